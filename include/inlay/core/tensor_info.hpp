@@ -1,0 +1,58 @@
+// What is known about a tensor apart from its data, and a typed view of that data.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "inlay/core/dtype.hpp"
+#include "inlay/core/quantization.hpp"
+#include "inlay/core/shape.hpp"
+
+namespace inlay {
+
+struct TensorInfo {
+  DType type = DType::Float32;
+  Shape shape{};
+  /// Set on bindings only. Inside a graph, Quantize and Dequantize layers say how integers are to be read.
+  Quantization quantization{};
+
+  /// These two need a static shape.
+  [[nodiscard]] constexpr std::size_t count() const { return shape.count(); }
+  [[nodiscard]] constexpr std::size_t bytes() const { return count() * size_of(type); }
+
+  friend constexpr bool operator==(const TensorInfo&, const TensorInfo&) = default;
+};
+
+/// "float32[1, 10]"
+[[gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
+  return detail::format("{}{}", info.type, info.shape);
+}
+
+/// Contiguous row-major elements that someone else owns.
+template <Element T>
+class TensorView {
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  constexpr TensorView(T* data, const Shape& shape) : data_(data), size_(shape.count()), shape_(shape) {}
+
+  constexpr operator TensorView<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data_, shape_};
+  }
+
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr std::size_t size() const { return size_; }
+  [[nodiscard]] constexpr const Shape& shape() const { return shape_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size_; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+ private:
+  T* data_;
+  std::size_t size_;
+  Shape shape_;
+};
+
+}  // namespace inlay

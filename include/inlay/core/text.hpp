@@ -1,0 +1,76 @@
+// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdio>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+inline void append_text(std::string& out, std::string_view text) { out += text; }
+
+template <std::integral T>
+void append_text(std::string& out, T number) {
+  out += std::to_string(number);
+}
+
+inline void append_text(std::string& out, double number) {
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), "%g", number);
+  out += digits.data();
+}
+
+/// Library types print through their own to_string().
+template <class T>
+  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
+void append_text(std::string& out, const T& value) {
+  out += to_string(value);
+}
+
+/// A borrowed argument of format().
+class Printable {
+ public:
+  template <class T>
+  explicit Printable(const T& value)
+      : value_(&value),
+        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
+
+  explicit Printable(const char* text)
+      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
+
+  void append_to(std::string& out) const { append_(out, value_); }
+
+ private:
+  const void* value_;
+  void (*append_)(std::string&, const void*);
+};
+
+[[gnu::noinline]] inline std::string format_list(const char* pattern, std::initializer_list<Printable> arguments) {
+  std::string out;
+  const Printable* next = arguments.begin();
+  for (; *pattern != '\0'; ++pattern) {
+    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
+      (next++)->append_to(out);
+      ++pattern;
+    } else {
+      out += *pattern;
+    }
+  }
+  return out;
+}
+
+template <class... Arguments>
+std::string format(const char* pattern, const Arguments&... arguments) {
+  return format_list(pattern, {Printable(arguments)...});
+}
+
+/// Adds one entry to a comma-separated list.
+[[gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+  list += list.empty() ? "" : ", ";
+  list += item;
+}
+
+}  // namespace inlay::detail

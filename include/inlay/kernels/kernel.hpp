@@ -1,0 +1,206 @@
+// The contract between a kernel and whoever runs it.
+//
+//   template <class Backend> struct Kernel<MyLayer, Backend> {
+//     struct Params { ... };                                      // trivially copyable, with no pointers
+//     static Status pack(const MyLayer&, Packing&);               // optional; once per network
+//     static Status configure(const MyLayer&, Setup&, Params&);   // once per set of input shapes; all checks go here
+//     static void run(const Params&, const Operands&);            // no allocation; may return a Fault instead
+//   };
+//
+// A node whose outputs are all empty is neither configured nor run, unless its layer is data_dependent.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "inlay/core/executor.hpp"
+#include "inlay/core/layer.hpp"
+#include "inlay/core/memory.hpp"
+
+namespace inlay {
+
+template <class Layer, class Backend>
+struct Kernel;
+
+/// An error that only the data reveals. `pattern` has up to two "{}", for `found` and `expected`; null means success.
+struct [[nodiscard]] Fault {
+  const char* pattern = nullptr;
+  std::int64_t found = 0;
+  std::int64_t expected = 0;
+
+  explicit operator bool() const { return pattern != nullptr; }
+};
+
+namespace detail {
+
+/// What the runtime gives a kernel of a data_dependent layer.
+class DynamicOutputs {
+ public:
+  virtual Fault allocate(std::size_t output, const Shape& shape, void*& data) = 0;
+
+ protected:
+  ~DynamicOutputs() = default;
+};
+
+/// A block of memory that a kernel fills before any run.
+class KernelData {
+ public:
+  KernelData(Buffer& buffer, const Allocator& allocator) : buffer_(buffer), allocator_(allocator) {}
+
+  template <class T>
+  Result<T*> allocate(std::size_t count) {
+    INLAY_TRY(buffer_.reserve(count * sizeof(T), allocator_));
+    return reinterpret_cast<T*>(buffer_.data());
+  }
+
+ private:
+  Buffer& buffer_;
+  const Allocator& allocator_;
+};
+
+/// What a kernel asks of the planner.
+struct KernelNeeds {
+  const char* name = "plain";
+  std::size_t shared_scratch = 0;
+  std::size_t worker_scratch = 0;
+  /// Bit i: output 0 may take the place of input i.
+  std::uint32_t in_place = 0;
+};
+
+}  // namespace detail
+
+/// pack() sees the constants as known(); shapes may still be dynamic, or have no rank.
+class Packing : public Inputs {
+ public:
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed) : Inputs(operands), packed_(packed) {}
+
+  /// One block, which every run then finds in Operands::packed.
+  template <class T>
+  Result<T*> allocate(std::size_t count) {
+    return packed_.allocate<T>(count);
+  }
+
+  /// Promises that configure() and run() never read the elements of input i, so that they can be freed.
+  void consume(std::size_t i) { consumed_ |= 1U << i; }
+  [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
+
+ private:
+  detail::KernelData packed_;
+  std::uint32_t consumed_ = 0;
+};
+
+/// configure() sees static shapes, and the elements of the layer's shape_inputs.
+class Setup : public Inputs {
+ public:
+  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
+        detail::KernelData table)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table) {}
+
+  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
+  [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
+
+  /// What pack() allocated, or null.
+  template <class T = void>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(packed_);
+  }
+
+  /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
+  template <class T>
+  Result<T*> allocate_table(std::size_t count) {
+    return table_.allocate<T>(count);
+  }
+
+  /// Uninitialised bytes that are the kernel's for the length of a run: some shared, and some for each worker.
+  void request_scratch(std::size_t shared, std::size_t per_worker = 0) {
+    needs_.shared_scratch = detail::round_up(shared, buffer_alignment);
+    needs_.worker_scratch = detail::round_up(per_worker, buffer_alignment);
+  }
+
+  /// Says that run() is right even if output 0 and input i are the same memory. It happens only for equal byte sizes.
+  void allow_in_place(std::size_t i) { needs_.in_place |= 1U << i; }
+
+  /// Names the code path, for profiles and tests.
+  void name_kernel(const char* name) { needs_.name = name; }
+
+  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
+  Status require_float32(std::size_t i = 0) const {
+    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
+  }
+
+  [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
+
+ private:
+  std::span<const TensorInfo> outputs_;
+  const void* packed_;
+  detail::KernelData table_;
+  detail::KernelNeeds needs_;
+};
+
+/// The memory of one run. Tensors are aligned to their element only, and nothing past their end may be touched.
+struct Operands {
+  /// One per input of the node, and null past those, up to the layer's most. Null too for an input that is left out.
+  const void* const* inputs = nullptr;
+  void* const* outputs = nullptr;
+  const void* packed_data = nullptr;
+  const void* table_data = nullptr;
+  std::byte* shared_scratch = nullptr;
+  std::byte* first_worker_scratch = nullptr;
+  std::size_t worker_scratch_bytes = 0;
+  Executor* executor = nullptr;
+  detail::DynamicOutputs* dynamic_outputs = nullptr;
+
+  template <class T = void>
+  [[nodiscard]] const T* input(std::size_t i) const {
+    return static_cast<const T*>(inputs[i]);
+  }
+  template <class T = void>
+  [[nodiscard]] T* output(std::size_t i = 0) const {
+    return static_cast<T*>(outputs[i]);
+  }
+  template <class T>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(packed_data);
+  }
+  template <class T>
+  [[nodiscard]] const T* table() const {
+    return static_cast<const T*>(table_data);
+  }
+  template <class T>
+  [[nodiscard]] T* scratch() const {
+    return reinterpret_cast<T*>(shared_scratch);
+  }
+  template <class T>
+  [[nodiscard]] T* worker_scratch(std::size_t worker) const {
+    return reinterpret_cast<T*>(first_worker_scratch + worker * worker_scratch_bytes);
+  }
+
+  /// For data_dependent layers, in place of output(): gives output i its shape and its memory.
+  Fault allocate_output(std::size_t i, const Shape& shape, void*& data) const {
+    return dynamic_outputs->allocate(i, shape, data);
+  }
+
+  /// Calls work(index, worker) for each index below `count`, on several threads if `cost`, roughly the multiply-adds
+  /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
+  template <class Work>
+  void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
+    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
+      (*static_cast<const Work*>(erased))(index, worker);
+    });
+  }
+
+ private:
+  [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
+    constexpr std::uint64_t worth_a_fork = 200'000;
+    if (executor != nullptr && count > 1 && cost >= worth_a_fork) {
+      executor->run(count, task, work);
+      return;
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      task(work, index, 0);
+    }
+  }
+};
+
+}  // namespace inlay

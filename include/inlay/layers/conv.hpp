@@ -1,0 +1,123 @@
+// Convolution and its transpose, over one to three spatial axes.
+#pragma once
+
+#include "inlay/layers/unary.hpp"
+#include "inlay/layers/window.hpp"
+
+namespace inlay {
+namespace detail {
+
+/// The spatial extents of weights laid out as [O, kernel..., C / groups].
+constexpr Dims kernel_extents(const Shape& weights) {
+  Dims kernel;
+  kernel.append(weights, 1, weights.rank() - 1);
+  return kernel;
+}
+
+/// Checks inputs 0 to 2 of a convolution against each other.
+inline Status check_convolution(const Inference& in, std::int64_t groups) {
+  const Shape& x = in.shape(0);
+  const Shape& weights = in.shape(1);
+  INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
+  INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(weights.rank())));
+  if (groups < 1 || groups > max_extent || (weights[0] != dynamic && weights[0] % groups != 0)) {
+    return malformed("{} output channels do not divide into {} group(s)", weights[0], groups);
+  }
+  if (const std::int64_t expected = extent_product(weights.back(), groups); !extents_agree(x.back(), expected)) {
+    return malformed("the input has {} channels, but the weights expect {}", x.back(), expected);
+  }
+  return in.expect_shape(2, "the bias", {weights[0]});
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?, residual (the output's shape)?.
+/// Computes activation(convolution + bias + residual).
+struct Conv {
+  static constexpr LayerTraits traits{.id = 5, .name = "Conv", .inputs = {2, 4}};
+
+  Window window{};
+  std::int64_t groups = 1;
+  Unary activation{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    activation.activation_fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_convolution(in, groups));
+    const Shape& weights = in.shape(1);
+    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(in.shape(0), detail::kernel_extents(weights), weights[0]));
+    return in.expect_shape(3, "the residual", in.output().shape);
+  }
+};
+
+/// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?.
+/// Input cell i and tap k add to output cell i * stride + k * dilation - pad_begin.
+struct ConvTranspose {
+  static constexpr LayerTraits traits{.id = 6, .name = "ConvTranspose", .inputs = {2, 3}};
+
+  /// With Same padding, the output is output_size if that is given, and else input * stride.
+  Window window{};
+  std::int64_t groups = 1;
+  /// Extra cells at the end of each spatial axis.
+  Dims output_padding{};
+  /// The spatial extents of the output, if they are stated.
+  Dims output_size{};
+  Unary activation{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    field(2, "output_padding", output_padding);
+    field(3, "output_size", output_size);
+    activation.activation_fields(field);
+  }
+
+  [[nodiscard]] constexpr detail::WindowAxis spread(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
+    detail::WindowAxis a = window.stated(axis, input, kernel);
+    a.output = output_size.at_or(axis, dynamic);
+    if (input == dynamic || kernel == dynamic) {
+      return a;
+    }
+    const std::int64_t full = (input - 1) * a.stride + a.span() + output_padding.at_or(axis, 0);
+    if (window.padding == Padding::Explicit) {
+      a.output = output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
+    } else {
+      a.output = output_size.at_or(axis, input * a.stride);
+      a.split_padding(full - a.output, window.padding);
+    }
+    return a;
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_convolution(in, groups));
+    const Dims kernel = detail::kernel_extents(in.shape(1));
+    INLAY_TRY(window.check(kernel.size()));
+    INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
+    INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
+    Shape shape{in.shape(0)[0]};
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      shape.push_back(spread(axis, in.shape(0)[axis + 1], kernel[axis]).output);
+      if (kernel[axis] == 0 || shape.back() == 0) {
+        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, in.shape(0));
+      }
+    }
+    shape.push_back(in.shape(1)[0]);
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay

@@ -1,0 +1,89 @@
+// Matrix products: Dense with weights, and MatMul between any two tensors.
+#pragma once
+
+#include "inlay/layers/unary.hpp"
+
+namespace inlay {
+
+/// Inputs: x [..., K], weights [N, K], bias [N]?, residual [..., N]?.
+/// Computes activation(x * transposed weights + bias + residual).
+struct Dense {
+  static constexpr LayerTraits traits{.id = 8, .name = "Dense", .inputs = {2, 4}};
+
+  Unary activation{};
+
+  void fields(Fields& field) { activation.activation_fields(field); }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    Shape shape = in.shape(0);
+    INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.back()}));
+    shape.back() = in.shape(1)[0];
+    INLAY_TRY(in.expect_shape(2, "the bias", {shape.back()}));
+    INLAY_TRY(in.expect_shape(3, "the residual", shape));
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: a [..., M, K], b [..., K, N], as in NumPy's matmul: leading axes broadcast, and a vector loses its axis.
+struct MatMul {
+  static constexpr LayerTraits traits{.id = 9, .name = "MatMul", .inputs = {2}};
+
+  /// Swap the last two axes first. No effect on a vector.
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  void fields(Fields& field) {
+    field(1, "transpose_a", transpose_a);
+    field(2, "transpose_b", transpose_b);
+  }
+
+  /// One operand as a batch of matrices: `outer` is M or N, and `inner` is K.
+  struct Side {
+    Shape batch;
+    std::int64_t outer;
+    std::int64_t inner;
+  };
+
+  [[nodiscard]] constexpr Side left(const Shape& a) const { return side(a, !transpose_a); }
+  [[nodiscard]] constexpr Side right(const Shape& b) const { return side(b, transpose_b); }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the first factor", 1));
+    INLAY_TRY(in.expect_rank(1, "the second factor", 1));
+    const Side a = left(in.shape(0));
+    const Side b = right(in.shape(1));
+    if (!detail::extents_agree(a.inner, b.inner)) {
+      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", in.shape(0), in.shape(1),
+                               a.inner, b.inner);
+    }
+    INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
+    if (in.shape(0).rank() > 1) {
+      shape.push_back(a.outer);
+    }
+    if (in.shape(1).rank() > 1) {
+      shape.push_back(b.outer);
+    }
+    return in.yield(shape);
+  }
+
+ private:
+  static constexpr Side side(const Shape& shape, bool inner_is_last) {
+    const std::size_t rank = shape.rank();
+    if (rank == 1) {
+      return {{}, 1, shape[0]};
+    }
+    Side result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
+    result.batch.append(shape, 0, rank - 2);
+    return result;
+  }
+};
+
+}  // namespace inlay
