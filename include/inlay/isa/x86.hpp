@@ -1,0 +1,93 @@
+// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+#pragma once
+
+#ifdef __SSE2__
+#include <immintrin.h>
+
+#include "inlay/isa/xsimd_vectors.hpp"
+#endif
+
+namespace inlay::detail {
+
+struct SseVectors;
+struct Avx2Vectors;
+
+#ifdef __SSE2__
+inline constexpr bool sse_is_built = true;
+
+struct SseVectors : XsimdVectors<xsimd::sse2> {
+  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+
+  static const char* missing_feature() { return nullptr; }
+
+  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
+  }
+};
+#else
+inline constexpr bool sse_is_built = false;
+#endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+inline constexpr bool avx2_is_built = true;
+
+struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
+  static constexpr Tiles tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    std::array<Float, lanes> pairs;
+    std::array<Float, lanes> quads;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; i += 2) {
+      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t first = i / 2 * 4 + i % 2;
+      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+  }
+};
+#else
+inline constexpr bool avx2_is_built = false;
+#endif
+
+}  // namespace inlay::detail

@@ -1,0 +1,89 @@
+// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+#include "inlay/isa/scalar.hpp"
+
+namespace inlay::detail {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail

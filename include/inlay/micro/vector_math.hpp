@@ -1,0 +1,93 @@
+// Transcendental functions on vectors, each within a few units in the last place or 2e-7 of the exact value.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "inlay/isa/scalar.hpp"
+
+namespace inlay::detail {
+
+template <class V>
+struct VectorMath {
+  using Float = typename V::Float;
+
+  /// Coefficients from the highest power down.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static Float polynomial(Float x, const std::array<float, Count>& coefficients) {
+    Float sum = V::splat(coefficients[0]);
+    INLAY_UNROLL
+    for (std::size_t i = 1; i < Count; ++i) {
+      sum = V::fma(sum, x, V::splat(coefficients[i]));
+    }
+    return sum;
+  }
+
+  INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
+
+  INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
+    return V::if_less(x, V::splat(0), yes, no);
+  }
+
+  /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
+  INLAY_FORCE_INLINE static Float exp(Float x) {
+    const Float lowest = V::splat(-86.5F);
+    const Float bounded = clamp(x, lowest, V::splat(89));
+    // Adding 1.5 * 2^23 rounds to an integer n. The low bits are then the exponent field of 2^(n - 1).
+    const Float shifter = V::splat(12582912.0F + 126);
+    const Float shifted = V::fma(bounded, V::splat(1.44269504F), shifter);
+    const Float n = V::opaque(shifted) - shifter;
+    const Float r = V::fma(n, V::splat(2.12194440e-4F), V::opaque(V::fma(n, V::splat(-0.693359375F), bounded)));
+    const Float twice = polynomial<7>(r, {2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2});
+    return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
+  }
+
+  INLAY_FORCE_INLINE static Float sigmoid(Float x) {
+    const Float one = V::splat(1);
+    return V::div(one, one + exp(V::splat(0) - x));
+  }
+
+  INLAY_FORCE_INLINE static Float tanh(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const Float decay = exp(size * V::splat(-2));
+    const Float far = V::div(if_negative(x, decay - one, one - decay), one + decay);
+    // Near 0 that difference cancels, so the Taylor series takes over.
+    const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
+    return V::if_less(size, V::splat(0.3F), near, far);
+  }
+
+  /// For x >= 0. Abramowitz and Stegun, formula 7.1.26.
+  INLAY_FORCE_INLINE static Float erfc(Float x) {
+    const Float t = V::div(V::splat(1), V::fma(x, V::splat(0.3275911F), V::splat(1)));
+    const Float series = polynomial<5>(t, {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F});
+    return t * series * exp(V::splat(0) - x * x);
+  }
+
+  INLAY_FORCE_INLINE static Float erf(Float x) {
+    const Float one = V::splat(1);
+    const Float tail = erfc(V::abs(x));
+    const Float near = x * V::splat(1.12837917F) * polynomial<5>(x * x, {1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1});
+    return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
+  }
+
+  INLAY_FORCE_INLINE static Float gelu(Float x) {
+    const Float tail = V::splat(0.5F) * erfc(V::abs(x) * V::splat(0.707106781F));
+    return x * if_negative(x, tail, V::splat(1) - tail);
+  }
+
+  /// (1 + tanh(u)) / 2 is sigmoid(2u).
+  INLAY_FORCE_INLINE static Float gelu_tanh(Float x) {
+    constexpr float twice_root = 1.59576912F;
+    return x * sigmoid(x * polynomial<2>(x * x, {twice_root * 0.044715F, twice_root}));
+  }
+
+  /// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
+  INLAY_FORCE_INLINE static Float mish(Float x) {
+    const Float e = exp(V::min(x, V::splat(20)));
+    const Float n = e * (e + V::splat(2));
+    return x * V::div(n, n + V::splat(2));
+  }
+};
+
+}  // namespace inlay::detail
