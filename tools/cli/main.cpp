@@ -1,0 +1,2 @@
+// The inlay command.
+int main() { return 2; }
