@@ -1,0 +1,129 @@
+// ArgReduce, TopK and Accumulate: the layers that work along one axis, a lane at a time.
+#pragma once
+
+#include "inlay/kernels/combine.hpp"
+#include "inlay/kernels/ordering.hpp"
+#include "inlay/kernels/walk.hpp"
+
+namespace inlay {
+namespace detail {
+
+struct ArgReduceKernel {
+  struct Params {
+    ArgReduce layer;
+    DType type;
+    Lanes lanes;
+  };
+
+  [[gnu::cold]] static Status configure(const ArgReduce& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Lanes::along(setup.shape(0), layer.axis)};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
+      for (std::size_t lane = first; lane < first + count; ++lane) {
+        io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(extreme(p, io.input(0), p.lanes.first(lane)));
+      }
+    });
+  }
+
+ private:
+  static std::size_t extreme(const Params& p, const void* x, std::ptrdiff_t first) {
+    std::array<std::uint64_t, wide_chunk> keys;
+    std::uint64_t least = ~std::uint64_t{0};
+    std::size_t where = 0;
+    for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
+      load_keys(p.type, x, first + static_cast<std::ptrdiff_t>(done) * p.lanes.step(), p.lanes.step(), size,
+                p.layer.largest, keys.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        where = (p.layer.last ? keys[i] <= least : keys[i] < least) ? done + i : where;
+        least = std::min(least, keys[i]);
+      }
+    }
+    return where;
+  }
+};
+
+struct TopKKernel {
+  struct Params {
+    bool largest;
+    DType type;
+    Lanes from;
+    Lanes to;
+  };
+
+  [[gnu::cold]] static Status configure(const TopK& layer, Setup& setup, Params& p) {
+    p = {layer.largest, setup.type(0), Lanes::along(setup.shape(0), layer.axis),
+         Lanes::along(setup.output().shape, layer.axis)};
+    setup.request_scratch(0, p.from.extent * (sizeof(std::uint64_t) + sizeof(std::size_t)));
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t extent = p.from.extent;
+    const std::size_t bytes = size_of(p.type);
+    io.parallel(p.from.count(), std::uint64_t{16} * p.from.count() * extent, [&](std::size_t lane, std::size_t worker) {
+      auto* keys = io.worker_scratch<std::uint64_t>(worker);
+      auto* order = reinterpret_cast<std::size_t*>(keys + extent);
+      load_keys(p.type, io.input(0), p.from.first(lane), p.from.step(), extent, p.largest, keys);
+      sort_all_rows(keys, 1, order, extent, p.to.extent);
+      const auto source = static_cast<std::size_t>(p.from.first(lane));
+      auto target = static_cast<std::size_t>(p.to.first(lane));
+      for (std::size_t i = 0; i < p.to.extent; ++i, target += p.to.inner) {
+        std::memcpy(io.output<std::byte>() + target * bytes,
+                    io.input<std::byte>(0) + (source + order[i] * p.from.inner) * bytes, bytes);
+        io.output<std::int64_t>(1)[target] = static_cast<std::int64_t>(order[i]);
+      }
+    });
+  }
+};
+
+struct AccumulateKernel {
+  struct Params {
+    Accumulate layer;
+    DType type;
+    Lanes lanes;
+  };
+
+  [[gnu::cold]] static Status configure(const Accumulate& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Lanes::along(setup.shape(0), setup.integer(1))};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const ReduceOp op = p.layer.product ? ReduceOp::Product : ReduceOp::Sum;
+    const std::ptrdiff_t step = p.layer.reverse ? -p.lanes.step() : p.lanes.step();
+    const std::ptrdiff_t start = p.layer.reverse ? p.lanes.step() * static_cast<std::ptrdiff_t>(p.lanes.extent - 1) : 0;
+    visit_wide(p.type, [&]<class Wide>(Wide) {
+      std::array<Wide, wide_chunk> chunk;
+      for (std::size_t lane = 0; lane < p.lanes.count(); ++lane) {
+        Wide total = p.layer.product ? 1 : 0;
+        for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
+          const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
+          const std::ptrdiff_t first = p.lanes.first(lane) + start + static_cast<std::ptrdiff_t>(done) * step;
+          load_elements(p.type, io.input(0), first, step, size, chunk.data());
+          for (std::size_t i = 0; i < size; ++i) {
+            const Wide before = std::exchange(total, combine(op, total, chunk[i]));
+            chunk[i] = p.layer.exclusive ? before : total;
+          }
+          store_elements(p.type, io.output(), first, step, size, chunk.data());
+        }
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
+
+template <class Backend>
+struct Kernel<TopK, Backend> : detail::TopKKernel {};
+
+template <class Backend>
+struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
+
+}  // namespace inlay
