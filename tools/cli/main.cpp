@@ -1,2 +1,151 @@
-// The inlay command.
-int main() { return 2; }
+// The inlay command: reads the arguments, and turns errors into messages and exit statuses.
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <iostream>
+#include <new>
+
+#include "arguments.hpp"
+
+namespace inlay::cli {
+namespace {
+
+/// Splits each NAME=VALUE.
+std::map<std::string, std::string> by_name(const std::string& flag, const std::vector<std::string>& items) {
+  std::map<std::string, std::string> values;
+  for (const std::string& item : items) {
+    const std::size_t equals = item.find('=');
+    if (equals == std::string::npos) {
+      throw UsageError(detail::format("{} takes an input's name, then '=', then a value; found '{}'", flag, item));
+    }
+    if (!values.emplace(item.substr(0, equals), item.substr(equals + 1)).second) {
+      throw UsageError(detail::format("{} names '{}' twice", flag, item.substr(0, equals)));
+    }
+  }
+  return values;
+}
+
+Shape parse_shape(const std::string& text) {
+  Shape shape;
+  for (std::size_t start = 0; !text.empty() && start <= text.size();) {
+    const std::string item = text.substr(start, text.find('x', start) - start);
+    std::int64_t extent = dynamic;
+    const auto [end, error] = std::from_chars(item.data(), item.data() + item.size(), extent);
+    if (item != "?" && (error != std::errc() || *end != '\0' || extent < dynamic)) {
+      throw UsageError(detail::format("--shape takes extents such as 1x3x224x224 or ?x10; found '{}'", text));
+    }
+    shape.push_back(extent);
+    start += item.size() + 1;
+  }
+  return shape;
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "inlay " INLAY_VERSION);
+    app_.footer("Exit status: 0, 1 for a bad model or input, 2 for a wrong call. See 'inlay COMMAND --help'.");
+
+    CLI::App* command = add_model_command("run", "Run one inference", run,
+                                          "inlay run model.onnx --input image=cat.npy --output-dir results");
+    add_list(command, "--input", inputs_, "NAME=FILE", "An input, as a .npy file; those left out get seeded values");
+    command->add_option("--output-dir", arguments_.destination, "Write output_0.npy, output_1.npy, ... here")
+        ->type_name("DIR");
+    add_backend(command);
+
+    command = add_model_command("bench", "Time inferences on seeded inputs", bench,
+                                "inlay bench model.onnx --threads 4 --runs 200");
+    command->add_option("--runs", arguments_.runs, "Timed runs")
+        ->check(CLI::Range(1, 100'000'000))
+        ->capture_default_str();
+    add_backend(command);
+
+    command = add_model_command("convert", "Write the optimised, portable graph", convert,
+                                "inlay convert deploy.prototxt --weights net.caffemodel -o net.inlay");
+    command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.inlay")->required();
+
+    add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
+                      "inlay inspect model.tflite");
+    app_.add_subcommand("operators", "List the operators of each format, as Markdown")->callback([this] {
+      action_ = list_operators;
+    });
+    app_.require_subcommand(0, 1);
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 2;
+    }
+    if (action_ == nullptr) {
+      std::cerr << app_.help();
+      return 2;
+    }
+    arguments_.inputs = by_name("--input", inputs_);
+    for (const auto& [name, text] : by_name("--shape", shapes_)) {
+      arguments_.import.input_shapes[name] = parse_shape(text);
+    }
+    action_(arguments_);
+    if (!std::cout.flush()) {
+      throw Error(ErrorCode::Io, "cannot write to standard output");
+    }
+    return 0;
+  }
+
+ private:
+  using Action = void (*)(const Arguments&);
+
+  static void add_list(CLI::App* command, const char* flag, std::vector<std::string>& items, const char* type,
+                       const char* help) {
+    command->add_option(flag, items, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  CLI::App* add_model_command(const char* name, const char* help, Action action, const std::string& example) {
+    CLI::App* command = app_.add_subcommand(name, help)->footer("Example: " + example);
+    command->callback([this, action] { action_ = action; });
+    command->add_option("MODEL", arguments_.model, "An .inlay, ONNX, TFLite, Arm NN or Caffe file")
+        ->type_name("")
+        ->required();
+    command->add_option("--weights", arguments_.weights, "The .caffemodel of a .prototxt")->type_name("FILE");
+    add_list(command, "--shape", shapes_, "NAME=1x3x224x224", "Fix or override an input's shape");
+    add_list(command, "--output", arguments_.import.outputs, "NAME", "Compute this tensor; inner ones too");
+    command->add_flag("--json", arguments_.json, "Print one JSON object");
+    return command;
+  }
+
+  void add_backend(CLI::App* command) {
+    command->add_option("--backend", arguments_.backend)->check(CLI::IsMember(backends()))->capture_default_str();
+    command->add_option("--threads", arguments_.threads)->check(CLI::Range(1, 256))->capture_default_str();
+  }
+
+  CLI::App app_{"Runs, times, converts and inspects neural network models.", "inlay"};
+  Arguments arguments_ = [] {
+    Arguments defaults;
+    defaults.backend = backends().back();
+    return defaults;
+  }();
+  std::vector<std::string> inputs_;
+  std::vector<std::string> shapes_;
+  Action action_ = nullptr;
+};
+
+int report(const char* message, int status) {
+  std::cerr << "inlay: " << message << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace inlay::cli
+
+int main(int argc, char** argv) {
+  using namespace inlay::cli;
+  try {
+    return CommandLine().execute(argc, argv);
+  } catch (const UsageError& error) {
+    return report(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}

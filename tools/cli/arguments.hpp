@@ -1,0 +1,42 @@
+// What the command line asks for, and the commands that do it.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "inlay/graph/import_options.hpp"
+
+namespace inlay::cli {
+
+/// A wrong call, which exits with 2. A bad model or input is an inlay::Error, which exits with 1.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Arguments {
+  std::string model;
+  std::string weights;
+  ImportOptions import;
+  /// Files, by input name.
+  std::map<std::string, std::string> inputs;
+  /// A folder for `run`, and a file for `convert`.
+  std::string destination;
+  std::string backend;
+  std::size_t threads = 1;
+  std::size_t runs = 50;
+  bool json = false;
+};
+
+/// The names that --backend takes, with the default last.
+const std::vector<std::string>& backends();
+
+void run(const Arguments& arguments);
+void bench(const Arguments& arguments);
+void convert(const Arguments& arguments);
+void inspect(const Arguments& arguments);
+void list_operators(const Arguments& arguments);
+
+}  // namespace inlay::cli
