@@ -3,7 +3,9 @@
 
 #include "inlay/kernels/cast.hpp"
 #include "inlay/kernels/concat.hpp"
+#include "inlay/kernels/detection.hpp"
 #include "inlay/kernels/gather.hpp"
+#include "inlay/kernels/integer_lstm.hpp"
 #include "inlay/kernels/lanes.hpp"
 #include "inlay/kernels/lrn.hpp"
 #include "inlay/kernels/pad.hpp"
@@ -22,6 +24,6 @@ namespace inlay::detail {
 using KernelsLayers =
     LayerList<Cast, Select, Lrn, Reduce, ArgReduce, Accumulate, TopK, Transpose, DepthToSpace, SpaceToDepth, Concat,
               Split, Slice, Pad, Expand, Tile, Gather, GatherElements, GatherNd, ScatterElements, ScatterNd, Range,
-              Resize, NonZero, NonMaxSuppression, Unique, Recurrent>;
+              Resize, NonZero, NonMaxSuppression, Unique, Recurrent, IntegerLstm, DetectionPostProcess>;
 
 }  // namespace inlay::detail
