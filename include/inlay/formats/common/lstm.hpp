@@ -69,6 +69,11 @@ inline ValueId with_leading_axis(GraphBuilder& builder, ValueId x) {
   return x == no_value ? x : builder.add(Unsqueeze{}, {x, builder.ints({0})});
 }
 
+/// Recurrent takes two biases for each gate.
+inline ValueId with_zero_recurrent_bias(GraphBuilder& builder, ValueId bias) {
+  return bias == no_value ? bias : builder.add(Concat{1}, {bias, builder.add(Unary::clamp(0, 0), {bias})});
+}
+
 /// All in float. The passes fold the joining of constant weights.
 [[gnu::cold]] inline LstmValues add_lstm(GraphBuilder& builder, const LstmValues& in, const LstmWeights& weights,
                                          const LstmSettings& settings) {
@@ -84,10 +89,7 @@ inline ValueId with_leading_axis(GraphBuilder& builder, ValueId x) {
     const std::array parts{input, gates[OutputGate], forget, gates[CellGate]};
     return with_leading_axis(builder, builder.add(Concat{0}, std::span(parts).first(count)));
   };
-  ValueId biases = joined(weights.biases, 4);
-  if (biases != no_value) {
-    biases = builder.add(Concat{1}, {biases, builder.add(Unary::clamp(0, 0), {biases})});
-  }
+  const ValueId biases = with_zero_recurrent_bias(builder, joined(weights.biases, 4));
   Recurrent layer{.direction = settings.reverse ? Direction::Reverse : Direction::Forward,
                   .cell_clip = settings.cell_clip,
                   .projection_clip = settings.projection_clip};

@@ -1,0 +1,204 @@
+// Turns a model's first subgraph into a Graph.
+#pragma once
+
+#include <set>
+
+#include "inlay/formats/tflite/control_flow.hpp"
+#include "inlay/formats/tflite/indexing.hpp"
+#include "inlay/formats/tflite/math.hpp"
+#include "inlay/formats/tflite/movement.hpp"
+#include "inlay/formats/tflite/sequences.hpp"
+#include "inlay/formats/tflite/spatial.hpp"
+#include "inlay/graph/import_options.hpp"
+
+namespace inlay::detail::tflite {
+
+inline constexpr std::array<std::span<const Rule>, 6> all_rules{math_rules,     spatial_rules,  movement_rules,
+                                                                indexing_rules, sequence_rules, control_rules};
+
+inline const Rule* find_rule(std::string_view name) {
+  for (const std::span<const Rule> rules : all_rules) {
+    for (const Rule& rule : rules) {
+      if (rule.name == name) {
+        return &rule;
+      }
+    }
+  }
+  return nullptr;
+}
+
+inline std::vector<std::string> operator_names() {
+  std::set<std::string> names;
+  for (const std::span<const Rule> rules : all_rules) {
+    for (const Rule& rule : rules) {
+      names.emplace(rule.name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+inline std::vector<FlatTable> operators_of(const FlatTable& subgraph) {
+  return subgraph.tables(SubgraphField::Operators).to_vector();
+}
+
+/// Among `operators` and the subgraphs that they call, sorted.
+inline Result<std::vector<std::string>> unsupported_among(const Model& model, std::vector<FlatTable> operators) {
+  std::set<std::string> names;
+  std::set<std::uint32_t> visited;
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    INLAY_TRY(model.check());
+    INLAY_TRY_ASSIGN(const std::string_view name, model.operator_name(operators[i]));
+    if (find_rule(name) == nullptr) {
+      names.emplace(name);
+    }
+    for (const std::uint32_t index : callees(name, operators[i])) {
+      INLAY_TRY_ASSIGN(const FlatTable subgraph, model.subgraph(index));
+      if (visited.insert(index).second) {
+        const std::vector<FlatTable> called = operators_of(subgraph);
+        operators.insert(operators.end(), called.begin(), called.end());
+      }
+    }
+  }
+  INLAY_TRY(model.check());
+  return std::vector(names.begin(), names.end());
+}
+
+inline Status lower_operator(Scope& scope, const FlatTable& table) {
+  Import& import = scope.import;
+  INLAY_TRY(import.model.check());
+  if (constexpr std::size_t most = 200'000; ++import.work > most) {
+    return over_limit("with its subgraphs in place, the model has more than {} operators", most);
+  }
+  INLAY_TRY_ASSIGN(const std::string_view name, import.model.operator_name(table));
+  const Rule& rule = *find_rule(name);
+  Operation op(scope, table, rule.options_type);
+  const std::string label = op.output_count() > 0 ? scope.name(op.output_index()) : "";
+  scope.builder.label_nodes(label);
+  rule.lower(op);
+  if (const Status& status = scope.builder.status(); !status) {
+    return located(format("{} operator '{}'", name, label), status.error());
+  }
+  return {};
+}
+
+inline Status lower_operators(Scope& scope, const std::vector<FlatTable>& operators) {
+  Import& import = scope.import;
+  if (import.depth > import.limits.subgraph_depth) {
+    return over_limit("subgraphs are nested deeper than the limit of {}", import.limits.subgraph_depth);
+  }
+  Status status = scope.builder.status();
+  ++import.depth;
+  for (std::size_t i = 0; status && i < operators.size(); ++i) {
+    status = lower_operator(scope, operators[i]);
+  }
+  --import.depth;
+  return status;
+}
+
+/// The model's own outputs, or the tensors with the requested names.
+inline Result<std::vector<std::int32_t>> choose_outputs(const Scope& scope, const std::vector<std::string>& requested) {
+  const std::vector<std::int32_t> own = scope.subgraph.vector<std::int32_t>(SubgraphField::Outputs).to_vector();
+  std::vector<std::int32_t> chosen;
+  for (const std::string& name : requested) {
+    std::int32_t index = 0;
+    for (; scope.tensor(index) && scope.name(index) != name; ++index) {
+      INLAY_TRY(scope.import.model.check());
+    }
+    if (!scope.tensor(index)) {
+      std::string names;
+      for (std::size_t i = 0; i < std::min<std::size_t>(own.size(), 32); ++i) {
+        append_item(names, scope.name(own[i]));
+      }
+      return wrong_argument("the model has no tensor '{}'; its outputs are: {}", name, names);
+    }
+    chosen.push_back(index);
+  }
+  return requested.empty() ? own : chosen;
+}
+
+/// Drops the operators that no output needs. Those without outputs act on variables, and stay.
+inline Result<std::vector<FlatTable>> needed_operators(const Scope& scope, const std::vector<std::int32_t>& outputs) {
+  std::set<std::int32_t> needed(outputs.begin(), outputs.end());
+  const std::vector<FlatTable> all = operators_of(scope.subgraph);
+  std::vector<FlatTable> kept;
+  for (auto op = all.rbegin(); op != all.rend(); ++op) {
+    INLAY_TRY(scope.import.model.check());
+    const std::vector<std::int32_t> written = op->vector<std::int32_t>(OperatorField::Outputs).to_vector();
+    if (written.empty() ||
+        std::any_of(written.begin(), written.end(), [&](std::int32_t i) { return needed.contains(i); })) {
+      const std::vector<std::int32_t> read = op->vector<std::int32_t>(OperatorField::Inputs).to_vector();
+      needed.insert(read.begin(), read.end());
+      kept.push_back(*op);
+    }
+  }
+  return std::vector(kept.rbegin(), kept.rend());
+}
+
+/// A batch that the signature leaves open stays as stated, as in TFLite; the stated size of any other open axis is
+/// only a placeholder.
+inline Shape input_shape(const FlatTable& tensor, const Shape& stated) {
+  const Shape signature = shape_in(tensor, TensorField::ShapeSignature);
+  return signature.rank() == stated.rank() && signature.product(1) == dynamic ? signature : stated;
+}
+
+inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overrides) {
+  std::map<std::string, Shape> unused = overrides;
+  std::string names;
+  for (const std::int32_t index : scope.subgraph.vector<std::int32_t>(SubgraphField::Inputs)) {
+    const Declaration& tensor = scope.declared(index);
+    const std::string name = scope.name(index);
+    const auto given = unused.extract(name);
+    const Shape shape = given ? given.mapped() : input_shape(scope.tensor(index), tensor.info.shape);
+    if (given && !tensor.info.shape.empty() && shape.rank() != tensor.info.shape.rank()) {
+      return wrong_argument("input '{}' has shape {}, so it cannot take {}", name, tensor.info.shape, shape);
+    }
+    scope.bind(index, scope.builder.input(name, {tensor.info.type, shape, tensor.quantization()}));
+    append_item(names, name);
+    INLAY_TRY(scope.import.model.check());
+  }
+  if (!unused.empty()) {
+    return wrong_argument("the model has no input '{}'; its inputs are: {}", unused.begin()->first, names);
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Result<Graph> import_graph(Model& model, const ImportOptions& options) {
+  GraphBuilder builder;
+  Import import{model, options.limits,
+                [](Scope& scope) { return lower_operators(scope, operators_of(scope.subgraph)); }, &builder};
+  Scope scope(import, builder, *model.subgraph(0));
+  INLAY_TRY_ASSIGN(const std::vector<std::int32_t> outputs, choose_outputs(scope, options.outputs));
+  INLAY_TRY_ASSIGN(const std::vector<FlatTable> operators, needed_operators(scope, outputs));
+  INLAY_TRY_ASSIGN(const std::vector<std::string> missing, unsupported_among(model, operators));
+  if (!missing.empty()) {
+    std::string names;
+    for (const std::string& name : missing) {
+      append_item(names, name);
+    }
+    return unsupported("unsupported TFLite operators: {}", names);
+  }
+  INLAY_TRY(add_inputs(scope, options.input_shapes));
+  INLAY_TRY(lower_operators(scope, operators));
+  for (const std::int32_t index : outputs) {
+    INLAY_TRY(model.check());
+    builder.output(scope.name(index), scope.value(index), scope.declared(index).quantization());
+  }
+  return outputs.empty() ? malformed("the model has no outputs") : builder.build();
+}
+
+/// The file must keep its bytes alive, since the graph's constants point into them.
+inline Result<Graph> load(FileBytes file, const ImportOptions& options) {
+  Model model(std::move(file));
+  INLAY_TRY(model.open());
+  Result<Graph> graph = import_graph(model, options);
+  INLAY_TRY(model.check());
+  return graph;
+}
+
+inline Result<std::vector<std::string>> unsupported_operators(std::span<const std::byte> bytes) {
+  Model model({bytes, nullptr});
+  INLAY_TRY(model.open());
+  return unsupported_among(model, operators_of(*model.subgraph(0)));
+}
+
+}  // namespace inlay::detail::tflite

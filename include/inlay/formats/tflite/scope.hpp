@@ -1,0 +1,130 @@
+// Scope: one subgraph's tensors while its operators are lowered into a builder.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "inlay/formats/tflite/tensors.hpp"
+#include "inlay/graph/builder.hpp"
+
+namespace inlay::detail::tflite {
+
+class Scope;
+
+/// A resource variable of the main graph.
+struct Variable {
+  ValueId state = no_value;
+  ValueId value = no_value;
+};
+
+/// What all the subgraphs of one import share.
+struct Import {
+  Model& model;
+  const Limits& limits;
+  /// Lowers all operators of a scope. Control flow calls back through it.
+  Status (*lower)(Scope&);
+  /// The builder of the main graph, which alone can hold state.
+  GraphBuilder* main = nullptr;
+  std::map<std::string, Variable> variables{};
+  /// Of the scopes that are open.
+  std::size_t depth = 0;
+  /// Subgraphs are copied to where they are called, so a small file can ask for any amount of work.
+  std::size_t work = 0;
+};
+
+class Scope {
+ public:
+  struct Slot {
+    std::optional<Declaration> declaration{};
+    /// As stored, and dequantized.
+    ValueId value = no_value;
+    ValueId real = no_value;
+    /// Of a variable tensor.
+    ValueId state = no_value;
+    /// The variable that a handle stands for.
+    std::string resource{};
+  };
+
+  Scope(Import& import, GraphBuilder& builder, const FlatTable& subgraph)
+      : import(import), builder(builder), subgraph(subgraph), tensors_(subgraph.tables(SubgraphField::Tensors)) {}
+
+  [[nodiscard]] std::size_t tensor_count() const { return tensors_.size(); }
+  [[nodiscard]] FlatTable tensor(std::int32_t index) const {
+    return index >= 0 && static_cast<std::size_t>(index) < tensors_.size() ? tensors_[static_cast<std::size_t>(index)]
+                                                                           : FlatTable();
+  }
+  [[nodiscard]] std::string name(std::int32_t index) const {
+    const std::string_view stated = tensor(index).string(TensorField::Name);
+    return stated.empty() ? format("tensor_{}", index) : std::string(stated);
+  }
+
+  Slot& slot(std::int32_t index) { return slots_[index]; }
+
+  /// An error goes to the builder, here and below.
+  [[gnu::noinline]] const Declaration& declared(std::int32_t index) {
+    std::optional<Declaration>& declaration = slot(index).declaration;
+    if (!declaration) {
+      Result<Declaration> read = tensor(index) ? read_declaration(import.model, tensor(index), import.limits)
+                                               : malformed("the subgraph has only {} tensors", tensors_.size());
+      if (!read) {
+        builder.fail(located(format("tensor '{}'", name(index)), read.error()).error());
+      }
+      declaration = read ? *std::move(read) : Declaration{};
+    }
+    return *declaration;
+  }
+
+  [[gnu::noinline]] ValueId value(std::int32_t index) {
+    Slot& found = slot(index);
+    if (found.value != no_value) {
+      return found.value;
+    }
+    const Declaration& tensor = declared(index);
+    if (tensor.variable) {
+      found.value = found.state =
+          builder.state(filled(tensor.info, tensor.info.type == DType::Int8 ? tensor.quantization().zero_point : 0));
+    } else if (tensor.data || tensor.info.shape.product() == 0) {
+      found.value = builder.constant(tensor.data ? tensor.data : Tensor::allocate(tensor.info));
+    } else {
+      return builder.fail(malformed("tensor '{}' has no data, and no earlier operator writes it", name(index)).error());
+    }
+    builder.name(found.value, name(index));
+    return found.value;
+  }
+
+  [[gnu::noinline]] void bind(std::int32_t index, ValueId value) {
+    const Declaration& tensor = declared(index);
+    if (builder.type(value) != tensor.info.type) {
+      builder.fail(unsupported("tensor '{}' is declared as {}, but its inputs make it {}", name(index),
+                               tensor.info.type, builder.type(value))
+                       .error());
+    }
+    Slot& found = slot(index);
+    found.value = value;
+    found.real = no_value;
+    if (found.state != no_value) {
+      builder.assign(found.state, value);
+    } else if (import.depth <= 1) {
+      builder.name(value, name(index));
+    }
+  }
+
+  static Result<Tensor> filled(const TensorInfo& info, std::int64_t number) {
+    INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
+    for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
+      store_element(info.type, tensor.mutable_data(), i, number);
+    }
+    return tensor;
+  }
+
+  Import& import;
+  GraphBuilder& builder;
+  FlatTable subgraph;
+
+ private:
+  FlatVector<FlatTable> tensors_;
+  std::map<std::int32_t, Slot> slots_;
+};
+
+}  // namespace inlay::detail::tflite

@@ -1,0 +1,203 @@
+// Convolutions, matrix products, pooling, resizing and detection.
+#pragma once
+
+#include "inlay/formats/tflite/flex_map.hpp"
+#include "inlay/formats/tflite/operation.hpp"
+#include "inlay/layers/conv.hpp"
+#include "inlay/layers/detection.hpp"
+#include "inlay/layers/matmul.hpp"
+#include "inlay/layers/pool.hpp"
+#include "inlay/layers/resize.hpp"
+#include "inlay/layers/transpose.hpp"
+
+namespace inlay::detail::tflite {
+
+/// Options list (depth,) width, height from `first` on; this gives (depth,) height, width.
+inline Dims spatial_option(const Operation& op, int first, std::size_t axes, std::int32_t fallback = 0) {
+  Dims list;
+  for (const int offset : {0, 2, 1}) {
+    if (axes == 3 || offset != 0) {
+      list.push_back(op.integer_option(first + offset - (axes == 3 ? 0 : 1), fallback));
+    }
+  }
+  return list;
+}
+
+/// All these operators' options start with the padding and the strides.
+inline Window window_of(Operation& op, std::size_t axes, std::optional<int> dilations_id = {}) {
+  const auto padding = op.options.scalar<std::uint8_t>(0);
+  op.require(padding <= 1, "the padding is {}, expected SAME or VALID", padding);
+  return {.strides = spatial_option(op, 1, axes),
+          .dilations = dilations_id ? spatial_option(op, *dilations_id, axes, 1) : Dims(),
+          .padding = padding == 0 ? Padding::SameUpper : Padding::Explicit};
+}
+
+inline void convolve(Operation& op, const Window& window, ValueId weights, int activation_id) {
+  const std::int64_t per_group = op.builder.shape(weights).at_or(window.strides.size() + 1, 1);
+  const std::size_t last = window.strides.size() + 1;
+  const std::int64_t known = op.shape(0).at_or(last, dynamic);
+  const std::int64_t channels = known != dynamic ? known : op.declared(0).info.shape.at_or(last, per_group);
+  const Conv layer{window, per_group > 0 ? std::max<std::int64_t>(channels / per_group, 1) : 1};
+  op.yield_activated(op.builder.add(layer, {op.real(0), weights, op.bias(2, 0, 1)}), activation_id);
+}
+
+inline void lower_conv_2d(Operation& op) { convolve(op, window_of(op, 2, 4), op.weights(1), 3); }
+
+inline void lower_depthwise(Operation& op) {
+  const Op order = Transpose{{3, 1, 2, 0}};
+  op.require(op.shape(1).at_or(0, 1) == 1, "the weights have shape {}, expected a first extent of 1", op.shape(1));
+  convolve(op, window_of(op, 2, 5), op.weights(1, &order), 4);
+}
+
+inline void lower_conv_3d(Operation& op) {
+  const Op order = Transpose{{4, 0, 1, 2, 3}};
+  convolve(op, window_of(op, 3, 5), op.weights(1, &order), 4);
+}
+
+/// Inputs: the output's shape, weights, x, bias.
+inline void spread(Operation& op, const Window& window, ValueId weights, int activation_id) {
+  ConvTranspose layer{window};
+  const Shape kernel = op.builder.shape(weights);
+  const Tensor stated = op.builder.data(op.stored(0));
+  const std::size_t axes = window.strides.size();
+  if (const Status status = window.check(axes); !status) {
+    op.builder.fail(status.error());
+  }
+  const bool known = stated && stated.size() == axes + 2 && kernel.is_static();
+  for (std::size_t axis = 0; known && op.builder.status() && axis < axes; ++axis) {
+    // The padding is that of the convolution from the output back to the input.
+    layer.output_size.push_back(std::clamp<std::int64_t>(stated.integer(axis + 1), 0, max_extent));
+    layer.window.pads_begin.push_back(window.slide(axis, layer.output_size.back(), kernel[axis + 1]).pad_begin);
+    layer.window.padding = Padding::Explicit;
+  }
+  op.yield_activated(op.builder.add(layer, {op.real(2), weights, op.bias(3, 2, 1)}), activation_id);
+  if (!known) {
+    // The run then fails unless the usual size is the stated one.
+    op.yield(op.reshape(op.scope.value(op.output_index()), op.int64(0)));
+  }
+}
+
+inline void lower_transpose_conv(Operation& op) { spread(op, window_of(op, 2), op.weights(1), 3); }
+
+inline void lower_conv_3d_transpose(Operation& op) {
+  const Op order = Transpose{{3, 0, 1, 2, 4}};
+  spread(op, window_of(op, 3, 5), op.weights(1, &order), 4);
+}
+
+inline void lower_fully_connected(Operation& op) {
+  if (op.options.scalar<std::uint8_t>(1) != 0 || op.options.has(5)) {
+    op.fail(unsupported("shuffled weights and quant_spec are not supported"));
+  }
+  const bool fits = op.flag(2) || (op.shape(0).rank() == 2 && op.shape(0)[1] == op.shape(1).at_or(1, dynamic));
+  const ValueId x =
+      fits ? op.real(0)
+           : op.dequantized(op.reshape(op.stored(0), op.joined({op.builder.ints({-1}), op.extent(op.stored(1), 1)})),
+                            op.declared(0));
+  op.yield_activated(op.builder.add(Dense{}, {x, op.weights(1), op.bias(2, 0, 1)}), 0);
+}
+
+inline void lower_batch_matmul(Operation& op) {
+  op.yield_real(op.builder.add(MatMul{op.flag(0), op.flag(1)}, {op.real(0), op.real(1)}));
+}
+
+inline ValueId pooled(Operation& op, PoolOp function, ValueId x) {
+  return op.builder.add(Pool{function, spatial_option(op, 3, 2), window_of(op, 2)}, {x});
+}
+
+inline void lower_l2_pool(Operation& op) {
+  const ValueId mean = pooled(op, PoolOp::Average, op.builder.add(Unary{UnaryOp::Square}, {op.real(0)}));
+  op.yield_activated(op.builder.add(Unary{UnaryOp::Sqrt}, {mean}), 5);
+}
+
+inline void lower_resize_bilinear(Operation& op) {
+  op.require(!op.flag(2) || !op.flag(3), "align_corners and half_pixel_centers exclude each other");
+  const Coordinates coordinates =
+      op.flag(2) ? Coordinates::AlignCorners : (op.flag(3) ? Coordinates::HalfPixel : Coordinates::Asymmetric);
+  const Resize layer{.interpolation = Interpolation::Linear, .coordinates = coordinates, .axes = {1, 2}};
+  op.yield_real(op.builder.add(layer, {op.real(0), no_value, op.stored(1)}));
+}
+
+/// The input cell of each output cell. TFLite multiplies by a float ratio, whose rounding can move a cell.
+inline std::vector<std::int64_t> nearest_cells(std::int64_t input, std::int64_t output, bool aligned, bool centred) {
+  const std::int64_t inset = aligned && output > 1 ? 1 : 0;
+  const float ratio = static_cast<float>(input - inset) / static_cast<float>(output - inset);
+  std::vector<std::int64_t> cells(static_cast<std::size_t>(output));
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) * ratio;
+    cells[i] = std::min(static_cast<std::int64_t>(aligned ? std::round(x) : x), input - 1);
+  }
+  return cells;
+}
+
+inline void lower_resize_nearest(Operation& op) {
+  const bool aligned = op.flag(0);
+  const bool centred = op.flag(1);
+  const Resize layer{.coordinates = aligned ? Coordinates::AlignCorners
+                                            : (centred ? Coordinates::HalfPixelUnshifted : Coordinates::Asymmetric),
+                     .rounding = aligned ? NearestRounding::HalfUp : NearestRounding::Floor,
+                     .axes = {1, 2}};
+  const ValueId resized = op.builder.add(layer, {op.stored(0), no_value, op.stored(1)});
+  const Shape from = op.shape(0);
+  const Shape to = op.builder.shape(resized);
+  const auto tabulates = [&](std::size_t axis) { return from[axis] > 0 && to[axis] > 0 && to[axis] <= 1 << 16; };
+  const auto is_exact = [&](std::size_t axis) {
+    return to[axis] % from[axis] == 0 && std::has_single_bit(static_cast<std::uint64_t>(to[axis] / from[axis]));
+  };
+  if (!tabulates(1) || !tabulates(2) || (!aligned && is_exact(1) && is_exact(2))) {
+    op.require(!aligned || !centred, "align_corners with half_pixel_centers needs static sizes");
+    op.yield(resized);
+    return;
+  }
+  ValueId x = op.stored(0);
+  for (const std::size_t axis : {std::size_t{2}, std::size_t{1}}) {
+    const ValueId cells = op.builder.ints(nearest_cells(from[axis], to[axis], aligned, centred));
+    x = op.builder.add(Gather{static_cast<std::int64_t>(axis)}, {x, cells});
+  }
+  op.yield(x);
+}
+
+inline void lower_detection(Operation& op) {
+  const FlexMap options(op.scope.import.model.bytes_of(
+      op.table, OperatorField::CustomOptions, OperatorField::LargeOptionsOffset, OperatorField::LargeOptionsSize));
+  const auto real = [&](const char* key) {
+    const std::optional<double> number = options.number(key);
+    op.require(number.has_value(), "its options are damaged, or lack {}", key);
+    return static_cast<float>(number.value_or(0));
+  };
+  const auto count = [&](const char* key) { return convert_element<std::int64_t>(real(key)); };
+  const DetectionPostProcess layer{count("num_classes"),
+                                   count("max_detections"),
+                                   options.number("use_regular_nms").value_or(0) != 0,
+                                   convert_element<std::int64_t>(options.number("detections_per_class").value_or(100)),
+                                   count("max_classes_per_detection"),
+                                   real("nms_score_threshold"),
+                                   real("nms_iou_threshold"),
+                                   real("y_scale"),
+                                   real("x_scale"),
+                                   real("h_scale"),
+                                   real("w_scale")};
+  const std::vector<ValueId> results = op.builder.add_multi(layer, {op.real(0), op.real(1), op.real(2)}, 4);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    // Converters leave any type on these outputs, and TFLite makes them float32.
+    op.scope.slot(op.output_index(i)).declaration = Declaration{};
+    op.yield(results[i], i);
+  }
+}
+
+inline constexpr auto spatial_rules = std::to_array<Rule>({
+    {"AVERAGE_POOL_2D", 5, [](Operation& op) { op.yield_activated(pooled(op, PoolOp::Average, op.real(0)), 5); }},
+    {"BATCH_MATMUL", 101, lower_batch_matmul},
+    {"CONV_2D", 1, lower_conv_2d},
+    {"CONV_3D", 106, lower_conv_3d},
+    {"CONV_3D_TRANSPOSE", 106, lower_conv_3d_transpose},
+    {"DEPTHWISE_CONV_2D", 2, lower_depthwise},
+    {"FULLY_CONNECTED", 8, lower_fully_connected},
+    {"L2_POOL_2D", 5, lower_l2_pool},
+    {"MAX_POOL_2D", 5, [](Operation& op) { op.yield_activated(pooled(op, PoolOp::Max, op.real(0)), 5); }},
+    {"RESIZE_BILINEAR", 15, lower_resize_bilinear},
+    {"RESIZE_NEAREST_NEIGHBOR", 74, lower_resize_nearest},
+    {"TFLite_Detection_PostProcess (custom)", 0, lower_detection},
+    {"TRANSPOSE_CONV", 49, lower_transpose_conv},
+});
+
+}  // namespace inlay::detail::tflite

@@ -1,0 +1,147 @@
+// What a subgraph's table of tensors says: types, shapes, quantization and constant data.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "inlay/formats/tflite/model.hpp"
+#include "inlay/formats/tflite/sparse.hpp"
+
+namespace inlay::detail::tflite {
+
+struct Declaration {
+  TensorInfo info{};
+  /// Empty if it is not quantized; otherwise one each, or one for each index of `axis`.
+  std::vector<float> scales{};
+  std::vector<std::int64_t> zero_points{};
+  std::int64_t axis = 0;
+  bool variable = false;
+  /// Set for a constant.
+  Tensor data{};
+
+  /// Wider integers may carry a scale too, but only a bias or DEQUANTIZE reads it.
+  [[nodiscard]] bool quantized() const { return !scales.empty() && size_of(info.type) <= 2; }
+
+  /// All zero unless there is exactly one scale.
+  [[nodiscard]] Quantization quantization() const {
+    return scales.size() == 1 ? Quantization{scales[0], static_cast<std::int32_t>(zero_points[0])} : Quantization{};
+  }
+};
+
+/// The narrow types are for constants, which are widened as they are read.
+inline std::optional<DType> element_type(std::string_view name) {
+  name =
+      name == "int4" || name == "int2" ? "int8" : (name == "uint4" ? "uint8" : (name == "bfloat16" ? "float32" : name));
+  for (auto type = DType::Float32; type <= DType::Bool; type = static_cast<DType>(static_cast<int>(type) + 1)) {
+    if (to_string(type) == name) {
+      return type;
+    }
+  }
+  return {};
+}
+
+inline Shape shape_in(const FlatTable& table, int id) {
+  const FlatVector<std::int32_t> extents = table.vector<std::int32_t>(id);
+  Shape shape;
+  for (std::size_t i = 0; i < std::min(extents.size(), max_rank + 1); ++i) {
+    shape.push_back(extents[i]);
+  }
+  return shape;
+}
+
+/// Several elements share a byte, lowest bits first.
+inline Result<Tensor> widened(std::string_view type, const TensorInfo& info, std::span<const std::byte> bytes) {
+  const std::size_t bits = type == "bfloat16" ? 16 : (type == "int2" ? 2 : 4);
+  if (const std::size_t needed = divide_up(info.count() * bits, 8); bytes.size() != needed) {
+    return malformed("{}{} needs {} bytes of data, but has {}", type, info.shape, needed, bytes.size());
+  }
+  INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
+  const int sign = type == "uint4" ? 0 : 1 << (bits - 1);
+  for (std::size_t i = 0; i < tensor.size(); ++i) {
+    if (bits == 16) {
+      const std::uint32_t high = load_unaligned<std::uint16_t>(&bytes[2 * i]);
+      tensor.mutable_data<float>()[i] = std::bit_cast<float>(high << 16);
+    } else {
+      const int field = static_cast<int>(bytes[i * bits / 8] >> (i * bits % 8)) & ((1 << bits) - 1);
+      tensor.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>((field ^ sign) - sign);
+    }
+  }
+  return tensor;
+}
+
+inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
+  if (!is_integer(tensor.info.type)) {
+    return {};
+  }
+  if (table.scalar<std::uint8_t>(QuantizationField::DetailsType) != 0) {
+    return unsupported("blockwise, multi-axis and custom quantization are not supported");
+  }
+  tensor.scales = table.vector<float>(QuantizationField::Scales).to_vector();
+  tensor.zero_points = table.vector<std::int64_t>(QuantizationField::ZeroPoints).to_vector();
+  tensor.axis = table.scalar<std::int32_t>(QuantizationField::Axis);
+  if (tensor.scales.size() == 1 && tensor.scales[0] == 0) {
+    tensor.scales.clear();
+  }
+  if (tensor.zero_points.size() <= 1 || tensor.scales.empty()) {
+    tensor.zero_points.assign(tensor.scales.size(),
+                              tensor.zero_points.empty() ? 0 : std::int64_t{tensor.zero_points[0]});
+  }
+  if (tensor.zero_points.size() != tensor.scales.size()) {
+    return malformed("it has {} scales, but {} zero points", tensor.scales.size(), tensor.zero_points.size());
+  }
+  for (std::size_t i = 0; i < tensor.scales.size(); ++i) {
+    std::uint64_t stored = 0;
+    store_element(tensor.info.type, &stored, 0, tensor.zero_points[i]);
+    if (!std::isfinite(tensor.scales[i]) || tensor.scales[i] < 0 ||
+        load_element<std::int64_t>(tensor.info.type, &stored, 0) != tensor.zero_points[i]) {
+      return malformed("the scale {} and zero point {} do not suit {}", tensor.scales[i], tensor.zero_points[i],
+                       tensor.info.type);
+    }
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Result<Declaration> read_declaration(const Model& model, const FlatTable& table,
+                                                          const Limits& limits) {
+  const auto code = table.scalar<std::uint8_t>(TensorField::Type);
+  const std::string_view type_name = word_at(type_names, code);
+  const std::optional<DType> type = element_type(type_name);
+  INLAY_TRY_ASSIGN(const auto bytes, model.buffer(table.scalar<std::uint32_t>(TensorField::Buffer)));
+  if (!type || (to_string(*type) != type_name && bytes.empty())) {
+    return type_name.empty() ? unsupported("it has the unknown type {}", code)
+                             : unsupported("type {} is not supported{}", type_name, type ? " except in constants" : "");
+  }
+  if (table.scalar<std::uint32_t>(TensorField::ExternalBuffer) != 0) {
+    return unsupported("its data is in an external file, which is not supported");
+  }
+  Declaration tensor{.info = {*type, shape_in(table, TensorField::Shape)},
+                     .variable = table.scalar<bool>(TensorField::IsVariable)};
+  const TensorInfo& info = tensor.info;
+  INLAY_TRY(check_shape(info.shape));
+  INLAY_TRY(read_quantization(table.table(TensorField::Quantization), tensor));
+  const FlatTable sparsity = table.table(TensorField::Sparsity);
+  if (bytes.empty() && !sparsity && !tensor.variable) {
+    return tensor;
+  }
+  if (!info.shape.is_static()) {
+    return malformed("a constant or variable cannot have the shape {}", info.shape);
+  }
+  if (info.bytes() > limits.arena_bytes) {
+    return over_limit("{} is larger than the limit of {} bytes", info, limits.arena_bytes);
+  }
+  if (tensor.variable) {
+    return tensor;
+  }
+  if (to_string(*type) != type_name) {
+    INLAY_TRY_ASSIGN(tensor.data,
+                     sparsity ? unsupported("sparse {} is not supported", type_name) : widened(type_name, info, bytes));
+  } else if (sparsity) {
+    INLAY_TRY_ASSIGN(tensor.data, SparseTensor::expand(sparsity, info, bytes));
+  } else {
+    const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(*type) == 0;
+    INLAY_TRY_ASSIGN(tensor.data, aligned ? Tensor::borrow(info, bytes, model.owner()) : Tensor::copy(info, bytes));
+  }
+  return tensor;
+}
+
+}  // namespace inlay::detail::tflite
