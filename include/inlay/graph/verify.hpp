@@ -61,18 +61,22 @@ namespace inlay::detail {
   return operands;
 }
 
+[[gnu::cold]] inline std::vector<TensorInfo> subgraph_outputs_of(const Node& node) {
+  std::vector<TensorInfo> outputs;
+  for (const Graph& subgraph : node.subgraphs) {
+    for (const Port& port : subgraph.outputs) {
+      outputs.push_back(subgraph.values[port.value].info);
+    }
+  }
+  return outputs;
+}
+
 /// Infers the outputs of a node whose inputs and subgraphs are inferred already.
 [[gnu::cold]] inline Status infer_node(Graph& graph, const Node& node) {
   INLAY_TRY(check_signature(node));
-  std::vector<TensorInfo> subgraph_outputs;
-  for (const Graph& subgraph : node.subgraphs) {
-    for (const Port& port : subgraph.outputs) {
-      subgraph_outputs.push_back(subgraph.values[port.value].info);
-    }
-  }
   const std::vector<Operand> operands = operands_of(graph, node);
   std::vector<TensorInfo> outputs(node.outputs.size());
-  INLAY_TRY(apply_rules(node, operands, outputs, subgraph_outputs));
+  INLAY_TRY(apply_rules(node, operands, outputs, subgraph_outputs_of(node)));
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     graph.values[node.outputs[i]].info = outputs[i];
     graph.values[node.outputs[i]].partial.reset();

@@ -53,6 +53,8 @@ struct ScalarVectors {
   /// a < b ? yes : no
   static Float if_less(Float a, Float b, Float yes, Float no) { return a < b ? yes : no; }
 
+  static Float if_nan(Float x, Float yes, Float no) { return std::isnan(x) ? yes : no; }
+
   /// The float whose exponent field is the lowest eight bits of x's representation.
   static Float low_bits_as_exponent(Float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << 23); }
 

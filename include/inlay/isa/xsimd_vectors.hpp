@@ -37,6 +37,10 @@ struct XsimdVectors {
     return xsimd::select(a < b, yes, no);
   }
 
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
   INLAY_FORCE_INLINE static float sum(Float x) {
     return fold_lanes(x, [](float a, float b) { return a + b; });
   }

@@ -70,7 +70,8 @@ struct KernelNeeds {
 
 }  // namespace detail
 
-/// pack() sees the constants as known(); shapes may still be dynamic, or have no rank.
+/// pack() sees the constants as known(). Other shapes may be dynamic or unranked, so a layer whose kernel packs
+/// should be takes_unranked: its shape rule has then checked the weights whatever the input.
 class Packing : public Inputs {
  public:
   Packing(std::span<const detail::Operand> operands, detail::KernelData packed) : Inputs(operands), packed_(packed) {}

@@ -14,10 +14,10 @@ constexpr Dims kernel_extents(const Shape& weights) {
   return kernel;
 }
 
-/// Checks inputs 0 to 2 of a convolution against each other.
-inline Status check_convolution(const Inference& in, std::int64_t groups) {
-  const Shape& x = in.shape(0);
+/// Checks inputs 0 to 2 of a convolution against each other, and returns input 0's shape with the weights' rank.
+inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
   const Shape& weights = in.shape(1);
+  const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
   INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
   INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(weights.rank())));
   if (groups < 1 || groups > max_extent || (weights[0] != dynamic && weights[0] % groups != 0)) {
@@ -26,7 +26,8 @@ inline Status check_convolution(const Inference& in, std::int64_t groups) {
   if (const std::int64_t expected = extent_product(weights.back(), groups); !extents_agree(x.back(), expected)) {
     return malformed("the input has {} channels, but the weights expect {}", x.back(), expected);
   }
-  return in.expect_shape(2, "the bias", {weights[0]});
+  INLAY_TRY(in.expect_shape(2, "the bias", {weights[0]}));
+  return x;
 }
 
 }  // namespace detail
@@ -34,7 +35,7 @@ inline Status check_convolution(const Inference& in, std::int64_t groups) {
 /// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?, residual (the output's shape)?.
 /// Computes activation(convolution + bias + residual).
 struct Conv {
-  static constexpr LayerTraits traits{.id = 5, .name = "Conv", .inputs = {2, 4}};
+  static constexpr LayerTraits traits{.id = 5, .name = "Conv", .inputs = {2, 4}, .takes_unranked = true};
 
   Window window{};
   std::int64_t groups = 1;
@@ -52,9 +53,12 @@ struct Conv {
   }
 
   Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_convolution(in, groups));
+    if (!in.shape(1).ranked()) {
+      return {};
+    }
+    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
     const Shape& weights = in.shape(1);
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(in.shape(0), detail::kernel_extents(weights), weights[0]));
+    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, detail::kernel_extents(weights), weights[0]));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
 };
@@ -62,7 +66,7 @@ struct Conv {
 /// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?.
 /// Input cell i and tap k add to output cell i * stride + k * dilation - pad_begin.
 struct ConvTranspose {
-  static constexpr LayerTraits traits{.id = 6, .name = "ConvTranspose", .inputs = {2, 3}};
+  static constexpr LayerTraits traits{.id = 6, .name = "ConvTranspose", .inputs = {2, 3}, .takes_unranked = true};
 
   /// With Same padding, the output is output_size if that is given, and else input * stride.
   Window window{};
@@ -103,16 +107,19 @@ struct ConvTranspose {
   }
 
   Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_convolution(in, groups));
+    if (!in.shape(1).ranked()) {
+      return {};
+    }
+    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
     const Dims kernel = detail::kernel_extents(in.shape(1));
     INLAY_TRY(window.check(kernel.size()));
     INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
     INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
-    Shape shape{in.shape(0)[0]};
+    Shape shape{x[0]};
     for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      shape.push_back(spread(axis, in.shape(0)[axis + 1], kernel[axis]).output);
+      shape.push_back(spread(axis, x[axis + 1], kernel[axis]).output);
       if (kernel[axis] == 0 || shape.back() == 0) {
-        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, in.shape(0));
+        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
       }
     }
     shape.push_back(in.shape(1)[0]);

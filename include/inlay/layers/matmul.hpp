@@ -8,7 +8,7 @@ namespace inlay {
 /// Inputs: x [..., K], weights [N, K], bias [N]?, residual [..., N]?.
 /// Computes activation(x * transposed weights + bias + residual).
 struct Dense {
-  static constexpr LayerTraits traits{.id = 8, .name = "Dense", .inputs = {2, 4}};
+  static constexpr LayerTraits traits{.id = 8, .name = "Dense", .inputs = {2, 4}, .takes_unranked = true};
 
   Unary activation{};
 
@@ -22,9 +22,12 @@ struct Dense {
   static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 1));
     Shape shape = in.shape(0);
-    INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.back()}));
-    shape.back() = in.shape(1)[0];
-    INLAY_TRY(in.expect_shape(2, "the bias", {shape.back()}));
+    const std::int64_t columns = in.shape(1).at_or(0, dynamic);
+    INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.ranked() ? shape.back() : dynamic}));
+    INLAY_TRY(in.expect_shape(2, "the bias", {columns}));
+    if (shape.ranked()) {
+      shape.back() = columns;
+    }
     INLAY_TRY(in.expect_shape(3, "the residual", shape));
     return in.yield(shape);
   }

@@ -1,0 +1,160 @@
+// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise path.
+#pragma once
+
+#include "inlay/kernels/conv_depthwise.hpp"
+#include "inlay/kernels/matrix_product.hpp"
+#include "inlay/kernels/weights.hpp"
+#include "inlay/layers/conv.hpp"
+
+namespace inlay {
+namespace detail {
+
+struct ConvLayout {
+  Tiles tiles{};
+  std::size_t groups = 1;
+  /// Of one group.
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  bool depthwise = false;
+
+  ConvLayout() = default;
+  ConvLayout(const Shape& weights, const Conv& layer, const Tiles& target)
+      : tiles(target),
+        groups(static_cast<std::size_t>(layer.groups)),
+        columns(weights.count(0, 1) / groups),
+        depth(weights.count(1)),
+        depthwise(groups > 1 && weights.back() == 1) {}
+
+  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, columns, depth); }
+  [[nodiscard]] std::size_t size() const {
+    return depthwise ? packed_depthwise_size(tiles, groups * columns, depth) : groups * group_size();
+  }
+
+  [[gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
+    if (depthwise) {
+      return pack_depthwise(tiles, groups * columns, depth, weights, bias, packed);
+    }
+    for (std::size_t group = 0; group < groups; ++group) {
+      const GemmWeights source{weights + group * columns * depth, depth, 1,
+                               bias != nullptr ? bias + group * columns : nullptr};
+      pack_gemm(tiles, columns, depth, source, packed + group * group_size());
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Conv, Backend> {
+  struct Params {
+    detail::ConvLayout layout;
+    detail::Geometry geometry;
+    detail::Epilogue epilogue;
+    /// For the GEMM paths.
+    detail::Blocking blocking;
+    detail::TapTable taps;
+    bool pointwise;
+    /// For the depthwise path.
+    std::size_t table_columns;
+    std::size_t input_count;
+    std::size_t repeated_offset;
+  };
+
+  static Status pack(const Conv& layer, Packing& packing) {
+    return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
+  }
+
+  static Status configure(const Conv& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    p.layout = {setup.shape(1), layer, V::tiles};
+    p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    INLAY_TRY(p.layout.depthwise ? configure_depthwise(setup, p) : configure_gemm(setup, p));
+    const std::size_t zeros = p.taps.padding_size(p.geometry);
+    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(p.pointwise ? 0 : zeros));
+    std::fill_n(padding, p.pointwise ? 0 : zeros, 0.0F);
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const float* weights = detail::packed_weights(io, p.layout);
+    const float* input = io.input<float>(0);
+    if (p.layout.depthwise) {
+      if (p.layout.columns > 1) {
+        auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
+        detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
+      }
+      detail::convolve_depthwise<V>(p.geometry, p.table_columns, p.epilogue, input, weights, io.table<float>(), io);
+    } else if (p.pointwise) {
+      detail::multiply<V>(
+          p.blocking,
+          {input, p.layout.depth, weights, io.output<float>(), p.layout.columns, io.input<float>(3), p.epilogue}, io);
+    } else {
+      io.parallel(p.blocking.count(), p.blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
+        run_block(p, io, weights, p.blocking.block(index), worker);
+      });
+    }
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static Status configure_depthwise(Setup& setup, Params& p) {
+    p.geometry.channels *= p.layout.columns;
+    p.input_count = setup.input(0).count();
+    p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
+    INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
+    setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
+    setup.name_kernel("depthwise");
+    return {};
+  }
+
+  static Status configure_gemm(Setup& setup, Params& p) {
+    const detail::Geometry& g = p.geometry;
+    // Below this, a tap is too short to repay loading its pointers.
+    constexpr std::size_t few_channels = 48;
+    const bool whole_rows = p.layout.groups == 1 && g.width.dilation == 1 && g.width.kernel > 1 &&
+                            g.channels < few_channels && g.channels > 0;
+    p.pointwise = p.layout.groups == 1 && g.is_pointwise();
+    p.taps = detail::TapTable::of(g, p.layout.groups, whole_rows);
+    const std::size_t fresh_pixels =
+        std::min(g.taps(), static_cast<std::size_t>(std::min<std::int64_t>(g.width.stride, 4) *
+                                                    std::min<std::int64_t>(g.height.stride, 4)));
+    p.blocking = detail::Blocking::of(V::tiles.gemm_rows, V::tiles.gemm_columns(), g.pixels(), p.layout.columns,
+                                      p.layout.depth, sizeof(float), fresh_pixels * g.channels * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
+                          p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
+    setup.allow_in_place(3);
+    setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
+    return {};
+  }
+
+  static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
+                        std::size_t worker) {
+    const float** table = io.worker_scratch<const float*>(worker);
+    p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
+    const std::size_t stride = p.layout.groups * p.layout.columns;
+    const float* residual = io.input<float>(3);
+    for (std::size_t group = 0; group < p.layout.groups; ++group) {
+      const std::size_t origin = block.row * stride + group * p.layout.columns + block.column;
+      detail::Gemm<V>::multiply(
+          {.inputs = table,
+           .segment_stride = block.rows,
+           .input_offset = group * p.taps.segment_depth,
+           .segments = p.taps.segments,
+           .segment_depth = p.taps.segment_depth,
+           .rows = block.rows,
+           .columns = block.columns,
+           .weights = weights + group * p.layout.group_size() + block.column * (p.layout.depth + 1),
+           .output = io.output<float>() + origin,
+           .residual = residual != nullptr ? residual + origin : nullptr,
+           .output_stride = stride,
+           .low = p.epilogue.low,
+           .high = p.epilogue.high});
+      p.epilogue.template finish<V>(io.output<float>() + origin, block.rows, block.columns, stride);
+    }
+  }
+};
+
+}  // namespace inlay

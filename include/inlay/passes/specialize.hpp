@@ -1,0 +1,77 @@
+// Fits a graph to the caller: other input shapes, and a choice of outputs.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "inlay/graph/verify.hpp"
+#include "inlay/passes/prune.hpp"
+
+namespace inlay::detail {
+
+/// "'a', 'b'"
+template <class Named>
+[[gnu::cold]] std::string quoted_names(const Named& items) {
+  std::string names;
+  for (const auto& item : items) {
+    append_item(names, format("'{}'", item.name));
+  }
+  return names.empty() ? "none" : names;
+}
+
+/// The index of the first item of that name, or the number of items.
+template <class Named>
+std::size_t index_of_name(const Named& items, std::string_view name) {
+  std::size_t index = 0;
+  while (index < items.size() && items[index].name != name) {
+    ++index;
+  }
+  return index;
+}
+
+/// Leaves the graph verified and pruned.
+[[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
+                                       const std::vector<std::string>& outputs, const Limits& limits) {
+  INLAY_TRY(verify(graph, limits));
+  std::vector<Port> chosen;
+  for (const std::string& name : outputs) {
+    const std::size_t port = index_of_name(graph.outputs, name);
+    const std::size_t value = index_of_name(graph.values, name);
+    if (port < graph.outputs.size()) {
+      chosen.push_back(graph.outputs[port]);
+    } else if (value < graph.values.size() && !name.empty()) {
+      chosen.push_back(
+          {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});
+    } else {
+      return wrong_argument(
+          "the model has no tensor named '{}' (optimising removes some inner ones); its outputs are {}", name,
+          quoted_names(graph.outputs));
+    }
+  }
+  if (!chosen.empty()) {
+    graph.outputs.swap(chosen);
+  }
+  prune(graph);
+
+  for (const auto& [name, shape] : input_shapes) {
+    const std::size_t port = index_of_name(graph.inputs, name);
+    if (port == graph.inputs.size()) {
+      return wrong_argument("the model has no input named '{}'; its inputs are {}", name, quoted_names(graph.inputs));
+    }
+    Shape& declared = graph.values[graph.inputs[port].value].info.shape;
+    // Parsers and passes have built static extents into constants, where a new shape would not reach them.
+    if (!declared.agrees_with(shape)) {
+      return wrong_argument(
+          "input '{}' has the shape {}, not {}; to change a fixed extent, give the shape when importing the model",
+          name, declared, shape);
+    }
+    const Shape before = std::exchange(declared, shape.ranked() ? shape : declared);
+    for (std::size_t axis = 0; axis < before.rank(); ++axis) {
+      declared[axis] = std::max(declared[axis], before[axis]);
+    }
+  }
+  return input_shapes.empty() ? Status() : verify(graph, limits);
+}
+
+}  // namespace inlay::detail

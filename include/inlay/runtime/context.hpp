@@ -1,0 +1,134 @@
+// Context: the inputs, outputs, state and working memory of one caller. Contexts of one network may run at once.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "inlay/runtime/binding.hpp"
+#include "inlay/runtime/caller.hpp"
+
+namespace inlay {
+
+/// Views of inputs and outputs stay valid until an input's shape changes. If !allocation_free(), views of outputs last
+/// only until the next run.
+class Context {
+ public:
+  explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
+
+  [[nodiscard]] std::span<const Binding> inputs() const { return caller_->inputs(); }
+  [[nodiscard]] std::span<const Binding> outputs() const { return caller_->outputs(); }
+
+  /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
+  template <Element T>
+  Result<TensorView<T>> input(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    INLAY_TRY_ASSIGN(void* data, caller_->input_data(index, dtype_of<T>));
+    return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
+  }
+
+  template <Element T>
+  Result<TensorView<const T>> output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, dtype_of<T>));
+    return TensorView<const T>(static_cast<const T*>(data), outputs()[index].info.shape);
+  }
+
+  /// Copies a tensor in. Its shape sets any dynamic extents.
+  Status set_input(Key key, const Tensor& tensor) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->copy_input(index, tensor);
+  }
+
+  /// An output of any type. The tensor borrows its data, as a view does.
+  Result<Tensor> output_tensor(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, outputs()[index].info.type));
+    const TensorInfo& info = outputs()[index].info;
+    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+  }
+
+  /// Has runs read the caller's memory, with no copy, until the input is bound again, set or reshaped.
+  template <Element T>
+  Status bind_input(Key key, const TensorView<T>& view) {
+    return bind_input(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_input(Key key, const TensorInfo& info, const void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->bind_input(index, info, data);
+  }
+
+  /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
+  /// run.
+  template <Element T>
+    requires(!std::is_const_v<T>)
+  Status bind_output(Key key, const TensorView<T>& view) {
+    return bind_output(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_output(Key key, const TensorInfo& info, void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    return caller_->bind_output(index, info, data);
+  }
+
+  /// Gives the output its own memory again.
+  Status unbind_output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    caller_->unbind_output(index);
+    return {};
+  }
+
+  /// Sets an input's dynamic extents. Planning waits for the next prepare(), output() or run(), so that several inputs
+  /// can change together.
+  Status reshape(Key key, const Shape& shape) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->reshape(index, shape);
+  }
+
+  /// Plans and allocates for the present shapes now, which the next run would do otherwise.
+  Status prepare() { return caller_->prepare(); }
+
+  /// One inference. After an error the context is still usable, and its state is unchanged.
+  Status run() { return caller_->run(); }
+
+  /// Returns a stateful model to its initial state.
+  void reset() { caller_->reset(); }
+
+  /// Whether run() never allocates once prepared. False where data decides a shape.
+  [[nodiscard]] bool allocation_free() const { return caller_->program()->schedule.allocation_free; }
+
+  /// This context's tensors: inputs, outputs, inner ones, scratch and state.
+  [[nodiscard]] std::size_t arena_bytes() const { return caller_->memory_bytes(); }
+
+  /// Constants and packed weights, which all contexts share.
+  [[nodiscard]] std::size_t weight_bytes() const { return caller_->program()->weight_bytes; }
+
+  /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
+  [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
+
+  /// Another context on the same weights, for another thread. It may outlive this one.
+  Result<Context> make_context() const {
+    INLAY_TRY_ASSIGN(auto caller, detail::Caller::create(caller_->program()));
+    return Context(std::move(caller));
+  }
+
+ private:
+  Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
+  Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
+
+  std::unique_ptr<detail::Caller> caller_;
+};
+
+namespace detail {
+
+/// Runs a verified graph as it is.
+[[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels,
+                                                   const NetworkOptions& options) {
+  INLAY_TRY_ASSIGN(auto program, make_program(std::move(graph), kernels, options));
+  INLAY_TRY_ASSIGN(auto caller, Caller::create(std::move(program)));
+  return Context(std::move(caller));
+}
+
+}  // namespace detail
+}  // namespace inlay

@@ -1,0 +1,256 @@
+// Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
+#pragma once
+
+#include <cstring>
+#include <vector>
+
+#include "inlay/runtime/step.hpp"
+
+namespace inlay::detail {
+
+class Execution final : public DynamicOutputs {
+ public:
+  /// What an If or a Loop keeps between runs.
+  struct Nested {
+    std::vector<Execution> children;
+    std::vector<Buffer> buffers;
+  };
+
+  [[gnu::cold]] explicit Execution(const Program& program)
+      : program_(&program),
+        slots_(program.graph.values.size()),
+        own_(slots_.size()),
+        steps_(program.steps.size()),
+        nested_(steps_.size()),
+        segments_(program.schedule.segments.size()) {
+    for (ValueId id = 0; id < slots_.size(); ++id) {
+      const Value& value = program.graph.values[id];
+      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
+    }
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      for (const Program& subprogram : program.steps[index].subprograms) {
+        nested_[index].children.emplace_back(subprogram);
+      }
+    }
+  }
+
+  [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
+  [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
+  [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
+
+  /// Gives an input or a state its static shape and its memory, which is only read.
+  void set_source(ValueId id, const Shape& shape, const void* data) {
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = 0;
+    }
+    slots_[id].data = const_cast<void*>(data);
+  }
+
+  /// Has the next run compute a value at `data`, if the value is in an arena. Null means back in the arena.
+  /// Only for a program that is allocation-free and prepared.
+  void redirect(ValueId id, void* data) {
+    if (Slot& root = slots_[slots_[id].root]; root.block != no_block) {
+      root.data = data != nullptr ? data : root.home;
+    }
+  }
+
+  /// Configures as much as the sources' shapes decide.
+  Status prepare() {
+    const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
+    return possible ? configure(0) : Status();
+  }
+
+  [[gnu::noinline]] Status run() {
+    for (std::size_t s = 0; s < segments_.size(); ++s) {
+      const Segment& segment = program_->schedule.segments[s];
+      if (s >= configured_ || triggers_changed(s)) {
+        INLAY_TRY(configure(s));
+      }
+      for (std::size_t index = segment.first; index < segment.last; ++index) {
+        if (const Step& step = steps_[index]; step.shared != no_value) {
+          slots_[graph().nodes[index].outputs[0]].data = slots_[step.shared].data;
+        }
+        running_segment_ = s;
+        if (const Status status = steps_[index].runs ? run_step(index) : Status(); !status) {
+          return located(describe(graph(), graph().nodes[index]), status.error());
+        }
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const SegmentMemory& segment : segments_) {
+      bytes += segment.arena.size();
+    }
+    for (const Buffer& buffer : own_) {
+      bytes += buffer.size();
+    }
+    for (const Nested& nested : nested_) {
+      for (const Execution& child : nested.children) {
+        bytes += child.memory_bytes();
+      }
+    }
+    return bytes;
+  }
+
+  /// Buffer::reserve within the limit.
+  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
+    const Environment& environment = program_->environment;
+    if (bytes > environment.limits.arena_bytes || bytes > std::numeric_limits<std::size_t>::max() / 2) {
+      return over_limit("{} bytes of memory exceed the limit of {}", bytes, environment.limits.arena_bytes);
+    }
+    return buffer.reserve(static_cast<std::size_t>(bytes), environment.allocator);
+  }
+
+  /// The rest is for the kernel that is running.
+  [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
+  Nested& running_nested() { return nested_[running_]; }
+
+  /// Carries a full error through a kernel's Fault.
+  Fault raise(Status status) {
+    raised_ = std::move(status);
+    return {raised_ ? nullptr : ""};
+  }
+
+  Fault allocate(std::size_t output, const Shape& shape, void*& data) override {
+    const ValueId id = running_node().outputs[output];
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = std::min(configured_, running_segment_ + 1);
+    }
+    const Fault fault = raise(allocate_own(id));
+    data = slots_[id].data;
+    return fault;
+  }
+
+ private:
+  struct SegmentMemory {
+    Buffer arena;
+    /// The triggers' bytes when the segment was configured.
+    std::vector<std::byte> triggers;
+  };
+
+  [[nodiscard]] const Graph& graph() const { return program_->graph; }
+
+  Status allocate_own(ValueId id) {
+    INLAY_TRY(check_shape(slots_[id].info.shape));
+    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
+    slots_[id].data = own_[id].data();
+    return {};
+  }
+
+  [[nodiscard]] bool triggers_changed(std::size_t s) const {
+    const std::byte* before = segments_[s].triggers.data();
+    for (const ValueId id : program_->schedule.segments[s].triggers) {
+      const std::size_t bytes = slots_[id].info.bytes();
+      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
+        return true;
+      }
+      before += bytes;
+    }
+    return false;
+  }
+
+  Status run_step(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    Step& step = steps_[index];
+    void** outputs = step.pointers.data() + (step.pointers.size() - node.outputs.size());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      step.pointers[i] = node.inputs[i] == no_value ? nullptr : slots_[node.inputs[i]].data;
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      outputs[i] = slots_[node.outputs[i]].data;
+    }
+    running_ = index;
+    step.operands.dynamic_outputs = this;
+    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
+    if (!fault) {
+      return {};
+    }
+    return raised_ ? wrong_argument(fault.pattern, fault.found, fault.expected) : std::exchange(raised_, {});
+  }
+
+  /// Evaluates a node that depends on constants and shapes alone.
+  [[gnu::cold]] Status run_early(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    Step& step = steps_[index];
+    if (node.op.traits().view) {
+      slots_[node.outputs[0]].data = slots_[node.inputs[0]].data;
+      return {};
+    }
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(allocate_own(id));
+    }
+    Buffer scratch;
+    INLAY_TRY(reserve(scratch, step.scratch_bytes()));
+    step.set_scratch(scratch.data());
+    return std::exchange(step.runs, false) ? run_step(index) : Status();
+  }
+
+  [[gnu::cold]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      Step& step = steps_[index];
+      const bool early = program_->schedule.early[node.outputs[0]] != 0;
+      Status status = configure_step(*program_, index, slots_, step);
+      if (status && early) {
+        status = run_early(index);
+      }
+      if (!status) {
+        return located(describe(graph(), node), status.error());
+      }
+      if (!early && !node.op.traits().data_dependent) {
+        step.shared = lifetimes.add_outputs(node, index, step.needs.in_place);
+      }
+      if (step.runs && step.scratch_bytes() != 0) {
+        step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
+      }
+    }
+
+    SegmentMemory& memory = segments_[s];
+    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      Step& step = steps_[index];
+      if (step.scratch_block != no_block) {
+        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
+      }
+      for (const ValueId id : graph().nodes[index].outputs) {
+        if (Slot& slot = slots_[id]; slot.block != no_block) {
+          slot.data = slot.home = memory.arena.data() + lifetimes.offset(slot.block);
+        } else {
+          slot.data = slots_[slot.root].data;
+        }
+      }
+    }
+    memory.triggers.clear();
+    for (const ValueId id : segment.triggers) {
+      const std::size_t used = memory.triggers.size();
+      memory.triggers.resize(used + slots_[id].info.bytes());
+      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
+    }
+    configured_ = s + 1;
+    return {};
+  }
+
+  const Program* program_;
+  std::vector<Slot> slots_;
+  /// By value: memory outside the arenas, for early values and those of data_dependent layers.
+  std::vector<Buffer> own_;
+  std::vector<Step> steps_;
+  std::vector<Nested> nested_;
+  std::vector<SegmentMemory> segments_;
+  /// The segments before this one match the present shapes.
+  std::size_t configured_ = 0;
+  std::size_t running_ = 0;
+  std::size_t running_segment_ = 0;
+  Status raised_;
+};
+
+}  // namespace inlay::detail

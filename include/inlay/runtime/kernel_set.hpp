@@ -1,0 +1,44 @@
+// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
+#pragma once
+
+#include <span>
+
+#include "inlay/kernels/kernel.hpp"
+
+namespace inlay::detail {
+
+struct KernelEntry {
+  std::size_t params_size;
+  /// Null if the kernel packs nothing.
+  Status (*pack)(const void* layer, Packing&);
+  Status (*configure)(const void* layer, Setup&, void* params);
+  Fault (*run)(const void* params, const Operands&);
+};
+
+struct KernelSet {
+  const char* backend;
+  const char* (*missing_feature)();
+  /// Entry i of each is for the same layer.
+  std::span<const LayerType* const> layers;
+  std::span<const KernelEntry> kernels;
+
+  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (layers[i]->traits.id == layer_id) {
+        return &kernels[i];
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] Status check_processor() const {
+    const char* missing = missing_feature();
+    if (missing != nullptr) {
+      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
+                  missing);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail

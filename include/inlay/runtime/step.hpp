@@ -1,0 +1,86 @@
+// Step: one node, configured for one set of static shapes.
+#pragma once
+
+#include <vector>
+
+#include "inlay/plan/lifetimes.hpp"
+#include "inlay/runtime/program.hpp"
+
+namespace inlay::detail {
+
+struct Step {
+  std::vector<std::byte> params;
+  Buffer table;
+  KernelNeeds needs;
+  Operands operands;
+  /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
+  std::vector<void*> pointers;
+  /// False for a view, an early node, and a node with nothing to write.
+  bool runs = false;
+  /// The input whose memory output 0 shares.
+  ValueId shared = no_value;
+  std::size_t scratch_block = no_block;
+
+  [[nodiscard]] std::uint64_t scratch_bytes() const {
+    const std::uint64_t workers = operands.executor != nullptr ? operands.executor->workers() : 1;
+    return needs.shared_scratch + workers * needs.worker_scratch;
+  }
+
+  void set_scratch(std::byte* scratch) {
+    operands.shared_scratch = scratch;
+    operands.first_worker_scratch = scratch + needs.shared_scratch;
+    operands.worker_scratch_bytes = needs.worker_scratch;
+  }
+};
+
+/// Infers the node's output shapes into `slots`, and configures its kernel.
+[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
+                                           Step& step) {
+  const Node& node = program.graph.nodes[index];
+  const Program::Step& shared = program.steps[index];
+  const LayerTraits& traits = node.op.traits();
+  std::vector<Operand> operands(node.inputs.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (const ValueId id = node.inputs[i]; id != no_value) {
+      const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
+      operands[i] = {&slots[id].info, known, slots[id].data};
+    }
+  }
+  std::vector<TensorInfo> outputs(node.outputs.size());
+  INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
+
+  step.runs = traits.data_dependent;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!traits.data_dependent && !outputs[i].shape.is_static()) {
+      return malformed("its inputs do not decide the shape of output {}", i);
+    }
+    // One tensor over the limit is named here, before a kernel sizes anything by it.
+    if (!traits.data_dependent && outputs[i].bytes() > program.environment.limits.arena_bytes) {
+      return over_limit("its output {} exceeds the memory limit of {} bytes", outputs[i],
+                        program.environment.limits.arena_bytes);
+    }
+    slots[node.outputs[i]] = {outputs[i], nullptr, node.outputs[i]};
+    step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
+  }
+  step.needs = {};
+  step.shared = no_value;
+  step.scratch_block = no_block;
+  if (!step.runs) {
+    return {};
+  }
+
+  step.params.resize(shared.kernel->params_size);
+  Setup setup(operands, outputs, shared.packed.data(), {step.table, program.environment.allocator});
+  INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
+  step.needs = setup.needs();
+  const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
+  step.pointers.resize(inputs + outputs.size());
+  step.operands = {.inputs = step.pointers.data(),
+                   .outputs = step.pointers.data() + inputs,
+                   .packed_data = shared.packed.data(),
+                   .table_data = step.table.data(),
+                   .executor = program.environment.executor};
+  return {};
+}
+
+}  // namespace inlay::detail

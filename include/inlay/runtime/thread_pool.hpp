@@ -1,0 +1,101 @@
+// ThreadPool: a persistent Executor. Its workers spin briefly between the layers of a run, and sleep between runs.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#include "inlay/core/executor.hpp"
+
+namespace inlay {
+
+class ThreadPool final : public Executor {
+ public:
+  /// `threads` counts the thread that calls run(), so 1 starts none.
+  explicit ThreadPool(std::size_t threads) {
+    for (std::size_t worker = 1; worker < threads; ++worker) {
+      threads_.emplace_back([this, worker] { serve(worker); });
+    }
+  }
+
+  ~ThreadPool() override {
+    stopping_ = true;
+    round_ += 2;
+    round_.notify_all();
+    for (std::thread& thread : threads_) {
+      thread.join();
+    }
+  }
+
+  [[nodiscard]] std::size_t workers() const override { return threads_.size() + 1; }
+
+  /// A caller that finds the pool busy with another context does its own work alone.
+  void run(std::size_t count, Task task, const void* work) override {
+    if (busy_.exchange(true)) {
+      for (std::size_t index = 0; index < count; ++index) {
+        task(work, index, 0);
+      }
+      return;
+    }
+    task_ = task;
+    work_ = work;
+    count_ = count;
+    next_ = 0;
+    ++round_;
+    round_.notify_all();
+    take_tasks(0);
+    // Closing the round first means never waiting for a worker that has not woken yet.
+    ++round_;
+    for (int spins = 0; inside_ != 0; ++spins) {
+      if (spins > spins_before_yielding) {
+        std::this_thread::yield();
+      }
+    }
+    busy_ = false;
+  }
+
+ private:
+  static constexpr int spins_before_yielding = 20'000;
+  static constexpr int yields_before_sleeping = 2'000;
+
+  void take_tasks(std::size_t worker) {
+    for (std::size_t index = next_++; index < count_; index = next_++) {
+      task_(work_, index, worker);
+    }
+  }
+
+  void serve(std::size_t worker) {
+    for (std::uint32_t seen = 0; !stopping_;) {
+      for (int spins = 0; round_ == seen; ++spins) {
+        if (spins > spins_before_yielding + yields_before_sleeping) {
+          round_.wait(seen);
+        } else if (spins > spins_before_yielding) {
+          std::this_thread::yield();
+        }
+      }
+      seen = round_;
+      if (seen % 2 == 1) {
+        ++inside_;
+        if (round_ == seen) {
+          take_tasks(worker);
+        }
+        --inside_;
+      }
+    }
+  }
+
+  /// Odd while a round of tasks is open.
+  alignas(64) std::atomic<std::uint32_t> round_{0};
+  std::atomic<bool> stopping_{false};
+  Task task_ = nullptr;
+  const void* work_ = nullptr;
+  std::size_t count_ = 0;
+  std::vector<std::thread> threads_;
+  alignas(64) std::atomic<std::size_t> next_{0};
+  std::atomic<std::size_t> inside_{0};
+  std::atomic<bool> busy_{false};
+};
+
+}  // namespace inlay
