@@ -46,6 +46,8 @@ struct Port {
   std::int32_t id = 0;
   ValueId value = no_value;
   Quantization quantization{};
+  /// For an input with dynamic extents: the shape that it has until it is reshaped.
+  std::optional<Shape> initial_shape{};
 };
 
 /// A tensor that persists between runs: `current` reads what `next` held at the end of the previous run.

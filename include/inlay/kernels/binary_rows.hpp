@@ -100,7 +100,7 @@ template <std::integral Wide>
     case BinaryOp::Pow: break;
     default: return compare_or_pick(op, a, b);
   }
-  if (b <= 0 && b != 0 && x != 1 && x != ~std::uint64_t{0}) {
+  if (std::is_signed_v<Wide> && (y >> 63) != 0 && x != 1 && x != ~std::uint64_t{0}) {
     return 0;
   }
   std::uint64_t power = 1;

@@ -66,6 +66,7 @@ std::size_t index_of_name(const Named& items, std::string_view name) {
           "input '{}' has the shape {}, not {}; to change a fixed extent, give the shape when importing the model",
           name, declared, shape);
     }
+    graph.inputs[port].initial_shape.reset();
     const Shape before = std::exchange(declared, shape.ranked() ? shape : declared);
     for (std::size_t axis = 0; axis < before.rank(); ++axis) {
       declared[axis] = std::max(declared[axis], before[axis]);

@@ -174,8 +174,9 @@ class Caller {
     point_states();
     bool settled = true;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      settled = settled && inputs_[i].info.shape.is_static();
-      INLAY_TRY(inputs_[i].info.shape.is_static() ? reshape(i, Shape(inputs_[i].info.shape)) : Status());
+      const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
+      settled = settled && shape.is_static();
+      INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
     }
     return settled ? prepare() : Status();
   }
