@@ -28,10 +28,6 @@ const FormatEntry* format_of(const ModelFiles& files) {
   return nullptr;
 }
 
-static bool is_caffe(const ModelFiles& files) {
-  return files.format == FileFormat::Caffe || files.format == FileFormat::CaffeText;
-}
-
 ModelFiles locate_model(const Arguments& arguments) {
   detail::InputFile file = detail::InputFile::open(arguments.model).value();
   if (!file.size()) {
@@ -58,12 +54,10 @@ ModelFiles locate_model(const Arguments& arguments) {
 }
 
 Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
-  const ModelFiles files = locate_model(arguments);
-  ImportOptions import = arguments.import;
-  if (is_caffe(files)) {
-    for (const auto& [name, tensor] : inputs) {
-      import.input_shapes.emplace(name, tensor.shape());
-    }
+  ModelFiles files = locate_model(arguments);
+  const ImportOptions& import = arguments.import;
+  for (const auto& [name, tensor] : inputs) {
+    files.given_shapes.emplace(name, tensor.shape());
   }
   const FormatEntry* format = format_of(files);
   Result<Graph> graph = format != nullptr ? format->parser->load(files, import)

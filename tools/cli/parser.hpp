@@ -1,6 +1,7 @@
 // One model format, as the command line sees it. Each is defined by one file in parsers/.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct ModelFiles {
   /// Empty unless the model is a Caffe one.
   std::string weights;
   detail::FileFormat format;
+  /// The shapes of the --input files, for a format in which they may override what the model states.
+  std::map<std::string, Shape> given_shapes{};
 };
 
 struct Parser {

@@ -75,6 +75,8 @@ void settle_shapes(Model& model, const NamedTensors& inputs) {
     }
     if (file != inputs.end()) {
       shape = file->second.shape();
+    } else if (port.initial_shape && port.initial_shape->agrees_with(shape)) {
+      shape = *port.initial_shape;
     } else if (!shape.ranked()) {
       throw Error(ErrorCode::WrongArgument,
                   detail::format("input '{}' has no shape: give one with --shape", port.name));

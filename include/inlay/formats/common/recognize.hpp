@@ -12,7 +12,19 @@
 
 namespace inlay::detail {
 
-enum class FileFormat : std::uint8_t { Inlay, Onnx, OnnxText, Caffe, CaffeText, Tflite, Armnn, Npy, Other, Unknown };
+enum class FileFormat : std::uint8_t {
+  Inlay,
+  Onnx,
+  OnnxText,
+  Caffe,
+  CaffeText,
+  Tflite,
+  Armnn,
+  Npy,
+  Other,
+  UnknownText,
+  Unknown
+};
 
 struct FileKind {
   FileFormat format = FileFormat::Unknown;
@@ -92,7 +104,7 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
   if (is_one_of("net train_net test_iter test_interval base_lr")) {
     return {Other, "a Caffe solver's settings; use the network's own prototxt"};
   }
-  return {Unknown, "text of no known format"};
+  return {UnknownText, "text of no known format"};
 }
 
 /// Neither format has a signature, so this looks for the first top-level field that only one of them has.
@@ -153,7 +165,7 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
 /// What it cannot recognise it leaves to the parser.
 [[gnu::cold]] inline Status expect_format(std::span<const std::byte> bytes, FileFormat expected, const char* name) {
   const FileKind kind = recognize(bytes);
-  if (kind.format != expected && kind.format != FileFormat::Unknown) {
+  if (kind.format != expected && kind.format < FileFormat::UnknownText) {
     return malformed("expected {}, but the file is {}", name, kind.description);
   }
   return {};

@@ -121,6 +121,10 @@ struct GraphReader {
                        table.scalar<std::int32_t>(PortTable::id),
                        table.scalar<ValueId>(PortTable::value),
                        {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)}});
+      if (table.has(PortTable::initial_shape)) {
+        ports.back().initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
+        INLAY_TRY(check_shape(*ports.back().initial_shape));
+      }
       INLAY_TRY(check());
     }
     return {};

@@ -56,7 +56,7 @@ struct FieldTable {
   static constexpr int id = 0, kind = 1, items = 2;
 };
 struct PortTable {
-  static constexpr int name = 0, id = 1, value = 2, scale = 3, zero_point = 4;
+  static constexpr int name = 0, id = 1, value = 2, scale = 3, zero_point = 4, initial_shape = 5;
 };
 
 /// A field of any kind as integers. A float is its bits.

@@ -170,7 +170,8 @@ class Writer {
       std::vector<Offset> offsets;
       offsets.reserve(ports.size());
       for (const Port& port : ports) {
-        offsets.push_back(table({{PortTable::name, string(port.name)}},
+        const Offset initial = port.initial_shape ? vector<Dims>(*port.initial_shape) : Offset();
+        offsets.push_back(table({{PortTable::name, string(port.name)}, {PortTable::initial_shape, initial}},
                                 {{PortTable::id, port.id},
                                  {PortTable::value, number_of(port.value, are_inputs)},
                                  {PortTable::scale, std::bit_cast<std::uint32_t>(port.quantization.scale)},
