@@ -1,10 +1,10 @@
 // Part of AllLayers.
 #pragma once
 
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/detection_output.hpp"
 
 namespace inlay::detail {
 
-using ShellLayers = LayerList<>;
+using ShellLayers = LayerList<DetectionOutput>;
 
 }  // namespace inlay::detail

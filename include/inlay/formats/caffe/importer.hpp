@@ -1,0 +1,139 @@
+// Builds the Graph of a connected net.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "inlay/formats/caffe/rules.hpp"
+
+namespace inlay::detail::caffe {
+
+inline std::set<std::string> unsupported_types(const Net& net) {
+  std::set<std::string> types;
+  for (const NetLayer& layer : net.layers) {
+    if (layer.needed && find_rule(layer.type) == nullptr) {
+      types.insert(layer.type.empty() ? format("'{}' (no known type)", layer.name) : layer.type);
+    }
+  }
+  return types;
+}
+
+class Importer {
+ public:
+  Importer(const Net& net, const ImportOptions& options) : net_(net), options_(options), cache_(options.limits) {}
+
+  /// A Caffe net can be reshaped, so an input that the caller has not fixed is dynamic but for its channels, and starts
+  /// with the file's shape. The first build checks the net at those shapes; it stays where a layer needs fixed ones.
+  Result<Graph> import() {
+    INLAY_TRY(check_request());
+    INLAY_TRY_ASSIGN(Graph fixed, build(false));
+    Result<Graph> resizable = build(true);
+    return resizable ? *std::move(resizable) : std::move(fixed);
+  }
+
+ private:
+  Status check_request() const {
+    std::string types;
+    bool trains = false;
+    for (const std::string& type : unsupported_types(net_)) {
+      append_item(types, type);
+      trains = trains || type_key(type).ends_with("loss") || type_key(type) == "accuracy";
+    }
+    if (!types.empty()) {
+      return unsupported("unsupported Caffe layers: {}{}", types,
+                         trains ? "; use the deploy prototxt, or ask for an output that comes before the loss" : "");
+    }
+    std::string names;
+    std::set<std::string> known;
+    for (const NetInput& input : net_.inputs) {
+      known.insert(net_.blobs[input.blob].name);
+      append_item(names, format("'{}'", net_.blobs[input.blob].name));
+    }
+    for (const auto& [name, shape] : options_.input_shapes) {
+      if (!known.contains(name)) {
+        return wrong_argument("the model has no input named '{}'; its inputs are {}", name, names);
+      }
+    }
+    return {};
+  }
+
+  Result<Graph> build(bool resizable) {
+    GraphBuilder graph;
+    values_.assign(net_.blobs.size(), no_value);
+    std::vector<std::optional<Shape>> initial_shapes;
+    for (const NetInput& input : net_.inputs) {
+      const BlobVersion& blob = net_.blobs[input.blob];
+      const auto asked = options_.input_shapes.find(blob.name);
+      const bool given = asked != options_.input_shapes.end();
+      Shape shape = given ? asked->second : input.shape;
+      if (!blob.needed && !given && !(input.declared && shape.ranked())) {
+        continue;
+      }
+      if (!shape.ranked()) {
+        return wrong_argument("the file does not state the shape of input '{}'; give it with --shape or input_shapes",
+                              blob.name);
+      }
+      initial_shapes.emplace_back();
+      if (resizable && !given && shape.is_static()) {
+        initial_shapes.back() = std::exchange(shape, Shape::of_rank(shape.rank()));
+        shape[1] = input.shape[1];
+      }
+      values_[input.blob] = graph.input(blob.name, {DType::Float32, shape});
+    }
+    INLAY_TRY(graph.status());
+    for (const NetLayer& layer : net_.layers) {
+      if (const Status status = layer.needed ? lower(layer, graph) : Status(); !status) {
+        return located(layer.describe(), status.error());
+      }
+      INLAY_TRY(graph.status());
+    }
+    for (const std::size_t output : net_.outputs) {
+      graph.output(net_.blobs[output].name, values_[output]);
+    }
+    INLAY_TRY_ASSIGN(Graph result, graph.build());
+    for (std::size_t i = 0; i < initial_shapes.size(); ++i) {
+      result.inputs[i].initial_shape = initial_shapes[i];
+    }
+    return result;
+  }
+
+  Status lower(const NetLayer& layer, GraphBuilder& graph) {
+    if (!layer.unknown_field.empty()) {
+      return unknown_field_error(layer.unknown_field);
+    }
+    const Rule& rule = *find_rule(layer.type);
+    if (layer.bottoms.size() < rule.bottoms.least || layer.bottoms.size() > rule.bottoms.most) {
+      return malformed("it cannot have {} bottom(s)", layer.bottoms.size());
+    }
+    Lowering in{graph, cache_, layer, layer.settings.child(rule.settings), {}};
+    for (const std::size_t bottom : layer.bottoms) {
+      in.bottoms.push_back(values_[bottom]);
+    }
+    graph.label_nodes(layer.name);
+    INLAY_TRY(rule.lower(in));
+    if (in.tops.size() != layer.tops.size()) {
+      return unsupported("it has {} top(s), expected {}", layer.tops.size(), in.tops.size());
+    }
+    // A layer without weights may share its name with one that has them.
+    if (in.blobs_taken != 0 && in.blobs_taken != layer.weights.size()) {
+      return malformed("its settings use {} blob(s), but {} are stored", in.blobs_taken, layer.weights.size());
+    }
+    for (std::size_t i = 0; i < in.tops.size(); ++i) {
+      const std::string& name = net_.blobs[layer.tops[i]].name;
+      values_[layer.tops[i]] = in.tops[i];
+      if (net_.newest.at(name) == layer.tops[i]) {
+        graph.name(in.tops[i], name);
+      }
+    }
+    return {};
+  }
+
+  const Net& net_;
+  const ImportOptions& options_;
+  BlobCache cache_;
+  /// For each of the net's blobs.
+  std::vector<ValueId> values_;
+};
+
+}  // namespace inlay::detail::caffe

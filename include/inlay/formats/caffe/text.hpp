@@ -1,0 +1,105 @@
+// Parses a prototxt, and keeps account of the fields that the schema lacks.
+#pragma once
+
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inlay/core/result.hpp"
+#include "inlay/formats/caffe/schema.hpp"
+
+namespace inlay::detail::caffe {
+
+/// By the layer's position in the file: its first unknown field. That is an error only if the layer is needed.
+using UnknownFields = std::map<std::size_t, std::string>;
+
+class TextProblems : public protobuf::io::ErrorCollector {
+ public:
+  struct Unknown {
+    std::pair<int, int> position;
+    std::string message_type;
+    std::string description;
+  };
+
+  std::string first_error;
+  std::vector<Unknown> unknown;
+
+ private:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view text) override {
+    add_error(line, column, std::string(text));
+  }
+  void RecordWarning(int line, int column, absl::string_view text) override {
+    add_warning(line, column, std::string(text));
+  }
+#else
+  void AddError(int line, int column, const std::string& text) override { add_error(line, column, text); }
+  void AddWarning(int line, int column, const std::string& text) override { add_warning(line, column, text); }
+#endif
+
+  void add_error(int line, int column, const std::string& text) {
+    if (first_error.empty()) {
+      first_error = format("line {}, column {}: {}", line + 1, column + 1, text);
+    }
+  }
+
+  /// A warning about an unknown field quotes the message's type, and then the field.
+  void add_warning(int line, int column, const std::string& text) {
+    std::vector<std::string> pieces(1);
+    for (const char c : text) {
+      c == '"' ? void(pieces.emplace_back()) : pieces.back().push_back(c);
+    }
+    if (pieces.size() < 4) {
+      add_error(line, column, text);
+    } else if (pieces[1] != "Ignored") {
+      unknown.push_back({{line, column}, pieces[1], format("field '{}' on line {}", pieces[3], line + 1)});
+    }
+  }
+};
+
+[[gnu::cold]] inline Failure unknown_field_error(const std::string& field) {
+  return unsupported("{} is unknown to inlay, and could change the result", field);
+}
+
+inline Result<UnknownFields> parse_text(std::string_view source, protobuf::Message& net) {
+  std::string text(source.substr(source.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  // Only a line feed ends a comment, so a lone carriage return would hide the lines after it.
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    text[i] = text[i] == '\r' && text[i + 1] != '\n' ? '\n' : text[i];
+  }
+  TextProblems problems;
+  protobuf::TextFormat::ParseInfoTree locations;
+  protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&problems);
+  parser.WriteLocationsTo(&locations);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(32);
+  if (!parser.ParseFromString(text, &net) || !problems.first_error.empty()) {
+    return malformed("{}", problems.first_error);
+  }
+
+  std::vector<std::pair<int, int>> starts;
+  for (const char* name : {"layer", "layers"}) {
+    const protobuf::FieldDescriptor* field = net.GetDescriptor()->FindFieldByName(name);
+    for (int i = 0; i < net.GetReflection()->FieldSize(net, field); ++i) {
+      starts.emplace_back(locations.GetLocation(field, i).line, locations.GetLocation(field, i).column);
+    }
+  }
+  UnknownFields by_layer;
+  // Layers that are written as one list have no places of their own.
+  const bool placed = std::is_sorted(starts.begin(), starts.end());
+  for (const auto& [position, type, description] : problems.unknown) {
+    if (!placed || type == "Net" || type == "State" || type == "Rule" || type == "Shape") {
+      return unknown_field_error(description);
+    }
+    by_layer.emplace(std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1, description);
+  }
+  return by_layer;
+}
+
+}  // namespace inlay::detail::caffe
