@@ -1,0 +1,179 @@
+"""The command line's contract: results, files, JSON, messages and exit statuses."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+ROOT = Path(__file__).parent.parent.parent
+FASHION = ROOT / "examples/fashion/model.onnx"
+WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3)
+X = np.array([[1, -2, 3, -4]], np.float32)
+
+
+def save_model(command, nodes, inputs, outputs, constants=None):
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [helper.make_tensor_value_info(*port) for port in inputs],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()],
+    )
+    # No extension: a model is recognised by its content.
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), command.folder / "model")
+
+
+def save_dense(command, batch=1, result="y"):
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["product"]), helper.make_node("Abs", ["product"], [result])]
+    save_model(command, nodes, [("x", TensorProto.FLOAT, [batch, 4])], [result], {"w": WEIGHTS})
+
+
+def save_identity(command, element_type):
+    save_model(command, [helper.make_node("Identity", ["x"], ["y"])], [("x", element_type, [2])], ["y"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--backend", "ref"], ["--threads", "2"]])
+def test_the_demo_model_agrees_with_onnx_runtime(command, flags):
+    image = np.random.default_rng(0).random((1, 1, 28, 28), np.float32)
+    (expected,) = onnxruntime.InferenceSession(FASHION).run(None, {"image": image})
+    command("convert", FASHION, "-o", "model.inlay")
+    for model in (FASHION, "model.inlay"):
+        np.testing.assert_allclose(command.infer(model, *flags, inputs={"image": image})[0], expected, atol=1e-5)
+
+
+def test_outputs_are_written_in_the_order_asked_for(command):
+    save_dense(command)
+    y, product = command.infer("model", "--output", "y", "--output", "product", inputs={"x": X})
+    np.testing.assert_array_equal(product, X @ WEIGHTS)
+    np.testing.assert_array_equal(y, abs(X @ WEIGHTS))
+
+
+def test_a_file_sets_a_dynamic_shape_even_after_conversion(command):
+    save_dense(command, batch="n")
+    command("convert", "model", "-o", "model.inlay")
+    x = np.tile(X, (5, 1))
+    for model in ("model", "model.inlay"):
+        np.testing.assert_array_equal(command.infer(model, inputs={"x": x})[0], abs(x @ WEIGHTS))
+
+
+def test_inputs_that_are_left_out_are_seeded_with_a_notice(command):
+    save_dense(command, batch="n")
+    first = command("run", "model")
+    assert "seeded" in first.stderr and "[?, 4]; using [1, 4]" in first.stderr
+    assert first.stdout.startswith("y: float32[1, 3] = ") and first.stdout == command("run", "model").stdout
+    assert command.json("run", "model", "--shape", "x=7x4")["outputs"][0]["shape"] == [7, 3]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "words"),
+    [
+        ({"image": X}, ["'image'", "'x'"]),
+        ({"x": X.T}, ["'x'", "[1, 4]", "[4, 1]"]),
+        ({"x": X.astype(np.uint8)}, ["'x'", "float32", "uint8"]),
+        ({"x": X.astype(np.int64)}, ["'x'", "float32", "int64"]),
+        ({"x": X.astype(np.float64) * 1e300}, ["'x'", "float32", "1e+300"]),
+        ({"x": X.astype(np.complex64)}, ["input_0.npy", "c8"]),
+    ],
+)
+def test_a_wrong_input_is_named_and_writes_nothing(command, inputs, words):
+    save_dense(command)
+    command.refuses("run", "model", *command.input_flags(inputs), "--output-dir", "out", words=words)
+    assert not (command.folder / "out").exists()
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", ">f8"])
+def test_arrays_as_numpy_saves_them_are_converted(command, dtype):
+    save_dense(command, batch=3)
+    x = np.arange(12).reshape(4, 3).astype(dtype).T
+    np.testing.assert_array_equal(command.infer("model", inputs={"x": x})[0], x @ WEIGHTS)
+
+
+def test_int64_is_narrowed_only_where_it_fits(command):
+    save_identity(command, TensorProto.INT8)
+    (y,) = command.infer("model", inputs={"x": np.array([-128, 127])})
+    assert y.dtype == np.int8 and y.tolist() == [-128, 127]
+    command.refuses("run", "model", *command.input_flags({"x": np.array([0, 128])}), words=["int8", "128"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["frobnicate"],
+        ["run"],
+        ["run", "model", "--backend", "abacus"],
+        ["run", "model", "--threads", "0"],
+        ["run", "model", "--input", "x.npy"],
+        ["run", "model", "--shape", "x=1,4"],
+        ["run", "model", "--shape", "x=1x"],
+        ["run", "model", "--shape", "x=1x4", "--shape", "x=2x4"],
+        ["run", "model", "--weights", "model"],
+        ["bench", "model", "--runs", "0"],
+        ["convert", "model"],
+        ["convert", "model", "-o", "model.tflite"],
+    ],
+)
+def test_a_wrong_call_exits_with_2(command, arguments):
+    save_dense(command)
+    result = command(*arguments, status=2)
+    assert result.stderr and not result.stdout
+
+
+def test_a_file_that_is_no_model_exits_with_1(command):
+    command.refuses("run", "absent.onnx", words=["absent.onnx", "No such file"])
+    command.refuses("run", ".", words=["directory"])
+    np.save(command.folder / "x.npy", X)
+    command.refuses("inspect", "x.npy", words=["NumPy array"])
+
+
+def test_bench_reports_ordered_times(command):
+    report = command.json("bench", FASHION, "--runs", "5")
+    assert 0 < report["min_ms"] <= report["median_ms"] <= report["p99_ms"]
+    assert report["load_ms"] > 0 and report["arena_bytes"] >= 28 * 28 * 4
+
+
+def test_inspect_counts_and_lists(command):
+    report = command.json("inspect", FASHION)
+    assert report["inputs"] == [{"name": "image", "type": "float32", "shape": [1, 1, 28, 28], "id": 0}]
+    assert report["macs"] == 14 * 14 * 16 * 9 + 7 * 7 * 32 * 9 * (16 + 32) + 1568 * 10
+    assert {"Conv", "Dense", "Softmax"} <= set(report["layer_list"])
+    assert report["unsupported_operators"] == report["dequantizes_at"] == []
+    assert "inlay::LayerList<inlay::Conv, " in command("inspect", FASHION).stdout
+
+
+def test_inspect_says_where_a_model_dequantizes(command):
+    nodes = [helper.make_node("DequantizeLinear", ["x", "scale"], ["y"], name="to_float")]
+    save_model(command, nodes, [("x", TensorProto.INT8, [2])], ["y"], {"scale": np.array(0.5, np.float32)})
+    assert command.json("inspect", "model")["dequantizes_at"] == ["to_float"]
+
+
+def test_inspect_lists_every_unsupported_operator(command):
+    nodes = [helper.make_node("Frob", ["x"], ["a"]), helper.make_node("Quux", ["a"], ["y"])]
+    save_model(command, nodes, [("x", TensorProto.FLOAT, [2])], ["y"])
+    assert sorted(command.json("inspect", "model", status=1)["unsupported_operators"]) == ["Frob", "Quux"]
+    command.refuses("inspect", "model", words=["Frob", "Quux"])
+
+
+def test_names_stay_text(command):
+    name = '../"a"\n\x1b[2J'
+    save_dense(command, result=name)
+    assert command.json("run", "model", "--output-dir", "out")["outputs"][0]["name"] == name
+    assert sorted(path.name for path in command.folder.rglob("*")) == ["model", "out", "output_0.npy"]
+    assert "\x1b" not in command("inspect", "model").stdout
+
+
+def test_a_failed_conversion_keeps_the_old_file(command):
+    (command.folder / "model").write_bytes(FASHION.read_bytes()[:5000])
+    (command.folder / "old.inlay").write_text("old")
+    command("convert", "model", "-o", "old.inlay", status=1)
+    assert (command.folder / "old.inlay").read_text() == "old"
+    command.refuses("convert", FASHION, "-o", "absent/new.inlay", words=["absent/new.inlay"])
+
+
+def test_the_page_of_operators_is_current(command):
+    assert command("operators").stdout == (ROOT / "docs/operators.md").read_text(), (
+        "inlay operators > docs/operators.md"
+    )
