@@ -4,13 +4,14 @@
 #include "backends/backends.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/quantize.hpp"
+#include "inlay/layers/recurrent.hpp"
 #include "output.hpp"
 #include "session.hpp"
 
 namespace inlay::cli {
 namespace {
 
-/// The multiply-accumulates of a convolution or a matrix product, float or integer. Other layers count as none.
+/// The multiply-accumulates of a convolution, a matrix product or a recurrent layer. Others count as none.
 std::int64_t count_macs(const Graph& graph, const Node& node) {
   const auto shape = [&](ValueId id) { return graph.values[id].info.shape; };
   const std::string_view layer = node.op.traits().name;
@@ -26,6 +27,10 @@ std::int64_t count_macs(const Graph& graph, const Node& node) {
   }
   if (layer.ends_with("ConvTranspose")) {
     return detail::extent_product(x.product(0, x.rank() - 1), weights.product());
+  }
+  if (node.op.is<Recurrent>()) {
+    const Shape recurrent = shape(node.inputs[2]);
+    return recurrent.is_static() ? detail::extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
   }
   if (const MatMul* product = node.op.get_if<MatMul>()) {
     return detail::extent_product(outputs, product->left(x).inner);

@@ -41,10 +41,9 @@ struct DetectionOutputKernel {
           count += detect_class(p, io, image, label, keys, boxes, first + count);
         }
       }
-      if (const std::size_t most = at_most(count, p.layer.most); most < count) {
-        count = keep_best(keys, first, count, most, p.priors);
-      }
-      for (; count > 0; --count) {
+      const std::size_t most = at_most(count, p.layer.most);
+      sort_rows(keys, 1, first, count, most);
+      for (std::size_t i = 0; i < most; ++i) {
         found[total++] += image * per_image;
       }
     }
@@ -104,17 +103,6 @@ struct DetectionOutputKernel {
       list[i] += label * p.priors;
     }
     return count;
-  }
-
-  /// Keeps the `most` best scores, by class and then by score.
-  static std::size_t keep_best(std::uint64_t* keys, std::size_t* list, std::size_t count, std::size_t most,
-                               std::size_t priors) {
-    sort_rows(keys, 1, list, count, most);
-    for (std::size_t i = 0; i < most; ++i) {
-      keys[list[i]] = std::uint64_t{list[i] / priors} * most + i;
-    }
-    sort_rows(keys, 1, list, most, most);
-    return most;
   }
 
   static Fault report(const Params& p, const Operands& io, const std::size_t* found, std::size_t total) {

@@ -18,7 +18,7 @@ constexpr const char* enum_names(BoxCoding /*tag*/) { return "Corner CenterSize 
 
 /// With P priors and C classes. Inputs: offsets [N, P * 4], or [N, P * C * 4] without shared_boxes; scores [N, P * C];
 /// priors [1, 2, P * 4], as corners and then variances.
-/// Output: [1, 1, count, 7], with rows (image, class, score, left, top, right, bottom) by image, class and falling
+/// Output: [1, 1, count, 7], with rows (image, class, score, left, top, right, bottom) by image and falling
 /// score. If nothing at all is found, each image has one row whose other entries are -1.
 struct DetectionOutput {
   static constexpr LayerTraits traits{.id = 130, .name = "DetectionOutput", .inputs = {3}, .data_dependent = true};

@@ -111,6 +111,21 @@ def test_layer(command, name):
     check(command, layer, dict(zip("ab", inputs or [A], strict=False)), [expected])
 
 
+def test_boxes_coded_by_corner_and_size_are_clipped(command):
+    settings = "detection_output_param { num_classes: 1 background_label_id: -1 code_type: CORNER_SIZE clip: true }"
+    inputs = {
+        "offsets": np.float32([[1, 1, 1, 9]]),
+        "scores": np.float32([[0.75]]),
+        "priors": np.float32([[[0.1, 0.2, 0.3, 0.6], [0.1, 0.1, 0.5, 0.5]]]),
+    }
+    check(
+        command,
+        Layer("DetectionOutput", settings, [], " ".join(inputs)),
+        inputs,
+        [[[[[0, 0, 0.75, 0.12, 0.24, 0.4, 1]]]]],
+    )
+
+
 @pytest.mark.parametrize("kind", ["LSTM", "RNN"])
 @pytest.mark.parametrize("exposed", [False, True])
 def test_recurrent(command, kind, exposed):

@@ -43,10 +43,10 @@ CASES = {
     "average pooling": pooling("pool: AVE kernel_size: 3 stride: 2"),
     "padded average pooling": pooling("pool: AVE kernel_h: 3 kernel_w: 4 stride: 3 pad_h: 1 pad_w: 2"),
     "floor pooling": pooling("kernel_size: 3 stride: 2 ceil_mode: false"),
-    "global max pooling": pooling("global_pooling: true"),
+    "global max pooling": pooling("pool: MAX global_pooling: true"),
     "global average pooling": pooling("pool: AVE global_pooling: true"),
     "lrn": Layer("LRN", "lrn_param { local_size: 3 alpha: 0.5 beta: 0.6 }"),
-    "lrn within": Layer("LRN", "lrn_param { local_size: 3 norm_region: WITHIN_CHANNEL }"),
+    "lrn within": Layer("LRN", "lrn_param { local_size: 3 alpha: 2 norm_region: WITHIN_CHANNEL }"),
     "batch norm": Layer("BatchNorm", "batch_norm_param { eps: 0.1 }", [noise(4), noise(4) + 2, noise(1) + 3]),
     "scale": Layer("Scale", "scale_param { bias_term: true }", [noise(4), noise(4)]),
     "scale by a bottom": [SQUARED, Layer("Scale", "scale_param { axis: 0 }", bottoms="a b")],
@@ -71,7 +71,7 @@ CASES = {
     "reshape": Layer("Reshape", "reshape_param { shape { dim: [2, -1] } axis: 1 num_axes: 1 }"),
     "permute": Layer("Permute", "permute_param { order: [0, 2, 3, 1] }"),
     "inner product": [
-        pooling("global_pooling: true", tops="b"),
+        pooling("pool: MAX global_pooling: true", tops="b"),
         Layer("InnerProduct", "inner_product_param { num_output: 3 }", [noise(3, 4), noise(3)], bottoms="b"),
     ],
     "normalize": Layer("Normalize", "norm_param { across_spatial: false channel_shared: false }", [noise(4)]),
@@ -124,7 +124,8 @@ def test_detection_output(command, coding, shared, settings):
     settings += " confidence_threshold: 0.2 nms_param { nms_threshold: 0.45 top_k: 20 }"
     layer = Layer("DetectionOutput", f"detection_output_param {{ {settings} }}", bottoms="offsets scores priors")
     model = write_net(command.folder, [layer], {name: array.shape for name, array in inputs.items()})
-    expected = opencv(command.folder, inputs)
+    # OpenCV wants no variances where they are not used.
+    expected = opencv(command.folder, inputs | {"priors": inputs["priors"][:, : 1 if "variance" in settings else 2]})
     # OpenCV pads its result with rows of zeros.
     expected = expected[:, :, expected[0, 0, :, 2] > 0]
     assert expected.shape[2] >= 18
