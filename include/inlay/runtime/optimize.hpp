@@ -6,27 +6,33 @@
 
 namespace inlay::detail {
 
-/// Runs a verified graph that has no inputs.
-[[gnu::cold]] inline Result<std::vector<Tensor>> evaluate(Graph graph, const KernelSet& kernels,
-                                                          const NetworkOptions& options) {
-  INLAY_TRY_ASSIGN(const auto program, make_program(std::move(graph), kernels, options));
-  Execution execution(*program);
-  INLAY_TRY(execution.run());
-  std::vector<Tensor> results(program->graph.outputs.size());
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Slot& result = execution.output(i);
-    INLAY_TRY_ASSIGN(results[i],
-                     Tensor::copy(result.info, {static_cast<const std::byte*>(result.data), result.info.bytes()},
-                                  options.allocator));
+class KernelEvaluator final : public Evaluator {
+ public:
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options) : kernels_(kernels), options_(options) {}
+
+  [[gnu::cold]] Result<std::vector<Tensor>> evaluate(Graph graph) const override {
+    INLAY_TRY_ASSIGN(const auto program, make_program(std::move(graph), kernels_, options_));
+    Execution execution(*program);
+    INLAY_TRY(execution.run());
+    std::vector<Tensor> results(program->graph.outputs.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Slot& result = execution.output(i);
+      const std::span bytes(static_cast<const std::byte*>(result.data), result.info.bytes());
+      INLAY_TRY_ASSIGN(results[i], Tensor::copy(result.info, bytes, options_.allocator));
+    }
+    return results;
   }
-  return results;
-}
+
+ private:
+  const KernelSet& kernels_;
+  const NetworkOptions& options_;
+};
 
 [[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
   INLAY_TRY(kernels.check_processor());
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
-  const Evaluator evaluator = [&](Graph constant) { return evaluate(std::move(constant), kernels, options); };
-  INLAY_TRY(run_passes(graph, evaluator, options.optimize));
+
+  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));
   INLAY_TRY(verify(graph, options.limits));
   return graph;
 }
