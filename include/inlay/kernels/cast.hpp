@@ -25,14 +25,14 @@ struct Kernel<Cast, Backend> {
   static void run(const Params& p, const Operands& io) {
     detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
       const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
-      void* to = io.output<std::byte>() + first * size_of(p.to);
+      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
       if (p.from == p.to) {
         std::memcpy(to, from, count * size_of(p.to));
-      } else if (widens_bytes(p) && count >= block) {
-        widen(from, static_cast<float*>(to), count, p.from == DType::Int8 ? 128 : 0);
-      } else {
-        detail::convert_elements(p.from, from, p.to, to, count);
+        return;
       }
+      const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
+      const std::size_t done = widens_bytes(p) ? widen(from, reinterpret_cast<float*>(to), count, sign_bit) : 0;
+      detail::convert_elements(p.from, from + done, p.to, to + done * sizeof(float), count - done);
     });
   }
 
@@ -44,16 +44,14 @@ struct Kernel<Cast, Backend> {
     return Backend::tuned && p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
   }
 
-  /// A loop of fixed length over a private copy is one that compilers vectorise at -O2.
-  static void widen(const std::uint8_t* from, float* to, std::size_t count, int sign_bit) {
-    for (std::size_t next = 0; next < count; next += block) {
-      const std::size_t first = std::min(next, count - block);
-      std::array<std::uint8_t, block> bytes;
-      std::memcpy(bytes.data(), from + first, block);
-      for (std::size_t i = 0; i < block; ++i) {
-        to[first + i] = static_cast<float>((bytes[i] ^ sign_bit) - sign_bit);
-      }
+  /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
+  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
+                                             std::size_t count, std::uint8_t sign_bit) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
     }
+    return whole;
   }
 };
 

@@ -8,6 +8,7 @@
 namespace inlay {
 namespace detail {
 
+template <bool Tuned>
 struct ArgReduceKernel {
   struct Params {
     ArgReduce layer;
@@ -23,12 +24,30 @@ struct ArgReduceKernel {
   static void run(const Params& p, const Operands& io) {
     parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
       for (std::size_t lane = first; lane < first + count; ++lane) {
-        io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(extreme(p, io.input(0), p.lanes.first(lane)));
+        const std::ptrdiff_t start = p.lanes.first(lane);
+        const std::size_t where = Tuned && p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start)
+                                                                    : extreme(p, io.input(0), start);
+        io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
       }
     });
   }
 
  private:
+  /// As extreme(), with the key and the index in one word, so that a step is a single comparison.
+  static std::size_t extreme_float(const Params& p, const float* x) {
+    const std::uint32_t key_flip = p.layer.largest ? ~0U : 0;
+    const std::uint32_t index_flip = p.layer.last ? ~0U : 0;
+    std::uint64_t least = ~std::uint64_t{0};
+    for (std::uint32_t i = 0; i < p.lanes.extent; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(x[i * p.lanes.inner]);
+      const auto size = static_cast<std::uint32_t>(bits & 0x7fffffff);
+      const auto sign = static_cast<std::uint32_t>(bits >> 31);
+      const std::uint32_t key = size > 0x7f800000U ? ~0U : (size ^ sign) - sign + 0x80000000U;
+      least = std::min(least, std::uint64_t{key ^ key_flip} << 32 | (i ^ index_flip));
+    }
+    return static_cast<std::uint32_t>(least) ^ index_flip;
+  }
+
   static std::size_t extreme(const Params& p, const void* x, std::ptrdiff_t first) {
     std::array<std::uint64_t, wide_chunk> keys;
     std::uint64_t least = ~std::uint64_t{0};
@@ -118,7 +137,7 @@ struct AccumulateKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel<Backend::tuned> {};
 
 template <class Backend>
 struct Kernel<TopK, Backend> : detail::TopKKernel {};

@@ -110,7 +110,7 @@ struct Lanes {
   [[nodiscard]] std::size_t count() const { return outer * inner; }
   [[nodiscard]] std::ptrdiff_t step() const { return static_cast<std::ptrdiff_t>(inner); }
   [[nodiscard]] std::ptrdiff_t first(std::size_t lane) const {
-    return static_cast<std::ptrdiff_t>(lane / inner * extent * inner + lane % inner);
+    return static_cast<std::ptrdiff_t>(inner == 1 ? lane * extent : lane / inner * extent * inner + lane % inner);
   }
 };
 

@@ -134,11 +134,10 @@ inline Result<std::vector<FlatTable>> needed_operators(const Scope& scope, const
   return std::vector(kept.rbegin(), kept.rend());
 }
 
-/// A batch that the signature leaves open stays as stated, as in TFLite; the stated size of any other open axis is
-/// only a placeholder.
+/// The signature has -1 for the extents that may change.
 inline Shape input_shape(const FlatTable& tensor, const Shape& stated) {
   const Shape signature = shape_in(tensor, TensorField::ShapeSignature);
-  return signature.rank() == stated.rank() && signature.product(1) == dynamic ? signature : stated;
+  return signature.agrees_with(stated) ? signature : stated;
 }
 
 inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overrides) {
@@ -183,7 +182,16 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
     INLAY_TRY(model.check());
     builder.output(scope.name(index), scope.value(index), scope.declared(index).quantization());
   }
-  return outputs.empty() ? malformed("the model has no outputs") : builder.build();
+  INLAY_TRY_ASSIGN(Graph graph, outputs.empty() ? malformed("the model has no outputs") : builder.build());
+  const FlatVector<std::int32_t> inputs = scope.subgraph.vector<std::int32_t>(SubgraphField::Inputs);
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    const Shape& open = graph.values[graph.inputs[i].value].info.shape;
+    const Shape& stated = scope.declared(inputs[i]).info.shape;
+    if (!open.is_static() && stated.is_static() && open.agrees_with(stated)) {
+      graph.inputs[i].initial_shape = stated;
+    }
+  }
+  return graph;
 }
 
 /// The file must keep its bytes alive, since the graph's constants point into them.

@@ -58,18 +58,22 @@ inline void lower_conv_3d(Operation& op) {
 inline void spread(Operation& op, const Window& window, ValueId weights, int activation_id) {
   ConvTranspose layer{window};
   const Shape kernel = op.builder.shape(weights);
-  const Tensor stated = op.builder.data(op.stored(0));
   const std::size_t axes = window.strides.size();
   if (const Status status = window.check(axes); !status) {
     op.builder.fail(status.error());
   }
-  const bool known = stated && stated.size() == axes + 2 && kernel.is_static();
-  for (std::size_t axis = 0; known && op.builder.status() && axis < axes; ++axis) {
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    if (const Tensor size = op.builder.data(op.entry(op.int64(0), static_cast<std::int64_t>(axis) + 1))) {
+      layer.output_size.push_back(std::clamp<std::int64_t>(size.integer(0), 0, max_extent));
+    }
+  }
+  const bool known = layer.output_size.size() == axes && kernel.is_static() && op.builder.status();
+  for (std::size_t axis = 0; known && axis < axes; ++axis) {
     // The padding is that of the convolution from the output back to the input.
-    layer.output_size.push_back(std::clamp<std::int64_t>(stated.integer(axis + 1), 0, max_extent));
-    layer.window.pads_begin.push_back(window.slide(axis, layer.output_size.back(), kernel[axis + 1]).pad_begin);
+    layer.window.pads_begin.push_back(window.slide(axis, layer.output_size[axis], kernel[axis + 1]).pad_begin);
     layer.window.padding = Padding::Explicit;
   }
+  layer.output_size = known ? layer.output_size : Dims();
   op.yield_activated(op.builder.add(layer, {op.real(2), weights, op.bias(3, 2, 1)}), activation_id);
   if (!known) {
     // The run then fails unless the usual size is the stated one.
