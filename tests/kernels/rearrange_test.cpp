@@ -38,6 +38,14 @@ TEST(Transpose, HasVectorPathsForEveryPairOfSides) {
   }
 }
 
+TEST(Transpose, MergesThreePlanesOfBytes) {
+  Random random(10);
+  for (const std::int64_t pixels : {2, 31, 32, 33, 70}) {
+    const Tensor x = pick_tensor(random, {2, 3, pixels}, DType::Int8);
+    expect_layer(Transpose{{0, 2, 1}}, {x}, {transposed(x, {0, 2, 1})});
+  }
+}
+
 TEST(Transpose, ThreadsShareALargePlane) {
   Random random(3);
   for (const Shape& shape : {Shape{3, 30011}, Shape{30011, 3}, Shape{251, 301}, Shape{5, 15013}}) {

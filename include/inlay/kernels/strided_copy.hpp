@@ -86,6 +86,10 @@ struct StridedCopy {
       }
       return;
     }
+    if (item == 1 && plane.columns.extent == 3 && columns.steps[1] == 1 && rows.steps == places(1, 3)) {
+      merge_byte_planes(to, from, columns.steps[0], plane.rows.extent);
+      return;
+    }
     // The inner loop takes the rows if the columns are too few to repay it. In a transposition, it takes so few items
     // at a time that their cache lines last until the next pass.
     const bool swaps = plane.columns.extent < 8 && plane.rows.extent > plane.columns.extent;

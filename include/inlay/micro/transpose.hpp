@@ -1,4 +1,4 @@
-// Transposing a matrix of four-byte elements. They pass through as floats, which leaves every bit pattern as it is.
+// Transposing matrices. Four-byte elements of any type pass through as floats, which leaves every bit pattern as it is.
 #pragma once
 
 #include <algorithm>
@@ -70,6 +70,22 @@ void transpose_narrow(const Transposition& shape, float* to, const float* from) 
     for (std::size_t way = 0; way < (Merges ? 0 : Ways); ++way) {
       V::store(to + way * step + first, V::load(planes[way].data()));
     }
+  }
+}
+
+/// Three planes of bytes, `step` apart, into pixels. Compilers vectorise the loop over whole blocks even at -O2.
+[[gnu::noinline]] inline void merge_byte_planes(std::byte* __restrict to, const std::byte* __restrict from,
+                                                std::ptrdiff_t step, std::size_t count) {
+  const std::size_t whole = count / 32 * 32;
+  const std::byte* second = from + step;
+  const std::byte* third = second + step;
+  for (std::size_t i = 0; i < whole; ++i) {
+    to[3 * i] = from[i];
+    to[3 * i + 1] = second[i];
+    to[3 * i + 2] = third[i];
+  }
+  for (std::size_t i = 3 * whole; i < 3 * count; ++i) {
+    to[i] = (from + i / 3)[static_cast<std::ptrdiff_t>(i % 3) * step];
   }
 }
 

@@ -47,7 +47,7 @@ def test_while_with_a_growing_tensor(trips, command):
     model = Model()
     main, condition, body = model.main, Subgraph(model), Subgraph(model)
     start = [np.array(trips, np.int32), real(2), real(3)]
-    count = [condition.input(array) for array in start][0]
+    count, _, _ = (condition.input(array) for array in start)
     condition.add("GREATER", [count, condition.constant(np.array(0, np.int32))], [condition.output(np.bool_)])
     count, items, tail = (body.input(array) for array in start)
     body.add("SUB", [count, body.constant(np.array(1, np.int32))], [body.output(np.int32)])

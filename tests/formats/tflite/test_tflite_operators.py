@@ -198,6 +198,15 @@ def indexing():
     yield Case("DYNAMIC_UPDATE_SLICE", [x(4, 5), x(2, 3), Input(ints(1, 4))])
     for axis in [-1, 0]:
         yield Case("ONE_HOT", [Input(ints([0, 3], [-1, 2])), one(3), real(), real()], options("OneHot", axis=axis))
+    for name in ["MAX", "MIN", "PROD", "SUM"]:
+        yield Case(f"UNSORTED_SEGMENT_{name}", [x(4, 2), Input(ints(2, -1, 0, 2)), one(4)])
+    yield Case("REVERSE_SEQUENCE", [x(5, 2, 3), Input(ints(4, 0, 5))], options("ReverseSequence", batchDim=2))
+    yield Case("MATRIX_DIAG", [x(2, 3)])
+    yield Case("BUCKETIZE", [Input(real(3, 5).round())], options("Bucketize", boundaries=[-1, 0.5, 1]), [np.int32])
+    yield Case("BROADCAST_ARGS", [Input(ints(3, 1)), ints(2, 1, 4)], outputs=[np.int32])
+    operands = [x(40, 4), x(40), one(30), np.float32(0.25), np.float32(-1)]
+    yield Case("NON_MAX_SUPPRESSION_V4", operands, outputs=[np.int32, np.int32])
+    yield Case("NON_MAX_SUPPRESSION_V5", [*operands, np.float32(0)], outputs=[np.int32, np.float32, np.int32])
     yield Case("FILL", [Input(ints(2, 3)), real()])
     yield Case("RANGE", [one(7), Input(one(0)), one(-2)], outputs=[np.int32])
     yield Case("RANK", [x(2, 3)], outputs=[np.int32])

@@ -167,7 +167,8 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
                 [](Scope& scope) { return lower_operators(scope, operators_of(scope.subgraph)); }, &builder};
   Scope scope(import, builder, *model.subgraph(0));
   INLAY_TRY_ASSIGN(const std::vector<std::int32_t> outputs, choose_outputs(scope, options.outputs));
-  INLAY_TRY_ASSIGN(const std::vector<FlatTable> operators, needed_operators(scope, outputs));
+  INLAY_TRY_ASSIGN(const std::vector<FlatTable> operators,
+                   options.outputs.empty() ? operators_of(scope.subgraph) : needed_operators(scope, outputs));
   INLAY_TRY_ASSIGN(const std::vector<std::string> missing, unsupported_among(model, operators));
   if (!missing.empty()) {
     std::string names;

@@ -60,6 +60,93 @@ inline void lower_segment_sum(Operation& op) {
   op.yield(op.builder.add(ScatterNd{ScatterOp::Add}, {sums, op.unsqueeze(ids, 1), op.stored(0)}));
 }
 
+/// Inputs: x, a segment for each of its leading elements, the number of segments. A negative segment is a spare one.
+template <ScatterOp Function>
+void lower_unsorted_segments(Operation& op) {
+  GraphBuilder& builder = op.builder;
+  constexpr double most = std::numeric_limits<float>::max();
+  constexpr std::array identities{0.0, 0.0, 1.0, most, -most};
+  const ValueId count = op.flat(op.int64(2));
+  const ValueId rows =
+      op.joined({op.binary(BinaryOp::Add, count, builder.ints({1})), op.extents(op.stored(0), op.rank(1))});
+  const ValueId start =
+      spread_over(op, builder.scalar(identities[static_cast<std::size_t>(Function)], op.declared(0).info.type), rows);
+  const ValueId ids = op.binary(BinaryOp::Add, op.unsqueeze(op.int64(1), -1), builder.ints({1}));
+  const ValueId all = builder.add(ScatterNd{Function}, {start, builder.add(Unary::relu(), {ids}), op.stored(0)});
+  op.yield(builder.add(Slice{}, {all, builder.ints({1}), builder.ints({far_end})}));
+}
+
+/// 0, 1, ..., count - 1 along `axis` of a tensor of `rank` axes.
+inline ValueId positions(Operation& op, ValueId count, std::int64_t axis, std::int64_t rank) {
+  ValueId numbers = op.builder.add(Range{}, {op.builder.ints({0}), count, op.builder.ints({1})});
+  for (std::int64_t later = std::max<std::int64_t>(axis, 0) + 1; later < rank; ++later) {
+    numbers = op.unsqueeze(numbers, 1);
+  }
+  return numbers;
+}
+
+/// Inputs: x, the length to reverse for each index of the batch axis.
+inline void lower_reverse_sequence(Operation& op) {
+  GraphBuilder& builder = op.builder;
+  const ValueId x = op.stored(0);
+  const auto along = [&](std::int64_t axis) { return positions(op, op.extent(x, axis), axis, op.rank(0)); };
+  const ValueId steps = along(op.integer_option(0));
+  const ValueId lengths = builder.add(Gather{}, {op.int64(1), along(op.integer_option(1))});
+  const ValueId mirrored = op.binary(BinaryOp::Sub, op.binary(BinaryOp::Sub, lengths, builder.ints({1})), steps);
+  const ValueId sources = builder.add(Select{}, {op.binary(BinaryOp::Less, steps, lengths), mirrored, steps});
+  op.yield(builder.add(GatherElements{op.integer_option(0)}, {x, spread_over(op, sources, op.extents(x))}));
+}
+
+/// Whether each element of a matrix is on its diagonal.
+inline ValueId diagonal(Operation& op, ValueId rows, ValueId columns) {
+  return op.binary(BinaryOp::Equal, positions(op, rows, 0, 2), positions(op, columns, 1, 2));
+}
+
+inline void lower_matrix_diag(Operation& op) {
+  const ValueId size = op.extents(op.stored(0), -1);
+  op.yield(op.builder.add(Select{},
+                          {diagonal(op, size, size), op.unsqueeze(op.stored(0), -1), zeros(op, op.builder.ints({}))}));
+}
+
+inline void lower_bucketize(Operation& op) {
+  const std::vector<float> bounds = op.options.vector<float>(0).to_vector();
+  const ValueId list = op.builder.constant({static_cast<std::int64_t>(bounds.size())}, bounds);
+  const ValueId x = op.unsqueeze(op.cast(op.stored(0), DType::Float64), -1);
+  const ValueId passed = op.cast(op.binary(BinaryOp::GreaterEqual, x, op.cast(list, DType::Float64)), DType::Int32);
+  op.yield(op.builder.add(Reduce{.keep_dims = false}, {passed, op.builder.ints({-1})}));
+}
+
+inline void lower_broadcast_args(Operation& op) {
+  const ValueId both = spread_over(op, spread_over(op, op.builder.scalar(0, DType::Bool), op.int64(0)), op.int64(1));
+  op.yield(op.cast(op.extents(both), op.declared_output().info.type));
+}
+
+/// Inputs: boxes, scores, the most to keep, the overlap and score thresholds, and in V5 a sigma. Outputs: the kept
+/// boxes' indices, in V5 their scores, both filled up with zeros, and their number.
+template <bool WithScores>
+void lower_suppression(Operation& op) {
+  GraphBuilder& builder = op.builder;
+  if (const Tensor sigma = WithScores ? builder.data(op.stored(5)) : Tensor();
+      WithScores && (!sigma || sigma.size() != 1 || sigma.real(0) != 0)) {
+    op.fail(unsupported("soft suppression is not supported: sigma must be the constant 0"));
+  }
+  // TFLite also suppresses at an overlap equal to the threshold, so this takes the float just below it.
+  const ValueId overlap =
+      builder.add(Unary{UnaryOp::Affine, 1 - 0x1p-24F, -std::numeric_limits<float>::min()}, {op.stored(3)});
+  const ValueId most = op.flat(op.int64(2));
+  const ValueId triples = builder.add(
+      NonMaxSuppression{},
+      {op.unsqueeze(op.stored(0), 0), op.reshape(op.stored(1), builder.ints({1, 1, -1})), most, overlap, op.stored(4)});
+  const ValueId kept = builder.add(Gather{1}, {triples, builder.scalar(2, DType::Int64)});
+  const ValueId pads = op.joined({builder.ints({0}), op.binary(BinaryOp::Sub, most, op.extents(kept))});
+  const auto filled_up = [&](ValueId list) { return op.reshape(builder.add(Pad{}, {list, pads}), most); };
+  op.yield(filled_up(op.cast(kept, DType::Int32)));
+  if (WithScores) {
+    op.yield(filled_up(builder.add(Gather{}, {op.stored(1), kept})), 1);
+  }
+  op.yield(op.cast(op.squeeze(op.extents(kept), 0), DType::Int32), WithScores ? 2 : 1);
+}
+
 /// Inputs: x, update, where it starts. That place moves so that the update fits.
 inline void lower_dynamic_update_slice(Operation& op) {
   GraphBuilder& builder = op.builder;
@@ -76,10 +163,7 @@ inline void lower_dynamic_update_slice(Operation& op) {
 inline void lower_one_hot(Operation& op) {
   GraphBuilder& builder = op.builder;
   const std::int64_t axis = op.integer_option(0) == -1 ? op.rank(0) : op.integer_option(0);
-  ValueId classes = builder.add(Range{}, {builder.ints({0}), op.int64(1), builder.ints({1})});
-  for (std::int64_t later = std::max<std::int64_t>(axis, 0); later < op.rank(0); ++later) {
-    classes = op.unsqueeze(classes, 1);
-  }
+  const ValueId classes = positions(op, op.int64(1), axis, op.rank(0) + 1);
   const ValueId hot = op.binary(BinaryOp::Equal, op.unsqueeze(op.int64(0), axis), classes);
   op.yield(builder.add(Select{}, {hot, op.stored(2), op.stored(3)}));
 }
@@ -93,19 +177,29 @@ inline void lower_unique(Operation& op) {
 inline void lower_zeros_like(Operation& op) { op.yield(zeros(op, op.extents(op.stored(0)))); }
 
 inline constexpr auto indexing_rules = std::to_array<Rule>({
+    {"BROADCAST_ARGS", 0, lower_broadcast_args},
+    {"BUCKETIZE", 115, lower_bucketize},
     {"DYNAMIC_UPDATE_SLICE", 0, lower_dynamic_update_slice},
     {"EMBEDDING_LOOKUP", 0, lower_embedding_lookup},
     {"FILL", 0, [](Operation& op) { op.yield(spread_over(op, op.stored(1), op.int64(0))); }},
     {"GATHER", 23, lower_gather},
     {"GATHER_ND", 0, [](Operation& op) { op.yield(op.builder.add(GatherNd{}, {op.stored(0), op.stored(1)})); }},
+    {"MATRIX_DIAG", 0, lower_matrix_diag},
+    {"NON_MAX_SUPPRESSION_V4", 0, lower_suppression<false>},
+    {"NON_MAX_SUPPRESSION_V5", 0, lower_suppression<true>},
     {"ONE_HOT", 61, lower_one_hot},
     {"RANGE", 0, [](Operation& op) { op.yield(op.builder.add(Range{}, {op.stored(0), op.stored(1), op.stored(2)})); }},
     {"RANK", 0, [](Operation& op) { op.yield(op.builder.scalar(static_cast<double>(op.rank(0)), DType::Int32)); }},
+    {"REVERSE_SEQUENCE", 87, lower_reverse_sequence},
     {"SCATTER_ND", 0, lower_scatter_nd},
     {"SEGMENT_SUM", 0, lower_segment_sum},
     {"SHAPE", 0, [](Operation& op) { op.yield(op.cast(op.extents(op.stored(0)), op.declared_output().info.type)); }},
     {"SPARSE_TO_DENSE", 0, lower_sparse_to_dense},
     {"UNIQUE", 0, lower_unique},
+    {"UNSORTED_SEGMENT_MAX", 0, lower_unsorted_segments<ScatterOp::Max>},
+    {"UNSORTED_SEGMENT_MIN", 0, lower_unsorted_segments<ScatterOp::Min>},
+    {"UNSORTED_SEGMENT_PROD", 0, lower_unsorted_segments<ScatterOp::Mul>},
+    {"UNSORTED_SEGMENT_SUM", 0, lower_unsorted_segments<ScatterOp::Add>},
     {"WHERE", 0,
      [](Operation& op) { op.yield(op.builder.add(Transpose{}, {op.builder.add(NonZero{}, {op.stored(0)})})); }},
     {"ZEROS_LIKE", 0, lower_zeros_like},
