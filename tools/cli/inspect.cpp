@@ -54,6 +54,9 @@ Json describe_ports(const Graph& graph, const std::vector<Port>& ports) {
     info.quantization = port.quantization;
     list.push_back(to_json(port.name, info));
     list.back()["id"] = port.id;
+    if (port.initial_shape) {
+      list.back()["initial_shape"] = to_json("", {info.type, *port.initial_shape})["shape"];
+    }
   }
   return list;
 }
@@ -117,7 +120,8 @@ std::string joined(const Json& names, const char* before = "", const char* after
 void print_ports(const char* kind, const Graph& graph, const std::vector<Port>& ports) {
   for (const Port& port : ports) {
     const Quantization& q = port.quantization;
-    print_line("{} '{}' (id {}): {}{}", kind, port.name, port.id, graph.values[port.value].info,
+    print_line("{} '{}' (id {}): {}{}{}", kind, port.name, port.id, graph.values[port.value].info,
+               port.initial_shape ? ", at first " + to_string(*port.initial_shape) : "",
                q ? detail::format(", scale {}, zero point {}", q.scale, q.zero_point) : "");
   }
 }

@@ -55,7 +55,8 @@ class CommandLine {
     command = add_model_command("bench", "Time inferences on seeded inputs", bench,
                                 "inlay bench model.onnx --threads 4 --runs 200");
     command->add_option("--runs", arguments_.runs, "Timed runs")
-        ->check(CLI::Range(1, 100'000'000))
+        ->type_name("N")
+        ->check(CLI::Range(1, 100'000'000).description(""))
         ->capture_default_str();
     add_backend(command);
 
@@ -114,8 +115,14 @@ class CommandLine {
   }
 
   void add_backend(CLI::App* command) {
-    command->add_option("--backend", arguments_.backend)->check(CLI::IsMember(backends()))->capture_default_str();
-    command->add_option("--threads", arguments_.threads)->check(CLI::Range(1, 256))->capture_default_str();
+    command->add_option("--backend", arguments_.backend, "What to run on")
+        ->type_name("B")
+        ->check(CLI::IsMember(backends()))
+        ->capture_default_str();
+    command->add_option("--threads", arguments_.threads, "Threads for one inference")
+        ->type_name("N")
+        ->check(CLI::Range(1, 256).description(""))
+        ->capture_default_str();
   }
 
   CLI::App app_{"Runs, times, converts and inspects neural network models.", "inlay"};

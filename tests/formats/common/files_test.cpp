@@ -59,6 +59,7 @@ TEST(Recognize, TellsModelsByContent) {
                                                             {"\x12\x03\x22\x01x", Caffe},
                                                             {"\xef\xbb\xbf# a comment\r\n\tlayer{", CaffeText},
                                                             {"# a comment\nir_version: 8", OnnxText},
+                                                            {"name: \"a\"\0"sv, CaffeText},
                                                             {"\x1c\0\0\0TFL3"sv, Tflite},
                                                             {"\x10\0\0\0\0\0\n\0\x10\0\x04\0\x08\0\x0c\0"sv, Armnn},
                                                             {"hello", UnknownText},

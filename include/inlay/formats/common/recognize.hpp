@@ -44,7 +44,7 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
     std::string_view magic;
     FileKind kind;
   };
-  static constexpr std::array<Signature, 16> signatures{{
+  static constexpr std::array<Signature, 17> signatures{{
       {0, inlay_magic, {Inlay, "an .inlay model"}},
       {4, "TFL3", {Tflite, "a TFLite model"}},
       {4, "ARMN", {Armnn, "an Arm NN model"}},
@@ -60,6 +60,7 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
       {6, {"\0\0{\"", 4}, {Other, "a safetensors checkpoint, which holds weights but no graph"}},
       {0, "\x89PNG", {Other, "a PNG picture"}},
       {0, "\xff\xd8\xff", {Other, "a JPEG picture"}},
+      {0, "\x1b[", {Other, "text with a terminal's colour codes in it"}},
       {0, "\xff\xfe", {Other, "UTF-16 text; save it as UTF-8"}},
   }};
   for (const Signature& signature : signatures) {
@@ -158,7 +159,10 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
     return static_cast<std::uint8_t>(c) < ' ' && c != '\t' && c != '\n' && c != '\r';
   };
   const std::string_view start = head.substr(0, 512);
-  return std::any_of(start.begin(), start.end(), is_binary) ? recognize_protobuf(head) : recognize_text(head);
+  const FileKind as_words = recognize_text(head);
+  // A stray control character in a model's text is left for its parser, which gives the line.
+  const bool is_model_text = as_words.format == FileFormat::OnnxText || as_words.format == FileFormat::CaffeText;
+  return is_model_text || std::none_of(start.begin(), start.end(), is_binary) ? as_words : recognize_protobuf(head);
 }
 
 /// Refuses a file that is recognisably something other than `expected`, which `name` spells: "an ONNX model".
