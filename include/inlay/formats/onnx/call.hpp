@@ -1,0 +1,187 @@
+// Call: one use of an operator, as the rule that lowers it sees it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inlay/formats/onnx/arrays.hpp"
+#include "inlay/formats/onnx/attributes.hpp"
+#include "inlay/formats/onnx/schedule.hpp"
+
+namespace inlay::detail::onnx {
+
+struct NamedTerm {
+  std::string_view name;
+  Term term;
+};
+
+/// What a rule may ask of the importer.
+class Host {
+ public:
+  virtual TensorReader& tensors() = 0;
+
+  /// Lowers a subgraph into `builder`, given its inputs and all that it reads from outside. Returns its outputs.
+  virtual Result<Terms> lower_subgraph(const proto::GraphProto& graph, GraphBuilder& builder,
+                                       const std::vector<NamedTerm>& known) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+/// As with attributes, an input that the rule does not read is an error, and so is an output that it does not give.
+class Call : public Attributes {
+ public:
+  Call(Host& importer, GraphBuilder& builder, const proto::NodeProto& node, std::int64_t version)
+      : host(importer),
+        opset(version),
+        node_(node),
+        none_{&builder},
+        outputs_(static_cast<std::size_t>(node.output_size()), none_) {}
+
+  Host& host;
+  const std::int64_t opset;
+  /// What the node's subgraphs read from outside.
+  std::vector<NamedTerm> captured;
+
+  void push_input(Term term) { inputs_.push_back({term, !term}); }
+
+  [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
+  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
+  [[nodiscard]] const std::string& label() const { return label_of(node_); }
+
+  /// An absent term, from which constants can be made.
+  [[nodiscard]] Term none() const { return none_; }
+
+  [[gnu::noinline]] Term optional(std::size_t i) {
+    if (i >= inputs_.size()) {
+      return none_;
+    }
+    inputs_[i].read = true;
+    const Term term = inputs_[i].term;
+    return widened_ && term.type() == DType::Float16 ? cast(term, DType::Float32) : term;
+  }
+
+  [[gnu::noinline]] Term input(std::size_t i) {
+    const Term term = optional(i);
+    return term ? term : fail(malformed("input {} is missing", i));
+  }
+
+  Terms inputs_from(std::size_t first) {
+    Terms terms;
+    for (std::size_t i = first; i < input_count(); ++i) {
+      terms.push_back(input(i));
+    }
+    return terms;
+  }
+
+  /// A list that was an attribute before opset `since`, and has been input i from then on. May be absent.
+  [[gnu::noinline]] Term list_argument(std::string_view name, std::int64_t since, std::size_t i) {
+    if (opset >= since) {
+      return optional(i);
+    }
+    return has(name) ? none_.ints(integers(name)) : none_;
+  }
+
+  /// Gives the rule its float16 inputs as float32, so that its own constants keep their precision. If input 0 is
+  /// float16, the float32 outputs become so again.
+  void widen() { widened_ = true; }
+
+  [[nodiscard]] bool wants(std::size_t i) const {
+    return i < outputs_.size() && !node_.output(static_cast<int>(i)).empty();
+  }
+
+  /// Output 0 is what the rule returns.
+  [[gnu::noinline]] void set_output(std::size_t i, Term term) {
+    if (wants(i)) {
+      const bool narrow = widened_ && !inputs_.empty() && inputs_[0].term.type() == DType::Float16;
+      outputs_[i] = narrow && term.type() == DType::Float32 ? cast(term, DType::Float16) : term;
+    }
+  }
+
+  Term give(const Terms& terms) {
+    for (std::size_t i = 1; i < terms.size(); ++i) {
+      set_output(i, terms[i]);
+    }
+    return terms.empty() ? none_ : terms[0];
+  }
+
+  /// Records the first error, and returns a placeholder.
+  [[gnu::cold, gnu::noinline]] Term fail(const Status& failure) {
+    return none_.sibling(none_.builder->fail(failure.error()));
+  }
+
+  /// For the failure of a subgraph or function, which says more than what it may have left in the builder.
+  [[gnu::cold]] Term fail_inside(const Error& error) {
+    inner_ = error;
+    return fail(error);
+  }
+
+  /// The rank, for a rule that cannot do without it. After a failure, `least`.
+  [[gnu::noinline]] std::size_t rank(Term x, std::size_t least = 0, std::size_t most = max_rank) {
+    const Shape shape = x.shape();
+    if (!shape.ranked()) {
+      fail(unsupported("the rank of its input is not known when the model is loaded; give the input shapes"));
+    } else if (shape.rank() < least || shape.rank() > most) {
+      fail(malformed("an input has shape {}, expected {} to {} axes", shape, least, most));
+    } else {
+      return shape.rank();
+    }
+    return least;
+  }
+
+  /// Passes x on, and fails if it is known to have another rank.
+  [[gnu::noinline]] Term with_rank(Term x, std::size_t expected) {
+    if (x.shape().ranked()) {
+      rank(x, expected, expected);
+    }
+    return x;
+  }
+
+  /// An axis counted from the front. After a failure, 0.
+  [[gnu::noinline]] std::size_t resolve(std::int64_t axis, std::size_t rank) {
+    const Result<std::size_t> resolved = resolve_axis(axis, rank);
+    return resolved ? *resolved : (fail(resolved.error()), 0);
+  }
+
+  [[gnu::cold]] Result<Terms> finish(Term first) {
+    set_output(0, first);
+    INLAY_TRY(status());
+    INLAY_TRY(inner_);
+    INLAY_TRY(none_.builder->status());
+    ignore("consumed_inputs");
+    INLAY_TRY(check_all_read(opset));
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!inputs_[i].read) {
+        return malformed("it has no input {} at opset {}", i, opset);
+      }
+    }
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      if (wants(i) && !outputs_[i]) {
+        return malformed("it has no output {} at opset {}", i, opset);
+      }
+    }
+    return std::move(outputs_);
+  }
+
+ private:
+  struct Input {
+    Term term;
+    bool read;
+  };
+
+  const proto::NodeProto& node_;
+  Term none_;
+  std::vector<Input> inputs_;
+  Terms outputs_;
+  Status inner_;
+  bool widened_ = false;
+};
+
+struct Operator {
+  /// With its domain in front, unless that is the default one.
+  std::string_view name;
+  Term (*lower)(Call&);
+};
+
+}  // namespace inlay::detail::onnx

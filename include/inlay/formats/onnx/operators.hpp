@@ -1,0 +1,36 @@
+// The table of operators.
+#pragma once
+
+#include "inlay/formats/onnx/rules/indexing.hpp"
+#include "inlay/formats/onnx/rules/quantized.hpp"
+#include "inlay/formats/onnx/rules/reduction.hpp"
+
+namespace inlay::detail::onnx {
+
+/// A later opset may give an operator another meaning, so it is refused.
+inline constexpr std::int64_t newest_opset = 26;
+
+inline constexpr auto operator_families = std::to_array<std::span<const Operator>>({
+    rules::elementwise,
+    rules::indexing,
+    rules::linear,
+    rules::movement,
+    rules::normalization,
+    rules::quantization,
+    rules::reduction,
+    rules::spatial,
+});
+
+/// Sorted, with the domain in front unless it is the default one.
+inline std::vector<std::string> operator_names() {
+  std::vector<std::string> names;
+  for (const std::span<const Operator> family : operator_families) {
+    for (const Operator& entry : family) {
+      names.emplace_back(entry.name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace inlay::detail::onnx

@@ -1,0 +1,166 @@
+// The quantized operators. Most become Dequantize, a float layer and Quantize, which the passes make integer again.
+#pragma once
+
+#include "inlay/formats/onnx/rules/elementwise.hpp"
+#include "inlay/formats/onnx/rules/linear.hpp"
+#include "inlay/formats/onnx/rules/normalization.hpp"
+#include "inlay/formats/onnx/rules/spatial.hpp"
+#include "inlay/layers/quantize.hpp"
+
+namespace inlay::detail::onnx::rules {
+
+/// `saturate` concerns 8-bit floats alone, and the division is never less precise than `precision` asks.
+inline Term quantize_linear(Call& c) {
+  c.ignore("saturate precision");
+  const Term zero_point = c.optional(2);
+  const Quantize layer{c.type("output_dtype", zero_point ? zero_point.type() : DType::UInt8), Rounding::NearestEven,
+                       c.axis(1), c.integer("block_size", 0)};
+  return add(layer, {cast(c.input(0), DType::Float32), cast(c.input(1), DType::Float32), zero_point});
+}
+
+inline Term dequantize_linear(Call& c) {
+  const Term scale = c.input(1);
+  const Dequantize layer{c.axis(1), c.integer("block_size", 0)};
+  return cast(add(layer, {c.input(0), cast(scale, DType::Float32), c.optional(2)}),
+              c.type("output_dtype", scale.type()));
+}
+
+inline Term dynamic_quantize_linear(Call& c) {
+  const Term x = c.input(0);
+  const Term low = minimum(reduce_all(ReduceOp::Min, x), 0);
+  const Term width = maximum(reduce_all(ReduceOp::Max, x), 0) - low;
+  const Term scale = where(width > 0, width / 255, 1);
+  const Quantize layer{DType::UInt8};
+  const Term zero_point = add(layer, {unary(UnaryOp::Neg, low), scale});
+  return c.give({add(layer, {x, scale, zero_point}), scale, zero_point});
+}
+
+inline Term scale_at(Call& c, std::size_t i) { return cast(c.input(i), DType::Float32); }
+
+/// x - zero point, in int32. A list of zero points runs along `axis`.
+inline Term centred(Term x, Term zero_point, std::int64_t axis) {
+  x = cast(x, DType::Int32);
+  if (!zero_point) {
+    return x;
+  }
+  zero_point = cast(zero_point, DType::Int32);
+  if (zero_point.shape().product() == 1) {
+    return x - as_scalar(zero_point);
+  }
+  return x - (zero_point.shape().rank() == 1 ? along_axis(zero_point, x, axis) : zero_point);
+}
+
+/// Input i, with its scale and zero point in the next two.
+inline Term dequantized(Call& c, std::size_t i, std::int64_t axis = 0) {
+  const Term scale = scale_at(c, i + 1);
+  if (scale.shape().rank() > 1 && scale.shape().product() != 1) {
+    return cast(centred(c.input(i), c.optional(i + 2), axis), DType::Float32) * scale;
+  }
+  return add(Dequantize{axis}, {c.input(i), scale, c.optional(i + 2)});
+}
+
+/// By the scale in input i and the zero point in the next. Without one, the type is that of input `like`.
+inline Term quantized(Call& c, Term x, std::size_t i, std::size_t like = 0) {
+  const Term zero_point = c.optional(i + 1);
+  return add(Quantize{(zero_point ? zero_point : c.input(like)).type()}, {x, scale_at(c, i), zero_point});
+}
+
+/// The int32 bias of a product of inputs 0 and 3, or an absent term.
+inline Term dequantized_bias(Call& c, std::size_t i, double factor = 1) {
+  const Term bias = c.optional(i);
+  return bias ? add(Dequantize{-1}, {bias, scaled(scale_at(c, 1) * scale_at(c, 4), factor)}) : bias;
+}
+
+inline Term qlinear_conv(Call& c) {
+  return quantized(c, convolve(c, dequantized(c, 0), dequantized(c, 3), dequantized_bias(c, 8)), 6);
+}
+
+inline Term qlinear_mat_mul(Call& c) { return quantized(c, matmul(dequantized(c, 0, -2), dequantized(c, 3, -1)), 6); }
+
+inline Term mat_mul_integer(Call& c) {
+  return matmul(centred(c.input(0), c.optional(2), -2), centred(c.input(1), c.optional(3), -1));
+}
+
+/// An int32 matrix product, since a float convolution cannot hold long sums exactly.
+inline Term conv_integer(Call& c) {
+  const Term x = centred(c.input(0), c.optional(2), 1);
+  const Term weights = centred(c.input(1), c.optional(3), 0);
+  const std::size_t rank = convolution_rank(c, x, weights);
+  const std::int64_t groups = c.bounded("group", 1, 1);
+  const Taps taps =
+      window_taps(read_window(c, rank - 2), rank - 2, shape_of(c.with_rank(x, rank), 2), shape_of(weights, 2));
+  const Term depth = product_of(shape_of(weights, 1));
+  const Term columns = reshape(unfold(x, taps), {extent(x, 0), groups, depth, product_of(taps.windows)});
+  return reshape(matmul(reshape(weights, {groups, -1, depth}), columns),
+                 {extent(x, 0), extent(weights, 0), taps.windows});
+}
+
+inline Term qgemm(Call& c) {
+  Term sums = gemm_product(c, dequantized(c, 0), dequantized(c, 3, c.flag("transB") ? 0 : 1));
+  if (const Term bias = dequantized_bias(c, 6, c.real("alpha", 1))) {
+    sums = sums + bias;
+  }
+  return c.optional(7) ? quantized(c, sums, 7) : sums;
+}
+
+template <BinaryOp Operation>
+Term qlinear_arithmetic(Call& c) {
+  return quantized(c, binary(Operation, dequantized(c, 0), dequantized(c, 3)), 6);
+}
+
+inline Term qlinear_sigmoid(Call& c) { return quantized(c, unary(UnaryOp::Sigmoid, dequantized(c, 0)), 3); }
+
+inline Term qlinear_leaky_relu(Call& c) {
+  return quantized(c, unary(UnaryOp::LeakyRelu, dequantized(c, 0), c.real("alpha", 0.01F)), 3);
+}
+
+inline Term qlinear_softmax(Call& c) {
+  return quantized(c, softmax_of(dequantized(c, 0), c.axis(-1), c.integer("opset"), false), 3);
+}
+
+inline Term qlinear_average_pool(Call& c) {
+  const Pool layer = read_pool(c, PoolOp::Average);
+  const Term x = dequantized(c, 0);
+  return quantized(c, c.flag("channels_last") ? add(layer, {x}) : pool(layer, x), 3);
+}
+
+inline Term qlinear_global_average_pool(Call& c) {
+  const Term x = dequantized(c, 0);
+  return quantized(c, reduce(ReduceOp::Mean, x, axes_from(x, 2) - (c.flag("channels_last") ? 1 : 0)), 3);
+}
+
+inline Term qlinear_concat(Call& c) {
+  Terms parts{dequantized(c, 2)};
+  for (std::size_t i = 5; i < c.input_count(); i += 3) {
+    parts.push_back(dequantized(c, i));
+  }
+  return quantized(c, concat(parts, c.integer("axis")), 0, 2);
+}
+
+inline Term qlinear_where(Call& c) {
+  return quantized(c, where(c.input(0), dequantized(c, 1), dequantized(c, 4)), 7, 1);
+}
+
+inline constexpr auto quantization = std::to_array<Operator>({
+    {"ConvInteger", conv_integer},
+    {"DequantizeLinear", dequantize_linear},
+    {"DynamicQuantizeLinear", dynamic_quantize_linear},
+    {"MatMulInteger", mat_mul_integer},
+    {"QLinearConv", qlinear_conv},
+    {"QLinearMatMul", qlinear_mat_mul},
+    {"QuantizeLinear", quantize_linear},
+    {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"com.microsoft.QGemm", qgemm},
+    {"com.microsoft.QLinearAdd", qlinear_arithmetic<BinaryOp::Add>},
+    {"com.microsoft.QLinearAveragePool", qlinear_average_pool},
+    {"com.microsoft.QLinearConcat", qlinear_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", qlinear_global_average_pool},
+    {"com.microsoft.QLinearLeakyRelu", qlinear_leaky_relu},
+    {"com.microsoft.QLinearMul", qlinear_arithmetic<BinaryOp::Mul>},
+    {"com.microsoft.QLinearSigmoid", qlinear_sigmoid},
+    {"com.microsoft.QLinearSoftmax", qlinear_softmax},
+    {"com.microsoft.QLinearWhere", qlinear_where},
+    {"com.microsoft.QuantizeLinear", quantize_linear},
+});
+
+}  // namespace inlay::detail::onnx::rules
