@@ -1,0 +1,22 @@
+// Reads and writes Arm NN's .armnn files. It needs the flatbuffers headers, and nothing to link.
+#pragma once
+
+#include "inlay/formats/armnn/importer.hpp"
+#include "inlay/formats/armnn/reader.hpp"
+
+namespace inlay {
+
+/// Bindings keep their layers' names and ids. `options.outputs` may name any layer, and means its first output.
+inline Result<Graph> load_armnn(const std::string& path, const ImportOptions& options = {}) {
+  INLAY_TRY_ASSIGN(const detail::FileBytes file, detail::read_file(path, options.limits));
+  INLAY_TRY_ASSIGN(const detail::armnn::Model model, detail::in_file(path, detail::armnn::read_model(file)));
+  return detail::in_file(path, detail::armnn::import_model(model, options));
+}
+
+/// The graph keeps a copy of the weights.
+inline Result<Graph> load_armnn(std::span<const std::byte> bytes, const ImportOptions& options = {}) {
+  INLAY_TRY_ASSIGN(const detail::armnn::Model model, detail::armnn::read_model({bytes, nullptr}));
+  return detail::armnn::import_model(model, options);
+}
+
+}  // namespace inlay
