@@ -1,9 +1,14 @@
 // The table of operators.
 #pragma once
 
+#include "inlay/formats/onnx/rules/attention.hpp"
+#include "inlay/formats/onnx/rules/control_flow.hpp"
 #include "inlay/formats/onnx/rules/indexing.hpp"
 #include "inlay/formats/onnx/rules/quantized.hpp"
+#include "inlay/formats/onnx/rules/recurrent.hpp"
 #include "inlay/formats/onnx/rules/reduction.hpp"
+#include "inlay/formats/onnx/rules/sampling.hpp"
+#include "inlay/formats/onnx/rules/signal.hpp"
 
 namespace inlay::detail::onnx {
 
@@ -11,14 +16,19 @@ namespace inlay::detail::onnx {
 inline constexpr std::int64_t newest_opset = 26;
 
 inline constexpr auto operator_families = std::to_array<std::span<const Operator>>({
+    rules::control_flow,
     rules::elementwise,
     rules::indexing,
     rules::linear,
     rules::movement,
     rules::normalization,
     rules::quantization,
+    rules::recurrent,
     rules::reduction,
+    rules::sampling,
+    rules::signal,
     rules::spatial,
+    rules::transformer,
 });
 
 /// Sorted, with the domain in front unless it is the default one.

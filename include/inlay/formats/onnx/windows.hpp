@@ -79,6 +79,8 @@ struct Taps {
   Term cells;
   /// The number of windows along each axis.
   Term windows;
+  /// For each axis, the unflattened index along it, which broadcasts to [kernel..., windows...].
+  Terms coordinates;
 };
 
 /// `sizes` and `kernel` list the extents of `axes` spatial axes.
@@ -87,6 +89,7 @@ inline Taps window_taps(const Window& window, std::size_t axes, Term sizes, Term
   Term cells = sizes.scalar(0);
   Term inside = sizes.scalar(1, DType::Bool);
   Terms windows;
+  Terms coordinates;
   for (std::size_t axis = 0; axis < axes; ++axis) {
     const Term index = sizes.ints({static_cast<std::int64_t>(axis)});
     const Term size = gather(sizes, index);
@@ -97,15 +100,26 @@ inline Taps window_taps(const Window& window, std::size_t axes, Term sizes, Term
     const Term along = unsqueeze(taps.cells, others);
     cells = cells * size + along;
     inside = inside & (along >= 0) & (along < size);
+    coordinates.push_back(along);
     windows.push_back(taps.windows);
   }
-  return {add(Flatten{static_cast<std::int64_t>(axes)}, {where(inside, cells, product_of(sizes))}), concat(windows, 0)};
+  return {add(Flatten{static_cast<std::int64_t>(axes)}, {where(inside, cells, product_of(sizes))}), concat(windows, 0),
+          coordinates};
 }
 
 /// x [N, C, spatial...] as [N, C, taps, windows], with `padding` or zeros outside it.
 inline Term unfold(Term x, const Taps& taps, Term padding = {}) {
   const Term flat = reshape(x, {shape_of(x, 0, 2), product_of(shape_of(x, 2))});
   return gather(pad_end(flat, 2, 1, padding), taps.cells, 2);
+}
+
+/// Finishes a convolution whose input is unfolded: `columns` holds [batch, C, taps, windows] under any shape.
+inline Term convolve_columns(Call& c, Term columns, Term batch, Term weights, const Taps& taps) {
+  const std::int64_t groups = c.bounded("group", 1, 1);
+  const Term depth = product_of(shape_of(weights, 1));
+  const Term sums =
+      matmul(reshape(weights, {groups, -1, depth}), reshape(columns, {batch, groups, depth, product_of(taps.windows)}));
+  return reshape(sums, {batch, extent(weights, 0), taps.windows});
 }
 
 }  // namespace inlay::detail::onnx

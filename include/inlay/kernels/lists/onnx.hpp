@@ -1,10 +1,12 @@
 // Part of AllLayers.
 #pragma once
 
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/numerical.hpp"
+#include "inlay/kernels/require.hpp"
+#include "inlay/kernels/sample.hpp"
 
 namespace inlay::detail {
 
-using OnnxLayers = LayerList<>;
+using OnnxLayers = LayerList<Require, GridSample, RegionPool, Determinant, Fourier>;
 
 }  // namespace inlay::detail

@@ -1,10 +1,12 @@
-// Matrix products.
+// Matrix products and determinants.
 #pragma once
 
-#include "inlay/formats/onnx/call.hpp"
+#include "inlay/formats/onnx/rules/einsum.hpp"
+#include "inlay/layers/numerical.hpp"
 
 namespace inlay::detail::onnx::rules {
 
+inline Term det(Call& c) { return add(Determinant{}, {c.input(0)}); }
 inline Term mat_mul(Call& c) { return matmul(c.input(0), c.input(1)); }
 
 /// alpha * a * b, with the attributes of Gemm.
@@ -29,6 +31,8 @@ inline Term gemm(Call& c) {
 }
 
 inline constexpr auto linear = std::to_array<Operator>({
+    {"Det", det},
+    {"Einsum", einsum},
     {"Gemm", gemm},
     {"MatMul", mat_mul},
 });

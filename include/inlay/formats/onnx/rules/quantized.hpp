@@ -86,13 +86,9 @@ inline Term conv_integer(Call& c) {
   const Term x = centred(c.input(0), c.optional(2), 1);
   const Term weights = centred(c.input(1), c.optional(3), 0);
   const std::size_t rank = convolution_rank(c, x, weights);
-  const std::int64_t groups = c.bounded("group", 1, 1);
   const Taps taps =
       window_taps(read_window(c, rank - 2), rank - 2, shape_of(c.with_rank(x, rank), 2), shape_of(weights, 2));
-  const Term depth = product_of(shape_of(weights, 1));
-  const Term columns = reshape(unfold(x, taps), {extent(x, 0), groups, depth, product_of(taps.windows)});
-  return reshape(matmul(reshape(weights, {groups, -1, depth}), columns),
-                 {extent(x, 0), extent(weights, 0), taps.windows});
+  return convolve_columns(c, unfold(x, taps), extent(x, 0), weights, taps);
 }
 
 inline Term qgemm(Call& c) {

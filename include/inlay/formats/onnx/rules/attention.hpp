@@ -1,0 +1,102 @@
+// Attention and rotary position embedding.
+#pragma once
+
+#include "inlay/formats/onnx/call.hpp"
+#include "inlay/layers/normalize.hpp"
+
+namespace inlay::detail::onnx::rules {
+
+/// [batch, length, heads * size] as [batch, heads, length, size], and back.
+inline Term split_heads(Term x, std::int64_t heads) {
+  return transpose(reshape_keeping(x, {0, 0, heads, -1}), {0, 2, 1, 3});
+}
+inline Term merge_heads(Term x) { return reshape_keeping(transpose(x, {0, 2, 1, 3}), {0, 0, -1}); }
+
+/// Repeats each head of x for the query heads that share it.
+inline Term shared_heads(Term x, Term queries) {
+  const Term repeats = extent(queries, 1) / extent(x, 1);
+  if (repeats.number() == 1) {
+    return x;
+  }
+  return reshape(expand(unsqueeze(x, {2}), {repeats, 1, 1}), {extent(x, 0), extent(queries, 1), shape_of(x, 2)});
+}
+
+/// Adds the mask, the causal mask and the padding mask to scores [batch, heads, queries, keys].
+inline Term masked_scores(Call& c, Term scores, Term past_length) {
+  const Term never = scores.scalar(-infinity);
+  const auto bias = [&](Term allowed) { return where(allowed, scores.scalar(0), never); };
+  const Term keys = positions(scores, -1);
+  if (Term mask = c.optional(3)) {
+    mask = mask.type() == DType::Bool ? bias(mask) : cast(mask, scores.type());
+    const Term missing = extent(scores, -1) - extent(mask, -1);
+    scores = scores + (c.opset < 24 || missing.number() == 0 ? mask : pad_end(mask, -1, maximum(missing, 0), never));
+  }
+  if (c.flag("is_causal")) {
+    scores = scores + bias(keys <= positions(scores, -2) + past_length);
+  }
+  if (const Term lengths = c.optional(6)) {
+    scores = scores + bias(keys < along_axis(lengths, scores, -4));
+  }
+  return scores;
+}
+
+/// softmax_precision is met by computing in at least float32.
+inline Term attention(Call& c) {
+  c.widen();
+  c.ignore("softmax_precision q_num_heads kv_num_heads");
+  const bool packed = c.rank(c.input(0), 3, 4) == 3;
+  const auto heads = [&](std::size_t i, const char* count) {
+    return packed ? split_heads(c.with_rank(c.input(i), 3), c.count(count)) : c.with_rank(c.input(i), 4);
+  };
+  const auto after = [](Term past, Term x) { return past ? concat({past, x}, 2) : x; };
+  const Term past_keys = c.optional(4);
+  const Term queries = heads(0, "q_num_heads");
+  const Term keys = after(past_keys, heads(1, "kv_num_heads"));
+  const Term values = after(c.optional(5), heads(2, "kv_num_heads"));
+  const Term scale = c.has("scale") ? queries.scalar(c.real("scale", 1))
+                                    : as_scalar(unary(UnaryOp::Rsqrt, cast(extent(queries, 3), queries.type())));
+
+  const Term scores = matmul(queries * scale, shared_heads(keys, queries), true);
+  const Term masked = masked_scores(c, scores, past_keys ? extent(past_keys, 2) : keys.ints({0}));
+  const double cap = c.real("softcap", 0);
+  const Term capped = cap > 0 ? unary(UnaryOp::Tanh, masked / cap) * cap : masked;
+  const Term weights = add(Softmax{}, {capped});
+  const std::array stages{scores, masked, capped, weights};
+  const std::size_t stage = c.resolve(c.bounded("qk_matmul_output_mode", 0, 0), stages.size());
+  const Term result = matmul(cast(weights, values.type()), shared_heads(values, queries));
+  return c.give({packed ? merge_heads(result) : result, keys, values, stages[stage]});
+}
+
+inline Term rotary_embedding(Call& c) {
+  c.widen();
+  c.ignore("num_heads");
+  const bool packed = c.rank(c.input(0), 3, 4) == 3;
+  const Term x = packed ? split_heads(c.input(0), c.count("num_heads")) : c.input(0);
+  const auto table = [&](std::size_t i) {
+    return unsqueeze(c.optional(3) ? gather(c.input(i), c.input(3)) : c.input(i), {-3});
+  };
+  const Term cosine = table(1);
+  const Term sine = table(2);
+  const std::int64_t stated = c.bounded("rotary_embedding_dim", 0, 0);
+  const Term turned = stated == 0 ? extent(x, 3) : x.ints({stated});
+  const bool interleaved = c.flag("interleaved");
+  const Term a = interleaved ? slice(x, 3, 0, turned, 2) : slice(x, 3, 0, turned / 2);
+  const Term b = interleaved ? slice(x, 3, 1, turned, 2) : slice(x, 3, turned / 2, turned);
+  const Term real = a * cosine - b * sine;
+  const Term imaginary = a * sine + b * cosine;
+  Terms parts{real, imaginary};
+  if (interleaved) {
+    parts = {reshape_keeping(concat({unsqueeze(real, {4}), unsqueeze(imaginary, {4})}, 4), {0, 0, 0, -1})};
+  }
+  if (stated != 0) {
+    parts.push_back(slice(x, 3, stated));
+  }
+  return packed ? merge_heads(concat(parts, 3)) : concat(parts, 3);
+}
+
+inline constexpr auto transformer = std::to_array<Operator>({
+    {"Attention", attention},
+    {"RotaryEmbedding", rotary_embedding},
+});
+
+}  // namespace inlay::detail::onnx::rules
