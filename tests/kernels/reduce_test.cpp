@@ -109,6 +109,7 @@ TEST(TopKAndArgReduce, MatchAStableSort) {
     const auto ranked = [&](const Dims& at) {
       const std::vector<double> lane = lane_of(x, at, axis);
       std::vector<std::pair<double, std::int64_t>> order;
+      order.reserve(lane.size());
       for (const double value : lane) {
         order.emplace_back(largest ? -value : value, (last ? -1 : 1) * std::ssize(order));
       }

@@ -51,6 +51,7 @@ TEST(NonMaxSuppression, MatchesAGreedySearch) {
     std::vector<double> want;
     for (std::int64_t row = 0; row < 4; ++row) {
       std::vector<std::pair<double, std::int64_t>> left;
+      left.reserve(static_cast<std::size_t>(count));
       for (std::int64_t box = 0; box < count; ++box) {
         left.emplace_back(-element_at(scores, {row / 2, row % 2, box}), box);
       }

@@ -89,17 +89,25 @@ struct IntegerLstmKernel {
     return static_cast<std::int32_t>(sum);
   }
 
-  /// These two run on into the padding after a gate.
-  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
-    for (std::size_t i = 0; i < round_up(count, block); ++i) {
-      gate[i] = Short::sigmoid(gate[i], 3);
+  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  template <class Function>
+  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
+    for (std::size_t first = 0; first < count; first += block) {
+      std::array<std::int32_t, block> wide;
+      std::copy_n(gate + first, block, wide.begin());
+      for (std::int32_t& value : wide) {
+        value = function(Short::wrap(value));
+      }
+      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
     }
   }
 
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
+  }
+
   [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
-    for (std::size_t i = 0; i < round_up(count, block); ++i) {
-      gate[i] = Short::tanh(gate[i], integer_bits);
-    }
+    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
   }
 
   static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,

@@ -43,7 +43,7 @@ class AxisSampler {
       end_ = static_cast<float>(in.real(3, axes.size() + entry));
     }
     squeeze_ = layer.antialias ? std::min(scale_, 1.0F) : 1;
-    reach_ = (layer.interpolation == Interpolation::Cubic ? 2 : 1) / squeeze_;
+    reach_ = (layer.interpolation == Interpolation::Cubic ? 2.0F : 1.0F) / squeeze_;
   }
 
   [[nodiscard]] bool changes() const { return scale_ != 1 || start_ != 0 || end_ != 1; }

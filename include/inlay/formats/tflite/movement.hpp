@@ -172,7 +172,7 @@ inline void lower_reverse(Operation& op) {
 inline ValueId pair_column(Operation& op, std::size_t i, std::int64_t rows, std::int64_t column) {
   op.require(extents_agree(op.shape(i).product(), 2 * rows), "input {} has shape {}, expected [{}, 2]", i, op.shape(i),
              rows);
-  std::vector<std::int64_t> picks;
+  Dims picks;
   for (std::int64_t row = 0; row < rows; ++row) {
     picks.push_back(2 * row + column);
   }
