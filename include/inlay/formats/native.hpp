@@ -66,7 +66,7 @@ inline Status write_inlay(const Graph& graph, const std::string& path) {
 template <class Traits>
 Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream) {
   const auto write = [](void* target, std::span<const std::byte> bytes) {
-    static_cast<std::basic_ostream<char, Traits>*>(target)->write(as_text(bytes).data(),
+    static_cast<std::basic_ostream<char, Traits>*>(target)->write(reinterpret_cast<const char*>(bytes.data()),
                                                                   static_cast<std::streamsize>(bytes.size()));
     return Status();
   };

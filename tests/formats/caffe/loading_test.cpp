@@ -172,8 +172,9 @@ TEST(CaffeLoading, AnUnknownFieldMattersOnlyWhereItCouldChangeTheResult) {
 
 TEST(CaffeLoading, ReadsTextAsEditorsSaveIt) {
   for (const char* line_end : {"\n", "\r\n", "\r"}) {
-    const std::string text = "\xef\xbb\xbf# caf\xc3\xa9" + (line_end + input) + "# next" + line_end + relu +
-                             "\trelu_param: < negative_slope: .5f; > }";
+    const std::string text =
+        detail::format("\xef\xbb\xbf# caf\xc3\xa9{}{}# next{}{}\trelu_param: < negative_slope: .5f; > }", line_end,
+                       input, line_end, relu);
     EXPECT_TRUE(gives(load_caffe(bytes_of(text)), {-0.5, 2}));
   }
 }
@@ -184,7 +185,7 @@ TEST(CaffeLoading, NamesWhatIsWrongWithANet) {
           {"\n" + relu + "relu_param { negative_slope: 0,5 } }", "line 2"},
           {relu, "line 1"},
           {R"(layer { type: "ReLU" bottom: "ghost" top: "y" })", "'ghost'"},
-          {relu + "}" + relu + "}", "already exists"},
+          {detail::format("{}} {}}", relu, relu), "already exists"},
           {relu + "bottom: 'x' }", "2 bottom"},
           {relu + "top: 'mask' }", "2 top"},
           {R"(layers { type: RELU bottom: "x" top: "y" })", "mixes"},
