@@ -40,6 +40,8 @@ struct LayerTraits {
   bool data_dependent = false;
   /// Output 0 is input 0's bytes under another shape.
   bool view = false;
+  /// The outputs depend on the shapes of the inputs, and not on their elements.
+  bool reads_shapes_only = false;
 };
 
 /// A layer is a plain struct with:

@@ -9,7 +9,7 @@ namespace inlay {
 
 /// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
 struct ShapeOf {
-  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true};
+  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
 
   std::int64_t start = 0;
   std::int64_t end = max_extent;

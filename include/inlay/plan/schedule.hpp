@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "inlay/graph/graph.hpp"
-#include "inlay/layers/shape_of.hpp"
 
 namespace inlay::detail {
 
@@ -50,7 +49,7 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
     std::size_t segment = schedule.segments.size() - 1;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (const ValueId id = node.inputs[i]; id != no_value) {
-        early = early && (schedule.early[id] != 0 || node.op.is<ShapeOf>());
+        early = early && (schedule.early[id] != 0 || traits.reads_shapes_only);
         segment = std::max(segment, is_shape_input(traits, i) ? elements_from[id] : shape_from[id]);
         schedule.last_use[id] = index;
       }
