@@ -62,6 +62,7 @@ TEST(Recognize, TellsModelsByContent) {
                                                             {"name: \"a\"\0"sv, CaffeText},
                                                             {"\x1c\0\0\0TFL3"sv, Tflite},
                                                             {"\x10\0\0\0\0\0\n\0\x10\0\x04\0\x08\0\x0c\0"sv, Armnn},
+                                                            {"\4\0\0\0\xf0\xff\xff\xff\0\0\0\0\0\0\0\0"sv, Armnn},
                                                             {"hello", UnknownText},
                                                             {"\x07\x07\x07", Unknown}}) {
     EXPECT_EQ(recognize(bytes_of(head)).format, format) << head;

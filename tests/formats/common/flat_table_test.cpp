@@ -42,7 +42,7 @@ TEST(FlatTable, ReadsAtAnyAlignment) {
   for (std::size_t shift = 0; shift < 8; ++shift) {
     std::vector<std::byte> bytes = sample();
     bytes.insert(bytes.begin(), shift, std::byte{});
-    FlatBuffer buffer(std::span(bytes).subspan(shift));
+    FlatBuffer buffer({bytes.data() + shift, bytes.size() - shift});
     EXPECT_EQ(read_everything(buffer), "1.5 name 5 -6 7 42");
     EXPECT_FALSE(buffer.damaged());
     EXPECT_EQ(buffer.root().vector<std::int64_t>(2)[2], 0);

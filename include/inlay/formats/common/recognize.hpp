@@ -152,7 +152,7 @@ inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
     return kind;
   }
   // Arm NN writes no signature: its files start with a flatbuffer's short offset to the root table.
-  if (head.size() >= 16 && head[0] >= 8 && head[0] % 4 == 0 && head.substr(1, 3) == std::string_view("\0\0\0", 3)) {
+  if (head.size() >= 16 && head[0] >= 4 && head[0] % 4 == 0 && head.substr(1, 3) == std::string_view("\0\0\0", 3)) {
     return {FileFormat::Armnn, "an Arm NN model, or another flatbuffer"};
   }
   const auto is_binary = [](char c) {
