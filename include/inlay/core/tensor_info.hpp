@@ -1,10 +1,11 @@
 // What is known about a tensor apart from its data, and a typed view of that data.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 
-#include "inlay/core/dtype.hpp"
+#include "inlay/core/convert.hpp"
 #include "inlay/core/quantization.hpp"
 #include "inlay/core/shape.hpp"
 
@@ -26,6 +27,19 @@ struct TensorInfo {
 /// "float32[1, 10]"
 [[gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
   return detail::format("{}{}", info.type, info.shape);
+}
+
+/// The stored integer for a real number, for an input whose info is quantized. Ties round away from zero, and the
+/// result saturates.
+template <std::integral Stored>
+Stored quantize(float real, const TensorInfo& info) {
+  const float steps = std::round(real / info.quantization.scale);
+  return detail::convert_element<Stored>((std::isnan(steps) ? 0.0 : steps) + info.quantization.zero_point);
+}
+
+/// The real number that a stored integer stands for.
+constexpr float dequantize(std::int64_t stored, const TensorInfo& info) {
+  return static_cast<float>(stored - info.quantization.zero_point) * info.quantization.scale;
 }
 
 /// Contiguous row-major elements that someone else owns.

@@ -5,6 +5,8 @@
 #include "inlay/kernels/conv.hpp"
 #include "inlay/kernels/conv_transpose.hpp"
 #include "inlay/kernels/dense.hpp"
+#include "inlay/kernels/integer_binary.hpp"
+#include "inlay/kernels/integer_conv.hpp"
 #include "inlay/kernels/layer_norm.hpp"
 #include "inlay/kernels/lists/armnn.hpp"
 #include "inlay/kernels/lists/kernels.hpp"
@@ -20,8 +22,9 @@
 
 namespace inlay {
 
-using AllLayers = JoinLayers<LayerList<Unary, Binary, Conv, ConvTranspose, Pool, Dense, MatMul, Softmax, LayerNorm,
-                                       Reshape, Squeeze, Unsqueeze, Flatten, ShapeOf, Quantize, Dequantize, If, Loop>,
-                             detail::KernelsLayers, detail::OnnxLayers, detail::ArmnnLayers, detail::ShellLayers>;
+using AllLayers = JoinLayers<
+    LayerList<Unary, Binary, Conv, ConvTranspose, Pool, Dense, MatMul, Softmax, LayerNorm, Reshape, Squeeze, Unsqueeze,
+              Flatten, ShapeOf, Quantize, Dequantize, If, Loop, IntegerConv, IntegerDense, IntegerBinary>,
+    detail::KernelsLayers, detail::OnnxLayers, detail::ArmnnLayers, detail::ShellLayers>;
 
 }  // namespace inlay

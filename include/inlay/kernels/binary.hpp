@@ -19,11 +19,7 @@ struct Kernel<Binary, Backend> {
   static Status configure(const Binary& layer, Setup& setup, Params& params) {
     const TensorInfo& output = setup.output();
     params = {layer, setup.type(0), output.type, output.count(), {output.shape, setup.shape(0), setup.shape(1)}};
-    for (std::size_t i = 0; i < 2; ++i) {
-      if (setup.input(i).count() == output.count()) {
-        setup.allow_in_place(i);
-      }
-    }
+    detail::allow_unbroadcast_in_place(setup);
     setup.name_kernel(vectorised(params) ? "vector" : "plain");
     return {};
   }

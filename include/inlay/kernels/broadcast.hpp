@@ -2,8 +2,17 @@
 #pragma once
 
 #include "inlay/kernels/binary_rows.hpp"
+#include "inlay/kernels/kernel.hpp"
 
 namespace inlay::detail {
+
+inline void allow_unbroadcast_in_place(Setup& setup) {
+  for (std::size_t i = 0; i < setup.input_count(); ++i) {
+    if (setup.input(i).count() == setup.output().count()) {
+      setup.allow_in_place(i);
+    }
+  }
+}
 
 class BroadcastWalk {
  public:

@@ -118,11 +118,8 @@ struct Kernel<Conv, Backend> {
                             g.channels < few_channels && g.channels > 0;
     p.pointwise = p.layout.groups == 1 && g.is_pointwise();
     p.taps = detail::TapTable::of(g, p.layout.groups, whole_rows);
-    const std::size_t fresh_pixels =
-        std::min(g.taps(), static_cast<std::size_t>(std::min<std::int64_t>(g.width.stride, 4) *
-                                                    std::min<std::int64_t>(g.height.stride, 4)));
     p.blocking = detail::Blocking::of(V::tiles.gemm_rows, V::tiles.gemm_columns(), g.pixels(), p.layout.columns,
-                                      p.layout.depth, sizeof(float), fresh_pixels * g.channels * sizeof(float));
+                                      p.layout.depth, sizeof(float), g.fresh_pixels() * g.channels * sizeof(float));
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);

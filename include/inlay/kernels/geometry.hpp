@@ -45,6 +45,11 @@ struct Geometry {
   [[nodiscard]] constexpr std::size_t kernel_width() const { return static_cast<std::size_t>(width.kernel); }
   [[nodiscard]] constexpr std::size_t taps() const { return kernel_rows() * kernel_width(); }
 
+  /// About how many input pixels each output pixel is the first to read.
+  [[nodiscard]] constexpr std::size_t fresh_pixels() const {
+    return static_cast<std::size_t>(std::min(width.stride, width.kernel) * std::min(height.stride, height.kernel));
+  }
+
   /// Whether each output pixel reads exactly the input pixel in its own place.
   [[nodiscard]] constexpr bool is_pointwise() const {
     const auto same = [](const WindowAxis& a) {

@@ -31,7 +31,8 @@ struct Blocking {
   /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
   [[gnu::cold, gnu::noinline]] static constexpr Blocking of(std::size_t tile_rows, std::size_t tile_columns,
                                                             std::size_t rows, std::size_t columns, std::size_t depth,
-                                                            std::size_t weight_size, std::size_t row_bytes) {
+                                                            std::size_t weight_size, std::size_t row_bytes,
+                                                            std::size_t least_tiles = 2) {
     constexpr std::size_t cached_bytes = 160 << 10;
     constexpr std::size_t wanted_tasks = 8;
     // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
@@ -39,7 +40,7 @@ struct Blocking {
     const bool weights_stay = columns * depth * weight_size <= cached_bytes;
     const std::size_t most_tiles = max_block_rows / tile_rows;
     const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), 2, 16)
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
                                   : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
     const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
     const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));

@@ -30,6 +30,14 @@ inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups)
   return x;
 }
 
+inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
+  if (const Shape& weights = in.shape(1); weights.ranked()) {
+    INLAY_TRY_ASSIGN(const Shape x, check_convolution(in, groups));
+    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, kernel_extents(weights), weights[0]));
+  }
+  return {};
+}
+
 }  // namespace detail
 
 /// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?, residual (the output's shape)?.
@@ -53,12 +61,7 @@ struct Conv {
   }
 
   Status infer_shapes(Inference& in) const {
-    if (!in.shape(1).ranked()) {
-      return {};
-    }
-    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
-    const Shape& weights = in.shape(1);
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, detail::kernel_extents(weights), weights[0]));
+    INLAY_TRY(detail::infer_convolution(in, window, groups));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
 };

@@ -4,6 +4,21 @@
 #include "inlay/layers/unary.hpp"
 
 namespace inlay {
+namespace detail {
+
+inline Status infer_dense(Inference& in) {
+  INLAY_TRY(in.expect_rank(0, "the input", 1));
+  Shape shape = in.shape(0);
+  const std::int64_t columns = in.shape(1).at_or(0, dynamic);
+  INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.ranked() ? shape.back() : dynamic}));
+  INLAY_TRY(in.expect_shape(2, "the bias", {columns}));
+  if (shape.ranked()) {
+    shape.back() = columns;
+  }
+  return in.yield(shape);
+}
+
+}  // namespace detail
 
 /// Inputs: x [..., K], weights [N, K], bias [N]?, residual [..., N]?.
 /// Computes activation(x * transposed weights + bias + residual).
@@ -20,16 +35,8 @@ struct Dense {
   }
 
   static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 1));
-    Shape shape = in.shape(0);
-    const std::int64_t columns = in.shape(1).at_or(0, dynamic);
-    INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.ranked() ? shape.back() : dynamic}));
-    INLAY_TRY(in.expect_shape(2, "the bias", {columns}));
-    if (shape.ranked()) {
-      shape.back() = columns;
-    }
-    INLAY_TRY(in.expect_shape(3, "the residual", shape));
-    return in.yield(shape);
+    INLAY_TRY(detail::infer_dense(in));
+    return in.expect_shape(3, "the residual", in.output().shape);
   }
 };
 

@@ -1,0 +1,101 @@
+// Convolution, dense and elementwise layers on quantized tensors. The passes make them from Dequantize and Quantize
+// patterns. Every backend gives the same bits.
+#pragma once
+
+#include "inlay/layers/binary.hpp"
+#include "inlay/layers/conv.hpp"
+#include "inlay/layers/matmul.hpp"
+#include "inlay/layers/requantize.hpp"
+
+namespace inlay {
+
+/// Inputs: x, 8-bit weights, bias (in units of input scale times weight scale)?, weight scales (one, or one per output
+/// channel). All but x are constants. Sums wrap at 32 bits, or at 64 for int16. An Int32 output is the sums themselves.
+struct IntegerProduct {
+  IntegerScale input{};
+  std::int64_t weight_zero_point = 0;
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(50, "input_scale", input.scale);
+    field(51, "input_zero_point", input.zero_point);
+    field(52, "weight_zero_point", weight_zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(input.check("the input", in.type(0)));
+    INLAY_TRY(IntegerScale{1, weight_zero_point}.check("the weights", in.type(1)));
+    INLAY_TRY(in.expect_integer(2, "the bias"));
+    if (size_of(in.type(1)) != 1 || !in.has(3) || in.type(3) != DType::Float32 ||
+        (in.shape(3).product() != 1 && in.shape(3).product() != in.shape(1).at_or(0, 1))) {
+      return detail::malformed("it needs 8-bit weights, with one float32 scale or one per output channel");
+    }
+    in.output().type = output.type;
+    return output.type == DType::Int32 ? Status() : output.infer_type(in);
+  }
+};
+
+/// Conv, with the inputs of IntegerProduct.
+struct IntegerConv {
+  static constexpr LayerTraits traits{.id = 42, .name = "IntegerConv", .inputs = {2, 4}, .takes_unranked = true};
+
+  Window window{};
+  std::int64_t groups = 1;
+  IntegerProduct product{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    product.fields(field);
+  }
+
+  Status infer_types(Inference& in) const { return product.infer_types(in); }
+  Status infer_shapes(Inference& in) const { return detail::infer_convolution(in, window, groups); }
+};
+
+/// Dense, with the inputs of IntegerProduct.
+struct IntegerDense {
+  static constexpr LayerTraits traits{.id = 43, .name = "IntegerDense", .inputs = {2, 4}, .takes_unranked = true};
+
+  IntegerProduct product{};
+
+  void fields(Fields& field) { product.fields(field); }
+
+  Status infer_types(Inference& in) const { return product.infer_types(in); }
+  static Status infer_shapes(Inference& in) { return detail::infer_dense(in); }
+};
+
+/// Inputs: a, b, of the output's type. Add, Sub or Mul, with broadcasting.
+struct IntegerBinary {
+  static constexpr LayerTraits traits{.id = 44, .name = "IntegerBinary", .inputs = {2}};
+
+  BinaryOp op = BinaryOp::Add;
+  IntegerScale a{};
+  IntegerScale b{};
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "a_scale", a.scale);
+    field(3, "a_zero_point", a.zero_point);
+    field(4, "b_scale", b.scale);
+    field(5, "b_zero_point", b.zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    if (op > BinaryOp::Mul) {
+      return detail::unsupported("{} has no integer form", op);
+    }
+    INLAY_TRY(in.expect_type(0, "the first input", output.type));
+    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(a.check("the first input", output.type));
+    INLAY_TRY(b.check("the second input", output.type));
+    return output.infer_type(in);
+  }
+
+  static Status infer_shapes(Inference& in) { return Binary::infer_shapes(in); }
+};
+
+}  // namespace inlay
