@@ -58,13 +58,6 @@ struct Reduction {
     });
   }
 
- private:
-  [[nodiscard]] double of_nothing() const {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    constexpr std::array results{0.0, std::numeric_limits<double>::quiet_NaN(), 1.0, infinity, -infinity, -infinity};
-    return type == DType::Bool && op == ReduceOp::Max ? 0 : results[static_cast<std::size_t>(op)];
-  }
-
   /// With LogSumExp, adds up exp(element - shift).
   template <class Wide>
   [[gnu::noinline]] Wide fold(ReduceOp how, const void* x, std::ptrdiff_t origin, double shift = 0) const {
@@ -87,6 +80,13 @@ struct Reduction {
       }
     }
     return total;
+  }
+
+ private:
+  [[nodiscard]] double of_nothing() const {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    constexpr std::array results{0.0, std::numeric_limits<double>::quiet_NaN(), 1.0, infinity, -infinity, -infinity};
+    return type == DType::Bool && op == ReduceOp::Max ? 0 : results[static_cast<std::size_t>(op)];
   }
 
   [[nodiscard]] double log_sum_exp(const void* x, std::ptrdiff_t origin) const {

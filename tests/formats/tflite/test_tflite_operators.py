@@ -10,6 +10,7 @@ SAME, VALID = 0, 1
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
 I8, U8, I16 = np.int8, np.uint8, np.int16
 EXACT = {I8: 0, U8: 0, I16: 0}
+BYTES = {I8: 0, U8: 0}
 SIGNED = {I8: 0, I16: 0}
 # For the operators that inlay computes in float.
 CLOSE = {I8: 1}
@@ -42,18 +43,24 @@ def moves(name, operands, table=None, outputs=1):
 def elementwise():
     for name in ["CEIL", "COS", "FLOOR", "NEG", "ROUND", "SIGN", "SIN", "SQUARE", "ZEROS_LIKE"]:
         yield Case(name, [x(3, 11)])
-    for name in ["ABS", "ELU", "EXP", "HARD_SWISH", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1"]:
-        yield Case(name, [x(9, 99, low=-4, high=7)], quantized=CLOSE)
-    for name in ["LOG", "RSQRT", "SQRT"]:
+    for name in ["HARD_SWISH", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1"]:
+        for high in [0.5, 7, 90]:
+            yield Case(name, [x(9, 99, low=-high / 2, high=high)], quantized=BYTES)
+    for name in ["ABS", "ELU", "EXP"]:
+        yield Case(name, [x(9, 99, low=-4, high=7)], quantized={I8: 0})
+    yield Case("LOG", [x(9, 99, low=0.1)], quantized={I8: 0})
+    for name in ["RSQRT", "SQRT"]:
         yield Case(name, [x(9, 99, low=0.1)], quantized=CLOSE)
-    yield Case("GELU", [x(9, 99)], options("Gelu", approximate=True), quantized=CLOSE)
-    yield Case("GELU", [x(9, 99)], options("Gelu"), quantized=CLOSE)
-    yield Case("LEAKY_RELU", [x(9, 99)], options("LeakyRelu", alpha=0.2), quantized=CLOSE)
+    yield Case("GELU", [x(9, 99)], options("Gelu", approximate=True), quantized=BYTES)
+    yield Case("GELU", [x(9, 99)], options("Gelu"), quantized=BYTES)
+    yield Case("LEAKY_RELU", [x(9, 99)], options("LeakyRelu", alpha=0.2), quantized=BYTES)
     unit = {I8: (1 / 256, -128), U8: (1 / 256, 0), I16: (2**-15, 0)}
     signed_unit = {I8: (1 / 128, 0), U8: (1 / 128, 128), I16: (2**-15, 0)}
-    yield Case("LOGISTIC", [x(9, 99, low=-7)], quantized=EXACT, fixed=unit)
-    yield Case("TANH", [x(9, 99)], quantized=EXACT, fixed=signed_unit)
-    yield Case("SOFTMAX", [x(99, 7)], options("Softmax", beta=1.5), quantized=EXACT, fixed=unit)
+    # In int16, TFLite interpolates these two in a coarse table.
+    yield Case("LOGISTIC", [x(9, 99, low=-7)], quantized={**BYTES, I16: 2}, fixed=unit)
+    yield Case("TANH", [x(9, 99)], quantized={**BYTES, I16: 2}, fixed=signed_unit)
+    for width, high in [(2, 2), (7, 9), (300, 30)]:
+        yield Case("SOFTMAX", [x(999, width, high=high)], options("Softmax", beta=1.5), quantized=EXACT, fixed=unit)
     yield Case("LOG_SOFTMAX", [x(9, 7)], quantized=CLOSE, fixed={I8: (1 / 16, 127)})
     yield Case("L2_NORMALIZATION", [x(9, 7)], options("L2Norm"), quantized=CLOSE, fixed=signed_unit)
     yield Case("FAKE_QUANT", [x(99)], options("FakeQuant", min=-1.1, max=1.5, numBits=5))
@@ -61,6 +68,7 @@ def elementwise():
         table = options(name, fusedActivationFunction=RELU)
         yield Case(name.upper(), [x(2, 19, 1, 17), x(13, 17, high=5)], table, quantized=EXACT)
         yield Case(name.upper(), [x(99, 17), x(99, 17, low=-0.3)], options(name), quantized=EXACT)
+        yield Case(name.upper(), [x(99, 17), real(1, low=1)], options(name), quantized=BYTES)
     yield Case("DIV", [x(3, 5), x(5, low=1)], options("Div", fusedActivationFunction=RELU_N1_TO_1))
     for name in ["FLOOR_DIV", "FLOOR_MOD", "ATAN2"]:
         yield Case(name, [x(3, 5), x(3, 5)])
@@ -88,7 +96,7 @@ def reductions():
     for axes, keep in [(ints(1, 2), True), (ints(1, 2), False), (ints(-1, 3), False)]:
         table = options("Reducer", keepDims=keep)
         yield Case("MEAN", [x(2, 5, 7, 39), axes], table, quantized=EXACT)
-        yield Case("SUM", [x(2, 5, 7, 9), axes], table, quantized=CLOSE)
+        yield Case("SUM", [x(2, 5, 7, 9), axes], table, quantized=EXACT)
         yield moves("REDUCE_MAX", [x(2, 5, 7, 9), axes], table)
     yield moves("REDUCE_MIN", [x(3, 4), Input(one(0))], options("Reducer"))
     yield Case("REDUCE_PROD", [x(3, 4), one(1)], options("Reducer"))
@@ -121,8 +129,8 @@ def spatial():
         operands = [ints(1, 6, 4, 6, 3), real(3, 2, 2, 3, 2), x(1, 2, 4 - padding, 3, 2), real(3)]
         yield Case("CONV_3D_TRANSPOSE", operands, options("Conv3D", strideD=3, **step))
         pool = options("Pool2D", filterWidth=3, filterHeight=2, fusedActivationFunction=RELU * padding, **step)
-        yield Case("AVERAGE_POOL_2D", [x(2, 7, 8, 9)], pool, quantized=EXACT, shared=True)
-        yield Case("MAX_POOL_2D", [x(2, 7, 8, 9)], pool, quantized=EXACT, shared=True)
+        yield Case("AVERAGE_POOL_2D", [x(2, 7, 8, 9 + 9 * padding)], pool, quantized=EXACT, shared=True)
+        yield Case("MAX_POOL_2D", [x(2, 7, 8, 9 + 9 * padding)], pool, quantized=EXACT, shared=True)
         yield Case("L2_POOL_2D", [x(2, 7, 8, 3)], pool)
     # Here LiteRT rounds once, whereas TFLite 2.19 and inlay round twice, as for a convolution.
     rounds_twice = {I8: 1, U8: 1, I16: 1}
@@ -138,7 +146,7 @@ def spatial():
     for mode in [{}, {"alignCorners": True}, {"halfPixelCenters": True}]:
         for size in [ints(12, 20), ints(5, 23)]:
             table = options("ResizeBilinear", **mode)
-            yield Case("RESIZE_BILINEAR", [x(1, 6, 10, 9), size], table, quantized=EXACT, shared=True)
+            yield Case("RESIZE_BILINEAR", [x(2, 6, 10, size[0] + 7), size], table, quantized=EXACT, shared=True)
         for size in [ints(12, 20), ints(5, 82), Input(ints(9, 7))]:
             yield moves("RESIZE_NEAREST_NEIGHBOR", [x(1, 6, 10, 2), size], options("ResizeNearestNeighbor", **mode))
 

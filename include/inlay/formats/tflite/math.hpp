@@ -1,13 +1,17 @@
 // Elementwise operators, reductions and normalisations.
 #pragma once
 
-#include "inlay/formats/tflite/operation.hpp"
+#include "inlay/formats/tflite/tables.hpp"
 #include "inlay/layers/normalize.hpp"
 #include "inlay/layers/reduce.hpp"
 
 namespace inlay::detail::tflite {
 
-inline void apply(Operation& op, const Op& layer) { op.yield_real(op.builder.add(layer, {op.real(0)})); }
+inline void apply(Operation& op, const Op& layer) {
+  if (!layer.is<Unary>() || !yield_fixed_point_table(op, *layer.get_if<Unary>())) {
+    op.yield_real(op.builder.add(layer, {op.real(0)}));
+  }
+}
 
 template <UnaryOp Function>
 void lower_unary(Operation& op) {
@@ -48,6 +52,9 @@ inline void lower_select(Operation& op) {
 }
 
 inline void lower_quantize(Operation& op) {
+  if (yield_fixed_point_table(op, Unary{})) {
+    return;
+  }
   const ValueId x = op.dequantized(op.stored(0), op.declared(0), is_integer(op.declared(0).info.type));
   op.yield(op.quantized(x, op.declared_output(), true));
 }

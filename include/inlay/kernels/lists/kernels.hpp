@@ -6,7 +6,11 @@
 #include "inlay/kernels/detection.hpp"
 #include "inlay/kernels/gather.hpp"
 #include "inlay/kernels/integer_lstm.hpp"
+#include "inlay/kernels/integer_pool.hpp"
+#include "inlay/kernels/integer_resize.hpp"
+#include "inlay/kernels/integer_softmax.hpp"
 #include "inlay/kernels/lanes.hpp"
+#include "inlay/kernels/lookup.hpp"
 #include "inlay/kernels/lrn.hpp"
 #include "inlay/kernels/pad.hpp"
 #include "inlay/kernels/range.hpp"
@@ -24,6 +28,7 @@ namespace inlay::detail {
 using KernelsLayers =
     LayerList<Cast, Select, Lrn, Reduce, ArgReduce, Accumulate, TopK, Transpose, DepthToSpace, SpaceToDepth, Concat,
               Split, Slice, Pad, Expand, Tile, Gather, GatherElements, GatherNd, ScatterElements, ScatterNd, Range,
-              Resize, NonZero, NonMaxSuppression, Unique, Recurrent, IntegerLstm, DetectionPostProcess>;
+              Resize, NonZero, NonMaxSuppression, Unique, Recurrent, IntegerLstm, DetectionPostProcess, Lookup,
+              IntegerPool, IntegerReduce, IntegerSoftmax, IntegerResize>;
 
 }  // namespace inlay::detail

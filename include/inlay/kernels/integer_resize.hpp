@@ -1,0 +1,150 @@
+// IntegerResize, bit for bit as TFLite's reference computes it: with weights of 10 bits for signed types, and in float
+// for uint8.
+#pragma once
+
+#include <cmath>
+
+#include "inlay/kernels/walk.hpp"
+#include "inlay/layers/integer_maps.hpp"
+
+namespace inlay {
+namespace detail {
+
+struct IntegerResizeKernel {
+  struct Params {
+    DType type;
+    std::size_t images;
+    std::size_t input_height;
+    std::size_t input_width;
+    std::size_t height;
+    std::size_t width;
+    std::size_t channels;
+  };
+
+  /// The table holds the Taps of each output row, then those of each column.
+  [[gnu::cold]] static Status configure(const IntegerResize& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const Shape& y = setup.output().shape;
+    p = {setup.type(0), x.count(0, 1), x.count(1, 2), x.count(2, 3), y.count(1, 2), y.count(2, 3), x.count(3)};
+    INLAY_TRY_ASSIGN(Taps * taps, setup.allocate_table<Taps>(p.height + p.width));
+    for (std::size_t axis = 1; axis <= 2; ++axis) {
+      for (std::int64_t i = 0; i < y[axis]; ++i) {
+        *taps++ = taps_of(layer.coordinates, p.type, x[axis], y[axis], i);
+      }
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(
+        io, p.images * p.height, 4 * p.width * p.channels, [&](std::size_t line, std::size_t lines, std::size_t) {
+          for (; lines > 0; --lines, ++line) {
+            if (p.type == DType::Int16) {
+              resize_line<std::int16_t, 1>(p, io, line);
+            } else if (p.type == DType::Int8) {
+              (p.channels >= block ? resize_line<std::int8_t, block> : resize_line<std::int8_t, 1>)(p, io, line);
+            } else {
+              (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io, line);
+            }
+          }
+        });
+  }
+
+ private:
+  /// Loops of this fixed length are vectorised at -O2.
+  static constexpr std::size_t block = 16;
+
+  /// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
+  struct Taps {
+    std::uint32_t low;
+    std::uint32_t high;
+    std::int32_t weight;
+    float real_weight;
+  };
+
+  /// Makes a compiler round these products before it adds them, whatever it may fuse elsewhere.
+  template <class T>
+  INLAY_FORCE_INLINE static void settle(T& products) {
+    asm("" : "+m"(products));
+  }
+
+  [[gnu::cold]] static Taps taps_of(Coordinates coordinates, DType type, std::int64_t input, std::int64_t output,
+                                    std::int64_t i) {
+    const bool centred = coordinates == Coordinates::HalfPixel;
+    const std::int64_t inset = coordinates == Coordinates::AlignCorners && output > 1 ? 1 : 0;
+    const auto cell = [&](std::int64_t index) {
+      return static_cast<std::uint32_t>(std::clamp<std::int64_t>(index, 0, input - 1));
+    };
+    if (type == DType::UInt8) {
+      float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) *
+                (static_cast<float>(input - inset) / static_cast<float>(output - inset));
+      settle(x);
+      x -= centred ? 0.5F : 0;
+      const std::uint32_t low = cell(static_cast<std::int64_t>(x));
+      return {low, cell(static_cast<std::int64_t>(std::ceil(x))), 0, x - static_cast<float>(low)};
+    }
+    const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
+    const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
+    return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
+  }
+
+  template <class T, std::size_t Size>
+  static void resize_line(const Params& p, const Operands& io, std::size_t line) {
+    const Taps row = io.table<Taps>()[line % p.height];
+    const Taps* columns = io.table<Taps>() + p.height;
+    const std::size_t channels = p.channels;
+    const T* top = io.input<T>(0) + (line / p.height * p.input_height + row.low) * p.input_width * channels;
+    const T* bottom = io.input<T>(0) + (line / p.height * p.input_height + row.high) * p.input_width * channels;
+    T* y = io.output<T>() + line * p.width * channels;
+    for (const Taps* end = columns + p.width; columns < end; ++columns, y += channels) {
+      const Taps column = *columns;
+      for (std::size_t next = 0; next < channels; next += Size) {
+        const std::size_t first = std::min(next, channels - Size);
+        const std::size_t left = column.low * channels + first;
+        const std::size_t right = column.high * channels + first;
+        const std::array<T, Size> results =
+            blend<T, Size>(row, column, {top + left, bottom + left, top + right, bottom + right});
+        std::memcpy(y + first, results.data(), sizeof results);
+      }
+    }
+  }
+
+  template <class T, std::size_t Size>
+  INLAY_FORCE_INLINE static std::array<T, Size> blend(const Taps& row, const Taps& column,
+                                                      const std::array<const T*, 4>& x) {
+    std::array<T, Size> results;
+    if constexpr (std::is_signed_v<T>) {
+      using Sum = std::conditional_t<sizeof(T) == 1, std::int32_t, std::int64_t>;
+      for (std::size_t c = 0; c < Size; ++c) {
+        const Sum left = x[0][c] * 1024 + (x[1][c] - x[0][c]) * row.weight;
+        const Sum right = x[2][c] * 1024 + (x[3][c] - x[2][c]) * row.weight;
+        const Sum sum = left * 1024 + (right - left) * column.weight;
+        results[c] = static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
+      }
+    } else {
+      std::array<std::array<float, Size>, 4> terms;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 4; ++i) {
+        const float vertical = i % 2 == 1 ? row.real_weight : 1 - row.real_weight;
+        const float horizontal = i >= 2 ? column.real_weight : 1 - column.real_weight;
+        for (std::size_t c = 0; c < Size; ++c) {
+          terms[i][c] = static_cast<float>(x[i][c]) * vertical * horizontal;
+        }
+      }
+      settle(terms);
+      for (std::size_t c = 0; c < Size; ++c) {
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is not negative
+        results[c] =
+            static_cast<T>(static_cast<std::int32_t>(terms[0][c] + terms[1][c] + terms[2][c] + terms[3][c] + 0.5F));
+      }
+    }
+    return results;
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel {};
+
+}  // namespace inlay

@@ -1,0 +1,158 @@
+// The integer layers that have no weights. The passes make them out of a float layer between a Dequantize and a
+// Quantize.
+#pragma once
+
+#include "inlay/layers/normalize.hpp"
+#include "inlay/layers/pool.hpp"
+#include "inlay/layers/reduce.hpp"
+#include "inlay/layers/requantize.hpp"
+#include "inlay/layers/resize.hpp"
+
+namespace inlay {
+
+/// Inputs: x (int8, uint8 or int16), table. The table has an entry for each value of x's type, from the lowest up.
+struct Lookup {
+  static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
+
+  static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
+    return IntegerScale{}.check("the table", in.type(1));
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_shape(1, "the table", {std::int64_t{1} << 8 * size_of(in.type(0))}));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// How the one quantized input and the output of a layer are stored.
+struct IntegerEnds {
+  IntegerScale input{};
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(38, "input_scale", input.scale);
+    field(39, "input_zero_point", input.zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(input.check("the input", in.type(0)));
+    return output.infer_type(in);
+  }
+
+  [[nodiscard]] constexpr bool keep(DType type) const { return type == output.type && input == output.quantization; }
+  [[nodiscard]] constexpr bool fixed_point() const { return output.rounding != Rounding::NearestEven; }
+};
+
+/// Inputs: x. A Pool on stored integers, between types of one size. A maximum needs equal ends.
+struct IntegerPool {
+  static constexpr LayerTraits traits{.id = 71, .name = "IntegerPool"};
+
+  Pool pool{};
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    pool.fields(field);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] constexpr bool takes(DType type) const {
+    return pool.op == PoolOp::Max ? ends.keep(type) : size_of(type) == size_of(ends.output.type);
+  }
+
+  Status infer_types(Inference& in) const {
+    return takes(in.type(0)) ? ends.infer_types(in)
+                             : detail::unsupported("its input and output are stored too differently");
+  }
+  Status infer_shapes(Inference& in) const { return pool.infer_shapes(in); }
+};
+
+/// Inputs: x, axes?. A Reduce on stored integers, for a sum or a mean.
+struct IntegerReduce {
+  static constexpr LayerTraits traits{.id = 72, .name = "IntegerReduce", .inputs = {1, 2}, .shape_inputs = 0b10};
+
+  Reduce reduce{};
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    reduce.fields(field);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] constexpr bool takes(DType /*type*/) const { return reduce.op <= ReduceOp::Mean; }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(Reduce::infer_types(in));
+    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("it cannot compute {}", reduce.op);
+  }
+  Status infer_shapes(Inference& in) const { return reduce.infer_shapes(in); }
+};
+
+/// Inputs: x. TFLite's fixed-point softmax of `beta` * x, along the last axis. It fixes how the output is stored: over
+/// the whole range of its type for an input of bytes, and from 0 up for one of int16.
+struct IntegerSoftmax {
+  static constexpr LayerTraits traits{.id = 73, .name = "IntegerSoftmax"};
+
+  float beta = 1;
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    field(1, "beta", beta);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] bool takes(DType type) const {
+    const DType to = ends.output.type;
+    const IntegerScale& stored = ends.output.quantization;
+    const float steps = type == DType::Int16 ? 32768 : (to == DType::Int16 ? 65536 : 256);
+    const double input_step = double{beta} * ends.input.scale;
+    return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
+           (type == DType::Int16 ? to == type && stored.zero_point == 0
+                                 : stored.zero_point == detail::lowest_stored(to));
+  }
+
+  Status infer_types(Inference& in) const {
+    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("its scales are not those that it needs");
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x [N, H, W, C], sizes (height and width). TFLite's bilinear resize of stored integers.
+struct IntegerResize {
+  static constexpr LayerTraits traits{.id = 74, .name = "IntegerResize", .inputs = {2}, .shape_inputs = 0b10};
+
+  /// HalfPixel, AlignCorners or Asymmetric.
+  Coordinates coordinates = Coordinates::HalfPixel;
+
+  void fields(Fields& field) { field(1, "coordinates", coordinates); }
+
+  [[nodiscard]] constexpr bool is_supported() const {
+    return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
+           coordinates == Coordinates::Asymmetric;
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
+    return is_supported() ? in.expect_integer(1, "the list of sizes")
+                          : detail::unsupported("it has no {} coordinates", coordinates);
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
+    INLAY_TRY(in.expect_count(1, "the list of sizes", 2));
+    INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 1));
+    const Shape& x = in.shape(0);
+    if (x.product(1, 3) == 0 && sizes.product() != 0) {
+      return detail::malformed("cannot resize the empty {}", x);
+    }
+    return in.yield({x[0], sizes[0], sizes[1], x[3]});
+  }
+};
+
+}  // namespace inlay
