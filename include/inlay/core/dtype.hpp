@@ -74,10 +74,8 @@ concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std
 template <Element T>
 inline constexpr DType dtype_of = [] {
   using Plain = std::remove_const_t<T>;
-  if constexpr (std::same_as<Plain, Half>) {
-    return DType::Float16;
-  } else if constexpr (std::same_as<Plain, bool>) {
-    return DType::Bool;
+  if constexpr (std::same_as<Plain, Half> || std::same_as<Plain, bool>) {
+    return sizeof(T) == 2 ? DType::Float16 : DType::Bool;
   } else if constexpr (std::floating_point<Plain>) {
     return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
   } else {

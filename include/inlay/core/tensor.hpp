@@ -47,7 +47,7 @@ class Tensor {
 
   /// Uses `bytes` in place. They must be aligned for the type, and outlive every copy unless `owner` keeps them alive.
   static Result<Tensor> borrow(const TensorInfo& info, std::span<const std::byte> bytes,
-                               std::shared_ptr<const void> owner = nullptr) {
+                               const std::shared_ptr<const void>& owner = nullptr) {
     INLAY_TRY(check_size(info, bytes.size()));
     if (bytes.empty()) {
       return allocate(info);
@@ -55,7 +55,7 @@ class Tensor {
     if (reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(info.type) != 0) {
       return detail::wrong_argument("the data of {} is not aligned to {} bytes", info, size_of(info.type));
     }
-    return Tensor(info, bytes.data(), std::move(owner));
+    return Tensor(info, bytes.data(), owner);
   }
 
   explicit operator bool() const { return data_ != nullptr; }

@@ -10,6 +10,14 @@
 namespace inlay::detail {
 
 #ifdef __SSE2__
+INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
+}
+
+INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+}
+
 /// `Ops` has the instructions, at one vector width.
 template <class Ops>
 struct PairwiseDot {
@@ -37,7 +45,7 @@ struct PairwiseDot {
         std::memcpy(&pair, rows[row] + k, sizeof(pair));
         INLAY_UNROLL
         for (std::size_t v = 0; v < Vectors; ++v) {
-          add_products(sums[row * Vectors + v], Sum(pair), loaded[v]);
+          Ops::add_products(sums[row * Vectors + v], Sum(pair), loaded[v]);
         }
       }
     }
@@ -55,30 +63,80 @@ struct PairwiseDot {
     for (std::size_t i = 0; i < integer_block; i += 2 * lanes) {
       const Sum first = Ops::load_pairs(a + i);
       const Sum second = Ops::load_pairs(b + i);
-      add_products(sums[i / lanes], Ops::interleave_low(first, second), Ops::load_pairs(weights + 2 * i));
-      add_products(sums[i / lanes + 1], Ops::interleave_high(first, second),
-                   Ops::load_pairs(weights + 2 * i + 2 * lanes));
+      Ops::add_products(sums[i / lanes], Ops::interleave_low(first, second), Ops::load_pairs(weights + 2 * i));
+      Ops::add_products(sums[i / lanes + 1], Ops::interleave_high(first, second),
+                        Ops::load_pairs(weights + 2 * i + 2 * lanes));
     }
   }
 
   INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) { Ops::store_block(to, sums); }
-
- private:
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum a, Sum b) {
-    sum = sum + Ops::multiply_pairs(a, b);
-    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
-    asm("" : "+x"(sum.data));
-  }
 };
 
-struct SsePairs {
+struct SseIntegers {
+  using Vectors = SseVectors;
   using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
+  static constexpr std::size_t lanes = 4;
   static constexpr std::size_t rows = 3;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+
+  // SSE2 has no signed 32-bit multiply and no per-lane shift.
+  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
+  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
+  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
+    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
+  }
+
+  template <auto Function, class... Arguments>
+  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
+    const auto lane = [&](std::size_t i) {
+      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
+    };
+    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
+    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
+    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
+            interleave_high(high, high) >> 24};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
+      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
+    };
+    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const __m128i bytes = load_flipped(from, flip);
+    const auto store_words = [&](std::int16_t* place, __m128i doubled) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
+                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
+    };
+    store_words(to, _mm_unpacklo_epi8(bytes, bytes));
+    store_words(to + 8, _mm_unpackhi_epi8(bytes, bytes));
+  }
 
   INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
   }
-  INLAY_FORCE_INLINE static Int multiply_pairs(Int a, Int b) { return _mm_madd_epi16(a, b); }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
+    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
+    asm("" : "+x"(sum.data));
+  }
   INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
   INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
 
@@ -90,11 +148,10 @@ struct SsePairs {
   }
 };
 
-/// SSE2 has no signed 32-bit multiply and no per-lane shift, so its elementwise work stays plain.
 template <>
 struct IntegerIsa<SseVectors> {
-  using Integers = ScalarIntegers;
-  using WideDot = PairwiseDot<SsePairs>;
+  using Integers = SseIntegers;
+  using WideDot = PairwiseDot<SseIntegers>;
   using NarrowDot = WideDot;
 };
 #endif
@@ -138,7 +195,7 @@ struct Avx2Integers {
     const __m128i bytes =
         _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
     const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(clamped, _mm_set1_epi8(static_cast<char>(n.flip))));
+    store_flipped(to, clamped, n.flip);
   }
 
   INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
@@ -150,19 +207,21 @@ struct Avx2Integers {
   INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
     return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
   }
-  INLAY_FORCE_INLINE static Int multiply_pairs(Int a, Int b) { return _mm256_madd_epi16(a, b); }
+
+  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
+    sum = total;
+  }
+
   INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm256_unpacklo_epi16(a, b); }
   INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm256_unpackhi_epi16(a, b); }
 
   INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
     store(to, _mm256_permute2x128_si256(sums[0], sums[1], 0x20));
     store(to + lanes, _mm256_permute2x128_si256(sums[0], sums[1], 0x31));
-  }
-
- private:
-  INLAY_FORCE_INLINE static __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-    return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)),
-                         _mm_set1_epi8(static_cast<char>(flip)));
   }
 };
 

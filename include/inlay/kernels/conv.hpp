@@ -17,13 +17,10 @@ struct ConvLayout {
   std::size_t depth = 0;
   bool depthwise = false;
 
-  ConvLayout() = default;
-  ConvLayout(const Shape& weights, const Conv& layer, const Tiles& target)
-      : tiles(target),
-        groups(static_cast<std::size_t>(layer.groups)),
-        columns(weights.count(0, 1) / groups),
-        depth(weights.count(1)),
-        depthwise(groups > 1 && weights.back() == 1) {}
+  static ConvLayout of(const Shape& weights, const Conv& layer, const Tiles& target) {
+    const auto count = static_cast<std::size_t>(layer.groups);
+    return {target, count, weights.count(0, 1) / count, weights.count(1), count > 1 && weights.back() == 1};
+  }
 
   [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, columns, depth); }
   [[nodiscard]] std::size_t size() const {
@@ -66,7 +63,7 @@ struct Kernel<Conv, Backend> {
 
   static Status configure(const Conv& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
-    p.layout = {setup.shape(1), layer, V::tiles};
+    p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
     INLAY_TRY(p.layout.depthwise ? configure_depthwise(setup, p) : configure_gemm(setup, p));

@@ -23,13 +23,11 @@ struct ConvTransposeLayout {
   std::size_t depth = 0;
   std::size_t taps = 0;
 
-  ConvTransposeLayout() = default;
-  ConvTransposeLayout(const Shape& weights, const ConvTranspose& layer, const Tiles& target)
-      : tiles(target),
-        groups(static_cast<std::size_t>(layer.groups)),
-        outputs(weights.count(0, 1) / groups),
-        depth(weights.count(weights.rank() - 1)),
-        taps(weights.count(1, weights.rank() - 1)) {}
+  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const Tiles& target) {
+    const auto count = static_cast<std::size_t>(layer.groups);
+    const std::size_t last = weights.rank() - 1;
+    return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
+  }
 
   [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, taps * outputs, depth); }
   [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
@@ -71,7 +69,7 @@ struct Kernel<ConvTranspose, Backend> {
 
   static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
-    p.layout = {setup.shape(1), layer, V::tiles};
+    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
     p.activation = layer.activation;
     const std::size_t columns = p.layout.taps * p.layout.outputs;

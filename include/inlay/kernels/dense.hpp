@@ -13,9 +13,9 @@ struct DenseLayout {
   std::size_t columns = 0;
   std::size_t depth = 0;
 
-  DenseLayout() = default;
-  DenseLayout(const Shape& weights, const Tiles& target)
-      : tiles(target), columns(weights.count(0, 1)), depth(weights.count(1)) {}
+  static DenseLayout of(const Shape& weights, const Tiles& target) {
+    return {target, weights.count(0, 1), weights.count(1)};
+  }
 
   [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
 
@@ -39,7 +39,7 @@ struct Kernel<Dense, Backend> {
   }
 
   static Status configure(const Dense& layer, Setup& setup, Params& p) {
-    p.layout = {setup.shape(1), V::tiles};
+    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
     p.blocking =
         detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
     p.epilogue = detail::Epilogue::of(layer.activation);

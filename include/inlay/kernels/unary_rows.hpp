@@ -96,7 +96,8 @@ template <std::integral Wide>
 
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
 template <class V>
-[[gnu::noinline]] bool unary_vectors(const Unary& f, const float* input, float* output, std::size_t count) {
+[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
+                                                   std::size_t count) {
   using Float = typename V::Float;
   using Math = VectorMath<V>;
   const Float alpha = V::splat(f.alpha);

@@ -5,12 +5,12 @@
 
 namespace inlay::detail {
 
-/// `Layout` is built from the weights' shape, and has size() and pack(weights, bias, packed). The weights are input 1,
+/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
 /// and the bias is input 2.
 template <class Layout, class... Arguments>
 Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
   if (packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2)) {
-    const Layout layout(packing.shape(1), arguments...);
+    const auto layout = Layout::of(packing.shape(1), arguments...);
     INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
     layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
     packing.consume(1);

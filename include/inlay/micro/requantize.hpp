@@ -65,9 +65,9 @@ INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x
 
 /// Sums are integer_block to a row. `output` is at the first row's first column, and `stride` is in elements.
 template <class I>
-[[gnu::noinline]] void requantize(const std::int32_t* sums, std::size_t rows, std::size_t columns,
-                                  const ChannelBlock& original, const Requantization& how, void* output,
-                                  std::size_t stride) {
+[[gnu::noinline, gnu::flatten]] void requantize(const std::int32_t* sums, std::size_t rows, std::size_t columns,
+                                                const ChannelBlock& original, const Requantization& how, void* output,
+                                                std::size_t stride) {
   using Int = typename I::Int;
   // Local copies, since stores of bytes might otherwise change them.
   const ChannelBlock channels = original;

@@ -131,6 +131,12 @@ struct Kernel<Pool, CpuRef> {
       return layer.window.slide(i, input, layer.kernel[i], layer.overhang);
     };
     params = {detail::reference::Taps::of(setup, axis), layer.op, layer.count_padding};
+    // Walking a window's padding is what makes this kernel an independent check, so a huge window is refused instead.
+    constexpr std::int64_t most_taps = 1 << 24;
+    if (Shape(layer.kernel).product() > std::max(most_taps, setup.shape(0).product())) {
+      return detail::over_limit("a window of {} exceeds the reference backend's limit of {} taps", layer.kernel,
+                                most_taps);
+    }
     return setup.require_float32();
   }
 
