@@ -3,6 +3,7 @@
 
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/concat.hpp"
+#include "inlay/layers/matmul.hpp"
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/layers/transpose.hpp"
@@ -176,6 +177,15 @@ TEST(Lookup, ChangesTheTypeOrVanishes) {
   expect_lowered(bytes, signed_bytes, x, just(Unary{}), {"Lookup"}, 0);
   expect_lowered(bytes, storages()[2], x, just(Unary{}), {"Lookup"}, 0);
   expect_lowered(bytes, bytes, x, just(Unary::relu()), {}, 0);
+}
+
+TEST(IntegerMovement, LetsAProductMeetItsDequantize) {
+  Random random(9);
+  const Storage s = storages()[0];
+  const auto body = [&](GraphBuilder& b, ValueId real) {
+    return b.add(Dense{}, {b.add(Transpose{}, {real}), s.read(b, b.constant(s.pick(random, {3, 4})))});
+  };
+  expect_lowered(s, s.scaled(9), s.pick(random, {4, 6}), body, {"Transpose", "IntegerDense"}, 1);
 }
 
 TEST(IntegerMovement, MovesStoredIntegersAndRescalesParts) {

@@ -29,8 +29,8 @@ struct IntegerSoftmaxKernel {
          FixedFactor::of(layer.beta * layer.ends.input.scale / (10.0 / 65535))};
     INLAY_TRY_ASSIGN(std::int32_t* table, setup.allocate_table<std::int32_t>(p.type == DType::Int16 ? 2 * knots : 256));
     if (p.type == DType::Int16) {
-      tabulate(table, -10, 0, [](float x) { return std::exp(x); });
-      tabulate(table + knots, 0, 1, [](float x) { return 1 / (1 + x); });
+      tabulate(table, -span(10), 0, [](double x) { return std::exp(x); });
+      tabulate(table + knots, 0, span(1), [](double x) { return 1 / (1 + x); });
     } else {
       // Differences are in Q5, and one that does not fit counts as minus infinity.
       const FixedFactor to_q5 = FixedFactor::of(step * (1 << 26));
@@ -59,15 +59,18 @@ struct IntegerSoftmaxKernel {
   using Short = FixedPoint<std::int16_t>;
   static constexpr std::size_t knots = 513;
 
+  /// What is left of a range once its step is rounded to float, as TFLite's is.
+  static double span(double range) { return 65535.0 * static_cast<float>(range / 65535); }
+
   /// A function into [0, 1], in Q0 of 16 bits. Each knot is moved to halve the error in the middle of its segment.
-  [[gnu::cold]] static void tabulate(std::int32_t* table, float low, float high, float (*function)(float)) {
-    const float step = (high - low) / (knots - 1);
-    const auto at = [&](std::size_t i, float part) {
-      return function(low + (static_cast<float>(i) + part) * step) * 32768;
+  [[gnu::cold]] static void tabulate(std::int32_t* table, double low, double high, double (*function)(double)) {
+    const double step = (high - low) / (knots - 1);
+    const auto at = [&](std::size_t i, double part) {
+      return function(low + (static_cast<double>(i) + part) * step) * (65536 / span(2));
     };
     for (std::size_t i = 0; i < knots; ++i) {
-      const float knot = std::round(at(i, 0));
-      const float error = i + 1 < knots ? std::round((at(i, 1) + knot) / 2) - std::round(at(i, 0.5F)) : 0;
+      const double knot = std::round(at(i, 0));
+      const double error = i + 1 < knots ? std::round((at(i, 1) + knot) / 2) - std::round(at(i, 0.5)) : 0;
       table[i] = convert_element<std::int16_t>(knot - std::round(error / 2));
     }
   }

@@ -5,6 +5,7 @@
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/shape_of.hpp"
+#include "inlay/passes/integer_products.hpp"
 #include "inlay/passes/integer_tables.hpp"
 
 namespace inlay::detail {
@@ -159,7 +160,8 @@ namespace inlay::detail {
     if (x && IntegerEnds{x->quantization, *output}.keep(x->type)) {
       return r.replace(node.outputs[0], x->value);
     }
-    return lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
+    // Moving the stored integers may have brought a Dequantize up to a product.
+    return lower_integer_products(r, node) || lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
   }
   if (!x) {
     return (node.op.is<Lookup>() || node.op.is<IntegerBinary>()) && Tabulation(r).replace_by_lookup(node);
