@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -207,6 +208,23 @@ struct FieldSchema {
     fields.push_back({word.substr(0, colon), word[colon + 1], std::strtod(stated.c_str(), nullptr)});
   }
   return fields;
+}
+
+/// The descriptor fields of one spatial axis.
+struct AxisFields {
+  const char* stride;
+  const char* dilation;
+  const char* pad_begin;
+  const char* pad_end;
+  const char* pool;
+};
+
+/// Outermost first.
+inline std::span<const AxisFields> axis_fields(Kind kind) {
+  static constexpr std::array<AxisFields, 3> all{{{"strideZ", "dilationZ", "padFront", "padBack", "poolDepth"},
+                                                  {"strideY", "dilationY", "padTop", "padBottom", "poolHeight"},
+                                                  {"strideX", "dilationX", "padLeft", "padRight", "poolWidth"}}};
+  return std::span(all).last(kind == Kind::Convolution3d || kind == Kind::Pooling3d ? 3 : 2);
 }
 
 /// For each slot of an LSTM's table of tensors, its LstmTensor position. Each of the three tables has its own order.

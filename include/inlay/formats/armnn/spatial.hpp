@@ -9,23 +9,6 @@
 
 namespace inlay::detail::armnn {
 
-/// The descriptor fields of one spatial axis.
-struct AxisFields {
-  const char* stride;
-  const char* dilation;
-  const char* pad_begin;
-  const char* pad_end;
-  const char* pool;
-};
-
-/// Outermost first.
-inline std::span<const AxisFields> axis_fields(Kind kind) {
-  static constexpr std::array<AxisFields, 3> all{{{"strideZ", "dilationZ", "padFront", "padBack", "poolDepth"},
-                                                  {"strideY", "dilationY", "padTop", "padBottom", "poolHeight"},
-                                                  {"strideX", "dilationX", "padLeft", "padRight", "poolWidth"}}};
-  return std::span(all).last(kind == Kind::Convolution3d || kind == Kind::Pooling3d ? 3 : 2);
-}
-
 /// Also checks the input's rank, and puts its channels last.
 inline Window enter_window(Operation& op) {
   Window window;
