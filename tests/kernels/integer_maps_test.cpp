@@ -2,6 +2,7 @@
 #include "inlay/layers/integer_maps.hpp"
 
 #include "inlay/layers/binary.hpp"
+#include "inlay/layers/cast.hpp"
 #include "inlay/layers/concat.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/pad.hpp"
@@ -88,6 +89,22 @@ TEST(IntegerPool, AveragesOfStoredIntegersRoundAwayFromZero) {
   const IntegerEnds ends{{1, 100}, {.quantization = {1, 100}, .rounding = Rounding::FixedDouble}};
   expect_layer(IntegerPool{{PoolOp::Average, {2}}, ends}, {tensor_of(DType::Int8, {1, 2, 2}, {2, -2, 3, -3})},
                {tensor_of(DType::Int8, {1, 1, 2}, {3, -3})});
+}
+
+TEST(IntegerPool, ReplacesAMaximumBetweenCasts) {
+  const Tensor x = tensor_of(DType::Int8, {1, 3, 1}, {-128, 127, -5});
+  const Graph graph = make_graph({x}, [](GraphBuilder& b, const std::vector<ValueId>& inputs) {
+    return std::vector{
+        b.add(Cast{DType::Int8}, {b.add(Pool{PoolOp::Max, {2}, {.pads_end = {2}}}, {b.add(Cast{}, inputs)})})};
+  });
+  const Outcome outcome = run(graph, {x}).value();
+  EXPECT_TRUE(near(outcome.outputs[0], tensor_of(DType::Int8, {1, 4, 1}, {127, 127, -5, -128})));
+  EXPECT_EQ(outcome.kernels, std::vector<std::string>{"IntegerPool:plain"});
+}
+
+TEST(IntegerPool, AveragesRoundTiesToEvenForOnnx) {
+  expect_layer(IntegerPool{{PoolOp::Average, {2}}}, {tensor_of(DType::Int8, {1, 2, 4}, {2, -2, 3, -3, 3, -3, 4, -4})},
+               {tensor_of(DType::Int8, {1, 1, 4}, {2, -2, 4, -4})});
 }
 
 TEST(IntegerPool, AWindowOfPaddingAloneStaysInFloat) {

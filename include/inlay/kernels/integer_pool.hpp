@@ -1,6 +1,7 @@
-// IntegerPool and IntegerReduce. Both merge pixels of stored integers, a block of channels at a time.
+// IntegerPool and IntegerReduce.
 #pragma once
 
+#include "inlay/kernels/pixel_merge.hpp"
 #include "inlay/kernels/pool_window.hpp"
 #include "inlay/kernels/reduce.hpp"
 #include "inlay/layers/integer_maps.hpp"
@@ -8,119 +9,6 @@
 
 namespace inlay {
 namespace detail {
-
-/// Loops of this fixed length are vectorised at -O2.
-inline constexpr std::size_t channel_block = 16;
-using ChannelTotals = std::array<std::int64_t, channel_block>;
-
-/// The sum or the maximum of channels [first, first + size) over some pixels.
-struct PixelMerge {
-  DType type;
-  /// Whether whole blocks of bytes take the vector loops.
-  bool tuned;
-
-  [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
-                             ChannelTotals& totals) const {
-    if (!by_vectors(size)) {
-      merge_plainly(ReduceOp::Sum, pixels, count, first, size, totals);
-      return;
-    }
-    const std::uint8_t flip = sign_bit();
-    // 256 bytes fit a 16-bit sum.
-    for (std::size_t done = 0; done < count; done += 256) {
-      const std::size_t batch = std::min<std::size_t>(count - done, 256);
-      std::array<std::uint16_t, channel_block> sums{};
-      for (std::size_t i = 0; i < batch; ++i) {
-        const std::uint8_t* x = pixels[done + i] + first;
-        for (std::size_t c = 0; c < channel_block; ++c) {
-          sums[c] = static_cast<std::uint16_t>(sums[c] + (x[c] ^ flip));
-        }
-      }
-      for (std::size_t c = 0; c < channel_block; ++c) {
-        totals[c] += sums[c] - static_cast<std::int32_t>(batch) * flip;
-      }
-    }
-  }
-
-  /// Writes the maxima, within [low, high], into the pixel `y`.
-  void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
-               std::int32_t low, std::int32_t high, std::uint8_t* y) const {
-    if (!by_vectors(size)) {
-      ChannelTotals totals;
-      totals.fill(low);
-      merge_plainly(ReduceOp::Max, pixels, count, first, size, totals);
-      for (std::int64_t& total : totals) {
-        total = std::min<std::int64_t>(total, high);
-      }
-      store_elements(type, y, static_cast<std::ptrdiff_t>(first), 1, size, totals.data());
-      return;
-    }
-    const std::uint8_t flip = sign_bit();
-    const auto ceiling = static_cast<std::uint8_t>(high + flip);
-    std::array<std::uint8_t, channel_block> best;
-    best.fill(static_cast<std::uint8_t>(low + flip));
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint8_t* x = pixels[i] + first;
-      for (std::size_t c = 0; c < channel_block; ++c) {
-        const auto value = static_cast<std::uint8_t>(x[c] ^ flip);
-        best[c] = value > best[c] ? value : best[c];
-      }
-    }
-    for (std::uint8_t& value : best) {
-      value = static_cast<std::uint8_t>((value < ceiling ? value : ceiling) ^ flip);
-    }
-    std::memcpy(y + first, best.data(), channel_block);
-  }
-
-  [[nodiscard]] bool by_vectors(std::size_t size) const {
-    return tuned && size == channel_block && type != DType::Int16;
-  }
-
-  /// Calls visit(first, size) for each block. A last one that would not fit overlaps the one before it.
-  template <class Visitor>
-  static void for_each_block(std::size_t channels, Visitor visit) {
-    const std::size_t size = std::min(channels, channel_block);
-    for (std::size_t next = 0; next < channels; next += size) {
-      visit(std::min(next, channels - size), size);
-    }
-  }
-
- private:
-  /// Flipping it makes signed bytes add and compare as unsigned ones.
-  [[nodiscard]] std::uint8_t sign_bit() const { return type == DType::Int8 ? 128 : 0; }
-
-  [[gnu::noinline]] void merge_plainly(ReduceOp op, const std::uint8_t* const* pixels, std::size_t count,
-                                       std::size_t first, std::size_t size, ChannelTotals& totals) const {
-    ChannelTotals pixel;
-    for (std::size_t i = 0; i < count; ++i) {
-      load_elements(type, pixels[i], static_cast<std::ptrdiff_t>(first), 1, size, pixel.data());
-      for (std::size_t c = 0; c < size; ++c) {
-        totals[c] = combine(op, totals[c], pixel[c]);
-      }
-    }
-  }
-};
-
-/// Stores sums of `count` stored inputs as outputs. `scaled` takes each from the input's steps to the output's.
-template <class Scaled>
-void store_totals(const IntegerEnds& ends, ChannelTotals& totals, std::size_t count, void* y, std::size_t first,
-                  std::size_t size, Scaled scaled) {
-  const std::int64_t low = ends.output.lowest();
-  const std::int64_t high = ends.output.highest();
-  for (std::size_t c = 0; c < size; ++c) {
-    const std::int64_t steps = scaled(totals[c] - static_cast<std::int64_t>(count) * ends.input.zero_point);
-    totals[c] = std::clamp(steps + ends.output.quantization.zero_point, low, high);
-  }
-  store_elements(ends.output.type, y, static_cast<std::ptrdiff_t>(first), 1, size, totals.data());
-}
-
-/// sum / divisor, by real arithmetic.
-[[gnu::noinline]] inline std::int64_t rescaled_quotient(const IntegerEnds& ends, std::int64_t sum,
-                                                        std::int64_t divisor) {
-  const double steps =
-      static_cast<double>(sum) * ends.input.scale / (static_cast<double>(divisor) * ends.output.quantization.scale);
-  return convert_element<std::int32_t>(ends.fixed_point() ? std::round(steps) : std::nearbyint(steps));
-}
 
 struct IntegerPooling {
   /// Its channels count bytes.
@@ -142,17 +30,50 @@ struct IntegerPooling {
     const std::int32_t high = ends.output.highest();
     walk.run<std::uint8_t>(
         io, [&](const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor, std::uint8_t* y) {
+          if (op == PoolOp::Max) {
+            merge.largest(pixels, count, channels, low, high, y);
+            return;
+          }
           PixelMerge::for_each_block(channels, [&](std::size_t first, std::size_t size) {
-            if (op == PoolOp::Max) {
-              merge.largest(pixels, count, first, size, low, high, y);
-            } else {
-              average(pixels, count, op == PoolOp::Sum ? 1 : std::max<std::int64_t>(divisor, 1), first, size, y);
-            }
+            average(pixels, count, op == PoolOp::Sum ? 1 : std::max<std::int64_t>(divisor, 1), first, size, y);
           });
         });
   }
 
  private:
+  /// For windows of bytes so small that float division finds every tie.
+  void store_short_averages(const ChannelTotals& totals, std::int32_t offset, float divisor, bool as_stored,
+                            std::uint8_t* y, std::size_t size) const {
+    constexpr std::size_t lanes = 4;
+    using Ints = VectorBlock<std::int32_t, lanes>;
+    using Floats = VectorBlock<float, lanes>;
+    const float ratio = std::min(ends.input.scale / ends.output.quantization.scale, 0x1p20F);
+    const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
+    const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
+    const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
+    const Ints ties_away = Ints{} + (ends.fixed_point() ? 1 : 0);
+    std::array<std::int32_t, channel_block> values;
+    std::transform(totals.begin(), totals.end(), values.begin(),
+                   [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
+    for (std::size_t c = 0; c < channel_block; c += lanes) {
+      Ints whole;
+      std::memcpy(&whole, &values[c], sizeof whole);
+      Floats steps = __builtin_convertvector(whole, Floats) * ratio / divisor;
+      steps = steps < low ? low : (steps > high ? high : steps);
+      whole = __builtin_convertvector(steps, Ints);
+      const Floats rest = steps - __builtin_convertvector(whole, Floats);
+      const Ints leaves_tie = ((whole | ties_away) & 1) != 0;
+      // A comparison that holds gives -1.
+      whole += zero_point - ((rest > 0.5F) | ((rest == 0.5F) & leaves_tie)) +
+               ((rest < -0.5F) | ((rest == -0.5F) & leaves_tie));
+      std::memcpy(&values[c], &whole, sizeof whole);
+    }
+    std::array<std::uint8_t, channel_block> bytes;
+    std::transform(values.begin(), values.end(), bytes.begin(),
+                   [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
+    size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
+  }
+
   [[gnu::noinline]] void average(const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor,
                                  std::size_t first, std::size_t size, std::uint8_t* y) const {
     ChannelTotals totals{};
@@ -160,6 +81,12 @@ struct IntegerPooling {
     // TFLite averages the stored integers, so its ties round away from a stored 0.
     const bool as_stored = ends.fixed_point() && ends.keep(merge.type) && divisor <= max_extent;
     const std::int64_t zero = ends.input.zero_point;
+    if (merge.type != DType::Int16 && divisor <= 256 && count <= 256) {
+      const auto offset =
+          static_cast<std::int32_t>(((as_stored ? divisor : 0) - static_cast<std::int64_t>(count)) * zero);
+      store_short_averages(totals, offset, static_cast<float>(divisor), as_stored, y + first, size);
+      return;
+    }
     store_totals(ends, totals, count, y, first, size, [&](std::int64_t sum) {
       if (!as_stored) {
         return rescaled_quotient(ends, sum, divisor);

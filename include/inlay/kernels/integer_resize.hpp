@@ -122,20 +122,22 @@ struct IntegerResizeKernel {
         results[c] = static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
       }
     } else {
-      std::array<std::array<float, Size>, 4> terms;
+      float terms[4 * Size];
       INLAY_UNROLL
       for (std::size_t i = 0; i < 4; ++i) {
         const float vertical = i % 2 == 1 ? row.real_weight : 1 - row.real_weight;
         const float horizontal = i >= 2 ? column.real_weight : 1 - column.real_weight;
+        std::array<std::uint8_t, Size> bytes;
+        std::memcpy(bytes.data(), x[i], Size);
         for (std::size_t c = 0; c < Size; ++c) {
-          terms[i][c] = static_cast<float>(x[i][c]) * vertical * horizontal;
+          terms[i * Size + c] = static_cast<float>(bytes[c]) * vertical * horizontal;
         }
       }
       settle(terms);
       for (std::size_t c = 0; c < Size; ++c) {
+        const float sum = terms[c] + terms[Size + c] + terms[2 * Size + c] + terms[3 * Size + c];
         // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is not negative
-        results[c] =
-            static_cast<T>(static_cast<std::int32_t>(terms[0][c] + terms[1][c] + terms[2][c] + terms[3][c] + 0.5F));
+        results[c] = static_cast<T>(static_cast<std::int32_t>(sum + 0.5F));
       }
     }
     return results;

@@ -78,21 +78,36 @@ namespace inlay::detail {
   return r.emit_as(quantize.outputs, concat.op, concat.inputs);
 }
 
+/// The maximum of a window that covers no input is a number that the integers cannot hold.
+[[gnu::cold]] inline bool may_cover_nothing(const Pool& pool) {
+  const Window& window = pool.window;
+  for (std::size_t axis = 0; axis < pool.kernel.size(); ++axis) {
+    const std::int64_t overhang = pool.overhang == Overhang::Keep ? window.strides.at_or(axis, 1) - 1 : 0;
+    if (std::max(window.pads_begin.at_or(axis, 0), window.pads_end.at_or(axis, 0) + overhang) >= pool.kernel[axis] ||
+        window.dilations.at_or(axis, 1) != 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Parsers write a maximum of integers as one of floats between two casts.
+[[gnu::cold]] inline bool pool_without_casts(Rewriter& r, const Node& cast) {
+  const auto* pool = r.made_by<Pool>(cast.inputs[0]);
+  const auto* widening = pool != nullptr ? r.made_by<Cast>(r.source(cast.inputs[0])) : nullptr;
+  const DType type = r.type(cast.outputs[0]);
+  if (widening == nullptr || widening->to != DType::Float32 || pool->op != PoolOp::Max || !is_quantized_type(type)) {
+    return false;
+  }
+  const ValueId x = r.source(r.source(cast.inputs[0]));
+  return r.type(x) == type && r.emit_as(cast.outputs, IntegerPool{*pool, {.output = {type}}}, {x});
+}
+
 /// A maximum keeps its input's scale; whatever follows it then becomes a table.
 [[gnu::cold]] inline bool pool_stored_maximum(Rewriter& r, const Node& node, const StoredInput& x) {
   const auto* pool = node.op.get_if<Pool>();
-  if (pool == nullptr || pool->op != PoolOp::Max) {
+  if (pool == nullptr || pool->op != PoolOp::Max || may_cover_nothing(*pool)) {
     return false;
-  }
-  // A window that covers no input gives a number that the integers cannot hold.
-  const Window& window = pool->window;
-  for (std::size_t axis = 0; axis < pool->kernel.size(); ++axis) {
-    if (std::max(window.pads_begin.at_or(axis, 0), window.pads_end.at_or(axis, 0)) >= pool->kernel[axis] ||
-        window.dilations.at_or(axis, 1) != 1 ||
-        (pool->overhang == Overhang::Keep &&
-         window.strides.at_or(axis, 1) + window.pads_end.at_or(axis, 0) > pool->kernel[axis])) {
-      return false;
-    }
   }
   Node dequantize = *r.producer(node.inputs[0]);
   dequantize.inputs[0] = r.emit(IntegerPool{*pool, {x.quantization, {x.type, x.quantization}}}, {x.value});
@@ -162,6 +177,9 @@ namespace inlay::detail {
     }
     // Moving the stored integers may have brought a Dequantize up to a product.
     return lower_integer_products(r, node) || lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
+  }
+  if (node.op.is<Cast>()) {
+    return pool_without_casts(r, node);
   }
   if (!x) {
     return (node.op.is<Lookup>() || node.op.is<IntegerBinary>()) && Tabulation(r).replace_by_lookup(node);
