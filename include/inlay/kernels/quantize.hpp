@@ -33,6 +33,13 @@ struct ScaleWalk {
     return walk;
   }
 
+  /// Between float32 and bytes.
+  template <class Backend>
+  [[nodiscard]] bool vectorised() const {
+    return Backend::tuned && std::min(input_type, output_type) == DType::Float32 &&
+           size_of(std::max(input_type, output_type)) == 1;
+  }
+
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
   template <class Visitor>
   void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
@@ -71,6 +78,7 @@ struct Kernel<Quantize, Backend> {
 
   static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
+    setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
     return {};
   }
 
@@ -78,7 +86,7 @@ struct Kernel<Quantize, Backend> {
     const detail::ScaleWalk& walk = params.walk;
     const bool to_even = params.rounding == Rounding::NearestEven;
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (Backend::tuned && walk.input_type == DType::Float32 && size_of(walk.output_type) == 1) {
+      if (walk.vectorised<Backend>()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
         const std::size_t done =
             run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
@@ -126,6 +134,7 @@ struct Kernel<Dequantize, Backend> {
 
   static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
+    setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
     return {};
   }
 
@@ -133,7 +142,7 @@ struct Kernel<Dequantize, Backend> {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
       const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = Backend::tuned && size_of(walk.input_type) == 1 && walk.output_type == DType::Float32;
+      const bool vectorised = walk.vectorised<Backend>();
       for (; vectorised && count >= detail::integer_block;
            first += detail::integer_block, count -= detail::integer_block) {
         const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);

@@ -84,6 +84,24 @@ namespace inlay::detail {
                    {a->value, b->value});
 }
 
+/// Moves a Transpose or a view out from between a layer and its Dequantize or Quantize, onto the integers.
+[[gnu::cold]] inline bool tighten_quantization(Rewriter& r, const Node& node) {
+  const auto rearranges = [](const Node& candidate) {
+    return candidate.op.is<Transpose>() || candidate.op.traits().view;
+  };
+  const Node* producer = r.producer(node.input(0));
+  if (producer == nullptr ||
+      !((rearranges(node) && stored_input(r, node.inputs[0])) || (rearranges(*producer) && stored_output(r, node)))) {
+    return false;
+  }
+  Node first = node;
+  Node second = *producer;
+  first.inputs[0] = std::exchange(second.inputs[0], add_value(r.graph()));
+  second.outputs = std::exchange(first.outputs, {second.inputs[0]});
+  r.emit_as(first.outputs, first.op, first.inputs);
+  return r.emit_as(second.outputs, second.op, second.inputs);
+}
+
 [[gnu::cold]] inline bool lower_integer_products(Rewriter& r, const Node& node) {
   const Node* producer = node.op.is<Quantize>() ? r.producer(node.inputs[0]) : nullptr;
   if (producer == nullptr || !(producer->op.is<Conv>() || producer->op.is<Dense>() || producer->op.is<Binary>())) {

@@ -242,16 +242,25 @@ class Caller {
     }
   }
 
-  [[nodiscard]] bool overlaps_an_input(const Slot& bound) const {
+  static bool overlap(const Slot& a, const Slot& b) {
     const auto address = [](const Slot& slot) { return reinterpret_cast<std::uintptr_t>(slot.data); };
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const Slot& input = input_slot(i);
-      if (address(input) < address(bound) + bound.info.bytes() &&
-          address(bound) < address(input) + input.info.bytes()) {
-        return true;
+    return address(a) < address(b) + b.info.bytes() && address(b) < address(a) + a.info.bytes();
+  }
+
+  [[nodiscard]] bool overlaps_an_input(const Slot& bound) const {
+    return std::any_of(graph().inputs.begin(), graph().inputs.end(),
+                       [&](const Port& port) { return overlap(execution_.slot(port.value), bound); });
+  }
+
+  /// An output that is just an input lives in that input's memory, which a bound output must then leave alone.
+  Status check_spares_other_outputs(std::size_t i) const {
+    for (std::size_t other = 0; other < outputs_.size(); ++other) {
+      if (overlap(bound_outputs_[i], execution_.output(other))) {
+        return wrong_argument("the memory bound to output '{}' also holds output '{}'", outputs_[i].name,
+                              outputs_[other].name);
       }
     }
-    return false;
+    return {};
   }
 
   /// Each state has two sides, because one state's next value may be another's current one.
@@ -271,6 +280,7 @@ class Caller {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr && bound.data != execution_.output(i).data) {
         INLAY_TRY(check_bound_shape(i));
+        INLAY_TRY(check_spares_other_outputs(i));
         copy_bytes(bound.data, execution_.output(i).data, bound.info.bytes());
       }
     }

@@ -11,7 +11,7 @@
 namespace inlay {
 
 /// Views of inputs and outputs stay valid until an input's shape changes. If !allocation_free(), views of outputs last
-/// only until the next run.
+/// only until the next run. An output that is just an input, reshaped or not, shares that input's memory.
 class Context {
  public:
   explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}

@@ -1,0 +1,120 @@
+#include "inlay/layers/conv.hpp"
+
+#include "inlay/layers/pool.hpp"
+#include "kernels/agreement.hpp"
+
+namespace inlay::test::conv {
+
+using namespace agreement;
+
+constexpr double tolerance = 2e-5;
+
+void check_conv(Random& random, const Sliding& s, std::int64_t groups, std::int64_t channels, std::int64_t outputs,
+                const std::string& kernel, std::size_t threads = 1) {
+  const Conv layer{s.window, groups, random_activation(random)};
+  const Shape input = s.with_channels(groups * channels);
+  const Shape output = s.window.output_shape(input, s.kernel, groups * outputs).value();
+  const auto sometimes = [&](const Shape& shape) {
+    return random() % 3 != 0 ? random_tensor(random, shape) : Tensor();
+  };
+  expect_agreement(layer,
+                   {random_tensor(random, input), random_tensor(random, s.weights(groups * outputs, channels)),
+                    sometimes({groups * outputs}), sometimes(output)},
+                   {kernel, tolerance, pick(random, {0b110U, 0b110U, 0b010U, 0U}), threads});
+}
+
+TEST(Conv, MatchesASumWorkedByHand) {
+  const Conv layer{.window = {.strides = {1, 2}, .pads_begin = {0, 1}, .pads_end = {0, 0}},
+                   .activation = Unary::relu()};
+  expect_layer(layer,
+               {floats({1, 2, 3, 1}, {1, 2, 3, 4, 5, 6}), floats({2, 2, 2, 1}, {1, 10, 100, 1000, -1, 0, 0, 0}),
+                floats({2}, {0.5, 1})},
+               {floats({1, 1, 2, 2}, {4010.5, 1, 6532.5, 0})});
+}
+
+TEST(Conv, PointwiseIsAGemm) {
+  Random random(1);
+  for (int i = 0; i < 100; ++i) {
+    check_conv(random, {{}, {1, 1}, {1, random_int(random, 1, 2), around_a_tile(random)}}, 1, around_a_tile(random),
+               around_a_tile(random), "gemm");
+  }
+}
+
+TEST(Conv, FewChannelsReadWholeKernelRows) {
+  Random random(2);
+  for (int i = 0; i < 100; ++i) {
+    Sliding s = Sliding::draw(random);
+    s.window.dilations.back() = 1;
+    check_conv(random, s, 1, random_int(random, 1, 5), around_a_tile(random),
+               s.kernel.back() > 1 ? "stem" : "gemm indirect");
+  }
+}
+
+TEST(Conv, GroupsAndManyChannelsReadEachTap) {
+  Random random(3);
+  for (int i = 0; i < 80; ++i) {
+    const std::int64_t groups = random_int(random, 1, 3);
+    check_conv(random, Sliding::draw(random), groups,
+               groups == 1 ? random_int(random, 48, 51) : random_int(random, 2, 9), around_a_tile(random),
+               groups == 1 ? "gemm indirect" : "indirect");
+  }
+}
+
+TEST(Conv, Depthwise) {
+  Random random(4);
+  for (int i = 0; i < 200; ++i) {
+    check_conv(random, Sliding::draw(random), around_a_tile(random) + 1, 1, pick<std::int64_t>(random, {1, 1, 1, 2, 3}),
+               "depthwise");
+  }
+}
+
+TEST(Conv, LargeLayersSplitIntoBlocksAndThreads) {
+  Random random(5);
+  const Window same{.padding = Padding::SameUpper};
+  check_conv(random, {same, {1, 1}, {1, 17, 17}}, 1, 200, 217, "gemm", 3);
+  check_conv(random, {{.strides = {2, 2}}, {3, 3}, {1, 15, 15}}, 1, 50, 101, "indirect", 3);
+  check_conv(random, {same, {3, 3}, {2, 20, 21}}, 40, 1, 1, "depthwise", 3);
+}
+
+TEST(ConvTranspose, SpreadsEachInput) {
+  expect_layer(ConvTranspose{.window = {.strides = {2}}}, {floats({1, 2, 1}, {1, 10}), floats({1, 3, 1}, {1, 2, 3})},
+               {floats({1, 5, 1}, {1, 2, 13, 20, 30})});
+}
+
+TEST(ConvTranspose, AgreesWithTheReference) {
+  Random random(6);
+  for (int i = 0; i < 80; ++i) {
+    Sliding s = Sliding::draw(random);
+    for (std::size_t axis = 0; axis < s.kernel.size(); ++axis) {
+      s.window.pads_begin[axis] %= s.kernel[axis];
+      s.window.pads_end[axis] = 0;
+    }
+    const std::int64_t groups = random_int(random, 1, 2);
+    const std::int64_t channels = random_int(random, 1, 9);
+    const std::int64_t outputs = groups * random_int(random, 1, 17);
+    const ConvTranspose layer{
+        s.window, groups, Dims::filled(s.kernel.size(), random_int(random, 0, 1)), {}, random_activation(random)};
+    expect_agreement(layer,
+                     {random_tensor(random, s.with_channels(groups * channels)),
+                      random_tensor(random, s.weights(outputs, channels)), random_tensor(random, {outputs})},
+                     {"gemm", tolerance, pick(random, {0b110U, 0U})});
+  }
+}
+
+TEST(Pool, AnOverhangIsLeftOutOfTheDivisor) {
+  const Pool layer{
+      PoolOp::Average, {3}, {.strides = {3}, .pads_begin = {1}, .pads_end = {1}}, Overhang::KeepInside, true};
+  expect_layer(layer, {floats({1, 3, 1}, {3, 6, 8})}, {floats({1, 2, 1}, {3, 4})}, 1e-6);
+}
+
+TEST(Pool, AgreesWithTheReference) {
+  Random random(7);
+  for (int i = 0; i < 200; ++i) {
+    const Sliding s = Sliding::draw(random);
+    const Pool layer{pick(random, {PoolOp::Max, PoolOp::Average, PoolOp::Sum}), s.kernel, s.window,
+                     pick(random, {Overhang::Drop, Overhang::KeepInside, Overhang::Keep}), random() % 2 == 0};
+    expect_agreement(layer, {random_tensor(random, s.with_channels(around_a_tile(random)))}, {"vector", 1e-6});
+  }
+}
+
+}  // namespace inlay::test::conv
