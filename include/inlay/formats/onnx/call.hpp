@@ -20,6 +20,7 @@ struct NamedTerm {
 class Host {
  public:
   virtual TensorReader& tensors() = 0;
+  [[nodiscard]] virtual std::string_view producer() const = 0;
 
   /// Lowers a subgraph into `builder`, given its inputs and all that it reads from outside. Returns its outputs.
   virtual Result<Terms> lower_subgraph(const proto::GraphProto& graph, GraphBuilder& builder,
@@ -108,13 +109,15 @@ class Call : public Attributes {
 
   /// Records the first error, and returns a placeholder.
   [[gnu::cold, gnu::noinline]] Term fail(const Status& failure) {
-    return none_.sibling(none_.builder->fail(failure.error()));
+    return none_.builder->status() ? fail_inside(failure.error()) : none_.sibling(none_.builder->fail(failure.error()));
   }
 
   /// For the failure of a subgraph or function, which says more than what it may have left in the builder.
   [[gnu::cold]] Term fail_inside(const Error& error) {
-    inner_ = error;
-    return fail(error);
+    if (status()) {
+      failure_ = error;
+    }
+    return none_.sibling(none_.builder->fail(error));
   }
 
   /// The rank, for a rule that cannot do without it. After a failure, `least`.
@@ -146,8 +149,8 @@ class Call : public Attributes {
 
   [[gnu::cold]] Result<Terms> finish(Term first) {
     set_output(0, first);
+    INLAY_TRY(failure_);
     INLAY_TRY(status());
-    INLAY_TRY(inner_);
     INLAY_TRY(none_.builder->status());
     ignore("consumed_inputs");
     INLAY_TRY(check_all_read(opset));
@@ -174,7 +177,7 @@ class Call : public Attributes {
   Term none_;
   std::vector<Input> inputs_;
   Terms outputs_;
-  Status inner_;
+  Status failure_;
   bool widened_ = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/formats/onnx/rules/elementwise.hpp"
+#include "inlay/formats/onnx/rules/integer_sums.hpp"
 #include "inlay/formats/onnx/rules/linear.hpp"
 #include "inlay/formats/onnx/rules/normalization.hpp"
 #include "inlay/formats/onnx/rules/spatial.hpp"
@@ -37,19 +38,6 @@ inline Term dynamic_quantize_linear(Call& c) {
 
 inline Term scale_at(Call& c, std::size_t i) { return cast(c.input(i), DType::Float32); }
 
-/// x - zero point, in int32. A list of zero points runs along `axis`.
-inline Term centred(Term x, Term zero_point, std::int64_t axis) {
-  x = cast(x, DType::Int32);
-  if (!zero_point) {
-    return x;
-  }
-  zero_point = cast(zero_point, DType::Int32);
-  if (zero_point.shape().product() == 1) {
-    return x - as_scalar(zero_point);
-  }
-  return x - (zero_point.shape().rank() == 1 ? along_axis(zero_point, x, axis) : zero_point);
-}
-
 /// Input i, with its scale and zero point in the next two.
 inline Term dequantized(Call& c, std::size_t i, std::int64_t axis = 0) {
   const Term scale = scale_at(c, i + 1);
@@ -76,20 +64,6 @@ inline Term qlinear_conv(Call& c) {
 }
 
 inline Term qlinear_mat_mul(Call& c) { return quantized(c, matmul(dequantized(c, 0, -2), dequantized(c, 3, -1)), 6); }
-
-inline Term mat_mul_integer(Call& c) {
-  return matmul(centred(c.input(0), c.optional(2), -2), centred(c.input(1), c.optional(3), -1));
-}
-
-/// An int32 matrix product, since a float convolution cannot hold long sums exactly.
-inline Term conv_integer(Call& c) {
-  const Term x = centred(c.input(0), c.optional(2), 1);
-  const Term weights = centred(c.input(1), c.optional(3), 0);
-  const std::size_t rank = convolution_rank(c, x, weights);
-  const Taps taps =
-      window_taps(read_window(c, rank - 2), rank - 2, shape_of(c.with_rank(x, rank), 2), shape_of(weights, 2));
-  return convolve_columns(c, unfold(x, taps), extent(x, 0), weights, taps);
-}
 
 inline Term qgemm(Call& c) {
   Term sums = gemm_product(c, dequantized(c, 0), dequantized(c, 3, c.flag("transB") ? 0 : 1));

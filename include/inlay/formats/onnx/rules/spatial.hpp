@@ -189,8 +189,10 @@ inline Term resize(Call& c) {
   const Term region = given(1);
   Term scales = given(2);
   Term sizes = given(3);
-  // The corners align with the whole output cells. Only from opset 19 does ONNX use the fractional length.
-  if (scales && !sizes && layer.coordinates == Coordinates::AlignCorners && c.opset < 19 && !layer.antialias) {
+  // ONNX's reference aligns the corners with the fractional output length, which its text first mentions at opset 19.
+  // Older files mean the whole length, as ONNX Runtime computes it, and so does PyTorch at any opset.
+  const bool whole_length = c.opset < 19 || c.host.producer() == "pytorch";
+  if (scales && !sizes && layer.coordinates == Coordinates::AlignCorners && whole_length && !layer.antialias) {
     const Term extents = layer.axes.empty() ? shape_of(x) : gather(shape_of(x), x.ints(layer.axes));
     sizes = cast(cast(extents, scales.type()) * scales, DType::Int64);
     scales = c.none();

@@ -1,0 +1,104 @@
+// ONNX's own backend tests, as Debian's libonnx-testdata has them.
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "inlay/formats/onnx.hpp"
+#include "support/harness.hpp"
+
+namespace inlay::test::onnx_suite {
+
+namespace fs = std::filesystem;
+
+constexpr const char* data_folder = "/usr/share/libonnx-testdata/data";
+
+/// The cases whose names hold `part`.
+struct Exclusion {
+  std::string_view part;
+  const char* reason;
+};
+
+/// Each must be refused with a message that holds the reason.
+constexpr auto exclusions = std::to_array<Exclusion>({
+    {"BFLOAT16", "bfloat16"},
+    {"STRING", "string"},
+    {"strnorm", "StringNormalizer"},
+    {"tfidf", "TfIdfVectorizer"},
+    {"bernoulli", "not supported"},
+    {"test_sequence", "not supported"},
+    {"identity_sequence", "sequences"},
+    {"if_seq", "Sequence"},
+    {"loop13_seq", "Sequence"},
+    {"loop16_seq", "Sequence"},
+    {"_opt", "ptional"},
+    {"training_mode", "training"},
+    {"test_adagrad", "ai.onnx.preview.training"},
+    {"test_adam", "ai.onnx.preview.training"},
+    {"test_momentum", "ai.onnx.preview.training"},
+    {"test_nesterov", "ai.onnx.preview.training"},
+    {"gradient", "ai.onnx.preview.training"},
+});
+
+/// Cases that are not run, each with the reason.
+constexpr auto skipped = std::to_array<Exclusion>({
+    {"test_training_dropout", "its training mode is an input, so it loads, and is refused only when it runs"},
+    {"downsample_scales_linear_align_corners", "at opset 13 the corners align as in ONNX Runtime: see docs/onnx.md"},
+    {"downsample_scales_cubic_align_corners", "the same"},
+});
+
+template <std::size_t Count>
+const Exclusion* find(const std::array<Exclusion, Count>& list, const std::string& name) {
+  const auto found = std::find_if(list.begin(), list.end(),
+                                  [&](const Exclusion& entry) { return name.find(entry.part) != std::string::npos; });
+  return found == list.end() ? nullptr : &*found;
+}
+
+std::vector<Tensor> read_tensors(const fs::path& folder, const char* role) {
+  std::vector<Tensor> tensors;
+  while (true) {
+    std::ifstream file(folder / detail::format("{}_{}.pb", role, tensors.size()), std::ios::binary);
+    onnx::TensorProto stored;
+    if (!file || !stored.ParseFromIstream(&file)) {
+      return tensors;
+    }
+    tensors.push_back(detail::onnx::TensorReader({}, {}).read(stored).value());
+  }
+}
+
+void check_case(const fs::path& folder) {
+  const Result<Graph> graph = load_onnx(folder / "model.onnx");
+  if (const Exclusion* exclusion = find(exclusions, folder.filename())) {
+    EXPECT_TRUE(fails_with(graph, {exclusion->reason}));
+    return;
+  }
+  ASSERT_TRUE(succeeds(graph));
+  const std::vector<Tensor> inputs = read_tensors(folder / "test_data_set_0", "input");
+  const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");
+  for (const std::string& backend : backends()) {
+    const Result<Outcome> outcome = run(*graph, inputs, {.backend = backend, .through_file = backend != "ref"});
+    ASSERT_TRUE(succeeds(outcome));
+    ASSERT_EQ(outcome->outputs.size(), expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const bool half = expected[i].type() == DType::Float16;
+      EXPECT_TRUE(near(outcome->outputs[i], expected[i], half ? 1e-3 : 1e-5, half ? 4e-3 : 1e-3)) << backend;
+    }
+  }
+}
+
+TEST(OnnxSuite, EachCasePassesOrIsRefusedByName) {
+  if (!fs::exists(data_folder)) {
+    GTEST_SKIP() << "libonnx-testdata is not installed";
+  }
+  int count = 0;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(data_folder)) {
+    const fs::path folder = entry.path().parent_path();
+    if (entry.path().filename() == "model.onnx" && find(skipped, folder.filename()) == nullptr) {
+      SCOPED_TRACE(folder.filename());
+      check_case(folder);
+      ++count;
+    }
+  }
+  EXPECT_GT(count, 1000);
+}
+
+}  // namespace inlay::test::onnx_suite
