@@ -56,7 +56,7 @@ struct IntegerLstmKernel {
   }
 
  private:
-  using Short = FixedPoint<std::int16_t>;
+  using Short = FixedFunctions<std::int16_t>;
   using Long = FixedPoint<std::int32_t>;
   static constexpr std::size_t block = 32;
   enum Gate : std::uint8_t { Forget, Cell, Output, Input };
@@ -122,7 +122,7 @@ struct IntegerLstmKernel {
     // The mean has 10 more fractional bits than the gate.
     const std::int64_t mean = sum * 1024 / count;
     const std::int32_t variance = Long::wrap((squares * ((1 << 20) / count) - mean * mean) / (1 << 20));
-    const FixedFactor spread = FixedFactor::inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
+    const FixedFactor spread = inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
     for (std::size_t i = 0; i < p.cells; ++i) {
       const std::int64_t scaled = std::int64_t{spread.times(Long::wrap(1024 * gate[i] - mean))} * scales[i] + biases[i];
       gate[i] = Short::saturate(p.factors[4 * g + 3].times(Long::wrap((scaled + (scaled > 0 ? 512 : -512)) / 1024)));

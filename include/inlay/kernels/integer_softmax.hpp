@@ -55,7 +55,7 @@ struct IntegerSoftmaxKernel {
   }
 
  private:
-  using Fixed = FixedPoint<std::int32_t>;
+  using Fixed = FixedFunctions<std::int32_t>;
   using Short = FixedPoint<std::int16_t>;
   static constexpr std::size_t knots = 513;
 

@@ -106,7 +106,7 @@ struct IntegerSoftmax {
   [[nodiscard]] bool takes(DType type) const {
     const DType to = ends.output.type;
     const IntegerScale& stored = ends.output.quantization;
-    const float steps = type == DType::Int16 ? 32768 : (to == DType::Int16 ? 65536 : 256);
+    const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
     const double input_step = double{beta} * ends.input.scale;
     return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
            (type == DType::Int16 ? to == type && stored.zero_point == 0

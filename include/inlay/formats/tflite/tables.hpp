@@ -1,9 +1,9 @@
 // The quantized functions that TFLite computes in fixed point, whose rounding a table made in float would miss.
 #pragma once
 
+#include "inlay/core/fixed_point.hpp"
 #include "inlay/formats/tflite/operation.hpp"
 #include "inlay/layers/integer_maps.hpp"
-#include "inlay/micro/fixed_point.hpp"
 
 namespace inlay::detail::tflite {
 
