@@ -36,6 +36,17 @@ def test_a_loop_grows_a_value_and_its_branches_read_outer_ones(command, rows, tr
     check(command, parse(NESTED.replace("[N,", f"[{rows},")), inputs)
 
 
+@pytest.mark.parametrize("bounds", ['"", go', 'trips, ""', "none, go"])
+def test_loops_with_one_bound_or_no_trip(command, bounds):
+    model = parse(f"""
+    g (float[2] x) => (float[2] y, float[?, 2] all) <int64 trips = {{9}}, int64 none = {{0}}, bool go = {{1}}> {{
+      y, all = Loop({bounds}, x) <body = b (int64 i, bool c, float[2] a) => (bool more, float[2] b, float[2] d) {{
+        b = Add(a, a)  d = Neg(a)  limit = Constant<value_int = 3>()  more = Less(i, limit)
+      }}>
+    }}""")
+    check(command, model, {"x": floats(2)})
+
+
 def test_scan_axes_and_directions(command):
     model = parse("""
     g (float[2, 3] start, float[2, T, 3] a, float[2, 3, T] b) => (float[2, 3] end, float[?, ?, ?] p, float[?, ?, ?] q) {

@@ -82,7 +82,6 @@ class Lowering final : public Host {
         catalogue_(catalogue),
         tensors_(tensors),
         most_depth_(limits.subgraph_depth),
-        most_nodes_(spare_nodes + static_cast<std::size_t>(model.graph().node_size())),
         frame_{&model.opset_import()} {}
 
   TensorReader& tensors() override { return tensors_; }
@@ -126,7 +125,7 @@ class Lowering final : public Host {
 
  private:
   /// Functions and loop bodies are lowered more than once, so a small file could ask for any amount of work.
-  static constexpr std::size_t spare_nodes = 500'000;
+  static constexpr std::size_t most_nested_nodes = 500'000;
 
   /// The function that is being expanded, or the model itself.
   struct Frame {
@@ -138,6 +137,10 @@ class Lowering final : public Host {
   Result<Terms> lower_nested(const Nodes& nodes, const Names& outputs, Scope& scope, const Frame& frame) {
     if (depth_ == most_depth_) {
       return over_limit("subgraphs and functions are nested deeper than the limit of {}", most_depth_);
+    }
+    nested_nodes_ += static_cast<std::size_t>(nodes.size()) + 1;
+    if (nested_nodes_ > most_nested_nodes) {
+      return over_limit("the model's functions and subgraphs expand past the limit of {} nodes", most_nested_nodes);
     }
     const Frame outer = std::exchange(frame_, frame);
     ++depth_;
@@ -226,9 +229,6 @@ class Lowering final : public Host {
     if (rule == nullptr && function == nullptr) {
       return unsupported("the operator is not supported");
     }
-    if (++lowered_ > most_nodes_) {
-      return over_limit("the model's functions and subgraphs expand past the limit of {} nodes", most_nodes_);
-    }
     INLAY_TRY_ASSIGN(const std::int64_t opset, opset_of(node));
     Call call(*this, scope.builder, node, opset);
     INLAY_TRY(gather_operands(node, scope, call));
@@ -255,10 +255,9 @@ class Lowering final : public Host {
   const Catalogue& catalogue_;
   TensorReader& tensors_;
   std::size_t most_depth_;
-  std::size_t most_nodes_;
   Frame frame_;
   std::size_t depth_ = 0;
-  std::size_t lowered_ = 0;
+  std::size_t nested_nodes_ = 0;
 };
 
 }  // namespace inlay::detail::onnx

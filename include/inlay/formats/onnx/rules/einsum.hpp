@@ -1,6 +1,7 @@
 // Einsum, as transposes, sums and matrix products from left to right.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "inlay/formats/onnx/call.hpp"
@@ -113,6 +114,7 @@ inline Term einsum(Call& c) {
 
   std::vector<Labelled> operands;
   std::string all;
+  std::map<char, std::size_t> last_use;
   std::size_t ellipsis_axes = 0;
   for (; !left.empty(); left.erase(0, left.find(',') + 1)) {
     const std::string text = left.substr(0, left.find(','));
@@ -125,6 +127,9 @@ inline Term einsum(Call& c) {
     }
     ellipsis_axes = std::max(ellipsis_axes, rank - letters);
     all += *labels;
+    for (const char label : *labels) {
+      last_use[label] = operands.size();
+    }
     operands.push_back(without_repeats(c, {x, *labels}));
   }
 
@@ -139,10 +144,8 @@ inline Term einsum(Call& c) {
   Labelled result = operands[0];
   for (std::size_t i = 1; i < operands.size(); ++i) {
     std::string kept = *output;
-    for (char label = '0'; label <= 'z'; ++label) {
-      const auto holds = [&](const Labelled& x) { return x.axis_of(label) >= 0; };
-      kept.append(std::any_of(operands.begin() + static_cast<std::ptrdiff_t>(i) + 1, operands.end(), holds) ? 1 : 0,
-                  label);
+    for (const auto& [label, operand] : last_use) {
+      kept.append(operand > i ? 1 : 0, label);
     }
     result = contracted(result, operands[i], kept);
   }
