@@ -217,6 +217,15 @@ TEST(Cast, WidensEveryByte) {
   }
 }
 
+TEST(Cast, ConvertsWholeBlocksAsItDoesSingleElements) {
+  std::vector<double> given{NAN, INFINITY, -INFINITY, 32767.5, 32768, -32768.5, -1e9, -1.9, 2.9};
+  std::vector<double> expected{0, 32767, -32768, 32767, 32767, -32768, -32768, -1, 2};
+  given.resize(65, -255);
+  expected.resize(65, -255);
+  expect_layer(Cast{DType::Int16}, {floats({65}, given)}, {tensor_of(DType::Int16, {65}, expected)});
+  expect_layer(Cast{}, {tensor_of(DType::Int32, {65}, expected)}, {floats({65}, expected)});
+}
+
 TEST(Cast, SaturatesOrKeepsTheBits) {
   expect_layer(Cast{DType::Int8}, {floats({3}, {-1e9, -2.9, 300})}, {tensor_of(DType::Int8, {3}, {-128, -2, 127})});
   expect_layer(Cast{DType::Int32, true}, {floats({}, {1})}, {tensor_of(DType::Int32, {}, {0x3f800000})});

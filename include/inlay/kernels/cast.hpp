@@ -31,8 +31,15 @@ struct Kernel<Cast, Backend> {
         return;
       }
       const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
-      const std::size_t done = widens_bytes(p) ? widen(from, reinterpret_cast<float*>(to), count, sign_bit) : 0;
-      detail::convert_elements(p.from, from + done, p.to, to + done * sizeof(float), count - done);
+      std::size_t done = 0;
+      if (widens_bytes(p)) {
+        done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
+      } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
+      } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
+        done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
+      }
+      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
     });
   }
 
@@ -50,6 +57,32 @@ struct Kernel<Cast, Backend> {
     const std::size_t whole = count / block * block;
     for (std::size_t i = 0; i < whole; ++i) {
       to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
+  }
+
+  /// These two lie on either side of each product in a dynamically quantized model.
+  [[gnu::noinline]] static std::size_t widen(const std::int32_t* __restrict from, float* __restrict to,
+                                             std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>(from[i]);
+    }
+    return whole;
+  }
+
+  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
+  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
+                                              std::size_t count) {
+    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
+    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(from[i]);
+      const std::int32_t magnitude = bits & 0x7fffffff;
+      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
+      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
+      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
     }
     return whole;
   }
