@@ -211,6 +211,36 @@ class Importer {
   bool stated_shapes_hold_ = true;
 };
 
+/// What one layer gives for inputs of these shapes, which need be no part of a network.
+[[gnu::cold]] inline Result<std::vector<Shape>> output_shapes(const Layer& layer, std::span<const Shape> shapes) {
+  if (find_rule(layer.kind) == nullptr) {
+    return unsupported("{} is not supported", layer);
+  }
+  // The rules of these two need scales and data, which a shape does not have.
+  if (layer.kind == Kind::QLstm || layer.kind == Kind::ReverseV2) {
+    return layer.kind == Kind::QLstm ? std::vector{shapes[1], shapes[2], shapes[1]} : std::vector{shapes[0]};
+  }
+  GraphBuilder builder;
+  std::vector<Stored> inputs;
+  for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
+    const Kind kind = layer.kind;
+    const bool indices = i == 1 && (kind == Kind::Gather || kind == Kind::GatherNd || kind == Kind::ScatterNd);
+    const bool logical =
+        kind == Kind::LogicalBinary || (kind == Kind::ElementwiseUnary && layer.number("operation") == 5);
+    const TensorType type{indices ? ElementType::Signed32 : (logical ? ElementType::Boolean : ElementType::Float32),
+                          shapes[i]};
+    inputs.push_back({builder.input("", {type.storage(), type.shape}), type});
+  }
+  Operation op(builder, layer, inputs);
+  std::fill(op.outputs.begin(), op.outputs.end(), Stored{});
+  find_rule(layer.kind)->lower(op);
+  INLAY_TRY(builder.status());
+  std::vector<Shape> results(op.outputs.size());
+  std::transform(op.outputs.begin(), op.outputs.end(), results.begin(),
+                 [&](const Stored& output) { return builder.shape(output.value); });
+  return results;
+}
+
 inline Result<Graph> import_model(const Model& model, const ImportOptions& options = {}) {
   return Importer(model, options).run();
 }
