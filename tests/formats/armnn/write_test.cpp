@@ -58,7 +58,7 @@ TEST(ArmnnWrite, ShapeArithmeticAndMovementSurvive) {
     y.push_back(b.add(Reshape{}, {b.add(Transpose{}, {x[0]}), b.add(ShapeOf{}, {x[0]})}));
     y.push_back(b.add(Slice{}, {x[0], b.ints({-1, 1}), b.ints({-99, 6}), b.ints({1, 2}), b.ints({-1, 2})}));
     y.push_back(b.add(Pad{}, {x[0], b.ints({0, -1, 2, 1, 0, -2}), b.scalar(3)}));
-    y.push_back(b.add(Gather{2}, {x[0], b.ints({-1, 0})}));
+    y.push_back(b.add(Gather{}, {x[0], b.ints({-1, 0})}));
     y.push_back(b.add(MatMul{}, {x[0], b.constant(random_tensor(random, {6, 3}))}));
     y.push_back(b.add(Reduce{ReduceOp::Mean, false}, {x[0]}));
     y.push_back(b.add(Cast{DType::Int32}, {b.add(ArgReduce{1, false}, {x[0]})}));

@@ -116,6 +116,15 @@ inline Status export_tile(const ExportStep& step, const Tile& /*tile*/) {
   return step.yield(step.add(Kind::Tile, {step.input(0)}, {{"multiples", Dims(step.inputs().ints(1))}}));
 }
 
+inline Status export_expand(const ExportStep& step, const Expand& /*expand*/) {
+  const Connection x = step.broadcast(0);
+  Dims multiples = step.result().shape;
+  for (std::size_t axis = 0; axis < multiples.size(); ++axis) {
+    multiples[axis] = step.model.type_of(x).shape[axis] == 1 ? multiples[axis] : 1;
+  }
+  return step.yield(step.add(Kind::Tile, {x}, {{"multiples", multiples}}));
+}
+
 /// Arm NN's indices are int32, and never negative. `extents` are those that successive indices refer to.
 inline Result<Connection> gather_indices(const ExportStep& step, std::span<const std::int64_t> extents,
                                          std::int64_t batch_dims) {
@@ -168,6 +177,7 @@ inline constexpr std::array movement_exports{
     export_rule<Slice, export_slice>,
     export_rule<Pad, export_pad>,
     export_rule<Tile, export_tile>,
+    export_rule<Expand, export_expand>,
     export_rule<Gather, export_gather>,
     export_rule<GatherNd, export_gather_nd>,
     export_rule<DepthToSpace, export_depth_to_space>,

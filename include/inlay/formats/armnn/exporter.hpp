@@ -1,7 +1,7 @@
 // Restates a Graph as a Model.
 #pragma once
 
-#include "inlay/formats/armnn/export_spatial.hpp"
+#include "inlay/formats/armnn/export_lstm.hpp"
 #include "inlay/formats/armnn/quantized_layers.hpp"
 
 namespace inlay::detail::armnn {
@@ -31,7 +31,7 @@ inline Status export_node(const ExportStep& step) {
   }
   const LayerTraits& traits = step.node.op.traits();
   for (const std::span<const ExportRule> rules :
-       std::array<std::span<const ExportRule>, 3>{math_exports, movement_exports, spatial_exports}) {
+       std::array<std::span<const ExportRule>, 4>{math_exports, movement_exports, spatial_exports, recurrent_exports}) {
     for (const ExportRule& rule : rules) {
       if (rule.layer_id == traits.id) {
         for (std::size_t i = 0; i < std::min<std::size_t>(step.node.inputs.size(), 16); ++i) {
@@ -70,7 +70,7 @@ class Exporter {
     for (const Node* node : needed_nodes()) {
       if (const Status status = export_node({model_, values_, graph_, *node}); !status) {
         append_item(refused, format("{} ({})", describe(graph_, *node), status.error().message()));
-        std::for_each(node->outputs.begin(), node->outputs.end(), [&](ValueId id) { stand_in(id); });
+        std::for_each(node->outputs.begin(), node->outputs.end(), [&](ValueId id) { stand_in(id, node->inputs); });
       }
     }
     for (const Port& port : graph_.outputs) {
@@ -98,8 +98,15 @@ class Exporter {
     return layer;
   }
 
-  void stand_in(ValueId id) {
+  /// It reads the node's inputs, so that the layers before it are still checked.
+  void stand_in(ValueId id, const std::vector<ValueId>& inputs = {}) {
     Layer layer(Kind::StandIn);
+    for (const ValueId input : inputs) {
+      if (input != no_value && values_[input].connection) {
+        layer.inputs.push_back(*values_[input].connection);
+      }
+    }
+    layer.set("numInputs", {static_cast<double>(layer.inputs.size())});
     layer.set("numOutputs", {1});
     layer.outputs = {values_[id].constant.type};
     values_[id] = {add_layer(model_, std::move(layer))};

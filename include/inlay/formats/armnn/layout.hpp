@@ -78,6 +78,9 @@ inline Status check_in_20_08(const Model& model, const Layer& layer) {
       layer.number("axis") + 1 != static_cast<double>(layer.outputs[0].shape.rank())) {
     return unsupported("release 20.08 works on the last axis only");
   }
+  if (layer.kind == Kind::Gather && layer.flag("axis")) {
+    return unsupported("release 20.08 gathers along the first axis only");
+  }
   for (const TensorType& type : layer.outputs) {
     if (type.element == ElementType::Signed64 || (type.shape.ranked() && !type.shape.is_static())) {
       return unsupported("release 20.08 has neither int64 tensors nor unknown extents");
