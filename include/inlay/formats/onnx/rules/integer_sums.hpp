@@ -3,6 +3,7 @@
 
 #include "inlay/formats/onnx/windows.hpp"
 #include "inlay/layers/integer.hpp"
+#include "inlay/layers/quantize.hpp"
 
 namespace inlay::detail::onnx::rules {
 
@@ -68,14 +69,16 @@ inline std::optional<StoredProduct> stored_product(Call& c, std::size_t summed_a
       !weight_zero_point || (zero_point && zero_point.shape().product() != 1)) {
     return std::nullopt;
   }
+  const Term scale = x.scalar(1, DType::Float32);
   const std::optional<std::int64_t> fixed = uniform_value(zero_point);
   if (!fixed) {
-    x = cast(x, DType::Int16) - cast(as_scalar(zero_point), DType::Int16);
+    // Dequantize subtracts with vectors, and its small whole numbers are exact.
+    x = cast(add(Dequantize{}, {x, scale, zero_point}), DType::Int16);
   }
   return StoredProduct{{{1, fixed.value_or(0)}, *weight_zero_point, {.type = DType::Int32}},
                        x,
                        x.constant(with_axis_last(weights, summed_axis)),
-                       x.scalar(1, DType::Float32)};
+                       scale};
 }
 
 inline Term mat_mul_integer(Call& c) {
