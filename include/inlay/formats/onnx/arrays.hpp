@@ -60,7 +60,9 @@ inline Term rank_of(Term x) { return shape_of(shape_of(x)); }
   return add(Reshape{.zero_copies = true}, {x, list(x, extents)});
 }
 
-[[gnu::noinline]] inline Term as_scalar(Term x) { return !x || x.shape() == Shape{} ? x : reshape(x, {}); }
+[[gnu::noinline]] inline Term as_scalar(Term x) {
+  return !x || (x.shape().ranked() && x.shape().empty()) ? x : reshape(x, {});
+}
 [[gnu::noinline]] inline Term as_list(Term x) { return x.shape().rank() == 1 ? x : reshape(x, {-1}); }
 
 [[gnu::noinline]] inline Term expand(Term x, Parts extents) { return add(Expand{}, {x, list(x, extents)}); }

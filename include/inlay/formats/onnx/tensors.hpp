@@ -126,7 +126,7 @@ class TensorReader {
       return unsupported("its data is in the file '{}', so the model must be loaded by its path", location);
     }
     std::error_code error;
-    const std::filesystem::path file = std::filesystem::weakly_canonical(*folder_ / location, error);
+    std::filesystem::path file = std::filesystem::weakly_canonical(*folder_ / location, error);
     const std::filesystem::path inside = file.lexically_relative(*folder_);
     if (!error && (inside.empty() || *inside.begin() == ".." || location.find('\0') != std::string::npos)) {
       return malformed("its external data '{}' lies outside the model's folder", location);
