@@ -9,7 +9,7 @@
 
 namespace armnn {
 
-enum class Compute { Undefined, CpuRef, CpuAcc, GpuAcc };
+enum class Compute : unsigned char { Undefined, CpuRef, CpuAcc, GpuAcc };
 
 constexpr const char* GetComputeDeviceAsCString(Compute compute) {
   return std::array{"Unknown", "CpuRef", "CpuAcc", "GpuAcc"}.at(static_cast<std::size_t>(compute));

@@ -48,7 +48,7 @@ void Require(bool condition, const char* pattern, const Arguments&... arguments)
 
 /// The value, or else the error as a `Thrown`.
 template <class Thrown, class T>
-T Unwrap(inlay::Result<T> result) {
+T Unwrap(inlay::Result<T> result) {  // NOLINT(performance-unnecessary-value-param): only a Status has nothing to move
   if (!result && result.error().code() == inlay::ErrorCode::Io) {
     throw FileNotFoundException(result.error().message());
   }

@@ -16,6 +16,7 @@ using LayerBindingId = int;
 using NetworkId = int;
 using LayerGuid = std::uint64_t;
 
+// NOLINTBEGIN(performance-enum-size): they are ints in Arm NN
 // clang-format off
 enum class Status { Success, Failure };
 enum class DataType {
@@ -57,6 +58,7 @@ enum class LayerType {
   BroadcastTo, ScatterNd,
 };
 // clang-format on
+// NOLINTEND(performance-enum-size)
 
 class PermutationVector {
  public:

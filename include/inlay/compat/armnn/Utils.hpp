@@ -7,7 +7,7 @@
 
 namespace armnn {
 
-enum class LogSeverity { Trace, Debug, Info, Warning, Error, Fatal };
+enum class LogSeverity : unsigned char { Trace, Debug, Info, Warning, Error, Fatal };
 
 inline void ConfigureLogging(bool /*toStandardOutput*/, bool /*toDebugOutput*/, LogSeverity /*severity*/) {}
 

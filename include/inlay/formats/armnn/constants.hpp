@@ -6,8 +6,9 @@
 namespace inlay::detail::armnn {
 
 /// `order` must be a permutation of the constant's axes.
-[[gnu::cold]] inline Result<Constant> transposed(Constant constant, const Dims& order) {
-  const Tensor source = constant.data;
+[[gnu::cold]] inline Result<Constant> transposed(const Constant& original, const Dims& order) {
+  const Tensor& source = original.data;
+  Constant constant{original.type};
   const Shape shape = permute(source.shape(), order);
   const Dims strides = permute(strides_of(source.shape()), order);
   INLAY_TRY_ASSIGN(constant.data, Tensor::allocate({source.type(), shape}));

@@ -151,7 +151,9 @@ class Operation {
   }
 
   /// Arm NN gives [1] where a layer removes the last axis.
-  ValueId at_least_one_axis(ValueId x) { return builder.shape(x) == Shape{} ? reshape(x, {1}) : x; }
+  ValueId at_least_one_axis(ValueId x) {
+    return builder.shape(x).ranked() && builder.shape(x).empty() ? reshape(x, {1}) : x;
+  }
 
  private:
   /// The scale and the zero point, as Quantize and Dequantize take them.

@@ -67,8 +67,9 @@ inline std::optional<Layer> on_integers(const Model& model, Layer layer, const T
     const bool clamps = function == 3 || function == 4;
     if (std::optional<Layer> fused = on_integers(model, producer, result)) {
       model.layers[index] = *std::move(fused);
-    } else if (clamps && (fused = on_integers(model, model.layers[producer.inputs[0].layer], result))) {
-      producer.inputs = {add_layer(model, *std::move(fused))};
+    } else if (auto before =
+                   clamps ? on_integers(model, model.layers[producer.inputs[0].layer], result) : std::nullopt) {
+      producer.inputs = {add_layer(model, *std::move(before))};
       producer.outputs = {result};
       model.layers[index] = std::move(producer);
     }

@@ -91,7 +91,7 @@ class Writer {
       extents.push_back(static_cast<std::uint32_t>(std::max<std::int64_t>(extent, 0)));
       known.push_back(extent == dynamic ? 0 : 1);
     }
-    const bool scalar = type.shape == Shape{};
+    const bool scalar = type.shape.ranked() && type.shape.empty();
     extents.resize(scalar ? 1 : extents.size(), 1);
     return add_table({{InfoSlot::Extents, add_vector(extents)},
                       {InfoSlot::Type, 'b', static_cast<double>(type.element)},
@@ -146,6 +146,8 @@ class Writer {
   Offset add_base(const Layer& layer, std::uint32_t index) {
     std::vector<Offset> inputs;
     std::vector<Offset> outputs;
+    inputs.reserve(layer.inputs.size());
+    outputs.reserve(layer.outputs.size());
     for (const Connection& input : layer.inputs) {
       inputs.push_back(add_table({{InputSlot::Index, 'u', static_cast<double>(inputs.size())},
                                   {InputSlot::Connection, input},

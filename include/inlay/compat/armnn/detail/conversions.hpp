@@ -21,6 +21,10 @@ struct Factory {
   static T* CreateRaw() { return new T(); }
   static Owner<T> Create() { return {CreateRaw(), Destroy}; }
   static void Destroy(T* object) { delete object; }
+
+ private:
+  friend T;
+  Factory() = default;
 };
 
 /// A default shape, with no axes, is one that was never given.
@@ -159,8 +163,10 @@ void FromNumbers(const file::Numbers& numbers, T& member) {
 
 /// A descriptor's Fields() lists its members in the file's order.
 template <class Descriptor>
-std::vector<file::Numbers> Encode(Descriptor descriptor) {
-  return descriptor.Fields([](const auto&... members) { return std::vector<file::Numbers>{ToNumbers(members)...}; });
+std::vector<file::Numbers> Encode(const Descriptor& descriptor) {
+  return Descriptor(descriptor).Fields([](const auto&... members) {
+    return std::vector<file::Numbers>{ToNumbers(members)...};
+  });
 }
 
 template <class Descriptor>

@@ -16,7 +16,8 @@ struct VisitArguments {
   std::size_t next = 0;
 
   const ConstTensor* NextTensor() {
-    return next < tensors.size() && tensors[next++].GetMemoryArea() != nullptr ? &tensors[next - 1] : nullptr;
+    const std::size_t i = next++;
+    return i < tensors.size() && tensors[i].GetMemoryArea() != nullptr ? &tensors[i] : nullptr;
   }
 
   template <class T>
@@ -49,7 +50,7 @@ struct LayerRow {
   file::Kind kind;
   LayerType type;
   std::shared_ptr<const BaseDescriptor> (*decode)(std::vector<file::Numbers>);
-  void (*visit)(ILayerVisitor&, VisitArguments);
+  void (*visit)(ILayerVisitor&, VisitArguments&&);
 };
 
 template <class Descriptor, auto Function = nullptr>
@@ -59,7 +60,7 @@ constexpr LayerRow Row(file::Kind kind, LayerType type) {
     fields.emplace_back(1, 0);
     return std::make_shared<Descriptor>(Decode<Descriptor>(fields));
   };
-  const auto visit = [](ILayerVisitor& visitor, VisitArguments arguments) {
+  const auto visit = [](ILayerVisitor& visitor, VisitArguments&& arguments) {
     if constexpr (std::is_null_pointer_v<decltype(Function)>) {
       visitor.Unhandled(file::schema_of(arguments.record.kind).name);
     } else {
