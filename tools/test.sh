@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
+install_packages libonnx-testdata
 configure_release "$@"
 build release
 ctest --preset release --parallel "$(nproc)"
