@@ -66,6 +66,10 @@ struct KernelNeeds {
   std::size_t worker_scratch = 0;
   /// Bit i: output 0 may take the place of input i.
   std::uint32_t in_place = 0;
+  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
+  std::size_t exact_scratch = 0;
+  /// and the least distance by which output 0 may start before input 0.
+  std::size_t overlap_lead = ~std::size_t{0};
 };
 
 }  // namespace detail
@@ -117,7 +121,12 @@ class Setup : public Inputs {
   void request_scratch(std::size_t shared, std::size_t per_worker = 0) {
     needs_.shared_scratch = detail::round_up(shared, buffer_alignment);
     needs_.worker_scratch = detail::round_up(per_worker, buffer_alignment);
+    needs_.exact_scratch = per_worker != 0 ? needs_.shared_scratch + per_worker : shared;
   }
+
+  /// Says that run(), on one thread, is right even if output 0 overlaps input 0, provided that the output starts at
+  /// least `lead` bytes before the input.
+  void allow_overlap(std::size_t lead) { needs_.overlap_lead = lead; }
 
   /// Says that run() is right even if output 0 and input i are the same memory. It happens only for equal byte sizes.
   void allow_in_place(std::size_t i) { needs_.in_place |= 1U << i; }
