@@ -96,8 +96,8 @@ struct Kernel<IntegerBinary, Backend> {
     const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
     const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
     const auto times = [](detail::FixedFactor factor, Int x) {
-      return I::scale(I::shift_left(x, I::splat(std::max(factor.shift, 0))), I::splat(factor.mantissa),
-                      I::splat(std::max(-factor.shift, 0)));
+      return I::scale(I::shift_left(x, I::splat(std::max<int>(factor.shift, 0))), I::splat(factor.mantissa),
+                      I::splat(std::max<int>(-factor.shift, 0)));
     };
     const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first + row * plane.a.row_stride;
     const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first + row * plane.b.row_stride;

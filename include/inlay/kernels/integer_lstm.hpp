@@ -36,7 +36,7 @@ struct IntegerLstmKernel {
       p.factors[i] = FixedFactor::of(factor);
       if (i % 4 == 3) {
         p.factors[i].shift += 12;
-        p.least_variances[i / 4] = std::max(convert_element<std::int32_t>(10000 * factor), 1);
+        p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
       }
     }
     setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));

@@ -99,8 +99,8 @@ class IntegerPacker {
     } else if (p_.product.output.type != DType::Int32) {
       const FixedFactor factor = p_.fixed_factor(scale);
       block.factor[lane] = factor.mantissa;
-      block.left[lane] = std::max(factor.shift, 0);
-      block.right[lane] = std::max(-factor.shift, 0);
+      block.left[lane] = std::max<int>(factor.shift, 0);
+      block.right[lane] = std::max<int>(-factor.shift, 0);
     }
   }
 

@@ -112,7 +112,8 @@ struct IntegerReduction {
     ends = layer.ends;
     divisor = walk.op == ReduceOp::Mean ? std::max<std::int64_t>(static_cast<std::int64_t>(walk.count), 1) : 1;
     factor = FixedFactor::of(double{ends.input.scale} / ends.output.quantization.scale);
-    const int spare = std::min({63 - std::countl_zero(static_cast<std::uint64_t>(divisor)), 32, 31 + factor.shift});
+    const int spare =
+        std::min<int>({63 - std::countl_zero(static_cast<std::uint64_t>(divisor)), 32, 31 + factor.shift});
     factor = {static_cast<std::int32_t>((std::int64_t{factor.mantissa} << spare) / divisor), factor.shift - spare};
     setup.name_kernel(merge.by_vectors(std::min(walk.width, channel_block)) ? "vector" : "plain");
     return {};
@@ -154,7 +155,7 @@ struct IntegerReduction {
 
   [[nodiscard]] std::int64_t scaled(std::int64_t sum) const {
     // Where TFLite's 32 bits would overflow, real arithmetic takes over.
-    if (!ends.fixed_point() || std::abs(sum) > max_extent >> std::max(factor.shift, 0)) {
+    if (!ends.fixed_point() || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
       return rescaled_quotient(ends, sum, divisor);
     }
     return fixed_times(ends.output.rounding, factor, static_cast<std::int32_t>(sum));

@@ -85,7 +85,7 @@ struct IntegerProblem {
   // TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
   constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
   const std::int64_t mantissa = std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-  const int bits = std::max(15 - factor.shift, 1);
+  const int bits = std::max<int>(15 - factor.shift, 1);
   return (std::clamp(sum, -most, most) * mantissa + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 

@@ -138,8 +138,8 @@ struct FixedFactor {
   /// Rounds twice: Rounding::FixedDouble.
   [[nodiscard]] INLAY_FORCE_INLINE constexpr std::int32_t times(std::int32_t x) const {
     using Fixed = FixedPoint<std::int32_t>;
-    const std::int32_t raised = Fixed::wrap(std::int64_t{x} << std::max(shift, 0));
-    return Fixed::shift_right(Fixed::multiply(raised, mantissa), std::max(-shift, 0));
+    const std::int32_t raised = Fixed::wrap(std::int64_t{x} << std::max<int>(shift, 0));
+    return Fixed::shift_right(Fixed::multiply(raised, mantissa), std::max<int>(-shift, 0));
   }
 };
 

@@ -19,7 +19,7 @@ constexpr std::int32_t fixed_times(Rounding rounding, FixedFactor factor, std::i
   if (rounding == Rounding::FixedDouble) {
     return factor.times(x);
   }
-  const int bits = std::max(31 - factor.shift, 1);
+  const int bits = std::max<int>(31 - factor.shift, 1);
   return FixedPoint<std::int32_t>::saturate((std::int64_t{x} * factor.mantissa + (std::int64_t{1} << (bits - 1))) >>
                                             bits);
 }

@@ -1,0 +1,173 @@
+// Random layers on CortexM and on CpuRef. It drives the kernels directly, so that it also runs on a board.
+#pragma once
+
+#include <vector>
+
+#include "inlay/backends/cortex_m.hpp"
+#include "inlay/backends/reference/policy.hpp"
+#include "inlay/kernels/integer_conv.hpp"
+
+namespace inlay::test::cortex_m {
+
+using Bytes = std::vector<std::uint8_t>;
+
+struct Operand {
+  TensorInfo info;
+  Bytes bytes;
+};
+
+struct Outcome {
+  Bytes output;
+  const char* kernel = "failed";
+};
+
+/// With `overlapped`, the output starts as near before the input as the kernel allows.
+template <class Backend, class Layer>
+Outcome run(const Layer& layer, const std::vector<Operand>& operands, bool overlapped) {
+  using K = Kernel<Layer, Backend>;
+  std::vector<detail::Operand> known;
+  std::array<const void*, 4> inputs{};
+  for (const Operand& operand : operands) {
+    inputs[known.size()] = operand.bytes.data();
+    known.push_back({&operand.info, true, operand.bytes.data()});
+  }
+  TensorInfo result;
+  Inference inference(known, {&result, 1});
+  if (!layer.infer_types(inference) || !layer.infer_shapes(inference)) {
+    return {};
+  }
+  const Allocator allocator;
+  detail::Buffer packed;
+  detail::Buffer table;
+  if constexpr (!std::is_same_v<Layer, IntegerBinary>) {
+    if (Packing packing(known, {packed, allocator}); !K::pack(layer, packing)) {
+      return {};
+    }
+  }
+  Setup setup(known, {&result, 1}, packed.data(), {table, allocator});
+  typename K::Params params{};
+  if (!K::configure(layer, setup, params)) {
+    return {};
+  }
+  Bytes memory(result.bytes());
+  if (const std::size_t lead = setup.needs().overlap_lead; overlapped && lead != ~std::size_t{0}) {
+    memory.resize(std::max(memory.size(), lead + operands[0].bytes.size()));
+    inputs[0] = std::memcpy(memory.data() + lead, inputs[0], operands[0].bytes.size());
+  }
+  std::vector<std::byte> scratch(setup.needs().exact_scratch, std::byte{0x55});
+  void* const output = memory.data();
+  K::run(params, {inputs.data(), &output, packed.data(), table.data(), scratch.data()});
+  memory.resize(result.bytes());
+  return {memory, setup.needs().name};
+}
+
+class Trial {
+ public:
+  explicit Trial(std::uint32_t seed) : state_(seed) {}
+
+  /// The name of CortexM's kernel, or null if its output differs from CpuRef's.
+  const char* compare() {
+    const std::int64_t kind = between(0, 5);
+    return kind == 0 ? binary() : kind == 1 ? dense() : conv();
+  }
+
+ private:
+  std::int64_t between(std::int64_t low, std::int64_t high) {
+    state_ = state_ * 6364136223846793005U + 1442695040888963407U;
+    return low + static_cast<std::int64_t>((state_ >> 32) * static_cast<std::uint64_t>(high - low + 1) >> 32);
+  }
+  bool one_in(std::int64_t count) { return between(1, count) == 1; }
+  DType byte_type() { return one_in(3) ? DType::UInt8 : DType::Int8; }
+  std::int64_t stored(DType type) { return between(detail::lowest_stored(type), detail::highest_stored(type)); }
+
+  /// Near 2^exponent. Exact powers of two make ties.
+  float scale(int exponent) {
+    return std::ldexp(one_in(3) ? 1 : static_cast<float>(between(600, 1400)) / 1000, exponent);
+  }
+
+  template <class Element>
+  static Operand filled(DType type, const Shape& shape, Element element) {
+    Operand operand{{type, shape}, Bytes(shape.count() * size_of(type))};
+    for (std::size_t i = 0; i < shape.count(); ++i) {
+      detail::store_element(type, operand.bytes.data(), i, element());
+    }
+    return operand;
+  }
+  Operand noise(DType type, const Shape& shape) {
+    return filled(type, shape, [&] { return stored(type); });
+  }
+
+  IntegerOutput output(DType type) {
+    IntegerOutput out{.type = type, .quantization = {scale(0), stored(type)}};
+    out.rounding = one_in(2) ? Rounding::FixedDouble : static_cast<Rounding>(between(0, 2));
+    out.low = one_in(3) ? detail::lowest_stored(type) + between(0, 130) : out.low;
+    out.high = one_in(3) ? detail::highest_stored(type) - between(0, 100) : out.high;
+    return out;
+  }
+
+  template <class Layer>
+  static const char* agree(const Layer& layer, const std::vector<Operand>& operands) {
+    const Bytes expected = run<CpuRef>(layer, operands, false).output;
+    const Outcome apart = run<CortexM>(layer, operands, false);
+    const bool same = apart.output == expected && run<CortexM>(layer, operands, true).output == expected;
+    return same && !expected.empty() ? apart.kernel : nullptr;
+  }
+
+  template <class Layer>
+  const char* product(Layer layer, const Shape& input, const Shape& weights) {
+    const DType input_type = one_in(20) ? DType::Int16 : byte_type();
+    const DType weight_type = byte_type();
+    layer.product = {{scale(0), stored(input_type)},
+                     one_in(3) ? stored(weight_type) : detail::flip_of(weight_type),
+                     output(input_type == DType::Int16 ? input_type : byte_type())};
+    // Now and then, sums and factors over their whole range.
+    const bool extreme = one_in(6);
+    const std::int64_t bias = extreme ? 0x7fffffff : 5000;
+    const auto factor = [&] { return scale(static_cast<int>(extreme ? between(-36, 4) : between(-12, -7))); };
+    return agree(layer, {noise(input_type, input), noise(weight_type, weights),
+                         filled(DType::Int32, {weights[0]}, [&] { return between(-bias, bias); }),
+                         filled(DType::Float32, {one_in(4) ? 1 : weights[0]}, [&] { return double{factor()}; })});
+  }
+
+  const char* dense() {
+    const std::int64_t depth = between(1, 70);
+    return product(IntegerDense{}, {between(1, 3), depth}, {between(1, 13), depth});
+  }
+
+  const char* conv() {
+    const bool depthwise = one_in(3);
+    const bool pointwise = one_in(4);
+    IntegerConv layer{.groups = depthwise ? between(2, 21) : one_in(4) ? between(2, 3) : 1};
+    const std::int64_t channels = depthwise ? 1 : one_in(2) ? 4 * between(1, 5) : between(1, 18);
+    Shape input{between(1, 2)};
+    Shape weights{layer.groups * (!depthwise ? between(1, 9) : one_in(5) ? 2 : 1)};
+    for (std::int64_t axes = one_in(20) ? 3 : one_in(5) ? 1 : 2, axis = 0; axis < axes; ++axis) {
+      Window& w = layer.window;
+      weights.push_back(pointwise ? 1 : between(1, axes == 3 ? 2 : 4));
+      w.strides.push_back(between(1, 3));
+      w.dilations.push_back(one_in(4) ? 2 : 1);
+      w.pads_begin.push_back(pointwise ? 0 : between(0, 3));
+      w.pads_end.push_back(pointwise && !one_in(4) ? 0 : between(0, 3));
+      const std::int64_t span = (weights.back() - 1) * w.dilations.back() + 1;
+      input.push_back(std::max<std::int64_t>(span - w.pads_begin.back() - w.pads_end.back(), 1) + between(0, 5));
+    }
+    input.push_back(layer.groups * channels);
+    weights.push_back(channels);
+    return product(layer, input, weights);
+  }
+
+  const char* binary() {
+    const DType type = byte_type();
+    const IntegerBinary layer{
+        std::array{BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul}[static_cast<std::size_t>(between(0, 2))],
+        {scale(static_cast<int>(between(-6, 0))), stored(type)},
+        {scale(static_cast<int>(between(-6, 0))), stored(type)},
+        output(type)};
+    const Shape shape{2 * between(1, 3), between(1, 40)};
+    return agree(layer, {noise(type, shape), noise(type, one_in(5) ? Shape{shape[1]} : shape)});
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace inlay::test::cortex_m
