@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Prints the sizes of two stripped AArch64 programs, with a dynamic libstdc++, and fails if one is over its limit.
+# The arguments go to the compiler.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source tools/setup.sh
+install_packages g++-aarch64-linux-gnu libxsimd-dev libflatbuffers-dev
+
+out=build/size
+mkdir -p "$out"
+ln -sfn /usr/include/{xsimd,flatbuffers} "$out"
+
+# measure LAYERS LIMIT [FLAG...]
+measure() {
+  aarch64-linux-gnu-g++ -std=c++20 -O2 -DNDEBUG -ffunction-sections -fdata-sections -Wl,--gc-sections -s -Wno-psabi \
+    -I include -isystem "$out" -DLAYERS="$1" "${@:3}" benchmarks/size/program.cpp -o "$out/${1#*::}"
+  local bytes
+  bytes=$(stat --format=%s "$out/${1#*::}")
+  echo "$1: $bytes bytes, of at most $2"
+  ((bytes <= $2))
+}
+
+measure MobileNetV2Layers 250000 "$@"
+measure inlay::AllLayers 1200000 "$@"
