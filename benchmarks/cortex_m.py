@@ -49,11 +49,11 @@ def measure(inlay: str, folder: Path, cores: list[str]) -> list[list[object]]:
 
     out = ROOT / "build" / "firmware" / folder.resolve().name
     out.mkdir(parents=True, exist_ok=True)
-    output_of(inlay, "generate", *model, "-o", out / "Model.hpp", "--name", "Model", "--target", "cortex-m")
     input_bytes = (out / "inputs.bin").write_bytes(b"".join(inputs[i["name"]].tobytes() for i in facts["inputs"]))
 
     rows: list[list[object]] = []
     for core in cores:
+        output_of(inlay, "generate", *model, "-o", out / "Model.hpp", "--name", "Model", "--target", core)
         program = out / f"{core}.elf"
         sources = [ROOT / "benchmarks/firmware/case.cpp", f"-I{ROOT}/include", f"-I{out}", f"-Wa,-I{out}"]
         usage, *outputs = output_of(ROOT / "examples/firmware/board/board.sh", core, program, *sources).splitlines()

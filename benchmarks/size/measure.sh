@@ -10,10 +10,11 @@ out=build/size
 mkdir -p "$out"
 ln -sfn /usr/include/{xsimd,flatbuffers} "$out"
 
-# measure LAYERS LIMIT [FLAG...]
+# measure LAYERS LIMIT [FLAG...]. The linker's default, for pages of 64 KB, would add up to that much padding.
 measure() {
   aarch64-linux-gnu-g++ -std=c++20 -O2 -DNDEBUG -ffunction-sections -fdata-sections -Wl,--gc-sections -s -Wno-psabi \
-    -I include -isystem "$out" -DLAYERS="$1" "${@:3}" benchmarks/size/program.cpp -o "$out/${1#*::}"
+    -Wl,-z,max-page-size=16384 -I include -isystem "$out" -DLAYERS="$1" "${@:3}" \
+    benchmarks/size/program.cpp -o "$out/${1#*::}"
   local bytes
   bytes=$(stat --format=%s "$out/${1#*::}")
   echo "$1: $bytes bytes, of at most $2"

@@ -25,9 +25,7 @@ if [[ -z ${INLAY-} ]]; then
 fi
 
 mkdir -p "$out"
-if [[ $program == generated ]]; then
-  "$INLAY" generate "$here/fashion_int8.onnx" -o "$out/Fashion.hpp" --name Fashion --target cortex-m
-else
+if [[ $program == loaded ]]; then
   "$INLAY" convert "$here/fashion_int8.onnx" -o "$out/fashion.inlay"
   # The cross compiler must see flatbuffers, but not the host's C library beside it.
   install_packages libflatbuffers-dev
@@ -37,6 +35,9 @@ fi
 
 for core in "${cores[@]}"; do
   echo "--- $core"
+  if [[ $program == generated ]]; then
+    "$INLAY" generate "$here/fashion_int8.onnx" -o "$out/Fashion.hpp" --name Fashion --target "$core"
+  fi
   "$here/board/board.sh" "$core" "$out/$program-$core.elf" "$here/$program.cpp" "${flags[@]}"
   arm-none-eabi-size "$out/$program-$core.elf"
 done
