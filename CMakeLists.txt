@@ -9,6 +9,7 @@ option(INLAY_WARNINGS_AS_ERRORS "Fail on a warning in the tools and tests" OFF)
 set(INLAY_BACKEND_FLAGS "" CACHE STRING "Extra compiler flags for the backends of the tools and tests")
 
 include(cmake/dependencies.cmake)
+include(cmake/generate.cmake)
 
 # An interface library inlay::NAME.
 function(inlay_component name)

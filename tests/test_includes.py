@@ -22,7 +22,7 @@ BELOW = {
     "plan": ["graph"],
     "backends": ["kernels"],
     "runtime": ["plan", "passes", "backends", "formats/native"],
-    "codegen": ["plan", "passes", "backends"],
+    "codegen": ["runtime"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
     "compat": ["inlay", *PARSERS],

@@ -5,12 +5,18 @@ target_include_directories(inlay_backends PUBLIC .)
 target_link_libraries(inlay_backends PUBLIC inlay_program PRIVATE inlay::eigen)
 target_compile_options(inlay_backends PRIVATE ${INLAY_BACKEND_FLAGS})
 
+# Packing and configuring run once, so they are built for a short compile.
+add_library(inlay_generator STATIC EXCLUDE_FROM_ALL generator/generator.cpp generator/targets.cpp)
+target_link_libraries(inlay_generator PUBLIC inlay_backends)
+set_source_files_properties(generator/targets.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(generator/generator.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
 if(INLAY_BUILD_TOOLS)
   inlay_require(cli11 json)
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(inlay_cli ${cli_sources})
   set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(inlay_cli PRIVATE inlay_backends inlay_dependency_cli11 inlay_dependency_json)
+  target_link_libraries(inlay_cli PRIVATE inlay_backends inlay_generator inlay_dependency_cli11 inlay_dependency_json)
   target_compile_definitions(inlay_cli PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 
   # A format whose library is missing is left out, and the command says so when it meets such a file.

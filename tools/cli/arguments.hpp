@@ -22,9 +22,12 @@ struct Arguments {
   ImportOptions import;
   /// Files, by input name.
   std::map<std::string, std::string> inputs;
-  /// A folder for `run`, and a file for `convert`.
+  /// A folder for `run`, and a file for `convert` and `generate`.
   std::string destination;
   std::string backend;
+  std::string name;
+  std::string target;
+  bool extern_c = false;
   std::size_t threads = 1;
   std::size_t runs = 50;
   bool json = false;
@@ -33,9 +36,13 @@ struct Arguments {
 /// The names that --backend takes, with the default last.
 const std::vector<std::string>& backends();
 
+/// The names that --target takes.
+std::vector<std::string> targets();
+
 void run(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void convert(const Arguments& arguments);
+void generate(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void list_operators(const Arguments& arguments);
 

@@ -64,6 +64,16 @@ class CommandLine {
                                 "inlay convert deploy.prototxt --weights net.caffemodel -o net.inlay");
     command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.inlay")->required();
 
+    command = add_model_command("generate", "Write a header in which the model is a C++ type", generate,
+                                "inlay generate kws.tflite -o kws.hpp --name Kws --target cortex-m4");
+    command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.hpp")->required();
+    command->add_option("--name", arguments_.name, "The type's name")->type_name("NAME")->required();
+    command->add_option("--target", arguments_.target, "What it will run on")
+        ->type_name("T")
+        ->check(CLI::IsMember(targets()))
+        ->required();
+    command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
+
     add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
                       "inlay inspect model.tflite");
     app_.add_subcommand("operators", "List the operators of each format, as Markdown")->callback([this] {

@@ -19,7 +19,7 @@ struct PartsCopy {
     const std::size_t first = wrap_axis(axis, whole.shape.rank());
     *this = {whole.shape.count(0, first), whole.shape.count(first) * size_of(whole.type),
              split ? setup.output_count() : setup.input_count(), split};
-    INLAY_TRY_ASSIGN(std::size_t* widths, setup.allocate_table<std::size_t>(parts));
+    INLAY_TRY_ASSIGN(std::uint64_t* widths, setup.allocate_table<std::uint64_t>(parts));
     for (std::size_t i = 0; i < parts; ++i) {
       widths[i] = (split ? setup.output(i).shape : setup.shape(i)).count(first) * size_of(whole.type);
     }
@@ -31,7 +31,7 @@ struct PartsCopy {
       const auto whole_step = static_cast<std::ptrdiff_t>(width);
       std::size_t in_whole = row * width;
       for (std::size_t i = 0; i < parts; ++i) {
-        const std::size_t bytes = io.table<std::size_t>()[i];
+        const auto bytes = static_cast<std::size_t>(io.table<std::uint64_t>()[i]);
         const auto part_step = static_cast<std::ptrdiff_t>(bytes);
         if (splits) {
           copy_items(io.output<std::byte>(i) + row * bytes, io.input<std::byte>(0) + in_whole, bytes,

@@ -100,18 +100,23 @@ struct Geometry {
 /// channels, one per kernel row. Such a row is contiguous in the input, and is copied only where it crosses the border.
 struct TapTable {
   bool whole_rows = false;
-  std::size_t segments = 0;
+  /// Of fixed width, since packed weights hold a copy.
+  std::uint32_t segments = 0;
   /// In elements.
-  std::size_t segment_depth = 0;
+  std::uint32_t segment_depth = 0;
+
+  static constexpr TapTable of(bool whole_rows, std::size_t segments, std::size_t depth) {
+    return {whole_rows, static_cast<std::uint32_t>(segments), static_cast<std::uint32_t>(depth)};
+  }
 
   static constexpr TapTable of(const Geometry& g, std::size_t groups, bool whole_rows) {
-    return whole_rows ? TapTable{true, g.kernel_rows(), g.kernel_width() * g.channels}
-                      : TapTable{false, g.taps(), g.channels / groups};
+    return whole_rows ? of(true, g.kernel_rows(), g.kernel_width() * g.channels)
+                      : of(false, g.taps(), g.channels / groups);
   }
 
   /// Elements of padding that fill() needs to point at.
   [[nodiscard]] constexpr std::size_t padding_size(const Geometry& g) const {
-    return std::max(segment_depth, g.channels);
+    return std::max<std::size_t>(segment_depth, g.channels);
   }
 
   [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {

@@ -6,17 +6,17 @@
 
 namespace inlay::detail {
 
-/// The start of the packed data.
+/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
 struct alignas(buffer_alignment) IntegerLayout {
   bool depthwise = false;
   /// Weights are int8 and inputs keep their zero point, which the bias makes up for. Otherwise both are int16, less
   /// theirs.
   bool narrow = false;
   TapTable taps{};
-  std::size_t padded_depth = 0;
+  std::uint32_t padded_depth = 0;
   /// Per group, or in all if depthwise.
-  std::size_t blocks = 0;
-  std::size_t block_bytes = 0;
+  std::uint32_t blocks = 0;
+  std::uint32_t block_bytes = 0;
 
   [[nodiscard]] std::size_t offset(std::size_t block) const { return sizeof(IntegerLayout) + block * block_bytes; }
 };
@@ -36,13 +36,17 @@ class IntegerPacker {
     const DotTiles& tiles = layout.narrow ? narrow : wide;
     const bool whole_rows = contiguous_rows && p_.groups == 1 && p_.kernel_width > 1 && p_.channels < 64;
     const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
-    layout.taps = {whole_rows, p_.taps / segment_taps, segment_taps * p_.channels};
-    layout.padded_depth = round_up(layout.taps.segment_depth, tiles.group);
+    layout.taps = TapTable::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
+    layout.padded_depth = round_up(layout.taps.segment_depth, static_cast<std::uint32_t>(tiles.group));
     const std::size_t columns = layout.depthwise ? p_.outputs() : p_.columns;
     const std::size_t groups = layout.depthwise ? 1 : p_.groups;
     const std::size_t depth = layout.depthwise ? round_up(p_.taps, 2) : layout.taps.segments * layout.padded_depth;
-    layout.blocks = divide_up(columns, integer_block);
-    layout.block_bytes = sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment);
+    layout.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
+    layout.block_bytes = static_cast<std::uint32_t>(sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment));
+
+    if (depth > max_extent / (2 * integer_block)) {
+      return over_limit("{} weights for one output channel are too many", depth);
+    }
 
     const std::size_t bytes = layout.offset(groups * layout.blocks);
     INLAY_TRY_ASSIGN(std::byte * packed, packing_.allocate<std::byte>(bytes));

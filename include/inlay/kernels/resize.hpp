@@ -11,8 +11,8 @@ namespace detail {
 
 /// The tables of one axis, from some output cell on.
 struct ResizeCells {
-  const std::size_t* firsts;
-  const std::size_t* counts;
+  const std::uint32_t* firsts;
+  const std::uint32_t* counts;
   const float* weights;
 };
 
@@ -142,7 +142,7 @@ struct Resizing {
                std::byte* scratch) const {
       const ResizeAxis& axis = p.plan.axes[level];
       const std::size_t bytes = p.element_bytes();
-      const auto* firsts = reinterpret_cast<const std::size_t*>(table + axis.table);
+      const auto* firsts = reinterpret_cast<const std::uint32_t*>(table + axis.table);
       const auto cells_from = [&](std::size_t i) {
         const auto* weights = reinterpret_cast<const float*>(firsts + 2 * axis.output);
         return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps};

@@ -24,7 +24,7 @@ struct ResizeAxis {
   bool extrapolates = false;
 
   [[nodiscard]] std::size_t table_bytes() const {
-    return round_up(output * (2 * sizeof(std::size_t) + taps * sizeof(float)), sizeof(std::size_t));
+    return output * (2 * sizeof(std::uint32_t) + taps * sizeof(float));
   }
 };
 
@@ -160,10 +160,12 @@ struct ResizePlan {
     for (std::size_t level = 0; level < rank; ++level) {
       ResizeAxis& axis = axes[level];
       const AxisSampler cells = sampler(entries[level]);
-      auto* firsts = reinterpret_cast<std::size_t*>(table + axis.table);
+      auto* firsts = reinterpret_cast<std::uint32_t*>(table + axis.table);
       auto* weights = reinterpret_cast<float*>(firsts + 2 * axis.output);
       for (std::size_t i = 0; i < axis.output; ++i) {
-        firsts[axis.output + i] = cells.sample(i, firsts[i], weights + i * axis.taps);
+        std::size_t first = 0;
+        firsts[axis.output + i] = static_cast<std::uint32_t>(cells.sample(i, first, weights + i * axis.taps));
+        firsts[i] = static_cast<std::uint32_t>(first);
         axis.extrapolates |= firsts[axis.output + i] == 0;
       }
     }

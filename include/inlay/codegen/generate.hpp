@@ -1,0 +1,25 @@
+// From a graph to a header in which the model is a type.
+#pragma once
+
+#include "inlay/codegen/header_writer.hpp"
+
+namespace inlay::detail {
+
+/// `host` runs on this machine, and folds the constants.
+[[gnu::cold]] inline Result<GeneratedHeader> generate_header(Graph graph, const Target& target, const KernelSet& host,
+                                                             const NetworkOptions& network,
+                                                             const GenerateOptions& options) {
+  INLAY_TRY(check_model_name(options.name));
+  // Packing leaves gaps, which must not carry this process's memory into the header.
+  NetworkOptions zeroed = network;
+  zeroed.allocator = {.allocate = [](void* /*user*/, std::size_t bytes) {
+    void* memory = Allocator{}.allocate(nullptr, bytes);
+    return memory != nullptr ? std::memset(memory, 0, bytes) : nullptr;
+  }};
+  INLAY_TRY_ASSIGN(Graph optimized, optimize(std::move(graph), host, zeroed));
+  INLAY_TRY_ASSIGN(const StaticGraph fixed, make_static(std::move(optimized), host, zeroed));
+  INLAY_TRY_ASSIGN(const StaticPlan plan, StaticPlan::make(fixed, target, zeroed));
+  return HeaderWriter(plan, options.name).write(options.extern_c);
+}
+
+}  // namespace inlay::detail

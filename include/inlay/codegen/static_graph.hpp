@@ -1,0 +1,74 @@
+// Makes a graph fit for generation: refuses one that allocates, and turns all that shapes alone decide into constants.
+#pragma once
+
+#include <map>
+
+#include "inlay/runtime/optimize.hpp"
+
+namespace inlay::detail {
+
+/// A value that is some of another's bytes.
+struct Part {
+  ValueId whole;
+  std::size_t offset;
+};
+
+/// Every shape is static. A part needs no node to produce it, and neither does a whole whose parts are produced.
+struct StaticGraph {
+  Graph graph;
+  std::map<ValueId, Part> parts{};
+};
+
+[[gnu::cold]] inline Status refuse_allocation(const Graph& graph, const Schedule& schedule) {
+  for (const Port& port : graph.inputs) {
+    if (const Shape& shape = graph.values[port.value].info.shape; !shape.is_static()) {
+      return wrong_argument("input '{}' has the dynamic shape {}, but a generated model's are fixed", port.name, shape);
+    }
+  }
+  for (const State& state : graph.states) {
+    if (const Value& value = graph.values[state.current]; !value.info.shape.is_static()) {
+      return unsupported("state '{}' has the dynamic shape {}", value.name, value.info.shape);
+    }
+  }
+  for (const Node& node : graph.nodes) {
+    bool allocates = node.op.traits().data_dependent;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      allocates |=
+          is_shape_input(node.op.traits(), i) && node.inputs[i] != no_value && schedule.early[node.inputs[i]] == 0;
+    }
+    if (allocates) {
+      return unsupported("{} needs allocation, since its shapes depend on data; a generated model has no heap",
+                         describe(graph, node));
+    }
+  }
+  return {};
+}
+
+/// `graph` is verified, and `host` runs on this machine.
+[[gnu::cold]] inline Result<StaticGraph> make_static(Graph graph, const KernelSet& host, const NetworkOptions& options) {
+  const Schedule schedule = make_schedule(graph);
+  INLAY_TRY(refuse_allocation(graph, schedule));
+  INLAY_TRY_ASSIGN(const auto program, make_program(graph, host, options));
+  Execution execution(*program);
+  INLAY_TRY(execution.prepare());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.outputs) {
+      const Slot& slot = execution.slot(id);
+      graph.values[id].info = slot.info;
+      if (schedule.early[id] != 0) {
+        const std::span bytes(static_cast<const std::byte*>(slot.data), slot.info.bytes());
+        INLAY_TRY_ASSIGN(graph.values[id].constant, Tensor::copy(slot.info, bytes));
+      }
+    }
+  }
+  std::erase_if(graph.nodes, [&](const Node& node) { return schedule.early[node.outputs[0]] != 0; });
+  for (const State& state : graph.states) {
+    const Value& current = graph.values[state.current];
+    if (const TensorInfo& next = graph.values[state.next].info; next.bytes() != current.info.bytes()) {
+      return malformed("state '{}' is {}, but is assigned {}", current.name, current.info, next);
+    }
+  }
+  return StaticGraph{std::move(graph)};
+}
+
+}  // namespace inlay::detail

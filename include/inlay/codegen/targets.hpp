@@ -1,0 +1,120 @@
+// The targets of `inlay generate`. Including this instantiates pack() and configure() of every kernel for each.
+#pragma once
+
+#include "inlay/codegen/target.hpp"
+#include "inlay/kernels/all_layers.hpp"
+#include "inlay/kernels/static_model.hpp"
+#include "inlay/runtime/kernel_table.hpp"
+#if __has_include("inlay/backends/cortex_m.hpp")
+#include "inlay/backends/cortex_m.hpp"
+#else
+namespace inlay {
+using CortexM = CpuPortable;
+}
+#endif
+
+namespace inlay::detail {
+
+/// Stand-ins for instruction sets whose intrinsics the host may lack. A generated header checks tile_signature(), so one
+/// that falls behind isa/ is a compile error and never a wrong answer.
+template <Tiles Float, class Wide, class Narrow = Wide>
+struct StandInVectors : ScalarVectors {
+  static constexpr Tiles tiles = Float;
+  static constexpr std::size_t lanes = Float.lanes;
+};
+
+template <Tiles Float, class Wide, class Narrow>
+struct IntegerIsa<StandInVectors<Float, Wide, Narrow>> {
+  using Integers = ScalarIntegers;
+  using WideDot = Wide;
+  using NarrowDot = Narrow;
+};
+
+template <DotTiles Dot>
+struct StandInDot : ScalarDot {
+  static constexpr DotTiles tiles = Dot;
+};
+
+struct StandInAvx2Dot : StandInDot<DotTiles{.rows = 6, .group = 2, .element_size = 2}> {
+  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
+    return channel % 8 / 4 * 16 + channel / 8 * 8 + channel % 4 * 2 + tap;
+  }
+};
+
+template <class V>
+struct StandIn {
+  static constexpr const char* name = "stand-in";
+  static constexpr bool tuned = true;
+  using Vectors = V;
+};
+
+inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+using StandInNeonDot = StandInDot<DotTiles{.rows = 5, .group = 1, .element_size = 2}>;
+using StandInNeon = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot>>;
+using StandInNeonDotProduct = StandIn<
+    StandInVectors<aarch64_tiles, StandInNeonDot, StandInDot<DotTiles{.rows = 5, .group = 4, .element_size = 1}>>>;
+using StandInAvx2 = StandIn<StandInVectors<Tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2}, StandInAvx2Dot>>;
+
+/// Empty for a layer that allocates, since such a model is refused before it is planned.
+template <class L, class Backend>
+constexpr KernelEntry planning_entry() {
+  if constexpr (L::traits.data_dependent) {
+    return {};
+  } else {
+    using Erased = ErasedKernel<L, Backend>;
+    KernelEntry entry{sizeof(typename Erased::Params), nullptr, &Erased::configure, nullptr};
+    if constexpr (requires(const L& layer, Packing& packing) { Erased::Typed::pack(layer, packing); }) {
+      entry.pack = &Erased::pack;
+    }
+    return entry;
+  }
+}
+
+template <class Params>
+[[gnu::cold]] std::string erased_literal(const void* params) {
+  return literal(*static_cast<const Params*>(params));
+}
+
+template <class L, class Backend>
+constexpr KernelSource kernel_source() {
+  if constexpr (L::traits.data_dependent) {
+    return {};
+  } else {
+    using Params = typename Kernel<L, Backend>::Params;
+    using Returned = decltype(Kernel<L, Backend>::run(std::declval<const Params&>(), Operands{}));
+    return {&erased_literal<Params>, !std::is_void_v<Returned>};
+  }
+}
+
+template <class Backend, class Layers = AllLayers>
+struct PlanningTable;
+
+template <class Backend, class... Layers>
+struct PlanningTable<Backend, LayerList<Layers...>> {
+  static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
+  static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{planning_entry<Layers, Backend>()...};
+  static constexpr std::array<KernelSource, sizeof...(Layers)> sources{kernel_source<Layers, Backend>()...};
+  static constexpr KernelSet set{Backend::name, &ScalarVectors::missing_feature, layers, kernels};
+};
+
+template <class Backend, bool Narrow = false>
+constexpr Target make_target(const char* name, const char* backend, const char* headers, std::size_t alignment,
+                             const char* flags) {
+  using Table = PlanningTable<Backend>;
+  return {name, backend, headers, alignment, flags, Narrow, tile_signature<Backend, Narrow>(), &Table::set, Table::sources};
+}
+
+inline constexpr const char* neon_headers = "backends/cpu.hpp isa/neon_integers.hpp";
+
+inline constexpr std::array all_targets{
+    make_target<CortexM>("cortex-m4", "CortexM", "backends/cortex_m.hpp", 8, "any compiler"),
+    make_target<CortexM>("cortex-m55", "CortexM", "backends/cortex_m.hpp", 16, "any compiler"),
+    make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler"),
+    make_target<StandInNeonDotProduct, true>("neon-dot", "CpuNeon", neon_headers, buffer_alignment,
+                                             "an AArch64 compiler with +dotprod and without +i8mm"),
+    make_target<StandInAvx2>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86_integers.hpp", buffer_alignment,
+                             "an x86 compiler with -mavx2 -mfma"),
+    make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, "any compiler"),
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,20 @@
+// The code generator behind plain functions, so that the command line and the tests compile it once.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inlay/codegen/options.hpp"
+#include "inlay/graph/graph.hpp"
+#include "inlay/runtime/options.hpp"
+
+namespace inlay::tools {
+
+std::vector<std::string> target_names();
+
+/// `target` is one of target_names().
+Result<detail::GeneratedHeader> generate_header(std::string_view target, Graph graph, const NetworkOptions& network,
+                                                const detail::GenerateOptions& options);
+
+}  // namespace inlay::tools

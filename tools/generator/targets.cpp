@@ -1,0 +1,6 @@
+// Instantiates packing and configuring for each target.
+#include "inlay/codegen/targets.hpp"
+
+#include "generator/targets.hpp"
+
+std::span<const inlay::detail::Target> inlay::tools::targets() { return detail::all_targets; }

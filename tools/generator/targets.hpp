@@ -1,0 +1,10 @@
+// The table of targets, which is compiled apart from the planner.
+#pragma once
+
+#include "inlay/codegen/target.hpp"
+
+namespace inlay::tools {
+
+std::span<const detail::Target> targets();
+
+}  // namespace inlay::tools
