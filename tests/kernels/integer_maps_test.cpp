@@ -2,7 +2,9 @@
 #include "inlay/layers/integer_maps.hpp"
 
 #include "inlay/layers/binary.hpp"
+#include "inlay/layers/cast.hpp"
 #include "inlay/layers/concat.hpp"
+#include "inlay/layers/matmul.hpp"
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/layers/transpose.hpp"
@@ -87,6 +89,22 @@ TEST(IntegerPool, AveragesOfStoredIntegersRoundAwayFromZero) {
   const IntegerEnds ends{{1, 100}, {.quantization = {1, 100}, .rounding = Rounding::FixedDouble}};
   expect_layer(IntegerPool{{PoolOp::Average, {2}}, ends}, {tensor_of(DType::Int8, {1, 2, 2}, {2, -2, 3, -3})},
                {tensor_of(DType::Int8, {1, 1, 2}, {3, -3})});
+}
+
+TEST(IntegerPool, ReplacesAMaximumBetweenCasts) {
+  const Tensor x = tensor_of(DType::Int8, {1, 3, 1}, {-128, 127, -5});
+  const Graph graph = make_graph({x}, [](GraphBuilder& b, const std::vector<ValueId>& inputs) {
+    return std::vector{
+        b.add(Cast{DType::Int8}, {b.add(Pool{PoolOp::Max, {2}, {.pads_end = {2}}}, {b.add(Cast{}, inputs)})})};
+  });
+  const Outcome outcome = run(graph, {x}).value();
+  EXPECT_TRUE(near(outcome.outputs[0], tensor_of(DType::Int8, {1, 4, 1}, {127, 127, -5, -128})));
+  EXPECT_EQ(outcome.kernels, std::vector<std::string>{"IntegerPool:plain"});
+}
+
+TEST(IntegerPool, AveragesRoundTiesToEvenForOnnx) {
+  expect_layer(IntegerPool{{PoolOp::Average, {2}}}, {tensor_of(DType::Int8, {1, 2, 4}, {2, -2, 3, -3, 3, -3, 4, -4})},
+               {tensor_of(DType::Int8, {1, 1, 4}, {2, -2, 4, -4})});
 }
 
 TEST(IntegerPool, AWindowOfPaddingAloneStaysInFloat) {
@@ -176,6 +194,15 @@ TEST(Lookup, ChangesTheTypeOrVanishes) {
   expect_lowered(bytes, signed_bytes, x, just(Unary{}), {"Lookup"}, 0);
   expect_lowered(bytes, storages()[2], x, just(Unary{}), {"Lookup"}, 0);
   expect_lowered(bytes, bytes, x, just(Unary::relu()), {}, 0);
+}
+
+TEST(IntegerMovement, LetsAProductMeetItsDequantize) {
+  Random random(9);
+  const Storage s = storages()[0];
+  const auto body = [&](GraphBuilder& b, ValueId real) {
+    return b.add(Dense{}, {b.add(Transpose{}, {real}), s.read(b, b.constant(s.pick(random, {3, 4})))});
+  };
+  expect_lowered(s, s.scaled(9), s.pick(random, {4, 6}), body, {"Transpose", "IntegerDense"}, 1);
 }
 
 TEST(IntegerMovement, MovesStoredIntegersAndRescalesParts) {
