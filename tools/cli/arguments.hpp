@@ -28,6 +28,7 @@ struct Arguments {
   std::string name;
   std::string target;
   bool extern_c = false;
+  bool no_strips = false;
   std::size_t threads = 1;
   std::size_t runs = 50;
   bool json = false;

@@ -73,6 +73,7 @@ class CommandLine {
         ->check(CLI::IsMember(targets()))
         ->required();
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
+    command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
 
     add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
                       "inlay inspect model.tflite");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/codegen/header_writer.hpp"
+#include "inlay/codegen/strips.hpp"
 
 namespace inlay::detail {
 
@@ -17,8 +18,8 @@ namespace inlay::detail {
     return memory != nullptr ? std::memset(memory, 0, bytes) : nullptr;
   }};
   INLAY_TRY_ASSIGN(Graph optimized, optimize(std::move(graph), host, zeroed));
-  INLAY_TRY_ASSIGN(const StaticGraph fixed, make_static(std::move(optimized), host, zeroed));
-  INLAY_TRY_ASSIGN(const StaticPlan plan, StaticPlan::make(fixed, target, zeroed));
+  INLAY_TRY_ASSIGN(StaticGraph fixed, make_static(std::move(optimized), host, zeroed));
+  INLAY_TRY_ASSIGN(const StaticPlan plan, plan_with_strips(std::move(fixed), target, zeroed, options.strips ? 16 : 0));
   return HeaderWriter(plan, options.name).write(options.extern_c);
 }
 

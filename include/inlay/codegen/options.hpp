@@ -33,6 +33,8 @@ namespace inlay::detail {
 struct GenerateOptions {
   std::string name;
   bool extern_c = false;
+  /// Whether to spend code and time on strips where they make the arena smaller.
+  bool strips = true;
 };
 
 struct GeneratedHeader {

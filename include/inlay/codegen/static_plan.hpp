@@ -59,6 +59,18 @@ class StaticPlan {
     return bytes;
   }
 
+  /// What would be alive throughout steps [first, last] if they were one: all but the tensors between them.
+  [[nodiscard]] std::uint64_t bytes_across(std::size_t first, std::size_t last) const {
+    const ValueId input = resolve(graph().nodes[first].inputs[0]).whole;
+    const ValueId output = resolve(graph().nodes[last].outputs[0]).whole;
+    std::uint64_t bytes = graph().values[input].info.bytes() + graph().values[output].info.bytes();
+    for (std::size_t i = 0; i < blocks_.size(); ++i) {
+      const bool other = i != block_of_[input] && i != block_of_[output];
+      bytes += other && blocks_[i].first <= first && last < blocks_[i].last ? blocks_[i].bytes : 0;
+    }
+    return bytes;
+  }
+
  private:
   StaticPlan(const StaticGraph& source, const Target& target) : target_(&target), parts_(source.parts) {
     for (const Node& node : source.graph.nodes) {
@@ -104,8 +116,12 @@ class StaticPlan {
     }
     steps_ = std::vector<Step>(graph().nodes.size());
     for (std::size_t index = 0; index < steps_.size(); ++index) {
+      const Node& node = graph().nodes[index];
       if (const Status status = configure_step(*program_, index, slots, steps_[index]); !status) {
-        return located(describe(graph(), graph().nodes[index]), status.error());
+        return located(describe(graph(), node), status.error());
+      }
+      if (const ValueId id = node.outputs[0]; slots[id].info.shape != graph().values[id].info.shape) {
+        return malformed("{} gives {}, but {} was planned", describe(graph(), node), slots[id].info, graph().values[id].info);
       }
     }
     return {};

@@ -1,17 +1,11 @@
 // The targets of `inlay generate`. Including this instantiates pack() and configure() of every kernel for each.
 #pragma once
 
+#include "inlay/backends/cortex_m.hpp"
 #include "inlay/codegen/target.hpp"
 #include "inlay/kernels/all_layers.hpp"
 #include "inlay/kernels/static_model.hpp"
 #include "inlay/runtime/kernel_table.hpp"
-#if __has_include("inlay/backends/cortex_m.hpp")
-#include "inlay/backends/cortex_m.hpp"
-#else
-namespace inlay {
-using CortexM = CpuPortable;
-}
-#endif
 
 namespace inlay::detail {
 

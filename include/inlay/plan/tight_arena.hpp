@@ -46,8 +46,8 @@ class TightArena {
   std::uint64_t place() {
     constexpr std::size_t budget = 4'000'000;
     std::iota(order_.begin(), order_.end(), std::size_t{0});
-    std::stable_sort(order_.begin(), order_.end(),
-                     [&](std::size_t a, std::size_t b) { return blocks_[a].bytes > blocks_[b].bytes; });
+    std::sort(order_.begin(), order_.end(),
+                     [&](std::size_t a, std::size_t b) { return std::pair(blocks_[b].bytes, a) < std::pair(blocks_[a].bytes, b); });
     std::vector<std::size_t> best = order_;
     std::uint64_t smallest = fit(order_);
     std::uint64_t excess = excess_over(smallest);
