@@ -23,7 +23,8 @@ void generate(const Arguments& arguments) {
   settle_shapes(model, {});
   // Fixed shapes can leave more to fold, even in an .inlay file.
   model.options.optimize = true;
-  const detail::GenerateOptions options{.name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
+  const detail::GenerateOptions options{
+      .name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
   const auto header = tools::generate_header(arguments.target, std::move(model.graph), model.options, options).value();
   detail::write_file(arguments.destination, {std::as_bytes(std::span(header.text))}).value();
   if (arguments.json) {

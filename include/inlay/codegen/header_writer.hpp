@@ -25,17 +25,22 @@ class HeaderWriter {
         name_, target.name, plan_.arena_bytes(), weight_bytes_);
     text += extern_c ? c_declarations() : "";
     text += "#ifndef INLAY_AMALGAMATED\n" + includes() + "#endif\n\n";
-    text += format("namespace {}_plan {\n\nusing namespace ::inlay::detail;\nusing Backend = ::inlay::{};\n", name_,
-                   target.backend);
+    text += named("namespace @_plan {\n\n");
+    for (const char* used : {"at", "Choice", "run_step", "StaticBinding", "StaticStep", "TensorList"}) {
+      text += format("using ::inlay::detail::{};\n", used);
+    }
+    text += format("using Backend = ::inlay::{};\n", target.backend);
     text += format(
-        "static_assert(has_tile_signature<Backend, {}>({}U),\n"
+        "static_assert(::inlay::detail::has_tile_signature<Backend, {}>({}U),\n"
         "              \"{} is for {}: it needs {}, and the inlay that generated it\");\n\n",
         literal(target.narrow), target.signature, name_, target.name, target.flags);
     for (std::size_t i = 0; i < data_.size(); ++i) {
-      text += format("alignas({}) inline constexpr char data_{}[] ={};\n", target.alignment, i, bytes_literal(data_[i]));
+      text +=
+          format("alignas({}) inline constexpr char data_{}[] ={};\n", target.alignment, i, bytes_literal(data_[i]));
     }
     text += body;
-    text += format("\n}  // namespace {}_plan\n\nusing {} = ::inlay::StaticModel<{}_plan::Plan>;\n", name_, name_, name_);
+    text +=
+        format("\n}  // namespace {}_plan\n\nusing {} = ::inlay::StaticModel<{}_plan::Plan>;\n", name_, name_, name_);
     text += extern_c ? c_definitions() : "";
     return {std::move(text), plan_.arena_bytes(), weight_bytes_};
   }
@@ -90,9 +95,9 @@ class HeaderWriter {
     const KernelSource& source = plan_.target().source_of(shared.kernel);
     headers_.insert(kernel_header(node.op.traits().name));
     const std::string call = format("run_step<step_{}>(arena)", index);
-    calls_ += format(source.may_fault ? "    if (const ::inlay::Fault fault = {}) {\n      return fault;\n    }\n"
-                                      : "    {};\n",
-                     call);
+    calls_ += format(
+        source.may_fault ? "    if (const ::inlay::Fault fault = {}) {\n      return fault;\n    }\n" : "    {};\n",
+        call);
 
     std::string inputs;
     std::string outputs;
@@ -118,17 +123,18 @@ class HeaderWriter {
     if (step.scratch_block != no_block) {
       const std::uint64_t scratch = plan_.scratch_offset(index);
       text += format("    .scratch = {},\n", scratch);
-      text += step.needs.worker_scratch != 0 ? format("    .worker_scratch = {},\n", scratch + step.needs.shared_scratch)
-                                             : "";
+      text += step.needs.worker_scratch != 0
+                  ? format("    .worker_scratch = {},\n", scratch + step.needs.shared_scratch)
+                  : "";
     }
     return text + "};\n";
   }
 
   static std::string element_type(DType type) {
     constexpr const char* floats = "float ::inlay::Half double";
-    return is_float(type)       ? std::string(word_at(floats, static_cast<std::size_t>(type)))
+    return is_float(type)        ? std::string(word_at(floats, static_cast<std::size_t>(type)))
            : type == DType::Bool ? "bool"
-                                : format("std::{}_t", type);
+                                 : format("std::{}_t", type);
   }
 
   std::string bindings(const std::vector<Port>& ports, const char* list, const char* array, const char* qualifier) {
@@ -143,8 +149,8 @@ class HeaderWriter {
       entries += format("      {{}, {}, {}, {}},\n", string_literal(port.name), place(port.value),
                         info(port.value).bytes(), literal(port.quantization));
     }
-    return format("  using {} = TensorList<{}>;\n  static constexpr std::array<StaticBinding, {}> {}{{\n{}  }};\n\n", list,
-                  types, ports.size(), array, entries);
+    return format("  using {} = TensorList<{}>;\n  static constexpr std::array<StaticBinding, {}> {}{{\n{}  }};\n\n",
+                  list, types, ports.size(), array, entries);
   }
 
   std::string copy(ValueId to, ValueId from) {

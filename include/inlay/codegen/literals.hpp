@@ -77,10 +77,10 @@ template <class... Members>
 }
 
 // C++20 can only take a struct apart by naming each member.
-#define INLAY_MEMBERS(count, ...)                \
+#define INLAY_MEMBERS(count, ...)               \
   if constexpr (member_count<T>() == (count)) { \
-    const auto& [__VA_ARGS__] = value;           \
-    return braced(__VA_ARGS__);                  \
+    const auto& [__VA_ARGS__] = value;          \
+    return braced(__VA_ARGS__);                 \
   }
 
 template <class T>

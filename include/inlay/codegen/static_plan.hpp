@@ -121,7 +121,8 @@ class StaticPlan {
         return located(describe(graph(), node), status.error());
       }
       if (const ValueId id = node.outputs[0]; slots[id].info.shape != graph().values[id].info.shape) {
-        return malformed("{} gives {}, but {} was planned", describe(graph(), node), slots[id].info, graph().values[id].info);
+        return malformed("{} gives {}, but {} was planned", describe(graph(), node), slots[id].info,
+                         graph().values[id].info);
       }
     }
     return {};

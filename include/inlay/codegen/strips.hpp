@@ -36,7 +36,8 @@ struct RowMap {
     const Window* window = window_of(op);
     const auto fixed = [&](ValueId id) { return id == no_value || graph.values[id].constant; };
     if ((window == nullptr && !op.is<Unary>() && !op.is<Lookup>()) || fixed(node.inputs[0]) ||
-        !std::all_of(node.inputs.begin() + 1, node.inputs.end(), fixed) || (op.is<Conv>() && node.input(3) != no_value)) {
+        !std::all_of(node.inputs.begin() + 1, node.inputs.end(), fixed) ||
+        (op.is<Conv>() && node.input(3) != no_value)) {
       return {};
     }
     const TensorInfo& x = graph.values[node.inputs[0]].info;
@@ -48,7 +49,7 @@ struct RowMap {
     if (pool != nullptr && pool->overhang != Overhang::Drop && window->padding != Padding::Explicit) {
       return {};
     }
-    const Shape weights = pool != nullptr    ? Shape{1, pool->kernel[0], pool->kernel[1], 1}
+    const Shape weights = pool != nullptr     ? Shape{1, pool->kernel[0], pool->kernel[1], 1}
                           : window != nullptr ? graph.values[node.inputs[1]].info.shape
                                               : Shape{1, 1, 1, 1};
     const auto axis = [&](std::size_t i) {
@@ -144,8 +145,9 @@ class Strips {
 
   static std::ptrdiff_t readers(const StaticGraph& source, ValueId id) {
     const Graph& graph = source.graph;
-    auto count = std::count_if(graph.outputs.begin(), graph.outputs.end(), [&](auto& port) { return port.value == id; }) +
-                 std::count_if(graph.states.begin(), graph.states.end(), [&](auto& state) { return state.next == id; });
+    auto count =
+        std::count_if(graph.outputs.begin(), graph.outputs.end(), [&](auto& port) { return port.value == id; }) +
+        std::count_if(graph.states.begin(), graph.states.end(), [&](auto& state) { return state.next == id; });
     for (const Node& node : graph.nodes) {
       count += std::count(node.inputs.begin(), node.inputs.end(), id);
     }
@@ -159,8 +161,8 @@ class Strips {
     const std::vector<Node>& nodes = source.graph.nodes;
     const std::size_t next = first_ + maps_.size();
     const auto map = next < nodes.size() ? RowMap::of(source.graph, nodes[next]) : std::nullopt;
-    if (!map || (next != first_ &&
-                 (nodes[next].inputs[0] != nodes[next - 1].outputs[0] || readers(source, nodes[next].inputs[0]) != 1))) {
+    if (!map || (next != first_ && (nodes[next].inputs[0] != nodes[next - 1].outputs[0] ||
+                                    readers(source, nodes[next].inputs[0]) != 1))) {
       return false;
     }
     maps_.push_back(*map);

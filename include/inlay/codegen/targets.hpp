@@ -9,16 +9,19 @@
 
 namespace inlay::detail {
 
-/// Stand-ins for instruction sets whose intrinsics the host may lack. A generated header checks tile_signature(), so one
-/// that falls behind isa/ is a compile error and never a wrong answer.
-template <Tiles Float, class Wide, class Narrow = Wide>
+/// Stand-ins for instruction sets whose intrinsics the host may lack. A generated header checks tile_signature(), so
+/// one that falls behind isa/ is a compile error and never a wrong answer.
+template <Tiles Floats, class Wide, class Narrow = Wide>
 struct StandInVectors : ScalarVectors {
-  static constexpr Tiles tiles = Float;
-  static constexpr std::size_t lanes = Float.lanes;
+  static constexpr Tiles tiles = Floats;
+  static constexpr std::size_t lanes = Floats.lanes;
+
+  /// Never called, but configuring a Transpose takes the address of a function that names it.
+  static void transpose(std::array<float, lanes>& /*rows*/) {}
 };
 
-template <Tiles Float, class Wide, class Narrow>
-struct IntegerIsa<StandInVectors<Float, Wide, Narrow>> {
+template <Tiles Floats, class Wide, class Narrow>
+struct IntegerIsa<StandInVectors<Floats, Wide, Narrow>> {
   using Integers = ScalarIntegers;
   using WideDot = Wide;
   using NarrowDot = Narrow;
@@ -95,7 +98,8 @@ template <class Backend, bool Narrow = false>
 constexpr Target make_target(const char* name, const char* backend, const char* headers, std::size_t alignment,
                              const char* flags) {
   using Table = PlanningTable<Backend>;
-  return {name, backend, headers, alignment, flags, Narrow, tile_signature<Backend, Narrow>(), &Table::set, Table::sources};
+  return {name,        backend,       headers, alignment, flags, Narrow, tile_signature<Backend, Narrow>(),
+          &Table::set, Table::sources};
 }
 
 inline constexpr const char* neon_headers = "backends/cpu.hpp isa/neon_integers.hpp";

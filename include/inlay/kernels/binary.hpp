@@ -18,7 +18,8 @@ struct Kernel<Binary, Backend> {
 
   static Status configure(const Binary& layer, Setup& setup, Params& params) {
     const TensorInfo& output = setup.output();
-    params = {layer, setup.type(0), output.type, output.count(), detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
+    params = {layer, setup.type(0), output.type, output.count(),
+              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
     detail::allow_unbroadcast_in_place(setup);
     setup.name_kernel(vectorised(params) ? "vector" : "plain");
     return {};

@@ -42,7 +42,8 @@ class IntegerPacker {
     const std::size_t groups = layout.depthwise ? 1 : p_.groups;
     const std::size_t depth = layout.depthwise ? round_up(p_.taps, 2) : layout.taps.segments * layout.padded_depth;
     layout.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
-    layout.block_bytes = static_cast<std::uint32_t>(sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment));
+    layout.block_bytes = static_cast<std::uint32_t>(
+        sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment));
 
     if (depth > max_extent / (2 * integer_block)) {
       return over_limit("{} weights for one output channel are too many", depth);

@@ -58,8 +58,8 @@ INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
 
 /// Item i of `to` is item picks[i] of `from`.
 template <class Index>
-[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes,
-                                           const Index* picks, std::size_t count) {
+[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
+                                    std::size_t count) {
   with_item_copier(bytes, [&](auto copy) {
     for (std::size_t i = 0; i < count; ++i) {
       copy(to + i * bytes, from + picks[i] * bytes);

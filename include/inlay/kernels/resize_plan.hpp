@@ -23,9 +23,7 @@ struct ResizeAxis {
   /// Whether some cell lies outside the input. Such a cell has a count of 0.
   bool extrapolates = false;
 
-  [[nodiscard]] std::size_t table_bytes() const {
-    return output * (2 * sizeof(std::uint32_t) + taps * sizeof(float));
-  }
+  [[nodiscard]] std::size_t table_bytes() const { return output * (2 * sizeof(std::uint32_t) + taps * sizeof(float)); }
 };
 
 /// Coordinates are worked out in float, as the training frameworks do, so that nearest cells round the same way.

@@ -119,11 +119,12 @@ INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...>
   const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
   const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
   return std::remove_cvref_t<decltype(Step)>::Typed::run(
-      Step.params,
-      Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch, arena + Step.worker_scratch});
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
+                            arena + Step.worker_scratch});
 }
 
-/// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their stack.
+/// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
+/// stack.
 template <const auto& Step>
 [[gnu::noinline]] auto run_step(std::byte* arena) {
   return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},

@@ -46,16 +46,17 @@ class TightArena {
   std::uint64_t place() {
     constexpr std::size_t budget = 4'000'000;
     std::iota(order_.begin(), order_.end(), std::size_t{0});
-    std::sort(order_.begin(), order_.end(),
-                     [&](std::size_t a, std::size_t b) { return std::pair(blocks_[b].bytes, a) < std::pair(blocks_[a].bytes, b); });
+    std::sort(order_.begin(), order_.end(), [&](std::size_t a, std::size_t b) {
+      return std::pair(blocks_[b].bytes, a) < std::pair(blocks_[a].bytes, b);
+    });
     std::vector<std::size_t> best = order_;
     std::uint64_t smallest = fit(order_);
     std::uint64_t excess = excess_over(smallest);
     std::vector<std::size_t> trial;
-    for (std::size_t left = std::min(budget / work_, 8 * order_.size() * order_.size()); left > 0; --left) {
+    for (std::size_t left = std::min(budget / work_, 64 * order_.size() * order_.size()); left > 0; --left) {
       trial = order_;
       for (std::size_t moves = 1 + random(3); moves > 0; --moves) {
-        move_one(trial);
+        random(4) == 0 ? stack_run(trial) : move_one(trial);
       }
       if (const std::uint64_t size = fit(trial); size < smallest) {
         smallest = size;
@@ -101,7 +102,8 @@ class TightArena {
     return top;
   }
 
-  /// How far the blocks reach past a size a little below `size`. Unlike the size, it falls when one peak of several does.
+  /// How far the blocks reach past a size a little below `size`. Unlike the size, it falls when one peak of several
+  /// does.
   [[nodiscard]] std::uint64_t excess_over(std::uint64_t size) const {
     const std::uint64_t goal = size - (size + 31) / 32;
     std::uint64_t excess = 0;
@@ -116,6 +118,15 @@ class TightArena {
     const std::size_t block = *from;
     order.erase(from);
     order.insert(order.begin() + static_cast<std::ptrdiff_t>(random(order.size() + 1)), block);
+  }
+
+  /// Each output of a chain of overlaps lies below its input, so a run of blocks is also tried first, latest lowest.
+  void stack_run(std::vector<std::size_t>& order) {
+    const std::size_t first = random(order.size());
+    const std::size_t last = first + random(order.size() - first);
+    std::erase_if(order, [&](std::size_t block) { return first <= block && block <= last; });
+    const auto start = order.insert(order.begin(), last - first + 1, 0);
+    std::iota(std::make_reverse_iterator(start + static_cast<std::ptrdiff_t>(last - first + 1)), order.rend(), first);
   }
 
   std::size_t random(std::size_t count) {
