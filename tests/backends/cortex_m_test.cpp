@@ -14,7 +14,7 @@ TEST(CortexM, EqualsTheReferenceWithAndWithoutOverlap) {
     ASSERT_NE(kernel, nullptr) << "seed " << seed;
     kernels.insert(kernel);
   }
-  EXPECT_EQ(kernels, (std::set<std::string>{"column", "depthwise", "direct", "plain", "quads", "vector"}));
+  EXPECT_EQ(kernels, (std::set<std::string>{"bytes", "column", "depthwise", "direct", "plain", "quads", "vector"}));
 }
 
 }  // namespace inlay::test::cortex_m

@@ -39,7 +39,7 @@ Outcome run(const Layer& layer, const std::vector<Operand>& operands, bool overl
   const Allocator allocator;
   detail::Buffer packed;
   detail::Buffer table;
-  if constexpr (!std::is_same_v<Layer, IntegerBinary>) {
+  if constexpr (requires { &K::pack; }) {
     if (Packing packing(known, {packed, allocator}); !K::pack(layer, packing)) {
       return {};
     }
@@ -67,8 +67,8 @@ class Trial {
 
   /// The name of CortexM's kernel, or null if its output differs from CpuRef's.
   const char* compare() {
-    const std::int64_t kind = between(0, 5);
-    return kind == 0 ? binary() : kind == 1 ? dense() : conv();
+    const std::int64_t kind = between(0, 6);
+    return kind == 0 ? binary() : kind == 2 ? pool() : kind == 1 ? dense() : conv();
   }
 
  private:
@@ -123,7 +123,8 @@ class Trial {
     // Now and then, sums and factors over their whole range.
     const bool extreme = one_in(6);
     const std::int64_t bias = extreme ? 0x7fffffff : 5000;
-    const auto factor = [&] { return scale(static_cast<int>(extreme ? between(-36, 4) : between(-12, -7))); };
+    const std::int64_t highest = one_in(2) ? 4 : -4;
+    const auto factor = [&] { return scale(static_cast<int>(extreme ? between(-36, highest) : between(-12, -7))); };
     return agree(layer, {noise(input_type, input), noise(weight_type, weights),
                          filled(DType::Int32, {weights[0]}, [&] { return between(-bias, bias); }),
                          filled(DType::Float32, {one_in(4) ? 1 : weights[0]}, [&] { return double{factor()}; })});
@@ -134,6 +135,32 @@ class Trial {
     return product(IntegerDense{}, {between(1, 3), depth}, {between(1, 13), depth});
   }
 
+  /// Returns a kernel's extents, and adds spatial axes that it fits to `input`.
+  Dims slide(Window& w, bool pointwise, Shape& input) {
+    Dims kernel;
+    for (std::int64_t axes = one_in(20) ? 3 : one_in(5) ? 1 : 2, axis = 0; axis < axes; ++axis) {
+      kernel.push_back(pointwise ? 1 : between(1, axes == 3 ? 2 : 4));
+      w.strides.push_back(between(1, 3));
+      w.dilations.push_back(one_in(4) ? 2 : 1);
+      w.pads_begin.push_back(pointwise ? 0 : between(0, 3));
+      w.pads_end.push_back(pointwise && !one_in(4) ? 0 : between(0, 3));
+      const std::int64_t span = (kernel.back() - 1) * w.dilations.back() + 1;
+      input.push_back(std::max<std::int64_t>(span - w.pads_begin.back() - w.pads_end.back(), 1) + between(0, 5));
+    }
+    return kernel;
+  }
+
+  const char* pool() {
+    const IntegerOutput stored_as = output(byte_type());
+    IntegerPool layer{{.op = one_in(3) ? PoolOp::Max : PoolOp::Average}, {stored_as.quantization, stored_as}};
+    Shape input{between(1, 2)};
+    layer.pool.kernel = slide(layer.pool.window, false, input);
+    layer.pool.overhang = static_cast<Overhang>(between(0, 2));
+    layer.pool.count_padding = one_in(5);
+    input.push_back(between(1, 9));
+    return agree(layer, {noise(stored_as.type, input)});
+  }
+
   const char* conv() {
     const bool depthwise = one_in(3);
     const bool pointwise = one_in(4);
@@ -141,15 +168,8 @@ class Trial {
     const std::int64_t channels = depthwise ? 1 : one_in(2) ? 4 * between(1, 5) : between(1, 18);
     Shape input{between(1, 2)};
     Shape weights{layer.groups * (!depthwise ? between(1, 9) : one_in(5) ? 2 : 1)};
-    for (std::int64_t axes = one_in(20) ? 3 : one_in(5) ? 1 : 2, axis = 0; axis < axes; ++axis) {
-      Window& w = layer.window;
-      weights.push_back(pointwise ? 1 : between(1, axes == 3 ? 2 : 4));
-      w.strides.push_back(between(1, 3));
-      w.dilations.push_back(one_in(4) ? 2 : 1);
-      w.pads_begin.push_back(pointwise ? 0 : between(0, 3));
-      w.pads_end.push_back(pointwise && !one_in(4) ? 0 : between(0, 3));
-      const std::int64_t span = (weights.back() - 1) * w.dilations.back() + 1;
-      input.push_back(std::max<std::int64_t>(span - w.pads_begin.back() - w.pads_end.back(), 1) + between(0, 5));
+    for (const std::int64_t extent : slide(layer.window, pointwise, input)) {
+      weights.push_back(extent);
     }
     input.push_back(layer.groups * channels);
     weights.push_back(channels);

@@ -3,6 +3,7 @@
 // kernel for it.
 #pragma once
 
+#include "inlay/kernels/byte_pool.hpp"
 #include "inlay/kernels/column_conv.hpp"
 #include "inlay/kernels/quad_binary.hpp"
 
@@ -50,5 +51,8 @@ struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads>
 template <>
 struct Kernel<IntegerBinary, CortexM>
     : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::CortexMShared>> {};
+
+template <>
+struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool, detail::CortexMShared>> {};
 
 }  // namespace inlay

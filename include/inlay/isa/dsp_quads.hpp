@@ -31,8 +31,9 @@ struct DspQuads : PlainQuads {
     }
   }
 
-  INLAY_FORCE_INLINE static Quad dot(Quad sums, const std::int8_t* column, const std::int8_t* weights,
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
                                      std::size_t depth) {
+    Quad sums = load(bias);
     for (const std::int8_t* end = column + depth / quad_chunk * quad_chunk; column != end;
          column += quad_chunk, weights += quad_lanes * quad_chunk) {
       INLAY_UNROLL
@@ -133,15 +134,10 @@ struct DspQuads : PlainQuads {
   }
 
   INLAY_FORCE_INLINE static std::int32_t scale(std::int32_t sum, const QuadFactors& f, std::size_t i) {
-    // smmlar divides by 2^32, so the mantissa is doubled. Where that wraps, adding x puts the lost 2^32 back.
-    const std::int32_t x = Scalar::shift_left(sum, f.left[i]);
-    const std::int32_t doubled = Scalar::shift_left(f.factor[i], 1);
+    // smmlar divides by 2^32, so the mantissa is doubled. That wraps, and adding the sum puts the lost 2^32 back.
     std::int32_t high;
-    asm("smmlar %0, %1, %2, %3" : "=r"(high) : "r"(x), "r"(doubled), "r"(x & (doubled >> 31)));
-    // The size of `high` is below 2^31, so doubling it fits, and keeps the bit that rounds.
-    const auto sign = static_cast<std::uint32_t>(high >> 31);
-    const std::uint32_t size = (static_cast<std::uint32_t>(high) ^ sign) - sign;
-    return static_cast<std::int32_t>((((((size << 1) >> f.right[i]) + 1) >> 1) ^ sign) - sign);
+    asm("smmlar %0, %1, %2, %1" : "=r"(high) : "r"(sum), "r"(Scalar::shift_left(f.factor[i], 1)));
+    return (((high + (high >> 31)) >> f.dropped[i]) + 1) >> 1;
   }
 };
 #else

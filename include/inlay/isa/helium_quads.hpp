@@ -20,7 +20,7 @@ struct HeliumQuads {
   INLAY_FORCE_INLINE static Quad multiply(Quad a, Quad b) { return vmulq_s32(a, b); }
 
   INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
-    return vsubq_n_s32(veorq_s32(unsigned_bytes(from), splat(flip ^ 0x80)), zero_point + 0x80);
+    return vsubq_n_s32(veorq_s32(vreinterpretq_s32_u32(vldrbq_u32(from)), splat(flip ^ 0x80)), zero_point + 0x80);
   }
 
   // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
@@ -43,13 +43,13 @@ struct HeliumQuads {
                  : "lr", "memory");
   }
 
-  INLAY_FORCE_INLINE static Quad dot(Quad sums, const std::int8_t* column, const std::int8_t* weights,
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
                                      std::size_t depth) {
     // vmladava takes even registers only.
-    register std::int32_t a asm("r4") = 0;
-    register std::int32_t b asm("r6") = 0;
-    register std::int32_t c asm("r8") = 0;
-    register std::int32_t d asm("r10") = 0;
+    register std::int32_t a asm("r4") = bias[0];
+    register std::int32_t b asm("r6") = bias[1];
+    register std::int32_t c asm("r8") = bias[2];
+    register std::int32_t d asm("r10") = bias[3];
     int8x16_t x;
     int8x16_t w;
     Quad products;
@@ -71,7 +71,7 @@ struct HeliumQuads {
           [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
         : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
         : "lr", "p0", "cc", "memory");
-    return add(sums, products);
+    return products;
   }
 
   INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
@@ -92,10 +92,15 @@ struct HeliumQuads {
   }
 
   INLAY_FORCE_INLINE static Quad scale_fixed(Quad sums, const QuadFactors& f) {
-    const Quad high = vqrdmulhq_s32(vshlq_s32(sums, unsigned_bytes(f.left.data())), load(f.factor.data()));
-    const Quad shift = vnegq_s32(unsigned_bytes(f.right.data()));
-    // vrshl rounds ties up, so negative numbers that are shifted first lose 1.
-    return vrshlq_s32(vqaddq_s32(high, vshrq_n_s32(vandq_s32(high, shift), 31)), shift);
+    Quad spare;
+    // vrshl rounds ties up, so negative numbers first lose 1.
+    asm("vldrw.32 %q[spare], [%[f]]\n\tvqrdmulh.s32 %q[x], %q[x], %q[spare]\n\t"
+        "vshr.s32 %q[spare], %q[x], #31\n\tvadd.i32 %q[x], %q[x], %q[spare]\n\t"
+        "vldrb.s32 %q[spare], [%[f], %[shift]]\n\tvrshl.s32 %q[x], %q[x], %q[spare]"
+        : [x] "+&w"(sums), [spare] "=&w"(spare)
+        : [f] "l"(&f), [shift] "i"(offsetof(QuadFactors, shift))
+        : "memory");
+    return sums;
   }
 
 #if __ARM_FEATURE_MVE & 2
@@ -125,11 +130,6 @@ struct HeliumQuads {
     Quad high_;
     Quad offset_;
   };
-
- private:
-  INLAY_FORCE_INLINE static Quad unsigned_bytes(const std::uint8_t* from) {
-    return vreinterpretq_s32_u32(vldrbq_u32(from));
-  }
 };
 
 using NativeQuads = HeliumQuads;

@@ -14,10 +14,11 @@ inline constexpr std::size_t quad_chunk = 16;
 
 /// What takes four sums to the output's steps.
 struct QuadFactors {
-  /// A float's bits for NearestEven, and else a mantissa, which is not negative, and two shifts.
+  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
   std::array<std::int32_t, quad_lanes> factor;
-  std::array<std::uint8_t, quad_lanes> left;
-  std::array<std::uint8_t, quad_lanes> right;
+  std::array<std::int8_t, quad_lanes> shift;
+  /// -shift - 1: the bits that can be dropped before rounding.
+  std::array<std::uint8_t, quad_lanes> dropped;
 };
 
 /// Sums wrap. Bytes need no alignment; `flip` is 0x80 for uint8, which turns it into int8 less 128.
@@ -55,9 +56,10 @@ struct PlainQuads {
   /// `count` is a multiple of 4.
   static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
 
-  /// Adds the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0. Up to a chunk of
-  /// bytes behind the weights may be read.
-  static Quad dot(Quad sums, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
+  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0. Up
+  /// to a chunk of bytes behind the weights may be read.
+  static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
+    Quad sums = load(bias);
     for (std::size_t first = 0; first < depth; first += quad_chunk) {
       for (std::int32_t& sum : sums) {
         for (std::size_t k = first; k < std::min(first + quad_chunk, depth); ++k) {
@@ -79,10 +81,9 @@ struct PlainQuads {
     return sums;
   }
 
-  /// Rounding::FixedDouble.
+  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
   static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
-    return each(
-        [&](std::size_t i) { return Scalar::scale(Scalar::shift_left(sums[i], f.left[i]), f.factor[i], f.right[i]); });
+    return each([&](std::size_t i) { return Scalar::scale(sums[i], f.factor[i], -f.shift[i]); });
   }
 
   /// Rounding::NearestEven. Results that no stored type holds may saturate.

@@ -7,10 +7,39 @@
 
 namespace inlay::detail {
 
+inline constexpr std::int32_t max_column_extent = 1 << 30;
+
+[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
+  const auto fits = [](const WindowAxis& a) {
+    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
+  };
+  return fits(g.height) && fits(g.width) &&
+         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
+}
+
+[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
+  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
+  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
+          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
+}
+
+/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
+template <class Plan>
+Result<Plan*> allocate_plan(Setup& setup) {
+  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
+  std::memset(plan, 0, sizeof(Plan));
+  return plan;
+}
+
+/// Whether a factor suits QuadScaling::Small.
+constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
+
 inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
+  // This one also takes every sum to 0.
+  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
   factors.factor[lane] = factor.mantissa;
-  factors.left[lane] = static_cast<std::uint8_t>(std::max<std::int32_t>(factor.shift, 0));
-  factors.right[lane] = static_cast<std::uint8_t>(std::max<std::int32_t>(-factor.shift, 0));
+  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
+  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
 }
 
 template <class Q>
@@ -21,6 +50,7 @@ class ColumnKernel {
   /// The other paths find all that they need in the table, so constant Params leave nothing in a firmware's flash.
   struct Params {
     Path path;
+    QuadScaling scaling;
     IntegerProblem problem;
     Geometry geometry;
   };
@@ -30,11 +60,12 @@ class ColumnKernel {
       return plain_integer_product(IntegerProblem(p.problem), Geometry(p.geometry), io);
     }
     const bool depthwise = p.path == Path::Depthwise;
-    const Rounding rounding = p.problem.product.output.rounding;
+    using enum QuadScaling;
     Product::run(*io.table<ColumnPlan>(),
-                 rounding == Rounding::NearestEven   ? multiplier<Rounding::NearestEven>(depthwise)
-                 : rounding == Rounding::FixedDouble ? multiplier<Rounding::FixedDouble>(depthwise)
-                                                     : multiplier<Rounding::FixedSingle>(depthwise),
+                 p.scaling == Float         ? multiplier<Float>(depthwise)
+                 : p.scaling == Small       ? multiplier<Small>(depthwise)
+                 : p.scaling == FixedDouble ? multiplier<FixedDouble>(depthwise)
+                                            : multiplier<FixedSingle>(depthwise),
                  depthwise, io.input<std::int8_t>(0), io.packed<std::byte>(), io.output<std::uint8_t>(),
                  io.scratch<std::int8_t>());
   }
@@ -50,15 +81,11 @@ class ColumnKernel {
         packing.input(1).count() == 0) {
       return {};
     }
-    const std::size_t outputs = is_depthwise(p) ? p.outputs() : p.columns;
-    const std::size_t quads = divide_up(outputs, quad_lanes);
-    const std::size_t quad_bytes = sizeof(QuadChannels) + quad_lanes * packed_depth(p);
-    const std::size_t bytes = p.outputs() / outputs * quads * quad_bytes + quad_chunk;
+    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p) + quad_chunk;
     INLAY_TRY_ASSIGN(std::byte * packed, packing.allocate<std::byte>(bytes));
     std::memset(packed, 0, bytes);
     for (std::size_t o = 0; o < p.outputs(); ++o) {
-      const std::size_t quad = o / outputs * quads + o % outputs / quad_lanes;
-      pack_channel(p, packing, o, o % outputs % quad_lanes, packed + quad * quad_bytes);
+      pack_channel(p, packing, o, packed + quad_offset(p, o));
     }
     for (std::size_t input = 1; input <= 3; ++input) {
       packing.consume(input);
@@ -67,16 +94,17 @@ class ColumnKernel {
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {
-    params = {setup.packed() == nullptr ? Path::Plain : is_depthwise(p) ? Path::Depthwise : Path::Dense, p, g};
-    if (params.path == Path::Plain) {
+    params = {Path::Plain, {}, p, g};
+    if (setup.packed() == nullptr) {
       return configure_plain_integer_product(p, setup);
     }
-    if (!fits(g.height) || !fits(g.width) || std::max(setup.input(0).count(), p.taps * g.channels) > most) {
+    params.path = is_depthwise(p) ? Path::Depthwise : Path::Dense;
+    params.scaling = scaling(p, setup.packed<std::byte>());
+    if (!fits_32_bits(g) || p.taps * g.channels > max_column_extent) {
       return over_limit("its input or its window is too large for 32-bit arithmetic");
     }
-    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(sizeof(ColumnPlan)));
-    std::memset(table, 0, sizeof(ColumnPlan));
-    ColumnPlan& plan = *reinterpret_cast<ColumnPlan*>(table);
+    INLAY_TRY_ASSIGN(ColumnPlan * table, allocate_plan<ColumnPlan>(setup));
+    ColumnPlan& plan = *table;
     plan.height = narrowed(g.height);
     plan.width = narrowed(g.width);
     plan.batch = static_cast<std::uint32_t>(g.batch);
@@ -99,17 +127,37 @@ class ColumnKernel {
 
  private:
   using Product = ColumnProduct<Q>;
-  static constexpr std::int32_t most = 1 << 30;
 
-  template <Rounding rounding>
+  template <QuadScaling Scaling>
   INLAY_FORCE_INLINE static typename Product::Multiply multiplier(bool depthwise) {
-    return depthwise ? &Product::template depthwise<rounding> : &Product::template dense<rounding>;
+    return depthwise ? &Product::template depthwise<Scaling> : &Product::template dense<Scaling>;
   }
 
   static bool is_depthwise(const IntegerProblem& p) { return p.groups > 1 && p.channels == 1 && p.columns == 1; }
   static std::size_t packed_depth(const IntegerProblem& p) {
     return is_depthwise(p) ? p.taps : round_up(p.taps * p.channels, 4);
   }
+  /// Quads do not cross the end of a group.
+  static std::size_t group_outputs(const IntegerProblem& p) { return is_depthwise(p) ? p.outputs() : p.columns; }
+  static std::size_t lane_of(const IntegerProblem& p, std::size_t o) { return o % group_outputs(p) % quad_lanes; }
+  static std::size_t quad_bytes(const IntegerProblem& p) { return sizeof(QuadChannels) + quad_lanes * packed_depth(p); }
+  static std::size_t quad_offset(const IntegerProblem& p, std::size_t o) {
+    const std::size_t outputs = group_outputs(p);
+    return (o / outputs * divide_up(outputs, quad_lanes) + o % outputs / quad_lanes) * quad_bytes(p);
+  }
+
+  [[gnu::cold]] static QuadScaling scaling(const IntegerProblem& p, const std::byte* packed) {
+    if (const Rounding rounding = p.product.output.rounding; rounding != Rounding::FixedDouble) {
+      return rounding == Rounding::NearestEven ? QuadScaling::Float : QuadScaling::FixedSingle;
+    }
+    for (std::size_t o = 0; o < p.outputs(); ++o) {
+      if (reinterpret_cast<const QuadChannels*>(packed + quad_offset(p, o))->factors.shift[lane_of(p, o)] >= 0) {
+        return QuadScaling::FixedDouble;
+      }
+    }
+    return QuadScaling::Small;
+  }
+
   static std::int32_t input_zero_point(const IntegerProblem& p) {
     return static_cast<std::int32_t>(p.product.input.zero_point - flip_of(p.input_type));
   }
@@ -117,14 +165,8 @@ class ColumnKernel {
     return static_cast<std::int32_t>(p.product.weight_zero_point - flip_of(p.weight_type));
   }
 
-  static bool fits(const WindowAxis& a) { return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= most; }
   static bool one_tap_inside(const WindowAxis& a) {
     return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
-  }
-  static ColumnAxis narrowed(const WindowAxis& a) {
-    const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
-    return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
-            narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
   }
 
   /// How far the output must begin before the input, for no pixel to end beyond the corner of its own window or of a
@@ -150,7 +192,8 @@ class ColumnKernel {
   }
 
   [[gnu::cold]] static void pack_channel(const IntegerProblem& p, const Packing& packing, std::size_t o,
-                                         std::size_t lane, std::byte* quad) {
+                                         std::byte* quad) {
+    const std::size_t lane = lane_of(p, o);
     const std::size_t depth = p.taps * p.channels;
     const std::uint8_t* source = packing.data<std::uint8_t>(1) + o * depth;
     auto* weights = reinterpret_cast<std::int8_t*>(quad + sizeof(QuadChannels));
@@ -166,10 +209,11 @@ class ColumnKernel {
     channels.bias[lane] = ScalarIntegers::add(static_cast<std::int32_t>(packing.has(2) ? packing.integer(2, o) : 0),
                                               static_cast<std::int32_t>(-total * input_zero_point(p)));
     const float scale = packing.data<float>(3)[p.per_channel ? o : 0];
-    set_factor(channels.factors, lane,
-               p.product.output.rounding == Rounding::NearestEven
-                   ? FixedFactor{std::bit_cast<std::int32_t>(p.float_factor(scale)), 0}
-                   : p.fixed_factor(scale));
+    if (p.product.output.rounding == Rounding::NearestEven) {
+      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(scale));
+    } else {
+      set_factor(channels.factors, lane, p.fixed_factor(scale));
+    }
   }
 };
 

@@ -17,26 +17,21 @@ struct QuadBinaryKernel {
   [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& p) {
     INLAY_TRY(Shared::configure(layer, setup, p.shared));
     const std::size_t count = setup.output().count();
-    p.by_quads = layer.op != BinaryOp::Mul && layer.output.rounding == Rounding::FixedDouble &&
+    const IntegerArithmetic f = IntegerArithmetic::of(layer);
+    p.by_quads = is_small(f.result) && layer.op != BinaryOp::Mul && layer.output.rounding == Rounding::FixedDouble &&
                  size_of(layer.output.type) == 1 && setup.input(0).count() == count &&
                  setup.input(1).count() == count && count % quad_lanes == 0;
     if (!p.by_quads) {
       return {};
     }
-    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(sizeof(Plan)));
-    std::memset(table, 0, sizeof(Plan));
-    Plan& plan = *reinterpret_cast<Plan*>(table);
-    const IntegerArithmetic f = IntegerArithmetic::of(layer);
+    INLAY_TRY_ASSIGN(Plan * table, allocate_plan<Plan>(setup));
+    Plan& plan = *table;
     for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
-      // The inputs' factors are at most a half, so their left shifts are free for the headroom.
-      set_factor(plan.a, lane, f.a);
-      set_factor(plan.b, lane, f.b);
       set_factor(plan.result, lane, f.result);
-      plan.a.left[lane] = plan.b.left[lane] = static_cast<std::uint8_t>(f.headroom);
     }
     plan.narrowing = narrowing_of(layer.output);
-    plan.a_zero_point = static_cast<std::int32_t>(layer.a.zero_point - plan.narrowing.flip);
-    plan.b_zero_point = static_cast<std::int32_t>(layer.b.zero_point - plan.narrowing.flip);
+    plan.a = Side::of(f.a, f.headroom, layer.a.zero_point - plan.narrowing.flip);
+    plan.b = Side::of(f.b, f.headroom, layer.b.zero_point - plan.narrowing.flip);
     plan.b_sign = layer.op == BinaryOp::Sub ? -1 : 1;
     setup.name_kernel("quads");
     return {};
@@ -51,12 +46,29 @@ struct QuadBinaryKernel {
   }
 
  private:
+  struct Side {
+    QuadFactors factors;
+    std::int32_t raise;
+    std::int32_t zero_point;
+
+    /// A factor is small or exactly a half, which is a quarter of twice the input.
+    static Side of(FixedFactor factor, std::int32_t headroom, std::int64_t zero_point) {
+      Side side{{}, (is_small(factor) ? 1 : 2) << headroom, static_cast<std::int32_t>(zero_point)};
+      for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
+        set_factor(side.factors, lane, is_small(factor) ? factor : FixedFactor{factor.mantissa, -1});
+      }
+      return side;
+    }
+
+    [[nodiscard]] INLAY_FORCE_INLINE typename Q::Quad scaled(const std::uint8_t* from, std::uint8_t flip) const {
+      return Q::scale_fixed(Q::multiply(Q::widen(from, flip, zero_point), Q::splat(raise)), factors);
+    }
+  };
+
   struct Plan {
-    QuadFactors a;
-    QuadFactors b;
+    Side a;
+    Side b;
     QuadFactors result;
-    std::int32_t a_zero_point;
-    std::int32_t b_zero_point;
     std::int32_t b_sign;
     ScalarIntegers::Narrowing narrowing;
   };
@@ -66,8 +78,8 @@ struct QuadBinaryKernel {
     const typename Q::Narrower narrower(plan.narrowing);
     const std::uint8_t flip = plan.narrowing.flip;
     for (std::size_t i = 0; i < count; i += quad_lanes) {
-      const auto x = Q::scale_fixed(Q::widen(a + i, flip, plan.a_zero_point), plan.a);
-      const auto y = Q::scale_fixed(Q::widen(b + i, flip, plan.b_zero_point), plan.b);
+      const auto x = plan.a.scaled(a + i, flip);
+      const auto y = plan.b.scaled(b + i, flip);
       narrower.store(output + i, Q::scale_fixed(Q::add(x, Q::multiply(y, Q::splat(plan.b_sign))), plan.result));
     }
   }

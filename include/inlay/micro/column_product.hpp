@@ -47,16 +47,20 @@ struct ColumnPlan {
 };
 static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
 
-template <class Q, Rounding rounding>
+/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
+enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
+
+template <class Q, QuadScaling Scaling>
 INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
-  if constexpr (rounding == Rounding::NearestEven) {
+  if constexpr (Scaling == QuadScaling::Float) {
     return Q::scale_float(sums, f);
-  } else if constexpr (rounding == Rounding::FixedDouble) {
+  } else if constexpr (Scaling == QuadScaling::Small) {
     return Q::scale_fixed(sums, f);
   } else {
+    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
     auto lanes = Q::lanes(sums);
     for (std::size_t i = 0; i < quad_lanes; ++i) {
-      lanes[i] = fixed_times(rounding, {f.factor[i], f.left[i] - f.right[i]}, lanes[i]);
+      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
     }
     return Q::load(lanes.data());
   }
@@ -68,7 +72,7 @@ struct ColumnProduct {
   using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
                                         std::uint8_t* output, std::size_t quads);
 
-  template <Rounding rounding>
+  template <QuadScaling Scaling>
   [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
                                                   const std::byte* packed, std::uint8_t* output, std::size_t quads) {
     const std::size_t depth = (plan.depth + 3) & ~3U;
@@ -76,14 +80,14 @@ struct ColumnProduct {
     const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
     for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
       const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums = Q::dot(Q::add(Q::load(channels.bias.data()), excess), column, weights_of(packed), depth);
-      narrower.store(output, scale_quad<Q, rounding>(sums, channels.factors));
+      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
       packed += sizeof(QuadChannels) + quad_lanes * depth;
     }
     return packed;
   }
 
-  template <Rounding rounding>
+  template <QuadScaling Scaling>
   [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
                                                       const std::byte* packed, std::uint8_t* output,
                                                       std::size_t quads) {
@@ -95,7 +99,7 @@ struct ColumnProduct {
       const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
       const auto sums =
           Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
-      narrower.store(output, scale_quad<Q, rounding>(sums, channels.factors));
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
       packed += sizeof(QuadChannels) + quad_lanes * taps;
       column += quad_lanes;
     }
