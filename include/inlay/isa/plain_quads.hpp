@@ -93,7 +93,7 @@ struct PlainQuads {
     });
   }
 
-  /// Adds the zero point, clamps, and stores four bytes.
+  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
   class Narrower {
    public:
     explicit Narrower(const Scalar::Narrowing& narrowing) : n_(narrowing) {}

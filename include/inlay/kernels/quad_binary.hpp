@@ -75,7 +75,7 @@ struct QuadBinaryKernel {
 
   [[gnu::noinline]] static void add(const Plan& plan, std::size_t count, const std::uint8_t* a, const std::uint8_t* b,
                                     std::uint8_t* output) {
-    const typename Q::Narrower narrower(plan.narrowing);
+    typename Q::Narrower narrower(plan.narrowing);
     const std::uint8_t flip = plan.narrowing.flip;
     for (std::size_t i = 0; i < count; i += quad_lanes) {
       const auto x = plan.a.scaled(a + i, flip);

@@ -76,7 +76,7 @@ struct ColumnProduct {
   [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
                                                   const std::byte* packed, std::uint8_t* output, std::size_t quads) {
     const std::size_t depth = (plan.depth + 3) & ~3U;
-    const typename Q::Narrower narrower(plan.narrowing);
+    typename Q::Narrower narrower(plan.narrowing);
     const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
     for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
       const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
@@ -94,7 +94,7 @@ struct ColumnProduct {
     const auto taps = static_cast<std::size_t>(plan.height.kernel * plan.width.kernel);
     const std::size_t pitch = plan.channels;
     const std::int32_t zero_point = plan.weight_zero_point;
-    const typename Q::Narrower narrower(plan.narrowing);
+    typename Q::Narrower narrower(plan.narrowing);
     for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
       const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
       const auto sums =
