@@ -55,7 +55,12 @@ def measure(inlay: str, folder: Path, cores: list[str]) -> list[list[object]]:
     for core in cores:
         output_of(inlay, "generate", *model, "-o", out / "Model.hpp", "--name", "Model", "--target", core)
         program = out / f"{core}.elf"
-        sources = [ROOT / "benchmarks/firmware/case.cpp", f"-I{ROOT}/include", f"-I{out}", f"-Wa,-I{out}"]
+        sources: list[str | Path] = [
+            ROOT / "benchmarks/firmware/case.cpp",
+            f"-I{ROOT}/include",
+            f"-I{out}",
+            f"-Wa,-I{out}",
+        ]
         usage, *outputs = output_of(ROOT / "examples/firmware/board/board.sh", core, program, *sources).splitlines()
         arena, weights, stack, instructions = map(int, usage.split())
         text, data = map(int, output_of("arm-none-eabi-size", program).splitlines()[1].split()[:2])

@@ -68,13 +68,13 @@ def main() -> None:
     check = parser.parse_args().check
     firmware = [*GENERATED_MODELS, "inlay/backends/cpu.hpp", "inlay/kernels/all_layers.hpp"]
     files = {
-        "inlay.hpp": amalgamate([*GENERATED_MODELS, "inlay/inlay.hpp"], "xsimd and flatbuffers", xsimd=True),
-        "inlay_firmware.hpp": amalgamate(firmware, "only the standard library", xsimd=False),
+        "inlay/inlay.hpp": amalgamate([*GENERATED_MODELS, "inlay/inlay.hpp"], "xsimd and flatbuffers", xsimd=True),
+        "inlay/firmware.hpp": amalgamate(firmware, "only the standard library", xsimd=False),
     }
     for name, text in files.items():
         file = ROOT / "single_include" / name
         if not check:
-            file.parent.mkdir(exist_ok=True)
+            file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(text)
         elif not file.exists() or file.read_text() != text:
             sys.exit(f"single_include/{name} is out of date: run python3 tools/amalgamate.py")

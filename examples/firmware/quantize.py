@@ -36,7 +36,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
     data = parser.parse_args().data
-    training, pictures = (read_bytes(data / f"{s}-images-idx3-ubyte.gz", 16).reshape(-1, 784) for s in ("train", "t10k"))
+    training, pictures = (
+        read_bytes(data / f"{s}-images-idx3-ubyte.gz", 16).reshape(-1, 784) for s in ("train", "t10k")
+    )
     labels = read_bytes(data / "t10k-labels-idx1-ubyte.gz", 8)
 
     original, quantized = HERE.parent / "fashion" / "model.onnx", HERE / "fashion_int8.onnx"

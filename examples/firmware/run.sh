@@ -19,6 +19,7 @@ if [[ $program != generated && $program != loaded ]]; then
 fi
 install_packages gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi qemu-system-arm
 if [[ -z ${INLAY-} ]]; then
+  # shellcheck disable=SC2119 # the arguments are not for CMake
   configure_release
   build release inlay_cli
   INLAY=build/release/bin/inlay

@@ -60,17 +60,18 @@ struct HeliumQuads {
         "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[c], %q[x], %q[w]\n\t"
         "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
         "le lr, 1b\n"
-        "2:\tcmp %[rest], #0\n\tbeq 3f\n\t"
-        "vctp.8 %[rest]\n\tvpst\n\tvldrbt.8 %q[x], [%[column]]\n\t"
+        "2:\twlstp.8 lr, %[rest], 4f\n"
+        "3:\tvldrb.8 %q[x], [%[column]]\n\t"
         "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[a], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
         "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[b], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
         "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[c], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n"
-        "3:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
+        "letp lr, 3b\n"
+        "4:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
         : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [weights] "+&r"(weights),
           [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
         : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
-        : "lr", "p0", "cc", "memory");
+        : "lr", "memory");
     return products;
   }
 

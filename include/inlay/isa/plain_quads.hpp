@@ -56,8 +56,7 @@ struct PlainQuads {
   /// `count` is a multiple of 4.
   static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
 
-  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0. Up
-  /// to a chunk of bytes behind the weights may be read.
+  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0.
   static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
     Quad sums = load(bias);
     for (std::size_t first = 0; first < depth; first += quad_chunk) {

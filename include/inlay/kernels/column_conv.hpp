@@ -81,7 +81,7 @@ class ColumnKernel {
         packing.input(1).count() == 0) {
       return {};
     }
-    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p) + quad_chunk;
+    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
     INLAY_TRY_ASSIGN(std::byte * packed, packing.allocate<std::byte>(bytes));
     std::memset(packed, 0, bytes);
     for (std::size_t o = 0; o < p.outputs(); ++o) {
