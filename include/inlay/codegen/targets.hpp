@@ -105,14 +105,14 @@ constexpr Target make_target(const char* name, const char* backend, const char* 
 inline constexpr const char* neon_headers = "backends/cpu.hpp isa/neon_integers.hpp";
 
 inline constexpr std::array all_targets{
-    make_target<CortexM>("cortex-m4", "CortexM", "backends/cortex_m.hpp", 8, "any compiler"),
-    make_target<CortexM>("cortex-m55", "CortexM", "backends/cortex_m.hpp", 16, "any compiler"),
-    make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler"),
+    make_target<CortexM>("cortex-m4", "CortexM", "backends/cortex_m.hpp", 8, ""),
+    make_target<CortexM>("cortex-m55", "CortexM", "backends/cortex_m.hpp", 16, ""),
+    make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler, and "),
     make_target<StandInNeonDotProduct, true>("neon-dot", "CpuNeon", neon_headers, buffer_alignment,
-                                             "an AArch64 compiler with +dotprod and without +i8mm"),
+                                             "an AArch64 compiler with +dotprod and without +i8mm, and "),
     make_target<StandInAvx2>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86_integers.hpp", buffer_alignment,
-                             "an x86 compiler with -mavx2 -mfma"),
-    make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, "any compiler"),
+                             "an x86 compiler with -mavx2 -mfma, and "),
+    make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, ""),
 };
 
 }  // namespace inlay::detail

@@ -7,19 +7,22 @@
 namespace inlay::detail {
 
 /// The start of the packed data, which is the same on 32-bit and 64-bit processors.
-struct alignas(buffer_alignment) IntegerLayout {
+struct IntegerLayout {
   bool depthwise = false;
   /// Weights are int8 and inputs keep their zero point, which the bias makes up for. Otherwise both are int16, less
   /// theirs.
   bool narrow = false;
+  std::uint16_t unused = 0;
   TapTable taps{};
   std::uint32_t padded_depth = 0;
   /// Per group, or in all if depthwise.
   std::uint32_t blocks = 0;
   std::uint32_t block_bytes = 0;
 
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return sizeof(IntegerLayout) + block * block_bytes; }
+  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
 };
+static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
+              "padding would carry stray bytes into generated headers");
 
 class IntegerPacker {
  public:
