@@ -32,7 +32,7 @@ class HeaderWriter {
     text += format("using Backend = ::inlay::{};\n", target.backend);
     text += format(
         "static_assert(::inlay::detail::has_tile_signature<Backend, {}>({}U),\n"
-        "              \"{} is for {}: it needs {}, and the inlay that generated it\");\n\n",
+        "              \"{} is for {}: it needs {}the inlay that generated it\");\n\n",
         literal(target.narrow), target.signature, name_, target.name, target.flags);
     for (std::size_t i = 0; i < data_.size(); ++i) {
       text +=

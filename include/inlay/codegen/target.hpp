@@ -21,7 +21,7 @@ struct Target {
   const char* headers;
   /// Of the arena, of everything in it, and of constant data.
   std::size_t alignment;
-  /// What the compiler's flags must be, in words, and tile_signature<Backend, narrow>() under them.
+  /// What the compiler must be, as the start of a sentence, and tile_signature<Backend, narrow>() under them.
   const char* flags;
   bool narrow;
   std::uint32_t signature;
