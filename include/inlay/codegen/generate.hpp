@@ -7,7 +7,7 @@
 namespace inlay::detail {
 
 /// `host` runs on this machine, and folds the constants.
-[[gnu::cold]] inline Result<GeneratedHeader> generate_header(Graph graph, const Target& target, const KernelSet& host,
+[[gnu::cold]] inline Result<GeneratedHeader> generate_header(Graph&& graph, const Target& target, const KernelSet& host,
                                                              const NetworkOptions& network,
                                                              const GenerateOptions& options) {
   INLAY_TRY(check_model_name(options.name));

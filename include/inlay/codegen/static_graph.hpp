@@ -45,7 +45,7 @@ struct StaticGraph {
 }
 
 /// `graph` is verified, and `host` runs on this machine.
-[[gnu::cold]] inline Result<StaticGraph> make_static(Graph graph, const KernelSet& host,
+[[gnu::cold]] inline Result<StaticGraph> make_static(Graph&& graph, const KernelSet& host,
                                                      const NetworkOptions& options) {
   const Schedule schedule = make_schedule(graph);
   INLAY_TRY(refuse_allocation(graph, schedule));

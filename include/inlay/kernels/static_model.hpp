@@ -131,13 +131,16 @@ template <const auto& Step>
                            std::make_index_sequence<Step.outputs.size()>{});
 }
 
+/// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
+inline constexpr std::uint32_t generated_format_version = 1;
+
 /// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
 template <class Backend, bool Narrow>
 constexpr std::uint32_t tile_signature() {
   using Wide = typename IntegerIsa<typename Backend::Vectors>::WideDot;
   constexpr Tiles tiles = Backend::Vectors::tiles;
   constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
-  std::uint32_t hash = 0;
+  std::uint32_t hash = generated_format_version;
   for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
                                    Wide::tiles.group, dot.rows, dot.group, dot.element_size}) {
     hash = hash * 31 + static_cast<std::uint32_t>(number);
