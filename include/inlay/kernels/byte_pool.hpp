@@ -94,7 +94,8 @@ struct BytePoolKernel {
   }
 
   [[gnu::noinline]] static void run_bytes(const Plan& plan, const std::uint8_t* image, std::uint8_t* output) {
-    const std::size_t image_bytes = static_cast<std::size_t>(plan.height.input * plan.width.input) * plan.channels;
+    const std::size_t image_bytes =
+        static_cast<std::size_t>(plan.height.input) * static_cast<std::size_t>(plan.width.input) * plan.channels;
     for (std::size_t n = 0; n < plan.batch; ++n, image += image_bytes) {
       for (std::int32_t y = 0; y < plan.height.output; ++y) {
         for (std::int32_t x = 0; x < plan.width.output; ++x) {

@@ -91,7 +91,7 @@ struct ColumnProduct {
   [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
                                                       const std::byte* packed, std::uint8_t* output,
                                                       std::size_t quads) {
-    const auto taps = static_cast<std::size_t>(plan.height.kernel * plan.width.kernel);
+    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
     const std::size_t pitch = plan.channels;
     const std::int32_t zero_point = plan.weight_zero_point;
     typename Q::Narrower narrower(plan.narrowing);
@@ -112,7 +112,7 @@ struct ColumnProduct {
                                     std::int8_t* scratch) {
     const ColumnAxis& h = plan.height;
     const ColumnAxis& w = plan.width;
-    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups * plan.channels);
+    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
     const std::size_t quads = plan.outputs / quad_lanes;
     const std::size_t rest = plan.outputs % quad_lanes;
     for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
@@ -179,7 +179,8 @@ struct ColumnProduct {
       std::int32_t to = (first - x) * channels;
       for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
         if (static_cast<std::uint32_t>(y) < rows) {
-          Q::copy(column + to, from + y * row_pitch, static_cast<std::size_t>(taps * channels), flip);
+          Q::copy(column + to, from + y * row_pitch,
+                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
         }
       }
     }
