@@ -1,0 +1,20466 @@
+// MIT License
+//
+// Copyright (c) 2026 The inlay authors
+//
+// Permission is hereby granted, free of charge, to any person obtaining a copy
+// of this software and associated documentation files (the "Software"), to deal
+// in the Software without restriction, including without limitation the rights
+// to use, copy, modify, merge, publish, distribute, sublicense, and/or sell
+// copies of the Software, and to permit persons to whom the Software is
+// furnished to do so, subject to the following conditions:
+//
+// The above copyright notice and this permission notice shall be included in all
+// copies or substantial portions of the Software.
+//
+// THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR
+// IMPLIED, INCLUDING BUT NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY,
+// FITNESS FOR A PARTICULAR PURPOSE AND NONINFRINGEMENT. IN NO EVENT SHALL THE
+// AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM, DAMAGES OR OTHER
+// LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM,
+// OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
+// SOFTWARE.
+//
+// Written by tools/amalgamate.py: edit include/ instead. It needs xsimd and flatbuffers.
+#pragma once
+#define INLAY_AMALGAMATED
+
+// ---- inlay/core/macros.hpp
+// The library's only macros: early return on failure, and the two hints that keep plain -O2 fast.
+
+#include <utility>
+
+/// Evaluates a Result or Status and returns its error, if any, from the enclosing function.
+#define INLAY_TRY(...)                                         \
+  do {                                                         \
+    if (auto inlay_tried = (__VA_ARGS__); !inlay_tried.ok()) { \
+      return std::move(inlay_tried).failure();                 \
+    }                                                          \
+  } while (false)
+
+#define INLAY_TRY_PASTE(a, b) a##b
+#define INLAY_TRY_NAME(line) INLAY_TRY_PASTE(inlay_tried_, line)
+
+/// As INLAY_TRY, and hands the value to `target`: `INLAY_TRY_ASSIGN(const int axis, resolve_axis(...));`
+// NOLINTBEGIN(bugprone-macro-parentheses): the target may be a declaration
+#define INLAY_TRY_ASSIGN(target, ...)                     \
+  auto INLAY_TRY_NAME(__LINE__) = (__VA_ARGS__);          \
+  if (!INLAY_TRY_NAME(__LINE__).ok()) {                   \
+    return std::move(INLAY_TRY_NAME(__LINE__)).failure(); \
+  }                                                       \
+  target = *std::move(INLAY_TRY_NAME(__LINE__))
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define INLAY_FORCE_INLINE [[gnu::always_inline]] inline
+
+/// Fully unrolls a loop with a constant trip count, so that an array of vectors lives in registers.
+#ifdef __clang__
+#define INLAY_UNROLL _Pragma("unroll")
+#else
+#define INLAY_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+// ---- inlay/isa/scalar.hpp
+// The vector interface with one lane, for targets without SIMD. It also documents that interface.
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
+struct Tiles {
+  std::size_t lanes;
+  /// The GEMM register tile: rows by vectors.
+  std::size_t gemm_rows;
+  std::size_t gemm_vectors;
+  /// Whether multiplying by one lane of a vector is a single instruction.
+  bool fma_by_lane = false;
+
+  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
+};
+
+/// Float also has +, - and *. No pointer needs alignment.
+struct ScalarVectors {
+  using Float = float;
+  static constexpr Tiles tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
+  static constexpr std::size_t lanes = 1;
+
+  /// What this processor lacks, or null.
+  static const char* missing_feature() { return nullptr; }
+
+  static Float splat(float value) { return value; }
+  static Float load(const float* from) { return *from; }
+  static void store(float* to, Float value) { *to = value; }
+
+  /// The first `count` lanes, from 1 to `lanes`. The other lanes load as 0, and their memory is not touched.
+  static Float load_part(const float* from, std::size_t /*count*/) { return *from; }
+  static void store_part(float* to, Float value, std::size_t /*count*/) { *to = value; }
+
+  /// a * b + c
+  static Float fma(Float a, Float b, Float c) { return a * b + c; }
+  static Float div(Float a, Float b) { return a / b; }
+  static Float sqrt(Float x) { return std::sqrt(x); }
+  static Float abs(Float x) { return std::fabs(x); }
+
+  /// A NaN in `x` gives NaN; one in `bound` gives either.
+  static Float max(Float x, Float bound) { return x < bound ? bound : x; }
+  static Float min(Float x, Float bound) { return x > bound ? bound : x; }
+
+  /// a < b ? yes : no
+  static Float if_less(Float a, Float b, Float yes, Float no) { return a < b ? yes : no; }
+
+  static Float if_nan(Float x, Float yes, Float no) { return std::isnan(x) ? yes : no; }
+
+  /// The float whose exponent field is the lowest eight bits of x's representation.
+  static Float low_bits_as_exponent(Float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << 23); }
+
+  /// x, hidden from the optimiser, so that a user's -ffast-math cannot cancel a deliberate rounding.
+  static Float opaque(Float x) {
+    asm("" : "+g"(x));
+    return x;
+  }
+
+  /// Across the lanes.
+  static float sum(Float x) { return x; }
+  static float largest(Float x) { return x; }
+
+  /// Transposes a square block.
+  static void transpose(std::array<Float, lanes>& /*rows*/) {}
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/scalar_integers.hpp
+// The integer interface in plain C++. It documents that interface, and is the arithmetic that all others must equal.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// Integer kernels work on this many channels, or elements, at a time.
+inline constexpr std::size_t integer_block = 16;
+
+/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
+/// that.
+struct DotTiles {
+  std::size_t rows;
+  /// Consecutive steps of the depth that one column keeps together.
+  std::size_t group;
+  /// The size of an input or a weight.
+  std::size_t element_size;
+};
+
+/// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+struct ScalarIntegers {
+  using Vectors = ScalarVectors;
+  using Int = std::int32_t;
+  static constexpr std::size_t lanes = 1;
+  using Block = std::array<Int, integer_block>;
+
+  static Int splat(std::int32_t value) { return value; }
+  static Int load(const std::int32_t* from) { return *from; }
+  static void store(std::int32_t* to, Int value) { *to = value; }
+
+  /// These wrap.
+  static Int add(Int a, Int b) {
+    return static_cast<Int>(static_cast<std::uint32_t>(a) + static_cast<std::uint32_t>(b));
+  }
+  static Int multiply(Int a, Int b) {
+    return static_cast<Int>(static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b));
+  }
+  static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
+
+  /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
+  static Int scale(Int x, Int mantissa, Int right) {
+    const std::int64_t high = (std::int64_t{x} * mantissa + (1 << 30)) >> 31;
+    return static_cast<Int>(right == 0 ? high
+                                       : (high + (std::int64_t{1} << (right - 1)) - (high < 0 ? 1 : 0)) >> right);
+  }
+
+  static float to_float(Int x) { return static_cast<float>(x); }
+
+  /// Ties to even, for |x| < 2^22.
+  static Int round(float x) { return std::bit_cast<Int>(Vectors::opaque(x) + 12582912.0F) - 0x4b400000; }
+
+  static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    Block block;
+    std::transform(from, from + integer_block, block.begin(),
+                   [=](std::uint8_t byte) { return static_cast<std::int8_t>(byte ^ flip); });
+    return block;
+  }
+
+  /// Adds the zero point, without overflow, and clamps to [low, high].
+  struct Narrowing {
+    std::int16_t zero_point;
+    std::int8_t low;
+    std::int8_t high;
+    std::uint8_t flip;
+  };
+
+  static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      to[i] = static_cast<std::uint8_t>(
+          (std::clamp<Int>(block[i], n.low - n.zero_point, n.high - n.zero_point) + n.zero_point) ^ n.flip);
+    }
+  }
+
+  /// One block of bytes to int16, less the zero point.
+  static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point, std::int16_t* to) {
+    std::array<std::uint8_t, integer_block> bytes;
+    std::copy_n(from, integer_block, bytes.begin());
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(bytes[i] ^ flip) - zero_point);
+    }
+  }
+};
+
+/// Sums of products. This one is on int16, which holds any 8-bit value less its zero point.
+struct ScalarDot {
+  using Element = std::int16_t;
+  using Sum = std::int32_t;
+  static constexpr std::size_t lanes = 1;
+  static constexpr DotTiles tiles{.rows = 2, .group = 1, .element_size = 2};
+
+  static Sum zero() { return 0; }
+  static void store(std::int32_t* to, Sum sum) { *to = sum; }
+
+  /// Adds `depth` steps, a multiple of the group, to a tile of sums, and advances the weights.
+  template <std::size_t Rows, std::size_t Vectors>
+  static void accumulate(std::array<Sum, Rows * Vectors>& sums, const std::array<const Element*, Rows>& rows,
+                         std::size_t depth, const Element*& weights) {
+    for (std::size_t k = 0; k < depth; ++k, weights += Vectors) {
+      for (std::size_t row = 0; row < Rows; ++row) {
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          sums[row * Vectors + v] = ScalarIntegers::add(sums[row * Vectors + v], rows[row][k] * weights[v]);
+        }
+      }
+    }
+  }
+
+  /// For depthwise layers, which take two taps at a time: where a tap's weight for a channel is among a pair's 32.
+  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
+    return tap * integer_block + channel;
+  }
+
+  /// `sums` is one block, in an order of the Dot's choosing, which store_block() undoes.
+  static void accumulate_pair(Sum* sums, const Element* a, const Element* b, const Element* weights) {
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      sums[i] = ScalarIntegers::add(sums[i], a[i] * weights[i] + b[i] * weights[integer_block + i]);
+    }
+  }
+
+  static void store_block(std::int32_t* to, const Sum* sums) { std::copy_n(sums, integer_block, to); }
+};
+
+/// What a backend's Vectors offer for integers. NarrowDot is on int8 where the processor has that, and else WideDot.
+template <class Vectors>
+struct IntegerIsa {
+  using Integers = ScalarIntegers;
+  using WideDot = ScalarDot;
+  using NarrowDot = ScalarDot;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/core/executor.hpp
+// The hook through which kernels use more than one thread.
+
+#include <cstddef>
+
+namespace inlay {
+
+/// Implement this to run inlay on threads of your own; ThreadPool is the ready-made one.
+class Executor {
+ public:
+  using Task = void (*)(const void* work, std::size_t index, std::size_t worker);
+
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// How many tasks may run at once. It must not change.
+  [[nodiscard]] virtual std::size_t workers() const = 0;
+
+  /// Calls task(work, index, worker) once for each index below `count`, and returns when all have finished.
+  /// Calls that overlap in time get different values of `worker`, all below workers().
+  virtual void run(std::size_t count, Task task, const void* work) = 0;
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/half.hpp
+// IEEE binary16 as a storage type. Arithmetic happens in float.
+
+#include <bit>
+#include <cstdint>
+
+namespace inlay {
+
+struct Half {
+  std::uint16_t bits = 0;
+
+  constexpr Half() = default;
+
+  /// Rounds to nearest, ties to even.
+  constexpr explicit Half(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    const std::uint32_t magnitude = word & 0x7fffffffU;
+    std::uint32_t result = 0;
+    if (magnitude >= 0x47800000U) {
+      result = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
+    } else if (magnitude < 0x38800000U) {
+      // Floats near 0.5 are spaced as subnormal halves are, so the adder does the rounding.
+      result = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
+    } else {
+      result = (magnitude - 0x38000000U + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;
+    }
+    bits = static_cast<std::uint16_t>(result | ((word >> 16) & 0x8000U));
+  }
+
+  constexpr explicit operator float() const {
+    const std::uint32_t magnitude = bits & 0x7fffU;
+    const std::uint32_t rebias = magnitude >= 0x7c00U ? 0x70000000U : 0x38000000U;
+    const std::uint32_t word = magnitude < 0x400U
+                                   ? std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F)
+                                   : (magnitude << 13) + rebias;
+    return std::bit_cast<float>(word | ((bits & 0x8000U) << 16));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/dtype.hpp
+// Element types, at run time and as C++ types.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace inlay {
+
+/// The numbers are stored in .inlay files: append only.
+enum class DType : std::uint8_t {
+  Float32,
+  Float16,
+  Float64,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Bool,
+};
+
+constexpr const char* enum_names(DType /*tag*/) {
+  return "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool";
+}
+
+namespace detail {
+
+/// Word `index` of a space-separated list, or an empty view past its end.
+constexpr std::string_view word_at(std::string_view words, std::size_t index) {
+  for (; index > 0; --index) {
+    const std::size_t space = words.find(' ');
+    if (space == std::string_view::npos) {
+      return {};
+    }
+    words.remove_prefix(space + 1);
+  }
+  return {words.data(), words.find(' ') == std::string_view::npos ? words.size() : words.find(' ')};
+}
+
+}  // namespace detail
+
+/// An enum counting from 0, with an `enum_names` overload that lists its values, separated by spaces.
+template <class T>
+concept NamedEnum = std::is_enum_v<T> && sizeof(T) == 1 && requires(T value) { enum_names(value); };
+
+template <NamedEnum T>
+constexpr std::string_view to_string(T value) {
+  return detail::word_at(enum_names(value), static_cast<std::size_t>(value));
+}
+
+constexpr std::size_t size_of(DType type) {
+  constexpr std::array<std::uint8_t, 12> sizes{4, 2, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
+  return sizes[static_cast<std::size_t>(type)];
+}
+
+constexpr bool is_float(DType type) { return type <= DType::Float64; }
+constexpr bool is_signed_integer(DType type) { return type >= DType::Int8 && type <= DType::Int64; }
+constexpr bool is_unsigned_integer(DType type) { return type >= DType::UInt8 && type <= DType::UInt64; }
+constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
+
+template <class T>
+concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std::remove_const_t<T>, float> ||
+                  std::same_as<std::remove_const_t<T>, double> || std::integral<T>;
+
+template <Element T>
+inline constexpr DType dtype_of = [] {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (std::same_as<Plain, Half> || std::same_as<Plain, bool>) {
+    return sizeof(T) == 2 ? DType::Float16 : DType::Bool;
+  } else if constexpr (std::floating_point<Plain>) {
+    return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
+  } else {
+    const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
+    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+  }
+}();
+
+}  // namespace inlay
+
+// ---- inlay/core/text.hpp
+// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
+
+#include <array>
+#include <concepts>
+#include <cstdio>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+inline void append_text(std::string& out, std::string_view text) { out += text; }
+
+template <std::integral T>
+void append_text(std::string& out, T number) {
+  out += std::to_string(number);
+}
+
+inline void append_text(std::string& out, double number) {
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), "%g", number);
+  out += digits.data();
+}
+
+/// Library types print through their own to_string().
+template <class T>
+  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
+void append_text(std::string& out, const T& value) {
+  out += to_string(value);
+}
+
+/// A borrowed argument of format().
+class Printable {
+ public:
+  template <class T>
+  explicit Printable(const T& value)
+      : value_(&value),
+        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
+
+  explicit Printable(const char* text)
+      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
+
+  void append_to(std::string& out) const { append_(out, value_); }
+
+ private:
+  const void* value_;
+  void (*append_)(std::string&, const void*);
+};
+
+[[gnu::noinline]] inline std::string format_list(const char* pattern, std::initializer_list<Printable> arguments) {
+  std::string out;
+  const Printable* next = arguments.begin();
+  for (; *pattern != '\0'; ++pattern) {
+    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
+      (next++)->append_to(out);
+      ++pattern;
+    } else {
+      out += *pattern;
+    }
+  }
+  return out;
+}
+
+template <class... Arguments>
+std::string format(const char* pattern, const Arguments&... arguments) {
+  return format_list(pattern, {Printable(arguments)...});
+}
+
+/// Adds one entry to a comma-separated list.
+[[gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+  list += list.empty() ? "" : ", ";
+  list += item;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/core/ints.hpp
+// Short integer lists that live inside their owner, so that layers and kernel parameters hold no pointers.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+
+namespace inlay {
+
+/// Adding past the capacity drops the element and sets overflowed(), which graph verification reports.
+template <std::size_t Capacity>
+class IntList {
+ public:
+  using value_type = std::int64_t;
+  static constexpr std::size_t capacity = Capacity;
+
+  constexpr IntList() = default;
+  constexpr IntList(std::initializer_list<std::int64_t> items) : IntList(std::span(items.begin(), items.size())) {}
+  [[gnu::noinline]] constexpr explicit IntList(std::span<const std::int64_t> items) {
+    for (const std::int64_t item : items) {
+      push_back(item);
+    }
+  }
+
+  static constexpr IntList filled(std::size_t count, std::int64_t item) {
+    IntList list;
+    list.size_ = static_cast<std::uint8_t>(std::min(count, Capacity));
+    list.overflowed_ = count > Capacity;
+    std::fill_n(list.items_.begin(), list.size_, item);
+    return list;
+  }
+
+  [[nodiscard]] constexpr std::size_t size() const { return size_; }
+  [[nodiscard]] constexpr bool empty() const { return size_ == 0; }
+  [[nodiscard]] constexpr bool overflowed() const { return overflowed_; }
+  constexpr std::int64_t* data() { return items_.data(); }
+  [[nodiscard]] constexpr const std::int64_t* data() const { return items_.data(); }
+  constexpr std::int64_t* begin() { return data(); }
+  constexpr std::int64_t* end() { return data() + size_; }
+  [[nodiscard]] constexpr const std::int64_t* begin() const { return data(); }
+  [[nodiscard]] constexpr const std::int64_t* end() const { return data() + size_; }
+  constexpr std::int64_t& operator[](std::size_t index) { return items_[index]; }
+  constexpr std::int64_t operator[](std::size_t index) const { return items_[index]; }
+  constexpr std::int64_t& back() { return items_[size_ - 1]; }
+  [[nodiscard]] constexpr std::int64_t back() const { return items_[size_ - 1]; }
+
+  /// The item, or `fallback` past the end: an empty list in a layer means "the default on every axis".
+  [[nodiscard]] constexpr std::int64_t at_or(std::size_t index, std::int64_t fallback) const {
+    return index < size_ ? items_[index] : fallback;
+  }
+
+  constexpr void push_back(std::int64_t item) {
+    if (size_ < Capacity) {
+      items_[size_++] = item;
+    } else {
+      overflowed_ = true;
+    }
+  }
+
+  constexpr void pop_back() { items_[--size_] = 0; }
+
+  /// Appends items [first, last) of another list.
+  template <std::size_t Other>
+  [[gnu::noinline]] constexpr void append(const IntList<Other>& other, std::size_t first = 0,
+                                          std::size_t last = Other) {
+    for (std::size_t i = first; i < std::min(last, other.size()); ++i) {
+      push_back(other[i]);
+    }
+  }
+
+  friend constexpr bool operator==(const IntList& a, const IntList& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+
+ private:
+  std::array<std::int64_t, Capacity> items_{};
+  std::uint8_t size_ = 0;
+  bool overflowed_ = false;
+};
+
+inline constexpr std::size_t max_rank = 8;
+
+/// One number per axis.
+using Dims = IntList<max_rank>;
+
+/// Up to two numbers per axis.
+using Ints = IntList<2 * max_rank>;
+
+template <std::size_t Capacity>
+std::string to_string(const IntList<Capacity>& list) {
+  std::string items;
+  for (const std::int64_t item : list) {
+    detail::append_item(items, std::to_string(item));
+  }
+  return "[" + items + "]";
+}
+
+}  // namespace inlay
+
+// ---- inlay/core/fields.hpp
+// A layer lists its fields once; saving, loading, printing and comparing all go through that list.
+
+#include <cstdint>
+#include <type_traits>
+
+namespace inlay {
+namespace detail {
+
+struct Field {
+  enum class Kind : std::uint8_t { Bool, Enum, Integer, Real, List };
+
+  int id;
+  const char* name;
+  Kind kind;
+  /// A bool, a one-byte enum, an int64, a float or a Dims, by kind.
+  void* member;
+  /// For an enum, its enum_names().
+  const char* choices;
+
+  template <class T>
+  [[nodiscard]] T& as() const {
+    return *static_cast<T*>(member);
+  }
+};
+
+}  // namespace detail
+
+/// What a layer's `void fields(Fields& field)` calls once per member: `field(1, "axis", axis)`.
+/// Ids are stored in files, so they are permanent, and so is a member's default: a file that lacks the id means it.
+class Fields {
+ public:
+  template <class Visitor>
+    requires std::is_invocable_v<Visitor&, const detail::Field&>
+  explicit Fields(Visitor& visitor)
+      : visitor_(&visitor),
+        visit_([](void* erased, const detail::Field& field) { (*static_cast<Visitor*>(erased))(field); }) {}
+
+  void operator()(int id, const char* name, bool& member) { visit(id, name, Kind::Bool, &member); }
+  void operator()(int id, const char* name, std::int64_t& member) { visit(id, name, Kind::Integer, &member); }
+  void operator()(int id, const char* name, float& member) { visit(id, name, Kind::Real, &member); }
+  void operator()(int id, const char* name, Dims& member) { visit(id, name, Kind::List, &member); }
+
+  template <NamedEnum T>
+  void operator()(int id, const char* name, T& member) {
+    visit(id, name, Kind::Enum, &member, enum_names(T{}));
+  }
+
+ private:
+  using Kind = detail::Field::Kind;
+
+  [[gnu::noinline]] void visit(int id, const char* name, Kind kind, void* member, const char* choices = nullptr) {
+    visit_(visitor_, {id, name, kind, member, choices});
+  }
+
+  void* visitor_;
+  void (*visit_)(void*, const detail::Field&);
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/convert.hpp
+// Conversions between any two element types, by way of three wide types. This is what lets rare types share one kernel.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+namespace inlay::detail {
+
+/// Calls `visit` with a value of the C++ type of `type`. Every use instantiates it twelve times.
+template <class Visitor>
+decltype(auto) visit_dtype(DType type, Visitor&& visit) {
+  switch (type) {
+    case DType::Float32: return visit(float{});
+    case DType::Float16: return visit(Half{});
+    case DType::Float64: return visit(double{});
+    case DType::Int8: return visit(std::int8_t{});
+    case DType::Int16: return visit(std::int16_t{});
+    case DType::Int32: return visit(std::int32_t{});
+    case DType::Int64: return visit(std::int64_t{});
+    case DType::UInt8: return visit(std::uint8_t{});
+    case DType::UInt16: return visit(std::uint16_t{});
+    case DType::UInt32: return visit(std::uint32_t{});
+    case DType::UInt64: return visit(std::uint64_t{});
+    case DType::Bool: break;
+  }
+  return visit(bool{});
+}
+
+/// Calls `visit` with a double, int64 or uint64: whichever holds every value of `type` exactly.
+template <class Visitor>
+decltype(auto) visit_wide(DType type, Visitor&& visit) {
+  if (is_float(type)) {
+    return visit(double{});
+  }
+  return type == DType::UInt64 ? visit(std::uint64_t{}) : visit(std::int64_t{});
+}
+
+/// static_cast, with a defined result everywhere: floats saturate into integers, and NaN becomes 0.
+template <class To, class From>
+constexpr To convert_element(From value) {
+  if constexpr (std::same_as<From, Half>) {
+    return convert_element<To>(static_cast<float>(value));
+  } else if constexpr (std::same_as<To, Half>) {
+    return Half(static_cast<float>(value));
+  } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
+    using Range = std::numeric_limits<To>;
+    if (value >= static_cast<From>(Range::max())) {
+      return Range::max();
+    }
+    if (value > static_cast<From>(Range::min())) {
+      return static_cast<To>(value);
+    }
+    return value <= static_cast<From>(Range::min()) ? Range::min() : To{};
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+/// Reads `count` elements of `type`, starting at element `first` and `step` elements apart.
+template <class Wide>
+[[gnu::noinline]] void load_elements(DType type, const void* data, std::ptrdiff_t first, std::ptrdiff_t step,
+                                     std::size_t count, Wide* out) {
+  visit_dtype(type, [&]<class T>(T) {
+    // A file or a caller may hold any byte in a bool.
+    using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+    for (std::size_t i = 0; i < count; ++i, first += step) {
+      out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+    }
+  });
+}
+
+template <class Wide>
+[[gnu::noinline]] void store_elements(DType type, void* data, std::ptrdiff_t first, std::ptrdiff_t step,
+                                      std::size_t count, const Wide* values) {
+  visit_dtype(type, [&]<class T>(T) {
+    for (std::size_t i = 0; i < count; ++i, first += step) {
+      static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+    }
+  });
+}
+
+template <class Wide>
+Wide load_element(DType type, const void* data, std::size_t index) {
+  Wide value{};
+  load_elements(type, data, static_cast<std::ptrdiff_t>(index), 1, 1, &value);
+  return value;
+}
+
+template <class Wide>
+void store_element(DType type, void* data, std::size_t index, Wide value) {
+  store_elements(type, data, static_cast<std::ptrdiff_t>(index), 1, 1, &value);
+}
+
+/// How many wide elements a plain kernel keeps on the stack at a time.
+inline constexpr std::size_t wide_chunk = 32;
+
+inline void convert_elements(DType from, const void* source, DType to, void* target, std::size_t count) {
+  visit_wide(from, [&]<class Wide>(Wide) {
+    std::array<Wide, wide_chunk> chunk;
+    for (std::size_t done = 0; done < count; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, count - done);
+      load_elements(from, source, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+      store_elements(to, target, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+    }
+  });
+}
+
+/// memcpy that accepts the null pointers of empty tensors.
+inline void copy_bytes(void* target, const void* source, std::size_t bytes) {
+  if (bytes != 0) {
+    std::memcpy(target, source, bytes);
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/core/quantization.hpp
+// How stored integers stand for real numbers.
+
+#include <cstdint>
+
+namespace inlay {
+
+/// real = scale * (stored - zero_point). A scale of 0 means that the tensor is not quantized.
+struct Quantization {
+  float scale = 0;
+  std::int32_t zero_point = 0;
+
+  constexpr explicit operator bool() const { return scale != 0; }
+  friend constexpr bool operator==(const Quantization&, const Quantization&) = default;
+};
+
+/// The arithmetic that produces a quantized tensor. Formats differ, and users compare outputs bit for bit.
+enum class Rounding : std::uint8_t {
+  /// ONNX: scale in float32, then round ties to even.
+  NearestEven,
+  /// TFLite Micro and TFLite's default: a Q31 multiply, then a rounding shift. Floats round ties away from zero.
+  FixedDouble,
+  /// TFLite built with TFLITE_SINGLE_ROUNDING: one rounding of the 64-bit product. Floats round as above.
+  FixedSingle,
+};
+
+constexpr const char* enum_names(Rounding /*tag*/) { return "NearestEven FixedDouble FixedSingle"; }
+
+}  // namespace inlay
+
+// ---- inlay/core/result.hpp
+// Error, and Result<T>: what every call that can fail returns.
+
+#include <cstdint>
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace inlay {
+
+enum class ErrorCode : std::uint8_t {
+  Malformed,       ///< The model or file contradicts itself or its format.
+  Unsupported,     ///< It is valid, but uses something that inlay does not implement.
+  NotInLayerList,  ///< It uses a layer that the Network's layer list leaves out.
+  OverLimit,       ///< It needs more than a limit or the allocator allows.
+  WrongArgument,   ///< The call, or the data given to it, is wrong.
+  Device,          ///< The processor or accelerator cannot do the work.
+  Io,              ///< A file or stream could not be read or written.
+};
+
+class Error : public std::exception {
+ public:
+  Error(ErrorCode code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  [[nodiscard]] const std::string& message() const noexcept { return message_; }
+  [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  ErrorCode code_;
+  std::string message_;
+};
+
+namespace detail {
+
+/// An owned Error or nothing. One pointer wide, with its slow paths out of line, to keep callers small.
+class [[nodiscard]] Failure {
+ public:
+  Failure() = default;
+  [[gnu::cold, gnu::noinline]] explicit Failure(const Error& error) : error_(new Error(error)) {}
+  Failure(const Failure& other) : Failure(other ? Failure(*other.error_) : Failure()) {}
+  Failure(Failure&& other) noexcept : error_(std::exchange(other.error_, nullptr)) {}
+  Failure& operator=(Failure other) noexcept {
+    std::swap(error_, other.error_);
+    return *this;
+  }
+  ~Failure() {
+    if (error_ != nullptr) {
+      destroy(error_);
+    }
+  }
+
+  explicit operator bool() const noexcept { return error_ != nullptr; }
+  [[nodiscard]] const Error& error() const noexcept { return *error_; }
+
+  void raise_if_set() const {
+    if (error_ != nullptr) {
+#ifdef __cpp_exceptions
+      throw *error_;
+#else
+      std::abort();
+#endif
+    }
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] static void destroy(const Error* error) noexcept { delete error; }
+
+  const Error* error_ = nullptr;
+};
+
+[[gnu::cold, gnu::noinline]] inline Failure fail_list(ErrorCode code, const char* pattern,
+                                                      std::initializer_list<Printable> arguments) {
+  return Failure(Error(code, format_list(pattern, arguments)));
+}
+
+template <class... Arguments>
+[[gnu::cold]] Failure fail(ErrorCode code, const char* pattern, const Arguments&... arguments) {
+  return fail_list(code, pattern, {Printable(arguments)...});
+}
+
+template <class... Arguments>
+[[gnu::cold]] Failure malformed(const char* pattern, const Arguments&... arguments) {
+  return fail(ErrorCode::Malformed, pattern, arguments...);
+}
+
+template <class... Arguments>
+[[gnu::cold]] Failure unsupported(const char* pattern, const Arguments&... arguments) {
+  return fail(ErrorCode::Unsupported, pattern, arguments...);
+}
+
+template <class... Arguments>
+[[gnu::cold]] Failure over_limit(const char* pattern, const Arguments&... arguments) {
+  return fail(ErrorCode::OverLimit, pattern, arguments...);
+}
+
+template <class... Arguments>
+[[gnu::cold]] Failure wrong_argument(const char* pattern, const Arguments&... arguments) {
+  return fail(ErrorCode::WrongArgument, pattern, arguments...);
+}
+
+/// The same error, with the place where it happened in front.
+[[gnu::cold]] inline Failure located(std::string_view place, const Error& error) {
+  return fail(error.code(), "{}: {}", place, error.message());
+}
+
+class ResultBase {
+ public:
+  ResultBase() = default;
+  ResultBase(Failure failure) noexcept : failure_(std::move(failure)) {}
+  ResultBase(const Error& error) : failure_(error) {}
+
+  [[nodiscard]] bool ok() const noexcept { return !failure_; }
+  explicit operator bool() const noexcept { return ok(); }
+
+  /// Only when !ok().
+  [[nodiscard]] const Error& error() const noexcept { return failure_.error(); }
+
+  /// The error, in a form that converts to any Result without a copy.
+  Failure failure() && noexcept { return std::move(failure_); }
+
+ protected:
+  void raise_if_failed() const { failure_.raise_if_set(); }
+
+ private:
+  Failure failure_;
+};
+
+}  // namespace detail
+
+/// A value or an Error. On an error, value() throws it, or aborts where exceptions are off: test ok() first there.
+template <class T>
+class [[nodiscard]] Result : public detail::ResultBase {
+ public:
+  Result(detail::Failure failure) noexcept : ResultBase(std::move(failure)) {}
+  Result(const Error& error) : ResultBase(error) {}
+  Result(const T& value) : value_(value) {}
+  Result(T&& value) : value_(std::move(value)) {}
+
+  T& value() & { return raise_if_failed(), *value_; }
+  const T& value() const& { return raise_if_failed(), *value_; }
+  T value() && { return raise_if_failed(), std::move(*value_); }
+
+  /// These do not check.
+  T& operator*() & noexcept { return *value_; }
+  const T& operator*() const& noexcept { return *value_; }
+  T&& operator*() && noexcept { return std::move(*value_); }
+  T* operator->() noexcept { return &*value_; }
+  const T* operator->() const noexcept { return &*value_; }
+
+ private:
+  std::optional<T> value_;
+};
+
+template <>
+class [[nodiscard]] Result<void> : public detail::ResultBase {
+ public:
+  using ResultBase::ResultBase;
+
+  void value() const { raise_if_failed(); }
+};
+
+using Status = Result<void>;
+
+}  // namespace inlay
+
+// ---- inlay/core/shape.hpp
+// Shape: a tensor's extents, any of which may be dynamic, as may the rank itself.
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace inlay {
+
+/// An extent that is not known until the inputs' shapes or data are.
+inline constexpr std::int64_t dynamic = -1;
+
+/// Small enough that the product of two extents cannot overflow.
+inline constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
+
+namespace detail {
+
+/// Small enough that a byte count, and sums of a few of them, fit a size_t.
+inline constexpr std::int64_t max_elements = std::int64_t{1} << (sizeof(std::size_t) >= 8 ? 44 : 28);
+
+/// Saturates, so that a later limit check sees an overflow.
+constexpr std::int64_t extent_product(std::int64_t a, std::int64_t b) {
+  if (a == 0 || b == 0) {
+    return 0;
+  }
+  if (a == dynamic || b == dynamic) {
+    return dynamic;
+  }
+  std::int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<std::int64_t>::max() : product;
+}
+
+constexpr bool extents_agree(std::int64_t a, std::int64_t b) { return a == b || a == dynamic || b == dynamic; }
+
+template <class T>
+constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+constexpr T round_up(T value, std::type_identity_t<T> multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+}  // namespace detail
+
+/// The default shape is a scalar's.
+class Shape : public Dims {
+ public:
+  using Dims::Dims;
+  constexpr Shape() = default;
+  constexpr Shape(const Dims& extents) : Dims(extents) {}
+
+  static constexpr Shape unranked() {
+    Shape shape;
+    shape.ranked_ = false;
+    return shape;
+  }
+
+  /// A known rank, with every extent dynamic.
+  static constexpr Shape of_rank(std::size_t rank) { return filled(rank, dynamic); }
+
+  [[nodiscard]] constexpr bool ranked() const { return ranked_; }
+  [[nodiscard]] constexpr std::size_t rank() const { return size(); }
+  [[nodiscard]] constexpr bool is_static() const { return ranked_ && std::find(begin(), end(), dynamic) == end(); }
+
+  /// The product of extents [first, last), or `dynamic`.
+  [[nodiscard, gnu::noinline]] constexpr std::int64_t product(std::size_t first = 0,
+                                                              std::size_t last = max_rank) const {
+    std::int64_t count = ranked_ ? 1 : dynamic;
+    for (std::size_t axis = first; axis < std::min(last, rank()); ++axis) {
+      count = detail::extent_product(count, (*this)[axis]);
+    }
+    return count;
+  }
+
+  /// product() of a static shape, as a size.
+  [[nodiscard]] constexpr std::size_t count(std::size_t first = 0, std::size_t last = max_rank) const {
+    return static_cast<std::size_t>(product(first, last));
+  }
+
+  /// Whether some tensor could have both shapes.
+  [[nodiscard]] constexpr bool agrees_with(const Shape& other) const {
+    return !ranked_ || !other.ranked_ || std::equal(begin(), end(), other.begin(), other.end(), detail::extents_agree);
+  }
+
+  friend constexpr bool operator==(const Shape& a, const Shape& b) {
+    return a.ranked_ == b.ranked_ && static_cast<const Dims&>(a) == static_cast<const Dims&>(b);
+  }
+
+ private:
+  bool ranked_ = true;
+};
+
+/// "[1, 3, ?, ?]"; "[...]" when the rank is unknown.
+[[gnu::noinline]] inline std::string to_string(const Shape& shape) {
+  std::string items = shape.ranked() ? "" : "...";
+  for (const std::int64_t extent : shape) {
+    detail::append_item(items, extent == dynamic ? "?" : std::to_string(extent));
+  }
+  return "[" + items + "]";
+}
+
+namespace detail {
+
+/// After this check, no arithmetic on the shape's extents or byte size overflows.
+inline Status check_shape(const Shape& shape) {
+  if (shape.overflowed()) {
+    return unsupported("a tensor has more than {} axes", max_rank);
+  }
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < dynamic) {
+      return malformed("shape {} has a negative extent", shape);
+    }
+    count = extent_product(count, std::max<std::int64_t>(extent, 1));
+    if (extent > max_extent || count > max_elements) {
+      return over_limit("shape {} is too large: it exceeds the limit of {} per axis or {} elements", shape, max_extent,
+                        max_elements);
+    }
+  }
+  return {};
+}
+
+/// A negative axis counts from the end.
+inline Result<std::size_t> resolve_axis(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count) {
+    return malformed("axis {} is outside a tensor of rank {}", axis, rank);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
+/// resolve_axis for an axis that a shape rule has accepted.
+constexpr std::size_t wrap_axis(std::int64_t axis, std::size_t rank) {
+  return static_cast<std::size_t>(axis < 0 ? axis + static_cast<std::int64_t>(rank) : axis);
+}
+
+/// Resolves each axis, in order, and refuses repeats.
+inline Result<Dims> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
+  Dims resolved;
+  for (const std::int64_t axis : axes) {
+    INLAY_TRY_ASSIGN(const std::size_t index, resolve_axis(axis, rank));
+    if (std::find(resolved.begin(), resolved.end(), static_cast<std::int64_t>(index)) != resolved.end()) {
+      return malformed("axis {} is listed twice", axis);
+    }
+    resolved.push_back(static_cast<std::int64_t>(index));
+  }
+  return resolved;
+}
+
+/// first, first + 1, ..., last - 1.
+constexpr Dims axis_range(std::size_t first, std::size_t last) {
+  Dims axes;
+  for (std::size_t axis = first; axis < last; ++axis) {
+    axes.push_back(static_cast<std::int64_t>(axis));
+  }
+  return axes;
+}
+
+constexpr bool has_axis(const Dims& axes, std::size_t axis) {
+  return std::find(axes.begin(), axes.end(), static_cast<std::int64_t>(axis)) != axes.end();
+}
+
+/// Element i of the result is element order[i] of `items`.
+constexpr Dims permute(const Dims& items, const Dims& order) {
+  Dims result;
+  for (const std::int64_t source : order) {
+    result.push_back(items[static_cast<std::size_t>(source)]);
+  }
+  return result;
+}
+
+constexpr Dims inverse_permutation(const Dims& order) {
+  Dims inverse = order;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    inverse[static_cast<std::size_t>(order[i])] = static_cast<std::int64_t>(i);
+  }
+  return inverse;
+}
+
+/// NumPy's rule.
+inline Result<Shape> broadcast(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.rank() < b.rank() ? a : b;
+  Shape result = a.rank() < b.rank() ? b : a;
+  for (std::size_t i = 0; i < shorter.rank(); ++i) {
+    std::int64_t& extent = result[result.rank() - shorter.rank() + i];
+    if (extent == 1 || (extent == dynamic && shorter[i] != 1)) {
+      extent = shorter[i];
+    } else if (shorter[i] != 1 && !extents_agree(extent, shorter[i])) {
+      return malformed("shapes {} and {} do not broadcast", a, b);
+    }
+  }
+  return result;
+}
+
+/// Row-major strides of a static shape, in elements.
+constexpr Dims strides_of(const Shape& shape) {
+  Dims strides;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    strides.push_back(shape.product(axis + 1));
+  }
+  return strides;
+}
+
+/// The strides that read `shape` as if it were broadcast to `rank` axes: 0 where it repeats.
+constexpr Dims broadcast_strides(const Shape& shape, std::size_t rank) {
+  Dims strides = Dims::filled(rank - shape.rank(), 0);
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    strides.push_back(shape[axis] == 1 ? 0 : shape.product(axis + 1));
+  }
+  return strides;
+}
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/core/tensor_info.hpp
+// What is known about a tensor apart from its data, and a typed view of that data.
+
+#include <cmath>
+#include <cstddef>
+#include <string>
+
+namespace inlay {
+
+struct TensorInfo {
+  DType type = DType::Float32;
+  Shape shape{};
+  /// Set on bindings only. Inside a graph, Quantize and Dequantize layers say how integers are to be read.
+  Quantization quantization{};
+
+  /// These two need a static shape.
+  [[nodiscard]] constexpr std::size_t count() const { return shape.count(); }
+  [[nodiscard]] constexpr std::size_t bytes() const { return count() * size_of(type); }
+
+  friend constexpr bool operator==(const TensorInfo&, const TensorInfo&) = default;
+};
+
+/// "float32[1, 10]"
+[[gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
+  return detail::format("{}{}", info.type, info.shape);
+}
+
+/// The stored integer for a real number, for an input whose info is quantized. Ties round away from zero, and the
+/// result saturates.
+template <std::integral Stored>
+Stored quantize(float real, const TensorInfo& info) {
+  const float steps = std::round(real / info.quantization.scale);
+  return detail::convert_element<Stored>((std::isnan(steps) ? 0.0 : steps) + info.quantization.zero_point);
+}
+
+/// The real number that a stored integer stands for.
+constexpr float dequantize(std::int64_t stored, const TensorInfo& info) {
+  return static_cast<float>(stored - info.quantization.zero_point) * info.quantization.scale;
+}
+
+/// Contiguous row-major elements that someone else owns.
+template <Element T>
+class TensorView {
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  constexpr TensorView(T* data, const Shape& shape) : data_(data), size_(shape.count()), shape_(shape) {}
+
+  constexpr operator TensorView<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data_, shape_};
+  }
+
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr std::size_t size() const { return size_; }
+  [[nodiscard]] constexpr const Shape& shape() const { return shape_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size_; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+ private:
+  T* data_;
+  std::size_t size_;
+  Shape shape_;
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/inference.hpp
+// What a layer's type and shape rules see. The same rules run on dynamic shapes at import and on static ones at run
+// time.
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace inlay {
+namespace detail {
+
+/// In a partly known integer tensor, such as the shape of an input with a dynamic batch, an element that is not known.
+inline constexpr std::int64_t unknown_element = std::numeric_limits<std::int64_t>::min();
+
+struct Operand {
+  /// Null for an optional input that is left out.
+  const TensorInfo* info = nullptr;
+  bool known = false;
+  const void* data = nullptr;
+  /// Where `known` is false, what is known of the elements, if anything.
+  const Ints* partial = nullptr;
+};
+
+}  // namespace detail
+
+/// A node's inputs, before any data flows.
+class Inputs {
+ public:
+  explicit Inputs(std::span<const detail::Operand> operands) : operands_(operands) {}
+
+  [[nodiscard]] std::size_t input_count() const { return operands_.size(); }
+  [[nodiscard]] bool has(std::size_t i) const { return i < operands_.size() && operands_[i].info != nullptr; }
+  [[nodiscard]] const TensorInfo& input(std::size_t i) const { return *operands_[i].info; }
+  [[nodiscard]] DType type(std::size_t i) const { return input(i).type; }
+  [[nodiscard]] const Shape& shape(std::size_t i) const { return input(i).shape; }
+
+  /// Whether input i is there and its elements can be read now.
+  [[nodiscard]] bool known(std::size_t i) const { return has(i) && operands_[i].known; }
+  [[nodiscard]] bool absent_or_known(std::size_t i) const { return !has(i) || known(i); }
+
+  /// These three need known(i).
+  template <class T = void>
+  [[nodiscard]] const T* data(std::size_t i) const {
+    return static_cast<const T*>(operands_[i].data);
+  }
+  [[nodiscard]] std::int64_t integer(std::size_t i, std::size_t element = 0) const {
+    return detail::load_element<std::int64_t>(type(i), data(i), element);
+  }
+  [[nodiscard]] double real(std::size_t i, std::size_t element = 0) const {
+    return detail::load_element<double>(type(i), data(i), element);
+  }
+
+  /// The elements of an integer input, with unknown_element where they are not known. Empty if the input is left out;
+  /// overflowed() if it is too long or its length is dynamic.
+  [[nodiscard, gnu::noinline]] Ints ints(std::size_t i) const {
+    if (!has(i)) {
+      return {};
+    }
+    if (!known(i) && operands_[i].partial != nullptr) {
+      return *operands_[i].partial;
+    }
+    Ints list = Ints::filled(shape(i).count(), detail::unknown_element);
+    if (known(i)) {
+      detail::load_elements(type(i), data(i), 0, 1, list.size(), list.data());
+    }
+    return list;
+  }
+
+ private:
+  std::span<const detail::Operand> operands_;
+};
+
+/// Before the rules run, every output has input 0's type and no rank.
+class Inference : public Inputs {
+ public:
+  Inference(std::span<const detail::Operand> operands, std::span<TensorInfo> outputs,
+            std::span<const TensorInfo> subgraph_outputs = {})
+      : Inputs(operands), outputs_(outputs), subgraph_outputs_(subgraph_outputs) {}
+
+  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
+  TensorInfo& output(std::size_t i = 0) { return outputs_[i]; }
+
+  /// The outputs of all the node's subgraphs, one subgraph after the other.
+  [[nodiscard]] std::span<const TensorInfo> subgraph_outputs() const { return subgraph_outputs_; }
+
+  /// `return in.yield(shape);` ends most rules.
+  [[gnu::noinline]] Status yield(const Shape& shape) {
+    outputs_[0].shape = shape;
+    return {};
+  }
+
+  /// Checks on input i, which pass if it is left out. `role` names it in the message.
+  [[gnu::noinline]] Status expect_type(std::size_t i, const char* role, DType expected) const {
+    if (has(i) && type(i) != expected) {
+      return detail::malformed("{} has type {}, expected {}", role, type(i), expected);
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status expect_integer(std::size_t i, const char* role) const {
+    if (has(i) && !is_integer(type(i))) {
+      return detail::malformed("{} has type {}, expected an integer type", role, type(i));
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status expect_float(std::size_t i, const char* role) const {
+    if (has(i) && !is_float(type(i))) {
+      return detail::unsupported("{} has type {}, expected a floating-point type", role, type(i));
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status expect_shape(std::size_t i, const char* role, const Shape& expected) const {
+    if (has(i) && !shape(i).agrees_with(expected)) {
+      return detail::malformed("{} has shape {}, expected {}", role, shape(i), expected);
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status expect_count(std::size_t i, const char* role, std::int64_t expected) const {
+    if (has(i) && !detail::extents_agree(shape(i).product(), expected)) {
+      return detail::malformed("{} has shape {}, expected {} element(s)", role, shape(i), expected);
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status expect_rank(std::size_t i, const char* role, std::size_t least,
+                                       std::size_t most = max_rank) const {
+    if (has(i) && shape(i).ranked() && (shape(i).rank() < least || shape(i).rank() > most)) {
+      return detail::malformed("{} has shape {}, expected {} to {} axes", role, shape(i), least, most);
+    }
+    return {};
+  }
+
+  /// Every input from `first` on has input 0's type.
+  [[gnu::noinline]] Status expect_same_types(std::size_t first = 1) const {
+    for (std::size_t i = first; i < input_count(); ++i) {
+      if (has(i) && type(i) != type(0)) {
+        return detail::malformed("input {} has type {}, but input 0 has {}", i, type(i), type(0));
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::span<TensorInfo> outputs_;
+  std::span<const TensorInfo> subgraph_outputs_;
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/layer.hpp
+// What makes a struct a layer, and the per-type table through which untyped code uses it.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <new>
+#include <type_traits>
+
+namespace inlay {
+
+/// Ids below this one belong to the library.
+inline constexpr std::uint32_t first_user_layer_id = 1U << 16;
+
+struct Arity {
+  std::size_t least = 1;
+  std::size_t most = least;
+};
+
+inline constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();
+
+struct LayerTraits {
+  /// Stored in files, so permanent.
+  std::uint32_t id = 0;
+  const char* name = "";
+  /// Inputs past `least` may be left out, unless `most` is any_number.
+  Arity inputs{};
+  Arity outputs{};
+  /// Bit i: the output shape or the kernel's configuration depends on the elements of input i.
+  /// Such inputs are always known() when a kernel is configured.
+  std::uint32_t shape_inputs = 0;
+  std::size_t subgraphs = 0;
+  /// Otherwise infer_shapes() is skipped while an input's rank is unknown.
+  bool takes_unranked = false;
+  /// The kernel allocates the outputs, since only running it tells their shapes.
+  bool data_dependent = false;
+  /// Output 0 is input 0's bytes under another shape.
+  bool view = false;
+  /// The outputs depend on the shapes of the inputs, and not on their elements.
+  bool reads_shapes_only = false;
+};
+
+/// A layer is a plain struct with:
+///   static constexpr LayerTraits traits;
+///   Status infer_shapes(Inference&) const;
+///   Status infer_types(Inference&) const;        optional; runs first, and always
+///   void fields(Fields&);                        if it has members
+///   Ints infer_elements(const Inputs&) const;    optional; what is known of a short integer output
+template <class T>
+concept Layer =
+    std::is_trivially_copyable_v<T> && std::default_initializable<T> && requires(const T& layer, Inference& in) {
+      { T::traits } -> std::convertible_to<LayerTraits>;
+      { layer.infer_shapes(in) } -> std::same_as<Status>;
+    };
+
+template <Layer... Layers>
+struct LayerList {};
+
+namespace detail {
+
+struct LayerType {
+  LayerTraits traits;
+  std::size_t size;
+  void (*construct)(void* layer);
+  void (*fields)(void* layer, Fields&);
+  Status (*infer_types)(const void* layer, Inference&);
+  Status (*infer_shapes)(const void* layer, Inference&);
+  Ints (*infer_elements)(const void* layer, const Inputs&);
+};
+
+/// Rules run once per node, so they are marked cold: compilers then build them small, and sooner.
+template <Layer L>
+struct ErasedLayer {
+  [[gnu::cold]] static void construct(void* layer) { new (layer) L{}; }
+
+  [[gnu::cold]] static void fields([[maybe_unused]] void* layer, [[maybe_unused]] Fields& field) {
+    if constexpr (!std::is_empty_v<L>) {
+      static_cast<L*>(layer)->fields(field);
+    }
+  }
+
+  [[gnu::cold]] static Status infer_types([[maybe_unused]] const void* layer, [[maybe_unused]] Inference& in) {
+    if constexpr (requires { &L::infer_types; }) {
+      return static_cast<const L*>(layer)->infer_types(in);
+    } else {
+      return {};
+    }
+  }
+
+  [[gnu::cold]] static Status infer_shapes(const void* layer, Inference& in) {
+    return static_cast<const L*>(layer)->infer_shapes(in);
+  }
+
+  static constexpr auto infer_elements() -> Ints (*)(const void*, const Inputs&) {
+    if constexpr (requires { &L::infer_elements; }) {
+      return [](const void* layer, const Inputs& in) { return static_cast<const L*>(layer)->infer_elements(in); };
+    } else {
+      return nullptr;
+    }
+  }
+};
+
+template <Layer L>
+inline constexpr LayerType layer_type{L::traits,
+                                      sizeof(L),
+                                      &ErasedLayer<L>::construct,
+                                      &ErasedLayer<L>::fields,
+                                      &ErasedLayer<L>::infer_types,
+                                      &ErasedLayer<L>::infer_shapes,
+                                      ErasedLayer<L>::infer_elements()};
+
+template <class... Lists>
+struct Joined;
+
+template <class List>
+struct Joined<List> {
+  using Type = List;
+};
+
+template <class... A, class... B, class... Rest>
+struct Joined<LayerList<A...>, LayerList<B...>, Rest...> : Joined<LayerList<A..., B...>, Rest...> {};
+
+}  // namespace detail
+
+/// `JoinLayers<AllLayers, LayerList<MyLayer>>`
+template <class... Lists>
+using JoinLayers = typename detail::Joined<Lists...>::Type;
+
+}  // namespace inlay
+
+// ---- inlay/core/memory.hpp
+// Allocator, and Buffer: where weights, packed weights and arenas get their memory.
+
+#include <cstddef>
+#include <new>
+#include <utility>
+
+namespace inlay {
+
+/// A cache line, and enough for any vector load.
+inline constexpr std::size_t buffer_alignment = 64;
+
+/// `allocate` returns memory aligned to buffer_alignment, or null.
+struct Allocator {
+  void* (*allocate)(void* user, std::size_t bytes) = [](void* /*user*/, std::size_t bytes) {
+    return ::operator new(bytes, std::align_val_t{buffer_alignment}, std::nothrow);
+  };
+  void (*release)(void* user, void* memory) = [](void* /*user*/, void* memory) {
+    ::operator delete(memory, std::align_val_t{buffer_alignment});
+  };
+  void* user = nullptr;
+};
+
+namespace detail {
+
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(const Buffer&) = delete;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (data_ != nullptr) {
+      release_(user_, data_);
+    }
+  }
+
+  /// Makes room for `bytes`. Growing loses the contents; a failure keeps them.
+  [[gnu::noinline]] Status reserve(std::size_t bytes, const Allocator& allocator = {}) {
+    if (bytes > size_) {
+      Buffer larger;
+      larger.data_ = static_cast<std::byte*>(allocator.allocate(allocator.user, bytes));
+      if (larger.data_ == nullptr) {
+        return over_limit("out of memory: could not allocate {} bytes", bytes);
+      }
+      larger.size_ = bytes;
+      larger.release_ = allocator.release;
+      larger.user_ = allocator.user;
+      swap(larger);
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(release_, other.release_);
+    std::swap(user_, other.user_);
+  }
+
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+  void (*release_)(void*, void*) = nullptr;
+  void* user_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/kernels/kernel.hpp
+// The contract between a kernel and whoever runs it.
+//
+//   template <class Backend> struct Kernel<MyLayer, Backend> {
+//     struct Params { ... };                                      // trivially copyable, with no pointers
+//     static Status pack(const MyLayer&, Packing&);               // optional; once per network
+//     static Status configure(const MyLayer&, Setup&, Params&);   // once per set of input shapes; all checks go here
+//     static void run(const Params&, const Operands&);            // no allocation; may return a Fault instead
+//   };
+//
+// A node whose outputs are all empty is neither configured nor run, unless its layer is data_dependent.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace inlay {
+
+template <class Layer, class Backend>
+struct Kernel;
+
+/// An error that only the data reveals. `pattern` has up to two "{}", for `found` and `expected`; null means success.
+struct [[nodiscard]] Fault {
+  const char* pattern = nullptr;
+  std::int64_t found = 0;
+  std::int64_t expected = 0;
+
+  explicit operator bool() const { return pattern != nullptr; }
+};
+
+namespace detail {
+
+/// What the runtime gives a kernel of a data_dependent layer.
+class DynamicOutputs {
+ public:
+  virtual Fault allocate(std::size_t output, const Shape& shape, void*& data) = 0;
+
+ protected:
+  ~DynamicOutputs() = default;
+};
+
+/// A block of memory that a kernel fills before any run.
+class KernelData {
+ public:
+  KernelData(Buffer& buffer, const Allocator& allocator) : buffer_(buffer), allocator_(allocator) {}
+
+  template <class T>
+  Result<T*> allocate(std::size_t count) {
+    INLAY_TRY(buffer_.reserve(count * sizeof(T), allocator_));
+    return reinterpret_cast<T*>(buffer_.data());
+  }
+
+ private:
+  Buffer& buffer_;
+  const Allocator& allocator_;
+};
+
+/// What a kernel asks of the planner.
+struct KernelNeeds {
+  const char* name = "plain";
+  std::size_t shared_scratch = 0;
+  std::size_t worker_scratch = 0;
+  /// Bit i: output 0 may take the place of input i.
+  std::uint32_t in_place = 0;
+  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
+  std::size_t exact_scratch = 0;
+  /// and the least distance by which output 0 may start before input 0.
+  std::size_t overlap_lead = ~std::size_t{0};
+};
+
+}  // namespace detail
+
+/// pack() sees the constants as known(). Other shapes may be dynamic or unranked, so a layer whose kernel packs
+/// should be takes_unranked: its shape rule has then checked the weights whatever the input.
+class Packing : public Inputs {
+ public:
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed) : Inputs(operands), packed_(packed) {}
+
+  /// One block, which every run then finds in Operands::packed.
+  template <class T>
+  Result<T*> allocate(std::size_t count) {
+    return packed_.allocate<T>(count);
+  }
+
+  /// Promises that configure() and run() never read the elements of input i, so that they can be freed.
+  void consume(std::size_t i) { consumed_ |= 1U << i; }
+  [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
+
+ private:
+  detail::KernelData packed_;
+  std::uint32_t consumed_ = 0;
+};
+
+/// configure() sees static shapes, and the elements of the layer's shape_inputs.
+class Setup : public Inputs {
+ public:
+  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
+        detail::KernelData table)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table) {}
+
+  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
+  [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
+
+  /// What pack() allocated, or null.
+  template <class T = void>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(packed_);
+  }
+
+  /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
+  template <class T>
+  Result<T*> allocate_table(std::size_t count) {
+    return table_.allocate<T>(count);
+  }
+
+  /// Uninitialised bytes that are the kernel's for the length of a run: some shared, and some for each worker.
+  void request_scratch(std::size_t shared, std::size_t per_worker = 0) {
+    needs_.shared_scratch = detail::round_up(shared, buffer_alignment);
+    needs_.worker_scratch = detail::round_up(per_worker, buffer_alignment);
+    needs_.exact_scratch = per_worker != 0 ? needs_.shared_scratch + per_worker : shared;
+  }
+
+  /// Says that run(), on one thread, is right even if output 0 overlaps input 0, provided that the output starts at
+  /// least `lead` bytes before the input.
+  void allow_overlap(std::size_t lead) { needs_.overlap_lead = lead; }
+
+  /// Says that run() is right even if output 0 and input i are the same memory. It happens only for equal byte sizes.
+  void allow_in_place(std::size_t i) { needs_.in_place |= 1U << i; }
+
+  /// Names the code path, for profiles and tests.
+  void name_kernel(const char* name) { needs_.name = name; }
+
+  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
+  Status require_float32(std::size_t i = 0) const {
+    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
+  }
+
+  [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
+
+ private:
+  std::span<const TensorInfo> outputs_;
+  const void* packed_;
+  detail::KernelData table_;
+  detail::KernelNeeds needs_;
+};
+
+/// The memory of one run. Tensors are aligned to their element only, and nothing past their end may be touched.
+struct Operands {
+  /// One per input of the node, and null past those, up to the layer's most. Null too for an input that is left out.
+  const void* const* inputs = nullptr;
+  void* const* outputs = nullptr;
+  const void* packed_data = nullptr;
+  const void* table_data = nullptr;
+  std::byte* shared_scratch = nullptr;
+  std::byte* first_worker_scratch = nullptr;
+  std::size_t worker_scratch_bytes = 0;
+  Executor* executor = nullptr;
+  detail::DynamicOutputs* dynamic_outputs = nullptr;
+
+  template <class T = void>
+  [[nodiscard]] const T* input(std::size_t i) const {
+    return static_cast<const T*>(inputs[i]);
+  }
+  template <class T = void>
+  [[nodiscard]] T* output(std::size_t i = 0) const {
+    return static_cast<T*>(outputs[i]);
+  }
+  template <class T>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(packed_data);
+  }
+  template <class T>
+  [[nodiscard]] const T* table() const {
+    return static_cast<const T*>(table_data);
+  }
+  template <class T>
+  [[nodiscard]] T* scratch() const {
+    return reinterpret_cast<T*>(shared_scratch);
+  }
+  template <class T>
+  [[nodiscard]] T* worker_scratch(std::size_t worker) const {
+    return reinterpret_cast<T*>(first_worker_scratch + worker * worker_scratch_bytes);
+  }
+
+  /// For data_dependent layers, in place of output(): gives output i its shape and its memory.
+  Fault allocate_output(std::size_t i, const Shape& shape, void*& data) const {
+    return dynamic_outputs->allocate(i, shape, data);
+  }
+
+  /// Calls work(index, worker) for each index below `count`, on several threads if `cost`, roughly the multiply-adds
+  /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
+  template <class Work>
+  void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
+    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
+      (*static_cast<const Work*>(erased))(index, worker);
+    });
+  }
+
+ private:
+  [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
+    constexpr std::uint64_t worth_a_fork = 200'000;
+    if (executor != nullptr && count > 1 && cost >= worth_a_fork) {
+      executor->run(count, task, work);
+      return;
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      task(work, index, 0);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/static_model.hpp
+// What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
+
+#include <array>
+#include <cstring>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+namespace inlay {
+
+/// Contiguous row-major elements that someone else owns.
+template <Element T, std::size_t... Extents>
+class StaticTensor {
+ public:
+  using value_type = std::remove_const_t<T>;
+  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
+
+  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
+
+  template <class Other, std::size_t... Others>
+  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
+      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
+    check<Other, (Others * ... * 1)>();
+    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
+                  "wrong shape: the two tensors have different extents");
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
+  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+  /// Each copies exactly size() elements of exactly this type.
+  template <class Other, std::size_t Count>
+  void assign(const std::array<Other, Count>& from) const {
+    copy<Count>(from.data());
+  }
+  template <class Other, std::size_t Count>
+  void assign(const Other (&from)[Count]) const {
+    copy<Count>(from);
+  }
+  template <class Other, std::size_t... Others>
+  void assign(const StaticTensor<Other, Others...>& from) const {
+    copy<size()>(StaticTensor<const T, Extents...>(from).data());
+  }
+
+ private:
+  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
+
+  template <class Other, std::size_t Count>
+  static constexpr void check() {
+    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
+                  "wrong type: the data's elements are not of the tensor's type");
+    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
+  }
+
+  template <std::size_t Count, class Other>
+  void copy(const Other* from) const {
+    static_assert(!std::is_const_v<T>, "an output is read-only");
+    check<Other, Count>();
+    if constexpr (Count != 0) {
+      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
+    }
+  }
+
+  T* data_;
+  Quantization quantization_;
+};
+
+namespace detail {
+
+/// Where a tensor is: in the arena, in constant data, or nowhere.
+struct Place {
+  static constexpr std::size_t outside = ~std::size_t{0};
+
+  const void* constant = nullptr;
+  std::size_t offset = outside;
+
+  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena) const {
+    return offset != outside ? arena + offset : constant;
+  }
+};
+
+constexpr Place at(std::size_t offset) { return {nullptr, offset}; }
+
+/// A value of whichever enum it initialises, some of which have no public name.
+struct Choice {
+  int value;
+
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  constexpr operator Enum() const {
+    return static_cast<Enum>(value);
+  }
+};
+
+template <class L, class Backend, std::size_t InputCount, std::size_t OutputCount>
+struct StaticStep {
+  using Typed = Kernel<L, Backend>;
+
+  typename Typed::Params params{};
+  std::array<Place, InputCount> inputs{};
+  std::array<std::size_t, OutputCount> outputs{};
+  const void* packed = nullptr;
+  const void* table = nullptr;
+  std::size_t scratch = 0;
+  std::size_t worker_scratch = 0;
+};
+
+template <const auto& Step, std::size_t... In, std::size_t... Out>
+INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...> /*inputs*/,
+                                    std::index_sequence<Out...> /*outputs*/) {
+  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
+  const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
+  return std::remove_cvref_t<decltype(Step)>::Typed::run(
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
+                            arena + Step.worker_scratch});
+}
+
+/// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
+/// stack.
+template <const auto& Step>
+[[gnu::noinline]] auto run_step(std::byte* arena) {
+  return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
+                           std::make_index_sequence<Step.outputs.size()>{});
+}
+
+/// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
+inline constexpr std::uint32_t generated_format_version = 1;
+
+/// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
+template <class Backend, bool Narrow>
+constexpr std::uint32_t tile_signature() {
+  using Wide = typename IntegerIsa<typename Backend::Vectors>::WideDot;
+  constexpr Tiles tiles = Backend::Vectors::tiles;
+  constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
+  std::uint32_t hash = generated_format_version;
+  for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
+                                   Wide::tiles.group, dot.rows, dot.group, dot.element_size}) {
+    hash = hash * 31 + static_cast<std::uint32_t>(number);
+  }
+  for (std::size_t i = 0; i < 2 * integer_block; ++i) {
+    hash = hash * 31 + static_cast<std::uint32_t>(Wide::pair_position(i / 2, i % 2));
+  }
+  return hash;
+}
+
+/// False too where the compiler's flags leave the backend out.
+template <class Backend, bool Narrow>
+constexpr bool has_tile_signature(std::uint32_t signature) {
+  if constexpr (requires { Backend::Vectors::tiles; }) {
+    return tile_signature<Backend, Narrow>() == signature;
+  }
+  return false;
+}
+
+struct StaticBinding {
+  std::string_view name;
+  Place place;
+  std::size_t bytes;
+  Quantization quantization;
+};
+
+/// For the C entry points.
+inline const void* find_binding(std::span<const StaticBinding> bindings, const void* arena, std::size_t index,
+                                std::size_t* bytes) {
+  if (bytes != nullptr) {
+    *bytes = index < bindings.size() ? bindings[index].bytes : 0;
+  }
+  return index < bindings.size() ? bindings[index].place.in(static_cast<const std::byte*>(arena)) : nullptr;
+}
+
+template <class... Tensors>
+struct TensorList {};
+
+template <std::size_t Index, class First, class... Rest>
+auto tensor_at(TensorList<First, Rest...> /*list*/) {
+  if constexpr (Index == 0 || sizeof...(Rest) == 0) {
+    return std::type_identity<First>{};
+  } else {
+    return tensor_at<Index - 1>(TensorList<Rest...>{});
+  }
+}
+
+/// An index or a name, as a template argument.
+template <std::size_t Size = 0>
+struct BindingKey {
+  std::size_t index = 0;
+  std::array<char, Size> name{};
+
+  template <std::integral Index>
+  constexpr BindingKey(Index number) : index(static_cast<std::size_t>(number)) {}
+  constexpr BindingKey(const char (&text)[Size + (Size == 0 ? 1 : 0)]) { std::copy_n(text, Size, name.begin()); }
+
+  /// The size of `bindings` if there is none such.
+  [[nodiscard]] constexpr std::size_t find(std::span<const StaticBinding> bindings) const {
+    std::size_t i = 0;
+    while (i < bindings.size() && (Size == 0 ? i != index : bindings[i].name != name.data())) {
+      ++i;
+    }
+    return i;
+  }
+};
+
+template <std::size_t Size>
+BindingKey(const char (&)[Size]) -> BindingKey<Size>;
+
+}  // namespace detail
+
+/// A generated model. It is one pointer: all that changes is in the arena, which the caller owns.
+template <class Plan>
+class StaticModel {
+ public:
+  /// Inputs, outputs, state and scratch included.
+  static constexpr std::size_t arena_bytes = Plan::arena_bytes;
+  static constexpr std::size_t weight_bytes = Plan::weight_bytes;
+  static constexpr std::size_t input_count = Plan::inputs.size();
+  static constexpr std::size_t output_count = Plan::outputs.size();
+
+  struct alignas(Plan::alignment) Arena {
+    std::array<std::byte, arena_bytes> bytes;
+  };
+
+  explicit StaticModel(Arena& arena) : arena_(arena.bytes.data()) { reset(); }
+
+  /// `input<0>()` or `input<"image">()`. A run may overwrite it, and writing to it may overwrite the outputs.
+  template <detail::BindingKey Key = 0>
+  [[nodiscard]] auto input() const {
+    constexpr std::size_t index = Key.find(Plan::inputs);
+    static_assert(index < input_count, "the model has no such input");
+    return tensor<typename Plan::Inputs, Plan::inputs, index>();
+  }
+
+  template <detail::BindingKey Key = 0>
+  [[nodiscard]] auto output() const {
+    constexpr std::size_t index = Key.find(Plan::outputs);
+    static_assert(index < output_count, "the model has no such output");
+    return tensor<typename Plan::Outputs, Plan::outputs, index>();
+  }
+
+  /// A Fault is an error that only the data reveals, such as an index out of range. It leaves the state as it was.
+  [[nodiscard]] Fault run() const { return Plan::run(arena_); }
+
+  /// Gives the state of a streaming model its first value.
+  void reset() const { Plan::reset(arena_); }
+
+ private:
+  template <class List, const auto& Bindings, std::size_t Index>
+  [[nodiscard]] auto tensor() const {
+    using Tensor = typename decltype(detail::tensor_at<Index>(List{}))::type;
+    constexpr detail::StaticBinding binding = Bindings[std::min(Index, Bindings.size() - 1)];
+    void* data = const_cast<void*>(binding.place.in(arena_));
+    return Tensor(static_cast<typename Tensor::value_type*>(data), binding.quantization);
+  }
+
+  std::byte* arena_;
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/window.hpp
+// Window: how a kernel slides over one to three spatial axes. Spatial layers are channels-last: [N, spatial..., C].
+
+namespace inlay {
+
+enum class Padding : std::uint8_t {
+  Explicit,
+  SameUpper,  ///< ceil(size / stride) outputs; an odd cell of padding goes at the end.
+  SameLower,  ///< The same, with the odd cell at the beginning.
+};
+
+constexpr const char* enum_names(Padding /*tag*/) { return "Explicit SameUpper SameLower"; }
+
+/// What happens to a last window that does not fit.
+enum class Overhang : std::uint8_t {
+  Drop,
+  KeepInside,  ///< Keep it if it starts before the end padding: ONNX's ceil_mode.
+  Keep,
+};
+
+constexpr const char* enum_names(Overhang /*tag*/) { return "Drop KeepInside Keep"; }
+
+namespace detail {
+
+inline constexpr std::size_t max_spatial_rank = 3;
+
+/// One spatial axis with its padding resolved. The defaults describe an axis that is not there.
+struct WindowAxis {
+  std::int64_t input = 1;
+  std::int64_t output = 1;
+  std::int64_t kernel = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t pad_begin = 0;
+  std::int64_t pad_end = 0;
+
+  [[nodiscard]] constexpr std::int64_t span() const { return (kernel - 1) * dilation + 1; }
+
+  constexpr void split_padding(std::int64_t total, Padding padding) {
+    total = std::max<std::int64_t>(total, 0);
+    pad_begin = padding == Padding::SameUpper ? total / 2 : total - total / 2;
+    pad_end = total - pad_begin;
+  }
+};
+
+/// A list that is empty, or has one entry of at least `least` per spatial axis.
+inline Status check_spatial_list(const char* name, const Dims& list, std::size_t axes, std::int64_t least) {
+  const auto fits = [&](std::int64_t item) { return item >= least && item <= max_extent; };
+  if ((!list.empty() && list.size() != axes) || !std::all_of(list.begin(), list.end(), fits)) {
+    return malformed("{} is {}, expected {} number(s) from {} to {}", name, list, axes, least, max_extent);
+  }
+  return {};
+}
+
+}  // namespace detail
+
+/// Each list has one entry per spatial axis, or none for the default.
+struct Window {
+  Dims strides{};
+  Dims dilations{};
+  Dims pads_begin{};
+  Dims pads_end{};
+  Padding padding = Padding::Explicit;
+
+  void fields(Fields& field) {
+    field(20, "strides", strides);
+    field(21, "dilations", dilations);
+    field(22, "pads_begin", pads_begin);
+    field(23, "pads_end", pads_end);
+    field(24, "padding", padding);
+  }
+
+  [[nodiscard]] Status check(std::size_t axes) const {
+    INLAY_TRY(detail::check_spatial_list("strides", strides, axes, 1));
+    INLAY_TRY(detail::check_spatial_list("dilations", dilations, axes, 1));
+    INLAY_TRY(detail::check_spatial_list("pads_begin", pads_begin, axes, 0));
+    return detail::check_spatial_list("pads_end", pads_end, axes, 0);
+  }
+
+  /// The stated numbers for one axis; `output` is left dynamic.
+  [[nodiscard]] constexpr detail::WindowAxis stated(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
+    return {input,
+            dynamic,
+            kernel,
+            strides.at_or(axis, 1),
+            dilations.at_or(axis, 1),
+            pads_begin.at_or(axis, 0),
+            pads_end.at_or(axis, 0)};
+  }
+
+  /// `output` is 0 if not even one window fits.
+  [[nodiscard, gnu::noinline]] constexpr detail::WindowAxis slide(std::size_t axis, std::int64_t input,
+                                                                  std::int64_t kernel,
+                                                                  Overhang overhang = Overhang::Drop) const {
+    detail::WindowAxis a = stated(axis, input, kernel);
+    if (input == dynamic || kernel == dynamic) {
+      return a;
+    }
+    if (padding != Padding::Explicit) {
+      a.output = detail::divide_up(input, a.stride);
+      a.split_padding((a.output - 1) * a.stride + a.span() - input, padding);
+      return a;
+    }
+    const std::int64_t room = input + a.pad_begin + a.pad_end - a.span();
+    const std::int64_t reach = room + (overhang == Overhang::Drop ? 0 : a.stride - 1);
+    a.output = reach < 0 ? 0 : reach / a.stride + 1;
+    if (overhang == Overhang::KeepInside && a.output > 0 && (a.output - 1) * a.stride >= input + a.pad_begin) {
+      --a.output;
+    }
+    return a;
+  }
+
+  /// [N, outputs..., channels] for an input of [N, spatial..., C].
+  [[nodiscard]] Result<Shape> output_shape(const Shape& input, const Dims& kernel, std::int64_t channels,
+                                           Overhang overhang = Overhang::Drop) const {
+    INLAY_TRY(check(kernel.size()));
+    Shape shape{input[0]};
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      shape.push_back(slide(axis, input[axis + 1], kernel[axis], overhang).output);
+      if (kernel[axis] == 0 || (shape.back() == 0 && input[axis + 1] != 0)) {
+        return detail::malformed("a window of {} does not fit the channels-last input {}", kernel, input);
+      }
+    }
+    shape.push_back(channels);
+    return shape;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/geometry.hpp
+// A sliding window on static shapes, always as three spatial axes, and the tables of input pointers made from it.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace inlay::detail {
+
+struct Geometry {
+  std::size_t batch = 1;
+  std::size_t channels = 1;
+  WindowAxis depth{};
+  WindowAxis height{};
+  WindowAxis width{};
+
+  /// `axis(i)` gives spatial axis i of a channels-last input.
+  template <class Axis>
+  static constexpr Geometry of(const Shape& input, Axis axis) {
+    Geometry geometry{input.count(0, 1), input.count(input.rank() - 1)};
+    const std::array<WindowAxis*, 3> last_first{&geometry.width, &geometry.height, &geometry.depth};
+    for (std::size_t i = 0; i + 2 < input.rank(); ++i) {
+      *last_first[input.rank() - 3 - i] = axis(i);
+    }
+    return geometry;
+  }
+
+  [[gnu::cold, gnu::noinline]] static constexpr Geometry sliding(const Window& window, const Shape& input,
+                                                                 const Dims& kernel,
+                                                                 Overhang overhang = Overhang::Drop) {
+    return of(input, [&](std::size_t i) { return window.slide(i, input[i + 1], kernel[i], overhang); });
+  }
+
+  /// A line is one row of output pixels. A kernel row is the taps that differ in width only.
+  [[nodiscard]] constexpr std::size_t lines() const {
+    return batch * static_cast<std::size_t>(depth.output * height.output);
+  }
+  [[nodiscard]] constexpr std::size_t line_pixels() const { return static_cast<std::size_t>(width.output); }
+  [[nodiscard]] constexpr std::size_t pixels() const { return lines() * line_pixels(); }
+  [[nodiscard]] constexpr std::size_t kernel_rows() const {
+    return static_cast<std::size_t>(depth.kernel * height.kernel);
+  }
+  [[nodiscard]] constexpr std::size_t kernel_width() const { return static_cast<std::size_t>(width.kernel); }
+  [[nodiscard]] constexpr std::size_t taps() const { return kernel_rows() * kernel_width(); }
+
+  /// About how many input pixels each output pixel is the first to read.
+  [[nodiscard]] constexpr std::size_t fresh_pixels() const {
+    return static_cast<std::size_t>(std::min(width.stride, width.kernel) * std::min(height.stride, height.kernel));
+  }
+
+  /// Whether each output pixel reads exactly the input pixel in its own place.
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    const auto same = [](const WindowAxis& a) {
+      return a.kernel == 1 && a.stride == 1 && a.pad_begin == 0 && a.input == a.output;
+    };
+    return same(depth) && same(height) && same(width);
+  }
+
+  /// Where a line's windows begin, padding included.
+  struct Origin {
+    std::int64_t image;
+    std::int64_t z;
+    std::int64_t y;
+  };
+
+  [[nodiscard]] constexpr Origin origin(std::size_t line) const {
+    const auto plane = static_cast<std::int64_t>(line) / height.output;
+    return {plane / depth.output, plane % depth.output * depth.stride - depth.pad_begin,
+            static_cast<std::int64_t>(line) % height.output * height.stride - height.pad_begin};
+  }
+
+  /// Calls `visit` for each kernel row of a line, in order, with the input row that it reads, or null for padding.
+  template <class T, class Visitor>
+  void for_each_input_row(const T* input, std::size_t line, Visitor visit) const {
+    const Origin start = origin(line);
+    for (std::int64_t kz = 0, z = start.z; kz < depth.kernel; ++kz, z += depth.dilation) {
+      for (std::int64_t ky = 0, y = start.y; ky < height.kernel; ++ky, y += height.dilation) {
+        const bool inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
+        const std::int64_t pixel = inside ? ((start.image * depth.input + z) * height.input + y) * width.input : 0;
+        visit(inside ? input + static_cast<std::size_t>(pixel) * channels : nullptr);
+      }
+    }
+  }
+
+  /// Points at `count` pixels of an input row, from column `x` on and `step` apart; at `padding` outside the row.
+  template <class T>
+  void point_along(const T* row, std::int64_t x, std::int64_t step, std::size_t count, const T* padding,
+                   const T** pointers) const {
+    const auto end = static_cast<std::uint64_t>(row != nullptr ? width.input : 0);
+    const std::size_t pitch = channels;
+    for (std::size_t i = 0; i < count; ++i, x += step) {
+      pointers[i] = static_cast<std::uint64_t>(x) < end ? row + static_cast<std::size_t>(x) * pitch : padding;
+    }
+  }
+};
+
+/// The GEMM's row pointers for a block of a convolution's output pixels: one segment per tap or, where pixels have few
+/// channels, one per kernel row. Such a row is contiguous in the input, and is copied only where it crosses the border.
+struct TapTable {
+  /// Packed weights hold a copy, so the members are of fixed width, with no padding between them.
+  std::uint32_t whole_rows = 0;
+  std::uint32_t segments = 0;
+  /// In elements.
+  std::uint32_t segment_depth = 0;
+
+  static constexpr TapTable of(bool whole_rows, std::size_t segments, std::size_t depth) {
+    return {whole_rows ? 1U : 0U, static_cast<std::uint32_t>(segments), static_cast<std::uint32_t>(depth)};
+  }
+
+  static constexpr TapTable of(const Geometry& g, std::size_t groups, bool whole_rows) {
+    return whole_rows ? of(true, g.kernel_rows(), g.kernel_width() * g.channels)
+                      : of(false, g.taps(), g.channels / groups);
+  }
+
+  /// Elements of padding that fill() needs to point at.
+  [[nodiscard]] constexpr std::size_t padding_size(const Geometry& g) const {
+    return std::max<std::size_t>(segment_depth, g.channels);
+  }
+
+  [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {
+    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
+    return segments * pixels * (8 + (whole_rows ? segment_depth * element_size : 0));
+  }
+
+  /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
+  template <class T>
+  [[gnu::noinline]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first, std::size_t count,
+                              const T** table) const {
+    T* copies = reinterpret_cast<T*>(table + segments * count);
+    const WindowAxis& w = g.width;
+    for (std::size_t done = 0, run = 0; done < count; done += run) {
+      const std::size_t column = (first + done) % g.line_pixels();
+      run = std::min(count - done, g.line_pixels() - column);
+      const std::int64_t x = static_cast<std::int64_t>(column) * w.stride - w.pad_begin;
+      const T** pointers = table + done;
+      g.for_each_input_row(input, (first + done) / g.line_pixels(), [&](const T* row) {
+        for (std::int64_t tap = 0; tap < (whole_rows ? 1 : w.kernel); ++tap, pointers += count) {
+          g.point_along(row, x + tap * w.dilation, w.stride, run, padding, pointers);
+        }
+        if (whole_rows && row != nullptr) {
+          patch_borders(g, row, x, run, padding, pointers - count, copies);
+        }
+      });
+    }
+  }
+
+ private:
+  template <class T>
+  void patch_borders(const Geometry& g, const T* row, std::int64_t x, std::size_t run, const T* padding,
+                     const T** pointers, T*& copies) const {
+    const WindowAxis& w = g.width;
+    const auto patch = [&](std::size_t i) {
+      const std::int64_t start = x + static_cast<std::int64_t>(i) * w.stride;
+      if (start >= 0 && start + w.kernel <= w.input) {
+        return false;
+      }
+      std::memcpy(copies, padding, segment_depth * sizeof(T));
+      const std::int64_t from = std::max<std::int64_t>(start, 0);
+      if (const std::int64_t to = std::min(start + w.kernel, w.input); from < to) {
+        std::memcpy(copies + static_cast<std::size_t>(from - start) * g.channels,
+                    row + static_cast<std::size_t>(from) * g.channels,
+                    static_cast<std::size_t>(to - from) * g.channels * sizeof(T));
+      }
+      pointers[i] = std::exchange(copies, copies + segment_depth);
+      return true;
+    };
+    std::size_t left = 0;
+    while (left < run && patch(left)) {
+      ++left;
+    }
+    while (run > left && patch(run - 1)) {
+      --run;
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/unary.hpp
+// Unary: one function of each element. It is also the activation that other layers fuse.
+
+#include <limits>
+
+namespace inlay {
+
+/// The numbers are stored in files: append only.
+enum class UnaryOp : std::uint8_t {
+  Identity,
+  Clamp,        ///< min(max(x, alpha), beta)
+  Affine,       ///< alpha * x + beta
+  LeakyRelu,    ///< x < 0 ? alpha * x : x
+  Elu,          ///< beta * (x < 0 ? alpha * (exp(x) - 1) : x)
+  HardSigmoid,  ///< alpha * x + beta, clamped to [0, 1]
+  HardSwish,    ///< x * HardSigmoid(x) with alpha 1/6 and beta 1/2
+  Sigmoid,
+  Silu,
+  Tanh,
+  Gelu,
+  GeluTanh,
+  Softplus,
+  Softsign,
+  Mish,
+  Abs,
+  Neg,
+  Sign,
+  Square,
+  Not,  ///< Logical on bool, bitwise on integers.
+  Floor,
+  Ceil,
+  Round,  ///< Ties to even.
+  Reciprocal,
+  Sqrt,
+  Rsqrt,
+  Exp,
+  Log,
+  Erf,
+  Sin,
+  Cos,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Sinh,
+  Cosh,
+  Asinh,
+  Acosh,
+  Atanh,
+};
+
+constexpr const char* enum_names(UnaryOp /*tag*/) {
+  return "Identity Clamp Affine LeakyRelu Elu HardSigmoid HardSwish Sigmoid Silu Tanh Gelu GeluTanh Softplus Softsign "
+         "Mish Abs Neg Sign Square Not Floor Ceil Round Reciprocal Sqrt Rsqrt Exp Log Erf Sin Cos Tan Asin Acos Atan "
+         "Sinh Cosh Asinh Acosh Atanh";
+}
+
+/// Inputs: x. Abs, Neg, Sign, Square, Not and Clamp are exact on integers; the rest go through double and truncate.
+struct Unary {
+  static constexpr LayerTraits traits{.id = 1, .name = "Unary"};
+
+  UnaryOp op = UnaryOp::Identity;
+  float alpha = 0;
+  float beta = 0;
+
+  static constexpr Unary clamp(float low, float high) { return {UnaryOp::Clamp, low, high}; }
+  static constexpr Unary relu() { return clamp(0, std::numeric_limits<float>::infinity()); }
+
+  friend constexpr bool operator==(const Unary&, const Unary&) = default;
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "alpha", alpha);
+    field(3, "beta", beta);
+  }
+
+  /// The fields of a fused activation, under the ids that all layers keep for it.
+  void activation_fields(Fields& field) {
+    field(30, "activation", op);
+    field(31, "activation_alpha", alpha);
+    field(32, "activation_beta", beta);
+  }
+
+  [[nodiscard]] Status check(DType type) const {
+    const bool fits = op == UnaryOp::Not ? !is_float(type) : type != DType::Bool || op == UnaryOp::Identity;
+    return fits ? Status() : detail::malformed("{} cannot take type {}", op, type);
+  }
+
+  Status infer_types(Inference& in) const { return check(in.type(0)); }
+  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/binary.hpp
+// Elementwise layers with NumPy broadcasting: Binary and Select.
+
+namespace inlay {
+
+/// The numbers are stored in files: append only.
+enum class BinaryOp : std::uint8_t {
+  Add,
+  Sub,
+  Mul,
+  Div,  ///< Integers truncate.
+  Min,
+  Max,    ///< NaN wins.
+  Prelu,  ///< a < 0 ? a * b : a
+  SquaredDifference,
+  Pow,
+  FloorDiv,
+  Mod,        ///< Takes the divisor's sign.
+  Remainder,  ///< Takes the dividend's sign, as fmod and % do.
+  Atan2,
+  And,
+  Or,
+  Xor,  ///< Logical on bool, bitwise on integers.
+  ShiftLeft,
+  ShiftRight,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+};
+
+constexpr const char* enum_names(BinaryOp /*tag*/) {
+  return "Add Sub Mul Div Min Max Prelu SquaredDifference Pow FloorDiv Mod Remainder Atan2 And Or Xor ShiftLeft "
+         "ShiftRight Equal NotEqual Less LessEqual Greater GreaterEqual";
+}
+
+/// Inputs: a, b, of one type. Comparisons give bool. Integers wrap.
+struct Binary {
+  static constexpr LayerTraits traits{.id = 2, .name = "Binary", .inputs = {2}};
+
+  BinaryOp op = BinaryOp::Add;
+  Unary activation{};
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    activation.activation_fields(field);
+  }
+
+  [[nodiscard]] constexpr bool compares() const { return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual; }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    if (op >= BinaryOp::And && op <= BinaryOp::ShiftRight && is_float(in.type(0))) {
+      return detail::malformed("{} cannot take type {}", op, in.type(0));
+    }
+    in.output().type = compares() ? DType::Bool : in.type(0);
+    return activation.check(in.output().type);
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), in.shape(1)));
+    return {};
+  }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    const Ints a = in.ints(0);
+    const Ints b = in.ints(1);
+    Ints result;
+    if (activation.op == UnaryOp::Identity && in.shape(0).rank() <= 1 && in.shape(1).rank() <= 1 && !a.empty() &&
+        !b.empty()) {
+      for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i) {
+        result.push_back(on_extents(a.at_or(i, a[0]), b.at_or(i, b[0])));
+      }
+    }
+    return result;
+  }
+
+ private:
+  /// Only what shape arithmetic needs; the kernel folds the rest.
+  [[nodiscard]] std::int64_t on_extents(std::int64_t a, std::int64_t b) const {
+    const auto small = [](std::int64_t number) { return number >= -max_extent && number <= max_extent; };
+    if (!small(a) || !small(b)) {
+      return detail::unknown_element;
+    }
+    switch (op) {
+      case BinaryOp::Add: return a + b;
+      case BinaryOp::Sub: return a - b;
+      case BinaryOp::Mul: return a * b;
+      case BinaryOp::Div: return b == 0 ? detail::unknown_element : a / b;
+      default: return detail::unknown_element;
+    }
+  }
+};
+
+/// Inputs: condition (bool), where true, where false.
+struct Select {
+  static constexpr LayerTraits traits{.id = 3, .name = "Select", .inputs = {3}};
+
+  static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
+    in.output().type = in.type(1);
+    return in.expect_type(2, "the second choice", in.type(1));
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const Shape choices, detail::broadcast(in.shape(1), in.shape(2)));
+    INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), choices));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/conv.hpp
+// Convolution and its transpose, over one to three spatial axes.
+
+namespace inlay {
+namespace detail {
+
+/// The spatial extents of weights laid out as [O, kernel..., C / groups].
+constexpr Dims kernel_extents(const Shape& weights) {
+  Dims kernel;
+  kernel.append(weights, 1, weights.rank() - 1);
+  return kernel;
+}
+
+/// Checks inputs 0 to 2 of a convolution against each other, and returns input 0's shape with the weights' rank.
+inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
+  const Shape& weights = in.shape(1);
+  const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
+  INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
+  INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(weights.rank())));
+  if (groups < 1 || groups > max_extent || (weights[0] != dynamic && weights[0] % groups != 0)) {
+    return malformed("{} output channels do not divide into {} group(s)", weights[0], groups);
+  }
+  if (const std::int64_t expected = extent_product(weights.back(), groups); !extents_agree(x.back(), expected)) {
+    return malformed("the input has {} channels, but the weights expect {}", x.back(), expected);
+  }
+  INLAY_TRY(in.expect_shape(2, "the bias", {weights[0]}));
+  return x;
+}
+
+inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
+  if (const Shape& weights = in.shape(1); weights.ranked()) {
+    INLAY_TRY_ASSIGN(const Shape x, check_convolution(in, groups));
+    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, kernel_extents(weights), weights[0]));
+  }
+  return {};
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?, residual (the output's shape)?.
+/// Computes activation(convolution + bias + residual).
+struct Conv {
+  static constexpr LayerTraits traits{.id = 5, .name = "Conv", .inputs = {2, 4}, .takes_unranked = true};
+
+  Window window{};
+  std::int64_t groups = 1;
+  Unary activation{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    activation.activation_fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::infer_convolution(in, window, groups));
+    return in.expect_shape(3, "the residual", in.output().shape);
+  }
+};
+
+/// Inputs: x [N, spatial..., C], weights [O, kernel..., C / groups], bias [O]?.
+/// Input cell i and tap k add to output cell i * stride + k * dilation - pad_begin.
+struct ConvTranspose {
+  static constexpr LayerTraits traits{.id = 6, .name = "ConvTranspose", .inputs = {2, 3}, .takes_unranked = true};
+
+  /// With Same padding, the output is output_size if that is given, and else input * stride.
+  Window window{};
+  std::int64_t groups = 1;
+  /// Extra cells at the end of each spatial axis.
+  Dims output_padding{};
+  /// The spatial extents of the output, if they are stated.
+  Dims output_size{};
+  Unary activation{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    field(2, "output_padding", output_padding);
+    field(3, "output_size", output_size);
+    activation.activation_fields(field);
+  }
+
+  [[nodiscard]] constexpr detail::WindowAxis spread(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
+    detail::WindowAxis a = window.stated(axis, input, kernel);
+    a.output = output_size.at_or(axis, dynamic);
+    if (input == dynamic || kernel == dynamic) {
+      return a;
+    }
+    const std::int64_t full = (input - 1) * a.stride + a.span() + output_padding.at_or(axis, 0);
+    if (window.padding == Padding::Explicit) {
+      a.output = output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
+    } else {
+      a.output = output_size.at_or(axis, input * a.stride);
+      a.split_padding(full - a.output, window.padding);
+    }
+    return a;
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  Status infer_shapes(Inference& in) const {
+    if (!in.shape(1).ranked()) {
+      return {};
+    }
+    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
+    const Dims kernel = detail::kernel_extents(in.shape(1));
+    INLAY_TRY(window.check(kernel.size()));
+    INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
+    INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
+    Shape shape{x[0]};
+    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+      shape.push_back(spread(axis, x[axis + 1], kernel[axis]).output);
+      if (kernel[axis] == 0 || shape.back() == 0) {
+        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
+      }
+    }
+    shape.push_back(in.shape(1)[0]);
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/matmul.hpp
+// Matrix products: Dense with weights, and MatMul between any two tensors.
+
+namespace inlay {
+namespace detail {
+
+inline Status infer_dense(Inference& in) {
+  INLAY_TRY(in.expect_rank(0, "the input", 1));
+  Shape shape = in.shape(0);
+  const std::int64_t columns = in.shape(1).at_or(0, dynamic);
+  INLAY_TRY(in.expect_shape(1, "the weight matrix", {dynamic, shape.ranked() ? shape.back() : dynamic}));
+  INLAY_TRY(in.expect_shape(2, "the bias", {columns}));
+  if (shape.ranked()) {
+    shape.back() = columns;
+  }
+  return in.yield(shape);
+}
+
+}  // namespace detail
+
+/// Inputs: x [..., K], weights [N, K], bias [N]?, residual [..., N]?.
+/// Computes activation(x * transposed weights + bias + residual).
+struct Dense {
+  static constexpr LayerTraits traits{.id = 8, .name = "Dense", .inputs = {2, 4}, .takes_unranked = true};
+
+  Unary activation{};
+
+  void fields(Fields& field) { activation.activation_fields(field); }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return activation.check(in.type(0));
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(detail::infer_dense(in));
+    return in.expect_shape(3, "the residual", in.output().shape);
+  }
+};
+
+/// Inputs: a [..., M, K], b [..., K, N], as in NumPy's matmul: leading axes broadcast, and a vector loses its axis.
+struct MatMul {
+  static constexpr LayerTraits traits{.id = 9, .name = "MatMul", .inputs = {2}};
+
+  /// Swap the last two axes first. No effect on a vector.
+  bool transpose_a = false;
+  bool transpose_b = false;
+
+  void fields(Fields& field) {
+    field(1, "transpose_a", transpose_a);
+    field(2, "transpose_b", transpose_b);
+  }
+
+  /// One operand as a batch of matrices: `outer` is M or N, and `inner` is K.
+  struct Side {
+    Shape batch;
+    std::int64_t outer;
+    std::int64_t inner;
+  };
+
+  [[nodiscard]] constexpr Side left(const Shape& a) const { return side(a, !transpose_a); }
+  [[nodiscard]] constexpr Side right(const Shape& b) const { return side(b, transpose_b); }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the first factor", 1));
+    INLAY_TRY(in.expect_rank(1, "the second factor", 1));
+    const Side a = left(in.shape(0));
+    const Side b = right(in.shape(1));
+    if (!detail::extents_agree(a.inner, b.inner)) {
+      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", in.shape(0), in.shape(1),
+                               a.inner, b.inner);
+    }
+    INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
+    if (in.shape(0).rank() > 1) {
+      shape.push_back(a.outer);
+    }
+    if (in.shape(1).rank() > 1) {
+      shape.push_back(b.outer);
+    }
+    return in.yield(shape);
+  }
+
+ private:
+  static constexpr Side side(const Shape& shape, bool inner_is_last) {
+    const std::size_t rank = shape.rank();
+    if (rank == 1) {
+      return {{}, 1, shape[0]};
+    }
+    Side result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
+    result.batch.append(shape, 0, rank - 2);
+    return result;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/requantize.hpp
+// How the integer layers describe their quantized inputs and output.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+/// The types that integer layers compute on.
+constexpr bool is_quantized_type(DType type) {
+  return type == DType::Int8 || type == DType::UInt8 || type == DType::Int16;
+}
+
+constexpr std::int64_t lowest_stored(DType type) {
+  return type == DType::Int8 ? -128 : type == DType::UInt8 ? 0 : -32768;
+}
+constexpr std::int64_t highest_stored(DType type) {
+  return type == DType::Int8 ? 127 : type == DType::UInt8 ? 255 : 32767;
+}
+
+}  // namespace detail
+
+/// Quantization, in the types of a layer's fields.
+struct IntegerScale {
+  float scale = 1;
+  std::int64_t zero_point = 0;
+
+  friend constexpr bool operator==(const IntegerScale&, const IntegerScale&) = default;
+
+  [[nodiscard]] Status check(const char* role, DType type) const {
+    if (!detail::is_quantized_type(type) || !(scale > 0) || !std::isfinite(scale) ||
+        zero_point < detail::lowest_stored(type) || zero_point > detail::highest_stored(type)) {
+      return detail::malformed("{} cannot be {} with scale {} and zero point {}", role, type, scale, zero_point);
+    }
+    return {};
+  }
+};
+
+struct IntegerOutput {
+  DType type = DType::Int8;
+  IntegerScale quantization{};
+  /// A fused clamp, on the stored integers. The type's own range applies too.
+  std::int64_t low = -32768;
+  std::int64_t high = 32767;
+  Rounding rounding = Rounding::NearestEven;
+
+  void fields(Fields& field) {
+    field(40, "to", type);
+    field(41, "scale", quantization.scale);
+    field(42, "zero_point", quantization.zero_point);
+    field(43, "low", low);
+    field(44, "high", high);
+    field(45, "rounding", rounding);
+  }
+
+  [[nodiscard]] constexpr std::int32_t lowest() const { return within_type(low); }
+  [[nodiscard]] constexpr std::int32_t highest() const { return std::max(lowest(), within_type(high)); }
+
+  /// Checks it, and sets output 0's type.
+  Status infer_type(Inference& in) const {
+    in.output().type = type;
+    return quantization.check("the output", type);
+  }
+
+ private:
+  [[nodiscard]] constexpr std::int32_t within_type(std::int64_t bound) const {
+    return static_cast<std::int32_t>(std::clamp(bound, detail::lowest_stored(type), detail::highest_stored(type)));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/integer.hpp
+// Convolution, dense and elementwise layers on quantized tensors. The passes make them from Dequantize and Quantize
+// patterns. Every backend gives the same bits.
+
+namespace inlay {
+
+/// Inputs: x, 8-bit weights, bias (in units of input scale times weight scale)?, weight scales (one, or one per output
+/// channel). All but x are constants. Sums wrap at 32 bits, or at 64 for int16. An Int32 output is the sums themselves.
+struct IntegerProduct {
+  IntegerScale input{};
+  std::int64_t weight_zero_point = 0;
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(50, "input_scale", input.scale);
+    field(51, "input_zero_point", input.zero_point);
+    field(52, "weight_zero_point", weight_zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(input.check("the input", in.type(0)));
+    INLAY_TRY(IntegerScale{1, weight_zero_point}.check("the weights", in.type(1)));
+    INLAY_TRY(in.expect_integer(2, "the bias"));
+    if (size_of(in.type(1)) != 1 || !in.has(3) || in.type(3) != DType::Float32 ||
+        (in.shape(3).product() != 1 && in.shape(3).product() != in.shape(1).at_or(0, 1))) {
+      return detail::malformed("it needs 8-bit weights, with one float32 scale or one per output channel");
+    }
+    in.output().type = output.type;
+    return output.type == DType::Int32 ? Status() : output.infer_type(in);
+  }
+};
+
+/// Conv, with the inputs of IntegerProduct.
+struct IntegerConv {
+  static constexpr LayerTraits traits{.id = 42, .name = "IntegerConv", .inputs = {2, 4}, .takes_unranked = true};
+
+  Window window{};
+  std::int64_t groups = 1;
+  IntegerProduct product{};
+
+  void fields(Fields& field) {
+    window.fields(field);
+    field(1, "groups", groups);
+    product.fields(field);
+  }
+
+  Status infer_types(Inference& in) const { return product.infer_types(in); }
+  Status infer_shapes(Inference& in) const { return detail::infer_convolution(in, window, groups); }
+};
+
+/// Dense, with the inputs of IntegerProduct.
+struct IntegerDense {
+  static constexpr LayerTraits traits{.id = 43, .name = "IntegerDense", .inputs = {2, 4}, .takes_unranked = true};
+
+  IntegerProduct product{};
+
+  void fields(Fields& field) { product.fields(field); }
+
+  Status infer_types(Inference& in) const { return product.infer_types(in); }
+  static Status infer_shapes(Inference& in) { return detail::infer_dense(in); }
+};
+
+/// Inputs: a, b, of the output's type. Add, Sub or Mul, with broadcasting.
+struct IntegerBinary {
+  static constexpr LayerTraits traits{.id = 44, .name = "IntegerBinary", .inputs = {2}};
+
+  BinaryOp op = BinaryOp::Add;
+  IntegerScale a{};
+  IntegerScale b{};
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "a_scale", a.scale);
+    field(3, "a_zero_point", a.zero_point);
+    field(4, "b_scale", b.scale);
+    field(5, "b_zero_point", b.zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    if (op > BinaryOp::Mul) {
+      return detail::unsupported("{} has no integer form", op);
+    }
+    INLAY_TRY(in.expect_type(0, "the first input", output.type));
+    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(a.check("the first input", output.type));
+    INLAY_TRY(b.check("the second input", output.type));
+    return output.infer_type(in);
+  }
+
+  static Status infer_shapes(Inference& in) { return Binary::infer_shapes(in); }
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/fixed_point.hpp
+// The fixed-point arithmetic that TFLite's integer operators are defined by. Every rounding here shows in outputs.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+namespace inlay::detail {
+
+/// Raw is int16 or int32. Qn has n integer bits besides the sign, so Q0 spans [-1, 1). Sums wrap. Nothing branches on
+/// the data, so that compilers can vectorise a loop of these.
+template <class Raw>
+struct FixedPoint {
+  using Wide = std::conditional_t<sizeof(Raw) == 2, std::int32_t, std::int64_t>;
+  static constexpr int bits = 8 * sizeof(Raw) - 1;
+  static constexpr Raw most = std::numeric_limits<Raw>::max();
+
+  INLAY_FORCE_INLINE static constexpr Raw wrap(Wide x) { return static_cast<Raw>(x); }
+  INLAY_FORCE_INLINE static constexpr Raw saturate(Wide x) {
+    return wrap(std::min<Wide>(std::max<Wide>(x, -Wide{most} - 1), most));
+  }
+
+  /// The integer bits add up. Ties round up.
+  INLAY_FORCE_INLINE static constexpr Raw multiply(Raw a, Raw b) {
+    return saturate((Wide{a} * b + (Wide{1} << (bits - 1))) >> bits);
+  }
+
+  /// Ties round away from zero.
+  INLAY_FORCE_INLINE static constexpr Raw shift_right(Raw x, int shift) {
+    return shift == 0 ? x : wrap((Wide{x} + (Wide{1} << (shift - 1)) - (x < 0 ? 1 : 0)) >> shift);
+  }
+
+  INLAY_FORCE_INLINE static constexpr Raw shift_left(Raw x, int shift) { return saturate(Wide{x} << shift); }
+};
+
+/// A real factor as a Q0 mantissa times 2^shift.
+struct FixedFactor {
+  std::int32_t mantissa = 0;
+  std::int32_t shift = 0;
+
+  /// `factor` must be finite.
+  [[gnu::cold]] static FixedFactor of(double factor) {
+    int shift = 0;
+    std::int64_t mantissa = std::llround(std::ldexp(std::frexp(factor, &shift), 31));
+    if (mantissa == std::int64_t{1} << 31) {
+      mantissa /= 2;
+      ++shift;
+    }
+    return shift < -31 ? FixedFactor{} : FixedFactor{static_cast<std::int32_t>(mantissa), std::min(shift, 31)};
+  }
+
+  /// Rounds twice: Rounding::FixedDouble.
+  [[nodiscard]] INLAY_FORCE_INLINE constexpr std::int32_t times(std::int32_t x) const {
+    using Fixed = FixedPoint<std::int32_t>;
+    const std::int32_t raised = Fixed::wrap(std::int64_t{x} << std::max<int>(shift, 0));
+    return Fixed::shift_right(Fixed::multiply(raised, mantissa), std::max<int>(-shift, 0));
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/fixed_point.hpp
+// The functions of fixed-point numbers that TFLite's integer softmax and LSTM are defined by.
+
+#include <array>
+#include <bit>
+
+namespace inlay::detail {
+
+template <class Raw>
+struct FixedFunctions : FixedPoint<Raw> {
+  using Base = FixedPoint<Raw>;
+  using Base::bits, Base::most, Base::multiply, Base::saturate, Base::shift_left, Base::shift_right, Base::wrap;
+  using Wide = typename Base::Wide;
+
+  /// e^x in Q0, for x <= 0.
+  INLAY_FORCE_INLINE static constexpr Raw exp_of_negative(Raw x, int integer_bits) {
+    const int quarter_bit = bits - integer_bits - 2;
+    const Raw quarter = wrap(Wide{1} << quarter_bit);
+    const Raw fraction = wrap((x & (quarter - 1)) - quarter);
+    const Raw quarters = wrap(Wide{fraction} - x);
+    Raw result = exp_of_small(shift_left(fraction, integer_bits));
+    // e^(-1/4), e^(-1/2), e^-1, ..., e^-16
+    constexpr std::array factors{constant(1672461947), constant(1302514674), constant(790015084), constant(290630308),
+                                 constant(39332535),   constant(720401),     constant(242)};
+    INLAY_UNROLL
+    for (int i = 0; i < 7; ++i) {
+      const bool set = ((Wide{quarters} & most) >> std::min(quarter_bit + i, bits) & 1) != 0;
+      result = set ? multiply(result, factors[static_cast<std::size_t>(i)]) : result;
+    }
+    result = x < -(Wide{128} << quarter_bit) ? 0 : result;
+    return x == 0 ? most : result;
+  }
+
+  /// 1 / (1 + x), for x in [0, 1). All in Q0.
+  INLAY_FORCE_INLINE static constexpr Raw reciprocal_of_one_plus(Raw x) { return shift_left(two_over_one_plus(x), 1); }
+
+  /// Both give Q0.
+  INLAY_FORCE_INLINE static constexpr Raw sigmoid(Raw x, int integer_bits) {
+    const Raw above = reciprocal_of_one_plus(exp_of_negative(x < 0 ? x : wrap(-Wide{x}), integer_bits));
+    return x == 0 ? constant(1 << 30) : (x > 0 ? above : wrap(Wide{most} - above));
+  }
+
+  INLAY_FORCE_INLINE static constexpr Raw tanh(Raw x, int integer_bits) {
+    const Raw decay = exp_of_negative(x < 0 ? x : wrap(-Wide{x}), integer_bits + 1);
+    const Raw size = shift_left(wrap(Wide{two_over_one_plus(decay)} - one_in_q2), 2);
+    return x == 0 ? 0 : (x > 0 ? size : wrap(-Wide{size}));
+  }
+
+ private:
+  static constexpr Raw one_in_q2 = Raw{1} << (bits - 2);
+
+  /// From its 32-bit form.
+  static constexpr Raw constant(std::int32_t raw) {
+    return static_cast<Raw>(bits == 31 ? raw : (std::int64_t{raw} + 32768 - (raw < 0 ? 1 : 0)) >> 16);
+  }
+
+  /// For x in [-1/4, 0): four Taylor terms around -1/8.
+  INLAY_FORCE_INLINE static constexpr Raw exp_of_small(Raw x) {
+    constexpr Raw centre = constant(1895147668);
+    const Raw d = wrap(Wide{x} + constant(1 << 28));
+    const Raw square = multiply(d, d);
+    const Raw higher = wrap(Wide{shift_right(multiply(square, square), 2)} + multiply(square, d));
+    const Raw terms = shift_right(wrap(Wide{multiply(higher, constant(715827883))} + square), 1);
+    return saturate(Wide{centre} + multiply(centre, wrap(Wide{d} + terms)));
+  }
+
+  /// Q0 to Q2, by three Newton steps from 48/17 - 32/17 * half.
+  INLAY_FORCE_INLINE static constexpr Raw two_over_one_plus(Raw x) {
+    const Raw half = wrap((Wide{x} + most + 1) >> 1);
+    Raw y = wrap(Wide{constant(1515870810)} + multiply(half, constant(-1010580540)));
+    INLAY_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      y = wrap(Wide{y} + shift_left(multiply(y, wrap(Wide{one_in_q2} - multiply(half, y))), 2));
+    }
+    return y;
+  }
+};
+
+/// 1 / sqrt(x), by five Newton steps in Q3.
+constexpr FixedFactor inverse_root_of(std::int32_t x) {
+  using Fixed = FixedPoint<std::int32_t>;
+  if (x <= 1) {
+    return {Fixed::most, 0};
+  }
+  // Scaled by a power of 4 into [2^27, 2^29).
+  const int pairs = (std::countl_zero(static_cast<std::uint32_t>(x)) - 1) / 2 - 1;
+  const std::int32_t half = Fixed::shift_right((pairs < 0 ? x / 4 : x << 2 * pairs) >> 1, 1);
+  std::int32_t y = 1 << 28;
+  for (int i = 0; i < 5; ++i) {
+    const std::int32_t cube = Fixed::shift_left(Fixed::multiply(Fixed::multiply(y, y), y), 6);
+    y = Fixed::shift_left(Fixed::multiply(3 << 27, y) - Fixed::multiply(half, cube), 3);
+  }
+  y = Fixed::multiply(y, 1518500250);
+  return pairs > 11 ? FixedFactor{y << (pairs - 11), 0} : FixedFactor{y, pairs - 11};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/vector_math.hpp
+// Transcendental functions on vectors, each within a few units in the last place or 2e-7 of the exact value.
+
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+template <class V>
+struct VectorMath {
+  using Float = typename V::Float;
+
+  /// Coefficients from the highest power down.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static Float polynomial(Float x, const std::array<float, Count>& coefficients) {
+    Float sum = V::splat(coefficients[0]);
+    INLAY_UNROLL
+    for (std::size_t i = 1; i < Count; ++i) {
+      sum = V::fma(sum, x, V::splat(coefficients[i]));
+    }
+    return sum;
+  }
+
+  INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
+
+  INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
+    return V::if_less(x, V::splat(0), yes, no);
+  }
+
+  /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
+  INLAY_FORCE_INLINE static Float exp(Float x) {
+    const Float lowest = V::splat(-86.5F);
+    const Float bounded = clamp(x, lowest, V::splat(89));
+    // Adding 1.5 * 2^23 rounds to an integer n. The low bits are then the exponent field of 2^(n - 1).
+    const Float shifter = V::splat(12582912.0F + 126);
+    const Float shifted = V::fma(bounded, V::splat(1.44269504F), shifter);
+    const Float n = V::opaque(shifted) - shifter;
+    const Float r = V::fma(n, V::splat(2.12194440e-4F), V::opaque(V::fma(n, V::splat(-0.693359375F), bounded)));
+    const Float twice = polynomial<7>(r, {2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2});
+    return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
+  }
+
+  INLAY_FORCE_INLINE static Float sigmoid(Float x) {
+    const Float one = V::splat(1);
+    return V::div(one, one + exp(V::splat(0) - x));
+  }
+
+  INLAY_FORCE_INLINE static Float tanh(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const Float decay = exp(size * V::splat(-2));
+    const Float far = V::div(if_negative(x, decay - one, one - decay), one + decay);
+    // Near 0 that difference cancels, so the Taylor series takes over.
+    const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
+    return V::if_less(size, V::splat(0.3F), near, far);
+  }
+
+  /// For x >= 0. Abramowitz and Stegun, formula 7.1.26.
+  INLAY_FORCE_INLINE static Float erfc(Float x) {
+    const Float t = V::div(V::splat(1), V::fma(x, V::splat(0.3275911F), V::splat(1)));
+    const Float series = polynomial<5>(t, {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F});
+    return t * series * exp(V::splat(0) - x * x);
+  }
+
+  INLAY_FORCE_INLINE static Float erf(Float x) {
+    const Float one = V::splat(1);
+    const Float tail = erfc(V::abs(x));
+    const Float near = x * V::splat(1.12837917F) * polynomial<5>(x * x, {1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1});
+    return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
+  }
+
+  INLAY_FORCE_INLINE static Float gelu(Float x) {
+    const Float tail = V::splat(0.5F) * erfc(V::abs(x) * V::splat(0.707106781F));
+    return x * if_negative(x, tail, V::splat(1) - tail);
+  }
+
+  /// (1 + tanh(u)) / 2 is sigmoid(2u).
+  INLAY_FORCE_INLINE static Float gelu_tanh(Float x) {
+    constexpr float twice_root = 1.59576912F;
+    return x * sigmoid(x * polynomial<2>(x * x, {twice_root * 0.044715F, twice_root}));
+  }
+
+  /// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
+  INLAY_FORCE_INLINE static Float mish(Float x) {
+    const Float e = exp(V::min(x, V::splat(20)));
+    const Float n = e * (e + V::splat(2));
+    return x * V::div(n, n + V::splat(2));
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/requantize.hpp
+// From 32-bit sums to stored integers, in each Rounding.
+
+#include <cmath>
+#include <cstring>
+
+namespace inlay::detail {
+
+/// Results this far from zero saturate in every stored type.
+inline constexpr float beyond_any_type = 1 << 20;
+
+/// x * factor, for a fixed-point rounding, on sums of 8-bit products.
+constexpr std::int32_t fixed_times(Rounding rounding, FixedFactor factor, std::int32_t x) {
+  if (rounding == Rounding::FixedDouble) {
+    return factor.times(x);
+  }
+  const int bits = std::max<int>(31 - factor.shift, 1);
+  return FixedPoint<std::int32_t>::saturate((std::int64_t{x} * factor.mantissa + (std::int64_t{1} << (bits - 1))) >>
+                                            bits);
+}
+
+/// What one block of output channels needs after its sums.
+struct ChannelBlock {
+  template <class T>
+  using Each = std::array<T, integer_block>;
+
+  Each<std::int32_t> bias;
+  /// The factor: a float's bits for NearestEven, and else a mantissa and two shifts.
+  Each<std::int32_t> factor;
+  Each<std::int32_t> left;
+  Each<std::int32_t> right;
+};
+
+/// Where rows of sums go.
+struct Requantization {
+  Rounding rounding;
+  /// The output is the int32 sums themselves.
+  bool raw;
+  ScalarIntegers::Narrowing narrowing;
+};
+
+/// A block's first `count` bytes.
+template <class I>
+INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block,
+                                         const ScalarIntegers::Narrowing& narrowing, std::size_t count) {
+  if (count == integer_block) {
+    I::store_bytes(to, block, narrowing);
+    return;
+  }
+  std::array<std::uint8_t, integer_block> bytes;
+  I::store_bytes(bytes.data(), block, narrowing);
+  count == integer_block / 2 ? std::memcpy(to, bytes.data(), integer_block / 2) : std::memcpy(to, bytes.data(), count);
+}
+
+template <class I>
+INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x) {
+  using V = typename I::Vectors;
+  return I::round(VectorMath<V>::clamp(x, V::splat(-beyond_any_type), V::splat(beyond_any_type)));
+}
+
+/// Sums are integer_block to a row. `output` is at the first row's first column, and `stride` is in elements.
+template <class I>
+[[gnu::noinline, gnu::flatten]] void requantize(const std::int32_t* sums, std::size_t rows, std::size_t columns,
+                                                const ChannelBlock& original, const Requantization& how, void* output,
+                                                std::size_t stride) {
+  using Int = typename I::Int;
+  // Local copies, since stores of bytes might otherwise change them.
+  const ChannelBlock channels = original;
+  const ScalarIntegers::Narrowing narrowing = how.narrowing;
+  const auto map = [&](auto scale) {
+    for (std::size_t row = 0; row < rows; ++row, sums += integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+        block[i / I::lanes] = scale(I::add(I::load(sums + i), I::load(&channels.bias[i])), i);
+      }
+      store_some_bytes<I>(static_cast<std::uint8_t*>(output) + row * stride, block, narrowing, columns);
+    }
+  };
+  if (how.raw) {
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t i = 0; i < columns; ++i) {
+        static_cast<std::int32_t*>(output)[row * stride + i] =
+            ScalarIntegers::add(sums[row * integer_block + i], channels.bias[i]);
+      }
+    }
+  } else if (how.rounding == Rounding::NearestEven) {
+    const auto factors = std::bit_cast<ChannelBlock::Each<float>>(channels.factor);
+    map([&](Int x, std::size_t i) { return round_saturating<I>(I::to_float(x) * I::Vectors::load(&factors[i])); });
+  } else if (how.rounding == Rounding::FixedDouble) {
+    map([&](Int x, std::size_t i) {
+      return I::scale(I::shift_left(x, I::load(&channels.left[i])), I::load(&channels.factor[i]),
+                      I::load(&channels.right[i]));
+    });
+  } else {
+    for (std::size_t row = 0; row < rows; ++row, sums += integer_block) {
+      ScalarIntegers::Block block;
+      for (std::size_t i = 0; i < integer_block; ++i) {
+        block[i] = fixed_times(how.rounding, {channels.factor[i], channels.left[i] - channels.right[i]},
+                               ScalarIntegers::add(sums[i], channels.bias[i]));
+      }
+      store_some_bytes<ScalarIntegers>(static_cast<std::uint8_t*>(output) + row * stride, block, narrowing, columns);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_problem.hpp
+// What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
+
+namespace inlay::detail {
+
+constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
+
+/// For an 8-bit output.
+constexpr ScalarIntegers::Narrowing narrowing_of(const IntegerOutput& output) {
+  const std::int32_t shift = flip_of(output.type);
+  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
+          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
+          flip_of(output.type)};
+}
+
+/// A dense layer is a convolution with one tap.
+struct IntegerProblem {
+  IntegerProduct product;
+  DType input_type;
+  DType weight_type;
+  DType bias_type;
+  bool per_channel;
+  std::size_t groups;
+  /// Of one group.
+  std::size_t columns;
+  std::size_t channels;
+  std::size_t kernel_width;
+  std::size_t taps;
+
+  [[gnu::cold]] static IntegerProblem of(const IntegerProduct& product, std::int64_t groups, const Inputs& in) {
+    const Shape& w = in.shape(1);
+    const auto count = static_cast<std::size_t>(groups);
+    return {product,
+            in.type(0),
+            in.type(1),
+            in.has(2) ? in.type(2) : DType::Int32,
+            in.input(3).count() != 1,
+            count,
+            w.count(0, 1) / count,
+            w.count(w.rank() - 1),
+            w.count(std::max<std::size_t>(w.rank() - 2, 1), w.rank() - 1),
+            w.count(1, w.rank() - 1)};
+  }
+
+  [[nodiscard]] std::size_t outputs() const { return groups * columns; }
+
+  /// Each format forms the factor in its own precision.
+  [[nodiscard]] float float_factor(float weight_scale) const {
+    return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
+  }
+  [[nodiscard]] FixedFactor fixed_factor(float weight_scale) const {
+    return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
+  }
+
+  [[gnu::cold]] Status check_constants(const Inputs& in) const {
+    if (!in.known(1) || !in.absent_or_known(2) || !in.known(3)) {
+      return unsupported("its weights, bias and scales must be constants");
+    }
+    for (std::size_t i = 0; i < in.input(3).count(); ++i) {
+      if (const float scale = in.data<float>(3)[i]; !(scale >= 0) || !std::isfinite(float_factor(scale))) {
+        return malformed("weight scale {} is {}", i, scale);
+      }
+    }
+    return {};
+  }
+};
+
+/// One sum to its distance from the output's zero point.
+[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
+                                                  FixedFactor factor) {
+  const Rounding rounding = p.product.output.rounding;
+  const bool wide = p.input_type == DType::Int16;
+  sum = wide ? sum : static_cast<std::int32_t>(sum);
+  if (rounding == Rounding::NearestEven) {
+    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
+  }
+  if (!wide) {
+    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
+  }
+  // TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
+  const std::int64_t mantissa = std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+  const int bits = std::max<int>(15 - factor.shift, 1);
+  return (std::clamp(sum, -most, most) * mantissa + (std::int64_t{1} << (bits - 1))) >> bits;
+}
+
+/// The definition, for CpuRef and for int16. Its scratch holds one pixel's window.
+[[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
+  const IntegerOutput& output = p.product.output;
+  const std::size_t depth = p.taps * p.channels;
+  const std::uint8_t flip = flip_of(p.weight_type);
+  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
+  auto* window = io.scratch<std::int64_t>();
+  // Offsets into the input travel as pointers to bytes, one byte for each element.
+  const auto* origin = io.input<std::byte>(0);
+  for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+    for (std::size_t group = 0; group < p.groups; ++group) {
+      std::int64_t* next = window;
+      g.for_each_input_row(origin, pixel / g.line_pixels(), [&](const std::byte* row) {
+        std::int64_t x = static_cast<std::int64_t>(pixel % g.line_pixels()) * g.width.stride - g.width.pad_begin;
+        for (std::size_t tap = 0; tap < p.kernel_width; ++tap, x += g.width.dilation, next += p.channels) {
+          std::fill_n(next, p.channels, p.product.input.zero_point);
+          if (row != nullptr && x >= 0 && x < g.width.input) {
+            const std::size_t within = static_cast<std::size_t>(x) * g.channels + group * p.channels;
+            load_elements(p.input_type, origin, row - origin + static_cast<std::ptrdiff_t>(within), 1, p.channels,
+                          next);
+          }
+        }
+      });
+      for (std::size_t o = group * p.columns; o < (group + 1) * p.columns; ++o) {
+        const std::uint8_t* weights = io.input<std::uint8_t>(1) + o * depth;
+        auto sum = io.input(2) != nullptr ? load_element<std::uint64_t>(p.bias_type, io.input(2), o) : 0;
+        for (std::size_t k = 0; k < depth; ++k) {
+          sum += static_cast<std::uint64_t>((window[k] - p.product.input.zero_point) *
+                                            (static_cast<std::int8_t>(weights[k] ^ flip) - weight_zero));
+        }
+        auto result = static_cast<std::int64_t>(sum);
+        if (output.type != DType::Int32) {
+          const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
+          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
+          result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
+        }
+        store_element(output.type, io.output(), pixel * p.outputs() + o, result);
+      }
+    }
+  }
+}
+
+[[gnu::cold]] inline Status configure_plain_integer_product(const IntegerProblem& p, Setup& setup) {
+  INLAY_TRY_ASSIGN(FixedFactor * factors, setup.allocate_table<FixedFactor>(p.outputs()));
+  for (std::size_t o = 0; o < p.outputs() && p.product.output.type != DType::Int32; ++o) {
+    factors[o] = p.fixed_factor(setup.data<float>(3)[p.per_channel ? o : 0]);
+  }
+  setup.request_scratch(p.taps * p.channels * sizeof(std::int64_t));
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/plain_quads.hpp
+// The inner loops of the CortexM backend in plain C++. They work on a quad: the sums of four output channels.
+// This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t quad_lanes = 4;
+/// A quad's weights are packed in chunks of this depth, one channel after the other. The last chunk may be shorter.
+inline constexpr std::size_t quad_chunk = 16;
+
+/// What takes four sums to the output's steps.
+struct QuadFactors {
+  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
+  std::array<std::int32_t, quad_lanes> factor;
+  std::array<std::int8_t, quad_lanes> shift;
+  /// -shift - 1: the bits that can be dropped before rounding.
+  std::array<std::uint8_t, quad_lanes> dropped;
+};
+
+/// Sums wrap. Bytes need no alignment; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+struct PlainQuads {
+  using Quad = std::array<std::int32_t, quad_lanes>;
+  using Scalar = ScalarIntegers;
+
+  template <class Lane>
+  INLAY_FORCE_INLINE static Quad each(Lane lane) {
+    return {lane(0U), lane(1U), lane(2U), lane(3U)};
+  }
+
+  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return {from[0], from[1], from[2], from[3]}; }
+  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return {value, value, value, value}; }
+  INLAY_FORCE_INLINE static std::array<std::int32_t, quad_lanes> lanes(const Quad& quad) { return quad; }
+
+  INLAY_FORCE_INLINE static Quad add(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::add(a[i], b[i]); });
+  }
+  INLAY_FORCE_INLINE static Quad multiply(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::multiply(a[i], b[i]); });
+  }
+
+  /// Four int8 or uint8, less their zero point.
+  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
+    return each([&](std::size_t i) { return (from[i] ^ flip ^ 0x80) - (zero_point + 0x80); });
+  }
+
+  static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    for (std::size_t i = 0; i < count; ++i) {
+      to[i] = static_cast<std::int8_t>(from[i] ^ flip);
+    }
+  }
+
+  /// `count` is a multiple of 4.
+  static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
+
+  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0.
+  static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
+    Quad sums = load(bias);
+    for (std::size_t first = 0; first < depth; first += quad_chunk) {
+      for (std::int32_t& sum : sums) {
+        for (std::size_t k = first; k < std::min(first + quad_chunk, depth); ++k) {
+          sum = Scalar::add(sum, column[k] * *weights++);
+        }
+      }
+    }
+    return sums;
+  }
+
+  /// Adds `taps` products, not 0, to each lane: four inputs every `pitch` bytes, by four weights less their zero point.
+  static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch, const std::int8_t* weights,
+                        std::size_t taps, std::int32_t weight_zero_point) {
+    for (std::size_t tap = 0; tap < taps; ++tap) {
+      for (std::size_t i = 0; i < quad_lanes; ++i) {
+        sums[i] = Scalar::add(sums[i], column[tap * pitch + i] * (*weights++ - weight_zero_point));
+      }
+    }
+    return sums;
+  }
+
+  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
+  static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) { return Scalar::scale(sums[i], f.factor[i], -f.shift[i]); });
+  }
+
+  /// Rounding::NearestEven. Results that no stored type holds may saturate.
+  INLAY_FORCE_INLINE static Quad scale_float(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) {
+      return Scalar::round(std::clamp(Scalar::to_float(sums[i]) * std::bit_cast<float>(f.factor[i]), -512.0F, 512.0F));
+    });
+  }
+
+  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
+  class Narrower {
+   public:
+    explicit Narrower(const Scalar::Narrowing& narrowing) : n_(narrowing) {}
+
+    void store(std::uint8_t* to, const Quad& steps) const {
+      for (std::size_t i = 0; i < quad_lanes; ++i) {
+        const auto clamped = std::clamp<std::int32_t>(steps[i], n_.low - n_.zero_point, n_.high - n_.zero_point);
+        to[i] = static_cast<std::uint8_t>((clamped + n_.zero_point) ^ n_.flip);
+      }
+    }
+
+   private:
+    Scalar::Narrowing n_;
+  };
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/dsp_quads.hpp
+// The interface of plain_quads.hpp with the DSP instructions of Cortex-M4, M7 and M33, which work on the bytes and
+// halves of a 32-bit register.
+
+namespace inlay::detail {
+
+#if defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
+// Assembly, since the intrinsics have no rotated forms. The products are volatile, which keeps them in the written
+// order: the scheduler would otherwise hoist the loads, and run out of registers.
+struct DspQuads : PlainQuads {
+  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    const std::uint32_t flips = repeated(flip);
+    for (; count >= 16; count -= 16, to += 16, from += 16) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 16; i += 4) {
+        store_word(to + i, word(from + i) ^ flips);
+      }
+    }
+    for (; count >= 4; count -= 4, to += 4, from += 4) {
+      store_word(to, word(from) ^ flips);
+    }
+    PlainQuads::copy(to, from, count, flip);
+  }
+
+  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
+    const std::uint32_t values = repeated(value);
+    for (const std::int8_t* end = to + count; to != end; to += 4) {
+      store_word(to, values);
+    }
+  }
+
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
+                                     std::size_t depth) {
+    Quad sums = load(bias);
+    for (const std::int8_t* end = column + depth / quad_chunk * quad_chunk; column != end;
+         column += quad_chunk, weights += quad_lanes * quad_chunk) {
+      INLAY_UNROLL
+      for (std::size_t k = 0; k < quad_chunk; k += 4) {
+        dot_word(sums, column + k, weights + k, quad_chunk);
+      }
+    }
+    const std::size_t rest = depth % quad_chunk;
+    for (const std::int8_t* end = column + rest; column != end; column += 4, weights += 4) {
+      dot_word(sums, column, weights, rest);
+    }
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
+                                           const std::int8_t* weights, std::size_t taps,
+                                           std::int32_t weight_zero_point) {
+    const std::uint32_t offsets = static_cast<std::uint16_t>(-weight_zero_point) * 0x10001U;
+    const std::int8_t* end = weights + quad_lanes * taps;
+    do {
+      std::uint32_t x = word(column);
+      std::uint32_t w = word(weights);
+      std::uint32_t even_x;
+      std::uint32_t even_w;
+      asm("sxtb16 %[ex], %[x]\n\tsxtab16 %[ew], %[o], %[w]\n\t"
+          "sxtb16 %[x], %[x], ror #8\n\tsxtab16 %[w], %[o], %[w], ror #8\n\t"
+          "smlabb %0, %[ex], %[ew], %0\n\tsmlabb %1, %[x], %[w], %1\n\t"
+          "smlatt %2, %[ex], %[ew], %2\n\tsmlatt %3, %[x], %[w], %3"
+          : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]),
+            "+r"(sums[3]), [x] "+&r"(x), [w] "+&r"(w), [ex] "=&r"(even_x), [ew] "=&r"(even_w)
+          : [o] "r"(offsets));
+      column += pitch;
+      weights += quad_lanes;
+    } while (weights != end);
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return {scale(sums[0], f, 0), scale(sums[1], f, 1), scale(sums[2], f, 2), scale(sums[3], f, 3)};
+  }
+
+  class Narrower {
+   public:
+    INLAY_FORCE_INLINE explicit Narrower(const Scalar::Narrowing& n)
+        : zero_point_(n.zero_point), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
+      std::uint32_t bytes = saturated(steps[0]);
+      asm("bfi %0, %1, #8, #8" : "+r"(bytes) : "r"(saturated(steps[1])));
+      asm("bfi %0, %1, #16, #8" : "+r"(bytes) : "r"(saturated(steps[2])));
+      asm("bfi %0, %1, #24, #8" : "+r"(bytes) : "r"(saturated(steps[3])));
+      // ssub8 leaves a flag for each byte, by which sel chooses.
+      std::uint32_t unused;
+      asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
+          : "+&r"(bytes), "=&r"(unused)
+          : "r"(low_), "r"(high_)
+          : "cc");
+      store_word(to, bytes ^ flips_);
+    }
+
+   private:
+    [[nodiscard]] INLAY_FORCE_INLINE std::uint32_t saturated(std::int32_t steps) const {
+      std::uint32_t result;
+      asm("qadd %0, %1, %2\n\tssat %0, #8, %0" : "=r"(result) : "r"(steps), "r"(zero_point_));
+      return result;
+    }
+
+    std::int32_t zero_point_;
+    std::uint32_t low_;
+    std::uint32_t high_;
+    std::uint32_t flips_;
+  };
+
+ private:
+  static constexpr std::uint32_t repeated(int byte) { return static_cast<std::uint8_t>(byte) * 0x01010101U; }
+
+  INLAY_FORCE_INLINE static std::uint32_t word(const void* from) {
+    std::uint32_t value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  }
+  INLAY_FORCE_INLINE static void store_word(void* to, std::uint32_t value) { std::memcpy(to, &value, sizeof value); }
+
+  /// Four steps of the depth. The channels' weights are `pitch` apart.
+  INLAY_FORCE_INLINE static void dot_word(Quad& sums, const std::int8_t* column, const std::int8_t* weights,
+                                          std::size_t pitch) {
+    std::uint32_t odd = word(column);
+    std::uint32_t even;
+    asm volatile("sxtb16 %0, %1\n\tsxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < quad_lanes; ++i) {
+      std::uint32_t w = word(weights + i * pitch);
+      std::uint32_t even_w;
+      asm volatile("sxtb16 %2, %1\n\tsxtb16 %1, %1, ror #8\n\tsmlad %0, %2, %3, %0\n\tsmlad %0, %1, %4, %0"
+                   : "+&r"(sums[i]), "+&r"(w), "=&r"(even_w)
+                   : "r"(even), "r"(odd));
+    }
+  }
+
+  INLAY_FORCE_INLINE static std::int32_t scale(std::int32_t sum, const QuadFactors& f, std::size_t i) {
+    // smmlar divides by 2^32, so the mantissa is doubled. That wraps, and adding the sum puts the lost 2^32 back.
+    std::int32_t high;
+    asm("smmlar %0, %1, %2, %1" : "=r"(high) : "r"(sum), "r"(Scalar::shift_left(f.factor[i], 1)));
+    return (((high + (high >> 31)) >> f.dropped[i]) + 1) >> 1;
+  }
+};
+#else
+using DspQuads = PlainQuads;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/helium_quads.hpp
+// The interface of plain_quads.hpp on Helium (Cortex-M55, M85), and NativeQuads: the best that the flags allow.
+
+#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+#include <arm_mve.h>
+#endif
+
+namespace inlay::detail {
+
+#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+struct HeliumQuads {
+  using Quad = int32x4_t;
+
+  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return vldrwq_s32(from); }
+  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static PlainQuads::Quad lanes(Quad quad) { return std::bit_cast<PlainQuads::Quad>(quad); }
+  INLAY_FORCE_INLINE static Quad add(Quad a, Quad b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Quad multiply(Quad a, Quad b) { return vmulq_s32(a, b); }
+
+  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
+    return vsubq_n_s32(veorq_s32(vreinterpretq_s32_u32(vldrbq_u32(from)), splat(flip ^ 0x80)), zero_point + 0x80);
+  }
+
+  // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
+  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    uint8x16_t bytes;
+    asm volatile(
+        "wlstp.8 lr, %[count], 2f\n"
+        "1:\tvldrb.8 %q[bytes], [%[from]], #16\n\tveor %q[bytes], %q[bytes], %q[flips]\n\t"
+        "vstrb.8 %q[bytes], [%[to]], #16\n\tletp lr, 1b\n"
+        "2:"
+        : [to] "+&r"(to), [from] "+&r"(from), [bytes] "=&w"(bytes)
+        : [count] "r"(count), [flips] "w"(vdupq_n_u8(flip))
+        : "lr", "memory");
+  }
+
+  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
+    asm volatile("wlstp.8 lr, %[count], 2f\n1:\tvstrb.8 %q[values], [%[to]], #16\n\tletp lr, 1b\n2:"
+                 : [to] "+&r"(to)
+                 : [count] "r"(count), [values] "w"(vdupq_n_s8(value))
+                 : "lr", "memory");
+  }
+
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
+                                     std::size_t depth) {
+    // vmladava takes even registers only.
+    register std::int32_t a asm("r4") = bias[0];
+    register std::int32_t b asm("r6") = bias[1];
+    register std::int32_t c asm("r8") = bias[2];
+    register std::int32_t d asm("r10") = bias[3];
+    int8x16_t x;
+    int8x16_t w;
+    Quad products;
+    asm("wls lr, %[chunks], 2f\n"
+        "1:\tvldrb.8 %q[x], [%[column]], #16\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[a], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[b], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[c], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
+        "le lr, 1b\n"
+        "2:\twlstp.8 lr, %[rest], 4f\n"
+        "3:\tvldrb.8 %q[x], [%[column]]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[a], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[b], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[c], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
+        "letp lr, 3b\n"
+        "4:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
+        : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [weights] "+&r"(weights),
+          [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
+        : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
+        : "lr", "memory");
+    return products;
+  }
+
+  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
+                                           const std::int8_t* weights, std::size_t taps,
+                                           std::int32_t weight_zero_point) {
+    for (std::size_t tap = 0; weight_zero_point != 0 && tap < taps; ++tap) {
+      sums = vmlaq_n_s32(sums, vldrbq_s32(column + tap * pitch), -weight_zero_point);
+    }
+    Quad x;
+    Quad w;
+    asm("dls lr, %[taps]\n"
+        "1:\tvldrb.s32 %q[x], [%[column]]\n\tadd %[column], %[pitch]\n\tvldrb.s32 %q[w], [%[weights]], #4\n\t"
+        "vmul.i32 %q[x], %q[x], %q[w]\n\tvadd.i32 %q[sums], %q[sums], %q[x]\n\tle lr, 1b"
+        : [sums] "+&w"(sums), [column] "+&l"(column), [weights] "+&l"(weights), [x] "=&w"(x), [w] "=&w"(w)
+        : [taps] "r"(taps), [pitch] "r"(pitch)
+        : "lr", "memory");
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad scale_fixed(Quad sums, const QuadFactors& f) {
+    Quad spare;
+    // vrshl rounds ties up, so negative numbers first lose 1.
+    asm("vldrw.32 %q[spare], [%[f]]\n\tvqrdmulh.s32 %q[x], %q[x], %q[spare]\n\t"
+        "vshr.s32 %q[spare], %q[x], #31\n\tvadd.i32 %q[x], %q[x], %q[spare]\n\t"
+        "vldrb.s32 %q[spare], [%[f], %[shift]]\n\tvrshl.s32 %q[x], %q[x], %q[spare]"
+        : [x] "+&w"(sums), [spare] "=&w"(spare)
+        : [f] "l"(&f), [shift] "i"(offsetof(QuadFactors, shift))
+        : "memory");
+    return sums;
+  }
+
+#if __ARM_FEATURE_MVE & 2
+  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
+    return vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sums), vreinterpretq_f32_s32(load(f.factor.data()))));
+  }
+#else
+  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
+    return load(PlainQuads::scale_float(lanes(sums), f).data());
+  }
+#endif
+
+  class Narrower {
+   public:
+    // Flipping the sign bit of a byte is adding 128 to it.
+    INLAY_FORCE_INLINE explicit Narrower(const ScalarIntegers::Narrowing& n)
+        : low_(splat(n.low - n.zero_point)),
+          high_(splat(n.high - n.zero_point)),
+          offset_(splat(n.zero_point + n.flip)) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, Quad steps) const {
+      vstrbq_s32(reinterpret_cast<std::int8_t*>(to), add(vminq_s32(vmaxq_s32(steps, low_), high_), offset_));
+    }
+
+   private:
+    Quad low_;
+    Quad high_;
+    Quad offset_;
+  };
+};
+
+using NativeQuads = HeliumQuads;
+#else
+using NativeQuads = DspQuads;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/column_product.hpp
+// Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
+// multiplied by the weights where they lie, a quad of output channels after the other.
+
+namespace inlay::detail {
+
+/// Precedes each quad's weights.
+struct QuadChannels {
+  /// It also makes up for the input's zero point.
+  std::array<std::int32_t, quad_lanes> bias;
+  QuadFactors factors;
+};
+
+struct ColumnAxis {
+  std::int32_t input;
+  std::int32_t output;
+  std::int32_t kernel;
+  std::int32_t stride;
+  std::int32_t dilation;
+  std::int32_t pad;
+};
+
+/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
+struct ColumnPlan {
+  ColumnAxis height;
+  ColumnAxis width;
+  std::uint32_t batch;
+  std::uint32_t groups;
+  /// Of one group.
+  std::uint32_t channels;
+  std::uint32_t outputs;
+  /// The bytes of a window, and those of a column, which has slack behind them.
+  std::uint32_t depth;
+  std::uint32_t column_bytes;
+  /// How many taps of a kernel row lie together in the input.
+  std::int32_t run;
+  /// Both are less 128 for uint8.
+  std::int32_t input_zero_point;
+  std::int32_t weight_zero_point;
+  ScalarIntegers::Narrowing narrowing;
+  std::uint8_t input_flip;
+  /// Each window is one pixel that can serve as the column.
+  std::uint8_t direct;
+};
+static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
+
+/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
+enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
+
+template <class Q, QuadScaling Scaling>
+INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
+  if constexpr (Scaling == QuadScaling::Float) {
+    return Q::scale_float(sums, f);
+  } else if constexpr (Scaling == QuadScaling::Small) {
+    return Q::scale_fixed(sums, f);
+  } else {
+    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
+    auto lanes = Q::lanes(sums);
+    for (std::size_t i = 0; i < quad_lanes; ++i) {
+      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
+    }
+    return Q::load(lanes.data());
+  }
+}
+
+template <class Q>
+struct ColumnProduct {
+  /// Writes `quads` times four outputs from a column, and returns the weights that follow theirs.
+  using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
+                                        std::uint8_t* output, std::size_t quads);
+
+  template <QuadScaling Scaling>
+  [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
+                                                  const std::byte* packed, std::uint8_t* output, std::size_t quads) {
+    const std::size_t depth = (plan.depth + 3) & ~3U;
+    typename Q::Narrower narrower(plan.narrowing);
+    const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
+    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
+      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
+      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
+      packed += sizeof(QuadChannels) + quad_lanes * depth;
+    }
+    return packed;
+  }
+
+  template <QuadScaling Scaling>
+  [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
+                                                      const std::byte* packed, std::uint8_t* output,
+                                                      std::size_t quads) {
+    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
+    const std::size_t pitch = plan.channels;
+    const std::int32_t zero_point = plan.weight_zero_point;
+    typename Q::Narrower narrower(plan.narrowing);
+    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
+      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
+      const auto sums =
+          Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
+      packed += sizeof(QuadChannels) + quad_lanes * taps;
+      column += quad_lanes;
+    }
+    return packed;
+  }
+
+  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool is_depthwise,
+                                    const std::int8_t* image, const std::byte* weights, std::uint8_t* output,
+                                    std::int8_t* scratch) {
+    const ColumnAxis& h = plan.height;
+    const ColumnAxis& w = plan.width;
+    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
+    const std::size_t quads = plan.outputs / quad_lanes;
+    const std::size_t rest = plan.outputs % quad_lanes;
+    for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
+      for (std::int32_t y = -h.pad, y_end = y + h.output * h.stride; y != y_end; y += h.stride) {
+        for (std::int32_t x = -w.pad, x_end = x + w.output * w.stride; x != x_end; x += w.stride) {
+          const std::byte* packed = weights;
+          for (const std::int8_t* group = image; group != image + pitch; group += plan.channels) {
+            const std::int8_t* column = scratch;
+            if (plan.direct != 0) {
+              column = group + (y * w.input + x) * pitch;
+            } else {
+              gather(plan, group, y, x, scratch);
+            }
+            packed = multiply(plan, column, packed, output, quads);
+            output += quad_lanes * quads;
+            if (rest != 0) {
+              std::array<std::uint8_t, quad_lanes> last;
+              packed = multiply(plan, column + (is_depthwise ? quad_lanes * quads : 0), packed, last.data(), 1);
+              output = std::copy_n(last.begin(), rest, output);
+            }
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  static const std::int8_t* weights_of(const std::byte* packed) {
+    return reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
+  }
+
+  /// What the weights' zero point takes from every sum.
+  [[gnu::noinline]] static std::int32_t weight_excess(const ColumnPlan& plan, const std::int8_t* column) {
+    std::int32_t total = 0;
+    for (std::size_t k = 0; k < plan.depth; ++k) {
+      total = ScalarIntegers::add(total, column[k]);
+    }
+    return ScalarIntegers::multiply(total, -plan.weight_zero_point);
+  }
+
+  /// Copies the window whose corner is (top, left).
+  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const std::int8_t* image, std::int32_t top,
+                                       std::int32_t left, std::int8_t* column) {
+    const ColumnAxis& h = plan.height;
+    const ColumnAxis& w = plan.width;
+    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
+    const std::int32_t right = left + (w.kernel - 1) * w.dilation;
+    if (top < 0 || left < 0 || bottom >= h.input || right >= w.input) {
+      Q::fill(column, static_cast<std::int8_t>(plan.input_zero_point), plan.column_bytes);
+    }
+    const auto channels = static_cast<std::int32_t>(plan.channels);
+    const auto pitch = static_cast<std::int32_t>(plan.groups) * channels;
+    const std::int32_t row_bytes = w.kernel * channels;
+    const std::uint8_t flip = plan.input_flip;
+    for (std::int32_t x = left; x <= right; x += plan.run * w.dilation, column += plan.run * channels) {
+      const std::int32_t first = std::max<std::int32_t>(x, 0);
+      const std::int32_t taps = std::min(x + plan.run, w.input) - first;
+      if (taps <= 0) {
+        continue;
+      }
+      const std::int8_t* from = image + first * pitch;
+      const std::int32_t row_pitch = w.input * pitch;
+      const auto rows = static_cast<std::uint32_t>(h.input);
+      std::int32_t to = (first - x) * channels;
+      for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
+        if (static_cast<std::uint32_t>(y) < rows) {
+          Q::copy(column + to, from + y * row_pitch,
+                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/column_conv.hpp
+// IntegerConv and IntegerDense on micro/column_product.hpp. Layers that are not 8-bit at both ends, or that have three
+// spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
+
+namespace inlay::detail {
+
+inline constexpr std::int32_t max_column_extent = 1 << 30;
+
+[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
+  const auto fits = [](const WindowAxis& a) {
+    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
+  };
+  return fits(g.height) && fits(g.width) &&
+         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
+}
+
+[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
+  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
+  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
+          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
+}
+
+/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
+template <class Plan>
+Result<Plan*> allocate_plan(Setup& setup) {
+  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
+  std::memset(plan, 0, sizeof(Plan));
+  return plan;
+}
+
+/// Whether a factor suits QuadScaling::Small.
+constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
+
+inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
+  // This one also takes every sum to 0.
+  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
+  factors.factor[lane] = factor.mantissa;
+  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
+  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
+}
+
+template <class Q>
+class ColumnKernel {
+ public:
+  enum class Path : std::uint8_t { Plain, Dense, Depthwise };
+
+  /// The other paths find all that they need in the table, so constant Params leave nothing in a firmware's flash.
+  struct Params {
+    Path path;
+    QuadScaling scaling;
+    IntegerProblem problem;
+    Geometry geometry;
+  };
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    if (p.path == Path::Plain) {
+      return plain_integer_product(IntegerProblem(p.problem), Geometry(p.geometry), io);
+    }
+    const bool depthwise = p.path == Path::Depthwise;
+    using enum QuadScaling;
+    Product::run(*io.table<ColumnPlan>(),
+                 p.scaling == Float         ? multiplier<Float>(depthwise)
+                 : p.scaling == Small       ? multiplier<Small>(depthwise)
+                 : p.scaling == FixedDouble ? multiplier<FixedDouble>(depthwise)
+                                            : multiplier<FixedSingle>(depthwise),
+                 depthwise, io.input<std::int8_t>(0), io.packed<std::byte>(), io.output<std::uint8_t>(),
+                 io.scratch<std::int8_t>());
+  }
+
+ protected:
+  [[gnu::cold]] static Status pack(const IntegerProduct& product, std::int64_t group_count, Packing& packing) {
+    if (!packing.known(1)) {
+      return unsupported("its weights must be constants");
+    }
+    const IntegerProblem p = IntegerProblem::of(product, group_count, packing);
+    INLAY_TRY(p.check_constants(packing));
+    if (size_of(p.input_type) != 1 || size_of(product.output.type) != 1 || packing.shape(1).rank() > 4 ||
+        packing.input(1).count() == 0) {
+      return {};
+    }
+    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
+    INLAY_TRY_ASSIGN(std::byte * packed, packing.allocate<std::byte>(bytes));
+    std::memset(packed, 0, bytes);
+    for (std::size_t o = 0; o < p.outputs(); ++o) {
+      pack_channel(p, packing, o, packed + quad_offset(p, o));
+    }
+    for (std::size_t input = 1; input <= 3; ++input) {
+      packing.consume(input);
+    }
+    return {};
+  }
+
+  [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {
+    params = {Path::Plain, {}, p, g};
+    if (setup.packed() == nullptr) {
+      return configure_plain_integer_product(p, setup);
+    }
+    params.path = is_depthwise(p) ? Path::Depthwise : Path::Dense;
+    params.scaling = scaling(p, setup.packed<std::byte>());
+    if (!fits_32_bits(g) || p.taps * g.channels > max_column_extent) {
+      return over_limit("its input or its window is too large for 32-bit arithmetic");
+    }
+    INLAY_TRY_ASSIGN(ColumnPlan * table, allocate_plan<ColumnPlan>(setup));
+    ColumnPlan& plan = *table;
+    plan.height = narrowed(g.height);
+    plan.width = narrowed(g.width);
+    plan.batch = static_cast<std::uint32_t>(g.batch);
+    plan.groups = static_cast<std::uint32_t>(is_depthwise(p) ? 1 : p.groups);
+    plan.channels = static_cast<std::uint32_t>(g.channels / plan.groups);
+    plan.outputs = static_cast<std::uint32_t>(p.outputs() / plan.groups);
+    plan.depth = static_cast<std::uint32_t>(p.taps * plan.channels);
+    plan.column_bytes = static_cast<std::uint32_t>(round_up(plan.depth + (plan.channels % 4 == 0 ? 0 : 3), 4));
+    plan.run = plan.groups == 1 && plan.width.dilation == 1 ? plan.width.kernel : 1;
+    plan.input_zero_point = input_zero_point(p);
+    plan.weight_zero_point = weight_zero_point(p);
+    plan.narrowing = narrowing_of(p.product.output);
+    plan.input_flip = flip_of(p.input_type);
+    plan.direct = one_tap_inside(g.height) && one_tap_inside(g.width) && plan.input_flip == 0 && plan.channels % 4 == 0;
+    setup.request_scratch(plan.direct != 0 ? 0 : plan.column_bytes);
+    setup.allow_overlap(lead(g, p.outputs()));
+    setup.name_kernel(is_depthwise(p) ? "depthwise" : plan.direct != 0 ? "direct" : "column");
+    return {};
+  }
+
+ private:
+  using Product = ColumnProduct<Q>;
+
+  template <QuadScaling Scaling>
+  INLAY_FORCE_INLINE static typename Product::Multiply multiplier(bool depthwise) {
+    return depthwise ? &Product::template depthwise<Scaling> : &Product::template dense<Scaling>;
+  }
+
+  static bool is_depthwise(const IntegerProblem& p) { return p.groups > 1 && p.channels == 1 && p.columns == 1; }
+  static std::size_t packed_depth(const IntegerProblem& p) {
+    return is_depthwise(p) ? p.taps : round_up(p.taps * p.channels, 4);
+  }
+  /// Quads do not cross the end of a group.
+  static std::size_t group_outputs(const IntegerProblem& p) { return is_depthwise(p) ? p.outputs() : p.columns; }
+  static std::size_t lane_of(const IntegerProblem& p, std::size_t o) { return o % group_outputs(p) % quad_lanes; }
+  static std::size_t quad_bytes(const IntegerProblem& p) { return sizeof(QuadChannels) + quad_lanes * packed_depth(p); }
+  static std::size_t quad_offset(const IntegerProblem& p, std::size_t o) {
+    const std::size_t outputs = group_outputs(p);
+    return (o / outputs * divide_up(outputs, quad_lanes) + o % outputs / quad_lanes) * quad_bytes(p);
+  }
+
+  [[gnu::cold]] static QuadScaling scaling(const IntegerProblem& p, const std::byte* packed) {
+    if (const Rounding rounding = p.product.output.rounding; rounding != Rounding::FixedDouble) {
+      return rounding == Rounding::NearestEven ? QuadScaling::Float : QuadScaling::FixedSingle;
+    }
+    for (std::size_t o = 0; o < p.outputs(); ++o) {
+      if (reinterpret_cast<const QuadChannels*>(packed + quad_offset(p, o))->factors.shift[lane_of(p, o)] >= 0) {
+        return QuadScaling::FixedDouble;
+      }
+    }
+    return QuadScaling::Small;
+  }
+
+  static std::int32_t input_zero_point(const IntegerProblem& p) {
+    return static_cast<std::int32_t>(p.product.input.zero_point - flip_of(p.input_type));
+  }
+  static std::int32_t weight_zero_point(const IntegerProblem& p) {
+    return static_cast<std::int32_t>(p.product.weight_zero_point - flip_of(p.weight_type));
+  }
+
+  static bool one_tap_inside(const WindowAxis& a) {
+    return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
+  }
+
+  /// How far the output must begin before the input, for no pixel to end beyond the corner of its own window or of a
+  /// later one.
+  [[gnu::cold]] static std::size_t lead(const Geometry& g, std::size_t outputs) {
+    const auto corner = [](const WindowAxis& a, std::size_t i) {
+      return static_cast<std::size_t>(
+          std::clamp<std::int64_t>(static_cast<std::int64_t>(i) * a.stride - a.pad_begin, 0, a.input));
+    };
+    const auto rows = static_cast<std::size_t>(g.height.output);
+    std::size_t lead = 0;
+    std::size_t needed = ~std::size_t{0};
+    for (std::size_t pixel = g.pixels(); pixel-- > 0;) {
+      const std::size_t line = pixel / g.line_pixels();
+      const std::size_t row = line / rows * static_cast<std::size_t>(g.height.input) + corner(g.height, line % rows);
+      const std::size_t first =
+          row * static_cast<std::size_t>(g.width.input) + corner(g.width, pixel % g.line_pixels());
+      needed = std::min(needed, first * g.channels);
+      const std::size_t written = (pixel + 1) * outputs;
+      lead = std::max(lead, written - std::min(written, needed));
+    }
+    return lead;
+  }
+
+  [[gnu::cold]] static void pack_channel(const IntegerProblem& p, const Packing& packing, std::size_t o,
+                                         std::byte* quad) {
+    const std::size_t lane = lane_of(p, o);
+    const std::size_t depth = p.taps * p.channels;
+    const std::uint8_t* source = packing.data<std::uint8_t>(1) + o * depth;
+    auto* weights = reinterpret_cast<std::int8_t*>(quad + sizeof(QuadChannels));
+    const std::size_t chunk = is_depthwise(p) ? 1 : quad_chunk;
+    std::int64_t total = 0;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const std::size_t first = k - k % chunk;
+      const auto weight = static_cast<std::int8_t>(source[k] ^ flip_of(p.weight_type));
+      weights[first * quad_lanes + lane * std::min(chunk, packed_depth(p) - first) + k % chunk] = weight;
+      total += weight - weight_zero_point(p);
+    }
+    auto& channels = *reinterpret_cast<QuadChannels*>(quad);
+    channels.bias[lane] = ScalarIntegers::add(static_cast<std::int32_t>(packing.has(2) ? packing.integer(2, o) : 0),
+                                              static_cast<std::int32_t>(-total * input_zero_point(p)));
+    const float scale = packing.data<float>(3)[p.per_channel ? o : 0];
+    if (p.product.output.rounding == Rounding::NearestEven) {
+      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(scale));
+    } else {
+      set_factor(channels.factors, lane, p.fixed_factor(scale));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/blocks.hpp
+// Short vectors of any element type, on the vector extension that GCC and Clang share. They have the usual operators,
+// and compile to whatever the target has. They are for local variables: passing one would depend on the ABI.
+
+#include <cstddef>
+
+namespace inlay::detail {
+
+template <class T, std::size_t Size>
+struct BlockOf {
+  using Type [[gnu::vector_size(Size * sizeof(T))]] = T;
+};
+
+/// Load and store one with memcpy, and change its element type with __builtin_convertvector.
+template <class T, std::size_t Size>
+using VectorBlock = typename BlockOf<T, Size>::Type;
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/reduce.hpp
+// Layers that combine or rank the elements along axes.
+
+namespace inlay {
+
+enum class ReduceOp : std::uint8_t { Sum, Mean, Product, Min, Max, LogSumExp };
+
+constexpr const char* enum_names(ReduceOp /*tag*/) { return "Sum Mean Product Min Max LogSumExp"; }
+
+/// Inputs: x, axes? (all of them if left out). On bool, Min is "all" and Max is "any". An empty set gives the
+/// operation's identity, which is infinite where the type allows.
+struct Reduce {
+  static constexpr LayerTraits traits{.id = 13, .name = "Reduce", .inputs = {1, 2}, .shape_inputs = 0b10};
+
+  ReduceOp op = ReduceOp::Sum;
+  bool keep_dims = true;
+  /// Whether an empty list of axes means all of them, or none.
+  bool empty_means_all = true;
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "keep_dims", keep_dims);
+    field(3, "empty_means_all", empty_means_all);
+  }
+
+  /// Needs absent_or_known(1).
+  [[nodiscard]] Result<Dims> axes(const Inputs& in) const {
+    const Ints listed = in.ints(1);
+    if (listed.empty() && (empty_means_all || !in.has(1))) {
+      return detail::axis_range(0, in.shape(0).rank());
+    }
+    return detail::resolve_axes(listed, in.shape(0).rank());
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of axes"); }
+
+  Status infer_shapes(Inference& in) const {
+    const Shape& x = in.shape(0);
+    if (!in.absent_or_known(1) && in.shape(1).product() != 0) {
+      if (keep_dims || in.shape(1).count() <= x.rank()) {
+        in.output().shape = Shape::of_rank(keep_dims ? x.rank() : x.rank() - in.shape(1).count());
+      }
+      return {};
+    }
+    INLAY_TRY_ASSIGN(const Dims reduced, axes(in));
+    Shape shape;
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      if (keep_dims || !detail::has_axis(reduced, axis)) {
+        shape.push_back(detail::has_axis(reduced, axis) ? 1 : x[axis]);
+      }
+    }
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x. The int64 index of the largest or smallest element along one axis.
+struct ArgReduce {
+  static constexpr LayerTraits traits{.id = 14, .name = "ArgReduce"};
+
+  std::int64_t axis = 0;
+  bool keep_dims = true;
+  bool largest = true;
+  /// Ties go to the last index instead of the first.
+  bool last = false;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "keep_dims", keep_dims);
+    field(3, "largest", largest);
+    field(4, "last", last);
+  }
+
+  static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
+
+  Status infer_shapes(Inference& in) const {
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::size_t reduced, detail::resolve_axis(axis, x.rank()));
+    Shape shape;
+    shape.append(x, 0, reduced);
+    if (keep_dims) {
+      shape.push_back(1);
+    }
+    shape.append(x, reduced + 1);
+    if (x[reduced] == 0 && shape.product() > 0) {
+      return detail::malformed("axis {} of {} is empty, so it has no extreme", axis, x);
+    }
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x, axis (one integer). A running sum or product.
+struct Accumulate {
+  static constexpr LayerTraits traits{.id = 15, .name = "Accumulate", .inputs = {2}, .shape_inputs = 0b10};
+
+  bool product = false;
+  bool exclusive = false;
+  bool reverse = false;
+
+  void fields(Fields& field) {
+    field(1, "product", product);
+    field(2, "exclusive", exclusive);
+    field(3, "reverse", reverse);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the axis"); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_count(1, "the axis", 1));
+    if (in.known(1)) {
+      INLAY_TRY(detail::resolve_axis(in.integer(1), in.shape(0).rank()));
+    }
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, k (one integer). Outputs: the k extreme values in order, and their int64 indices. Ties keep index order.
+struct TopK {
+  static constexpr LayerTraits traits{.id = 16, .name = "TopK", .inputs = {2}, .outputs = {2}, .shape_inputs = 0b10};
+
+  std::int64_t axis = -1;
+  bool largest = true;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "largest", largest);
+  }
+
+  static Status infer_types(Inference& in) {
+    in.output(1).type = DType::Int64;
+    return in.expect_integer(1, "k");
+  }
+
+  Status infer_shapes(Inference& in) const {
+    Shape shape = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::size_t ranked, detail::resolve_axis(axis, shape.rank()));
+    INLAY_TRY(in.expect_count(1, "k", 1));
+    if (in.known(1) && (in.integer(1) < 0 || (shape[ranked] != dynamic && in.integer(1) > shape[ranked]))) {
+      return detail::malformed("k is {}, but axis {} of the input {} has fewer elements", in.integer(1), axis, shape);
+    }
+    shape[ranked] = in.known(1) ? in.integer(1) : dynamic;
+    in.output(1).shape = shape;
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/combine.hpp
+// The associative operations that reductions, running totals and scatters share, on the wide types.
+
+#include <cmath>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// Integers wrap, and NaN wins. Mean and LogSumExp add.
+template <class Wide>
+Wide combine(ReduceOp op, Wide a, Wide b) {
+  using Wrapping = std::conditional_t<std::floating_point<Wide>, Wide, std::uint64_t>;
+  if (op == ReduceOp::Min || op == ReduceOp::Max) {
+    if constexpr (std::floating_point<Wide>) {
+      if (std::isnan(b)) {
+        return b;
+      }
+    }
+    return op == ReduceOp::Min ? std::min(a, b) : std::max(a, b);
+  }
+  const auto left = static_cast<Wrapping>(a);
+  const auto right = static_cast<Wrapping>(b);
+  return static_cast<Wide>(op == ReduceOp::Product ? left * right : left + right);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/normalize.hpp
+// Layers that scale each element by statistics of its neighbours.
+
+namespace inlay {
+
+/// Inputs: x. Computes softmax(scale * x) along one axis, or its logarithm.
+struct Softmax {
+  static constexpr LayerTraits traits{.id = 10, .name = "Softmax"};
+
+  std::int64_t axis = -1;
+  bool log = false;
+  float scale = 1;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "log", log);
+    field(3, "scale", scale);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::resolve_axis(axis, in.shape(0).rank()));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, scale?, bias?. Normalises over all axes from `axis` on; scale and bias have one element for each
+/// element of those axes.
+struct LayerNorm {
+  static constexpr LayerTraits traits{.id = 11, .name = "LayerNorm", .inputs = {1, 3}};
+
+  std::int64_t axis = -1;
+  float epsilon = 1e-5F;
+  /// Without it, this is RMS normalisation.
+  bool subtract_mean = true;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "epsilon", epsilon);
+    field(3, "subtract_mean", subtract_mean);
+  }
+
+  static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    return in.expect_same_types();
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t first, detail::resolve_axis(axis, in.shape(0).rank()));
+    INLAY_TRY(in.expect_count(1, "the scale", in.shape(0).product(first)));
+    INLAY_TRY(in.expect_count(2, "the bias", in.shape(0).product(first)));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x [..., C]. Local response normalisation: x / (bias + alpha * sum of squares) ^ beta, where the sum runs
+/// over channels c - before to c + after. Alpha is not divided by the window's size.
+struct Lrn {
+  static constexpr LayerTraits traits{.id = 12, .name = "Lrn"};
+
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+  float alpha = 1;
+  float beta = 0.75F;
+  float bias = 1;
+
+  void fields(Fields& field) {
+    field(1, "before", before);
+    field(2, "after", after);
+    field(3, "alpha", alpha);
+    field(4, "beta", beta);
+    field(5, "bias", bias);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    if (std::min(before, after) < 0 || std::max(before, after) > max_extent) {
+      return detail::malformed("a window of {} channels before and {} after is out of range", before, after);
+    }
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/pool.hpp
+// Pool: a maximum, mean or sum over a sliding window. Global pooling is a Reduce.
+
+namespace inlay {
+
+enum class PoolOp : std::uint8_t { Max, Average, Sum };
+
+constexpr const char* enum_names(PoolOp /*tag*/) { return "Max Average Sum"; }
+
+/// Inputs: x [N, spatial..., C]. A window that covers no input gives the lowest finite value (Max) or 0.
+struct Pool {
+  static constexpr LayerTraits traits{.id = 7, .name = "Pool"};
+
+  PoolOp op = PoolOp::Max;
+  Dims kernel{};
+  Window window{};
+  Overhang overhang = Overhang::Drop;
+  /// Whether Average counts padding in its divisor. It never counts an overhang past the padding.
+  bool count_padding = false;
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "kernel", kernel);
+    window.fields(field);
+    field(3, "overhang", overhang);
+    field(4, "count_padding", count_padding);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
+    INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(kernel.size() + 2)));
+    INLAY_TRY(detail::check_spatial_list("kernel", kernel, kernel.size(), 1));
+    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(in.shape(0), kernel, in.shape(0).back(), overhang));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/views.hpp
+// Layers that give the same bytes another shape. The planner makes them free.
+
+#include <optional>
+
+namespace inlay {
+namespace detail {
+
+/// The integer list in input i, for a rule that needs only its length to find a rank. Empty if that length is dynamic.
+inline Result<std::optional<Ints>> list_of_known_length(const Inference& in, std::size_t i, const char* role) {
+  INLAY_TRY(in.expect_integer(i, role));
+  INLAY_TRY(in.expect_rank(i, role, 0, 1));
+  if (!in.shape(i).is_static()) {
+    return std::optional<Ints>();
+  }
+  if (in.shape(i).count() > max_rank) {
+    return unsupported("{} has {} entries, but a tensor has at most {} axes", role, in.shape(i).count(), max_rank);
+  }
+  return std::optional(in.ints(i));
+}
+
+}  // namespace detail
+
+/// Inputs: x, shape. One extent may be -1, and is then inferred.
+struct Reshape {
+  static constexpr LayerTraits traits{
+      .id = 17, .name = "Reshape", .inputs = {2}, .shape_inputs = 0b10, .takes_unranked = true, .view = true};
+
+  /// Whether an extent of 0 copies the input's extent on that axis, as in ONNX and Caffe.
+  bool zero_copies = false;
+
+  void fields(Fields& field) { field(1, "zero_copies", zero_copies); }
+
+  static Ints infer_elements(const Inputs& in) { return in.ints(0); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::optional<Ints> target, detail::list_of_known_length(in, 1, "the target shape"));
+    if (!target) {
+      return {};
+    }
+    const Shape& x = in.shape(0);
+    // Copied axes cancel out, which lets a dynamic batch leave the inferred extent static.
+    Shape remaining = x;
+    Shape stated;
+    Shape shape;
+    std::size_t inferred = max_rank;
+    for (const std::int64_t extent : *target) {
+      const std::size_t axis = shape.rank();
+      if (extent == 0 && zero_copies && (!x.ranked() || axis < x.rank())) {
+        shape.push_back(x.at_or(axis, dynamic));
+        remaining[axis] = 1;
+      } else if (extent == -1 && inferred == max_rank) {
+        inferred = axis;
+        shape.push_back(dynamic);
+      } else if (extent == detail::unknown_element && !in.known(1)) {
+        shape.push_back(dynamic);
+        stated.push_back(dynamic);
+      } else if (extent < 0 || (extent == 0 && zero_copies)) {
+        return detail::malformed("cannot reshape {} to {}", x, *target);
+      } else {
+        shape.push_back(extent);
+        stated.push_back(extent);
+      }
+    }
+    if (inferred != max_rank && remaining.is_static() && stated.is_static()) {
+      if (stated.product() == 0) {
+        return detail::malformed("cannot reshape {} to {}: the -1 could be anything", x, *target);
+      }
+      shape[inferred] = remaining.product() / stated.product();
+    }
+    if (x.is_static() && shape.is_static() && x.product() != shape.product()) {
+      return detail::malformed("cannot reshape {} to {}: the element counts differ", x, *target);
+    }
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x, axes? (every extent of 1 if left out).
+struct Squeeze {
+  static constexpr LayerTraits traits{
+      .id = 18, .name = "Squeeze", .inputs = {1, 2}, .shape_inputs = 0b10, .view = true};
+
+  static Ints infer_elements(const Inputs& in) { return in.ints(0); }
+
+  static Status infer_shapes(Inference& in) {
+    const Shape& x = in.shape(0);
+    INLAY_TRY(in.expect_integer(1, "the list of axes"));
+    if (in.has(1) ? !in.known(1) : !x.is_static()) {
+      if (in.has(1) && in.shape(1).count() <= x.rank()) {
+        in.output().shape = Shape::of_rank(x.rank() - in.shape(1).count());
+      }
+      return {};
+    }
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_axes(in.ints(1), x.rank()));
+    Shape shape;
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      if (in.has(1) ? !detail::has_axis(axes, axis) : x[axis] != 1) {
+        shape.push_back(x[axis]);
+      } else if (!detail::extents_agree(x[axis], 1)) {
+        return detail::malformed("cannot squeeze axis {} of {}: its extent is not 1", axis, x);
+      }
+    }
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x, axes (of the output).
+struct Unsqueeze {
+  static constexpr LayerTraits traits{.id = 19, .name = "Unsqueeze", .inputs = {2}, .shape_inputs = 0b10, .view = true};
+
+  static Ints infer_elements(const Inputs& in) { return in.ints(0); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const std::optional<Ints> listed, detail::list_of_known_length(in, 1, "the list of axes"));
+    if (!listed) {
+      return {};
+    }
+    const std::size_t rank = in.shape(0).rank() + listed->size();
+    if (!in.known(1) || rank > max_rank) {
+      return in.yield(Shape::of_rank(rank));
+    }
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_axes(*listed, rank));
+    Shape shape;
+    for (std::size_t axis = 0, source = 0; axis < rank; ++axis) {
+      shape.push_back(detail::has_axis(axes, axis) ? 1 : in.shape(0)[source++]);
+    }
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x. A matrix: the axes before `axis` make the rows, and the rest the columns.
+struct Flatten {
+  static constexpr LayerTraits traits{.id = 20, .name = "Flatten", .takes_unranked = true, .view = true};
+
+  std::int64_t axis = 1;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  Status infer_shapes(Inference& in) const {
+    const Shape& x = in.shape(0);
+    if (!x.ranked()) {
+      return in.yield(Shape::of_rank(2));
+    }
+    INLAY_TRY_ASSIGN(const std::size_t split, detail::resolve_axis(axis, x.rank() + (axis < 0 ? 0 : 1)));
+    return in.yield({x.product(0, split), x.product(split)});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/expand.hpp
+// Layers that repeat a tensor.
+
+namespace inlay {
+namespace detail {
+
+/// A list of extents or repeats as a shape, dynamic where an element is not known.
+inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
+  Shape shape;
+  for (const std::int64_t extent : in.ints(i)) {
+    if (extent < 0 && (in.known(i) || extent != unknown_element)) {
+      return malformed("input {} holds the negative extent {}", i, extent);
+    }
+    shape.push_back(extent < 0 ? dynamic : extent);
+  }
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: x, shape. Broadcasts the two against each other. With a scalar x, this fills a tensor.
+struct Expand {
+  static constexpr LayerTraits traits{.id = 28, .name = "Expand", .inputs = {2}, .shape_inputs = 0b10};
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const auto listed, detail::list_of_known_length(in, 1, "the target shape"));
+    if (listed) {
+      INLAY_TRY_ASSIGN(const Shape target, detail::extents_in(in, 1));
+      INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), target));
+    }
+    return {};
+  }
+};
+
+/// Inputs: x, repeats (one per axis).
+struct Tile {
+  static constexpr LayerTraits traits{.id = 29, .name = "Tile", .inputs = {2}, .shape_inputs = 0b10};
+
+  static Status infer_shapes(Inference& in) {
+    Shape shape = in.shape(0);
+    INLAY_TRY(in.expect_integer(1, "the list of repeats"));
+    INLAY_TRY(in.expect_count(1, "the list of repeats", static_cast<std::int64_t>(shape.rank())));
+    INLAY_TRY_ASSIGN(const Shape repeats, detail::extents_in(in, 1));
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      shape[axis] = detail::extent_product(shape[axis], repeats[axis]);
+    }
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/resize.hpp
+// Resize: interpolation along any axes, with ONNX's options, which cover the other formats' too.
+
+#include <cmath>
+
+namespace inlay {
+
+enum class Interpolation : std::uint8_t { Nearest, Linear, Cubic };
+
+constexpr const char* enum_names(Interpolation /*tag*/) { return "Nearest Linear Cubic"; }
+
+/// Where output cell i lies in the input.
+enum class Coordinates : std::uint8_t {
+  HalfPixel,           ///< (i + 0.5) / scale - 0.5
+  HalfPixelSymmetric,  ///< The same, centred when the output extent was rounded.
+  PytorchHalfPixel,    ///< As HalfPixel, but 0 for an output of one cell.
+  AlignCorners,        ///< i * (input - 1) / (output - 1)
+  Asymmetric,          ///< i / scale
+  HalfPixelUnshifted,  ///< (i + 0.5) / scale
+  CropAndResize,       ///< As AlignCorners, within the region of interest.
+};
+
+constexpr const char* enum_names(Coordinates /*tag*/) {
+  return "HalfPixel HalfPixelSymmetric PytorchHalfPixel AlignCorners Asymmetric HalfPixelUnshifted CropAndResize";
+}
+
+enum class NearestRounding : std::uint8_t { HalfDown, HalfUp, Floor, Ceil };
+
+constexpr const char* enum_names(NearestRounding /*tag*/) { return "HalfDown HalfUp Floor Ceil"; }
+
+/// How stated sizes apply: as they are, or as bounds for one scale that all listed axes share.
+enum class AspectRatio : std::uint8_t { Stretch, NotLarger, NotSmaller };
+
+constexpr const char* enum_names(AspectRatio /*tag*/) { return "Stretch NotLarger NotSmaller"; }
+
+/// Inputs: x, scales?, sizes?, region? (all starts, then all ends, from 0 to 1). Give scales or sizes, with one entry
+/// for each of `axes`.
+struct Resize {
+  static constexpr LayerTraits traits{.id = 37, .name = "Resize", .inputs = {1, 4}, .shape_inputs = 0b1110};
+
+  Interpolation interpolation = Interpolation::Nearest;
+  Coordinates coordinates = Coordinates::HalfPixel;
+  NearestRounding rounding = NearestRounding::HalfDown;
+  AspectRatio aspect_ratio = AspectRatio::Stretch;
+  /// Empty means all.
+  Dims axes{};
+  float cubic_coefficient = -0.75F;
+  /// Give no weight to cells outside the input, instead of repeating the edge.
+  bool exclude_outside = false;
+  bool antialias = false;
+  /// What CropAndResize gives outside the input.
+  float extrapolation = 0;
+
+  void fields(Fields& field) {
+    field(1, "interpolation", interpolation);
+    field(2, "coordinates", coordinates);
+    field(3, "rounding", rounding);
+    field(4, "aspect_ratio", aspect_ratio);
+    field(5, "axes", axes);
+    field(6, "cubic_coefficient", cubic_coefficient);
+    field(7, "exclude_outside", exclude_outside);
+    field(8, "antialias", antialias);
+    field(9, "extrapolation", extrapolation);
+  }
+
+  [[nodiscard]] Result<Dims> resolved_axes(std::size_t rank) const {
+    return axes.empty() ? detail::axis_range(0, rank) : detail::resolve_axes(axes, rank);
+  }
+
+  /// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
+  [[nodiscard]] double scale(const Inputs& in, const Dims& resolved, std::size_t i) const {
+    if (in.has(1)) {
+      return in.real(1, i);
+    }
+    const auto stated = [&](std::size_t entry) {
+      return in.real(2, entry) / static_cast<double>(in.shape(0)[static_cast<std::size_t>(resolved[entry])]);
+    };
+    double shared = stated(i);
+    for (std::size_t entry = 0; aspect_ratio != AspectRatio::Stretch && entry < resolved.size(); ++entry) {
+      shared =
+          aspect_ratio == AspectRatio::NotLarger ? std::min(shared, stated(entry)) : std::max(shared, stated(entry));
+    }
+    return shared;
+  }
+
+  Status infer_types(Inference& in) const {
+    if (in.has(1) == in.has(2) || (coordinates == Coordinates::CropAndResize && !in.has(3))) {
+      return detail::malformed("it needs either scales or sizes, and a region if it crops");
+    }
+    INLAY_TRY(in.expect_float(1, "the list of scales"));
+    INLAY_TRY(in.expect_integer(2, "the list of sizes"));
+    return in.expect_float(3, "the region");
+  }
+
+  Status infer_shapes(Inference& in) const {
+    Shape shape = in.shape(0);
+    INLAY_TRY_ASSIGN(const Dims resolved, resolved_axes(shape.rank()));
+    const auto count = static_cast<std::int64_t>(resolved.size());
+    INLAY_TRY(in.expect_count(1, "the list of scales", count));
+    INLAY_TRY(in.expect_count(2, "the list of sizes", count));
+    INLAY_TRY(in.expect_count(3, "the region", 2 * count));
+    for (std::size_t i = 0; i < resolved.size(); ++i) {
+      INLAY_TRY_ASSIGN(shape[static_cast<std::size_t>(resolved[i])], output_extent(in, resolved, i));
+    }
+    if (in.shape(0).product() == 0 && shape.product() > 0) {
+      return detail::malformed("cannot resize the empty {} to {}", in.shape(0), shape);
+    }
+    return in.yield(shape);
+  }
+
+ private:
+  [[nodiscard]] Result<std::int64_t> output_extent(const Inputs& in, const Dims& resolved, std::size_t i) const {
+    const std::int64_t extent = in.shape(0)[static_cast<std::size_t>(resolved[i])];
+    if (in.has(2) && aspect_ratio == AspectRatio::Stretch) {
+      INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 2));
+      return sizes[i];
+    }
+    if (in.has(1) ? !in.known(1) || extent == dynamic : !in.known(2) || !in.shape(0).is_static()) {
+      return dynamic;
+    }
+    const double factor = scale(in, resolved, i);
+    if (!(factor > 0)) {
+      return detail::malformed("the scale of axis {} is {}, expected a positive number", resolved[i], factor);
+    }
+    // The product is formed in float, as the exporters' own frameworks do: 10 * 0.7f is 7 there, and 6 in double.
+    const double exact = in.has(1) ? static_cast<float>(factor) * static_cast<float>(extent)
+                                   : factor * static_cast<double>(extent) + 0.5;
+    return factor == 1 ? extent : detail::convert_element<std::int64_t>(exact);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/integer_maps.hpp
+// The integer layers that have no weights. The passes make them out of a float layer between a Dequantize and a
+// Quantize.
+
+namespace inlay {
+
+/// Inputs: x (int8, uint8 or int16), table. The table has an entry for each value of x's type, from the lowest up.
+struct Lookup {
+  static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
+
+  static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
+    return IntegerScale{}.check("the table", in.type(1));
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_shape(1, "the table", {std::int64_t{1} << 8 * size_of(in.type(0))}));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// How the one quantized input and the output of a layer are stored.
+struct IntegerEnds {
+  IntegerScale input{};
+  IntegerOutput output{};
+
+  void fields(Fields& field) {
+    field(38, "input_scale", input.scale);
+    field(39, "input_zero_point", input.zero_point);
+    output.fields(field);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(input.check("the input", in.type(0)));
+    return output.infer_type(in);
+  }
+
+  [[nodiscard]] constexpr bool keep(DType type) const { return type == output.type && input == output.quantization; }
+  [[nodiscard]] constexpr bool fixed_point() const { return output.rounding != Rounding::NearestEven; }
+};
+
+/// Inputs: x. A Pool on stored integers, between types of one size. A maximum needs equal ends.
+struct IntegerPool {
+  static constexpr LayerTraits traits{.id = 71, .name = "IntegerPool"};
+
+  Pool pool{};
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    pool.fields(field);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] constexpr bool takes(DType type) const {
+    return pool.op == PoolOp::Max ? ends.keep(type) : size_of(type) == size_of(ends.output.type);
+  }
+
+  Status infer_types(Inference& in) const {
+    return takes(in.type(0)) ? ends.infer_types(in)
+                             : detail::unsupported("its input and output are stored too differently");
+  }
+  Status infer_shapes(Inference& in) const { return pool.infer_shapes(in); }
+};
+
+/// Inputs: x, axes?. A Reduce on stored integers, for a sum or a mean.
+struct IntegerReduce {
+  static constexpr LayerTraits traits{.id = 72, .name = "IntegerReduce", .inputs = {1, 2}, .shape_inputs = 0b10};
+
+  Reduce reduce{};
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    reduce.fields(field);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] constexpr bool takes(DType /*type*/) const { return reduce.op <= ReduceOp::Mean; }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(Reduce::infer_types(in));
+    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("it cannot compute {}", reduce.op);
+  }
+  Status infer_shapes(Inference& in) const { return reduce.infer_shapes(in); }
+};
+
+/// Inputs: x. TFLite's fixed-point softmax of `beta` * x, along the last axis. It fixes how the output is stored: over
+/// the whole range of its type for an input of bytes, and from 0 up for one of int16.
+struct IntegerSoftmax {
+  static constexpr LayerTraits traits{.id = 73, .name = "IntegerSoftmax"};
+
+  float beta = 1;
+  IntegerEnds ends{};
+
+  void fields(Fields& field) {
+    field(1, "beta", beta);
+    ends.fields(field);
+  }
+
+  [[nodiscard]] bool takes(DType type) const {
+    const DType to = ends.output.type;
+    const IntegerScale& stored = ends.output.quantization;
+    const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
+    const double input_step = double{beta} * ends.input.scale;
+    return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
+           (type == DType::Int16 ? to == type && stored.zero_point == 0
+                                 : stored.zero_point == detail::lowest_stored(to));
+  }
+
+  Status infer_types(Inference& in) const {
+    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("its scales are not those that it needs");
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x [N, H, W, C], sizes (height and width). TFLite's bilinear resize of stored integers.
+struct IntegerResize {
+  static constexpr LayerTraits traits{.id = 74, .name = "IntegerResize", .inputs = {2}, .shape_inputs = 0b10};
+
+  /// HalfPixel, AlignCorners or Asymmetric.
+  Coordinates coordinates = Coordinates::HalfPixel;
+
+  void fields(Fields& field) { field(1, "coordinates", coordinates); }
+
+  [[nodiscard]] constexpr bool is_supported() const {
+    return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
+           coordinates == Coordinates::Asymmetric;
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
+    return is_supported() ? in.expect_integer(1, "the list of sizes")
+                          : detail::unsupported("it has no {} coordinates", coordinates);
+  }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
+    INLAY_TRY(in.expect_count(1, "the list of sizes", 2));
+    INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 1));
+    const Shape& x = in.shape(0);
+    if (x.product(1, 3) == 0 && sizes.product() != 0) {
+      return detail::malformed("cannot resize the empty {}", x);
+    }
+    return in.yield({x[0], sizes[0], sizes[1], x[3]});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/pixel_merge.hpp
+// Sums and maxima of pixels of stored integers, a block of channels at a time.
+
+namespace inlay::detail {
+
+/// Loops of this fixed length are vectorised at -O2.
+inline constexpr std::size_t channel_block = 16;
+using ChannelTotals = std::array<std::int64_t, channel_block>;
+
+/// The sum or the maximum of channels [first, first + size) over some pixels.
+struct PixelMerge {
+  DType type;
+  /// Whether whole blocks of bytes take the vector loops.
+  bool tuned;
+
+  [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
+                             ChannelTotals& totals) const {
+    if (!by_vectors(size)) {
+      merge_plainly(ReduceOp::Sum, pixels, count, first, size, totals);
+      return;
+    }
+    const std::uint8_t flip = sign_bit();
+    // 256 bytes fit a 16-bit sum.
+    for (std::size_t done = 0; done < count; done += 256) {
+      const std::size_t batch = std::min<std::size_t>(count - done, 256);
+      std::array<std::uint16_t, channel_block> sums{};
+      for (std::size_t i = 0; i < batch; ++i) {
+        const std::uint8_t* x = pixels[done + i] + first;
+        for (std::size_t c = 0; c < channel_block; ++c) {
+          sums[c] = static_cast<std::uint16_t>(sums[c] + (x[c] ^ flip));
+        }
+      }
+      for (std::size_t c = 0; c < channel_block; ++c) {
+        totals[c] += sums[c] - static_cast<std::int32_t>(batch) * flip;
+      }
+    }
+  }
+
+  /// Writes each channel's maximum, within [low, high], into the pixel `y`.
+  [[gnu::noinline]] void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels,
+                                 std::int32_t low, std::int32_t high, std::uint8_t* y) const {
+    const std::uint8_t flip = sign_bit();
+    const auto floor = static_cast<std::uint8_t>(low + flip);
+    const auto ceiling = static_cast<std::uint8_t>(high + flip);
+    if (by_vectors(std::min(channels, channel_block))) {
+      for_each_block(channels, [=](std::size_t first, std::size_t /*size*/) {
+        Bytes best = Bytes{} + floor;
+        for (std::size_t i = 0; i < count; ++i) {
+          Bytes pixel;
+          std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
+          pixel ^= flip;
+          best = pixel > best ? pixel : best;
+        }
+        const Bytes most = Bytes{} + ceiling;
+        best = (best < most ? best : most) ^ flip;
+        std::memcpy(y + first, &best, sizeof best);
+      });
+      return;
+    }
+    for_each_block(channels, [&](std::size_t first, std::size_t size) {
+      ChannelTotals totals;
+      totals.fill(low);
+      merge_plainly(ReduceOp::Max, pixels, count, first, size, totals);
+      for (std::int64_t& total : totals) {
+        total = std::min<std::int64_t>(total, high);
+      }
+      store_elements(type, y, static_cast<std::ptrdiff_t>(first), 1, size, totals.data());
+    });
+  }
+
+  [[nodiscard]] bool by_vectors(std::size_t size) const {
+    return tuned && size == channel_block && type != DType::Int16;
+  }
+
+  /// Calls visit(first, size) for each block. A last one that would not fit overlaps the one before it.
+  template <class Visitor>
+  static void for_each_block(std::size_t channels, Visitor visit) {
+    const std::size_t size = std::min(channels, channel_block);
+    for (std::size_t next = 0; next < channels; next += size) {
+      visit(std::min(next, channels - size), size);
+    }
+  }
+
+ private:
+  using Bytes = VectorBlock<std::uint8_t, channel_block>;
+
+  /// Flipping it makes signed bytes add and compare as unsigned ones.
+  [[nodiscard]] std::uint8_t sign_bit() const { return type == DType::Int8 ? 128 : 0; }
+
+  [[gnu::noinline]] void merge_plainly(ReduceOp op, const std::uint8_t* const* pixels, std::size_t count,
+                                       std::size_t first, std::size_t size, ChannelTotals& totals) const {
+    ChannelTotals pixel;
+    for (std::size_t i = 0; i < count; ++i) {
+      load_elements(type, pixels[i], static_cast<std::ptrdiff_t>(first), 1, size, pixel.data());
+      for (std::size_t c = 0; c < size; ++c) {
+        totals[c] = combine(op, totals[c], pixel[c]);
+      }
+    }
+  }
+};
+
+/// Stores sums of `count` stored inputs as outputs. `scaled` takes each from the input's steps to the output's.
+template <class Scaled>
+void store_totals(const IntegerEnds& ends, ChannelTotals& totals, std::size_t count, void* y, std::size_t first,
+                  std::size_t size, Scaled scaled) {
+  const std::int64_t low = ends.output.lowest();
+  const std::int64_t high = ends.output.highest();
+  for (std::size_t c = 0; c < size; ++c) {
+    const std::int64_t steps = scaled(totals[c] - static_cast<std::int64_t>(count) * ends.input.zero_point);
+    totals[c] = std::clamp(steps + ends.output.quantization.zero_point, low, high);
+  }
+  store_elements(ends.output.type, y, static_cast<std::ptrdiff_t>(first), 1, size, totals.data());
+}
+
+/// sum / divisor, by real arithmetic.
+[[gnu::noinline]] inline std::int64_t rescaled_quotient(const IntegerEnds& ends, std::int64_t sum,
+                                                        std::int64_t divisor) {
+  const double steps =
+      static_cast<double>(sum) * ends.input.scale / (static_cast<double>(divisor) * ends.output.quantization.scale);
+  return convert_element<std::int32_t>(ends.fixed_point() ? std::round(steps) : std::nearbyint(steps));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/pool_window.hpp
+// The input pixels under one pooling window.
+
+namespace inlay::detail {
+
+/// One axis of a window: `count` taps inside the input from coordinate `first` on, and `padded` within the padding.
+struct PoolSpan {
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t padded;
+
+  static constexpr PoolSpan of(const WindowAxis& a, std::int64_t start) {
+    if (start >= 0 && start + a.span() <= a.input) {
+      return {start, a.kernel, a.kernel};
+    }
+    const auto taps_before = [&](std::int64_t end) {
+      return std::min(divide_up(std::max<std::int64_t>(end - start, 0), a.dilation), a.kernel);
+    };
+    return {start + taps_before(0) * a.dilation, taps_before(a.input) - taps_before(0),
+            taps_before(a.input + a.pad_end)};
+  }
+};
+
+struct PoolWalk {
+  Geometry geometry;
+  bool count_padding;
+
+  [[gnu::cold]] static PoolWalk configure(const Pool& layer, Setup& setup) {
+    const Geometry g = Geometry::sliding(layer.window, setup.shape(0), layer.kernel, layer.overhang);
+    const auto inside = [](const WindowAxis& a) { return static_cast<std::size_t>(std::min(a.kernel, a.input)); };
+    setup.request_scratch(0, inside(g.depth) * inside(g.height) * inside(g.width) * 8);
+    return {g, layer.count_padding};
+  }
+
+  /// Calls visit(pixels, count, divisor, output) for every output pixel, with pointers to the input pixels under it.
+  template <class T, class Visitor>
+  void run(const Operands& io, const Visitor& visit) const {
+    const Geometry& g = geometry;
+    io.parallel(
+        g.lines(), std::uint64_t{2} * g.pixels() * g.channels * g.taps(), [&](std::size_t line, std::size_t worker) {
+          const T** pixels = io.worker_scratch<const T*>(worker);
+          const Geometry::Origin origin = g.origin(line);
+          const PoolSpan d = PoolSpan::of(g.depth, origin.z);
+          const PoolSpan h = PoolSpan::of(g.height, origin.y);
+          T* output = io.output<T>() + line * g.line_pixels() * g.channels;
+          for (std::int64_t x = 0; x < g.width.output; ++x, output += g.channels) {
+            const PoolSpan w = PoolSpan::of(g.width, x * g.width.stride - g.width.pad_begin);
+            std::size_t count = 0;
+            for (std::int64_t kz = 0; kz < d.count; ++kz) {
+              const std::int64_t plane = origin.image * g.depth.input + d.first + kz * g.depth.dilation;
+              for (std::int64_t ky = 0; ky < h.count; ++ky) {
+                const std::int64_t row =
+                    (plane * g.height.input + h.first + ky * g.height.dilation) * g.width.input + w.first;
+                for (std::int64_t kx = 0; kx < w.count; ++kx) {
+                  pixels[count++] = io.input<T>(0) + static_cast<std::size_t>(row + kx * g.width.dilation) * g.channels;
+                }
+              }
+            }
+            const std::int64_t padded = extent_product(d.padded * h.padded, w.padded);
+            visit(pixels, count, count_padding ? padded : static_cast<std::int64_t>(count), output);
+          }
+        });
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/walk.hpp
+// Walk: nested loops over any number of axes as data, so that no kernel is instantiated by rank.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// A position, or a step, in each of up to three tensors.
+using Places = std::array<std::ptrdiff_t, 3>;
+
+constexpr Places places(std::int64_t a, std::int64_t b = 0, std::int64_t c = 0) {
+  return {static_cast<std::ptrdiff_t>(a), static_cast<std::ptrdiff_t>(b), static_cast<std::ptrdiff_t>(c)};
+}
+
+struct WalkAxis {
+  std::size_t extent = 1;
+  Places steps{};
+};
+
+struct Walk {
+  /// Outermost first. Tile needs two for each axis of a tensor.
+  std::array<WalkAxis, 2 * max_rank> axes{};
+  std::size_t rank = 0;
+
+  /// Adds an innermost axis. It vanishes if its extent is 1, and joins the axis before it where the steps allow.
+  [[gnu::noinline]] void push(std::int64_t extent, const Places& steps) {
+    if (extent == 1) {
+      return;
+    }
+    const WalkAxis axis{static_cast<std::size_t>(extent), steps};
+    if (rank > 0 && axes[rank - 1].steps == places(steps[0] * extent, steps[1] * extent, steps[2] * extent)) {
+      axes[rank - 1] = {axes[rank - 1].extent * axis.extent, steps};
+    } else {
+      axes[rank++] = axis;
+    }
+  }
+
+  /// Takes off the innermost axis, for the caller to loop over. If there is none, it has one step.
+  WalkAxis pop() { return rank == 0 ? WalkAxis{} : axes[--rank]; }
+
+  [[nodiscard]] std::size_t count() const {
+    std::size_t product = 1;
+    for (std::size_t i = 0; i < rank; ++i) {
+      product *= axes[i].extent;
+    }
+    return product;
+  }
+};
+
+/// `for (Cursor at(walk); at; at.advance())` visits each position in row-major order.
+class Cursor {
+ public:
+  explicit Cursor(const Walk& walk) : Cursor(walk, 0, walk.count()) {}
+
+  /// Positions [first, first + count) only.
+  [[gnu::noinline]] Cursor(const Walk& walk, std::size_t first, std::size_t count) : walk_(walk), left_(count) {
+    for (std::size_t i = walk.rank; i-- > 0;) {
+      index_[i] = 0;
+      if (first != 0) {
+        index_[i] = first % walk.axes[i].extent;
+        first /= walk.axes[i].extent;
+        move(walk.axes[i], static_cast<std::ptrdiff_t>(index_[i]));
+      }
+    }
+  }
+
+  explicit operator bool() const { return left_ != 0; }
+  std::ptrdiff_t operator[](std::size_t tensor) const { return places_[tensor]; }
+
+  [[gnu::noinline]] void advance() {
+    --left_;
+    for (std::size_t i = walk_.rank; i-- > 0;) {
+      const WalkAxis& axis = walk_.axes[i];
+      if (++index_[i] < axis.extent) {
+        move(axis, 1);
+        return;
+      }
+      index_[i] = 0;
+      move(axis, 1 - static_cast<std::ptrdiff_t>(axis.extent));
+    }
+  }
+
+ private:
+  void move(const WalkAxis& axis, std::ptrdiff_t distance) {
+    places_ = {places_[0] + axis.steps[0] * distance, places_[1] + axis.steps[1] * distance,
+               places_[2] + axis.steps[2] * distance};
+  }
+
+  const Walk& walk_;
+  std::size_t left_;
+  Places places_{};
+  std::array<std::size_t, 2 * max_rank> index_;
+};
+
+/// A tensor seen as [outer, extent, inner] around one axis. A lane is the elements along that axis.
+struct Lanes {
+  std::size_t outer = 1;
+  std::size_t extent = 1;
+  std::size_t inner = 1;
+
+  [[gnu::cold]] static Lanes along(const Shape& shape, std::int64_t axis) {
+    const std::size_t index = wrap_axis(axis, shape.rank());
+    return {shape.count(0, index), shape.count(index, index + 1), shape.count(index + 1)};
+  }
+
+  [[nodiscard]] std::size_t count() const { return outer * inner; }
+  [[nodiscard]] std::ptrdiff_t step() const { return static_cast<std::ptrdiff_t>(inner); }
+  [[nodiscard]] std::ptrdiff_t first(std::size_t lane) const {
+    return static_cast<std::ptrdiff_t>(inner == 1 ? lane * extent : lane / inner * extent * inner + lane % inner);
+  }
+};
+
+/// Calls work(first, size, worker) on pieces of `count` items that each touch `item_bytes`. A piece stays in cache.
+template <class Work>
+void parallel_pieces(const Operands& io, std::size_t count, std::size_t item_bytes, const Work& work) {
+  constexpr std::size_t piece_bytes = 32768;
+  const std::size_t piece = divide_up(piece_bytes, std::max<std::size_t>(item_bytes, 1));
+  io.parallel(divide_up(count, piece), std::uint64_t{count} * item_bytes, [&](std::size_t index, std::size_t worker) {
+    work(index * piece, std::min(piece, count - index * piece), worker);
+  });
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/float_rows.hpp
+// Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
+
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// out[i] = function(inputs[i]...)
+template <class V, class Function, class... Floats>
+INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
+  std::size_t i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) {
+    V::store(out + i, function(V::load(inputs + i)...));
+  }
+  if (i < count) {
+    V::store_part(out + i, function(V::load_part(inputs + i, count - i)...), count - i);
+  }
+}
+
+template <class V>
+[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
+}
+
+template <class V>
+[[gnu::noinline]] void multiply_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y) { return x * y; }, a, b);
+}
+
+/// out += a * b
+template <class V>
+[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/reduce.hpp
+// Reduce: a plain version for every type and operation, and vector ones for the float32 sum, mean, minimum and maximum.
+
+#include <cmath>
+#include <limits>
+
+namespace inlay {
+namespace detail {
+
+/// Steps are in elements of the input.
+struct Reduction {
+  ReduceOp op = ReduceOp::Sum;
+  DType type = DType::Float32;
+  /// Over the outputs; a vector version takes the innermost axis out as `width`, if it is the input's innermost too.
+  Walk kept{};
+  std::size_t width = 1;
+  /// Over the elements of one output: a run of them at each position.
+  Walk runs{};
+  WalkAxis run{};
+  std::size_t count = 0;
+  bool vectorised = false;
+
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
+    INLAY_TRY_ASSIGN(const Dims axes, layer.axes(setup));
+    const Shape& x = setup.shape(0);
+    *this = {layer.op, setup.type(0)};
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      (has_axis(axes, axis) ? runs : kept).push(x[axis], places(x.product(axis + 1)));
+    }
+    count = runs.count();
+    run = runs.pop();
+    vectorised = tuned && type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    if (vectorised) {
+      width = run.steps[0] == 1 ? 1 : kept.pop().extent;
+      setup.name_kernel(width == 1 ? "rows" : "columns");
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] void run_plain(const Operands& io) const {
+    parallel_pieces(io, kept.count(), count * 16, [&](std::size_t output, std::size_t outputs, std::size_t) {
+      for (Cursor at(kept, output, outputs); at; at.advance(), ++output) {
+        if (count == 0) {
+          store_element(type, io.output(), output, of_nothing());
+        } else if (op == ReduceOp::LogSumExp) {
+          store_element(type, io.output(), output, log_sum_exp(io.input(0), at[0]));
+        } else {
+          visit_wide(type, [&]<class Wide>(Wide) {
+            const Wide total = fold<Wide>(op, io.input(0), at[0]);
+            store_element(type, io.output(), output, op == ReduceOp::Mean ? total / static_cast<Wide>(count) : total);
+          });
+        }
+      }
+    });
+  }
+
+  /// With LogSumExp, adds up exp(element - shift).
+  template <class Wide>
+  [[gnu::noinline]] Wide fold(ReduceOp how, const void* x, std::ptrdiff_t origin, double shift = 0) const {
+    std::array<Wide, wide_chunk> chunk;
+    Wide total = how == ReduceOp::Product ? 1 : 0;
+    if (how == ReduceOp::Min || how == ReduceOp::Max) {
+      load_elements(type, x, origin, 1, 1, &total);
+    }
+    for (Cursor at(runs); at; at.advance()) {
+      for (std::size_t done = 0; done < run.extent; done += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, run.extent - done);
+        const std::ptrdiff_t first = origin + at[0] + static_cast<std::ptrdiff_t>(done) * run.steps[0];
+        load_elements(type, x, first, run.steps[0], size, chunk.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          if constexpr (std::floating_point<Wide>) {
+            chunk[i] = how == ReduceOp::LogSumExp ? std::exp(chunk[i] - shift) : chunk[i];
+          }
+          total = combine(how, total, chunk[i]);
+        }
+      }
+    }
+    return total;
+  }
+
+ private:
+  [[nodiscard]] double of_nothing() const {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    constexpr std::array results{0.0, std::numeric_limits<double>::quiet_NaN(), 1.0, infinity, -infinity, -infinity};
+    return type == DType::Bool && op == ReduceOp::Max ? 0 : results[static_cast<std::size_t>(op)];
+  }
+
+  [[nodiscard]] double log_sum_exp(const void* x, std::ptrdiff_t origin) const {
+    const auto largest = fold<double>(ReduceOp::Max, x, origin);
+    return std::isfinite(largest) ? largest + std::log(fold<double>(op, x, origin, largest)) : largest;
+  }
+};
+
+/// Adds, or takes the maximum. A minimum is the negated maximum of the negated elements.
+template <class V, bool Adds>
+class VectorReduction {
+ public:
+  static void run(const Reduction& r, const Operands& io) {
+    const float sign = r.op == ReduceOp::Min ? -1 : 1;
+    const float divisor = r.op == ReduceOp::Mean ? static_cast<float>(r.count) : sign;
+    const std::size_t strips = divide_up(r.width, strip);
+    const std::size_t strip_bytes = r.count * std::min(r.width, strip) * sizeof(float);
+    parallel_pieces(io, r.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
+      std::size_t column = task % strips * strip;
+      float* y = io.output<float>() + task / strips * r.width;
+      for (Cursor at(r.kept, task / strips, tasks); tasks > 0; --tasks) {
+        const float* x = io.input<float>(0) + at[0];
+        if (r.width == 1) {
+          *y = along_rows(r, x, V::splat(sign)) / divisor;
+        } else {
+          down_columns(r, x + column, y + column, std::min(strip, r.width - column), sign, divisor);
+        }
+        if (column += strip; column >= r.width) {
+          column = 0;
+          y += r.width;
+          at.advance();
+        }
+      }
+    });
+  }
+
+ private:
+  using Float = typename V::Float;
+  /// Columns at a time.
+  static constexpr std::size_t strip = 512;
+  /// Steps that go into one partial result, which bounds the rounding error of a long sum.
+  static constexpr std::size_t batch = 256;
+  static constexpr float identity = Adds ? 0 : -std::numeric_limits<float>::infinity();
+
+  /// NaN wins from either side. V::max keeps one in `a`; the comparison fails only for one in `b`.
+  INLAY_FORCE_INLINE static Float merge(Float a, Float b) {
+    if constexpr (Adds) {
+      return a + b;
+    } else {
+      return V::if_less(V::splat(-1), V::abs(b), V::max(a, b), b);
+    }
+  }
+  INLAY_FORCE_INLINE static Float with_sign(Float x, Float sign) { return Adds ? x : x * sign; }
+
+  static float along_rows(const Reduction& r, const float* x, Float sign) {
+    Float total = V::splat(identity);
+    for (Cursor at(r.runs); at; at.advance()) {
+      const float* next = x + at[0];
+      std::size_t left = r.run.extent;
+      while (left >= 4 * V::lanes) {
+        std::array<Float, 4> parts{V::splat(identity), V::splat(identity), V::splat(identity), V::splat(identity)};
+        for (std::size_t i = 0; i < batch && left >= 4 * V::lanes; ++i, left -= 4 * V::lanes) {
+          INLAY_UNROLL
+          for (Float& part : parts) {
+            part = merge(part, with_sign(V::load(std::exchange(next, next + V::lanes)), sign));
+          }
+        }
+        total = merge(total, merge(merge(parts[0], parts[1]), merge(parts[2], parts[3])));
+      }
+      for (; left >= V::lanes; left -= V::lanes, next += V::lanes) {
+        total = merge(total, with_sign(V::load(next), sign));
+      }
+      if (Adds && left > 0) {
+        total = total + V::load_part(next, left);
+      }
+      for (; !Adds && left > 0; --left) {
+        total = merge(total, V::splat(*next++) * sign);
+      }
+    }
+    if constexpr (Adds) {
+      return V::sum(total);
+    } else {
+      std::array<float, V::lanes> lanes;
+      V::store(lanes.data(), total);
+      for (const float lane : lanes) {
+        lanes[0] = combine(ReduceOp::Max, lanes[0], lane);
+      }
+      return lanes[0];
+    }
+  }
+
+  static void down_columns(const Reduction& r, const float* x, float* y, std::size_t width, float sign, float divisor) {
+    std::array<float, strip> part;
+    std::fill_n(y, width, identity);
+    const std::ptrdiff_t step = r.run.steps[0];
+    const auto merge_four = [signs = V::splat(sign)](Float total, Float a, Float b, Float c, Float d) {
+      return merge(total, merge(merge(with_sign(a, signs), with_sign(b, signs)),
+                                merge(with_sign(c, signs), with_sign(d, signs))));
+    };
+    const auto merge_one = [signs = V::splat(sign)](Float total, Float a) { return merge(total, with_sign(a, signs)); };
+    for (Cursor at(r.runs); at; at.advance()) {
+      for (std::size_t row = 0; row < r.run.extent;) {
+        std::fill_n(part.data(), width, identity);
+        for (const std::size_t end = std::min(row + batch, r.run.extent); row < end;) {
+          const float* a = x + at[0] + static_cast<std::ptrdiff_t>(row) * step;
+          if (row + 4 <= end) {
+            map_rows<V>(part.data(), width, merge_four, part.data(), a, a + step, a + 2 * step, a + 3 * step);
+            row += 4;
+          } else {
+            map_rows<V>(part.data(), width, merge_one, part.data(), a);
+            ++row;
+          }
+        }
+        map_rows<V>(y, width, [](Float a, Float b) { return merge(a, b); }, y, part.data());
+      }
+    }
+    map_rows<V>(y, width, [&](Float total) { return V::div(total, V::splat(divisor)); }, y);
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Reduce, Backend> {
+  using Params = detail::Reduction;
+
+  static Status configure(const Reduce& layer, Setup& setup, Params& r) {
+    return r.configure(layer, setup, Backend::tuned);
+  }
+
+  static void run(const Params& r, const Operands& io) {
+    using V = typename Backend::Vectors;
+    if (!Backend::tuned || !r.vectorised) {
+      r.run_plain(io);
+    } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
+      detail::VectorReduction<V, false>::run(r, io);
+    } else {
+      detail::VectorReduction<V, true>::run(r, io);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer_pool.hpp
+// IntegerPool and IntegerReduce.
+
+namespace inlay {
+namespace detail {
+
+struct IntegerPooling {
+  /// Its channels count bytes.
+  PoolWalk walk;
+  PixelMerge merge;
+  PoolOp op;
+  IntegerEnds ends;
+
+  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup, bool tuned) {
+    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0), tuned}, layer.pool.op, layer.ends};
+    setup.name_kernel(merge.by_vectors(std::min(walk.geometry.channels, channel_block)) ? "vector" : "plain");
+    walk.geometry.channels *= size_of(merge.type);
+    return {};
+  }
+
+  [[gnu::noinline]] void run(const Operands& io) const {
+    const std::size_t channels = walk.geometry.channels / size_of(merge.type);
+    const std::int32_t low = ends.output.lowest();
+    const std::int32_t high = ends.output.highest();
+    walk.run<std::uint8_t>(
+        io, [&](const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor, std::uint8_t* y) {
+          if (op == PoolOp::Max) {
+            merge.largest(pixels, count, channels, low, high, y);
+            return;
+          }
+          PixelMerge::for_each_block(channels, [&](std::size_t first, std::size_t size) {
+            average(pixels, count, op == PoolOp::Sum ? 1 : std::max<std::int64_t>(divisor, 1), first, size, y);
+          });
+        });
+  }
+
+ private:
+  /// For windows of bytes so small that float division finds every tie.
+  void store_short_averages(const ChannelTotals& totals, std::int32_t offset, float divisor, bool as_stored,
+                            std::uint8_t* y, std::size_t size) const {
+    constexpr std::size_t lanes = 4;
+    using Ints = VectorBlock<std::int32_t, lanes>;
+    using Floats = VectorBlock<float, lanes>;
+    const float ratio = std::min(ends.input.scale / ends.output.quantization.scale, 0x1p20F);
+    const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
+    const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
+    const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
+    const Ints ties_away = Ints{} + (ends.fixed_point() ? 1 : 0);
+    std::array<std::int32_t, channel_block> values;
+    std::transform(totals.begin(), totals.end(), values.begin(),
+                   [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
+    for (std::size_t c = 0; c < channel_block; c += lanes) {
+      Ints whole;
+      std::memcpy(&whole, &values[c], sizeof whole);
+      Floats steps = __builtin_convertvector(whole, Floats) * ratio / divisor;
+      steps = steps < low ? low : (steps > high ? high : steps);
+      whole = __builtin_convertvector(steps, Ints);
+      const Floats rest = steps - __builtin_convertvector(whole, Floats);
+      const Ints leaves_tie = ((whole | ties_away) & 1) != 0;
+      // A comparison that holds gives -1.
+      whole += zero_point - ((rest > 0.5F) | ((rest == 0.5F) & leaves_tie)) +
+               ((rest < -0.5F) | ((rest == -0.5F) & leaves_tie));
+      std::memcpy(&values[c], &whole, sizeof whole);
+    }
+    std::array<std::uint8_t, channel_block> bytes;
+    std::transform(values.begin(), values.end(), bytes.begin(),
+                   [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
+    size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
+  }
+
+  [[gnu::noinline]] void average(const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor,
+                                 std::size_t first, std::size_t size, std::uint8_t* y) const {
+    ChannelTotals totals{};
+    merge.add(pixels, count, first, size, totals);
+    // TFLite averages the stored integers, so its ties round away from a stored 0.
+    const bool as_stored = ends.fixed_point() && ends.keep(merge.type) && divisor <= max_extent;
+    const std::int64_t zero = ends.input.zero_point;
+    if (merge.type != DType::Int16 && divisor <= 256 && count <= 256) {
+      const auto offset =
+          static_cast<std::int32_t>(((as_stored ? divisor : 0) - static_cast<std::int64_t>(count)) * zero);
+      store_short_averages(totals, offset, static_cast<float>(divisor), as_stored, y + first, size);
+      return;
+    }
+    store_totals(ends, totals, count, y, first, size, [&](std::int64_t sum) {
+      if (!as_stored) {
+        return rescaled_quotient(ends, sum, divisor);
+      }
+      sum += zero * divisor;
+      return (sum + (sum > 0 ? divisor / 2 : -(divisor / 2))) / divisor - zero;
+    });
+  }
+};
+
+struct IntegerReduction {
+  Reduction walk;
+  PixelMerge merge;
+  IntegerEnds ends;
+  std::int64_t divisor;
+  /// TFLite's: the ratio of the scales, over the divisor.
+  FixedFactor factor;
+
+  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup, bool tuned) {
+    INLAY_TRY(walk.configure(layer.reduce, setup, false));
+    walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
+    merge = {walk.type, tuned};
+    ends = layer.ends;
+    divisor = walk.op == ReduceOp::Mean ? std::max<std::int64_t>(static_cast<std::int64_t>(walk.count), 1) : 1;
+    factor = FixedFactor::of(double{ends.input.scale} / ends.output.quantization.scale);
+    const int spare =
+        std::min<int>({63 - std::countl_zero(static_cast<std::uint64_t>(divisor)), 32, 31 + factor.shift});
+    factor = {static_cast<std::int32_t>((std::int64_t{factor.mantissa} << spare) / divisor), factor.shift - spare};
+    setup.name_kernel(merge.by_vectors(std::min(walk.width, channel_block)) ? "vector" : "plain");
+    return {};
+  }
+
+  [[gnu::noinline]] void run(const Operands& io) const {
+    parallel_pieces(io, walk.kept.count(), walk.count * walk.width,
+                    [&](std::size_t row, std::size_t rows, std::size_t) {
+                      for (Cursor at(walk.kept, row, rows); at; at.advance(), ++row) {
+                        PixelMerge::for_each_block(walk.width, [&](std::size_t first, std::size_t size) {
+                          ChannelTotals totals = sums(io.input<std::uint8_t>(0), at[0], first, size);
+                          store_totals(ends, totals, walk.count, io.output(), row * walk.width + first, size,
+                                       [&](std::int64_t sum) { return scaled(sum); });
+                        });
+                      }
+                    });
+  }
+
+ private:
+  [[nodiscard]] ChannelTotals sums(const std::uint8_t* x, std::ptrdiff_t origin, std::size_t first,
+                                   std::size_t size) const {
+    if (walk.width == 1) {
+      return {walk.fold<std::int64_t>(ReduceOp::Sum, x, origin)};
+    }
+    const auto bytes = static_cast<std::ptrdiff_t>(size_of(walk.type));
+    ChannelTotals totals{};
+    std::array<const std::uint8_t*, 128> pixels;
+    for (Cursor at(walk.runs); at; at.advance()) {
+      for (std::size_t done = 0; done < walk.run.extent; done += pixels.size()) {
+        const std::size_t count = std::min(pixels.size(), walk.run.extent - done);
+        for (std::size_t i = 0; i < count; ++i) {
+          pixels[i] = x + (origin + at[0] + static_cast<std::ptrdiff_t>(done + i) * walk.run.steps[0]) * bytes;
+        }
+        merge.add(pixels.data(), count, first, size, totals);
+      }
+    }
+    return totals;
+  }
+
+  [[nodiscard]] std::int64_t scaled(std::int64_t sum) const {
+    // Where TFLite's 32 bits would overflow, real arithmetic takes over.
+    if (!ends.fixed_point() || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
+      return rescaled_quotient(ends, sum, divisor);
+    }
+    return fixed_times(ends.output.rounding, factor, static_cast<std::int32_t>(sum));
+  }
+};
+
+/// A kernel whose parameters do its work.
+template <class Work, class Backend>
+struct DelegatingKernel {
+  using Params = Work;
+
+  template <class L>
+  static Status configure(const L& layer, Setup& setup, Params& work) {
+    return work.configure(layer, setup, Backend::tuned);
+  }
+  static void run(const Params& work, const Operands& io) { work.run(io); }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling, Backend> {};
+
+template <class Backend>
+struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction, Backend> {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/byte_pool.hpp
+// IntegerPool for the CortexM backend: maxima, and TFLite's averages, of bytes, in little code and with no scratch. All
+// else goes to the shared kernel.
+
+namespace inlay::detail {
+
+template <class Shared>
+struct BytePoolKernel {
+  struct Params {
+    bool by_bytes;
+    typename Shared::Params shared;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerPool& layer, Setup& setup, Params& p) {
+    const Pool& pool = layer.pool;
+    const Geometry g = Geometry::sliding(pool.window, setup.shape(0), pool.kernel, pool.overhang);
+    const bool stored_average = pool.op == PoolOp::Average && layer.ends.fixed_point() && !pool.count_padding;
+    // Sums of that many bytes fit 32 bits.
+    constexpr std::int64_t most_taps = 1 << 22;
+    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && layer.ends.keep(setup.type(0)) &&
+                 size_of(setup.type(0)) == 1 && pool.kernel.size() <= 2 && fits_32_bits(g) && g.height.dilation == 1 &&
+                 g.width.dilation == 1 && g.height.kernel * g.width.kernel <= most_taps;
+    if (!p.by_bytes) {
+      return Shared::configure(layer, setup, p.shared);
+    }
+    INLAY_TRY_ASSIGN(Plan * plan, allocate_plan<Plan>(setup));
+    *plan = {narrowed(g.height),
+             narrowed(g.width),
+             static_cast<std::uint32_t>(g.batch),
+             static_cast<std::uint32_t>(g.channels),
+             pool.op == PoolOp::Max ? 1U : 0U,
+             setup.type(0) == DType::Int8 ? 128 : 0,
+             static_cast<std::int32_t>(layer.ends.input.zero_point),
+             layer.ends.output.lowest(),
+             layer.ends.output.highest()};
+    setup.name_kernel("bytes");
+    return {};
+  }
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    p.by_bytes ? run_bytes(*io.table<Plan>(), io.input<std::uint8_t>(0), io.output<std::uint8_t>())
+               : Shared::run(p.shared, io);
+  }
+
+ private:
+  struct Plan {
+    ColumnAxis height;
+    ColumnAxis width;
+    std::uint32_t batch;
+    std::uint32_t channels;
+    std::uint32_t takes_maximum;
+    /// Flipping it adds 128 to an int8, so that all bytes add and compare as unsigned ones.
+    std::int32_t sign_bit;
+    std::int32_t zero_point;
+    std::int32_t low;
+    std::int32_t high;
+  };
+
+  /// The part of a window's axis that is inside the input.
+  struct Inside {
+    std::size_t first;
+    std::size_t count;
+
+    static Inside of(const ColumnAxis& a, std::int32_t output) {
+      const std::int32_t start = output * a.stride - a.pad;
+      const auto first = std::clamp<std::int32_t>(start, 0, a.input);
+      const auto end = std::clamp<std::int32_t>(start + a.kernel, first, a.input);
+      return {static_cast<std::size_t>(first), static_cast<std::size_t>(end - first)};
+    }
+  };
+
+  /// One channel of one window.
+  static std::int32_t merge(const Plan& plan, const std::uint8_t* image, Inside rows, Inside columns) {
+    const std::size_t pitch = plan.channels;
+    std::int32_t sum = 0;
+    std::int32_t largest = 0;
+    for (std::size_t y = rows.first; y < rows.first + rows.count; ++y) {
+      const std::size_t first = (y * static_cast<std::size_t>(plan.width.input) + columns.first) * pitch;
+      for (std::size_t i = first; i != first + columns.count * pitch; i += pitch) {
+        const std::int32_t value = image[i] ^ plan.sign_bit;
+        sum += value;
+        largest = std::max(largest, value);
+      }
+    }
+    if (plan.takes_maximum != 0) {
+      return largest - plan.sign_bit;
+    }
+    const auto count = static_cast<std::int32_t>(rows.count * columns.count);
+    sum -= count * plan.sign_bit;
+    return count == 0 ? plan.zero_point : (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
+  }
+
+  [[gnu::noinline]] static void run_bytes(const Plan& plan, const std::uint8_t* image, std::uint8_t* output) {
+    const std::size_t image_bytes =
+        static_cast<std::size_t>(plan.height.input) * static_cast<std::size_t>(plan.width.input) * plan.channels;
+    for (std::size_t n = 0; n < plan.batch; ++n, image += image_bytes) {
+      for (std::int32_t y = 0; y < plan.height.output; ++y) {
+        for (std::int32_t x = 0; x < plan.width.output; ++x) {
+          const Inside rows = Inside::of(plan.height, y);
+          const Inside columns = Inside::of(plan.width, x);
+          for (std::size_t c = 0; c < plan.channels; ++c) {
+            *output++ =
+                static_cast<std::uint8_t>(std::clamp(merge(plan, image + c, rows, columns), plan.low, plan.high));
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/neon.hpp
+// Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
+
+#ifdef __ARM_NEON
+#include <arm_neon.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+#endif
+
+namespace inlay::detail {
+
+struct NeonVectors;
+
+#ifdef __ARM_NEON
+inline constexpr bool neon_is_built = true;
+
+#ifdef __aarch64__
+struct NeonGeneration : XsimdVectors<xsimd::neon64> {
+  /// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
+  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+
+  /// b * a[Lane] + c
+  template <int Lane>
+  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
+    return vfmaq_laneq_f32(c, b, a, Lane);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
+};
+#else
+struct NeonGeneration : XsimdVectors<xsimd::neon> {
+  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
+
+  // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
+  static Float div(Float a, Float b) {
+    const auto x = spilled(a);
+    const auto y = spilled(b);
+    return {x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]};
+  }
+
+  static Float sqrt(Float a) {
+    const auto x = spilled(a);
+    return {std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
+  }
+};
+#endif
+
+struct NeonVectors : NeonGeneration {
+  /// An extension that the flags ask for and this processor lacks, or null.
+  static const char* missing_feature() {
+#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_DOTPROD)
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {
+      return "the Arm dot product extension";
+    }
+#endif
+#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
+    if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
+      return "the Arm i8mm extension";
+    }
+#endif
+    return nullptr;
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+w"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
+  }
+};
+#else
+inline constexpr bool neon_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/neon_integers.hpp
+// The integer interface of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm
+// instructions where the compiler's flags allow them.
+
+#include <cstring>
+#include <utility>
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+struct NeonIntegers {
+  using Vectors = NeonVectors;
+  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
+  static constexpr std::size_t lanes = 4;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
+    const int32x4_t shift = vnegq_s32(right);
+    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
+    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
+
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
+#ifdef __aarch64__
+    return vcvtnq_s32_f32(x);
+#else
+    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
+                     vdupq_n_s32(0x4b400000));
+#endif
+  }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
+    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
+    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
+            Int(vmovl_s16(vget_high_s16(high)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      return vqmovn_s16(
+          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
+    };
+    const int8x16_t clamped =
+        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
+    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
+    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+
+ private:
+  INLAY_FORCE_INLINE static int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+    return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
+  }
+};
+
+struct NeonSums {
+  using Sum = NeonIntegers::Int;
+  static constexpr std::size_t lanes = 4;
+
+  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
+};
+
+struct NeonWideDot : NeonSums {
+  using Element = std::int16_t;
+  /// ARMv7 has half the registers. Weights are packed one step at a time, but steps are taken four at a time.
+  static constexpr DotTiles tiles{.rows = NeonVectors::tiles.fma_by_lane ? 5 : 3, .group = 1, .element_size = 2};
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int16x4_t, Rows> inputs;
+    std::size_t k = 0;
+    for (; k + 4 <= depth; k += 4) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+      step<1, Vectors>(sums, inputs, weights);
+      step<2, Vectors>(sums, inputs, weights);
+      step<3, Vectors>(sums, inputs, weights);
+    }
+    for (; k < depth; ++k) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_dup_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+    }
+  }
+
+  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
+    return ScalarDot::pair_position(channel, tap);
+  }
+
+  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
+                                                 const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const int16x8_t x = vld1q_s16((i < 2 ? a : b) + i % 2 * 8);
+      const int16x8_t w = vld1q_s16(weights + i * 8);
+      sums[i % 2 * 2] = vmlal_s16(sums[i % 2 * 2], vget_low_s16(x), vget_low_s16(w));
+      sums[i % 2 * 2 + 1] = vmlal_s16(sums[i % 2 * 2 + 1], vget_high_s16(x), vget_high_s16(w));
+    }
+  }
+
+  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      store(to + 4 * i, sums[i]);
+    }
+  }
+
+ private:
+  template <int Lane, std::size_t Vectors, std::size_t Rows>
+  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
+                                      const Element*& weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
+      const int16x8_t w = vld1q_s16(weights);
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const std::size_t i = row * Vectors + v;
+        sums[i] = vmlal_lane_s16(sums[i], vget_low_s16(w), inputs[row], Lane);
+        sums[i + 1] = vmlal_lane_s16(sums[i + 1], vget_high_s16(w), inputs[row], Lane);
+      }
+    }
+  }
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_MATMUL_INT8)
+/// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
+struct NeonNarrowDot : NeonSums {
+  using Element = std::int8_t;
+  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1};
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    constexpr std::size_t pairs = (Rows + 1) / 2;
+    const auto lower = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
+    std::array<Sum, 2 * pairs * Vectors> squares;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+      exchange_halves(sums[i / Vectors * 2 * Vectors + i % Vectors], sums[lower(i / Vectors) * Vectors + i % Vectors],
+                      squares[2 * i], squares[2 * i + 1]);
+    }
+    for (std::size_t k = 0; k < depth; k += 8) {
+      std::array<int8x16_t, pairs> inputs;
+      INLAY_UNROLL
+      for (std::size_t pair = 0; pair < pairs; ++pair) {
+        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower(pair)] + k));
+      }
+      INLAY_UNROLL
+      for (std::size_t column = 0; column < 2 * Vectors; ++column, weights += 16) {
+        const int8x16_t w = vld1q_s8(weights);
+        INLAY_UNROLL
+        for (std::size_t pair = 0; pair < pairs; ++pair) {
+          squares[pair * 2 * Vectors + column] = vmmlaq_s32(squares[pair * 2 * Vectors + column], inputs[pair], w);
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+      exchange_halves(squares[2 * i], squares[2 * i + 1], sums[i / Vectors * 2 * Vectors + i % Vectors],
+                      sums[lower(i / Vectors) * Vectors + i % Vectors]);
+    }
+  }
+
+ private:
+  /// Two rows of four sums to two squares, and back.
+  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
+    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
+    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
+  }
+};
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+struct NeonNarrowDot : NeonSums {
+  using Element = std::int8_t;
+  static constexpr DotTiles tiles{.rows = 5, .group = 4, .element_size = 1};
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int8x16_t, Rows> inputs;
+    std::size_t k = 0;
+    for (; k + 16 <= depth; k += 16) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1q_s8(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+      step<1, Vectors>(sums, inputs, weights);
+      step<2, Vectors>(sums, inputs, weights);
+      step<3, Vectors>(sums, inputs, weights);
+    }
+    for (; k < depth; k += 4) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        std::int32_t four = 0;
+        std::memcpy(&four, rows[row] + k, sizeof(four));
+        inputs[row] = vreinterpretq_s8_s32(vdupq_n_s32(four));
+      }
+      step<0, Vectors>(sums, inputs, weights);
+    }
+  }
+
+ private:
+  template <int Lane, std::size_t Vectors, std::size_t Rows>
+  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
+                                      const Element*& weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v, weights += 16) {
+      const int8x16_t w = vld1q_s8(weights);
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        sums[row * Vectors + v] = vdotq_laneq_s32(sums[row * Vectors + v], w, inputs[row], Lane);
+      }
+    }
+  }
+};
+#else
+using NeonNarrowDot = NeonWideDot;
+#endif
+
+template <>
+struct IntegerIsa<NeonVectors> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  using NarrowDot = NeonNarrowDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/x86.hpp
+// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+
+#ifdef __SSE2__
+#include <immintrin.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail
+#endif
+
+namespace inlay::detail {
+
+struct SseVectors;
+struct Avx2Vectors;
+
+#ifdef __SSE2__
+inline constexpr bool sse_is_built = true;
+
+struct SseVectors : XsimdVectors<xsimd::sse2> {
+  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+
+  static const char* missing_feature() { return nullptr; }
+
+  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
+  }
+};
+#else
+inline constexpr bool sse_is_built = false;
+#endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+inline constexpr bool avx2_is_built = true;
+
+struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
+  static constexpr Tiles tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    std::array<Float, lanes> pairs;
+    std::array<Float, lanes> quads;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; i += 2) {
+      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t first = i / 2 * 4 + i % 2;
+      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+  }
+};
+#else
+inline constexpr bool avx2_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/x86_integers.hpp
+// The integer interface of scalar_integers.hpp on x86. Products are taken on int16 with pmaddwd, which is exact;
+// the byte form, pmaddubsw, saturates.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+#ifdef __SSE2__
+INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
+}
+
+INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+}
+
+/// `Ops` has the instructions, at one vector width.
+template <class Ops>
+struct PairwiseDot {
+  using Element = std::int16_t;
+  using Sum = typename Ops::Int;
+  static constexpr std::size_t lanes = Sum::size;
+  static constexpr DotTiles tiles{.rows = Ops::rows, .group = 2, .element_size = 2};
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    for (std::size_t k = 0; k < depth; k += 2, weights += 2 * Vectors * lanes) {
+      std::array<Sum, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v] = Ops::load_pairs(weights + 2 * v * lanes);
+      }
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        std::int32_t pair = 0;
+        std::memcpy(&pair, rows[row] + k, sizeof(pair));
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          Ops::add_products(sums[row * Vectors + v], Sum(pair), loaded[v]);
+        }
+      }
+    }
+  }
+
+  /// Interleaving works within 128 bits: of each eight channels, four go to one vector and four to the next.
+  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
+    const std::size_t within = channel % (2 * lanes);
+    return 2 * (channel - within) + within % 8 / 4 * 2 * lanes + within / 8 * 8 + within % 4 * 2 + tap;
+  }
+
+  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
+                                                 const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < integer_block; i += 2 * lanes) {
+      const Sum first = Ops::load_pairs(a + i);
+      const Sum second = Ops::load_pairs(b + i);
+      Ops::add_products(sums[i / lanes], Ops::interleave_low(first, second), Ops::load_pairs(weights + 2 * i));
+      Ops::add_products(sums[i / lanes + 1], Ops::interleave_high(first, second),
+                        Ops::load_pairs(weights + 2 * i + 2 * lanes));
+    }
+  }
+
+  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) { Ops::store_block(to, sums); }
+};
+
+struct SseIntegers {
+  using Vectors = SseVectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
+  static constexpr std::size_t lanes = 4;
+  static constexpr std::size_t rows = 3;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+
+  // SSE2 has no signed 32-bit multiply and no per-lane shift.
+  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
+  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
+  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
+    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
+  }
+
+  template <auto Function, class... Arguments>
+  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
+    const auto lane = [&](std::size_t i) {
+      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
+    };
+    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
+    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
+    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
+            interleave_high(high, high) >> 24};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
+      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
+    };
+    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const __m128i bytes = load_flipped(from, flip);
+    const auto store_words = [&](std::int16_t* place, __m128i doubled) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
+                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
+    };
+    store_words(to, _mm_unpacklo_epi8(bytes, bytes));
+    store_words(to + 8, _mm_unpackhi_epi8(bytes, bytes));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
+    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
+    asm("" : "+x"(sum.data));
+  }
+  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
+  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
+
+  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      sums[i].store_unaligned(to + 4 * i);
+    }
+  }
+};
+
+template <>
+struct IntegerIsa<SseVectors> {
+  using Integers = SseIntegers;
+  using WideDot = PairwiseDot<SseIntegers>;
+  using NarrowDot = WideDot;
+};
+#endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+struct Avx2Integers {
+  using Vectors = Avx2Vectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
+  static constexpr std::size_t lanes = 8;
+  static constexpr std::size_t rows = 6;
+  using Block = std::array<Int, 2>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const __m256i half = _mm256_set1_epi64x(1 << 30);
+    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, mantissa), half);
+    const __m256i odd =
+        _mm256_add_epi64(_mm256_mul_epi32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(mantissa, 32)), half);
+    const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
+    // Rounding the magnitude is rounding away from zero, and as an unsigned number it has room for the half.
+    const __m256i nudge = _mm256_srli_epi32(_mm256_sllv_epi32(Int(1), right), 1);
+    return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    const __m128i bytes =
+        _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
+    const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
+    store_flipped(to, clamped, n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_flipped(from, flip)),
+                                                                         _mm256_set1_epi16(zero_point)));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm256_unpacklo_epi16(a, b); }
+  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm256_unpackhi_epi16(a, b); }
+
+  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
+    store(to, _mm256_permute2x128_si256(sums[0], sums[1], 0x20));
+    store(to + lanes, _mm256_permute2x128_si256(sums[0], sums[1], 0x31));
+  }
+};
+
+template <>
+struct IntegerIsa<Avx2Vectors> {
+  using Integers = Avx2Integers;
+  using WideDot = PairwiseDot<Avx2Integers>;
+  using NarrowDot = WideDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/unary_rows.hpp
+// Unary functions on runs of elements: a plain version for every type, and a vector version for float32.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+namespace inlay::detail {
+
+[[gnu::noinline]] inline double apply_unary(const Unary& f, double x) {
+  const auto clamp = [](double value, double low, double high) { return std::min(std::max(value, low), high); };
+  const auto softplus = [&] { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); };
+  switch (f.op) {
+    case UnaryOp::Identity:
+    case UnaryOp::Not: break;
+    case UnaryOp::Clamp: return clamp(x, f.alpha, f.beta);
+    case UnaryOp::Affine: return f.alpha * x + f.beta;
+    case UnaryOp::LeakyRelu: return x < 0 ? f.alpha * x : x;
+    case UnaryOp::Elu: return f.beta * (x < 0 ? f.alpha * std::expm1(x) : x);
+    case UnaryOp::HardSigmoid: return clamp(f.alpha * x + f.beta, 0, 1);
+    case UnaryOp::HardSwish: return x * clamp(x / 6 + 0.5, 0, 1);
+    case UnaryOp::Sigmoid: return 1 / (1 + std::exp(-x));
+    case UnaryOp::Silu: return x / (1 + std::exp(-x));
+    case UnaryOp::Tanh: return std::tanh(x);
+    case UnaryOp::Gelu: return x / 2 * std::erfc(-x * 0.7071067811865476);
+    case UnaryOp::GeluTanh: return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
+    case UnaryOp::Softplus: return softplus();
+    case UnaryOp::Softsign: return x / (1 + std::fabs(x));
+    case UnaryOp::Mish: return x * std::tanh(softplus());
+    case UnaryOp::Abs: return std::fabs(x);
+    case UnaryOp::Neg: return -x;
+    case UnaryOp::Sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+    case UnaryOp::Square: return x * x;
+    case UnaryOp::Floor: return std::floor(x);
+    case UnaryOp::Ceil: return std::ceil(x);
+    case UnaryOp::Round: return std::nearbyint(x);
+    case UnaryOp::Reciprocal: return 1 / x;
+    case UnaryOp::Sqrt: return std::sqrt(x);
+    case UnaryOp::Rsqrt: return 1 / std::sqrt(x);
+    case UnaryOp::Exp: return std::exp(x);
+    case UnaryOp::Log: return std::log(x);
+    case UnaryOp::Erf: return std::erf(x);
+    case UnaryOp::Sin: return std::sin(x);
+    case UnaryOp::Cos: return std::cos(x);
+    case UnaryOp::Tan: return std::tan(x);
+    case UnaryOp::Asin: return std::asin(x);
+    case UnaryOp::Acos: return std::acos(x);
+    case UnaryOp::Atan: return std::atan(x);
+    case UnaryOp::Sinh: return std::sinh(x);
+    case UnaryOp::Cosh: return std::cosh(x);
+    case UnaryOp::Asinh: return std::asinh(x);
+    case UnaryOp::Acosh: return std::acosh(x);
+    case UnaryOp::Atanh: return std::atanh(x);
+  }
+  return x;
+}
+
+/// Wraps on overflow, as the stored type will.
+template <std::integral Wide>
+[[gnu::noinline]] Wide apply_unary(const Unary& f, Wide x) {
+  const auto bits = static_cast<std::uint64_t>(x);
+  switch (f.op) {
+    case UnaryOp::Identity:
+    case UnaryOp::Floor:
+    case UnaryOp::Ceil:
+    case UnaryOp::Round: return x;
+    case UnaryOp::Clamp: return std::min(std::max(x, convert_element<Wide>(f.alpha)), convert_element<Wide>(f.beta));
+    case UnaryOp::Abs: return x > 0 ? x : static_cast<Wide>(0 - bits);
+    case UnaryOp::Neg: return static_cast<Wide>(0 - bits);
+    case UnaryOp::Square: return static_cast<Wide>(bits * bits);
+    case UnaryOp::Not: return static_cast<Wide>(~bits);
+    default: return convert_element<Wide>(apply_unary(f, static_cast<double>(x)));
+  }
+}
+
+/// Any type, in place or not.
+[[gnu::noinline]] inline void plain_unary_row(const Unary& f, DType type, const void* input, void* output,
+                                              std::size_t count) {
+  const Unary applied = type == DType::Bool && f.op == UnaryOp::Not ? Unary{UnaryOp::Affine, -1, 1} : f;
+  visit_wide(type, [&]<class Wide>(Wide) {
+    std::array<Wide, wide_chunk> chunk;
+    for (std::size_t done = 0; done < count; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, count - done);
+      load_elements(type, input, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        chunk[i] = apply_unary(applied, chunk[i]);
+      }
+      store_elements(type, output, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+    }
+  });
+}
+
+/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
+template <class V>
+[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
+                                                   std::size_t count) {
+  using Float = typename V::Float;
+  using Math = VectorMath<V>;
+  const Float alpha = V::splat(f.alpha);
+  const Float beta = V::splat(f.beta);
+  const Float zero = V::splat(0);
+  const Float one = V::splat(1);
+  const auto map = [&](auto function) {
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      V::store(output + i, function(V::load(input + i)));
+    }
+    return true;
+  };
+  switch (f.op) {
+    case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
+    case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
+    case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
+    case UnaryOp::Elu:
+      return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
+    case UnaryOp::HardSigmoid: return map([=](Float x) { return Math::clamp(V::fma(alpha, x, beta), zero, one); });
+    case UnaryOp::HardSwish:
+      return map([=](Float x) { return x * Math::clamp(V::fma(x, V::splat(1.0F / 6), V::splat(0.5F)), zero, one); });
+    case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
+    case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
+    case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
+    case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
+    case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
+    case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
+    case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
+    case UnaryOp::Neg: return map([](Float x) { return x * V::splat(-1); });
+    case UnaryOp::Square: return map([](Float x) { return x * x; });
+    case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
+    case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
+    case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
+    case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
+    case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+    default: return false;
+  }
+}
+
+/// float32, in place or not.
+template <class V>
+[[gnu::noinline]] void unary_row(const Unary& f, const float* input, float* output, std::size_t count) {
+  const std::size_t whole = count - count % V::lanes;
+  if (!unary_vectors<V>(f, input, output, whole)) {
+    plain_unary_row(f, DType::Float32, input, output, count);
+  } else if (whole < count) {
+    std::array<float, V::lanes> rest;
+    V::store(rest.data(), V::load_part(input + whole, count - whole));
+    unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
+    V::store_part(output + whole, V::load(rest.data()), count - whole);
+  }
+}
+
+/// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
+struct Epilogue {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  Unary rest{};
+
+  static constexpr Epilogue of(const Unary& activation) {
+    return activation.op == UnaryOp::Clamp ? Epilogue{activation.alpha, activation.beta} : Epilogue{.rest = activation};
+  }
+
+  template <class V>
+  void finish(float* output, std::size_t rows, std::size_t columns, std::size_t stride) const {
+    if (rest.op == UnaryOp::Identity) {
+      return;
+    }
+    const std::size_t run = columns == stride ? rows : 1;
+    for (std::size_t row = 0; row < rows; row += run) {
+      unary_row<V>(rest, output + row * stride, output + row * stride, run * columns);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/binary_rows.hpp
+// Binary operations on one plane of a broadcast: a plain version for every type, and a vector version for float32.
+
+#include <cmath>
+
+namespace inlay::detail {
+
+/// The two innermost axes of a broadcast. The output is contiguous.
+struct BinaryPlane {
+  /// In elements. `step`, along a row, is 1 or 0.
+  struct Side {
+    std::size_t first;
+    std::size_t row_stride;
+    std::size_t step;
+  };
+
+  std::size_t rows;
+  std::size_t columns;
+  Side a;
+  Side b;
+  std::size_t output;
+};
+
+template <class Wide>
+constexpr Wide compare_or_pick(BinaryOp op, Wide a, Wide b) {
+  switch (op) {
+    case BinaryOp::Min: return a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression): a NaN test
+    case BinaryOp::Max: return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
+    case BinaryOp::Equal: return a == b;
+    case BinaryOp::NotEqual: return a != b;
+    case BinaryOp::Less: return a < b;
+    case BinaryOp::LessEqual: return a <= b;
+    case BinaryOp::Greater: return a > b;
+    default: return a >= b;
+  }
+}
+
+[[gnu::noinline]] inline double apply_binary(BinaryOp op, double a, double b) {
+  switch (op) {
+    case BinaryOp::Add: return a + b;
+    case BinaryOp::Sub: return a - b;
+    case BinaryOp::Mul: return a * b;
+    case BinaryOp::Div:
+    case BinaryOp::FloorDiv: return a / b;
+    case BinaryOp::Prelu: return a < 0 ? a * b : a;
+    case BinaryOp::SquaredDifference: return (a - b) * (a - b);
+    case BinaryOp::Pow: return std::pow(a, b);
+    case BinaryOp::Remainder: return std::fmod(a, b);
+    case BinaryOp::Atan2: return std::atan2(a, b);
+    case BinaryOp::Mod: {
+      const double rest = std::fmod(a, b);
+      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    }
+    default: return compare_or_pick(op, a, b);
+  }
+}
+
+constexpr bool divides(BinaryOp op) {
+  return op == BinaryOp::Div || op == BinaryOp::FloorDiv || op == BinaryOp::Mod || op == BinaryOp::Remainder;
+}
+
+/// `b` is not 0.
+template <std::integral Wide>
+constexpr Wide divide_integers(BinaryOp op, Wide a, Wide b) {
+  // The one quotient that overflows would trap.
+  const bool negates = std::is_signed_v<Wide> && b == static_cast<Wide>(-1);
+  const Wide quotient = negates ? static_cast<Wide>(0 - static_cast<std::uint64_t>(a)) : a / b;
+  const Wide rest = negates ? 0 : a % b;
+  const bool rounded_up = rest != 0 && (rest > 0) != (b > 0);
+  switch (op) {
+    case BinaryOp::Div: return quotient;
+    case BinaryOp::FloorDiv: return rounded_up ? quotient - 1 : quotient;
+    case BinaryOp::Mod: return rounded_up ? rest + b : rest;
+    default: return rest;
+  }
+}
+
+template <std::integral Wide>
+[[gnu::noinline]] Wide apply_binary(BinaryOp op, Wide a, Wide b) {
+  if (divides(op)) {
+    return divide_integers(op, a, b);
+  }
+  auto x = static_cast<std::uint64_t>(a);
+  auto y = static_cast<std::uint64_t>(b);
+  switch (op) {
+    case BinaryOp::Add: return static_cast<Wide>(x + y);
+    case BinaryOp::Sub: return static_cast<Wide>(x - y);
+    case BinaryOp::Mul: return static_cast<Wide>(x * y);
+    case BinaryOp::Prelu: return a > 0 || std::is_unsigned_v<Wide> ? a : static_cast<Wide>(x * y);
+    case BinaryOp::SquaredDifference: return static_cast<Wide>((x - y) * (x - y));
+    case BinaryOp::And: return a & b;
+    case BinaryOp::Or: return a | b;
+    case BinaryOp::Xor: return a ^ b;
+    case BinaryOp::ShiftLeft: return y < 64 ? static_cast<Wide>(x << y) : 0;
+    case BinaryOp::ShiftRight: return y < 64 ? a >> y : (a >> 63) >> 1;
+    case BinaryOp::Atan2: return static_cast<Wide>(std::atan2(static_cast<double>(a), static_cast<double>(b)));
+    case BinaryOp::Pow: break;
+    default: return compare_or_pick(op, a, b);
+  }
+  if (std::is_signed_v<Wide> && (y >> 63) != 0 && x != 1 && x != ~std::uint64_t{0}) {
+    return 0;
+  }
+  std::uint64_t power = 1;
+  for (; y != 0; y >>= 1, x *= x) {
+    power *= (y & 1) != 0 ? x : 1;
+  }
+  return static_cast<Wide>(power);
+}
+
+/// Returns false at an integer division by zero.
+[[gnu::noinline]] inline bool plain_binary_plane(const Binary& f, DType type, const BinaryPlane& plane, const void* a,
+                                                 const void* b, void* output) {
+  const DType result_type = f.compares() ? DType::Bool : type;
+  const auto offset = [](std::size_t index) { return static_cast<std::ptrdiff_t>(index); };
+  return visit_wide(type, [&]<class Wide>(Wide) {
+    std::array<Wide, wide_chunk> left;
+    std::array<Wide, wide_chunk> right;
+    for (std::size_t row = 0; row < plane.rows; ++row) {
+      for (std::size_t done = 0; done < plane.columns; done += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, plane.columns - done);
+        const auto load = [&](const BinaryPlane::Side& side, const void* data, Wide* chunk) {
+          load_elements(type, data, offset(side.first + row * side.row_stride + done * side.step), offset(side.step),
+                        size, chunk);
+        };
+        load(plane.a, a, left.data());
+        load(plane.b, b, right.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          if (std::integral<Wide> && right[i] == 0 && divides(f.op)) {
+            return false;
+          }
+          left[i] = apply_binary(f.op, left[i], right[i]);
+        }
+        const std::size_t first = plane.output + row * plane.columns + done;
+        store_elements(result_type, output, offset(first), 1, size, left.data());
+        // The quotient is rounded to its type before the floor, as frameworks do: 1 // 0.1f is 10.
+        if (void* stored = static_cast<std::byte*>(output) + first * size_of(result_type); f.op == BinaryOp::FloorDiv) {
+          plain_unary_row({UnaryOp::Floor}, result_type, stored, stored, size);
+        }
+      }
+    }
+    return true;
+  });
+}
+
+constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredDifference; }
+
+/// For an op that has_vector_version. The results are clamped to [low, high].
+template <class V>
+[[gnu::noinline]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
+                                    float* output, float low, float high) {
+  using Float = typename V::Float;
+  const Float lows = V::splat(low);
+  const Float highs = V::splat(high);
+  const auto map = [&](auto function) {
+    const std::size_t columns = plane.columns;
+    const std::size_t left_step = plane.a.step * V::lanes;
+    const std::size_t right_step = plane.b.step * V::lanes;
+    // An operand that repeats along the row is read from here, so that one loop serves every case.
+    std::array<float, V::lanes> repeated;
+    float* out = output + plane.output;
+    for (std::size_t row = 0; row < plane.rows; ++row, out += columns) {
+      const float* left = a + plane.a.first + row * plane.a.row_stride;
+      const float* right = b + plane.b.first + row * plane.b.row_stride;
+      if (left_step == 0) {
+        V::store(repeated.data(), V::splat(*std::exchange(left, repeated.data())));
+      } else if (right_step == 0) {
+        V::store(repeated.data(), V::splat(*std::exchange(right, repeated.data())));
+      }
+      std::size_t column = 0;
+      for (; column + V::lanes <= columns; column += V::lanes, left += left_step, right += right_step) {
+        V::store(out + column, VectorMath<V>::clamp(function(V::load(left), V::load(right)), lows, highs));
+      }
+      if (const std::size_t rest = columns - column; rest != 0) {
+        const Float result = function(V::load_part(left, rest), V::load_part(right, rest));
+        V::store_part(out + column, VectorMath<V>::clamp(result, lows, highs), rest);
+      }
+    }
+  };
+  switch (op) {
+    case BinaryOp::Add: return map([](Float x, Float y) { return x + y; });
+    case BinaryOp::Sub: return map([](Float x, Float y) { return x - y; });
+    case BinaryOp::Mul: return map([](Float x, Float y) { return x * y; });
+    case BinaryOp::Div: return map([](Float x, Float y) { return V::div(x, y); });
+    case BinaryOp::Min: return map([](Float x, Float y) { return V::if_nan(y, y, V::min(x, y)); });
+    case BinaryOp::Max: return map([](Float x, Float y) { return V::if_nan(y, y, V::max(x, y)); });
+    case BinaryOp::Prelu: return map([](Float x, Float y) { return VectorMath<V>::if_negative(x, x * y, x); });
+    default: return map([](Float x, Float y) { return (x - y) * (x - y); });
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/broadcast.hpp
+// Walks the broadcast of two shapes as planes of two axes, after merging the axes that both inputs treat alike.
+
+namespace inlay::detail {
+
+inline void allow_unbroadcast_in_place(Setup& setup) {
+  for (std::size_t i = 0; i < setup.input_count(); ++i) {
+    if (setup.input(i).count() == setup.output().count()) {
+      setup.allow_in_place(i);
+    }
+  }
+}
+
+struct BroadcastWalk {
+  /// Innermost first.
+  Dims extents{};
+  Dims a_steps{};
+  Dims b_steps{};
+  std::size_t task_columns = 0;
+  std::size_t task_rows = 0;
+  std::size_t task_count = 0;
+
+  /// The output is not empty.
+  static BroadcastWalk of(const Shape& output, const Shape& a, const Shape& b) {
+    BroadcastWalk walk;
+    walk.merge_axes(output, a, b);
+    return walk;
+  }
+
+  [[nodiscard]] std::size_t tasks() const { return task_count; }
+
+  [[nodiscard, gnu::noinline]] BinaryPlane plane(std::size_t task) const {
+    const std::size_t across = divide_up(extent(0), task_columns);
+    const std::size_t down = divide_up(extent(1), task_rows);
+    const std::size_t column = task % across * task_columns;
+    const std::size_t row = task / across % down * task_rows;
+    std::size_t outer = task / across / down;
+    const auto side = [&](const Dims& strides) {
+      const auto step = static_cast<std::size_t>(strides[0]);
+      const auto row_stride = static_cast<std::size_t>(strides[1]);
+      return BinaryPlane::Side{row * row_stride + column * step, row_stride, step};
+    };
+    BinaryPlane plane{std::min(task_rows, extent(1) - row), std::min(task_columns, extent(0) - column), side(a_steps),
+                      side(b_steps), (outer * extent(1) + row) * extent(0) + column};
+    for (std::size_t axis = 2; axis < extents.size(); outer /= extent(axis++)) {
+      plane.a.first += outer % extent(axis) * static_cast<std::size_t>(a_steps[axis]);
+      plane.b.first += outer % extent(axis) * static_cast<std::size_t>(b_steps[axis]);
+    }
+    return plane;
+  }
+
+ private:
+  [[nodiscard]] std::size_t extent(std::size_t axis) const { return static_cast<std::size_t>(extents[axis]); }
+
+  void add_axis(std::int64_t extent, std::int64_t a_stride, std::int64_t b_stride) {
+    extents.push_back(extent);
+    a_steps.push_back(a_stride);
+    b_steps.push_back(b_stride);
+  }
+
+  [[gnu::cold, gnu::noinline]] void merge_axes(const Shape& output, const Shape& a, const Shape& b) {
+    const Dims a_strides = broadcast_strides(a, output.rank());
+    const Dims b_strides = broadcast_strides(b, output.rank());
+    for (std::size_t axis = output.rank(); axis-- > 0;) {
+      if (output[axis] == 1) {
+        continue;
+      }
+      if (!extents.empty() && a_strides[axis] == a_steps.back() * extents.back() &&
+          b_strides[axis] == b_steps.back() * extents.back()) {
+        extents.back() *= output[axis];
+      } else {
+        add_axis(output[axis], a_strides[axis], b_strides[axis]);
+      }
+    }
+    while (extents.size() < 2) {
+      add_axis(1, 1, 1);
+    }
+    constexpr std::size_t elements_per_task = 8192;
+    task_columns = std::min(extent(0), elements_per_task);
+    task_rows = std::min(extent(1), elements_per_task / task_columns);
+    task_count = divide_up(extent(0), task_columns) * divide_up(extent(1), task_rows) * Shape(extents).count(2);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_binary.hpp
+// The IntegerBinary kernel.
+
+namespace inlay {
+namespace detail {
+
+/// With a fixed-point rounding, a sum is taken as TFLite does: both inputs are raised by `headroom` bits and scaled to
+/// a common unit, and the result is scaled once more. A product has only the last factor.
+struct IntegerArithmetic {
+  IntegerBinary layer;
+  std::int32_t headroom;
+  FixedFactor a;
+  FixedFactor b;
+  FixedFactor result;
+
+  [[gnu::cold]] static IntegerArithmetic of(const IntegerBinary& layer) {
+    const double a = layer.a.scale;
+    const double b = layer.b.scale;
+    const double unit = layer.op == BinaryOp::Mul ? a * b : 2 * std::max(a, b);
+    const std::int32_t headroom = layer.op == BinaryOp::Mul ? 0 : layer.output.type == DType::Int16 ? 15 : 20;
+    return {layer, headroom, FixedFactor::of(a / unit), FixedFactor::of(b / unit),
+            FixedFactor::of(std::ldexp(unit, -headroom) / layer.output.quantization.scale)};
+  }
+
+  /// The inputs are less their zero points, and so is the result.
+  template <class I>
+  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_float(typename I::Int x, typename I::Int y) const {
+    using V = typename I::Vectors;
+    // Opaque, so that no backend fuses these products into the sum.
+    const auto left = V::opaque(I::to_float(x) * V::splat(layer.a.scale));
+    const auto right = V::opaque(I::to_float(y) * V::splat(layer.op == BinaryOp::Sub ? -layer.b.scale : layer.b.scale));
+    return round_saturating<I>(
+        V::div(layer.op == BinaryOp::Mul ? left * right : left + right, V::splat(layer.output.quantization.scale)));
+  }
+
+  template <class I, class Times>
+  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_fixed_point(typename I::Int x, typename I::Int y,
+                                                                  Times times) const {
+    if (layer.op == BinaryOp::Mul) {
+      return times(result, I::multiply(x, y));
+    }
+    const auto right = times(b, I::shift_left(y, I::splat(headroom)));
+    return times(result, I::add(times(a, I::shift_left(x, I::splat(headroom))),
+                                layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right));
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerBinary, Backend> {
+  struct Params {
+    detail::IntegerArithmetic arithmetic;
+    detail::BroadcastWalk walk;
+    std::size_t count;
+    bool vectorised;
+  };
+
+  static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
+    params = {detail::IntegerArithmetic::of(layer),
+              detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
+              Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.name_kernel(params.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    io.parallel(params.walk.tasks(), params.count * 8, [&](std::size_t task, std::size_t /*worker*/) {
+      const detail::BinaryPlane plane = params.walk.plane(task);
+      for (std::size_t row = 0; row < plane.rows; ++row) {
+        (!params.vectorised ? run_plain
+         : params.arithmetic.layer.output.rounding == Rounding::NearestEven
+             ? run_vectors<true>
+             : run_vectors<false>)(params.arithmetic, plane, row, io);
+      }
+    });
+  }
+
+ private:
+  using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
+  using Int = typename I::Int;
+
+  template <bool InFloat>
+  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& plane, std::size_t row,
+                          const Operands& io) {
+    constexpr std::size_t block = detail::integer_block;
+    const detail::IntegerArithmetic f = original;
+    const auto narrowing = detail::narrowing_of(f.layer.output);
+    const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
+    const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
+    const auto times = [](detail::FixedFactor factor, Int x) {
+      return I::scale(I::shift_left(x, I::splat(std::max<int>(factor.shift, 0))), I::splat(factor.mantissa),
+                      I::splat(std::max<int>(-factor.shift, 0)));
+    };
+    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first + row * plane.a.row_stride;
+    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first + row * plane.b.row_stride;
+    std::uint8_t* output = io.output<std::uint8_t>() + plane.output + row * plane.columns;
+    const std::size_t a_step = plane.a.step;
+    const std::size_t b_step = plane.b.step;
+    for (std::size_t column = 0, columns = plane.columns; column < columns; column += block) {
+      const std::size_t count = std::min(block, columns - column);
+      std::array<std::uint8_t, block> spare;
+      const auto load = [&](const std::uint8_t* from, std::size_t step) {
+        if (step == 0 || count < block) {
+          spare.fill(*from);
+          std::memcpy(spare.data(), from + column * step, count * step);
+        }
+        return I::load_bytes(step == 0 || count < block ? spare.data() : from + column, narrowing.flip);
+      };
+      typename I::Block x = load(a, a_step);
+      const typename I::Block y = load(b, b_step);
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < block / I::lanes; ++i) {
+        const Int left = I::add(x[i], a_offset);
+        const Int right = I::add(y[i], b_offset);
+        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
+      }
+      detail::store_some_bytes<I>(output + column, x, narrowing, count);
+    }
+  }
+
+  static void run_plain(const detail::IntegerArithmetic& f, const detail::BinaryPlane& plane, std::size_t row,
+                        const Operands& io) {
+    using Scalar = detail::ScalarIntegers;
+    const IntegerOutput& output = f.layer.output;
+    const auto times = [&](detail::FixedFactor factor, std::int32_t x) {
+      return detail::fixed_times(output.rounding, factor, x);
+    };
+    for (std::size_t column = 0; column < plane.columns; ++column) {
+      const auto load = [&](std::size_t input, const detail::BinaryPlane::Side& side, const IntegerScale& scale) {
+        const std::size_t index = side.first + row * side.row_stride + column * side.step;
+        return static_cast<std::int32_t>(detail::load_element<std::int64_t>(output.type, io.input(input), index) -
+                                         scale.zero_point);
+      };
+      const std::int32_t x = load(0, plane.a, f.layer.a);
+      const std::int32_t y = load(1, plane.b, f.layer.b);
+      const std::int64_t steps =
+          output.rounding == Rounding::NearestEven ? f.in_float<Scalar>(x, y) : f.in_fixed_point<Scalar>(x, y, times);
+      detail::store_element(
+          output.type, io.output(), plane.output + row * plane.columns + column,
+          std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest()));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/quad_binary.hpp
+// IntegerBinary for the CortexM backend: TFLite's sums and differences of equal shapes, four elements at a time. All
+// else goes to the shared kernel.
+
+namespace inlay::detail {
+
+template <class Q, class Shared>
+struct QuadBinaryKernel {
+  struct Params {
+    bool by_quads;
+    typename Shared::Params shared;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& p) {
+    INLAY_TRY(Shared::configure(layer, setup, p.shared));
+    const std::size_t count = setup.output().count();
+    const IntegerArithmetic f = IntegerArithmetic::of(layer);
+    p.by_quads = is_small(f.result) && layer.op != BinaryOp::Mul && layer.output.rounding == Rounding::FixedDouble &&
+                 size_of(layer.output.type) == 1 && setup.input(0).count() == count &&
+                 setup.input(1).count() == count && count % quad_lanes == 0;
+    if (!p.by_quads) {
+      return {};
+    }
+    INLAY_TRY_ASSIGN(Plan * table, allocate_plan<Plan>(setup));
+    Plan& plan = *table;
+    for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
+      set_factor(plan.result, lane, f.result);
+    }
+    plan.narrowing = narrowing_of(layer.output);
+    plan.a = Side::of(f.a, f.headroom, layer.a.zero_point - plan.narrowing.flip);
+    plan.b = Side::of(f.b, f.headroom, layer.b.zero_point - plan.narrowing.flip);
+    plan.b_sign = layer.op == BinaryOp::Sub ? -1 : 1;
+    setup.name_kernel("quads");
+    return {};
+  }
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    if (!p.by_quads) {
+      return Shared::run(p.shared, io);
+    }
+    add(*io.table<Plan>(), p.shared.count, io.input<std::uint8_t>(0), io.input<std::uint8_t>(1),
+        io.output<std::uint8_t>());
+  }
+
+ private:
+  struct Side {
+    QuadFactors factors;
+    std::int32_t raise;
+    std::int32_t zero_point;
+
+    /// A factor is small or exactly a half, which is a quarter of twice the input.
+    static Side of(FixedFactor factor, std::int32_t headroom, std::int64_t zero_point) {
+      Side side{{}, (is_small(factor) ? 1 : 2) << headroom, static_cast<std::int32_t>(zero_point)};
+      for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
+        set_factor(side.factors, lane, is_small(factor) ? factor : FixedFactor{factor.mantissa, -1});
+      }
+      return side;
+    }
+
+    [[nodiscard]] INLAY_FORCE_INLINE typename Q::Quad scaled(const std::uint8_t* from, std::uint8_t flip) const {
+      return Q::scale_fixed(Q::multiply(Q::widen(from, flip, zero_point), Q::splat(raise)), factors);
+    }
+  };
+
+  struct Plan {
+    Side a;
+    Side b;
+    QuadFactors result;
+    std::int32_t b_sign;
+    ScalarIntegers::Narrowing narrowing;
+  };
+
+  [[gnu::noinline]] static void add(const Plan& plan, std::size_t count, const std::uint8_t* a, const std::uint8_t* b,
+                                    std::uint8_t* output) {
+    typename Q::Narrower narrower(plan.narrowing);
+    const std::uint8_t flip = plan.narrowing.flip;
+    for (std::size_t i = 0; i < count; i += quad_lanes) {
+      const auto x = plan.a.scaled(a + i, flip);
+      const auto y = plan.b.scaled(b + i, flip);
+      narrower.store(output + i, Q::scale_fixed(Q::add(x, Q::multiply(y, Q::splat(plan.b_sign))), plan.result));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m.hpp
+// CortexM: the backend for microcontrollers. Its 8-bit kernels use Helium or the DSP instructions where the compiler's
+// flags allow them, and plain C++ anywhere else, with the same results. Include it before anything instantiates a
+// kernel for it.
+
+namespace inlay {
+
+struct CortexM {
+  static constexpr const char* name = "cortex-m";
+  static constexpr bool tuned = true;
+  using Vectors = detail::ScalarVectors;
+};
+
+namespace detail {
+
+/// Names the shared kernels that CortexM's own fall back on.
+struct CortexMShared : CortexM {};
+
+}  // namespace detail
+
+template <>
+struct Kernel<IntegerConv, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+  static Status pack(const IntegerConv& layer, Packing& packing) {
+    return ColumnKernel::pack(layer.product, layer.groups, packing);
+  }
+
+  static Status configure(const IntegerConv& layer, Setup& setup, Params& params) {
+    return ColumnKernel::configure(
+        detail::IntegerProblem::of(layer.product, layer.groups, setup),
+        detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1))), setup, params);
+  }
+};
+
+template <>
+struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+  static Status pack(const IntegerDense& layer, Packing& packing) {
+    return ColumnKernel::pack(layer.product, 1, packing);
+  }
+
+  static Status configure(const IntegerDense& layer, Setup& setup, Params& params) {
+    const std::size_t last = setup.shape(0).rank() - 1;
+    return ColumnKernel::configure(detail::IntegerProblem::of(layer.product, 1, setup),
+                                   {setup.shape(0).count(0, last), setup.shape(0).count(last)}, setup, params);
+  }
+};
+
+template <>
+struct Kernel<IntegerBinary, CortexM>
+    : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::CortexMShared>> {};
+
+template <>
+struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool, detail::CortexMShared>> {};
+
+}  // namespace inlay
+
+// ---- inlay/core/limits.hpp
+// Bounds on what a model may ask for. Each is checked before the memory or the time is spent.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay {
+
+struct Limits {
+  /// One arena, or one tensor that lives outside the arenas.
+  std::uint64_t arena_bytes = std::uint64_t{16} << 30;
+  /// If and Loop bodies inside each other.
+  std::size_t subgraph_depth = 32;
+  /// Iterations of one Loop in one run.
+  std::int64_t loop_trips = 10'000'000;
+};
+
+}  // namespace inlay
+
+// ---- inlay/core/tensor.hpp
+// Tensor: data with its type and shape. Copies share the data, which is written only before it is shared.
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace inlay {
+
+class Tensor {
+ public:
+  /// No tensor at all: converts to false.
+  Tensor() = default;
+
+  /// Uninitialised elements, to be filled through mutable_data().
+  [[gnu::noinline]] static Result<Tensor> allocate(const TensorInfo& info, const Allocator& allocator = {}) {
+    INLAY_TRY(check_static(info.shape));
+    auto buffer = std::make_shared<detail::Buffer>();
+    INLAY_TRY(buffer->reserve(std::max<std::size_t>(info.bytes(), 1), allocator));
+    const void* data = buffer->data();
+    return Tensor(info, data, std::move(buffer));
+  }
+
+  /// Copies `bytes`, which need no alignment.
+  [[gnu::noinline]] static Result<Tensor> copy(const TensorInfo& info, std::span<const std::byte> bytes,
+                                               const Allocator& allocator = {}) {
+    INLAY_TRY(check_size(info, bytes.size()));
+    INLAY_TRY_ASSIGN(Tensor tensor, allocate(info, allocator));
+    detail::copy_bytes(tensor.mutable_data(), bytes.data(), bytes.size());
+    return tensor;
+  }
+
+  template <Element T>
+  static Result<Tensor> of(const Shape& shape, std::span<const T> elements) {
+    return copy({dtype_of<T>, shape}, std::as_bytes(elements));
+  }
+
+  template <Element T>
+  static Result<Tensor> of(const Shape& shape, const std::vector<T>& elements) {
+    return of(shape, std::span<const T>(elements));
+  }
+
+  /// Uses `bytes` in place. They must be aligned for the type, and outlive every copy unless `owner` keeps them alive.
+  static Result<Tensor> borrow(const TensorInfo& info, std::span<const std::byte> bytes,
+                               const std::shared_ptr<const void>& owner = nullptr) {
+    INLAY_TRY(check_size(info, bytes.size()));
+    if (bytes.empty()) {
+      return allocate(info);
+    }
+    if (reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(info.type) != 0) {
+      return detail::wrong_argument("the data of {} is not aligned to {} bytes", info, size_of(info.type));
+    }
+    return Tensor(info, bytes.data(), owner);
+  }
+
+  explicit operator bool() const { return data_ != nullptr; }
+  [[nodiscard]] const TensorInfo& info() const { return info_; }
+  [[nodiscard]] DType type() const { return info_.type; }
+  [[nodiscard]] const Shape& shape() const { return info_.shape; }
+  [[nodiscard]] std::size_t size() const { return info_.count(); }
+  [[nodiscard]] std::span<const std::byte> bytes() const { return {data<std::byte>(), info_.bytes()}; }
+
+  /// These two do not check T.
+  template <class T = void>
+  [[nodiscard]] const T* data() const {
+    return static_cast<const T*>(data_);
+  }
+  template <class T = void>
+  T* mutable_data() {
+    return const_cast<T*>(data<T>());
+  }
+
+  template <Element T>
+  Result<TensorView<const T>> view() const {
+    if (dtype_of<T> != type()) {
+      return detail::wrong_argument("the tensor holds {}, not {}", type(), dtype_of<T>);
+    }
+    return TensorView<const T>(data<T>(), shape());
+  }
+
+  /// One element of any type, converted.
+  [[nodiscard]] double real(std::size_t index) const { return detail::load_element<double>(type(), data_, index); }
+  [[nodiscard]] std::int64_t integer(std::size_t index) const {
+    return detail::load_element<std::int64_t>(type(), data_, index);
+  }
+
+  /// The same data under another shape with as many elements.
+  Result<Tensor> reshaped(const Shape& shape) const { return borrow({type(), shape}, bytes(), owner_); }
+
+  /// Floats saturate into integers; integers wrap into narrower ones.
+  Result<Tensor> converted(DType to) const {
+    if (to == type()) {
+      return *this;
+    }
+    INLAY_TRY_ASSIGN(Tensor result, allocate({to, shape()}));
+    detail::convert_elements(type(), data_, to, result.mutable_data(), size());
+    return result;
+  }
+
+ private:
+  Tensor(const TensorInfo& info, const void* data, std::shared_ptr<const void> owner)
+      : info_(info), data_(data), owner_(std::move(owner)) {}
+
+  static Status check_static(const Shape& shape) {
+    if (!shape.is_static()) {
+      return detail::wrong_argument("a tensor with data needs a static shape, not {}", shape);
+    }
+    return detail::check_shape(shape);
+  }
+
+  static Status check_size(const TensorInfo& info, std::size_t bytes) {
+    INLAY_TRY(check_static(info.shape));
+    if (bytes != info.bytes()) {
+      return detail::malformed("{} needs {} bytes of data, but has {}", info, info.bytes(), bytes);
+    }
+    return {};
+  }
+
+  TensorInfo info_;
+  const void* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+};
+
+}  // namespace inlay
+
+// ---- inlay/graph/op.hpp
+// Op: any layer, by value. It holds a pointer to a per-type table; a variant over all layers compiles ten times slower.
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+class Op {
+ public:
+  template <Layer L>
+  Op(const L& layer) : Op(detail::layer_type<L>, &layer) {
+    static_assert(alignof(L) <= alignof(std::max_align_t), "a layer cannot be over-aligned");
+  }
+
+  /// A layer of this type with every field at its default.
+  explicit Op(const detail::LayerType& type) : type_(&type), storage_(type.size) { type.construct(storage_.data()); }
+
+  [[nodiscard]] const LayerTraits& traits() const { return type_->traits; }
+  [[nodiscard]] const detail::LayerType& type() const { return *type_; }
+  [[nodiscard]] const void* layer() const { return storage_.data(); }
+
+  template <Layer L>
+  [[nodiscard]] bool is() const {
+    return traits().id == L::traits.id;
+  }
+
+  template <Layer L>
+  [[nodiscard]] const L* get_if() const {
+    return is<L>() ? static_cast<const L*>(layer()) : nullptr;
+  }
+
+  template <Layer L>
+  L* get_if() {
+    return is<L>() ? reinterpret_cast<L*>(storage_.data()) : nullptr;
+  }
+
+  /// Calls `visitor` with each detail::Field. Only the visitor of a mutable Op may write through one.
+  template <class Visitor>
+  void for_each_field(Visitor visitor) const {
+    Fields fields(visitor);
+    type_->fields(const_cast<void*>(layer()), fields);
+  }
+
+ private:
+  [[gnu::noinline]] Op(const detail::LayerType& type, const void* layer) : type_(&type), storage_(type.size) {
+    std::memcpy(storage_.data(), layer, type.size);
+  }
+
+  const detail::LayerType* type_;
+  std::vector<std::byte> storage_;
+};
+
+namespace detail {
+
+inline std::string field_text(const Field& field) {
+  switch (field.kind) {
+    case Field::Kind::Bool: return field.as<bool>() ? "true" : "false";
+    case Field::Kind::Enum: return std::string(word_at(field.choices, field.as<std::uint8_t>()));
+    case Field::Kind::Integer: return format("{}", field.as<std::int64_t>());
+    case Field::Kind::Real: return format("{}", field.as<float>());
+    case Field::Kind::List: break;
+  }
+  return to_string(field.as<Dims>());
+}
+
+}  // namespace detail
+
+/// "Conv(strides=[2, 2], groups=8)": the name, and the fields that differ from their defaults.
+inline std::string to_string(const Op& op) {
+  std::vector<std::string> defaults;
+  Op(op.type()).for_each_field([&](const detail::Field& field) { defaults.push_back(detail::field_text(field)); });
+  std::string changed;
+  std::size_t index = 0;
+  op.for_each_field([&](const detail::Field& field) {
+    if (const std::string text = detail::field_text(field); text != defaults[index++]) {
+      detail::append_item(changed, detail::format("{}={}", field.name, text));
+    }
+  });
+  return changed.empty() ? op.traits().name : detail::format("{}({})", op.traits().name, changed);
+}
+
+}  // namespace inlay
+
+// ---- inlay/graph/graph.hpp
+// Graph: values, and nodes that hold typed layers. Every parser produces one, and a Network runs one.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+/// An index into Graph::values.
+using ValueId = std::uint32_t;
+
+/// Stands for an optional input that is left out.
+inline constexpr ValueId no_value = ~ValueId{0};
+
+/// A graph input, a state, a constant, or the output of one node.
+struct Value {
+  /// May be empty. A value keeps a name from the model file only while it holds exactly that tensor.
+  std::string name{};
+  TensorInfo info{};
+  Tensor constant{};
+  /// Inferred: the known elements of a short integer tensor that is computed from shapes.
+  std::optional<Ints> partial{};
+};
+
+struct Graph;
+
+struct Node {
+  std::string name;
+  Op op;
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  /// Closed graphs: whatever they need from outside is among the node's inputs.
+  std::vector<Graph> subgraphs;
+
+  [[nodiscard]] ValueId input(std::size_t index) const { return index < inputs.size() ? inputs[index] : no_value; }
+};
+
+/// An input or output as callers see it.
+struct Port {
+  std::string name{};
+  std::int32_t id = 0;
+  ValueId value = no_value;
+  Quantization quantization{};
+  /// For an input with dynamic extents: the shape that it has until it is reshaped.
+  std::optional<Shape> initial_shape{};
+};
+
+/// A tensor that persists between runs: `current` reads what `next` held at the end of the previous run.
+struct State {
+  ValueId current = no_value;
+  ValueId next = no_value;
+  /// A constant, which `current` holds at first and after a reset.
+  ValueId initial = no_value;
+};
+
+struct Graph {
+  std::vector<Value> values;
+  /// In an order in which they can run.
+  std::vector<Node> nodes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<State> states;
+};
+
+namespace detail {
+
+/// "Conv node 'stem'", for messages.
+[[gnu::cold]] inline std::string describe(const Graph& graph, const Node& node) {
+  const bool by_output = node.name.empty() && !node.outputs.empty() && node.outputs[0] < graph.values.size();
+  return format("{} node '{}'", node.op.traits().name, by_output ? graph.values[node.outputs[0]].name : node.name);
+}
+
+[[gnu::noinline]] inline ValueId add_value(Graph& graph, const TensorInfo& info = {}) {
+  graph.values.emplace_back().info = info;
+  return static_cast<ValueId>(graph.values.size() - 1);
+}
+
+[[gnu::noinline]] inline ValueId add_constant(Graph& graph, Tensor tensor) {
+  const ValueId id = add_value(graph, tensor.info());
+  graph.values[id].constant = std::move(tensor);
+  return id;
+}
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/graph/verify.hpp
+// The verifier: checks a graph's structure and every layer's rules, and fills in the inferred types and shapes.
+
+#include <algorithm>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Runs a node's type and shape rules on the given inputs.
+[[gnu::cold]] inline Status apply_rules(const Node& node, std::span<const Operand> operands,
+                                        std::span<TensorInfo> outputs, std::span<const TensorInfo> subgraph_outputs) {
+  Inference in(operands, outputs, subgraph_outputs);
+  std::fill(outputs.begin(), outputs.end(), TensorInfo{in.has(0) ? in.type(0) : DType::Float32, Shape::unranked()});
+  INLAY_TRY(node.op.type().infer_types(node.op.layer(), in));
+  const auto ranked = [](const Operand& operand) { return operand.info == nullptr || operand.info->shape.ranked(); };
+  if (node.op.traits().takes_unranked || std::all_of(operands.begin(), operands.end(), ranked)) {
+    INLAY_TRY(node.op.type().infer_shapes(node.op.layer(), in));
+  }
+  for (const TensorInfo& output : outputs) {
+    INLAY_TRY(check_shape(output.shape));
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Status check_signature(const Node& node) {
+  const LayerTraits& traits = node.op.traits();
+  const auto fits = [](std::size_t count, Arity arity) { return count >= arity.least && count <= arity.most; };
+  if (!fits(node.inputs.size(), traits.inputs) || !fits(node.outputs.size(), traits.outputs) ||
+      node.subgraphs.size() != traits.subgraphs) {
+    return malformed("it cannot have {} inputs, {} outputs and {} subgraphs", node.inputs.size(), node.outputs.size(),
+                     node.subgraphs.size());
+  }
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] == no_value && (i < traits.inputs.least || traits.inputs.most == any_number)) {
+      return malformed("input {} is missing", i);
+    }
+  }
+  Status status;
+  node.op.for_each_field([&](const Field& field) {
+    if (field.kind == Field::Kind::List && field.as<Dims>().overflowed()) {
+      status = unsupported("{} has more than {} entries", field.name, max_rank);
+    } else if (field.kind == Field::Kind::Enum && word_at(field.choices, field.as<std::uint8_t>()).empty()) {
+      status = unsupported("{} has the unknown value {}", field.name, field.as<std::uint8_t>());
+    }
+  });
+  return status;
+}
+
+[[gnu::cold]] inline std::vector<Operand> operands_of(const Graph& graph, const Node& node) {
+  std::vector<Operand> operands(node.inputs.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (node.inputs[i] != no_value) {
+      const Value& value = graph.values[node.inputs[i]];
+      operands[i] = {&value.info, static_cast<bool>(value.constant), value.constant.data(),
+                     value.partial ? &*value.partial : nullptr};
+    }
+  }
+  return operands;
+}
+
+[[gnu::cold]] inline std::vector<TensorInfo> subgraph_outputs_of(const Node& node) {
+  std::vector<TensorInfo> outputs;
+  for (const Graph& subgraph : node.subgraphs) {
+    for (const Port& port : subgraph.outputs) {
+      outputs.push_back(subgraph.values[port.value].info);
+    }
+  }
+  return outputs;
+}
+
+/// Infers the outputs of a node whose inputs and subgraphs are inferred already.
+[[gnu::cold]] inline Status infer_node(Graph& graph, const Node& node) {
+  INLAY_TRY(check_signature(node));
+  const std::vector<Operand> operands = operands_of(graph, node);
+  std::vector<TensorInfo> outputs(node.outputs.size());
+  INLAY_TRY(apply_rules(node, operands, outputs, subgraph_outputs_of(node)));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    graph.values[node.outputs[i]].info = outputs[i];
+    graph.values[node.outputs[i]].partial.reset();
+  }
+
+  const auto infer_elements = node.op.type().infer_elements;
+  if (infer_elements != nullptr && (outputs[0].type == DType::Int64 || outputs[0].type == DType::Int32) &&
+      outputs[0].shape.is_static() && outputs[0].count() <= Ints::capacity) {
+    const Ints elements = infer_elements(node.op.layer(), Inputs(operands));
+    if (!elements.overflowed() && elements.size() == outputs[0].count()) {
+      graph.values[node.outputs[0]].partial = elements;
+    }
+  }
+  return {};
+}
+
+/// Tracks which values exist so far, to find cycles, dangling ids and values that are defined twice.
+class Definitions {
+ public:
+  explicit Definitions(const Graph& graph) : graph_(graph), defined_(graph.values.size()) {}
+
+  Status define(ValueId id) {
+    if (id >= defined_.size() || defined_[id] != 0) {
+      return malformed("tensor {} is defined twice, or does not exist", label(id));
+    }
+    defined_[id] = 1;
+    return {};
+  }
+
+  Status use(ValueId id) const {
+    if (id >= defined_.size() || defined_[id] == 0) {
+      return malformed("tensor {} is read before anything defines it: the graph has a gap or a cycle", label(id));
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] std::string label(ValueId id) const {
+    return id < defined_.size() ? format("{} ('{}')", id, graph_.values[id].name) : format("{}", id);
+  }
+
+  const Graph& graph_;
+  std::vector<std::uint8_t> defined_;
+};
+
+[[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions) {
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (Value& value = graph.values[id]; value.constant) {
+      value.info = {value.constant.type(), value.constant.shape()};
+      INLAY_TRY(definitions.define(id));
+    }
+  }
+  for (const State& state : graph.states) {
+    INLAY_TRY(definitions.use(state.initial));
+    INLAY_TRY(definitions.define(state.current));
+    if (!graph.values[state.initial].constant) {
+      return malformed("state '{}' has no constant initial value", graph.values[state.current].name);
+    }
+    graph.values[state.current].info = graph.values[state.initial].info;
+  }
+  for (const Port& port : graph.inputs) {
+    INLAY_TRY(definitions.define(port.value));
+    const TensorInfo& info = graph.values[port.value].info;
+    const Status status = to_string(info.type).empty() ? Status(malformed("unknown type")) : check_shape(info.shape);
+    if (!status) {
+      return located(format("input '{}'", port.name), status.error());
+    }
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Status verify(Graph& graph, const Limits& limits = {}, std::size_t depth = 0) {
+  if (depth > limits.subgraph_depth) {
+    return over_limit("subgraphs are nested deeper than the limit of {}", limits.subgraph_depth);
+  }
+  if (depth > 0 && !graph.states.empty()) {
+    return unsupported("a subgraph cannot hold state");
+  }
+  Definitions definitions(graph);
+  INLAY_TRY(verify_sources(graph, definitions));
+  const auto verify_node = [&](Node& node) -> Status {
+    for (const ValueId id : node.inputs) {
+      INLAY_TRY(id == no_value ? Status() : definitions.use(id));
+    }
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(definitions.define(id));
+    }
+    for (Graph& subgraph : node.subgraphs) {
+      INLAY_TRY(verify(subgraph, limits, depth + 1));
+    }
+    return infer_node(graph, node);
+  };
+  for (Node& node : graph.nodes) {
+    if (const Status status = verify_node(node); !status) {
+      return located(describe(graph, node), status.error());
+    }
+  }
+  for (const Port& port : graph.outputs) {
+    INLAY_TRY(definitions.use(port.value));
+  }
+  for (const State& state : graph.states) {
+    INLAY_TRY(definitions.use(state.next));
+    const Value& current = graph.values[state.current];
+    const TensorInfo& next = graph.values[state.next].info;
+    if (next.type != current.info.type || !next.shape.agrees_with(current.info.shape)) {
+      return malformed("state '{}' is {}, but is assigned {}", current.name, current.info, next);
+    }
+  }
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/graph/builder.hpp
+// GraphBuilder: makes a Graph layer by layer, inferring types and shapes as it goes.
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace inlay {
+namespace detail {
+
+/// A value whose elements inference found in full becomes a constant. Returns whether it did.
+inline bool promote_to_constant(Value& value) {
+  if (!value.partial || std::count(value.partial->begin(), value.partial->end(), unknown_element) != 0) {
+    return false;
+  }
+  Result<Tensor> tensor = Tensor::allocate(value.info);
+  if (!tensor) {
+    return false;
+  }
+  store_elements(value.info.type, tensor->mutable_data(), 0, 1, value.partial->size(), value.partial->data());
+  value.constant = *std::move(tensor);
+  value.partial.reset();
+  return true;
+}
+
+}  // namespace detail
+
+/// The first error is kept and build() returns it, so the calls in between need no checks. After an error they return
+/// placeholders of unknown shape.
+class GraphBuilder {
+ public:
+  /// Binding ids count from 0 in order, unless given.
+  [[gnu::noinline]] ValueId input(const std::string& name, const TensorInfo& info,
+                                  std::optional<std::int32_t> id = {}) {
+    if (const Status status = detail::check_shape(info.shape); !status) {
+      return fail(detail::located(detail::format("input '{}'", name), status.error()).error());
+    }
+    const ValueId value = detail::add_value(graph_, {info.type, info.shape});
+    graph_.values[value].name = name;
+    graph_.inputs.push_back({name, id.value_or(graph_.inputs.size()), value, info.quantization});
+    return value;
+  }
+
+  [[gnu::noinline]] void output(const std::string& name, ValueId value, Quantization quantization = {},
+                                std::optional<std::int32_t> id = {}) {
+    graph_.outputs.push_back({name, id.value_or(graph_.outputs.size()), value, quantization});
+  }
+
+  [[gnu::noinline]] ValueId constant(Result<Tensor> tensor) {
+    if (!tensor || !*tensor) {
+      return fail(tensor ? Error(ErrorCode::WrongArgument, "a constant has no data") : tensor.error());
+    }
+    return detail::add_constant(graph_, *std::move(tensor));
+  }
+
+  template <Element T>
+  ValueId constant(const Shape& shape, const std::vector<T>& elements) {
+    return constant(Tensor::of(shape, elements));
+  }
+
+  /// A one-axis int64 constant: a shape, axes, or bounds.
+  [[gnu::noinline]] ValueId ints(std::span<const std::int64_t> items) {
+    return constant(Tensor::of(Shape{static_cast<std::int64_t>(items.size())}, items));
+  }
+  ValueId ints(std::initializer_list<std::int64_t> items) { return ints(std::span(items.begin(), items.size())); }
+
+  [[gnu::noinline]] ValueId scalar(double number, DType type = DType::Float32) {
+    Result<Tensor> tensor = Tensor::allocate({type, {}});
+    if (tensor) {
+      detail::store_element(type, tensor->mutable_data(), 0, number);
+    }
+    return constant(std::move(tensor));
+  }
+
+  /// A tensor that persists between runs. It keeps its value until assign() gives it a new one for the next run.
+  ValueId state(Result<Tensor> initial) {
+    const ValueId first = constant(std::move(initial));
+    const ValueId current = detail::add_value(graph_, info(first));
+    graph_.states.push_back({current, current, first});
+    return current;
+  }
+
+  void assign(ValueId state, ValueId next) {
+    const auto found = std::find_if(graph_.states.begin(), graph_.states.end(),
+                                    [&](const State& candidate) { return candidate.current == state; });
+    if (found == graph_.states.end()) {
+      fail(Error(ErrorCode::WrongArgument, "assign() needs a value that state() returned"));
+    } else {
+      found->next = next;
+    }
+  }
+
+  /// Adds a layer with one output. Pass no_value for an optional input that is left out.
+  [[gnu::noinline]] ValueId add(const Op& op, std::initializer_list<ValueId> inputs) {
+    return add_multi(op, inputs, 1)[0];
+  }
+  [[gnu::noinline]] ValueId add(const Op& op, std::span<const ValueId> inputs) {
+    return add_multi(op, {inputs.begin(), inputs.end()}, 1)[0];
+  }
+
+  [[gnu::noinline]] std::vector<ValueId> add_multi(const Op& op, std::vector<ValueId> inputs, std::size_t output_count,
+                                                   std::vector<Graph> subgraphs = {}) {
+    Node node{label_, op, std::move(inputs), std::vector<ValueId>(output_count), std::move(subgraphs)};
+    for (ValueId& output : node.outputs) {
+      output = placeholder();
+    }
+    std::vector<ValueId> outputs = node.outputs;
+    if (!status_) {
+      return outputs;
+    }
+    if (const Status status = infer(node); !status) {
+      status_ = detail::located(detail::describe(graph_, node), status.error());
+    } else if (outputs.empty() || !detail::promote_to_constant(graph_.values[outputs[0]])) {
+      graph_.nodes.push_back(std::move(node));
+    }
+    return outputs;
+  }
+
+  /// Names the nodes that are added from now on, for messages and profiles.
+  void label_nodes(std::string label) { label_ = std::move(label); }
+
+  /// Names a value that has no name yet, so that it can be asked for as an output.
+  void name(ValueId value, const std::string& name) {
+    if (value < graph_.values.size() && graph_.values[value].name.empty()) {
+      graph_.values[value].name = name;
+    }
+  }
+
+  /// These return copies, since adding to the graph moves its values.
+  [[nodiscard, gnu::noinline]] TensorInfo info(ValueId value) const {
+    return value < graph_.values.size() ? graph_.values[value].info : TensorInfo{DType::Float32, Shape::unranked()};
+  }
+  [[nodiscard]] Shape shape(ValueId value) const { return info(value).shape; }
+  [[nodiscard]] DType type(ValueId value) const { return info(value).type; }
+
+  /// The value's data if it is a constant, which includes what inference can work out from static shapes.
+  [[nodiscard, gnu::noinline]] Tensor data(ValueId value) const {
+    return value < graph_.values.size() ? graph_.values[value].constant : Tensor();
+  }
+
+  [[nodiscard]] const Status& status() const { return status_; }
+
+  /// Records an error of the caller's own, and returns a placeholder.
+  [[gnu::cold]] ValueId fail(const Error& error) {
+    if (status_) {
+      status_ = error;
+    }
+    return placeholder();
+  }
+
+  /// Hands over the verified graph, and leaves the builder empty.
+  [[gnu::noinline]] Result<Graph> build() {
+    GraphBuilder done = std::exchange(*this, {});
+    INLAY_TRY(done.status_);
+    INLAY_TRY(detail::verify(done.graph_));
+    return std::move(done.graph_);
+  }
+
+ private:
+  ValueId placeholder() { return detail::add_value(graph_, {DType::Float32, Shape::unranked()}); }
+
+  Status infer(Node& node) {
+    for (const ValueId input : node.inputs) {
+      if (input != no_value && input >= graph_.values.size() - node.outputs.size()) {
+        return detail::wrong_argument("value {} does not belong to this builder", input);
+      }
+    }
+    for (Graph& subgraph : node.subgraphs) {
+      INLAY_TRY(detail::verify(subgraph, {}, 1));
+    }
+    return detail::infer_node(graph_, node);
+  }
+
+  Graph graph_;
+  std::string label_;
+  Status status_;
+};
+
+}  // namespace inlay
+
+// ---- inlay/formats/common/input_file.hpp
+// Reading files, in pieces or whole.
+
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
+
+/// The error of the C library call that has just failed.
+[[gnu::cold]] inline Failure io_error(const char* verb, const std::string& path) {
+  const char* reason = std::strerror(errno);
+  return fail(ErrorCode::Io, "cannot {} '{}': {}", verb, path, reason);
+}
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+class InputFile {
+ public:
+  [[gnu::cold]] static Result<InputFile> open(const std::string& path) {
+    InputFile file;
+    file.path_ = path;
+    file.handle_.reset(std::fopen(path.c_str(), "rb"));
+    std::FILE* handle = file.handle_.get();
+    // A folder opens, and fails only when it is read.
+    if (handle == nullptr || (std::ungetc(std::fgetc(handle), handle) == EOF && std::ferror(handle) != 0)) {
+      return io_error("read", path);
+    }
+    if (std::ftell(handle) == 0 && std::fseek(handle, 0, SEEK_END) == 0) {
+      file.size_ = static_cast<std::uint64_t>(std::ftell(handle));
+      INLAY_TRY(file.seek(0));
+    }
+    return file;
+  }
+
+  /// A pipe has none.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
+
+  /// Returns how much it read, which is less than asked for only at the end of the file.
+  Result<std::size_t> read(std::span<std::byte> target) {
+    const std::size_t count = target.empty() ? 0 : std::fread(target.data(), 1, target.size(), handle_.get());
+    if (std::ferror(handle_.get()) != 0) {
+      return io_error("read", path_);
+    }
+    return count;
+  }
+
+  Status seek(std::uint64_t position) {
+    if (std::fseek(handle_.get(), static_cast<long>(position), SEEK_SET) != 0) {
+      return io_error("seek in", path_);
+    }
+    return {};
+  }
+
+ private:
+  std::string path_;
+  FileHandle handle_;
+  std::optional<std::uint64_t> size_;
+};
+
+/// `owner` keeps `bytes` alive, for Tensor::borrow.
+struct FileBytes {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+/// The whole file, aligned to buffer_alignment.
+[[gnu::cold]] inline Result<FileBytes> read_file(const std::string& path, const Limits& limits = {}) {
+  INLAY_TRY_ASSIGN(InputFile file, InputFile::open(path));
+  auto buffer = std::make_shared<Buffer>();
+  std::size_t filled = 0;
+  // One spare byte shows that the end was reached.
+  for (std::uint64_t capacity = file.size().value_or(1 << 16) + 1; filled == buffer->size(); capacity *= 2) {
+    if (capacity - 1 > std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {
+      return over_limit("'{}' is larger than the limit of {} bytes", path, limits.arena_bytes);
+    }
+    Buffer larger;
+    INLAY_TRY(larger.reserve(static_cast<std::size_t>(capacity)));
+    copy_bytes(larger.data(), buffer->data(), filled);
+    *buffer = std::move(larger);
+    INLAY_TRY_ASSIGN(const std::size_t count, file.read({buffer->data() + filled, buffer->size() - filled}));
+    filled += count;
+  }
+  return FileBytes{{buffer->data(), filled}, buffer};
+}
+
+/// Puts the path in front of an error about the file's contents.
+template <class T>
+Result<T> in_file(const std::string& path, Result<T> result) {
+  if (!result && result.error().code() != ErrorCode::Io) {
+    return located(path, result.error());
+  }
+  return result;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/formats/common/output_file.hpp
+// Atomic writing: a path holds its old contents or the whole of the new ones, never a part.
+
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+namespace inlay::detail {
+
+/// Writes to a temporary file beside the target, which commit() renames and the destructor otherwise removes.
+class OutputFile {
+ public:
+  OutputFile() = default;
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile() {
+    handle_.reset();
+    if (!temporary_.empty()) {
+      std::remove(temporary_.c_str());
+    }
+  }
+
+  [[gnu::cold]] Status open(const std::string& path) {
+    path_ = path;
+    // Renaming must replace neither a symbolic link nor a device.
+    if (char* resolved = ::realpath(path.c_str(), nullptr)) {
+      path_ = resolved;
+      std::free(resolved);
+    }
+    if (struct stat existing{}; ::stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
+      handle_.reset(std::fopen(path_.c_str(), "wb"));
+      return handle_ ? Status() : io_error("write", path_);
+    }
+    for (unsigned attempt = 0; !handle_; ++attempt) {
+      std::string name = format("{}.partial{}", path_, attempt);
+      handle_.reset(std::fopen(name.c_str(), "wbx"));
+      if (handle_) {
+        temporary_ = std::move(name);
+      } else if (errno != EEXIST) {
+        return io_error("write", path_);
+      }
+    }
+    return {};
+  }
+
+  Status write(std::span<const std::byte> bytes) {
+    if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), handle_.get()) != bytes.size()) {
+      return io_error("write", path_);
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status commit() {
+    if (std::fclose(handle_.release()) != 0 ||
+        (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)) {
+      return io_error("write", path_);
+    }
+    temporary_.clear();
+    return {};
+  }
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  FileHandle handle_;
+};
+
+/// Writes the pieces one after the other, atomically.
+[[gnu::cold]] inline Status write_file(const std::string& path,
+                                       std::initializer_list<std::span<const std::byte>> pieces) {
+  OutputFile file;
+  INLAY_TRY(file.open(path));
+  for (const std::span<const std::byte> piece : pieces) {
+    INLAY_TRY(file.write(piece));
+  }
+  return file.commit();
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/formats/common/recognize.hpp
+// Tells what a file is from its first bytes, so that a wrong file is named for what it is.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace inlay::detail {
+
+enum class FileFormat : std::uint8_t {
+  Inlay,
+  Onnx,
+  OnnxText,
+  Caffe,
+  CaffeText,
+  Tflite,
+  Armnn,
+  Npy,
+  Other,
+  UnknownText,
+  Unknown
+};
+
+struct FileKind {
+  FileFormat format = FileFormat::Unknown;
+  /// Completes "the file is ...".
+  const char* description = "of no known format";
+};
+
+/// recognize() looks no further than this.
+inline constexpr std::size_t recognition_bytes = 1 << 16;
+
+inline constexpr std::string_view inlay_magic = "\x89INLAY\r\n";
+
+[[gnu::cold]] inline FileKind recognize_signature(std::string_view head) {
+  using enum FileFormat;
+  struct Signature {
+    std::size_t offset;
+    std::string_view magic;
+    FileKind kind;
+  };
+  static constexpr std::array<Signature, 17> signatures{{
+      {0, inlay_magic, {Inlay, "an .inlay model"}},
+      {4, "TFL3", {Tflite, "a TFLite model"}},
+      {4, "ARMN", {Armnn, "an Arm NN model"}},
+      {0, "\x93NUMPY", {Npy, "a NumPy array"}},
+      {0, "version https://git-lfs", {Other, "a Git LFS pointer; fetch the real file with 'git lfs pull'"}},
+      {0, "PK\x03\x04", {Other, "a zip archive, as PyTorch and Keras checkpoints and .npz files are"}},
+      {0, "\x89HDF\r\n", {Other, "an HDF5 file, as Keras checkpoints are"}},
+      {0, "\x80\x02\x8a\n", {Other, "a PyTorch checkpoint"}},
+      {0, "\x1f\x8b", {Other, "a gzip archive"}},
+      {257, "ustar", {Other, "a tar archive"}},
+      {4, "ORTM", {Other, "in ONNX Runtime's own .ort format"}},
+      {0, "GGUF", {Other, "a GGUF model"}},
+      {6, {"\0\0{\"", 4}, {Other, "a safetensors checkpoint, which holds weights but no graph"}},
+      {0, "\x89PNG", {Other, "a PNG picture"}},
+      {0, "\xff\xd8\xff", {Other, "a JPEG picture"}},
+      {0, "\x1b[", {Other, "text with a terminal's colour codes in it"}},
+      {0, "\xff\xfe", {Other, "UTF-16 text; save it as UTF-8"}},
+  }};
+  for (const Signature& signature : signatures) {
+    if (head.size() > signature.offset && head.substr(signature.offset).starts_with(signature.magic)) {
+      return signature.kind;
+    }
+  }
+  return {};
+}
+
+[[gnu::cold]] inline FileKind recognize_text(std::string_view text) {
+  using enum FileFormat;
+  const auto skip_to = [&](std::size_t position) { text.remove_prefix(std::min(position, text.size())); };
+  skip_to(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  for (skip_to(text.find_first_not_of(" \t\r\n")); text.starts_with('#'); skip_to(text.find_first_not_of(" \t\r\n"))) {
+    skip_to(text.find_first_of("\r\n"));
+  }
+  if (text.empty()) {
+    return {Other, "empty but for white space or comments"};
+  }
+  if (text.starts_with('<')) {
+    return {Other, text.find("ir_version") < 64 ? "in ONNX's .onnxtxt syntax; save it as a binary or a .textproto"
+                                                : "a web page (HTML or XML), perhaps from a download that failed"};
+  }
+  if (text.starts_with('{')) {
+    return {Other, "JSON text, perhaps from a download that failed"};
+  }
+  const std::string_view first = text.substr(0, text.find_first_of(" \t\r\n:{<"));
+  const auto is_one_of = [&](std::string_view words) {
+    std::size_t index = 0;
+    while (!word_at(words, index).empty() && word_at(words, index) != first) {
+      ++index;
+    }
+    return !word_at(words, index).empty();
+  };
+  if (is_one_of("ir_version graph opset_import producer_name producer_version domain model_version doc_string")) {
+    return {OnnxText, "an ONNX model in text form"};
+  }
+  if (is_one_of("name layer layers input input_shape input_dim state force_backward debug_info")) {
+    return {CaffeText, "a Caffe prototxt"};
+  }
+  if (is_one_of("net train_net test_iter test_interval base_lr")) {
+    return {Other, "a Caffe solver's settings; use the network's own prototxt"};
+  }
+  return {UnknownText, "text of no known format"};
+}
+
+/// Neither format has a signature, so this looks for the first top-level field that only one of them has.
+[[gnu::cold]] inline FileKind recognize_protobuf(std::string_view head) {
+  const auto varint = [&] {
+    std::uint64_t value = 0;
+    for (int shift = 0; shift < 64 && !head.empty(); shift += 7) {
+      const auto byte = static_cast<std::uint8_t>(head[0]);
+      head.remove_prefix(1);
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) {
+        break;
+      }
+    }
+    return value;
+  };
+  while (!head.empty()) {
+    const std::uint64_t key = varint();
+    const std::uint64_t field = key >> 3;
+    const bool sized = (key & 7) == 2;
+    const std::uint64_t value = varint();
+    if (field == 0 || field > 100 || (!sized && (key & 7) != 0)) {
+      break;
+    }
+    if (field == (sized ? 7 : 1)) {
+      return {FileFormat::Onnx, "an ONNX model"};
+    }
+    // Field 2 is ONNX's producer name, or a layer in Caffe's older form, which starts with one of these keys.
+    const bool old_layer = field == 2 && head.find_first_of("\n\x12\x1a\"") == 0;
+    if (sized ? field == 1 || field == 100 || old_layer : field == 4) {
+      return {FileFormat::Caffe, "a binary Caffe model"};
+    }
+    head.remove_prefix(static_cast<std::size_t>(std::min<std::uint64_t>(sized ? value : 0, head.size())));
+  }
+  return {};
+}
+
+[[gnu::cold]] inline FileKind recognize(std::span<const std::byte> bytes) {
+  if (bytes.empty()) {
+    return {FileFormat::Other, "empty (0 bytes)"};
+  }
+  const std::string_view head(reinterpret_cast<const char*>(bytes.data()), std::min(bytes.size(), recognition_bytes));
+  if (const FileKind kind = recognize_signature(head); kind.format != FileFormat::Unknown) {
+    return kind;
+  }
+  // Arm NN writes no signature: its files start with a flatbuffer's short offset to the root table.
+  if (head.size() >= 16 && head[0] >= 4 && head[0] % 4 == 0 && head.substr(1, 3) == std::string_view("\0\0\0", 3)) {
+    return {FileFormat::Armnn, "an Arm NN model, or another flatbuffer"};
+  }
+  const auto is_binary = [](char c) {
+    return static_cast<std::uint8_t>(c) < ' ' && c != '\t' && c != '\n' && c != '\r';
+  };
+  const std::string_view start = head.substr(0, 512);
+  const FileKind as_words = recognize_text(head);
+  // A stray control character in a model's text is left for its parser, which gives the line.
+  const bool is_model_text = as_words.format == FileFormat::OnnxText || as_words.format == FileFormat::CaffeText;
+  return is_model_text || std::none_of(start.begin(), start.end(), is_binary) ? as_words : recognize_protobuf(head);
+}
+
+/// Refuses a file that is recognisably something other than `expected`, which `name` spells: "an ONNX model".
+/// What it cannot recognise it leaves to the parser.
+[[gnu::cold]] inline Status expect_format(std::span<const std::byte> bytes, FileFormat expected, const char* name) {
+  const FileKind kind = recognize(bytes);
+  if (kind.format != expected && kind.format < FileFormat::UnknownText) {
+    return malformed("expected {}, but the file is {}", name, kind.description);
+  }
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/formats/common/flat_table.hpp
+// Reads an untrusted flatbuffer by field id, verifying each part as it is reached.
+// A part that is damaged reads as absent and marks the buffer: check damaged() before trusting what was read.
+
+#include <flatbuffers/table.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace inlay::detail {
+
+static_assert(std::endian::native == std::endian::little, "inlay reads model files on little-endian processors only");
+
+/// Where a vtable keeps the field with this id.
+constexpr flatbuffers::voffset_t flat_slot(int id) { return static_cast<flatbuffers::voffset_t>(4 + 2 * id); }
+
+template <class T>
+T load_unaligned(const void* address) {
+  std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T> value;
+  std::memcpy(&value, address, sizeof value);
+  return static_cast<T>(value);
+}
+
+class FlatBuffer;
+class FlatTable;
+
+/// A vector of scalars, plain structs or FlatTables. An absent one is empty.
+template <class T>
+class FlatVector {
+ public:
+  static constexpr std::size_t stride = std::is_same_v<T, FlatTable> ? sizeof(flatbuffers::uoffset_t) : sizeof(T);
+
+  struct Iterator {
+    const FlatVector* vector;
+    std::size_t index;
+
+    T operator*() const { return (*vector)[index]; }
+    void operator++() { ++index; }
+    bool operator==(const Iterator&) const = default;
+  };
+
+  FlatVector() = default;
+  FlatVector(FlatBuffer* buffer, std::span<const std::byte> bytes) : buffer_(buffer), bytes_(bytes) {}
+
+  [[nodiscard]] std::size_t size() const { return bytes_.size() / stride; }
+  [[nodiscard]] bool empty() const { return bytes_.empty(); }
+  [[nodiscard]] Iterator begin() const { return {this, 0}; }
+  [[nodiscard]] Iterator end() const { return {this, size()}; }
+
+  /// Part of the bytes that the FlatBuffer was given, so it outlives the FlatBuffer. It may be misaligned for T.
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+  /// An index past the end counts as damage.
+  T operator[](std::size_t index) const;
+
+  template <class To = T>
+  [[nodiscard]] std::vector<To> to_vector() const {
+    std::vector<To> items(size());
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      items[i] = static_cast<To>((*this)[i]);
+    }
+    return items;
+  }
+
+ private:
+  FlatBuffer* buffer_ = nullptr;
+  std::span<const std::byte> bytes_;
+};
+
+/// An absent table converts to false, and gives the default of every field. A union takes two ids: its tag, its table.
+class FlatTable {
+ public:
+  FlatTable() = default;
+  FlatTable(FlatBuffer* buffer, const flatbuffers::Table* table) : buffer_(buffer), table_(table) {}
+
+  explicit operator bool() const { return table_ != nullptr; }
+  [[nodiscard]] bool has(int id) const { return table_ != nullptr && table_->CheckField(flat_slot(id)); }
+
+  /// One more than the highest id that the table has room for, to find fields from a newer schema.
+  [[nodiscard]] int id_count() const { return table_ == nullptr ? 0 : load_unaligned<std::uint16_t>(vtable()) / 2 - 2; }
+
+  template <class T>
+  [[nodiscard]] T scalar(int id, T fallback = {}) const {
+    const void* address = field(id, sizeof(T));
+    return address == nullptr ? fallback : load_unaligned<T>(address);
+  }
+
+  [[nodiscard]] FlatTable table(int id) const;
+
+  template <class T>
+  [[nodiscard]] FlatVector<T> vector(int id) const {
+    return {buffer_, elements(id, FlatVector<T>::stride)};
+  }
+
+  [[nodiscard]] FlatVector<FlatTable> tables(int id) const { return vector<FlatTable>(id); }
+
+  [[nodiscard]] std::string_view string(int id) const {
+    const std::span<const std::byte> bytes = elements(id, 1);
+    return bytes.empty() ? "" : std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+
+ private:
+  [[nodiscard]] const std::uint8_t* vtable() const { return table_->GetVTable(); }
+  [[nodiscard]] const std::uint8_t* field(int id, std::size_t size) const;
+  [[nodiscard]] std::span<const std::byte> elements(int id, std::size_t stride) const;
+
+  FlatBuffer* buffer_ = nullptr;
+  const flatbuffers::Table* table_ = nullptr;
+};
+
+/// Its tables and vectors point to it, so it does not move. The bytes need no alignment.
+class FlatBuffer {
+ public:
+  [[gnu::cold]] explicit FlatBuffer(std::span<const std::byte> bytes)
+      : given_(bytes.first(std::min<std::size_t>(bytes.size(), std::numeric_limits<std::int32_t>::max() - 1))),
+        aligned_copy_(reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0 ? 0 : given_.size()),
+        base_(aligned_copy_.empty() ? reinterpret_cast<const std::uint8_t*>(bytes.data()) : aligned_copy_.data()),
+        verifier_(base_, given_.size(), 2, std::numeric_limits<flatbuffers::uoffset_t>::max()) {
+    if (!aligned_copy_.empty()) {
+      std::memcpy(aligned_copy_.data(), given_.data(), given_.size());
+    }
+  }
+  FlatBuffer(const FlatBuffer&) = delete;
+  FlatBuffer& operator=(const FlatBuffer&) = delete;
+
+  FlatTable root() { return table_at(0); }
+  [[nodiscard]] bool damaged() const { return damaged_; }
+
+  /// The bytes of vectors and strings handed out so far. Tables can be shared, so a small file can make this huge.
+  [[nodiscard]] std::uint64_t bytes_visited() const { return bytes_visited_; }
+
+ private:
+  friend class FlatTable;
+  template <class T>
+  friend class FlatVector;
+
+  bool check(bool sound) {
+    damaged_ = damaged_ || !sound;
+    return sound;
+  }
+
+  /// Follows the offset that is stored at `position`.
+  const std::uint8_t* target_of(std::size_t position) {
+    const std::size_t offset = verifier_.VerifyOffset(position);
+    return check(offset != 0) ? base_ + position + offset : nullptr;
+  }
+
+  [[gnu::noinline]] FlatTable table_at(std::size_t position) {
+    const std::uint8_t* start = target_of(position);
+    if (start == nullptr || !check(verifier_.VerifyTableStart(start) && verifier_.EndTable())) {
+      return {};
+    }
+    return {this, reinterpret_cast<const flatbuffers::Table*>(start)};
+  }
+
+  std::span<const std::byte> given_;
+  std::vector<std::uint8_t> aligned_copy_;
+  const std::uint8_t* base_;
+  flatbuffers::Verifier verifier_;
+  std::uint64_t bytes_visited_ = 0;
+  bool damaged_ = false;
+};
+
+template <class T>
+T FlatVector<T>::operator[](std::size_t index) const {
+  if (buffer_ == nullptr || !buffer_->check(index < size())) {
+    return {};
+  }
+  const std::byte* address = bytes_.data() + index * stride;
+  if constexpr (std::is_same_v<T, FlatTable>) {
+    return buffer_->table_at(static_cast<std::size_t>(address - buffer_->given_.data()));
+  } else {
+    return load_unaligned<T>(address);
+  }
+}
+
+[[gnu::noinline]] inline const std::uint8_t* FlatTable::field(int id, std::size_t size) const {
+  if (!has(id)) {
+    return nullptr;
+  }
+  const auto start = static_cast<std::size_t>(reinterpret_cast<const std::uint8_t*>(table_) - buffer_->base_);
+  const std::size_t position = start + table_->GetOptionalFieldOffset(flat_slot(id));
+  return buffer_->check(buffer_->verifier_.Verify(position, size)) ? buffer_->base_ + position : nullptr;
+}
+
+inline FlatTable FlatTable::table(int id) const {
+  const std::uint8_t* address = field(id, sizeof(flatbuffers::uoffset_t));
+  return address == nullptr ? FlatTable() : buffer_->table_at(static_cast<std::size_t>(address - buffer_->base_));
+}
+
+[[gnu::noinline]] inline std::span<const std::byte> FlatTable::elements(int id, std::size_t stride) const {
+  const std::uint8_t* address = field(id, sizeof(flatbuffers::uoffset_t));
+  const std::uint8_t* start =
+      address == nullptr ? nullptr : buffer_->target_of(static_cast<std::size_t>(address - buffer_->base_));
+  if (start == nullptr || !buffer_->check(buffer_->verifier_.VerifyVectorOrString(start, stride))) {
+    return {};
+  }
+  const std::size_t size = load_unaligned<flatbuffers::uoffset_t>(start) * stride;
+  buffer_->bytes_visited_ += size;
+  return buffer_->given_.subspan(static_cast<std::size_t>(start - buffer_->base_) + sizeof(flatbuffers::uoffset_t),
+                                 size);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/formats/native/checksum.hpp
+// XXH64, written from its specification. Four independent lanes keep it near the speed of memory.
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+
+namespace inlay::detail::native {
+
+[[gnu::noinline]] inline std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
+  using Word = std::uint64_t;
+  constexpr Word prime1 = 0x9e3779b185ebca87;
+  constexpr Word prime2 = 0xc2b2ae3d27d4eb4f;
+  constexpr Word prime3 = 0x165667b19e3779f9;
+  constexpr Word prime4 = 0x85ebca77c2b2ae63;
+  constexpr Word prime5 = 0x27d4eb2f165667c5;
+  const auto absorb = [](Word lane, Word word) { return std::rotl(lane + word * prime2, 31) * prime1; };
+
+  const std::byte* next = bytes.data();
+  std::size_t left = bytes.size();
+  Word hash = seed + prime5;
+  if (left >= 32) {
+    std::array<Word, 4> lanes{seed + prime1 + prime2, seed + prime2, seed, seed - prime1};
+    for (; left >= 32; left -= 32, next += 32) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 4; ++i) {
+        lanes[i] = absorb(lanes[i], load_unaligned<Word>(next + 8 * i));
+      }
+    }
+    hash = std::rotl(lanes[0], 1) + std::rotl(lanes[1], 7) + std::rotl(lanes[2], 12) + std::rotl(lanes[3], 18);
+    for (const Word lane : lanes) {
+      hash = (hash ^ absorb(0, lane)) * prime1 + prime4;
+    }
+  }
+  hash += bytes.size();
+  for (; left >= 8; left -= 8, next += 8) {
+    hash = std::rotl(hash ^ absorb(0, load_unaligned<Word>(next)), 27) * prime1 + prime4;
+  }
+  if (left >= 4) {
+    hash = std::rotl(hash ^ (load_unaligned<std::uint32_t>(next) * prime1), 23) * prime2 + prime3;
+    left -= 4;
+    next += 4;
+  }
+  for (; left > 0; --left, ++next) {
+    hash = std::rotl(hash ^ (static_cast<Word>(*next) * prime5), 11) * prime1;
+  }
+  hash = (hash ^ (hash >> 33)) * prime2;
+  hash = (hash ^ (hash >> 29)) * prime3;
+  return hash ^ (hash >> 32);
+}
+
+}  // namespace inlay::detail::native
+
+// ---- inlay/formats/native/schema.hpp
+// The layout of an .inlay file, which docs/file-format.md describes. Every number here is permanent.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail::native {
+
+inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::size_t weight_alignment = 64;
+
+/// After it come the flatbuffer, each blob at the next aligned offset, and the checksum of it all.
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t flatbuffer_bytes;
+  std::uint64_t file_bytes;
+  /// Lets a reader trust the graph before it reads any weights.
+  std::uint64_t graph_checksum;
+};
+
+static_assert(sizeof(Header) == 32);
+
+inline std::uint64_t graph_checksum(const Header& header, std::span<const std::byte> flatbuffer) {
+  return checksum(flatbuffer,
+                  checksum(std::as_bytes(std::span(&header, 1)).first(offsetof(Header, graph_checksum)), 0));
+}
+
+constexpr std::size_t padding_at(std::uint64_t offset) {
+  return static_cast<std::size_t>((weight_alignment - offset % weight_alignment) % weight_alignment);
+}
+
+// The field ids of each table.
+struct ModelTable {
+  static constexpr int layers = 0, blobs = 1, graph = 2;
+};
+struct LayerTable {
+  static constexpr int id = 0, name = 1;
+};
+/// A blob, or a value. `blob` counts from 1.
+struct TensorTable {
+  static constexpr int type = 0, shape = 1, unranked = 2, name = 3, blob = 4, as_half = 5;
+};
+struct GraphTable {
+  static constexpr int values = 0, nodes = 1, inputs = 2, outputs = 3, states = 4;
+};
+struct NodeTable {
+  static constexpr int layer = 0, name = 1, fields = 2, inputs = 3, outputs = 4, subgraphs = 5;
+};
+struct FieldTable {
+  static constexpr int id = 0, kind = 1, items = 2;
+};
+struct PortTable {
+  static constexpr int name = 0, id = 1, value = 2, scale = 3, zero_point = 4, initial_shape = 5;
+};
+
+/// A field of any kind as integers. A float is its bits.
+[[gnu::cold]] inline Dims encode_field(const Field& field) {
+  switch (field.kind) {
+    case Field::Kind::Bool: return {field.as<bool>() ? 1 : 0};
+    case Field::Kind::Enum: return {field.as<std::uint8_t>()};
+    case Field::Kind::Integer: return {field.as<std::int64_t>()};
+    case Field::Kind::Real: return {std::bit_cast<std::uint32_t>(field.as<float>())};
+    case Field::Kind::List: break;
+  }
+  return field.as<Dims>();
+}
+
+/// Returns whether the field can hold these items.
+[[gnu::cold]] inline bool decode_field(const Dims& items, const Field& field) {
+  const std::int64_t item = items.at_or(0, 0);
+  switch (field.kind) {
+    case Field::Kind::Bool: field.as<bool>() = item != 0; break;
+    case Field::Kind::Enum: field.as<std::uint8_t>() = static_cast<std::uint8_t>(item); break;
+    case Field::Kind::Integer: field.as<std::int64_t>() = item; break;
+    case Field::Kind::Real: field.as<float>() = std::bit_cast<float>(static_cast<std::uint32_t>(item)); break;
+    case Field::Kind::List: field.as<Dims>() = items; break;
+  }
+  return encode_field(field) == items;
+}
+
+}  // namespace inlay::detail::native
+
+// ---- inlay/formats/native/graph_reader.hpp
+// Decodes the graph tables of an .inlay file. What it gives has still to pass verify().
+
+#include <vector>
+
+namespace inlay::detail::native {
+
+[[gnu::cold]] inline Dims read_dims(const FlatVector<std::int64_t>& items) {
+  Dims dims;
+  for (const std::int64_t item : items) {
+    dims.push_back(item);
+  }
+  return dims;
+}
+
+[[gnu::cold]] inline Result<TensorInfo> read_info(const FlatTable& table) {
+  const auto type = table.scalar<std::uint32_t>(TensorTable::type);
+  if (word_at(enum_names(DType{}), type).empty()) {
+    return unsupported("the file uses element type {}, from a newer version of inlay", type);
+  }
+  const bool unranked = table.scalar<std::uint32_t>(TensorTable::unranked) != 0;
+  const Shape shape = unranked ? Shape::unranked() : Shape(read_dims(table.vector<std::int64_t>(TensorTable::shape)));
+  INLAY_TRY(check_shape(shape));
+  return TensorInfo{static_cast<DType>(type), shape};
+}
+
+/// The type of each entry in the file's table of layers.
+[[gnu::cold]] inline Result<std::vector<const LayerType*>> match_layers(const FlatVector<FlatTable>& used,
+                                                                        std::span<const LayerType* const> available) {
+  constexpr std::size_t longest_message = 4096;
+  std::vector<const LayerType*> types;
+  std::string missing;
+  for (const FlatTable layer : used) {
+    const auto id = layer.scalar<std::uint32_t>(LayerTable::id);
+    const std::string_view name = layer.string(LayerTable::name);
+    // Two users may choose the same id, so their layers must agree in name too.
+    const auto found = std::find_if(available.begin(), available.end(), [&](const LayerType* type) {
+      return type->traits.id == id && (id < first_user_layer_id || type->traits.name == name);
+    });
+    if (found != available.end()) {
+      types.push_back(*found);
+    } else if (missing.size() < longest_message) {
+      append_item(missing, name.empty() ? format("{}", id) : name);
+    }
+  }
+  if (!missing.empty()) {
+    return fail(ErrorCode::NotInLayerList, "the model uses layers that are not in the layer list: {}", missing);
+  }
+  return types;
+}
+
+struct GraphReader {
+  const FlatBuffer& buffer;
+  /// The writer shares no table, so reading visits no more bytes than the flatbuffer has.
+  std::uint64_t visit_limit;
+  std::span<const LayerType* const> layers;
+  std::span<const Tensor> blobs;
+  const Limits& limits;
+
+  [[nodiscard]] Status check() const {
+    if (buffer.damaged() || buffer.bytes_visited() > visit_limit) {
+      return malformed("the file is damaged: its graph tables are not sound");
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status read_value(const FlatTable& table, Value& value) const {
+    value.name = table.string(TensorTable::name);
+    INLAY_TRY_ASSIGN(value.info, read_info(table));
+    if (const auto blob = table.scalar<std::uint32_t>(TensorTable::blob); blob > blobs.size()) {
+      return malformed("tensor '{}' refers to weights that the file lacks", value.name);
+    } else if (blob != 0) {
+      INLAY_TRY_ASSIGN(value.constant, blobs[blob - 1].reshaped(value.info.shape));
+    }
+    return check();
+  }
+
+  [[gnu::cold]] Status read_field(const FlatTable& table, Op& op) const {
+    const auto id = table.scalar<std::int32_t>(FieldTable::id);
+    const Dims items = read_dims(table.vector<std::int64_t>(FieldTable::items));
+    bool understood = false;
+    op.for_each_field([&](const Field& field) {
+      if (field.id == id && static_cast<std::uint32_t>(field.kind) == table.scalar<std::uint32_t>(FieldTable::kind)) {
+        understood = decode_field(items, field);
+      }
+    });
+    if (!understood) {
+      return unsupported("a {} node has field {} = {}, which needs a newer version of inlay", op.traits().name, id,
+                         items);
+    }
+    return check();
+  }
+
+  [[gnu::cold]] Status read_node(const FlatTable& table, Graph& graph, std::size_t depth) const {
+    const auto layer = table.scalar<std::uint32_t>(NodeTable::layer);
+    if (layer >= layers.size()) {
+      return malformed("a node refers to a layer that the file does not list");
+    }
+    graph.nodes.push_back({std::string(table.string(NodeTable::name)),
+                           Op(*layers[layer]),
+                           table.vector<ValueId>(NodeTable::inputs).to_vector(),
+                           table.vector<ValueId>(NodeTable::outputs).to_vector(),
+                           {}});
+    Node& node = graph.nodes.back();
+    for (const FlatTable field : table.tables(NodeTable::fields)) {
+      INLAY_TRY(read_field(field, node.op));
+    }
+    for (const FlatTable subgraph : table.tables(NodeTable::subgraphs)) {
+      INLAY_TRY(read(subgraph, node.subgraphs.emplace_back(), depth + 1));
+    }
+    return check();
+  }
+
+  [[gnu::cold]] Status read_ports(const FlatVector<FlatTable>& tables, std::vector<Port>& ports) const {
+    for (const FlatTable table : tables) {
+      ports.push_back({std::string(table.string(PortTable::name)),
+                       table.scalar<std::int32_t>(PortTable::id),
+                       table.scalar<ValueId>(PortTable::value),
+                       {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)}});
+      if (table.has(PortTable::initial_shape)) {
+        ports.back().initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
+        INLAY_TRY(check_shape(*ports.back().initial_shape));
+      }
+      INLAY_TRY(check());
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status read(const FlatTable& table, Graph& graph, std::size_t depth = 0) const {
+    if (depth > limits.subgraph_depth) {
+      return over_limit("subgraphs are nested deeper than the limit of {}", limits.subgraph_depth);
+    }
+    for (const FlatTable value : table.tables(GraphTable::values)) {
+      INLAY_TRY(read_value(value, graph.values.emplace_back()));
+    }
+    for (const FlatTable node : table.tables(GraphTable::nodes)) {
+      INLAY_TRY(read_node(node, graph, depth));
+    }
+    INLAY_TRY(read_ports(table.tables(GraphTable::inputs), graph.inputs));
+    INLAY_TRY(read_ports(table.tables(GraphTable::outputs), graph.outputs));
+    const FlatVector<ValueId> states = table.vector<ValueId>(GraphTable::states);
+    for (std::size_t i = 0; i < states.size(); i += 3) {
+      graph.states.push_back({states[i], states[i + 1], states[i + 2]});
+    }
+    return check();
+  }
+};
+
+}  // namespace inlay::detail::native
+
+// ---- inlay/formats/native/reader.hpp
+// Reads an .inlay file from front to back: the header, the graph, each blob of weights, and the checksum.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail::native {
+
+/// Where the bytes come from: `memory` if there is no `read`.
+struct Source {
+  std::span<const std::byte> memory{};
+  void* origin = nullptr;
+  /// Returns how much it read, which is less than asked for only at the end.
+  Result<std::size_t> (*read)(void* origin, std::span<std::byte>) = nullptr;
+  std::optional<std::uint64_t> size{};
+  /// Memory and streams may hold more after the model, such as the rest of a flash page.
+  bool may_continue = true;
+};
+
+class Reader {
+ public:
+  Reader(const Source& source, const Allocator& allocator, const Limits& limits)
+      : source_(source), allocator_(allocator), limits_(limits) {}
+
+  [[gnu::cold]] Result<Graph> read(std::span<const LayerType* const> layers) {
+    INLAY_TRY(read_header());
+    INLAY_TRY_ASSIGN(const Tensor tables, read_tensor({DType::UInt8, {header_.flatbuffer_bytes}}));
+    std::uint64_t sum = graph_checksum(header_, tables.bytes());
+    if (sum != header_.graph_checksum) {
+      return damaged("the checksum of its graph is wrong");
+    }
+    FlatBuffer buffer(tables.bytes());
+    const FlatTable model = buffer.root();
+    INLAY_TRY_ASSIGN(const std::vector<const LayerType*> types, match_layers(model.tables(ModelTable::layers), layers));
+
+    std::vector<Tensor> blobs;
+    for (const FlatTable blob : model.tables(ModelTable::blobs)) {
+      INLAY_TRY_ASSIGN(blobs.emplace_back(), read_blob(blob, sum));
+    }
+    std::uint64_t stored_sum = 0;
+    INLAY_TRY(fill(std::as_writable_bytes(std::span(&stored_sum, 1))));
+    if (stored_sum != sum || offset_ != header_.file_bytes) {
+      return damaged("the checksum of its weights is wrong");
+    }
+
+    Graph graph;
+    INLAY_TRY(GraphReader{buffer, tables.size(), types, blobs, limits_}.read(model.table(ModelTable::graph), graph));
+    INLAY_TRY(verify(graph, limits_));
+    return graph;
+  }
+
+ private:
+  [[gnu::cold]] static Failure damaged(const char* reason) { return malformed("the file is damaged: {}", reason); }
+
+  [[gnu::cold]] Failure truncated(std::uint64_t size) const {
+    return malformed("the file is truncated or damaged: it has {} of {} bytes", size, header_.file_bytes);
+  }
+
+  [[gnu::noinline]] Result<std::size_t> read_some(std::span<std::byte> target) {
+    if (source_.read != nullptr) {
+      return source_.read(source_.origin, target);
+    }
+    const std::size_t count = std::min(target.size(), source_.memory.size());
+    copy_bytes(target.data(), source_.memory.data(), count);
+    source_.memory = source_.memory.subspan(count);
+    return count;
+  }
+
+  [[gnu::noinline]] Status fill(std::span<std::byte> target) {
+    INLAY_TRY_ASSIGN(const std::size_t count, read_some(target));
+    offset_ += count;
+    return count == target.size() ? Status() : truncated(offset_);
+  }
+
+  /// `start` is what has been read of it.
+  [[gnu::cold]] Failure wrong_file(std::span<const std::byte> start) {
+    std::vector<std::byte> head(recognition_bytes / 16);
+    copy_bytes(head.data(), start.data(), start.size());
+    INLAY_TRY_ASSIGN(const std::size_t count, read_some(std::span(head).subspan(start.size())));
+    const FileKind kind = recognize(std::span(head).first(start.size() + count));
+    return malformed("expected an .inlay model, but the file is {}{}", kind.description,
+                     kind.format < FileFormat::Npy ? "; convert it with 'inlay convert', or use its own parser" : "");
+  }
+
+  [[gnu::cold]] Status read_header() {
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(&header_, 1));
+    INLAY_TRY_ASSIGN(const std::size_t count, read_some(bytes));
+    offset_ = count;
+    if (count == 0 || !inlay_magic.starts_with({header_.magic.data(), std::min(count, header_.magic.size())})) {
+      return wrong_file(bytes.first(count));
+    }
+    if (count < bytes.size()) {
+      return malformed("the file is truncated: its {} bytes are less than a header", count);
+    }
+    if (header_.version > format_version) {
+      return unsupported(
+          "the file has format version {}, which needs a newer version of inlay: this one reads up to {}",
+          header_.version, format_version);
+    }
+    const std::uint64_t size = source_.size.value_or(header_.file_bytes);
+    if (size < header_.file_bytes) {
+      return truncated(size);
+    }
+    if (header_.file_bytes < offset_ || header_.flatbuffer_bytes >= max_extent) {
+      return damaged("its header is not sound");
+    }
+    return size == header_.file_bytes || source_.may_continue ? Status() : damaged("it is longer than its header says");
+  }
+
+  /// In place if it can be.
+  [[gnu::cold]] Result<Tensor> read_tensor(const TensorInfo& info) {
+    INLAY_TRY(check_shape(info.shape));
+    if (!info.shape.is_static() || offset_ + info.bytes() > header_.file_bytes) {
+      return damaged("a part of it does not fit inside it");
+    }
+    if (source_.read == nullptr && reinterpret_cast<std::uintptr_t>(source_.memory.data()) % size_of(info.type) == 0) {
+      const std::span<const std::byte> bytes = source_.memory.first(info.bytes());
+      source_.memory = source_.memory.subspan(bytes.size());
+      offset_ += bytes.size();
+      return Tensor::borrow(info, bytes);
+    }
+    INLAY_TRY_ASSIGN(Tensor tensor, allocate(info));
+    INLAY_TRY(fill({tensor.mutable_data<std::byte>(), info.bytes()}));
+    return tensor;
+  }
+
+  Result<Tensor> allocate(const TensorInfo& info) const {
+    if (info.bytes() > limits_.arena_bytes) {
+      return over_limit("the file holds {}, which is over the limit of {} bytes", info, limits_.arena_bytes);
+    }
+    return Tensor::allocate(info, allocator_);
+  }
+
+  [[gnu::cold]] Result<Tensor> read_blob(const FlatTable& table, std::uint64_t& sum) {
+    std::array<std::byte, weight_alignment> padding{};
+    INLAY_TRY(fill(std::span(padding).first(padding_at(offset_))));
+    if (padding != decltype(padding){}) {
+      return damaged("the padding between its weights is not zero");
+    }
+    INLAY_TRY_ASSIGN(const TensorInfo info, read_info(table));
+    const bool as_half = table.scalar<std::uint32_t>(TensorTable::as_half) != 0;
+    INLAY_TRY_ASSIGN(Tensor stored, read_tensor({as_half ? DType::Float16 : info.type, info.shape}));
+    sum = checksum(stored.bytes(), sum);
+    if (!as_half) {
+      return stored;
+    }
+    INLAY_TRY_ASSIGN(Tensor wide, allocate({DType::Float32, info.shape}));
+    std::transform(stored.data<Half>(), stored.data<Half>() + stored.size(), wide.mutable_data<float>(),
+                   [](Half value) { return static_cast<float>(value); });
+    return wide;
+  }
+
+  Source source_;
+  const Allocator& allocator_;
+  const Limits& limits_;
+  Header header_{};
+  std::uint64_t offset_ = 0;
+};
+
+}  // namespace inlay::detail::native
+
+// ---- inlay/formats/native/writer.hpp
+// Turns a Graph into the bytes of an .inlay file.
+
+#include <flatbuffers/flatbuffer_builder.h>
+
+#include <map>
+#include <vector>
+
+namespace inlay::detail::native {
+
+/// Where the bytes go.
+struct Sink {
+  void* target;
+  Status (*write)(void* target, std::span<const std::byte>);
+};
+
+/// Small tensors stay as they are, so that a model in flash can use them in place.
+[[gnu::cold]] inline bool fits_half(const Tensor& tensor) {
+  constexpr std::size_t least_elements = 4096;
+  const auto exact = [](float value) {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(Half(value))) == std::bit_cast<std::uint32_t>(value);
+  };
+  return tensor.type() == DType::Float32 && tensor.size() >= least_elements &&
+         std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.size(), exact);
+}
+
+class Writer {
+ public:
+  [[gnu::cold]] Status write(const Graph& graph, const Sink& sink) {
+    const Offset main = add_graph(graph);
+    builder_.Finish(table({{ModelTable::layers, tables(layer_tables_)},
+                           {ModelTable::blobs, tables(blob_tables_)},
+                           {ModelTable::graph, main}},
+                          {}));
+    const auto flatbuffer = std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
+
+    Header header{
+        {}, format_version, static_cast<std::uint32_t>(flatbuffer.size()), sizeof header + flatbuffer.size(), 0};
+    inlay_magic.copy(header.magic.data(), header.magic.size());
+    std::uint64_t offset = header.file_bytes;
+    for (const Blob& blob : blobs_) {
+      header.file_bytes += padding_at(header.file_bytes) + blob.tensor->bytes().size() / (blob.as_half ? 2 : 1);
+    }
+    header.file_bytes += sizeof(std::uint64_t);
+    std::uint64_t sum = header.graph_checksum = graph_checksum(header, flatbuffer);
+
+    INLAY_TRY(sink.write(sink.target, std::as_bytes(std::span(&header, 1))));
+    INLAY_TRY(sink.write(sink.target, flatbuffer));
+    for (const Blob& blob : blobs_) {
+      constexpr std::array<std::byte, weight_alignment> zeros{};
+      INLAY_TRY_ASSIGN(const Tensor stored,
+                       blob.tensor->converted(blob.as_half ? DType::Float16 : blob.tensor->type()));
+      INLAY_TRY(sink.write(sink.target, std::span(zeros).first(padding_at(offset))));
+      INLAY_TRY(sink.write(sink.target, stored.bytes()));
+      offset += padding_at(offset) + stored.bytes().size();
+      sum = checksum(stored.bytes(), sum);
+    }
+    return sink.write(sink.target, std::as_bytes(std::span(&sum, 1)));
+  }
+
+ private:
+  using Offset = flatbuffers::Offset<void>;
+
+  struct Blob {
+    const Tensor* tensor;
+    bool as_half;
+  };
+  struct Child {
+    int id;
+    Offset offset;
+  };
+  /// Every scalar in the schema is 32 bits wide, and 0 by default.
+  struct Scalar {
+    template <class T>
+    Scalar(int field, T value) : id(field), bits(static_cast<std::uint32_t>(value)) {}
+
+    int id;
+    std::uint32_t bits;
+  };
+
+  [[gnu::noinline]] Offset table(std::initializer_list<Child> children, std::initializer_list<Scalar> scalars) {
+    const flatbuffers::uoffset_t start = builder_.StartTable();
+    for (const Child& child : children) {
+      builder_.AddOffset(flat_slot(child.id), child.offset);
+    }
+    for (const Scalar& scalar : scalars) {
+      builder_.AddElement<std::uint32_t>(flat_slot(scalar.id), scalar.bits, 0);
+    }
+    return {builder_.EndTable(start)};
+  }
+
+  template <class List>
+  [[gnu::noinline]] Offset vector(const List& items) {
+    return items.empty() ? Offset() : builder_.CreateVector(items.data(), items.size()).Union();
+  }
+  Offset tables(const std::vector<Offset>& items) { return vector(items); }
+  [[gnu::noinline]] Offset string(std::string_view text) {
+    return text.empty() ? Offset() : builder_.CreateString(text.data(), text.size()).Union();
+  }
+
+  [[gnu::cold]] Offset add_tensor(const TensorInfo& info, std::string_view name, std::size_t blob, bool as_half) {
+    return table({{TensorTable::shape, vector<Dims>(info.shape)}, {TensorTable::name, string(name)}},
+                 {{TensorTable::type, info.type},
+                  {TensorTable::unranked, !info.shape.ranked()},
+                  {TensorTable::blob, blob},
+                  {TensorTable::as_half, as_half}});
+  }
+
+  /// Counts from 1.
+  [[gnu::cold]] std::size_t blob_number(const Tensor& tensor) {
+    std::size_t& number = blob_numbers_[tensor.data()];
+    const Tensor* known = number == 0 ? nullptr : blobs_[number - 1].tensor;
+    if (known == nullptr || known->type() != tensor.type() || known->size() != tensor.size()) {
+      blobs_.push_back({&tensor, fits_half(tensor)});
+      blob_tables_.push_back(add_tensor(tensor.info(), "", 0, blobs_.back().as_half));
+      number = blobs_.size();
+    }
+    return number;
+  }
+
+  [[gnu::cold]] std::size_t layer_index(const LayerTraits& traits) {
+    const auto index =
+        static_cast<std::size_t>(std::find(layer_ids_.begin(), layer_ids_.end(), traits.id) - layer_ids_.begin());
+    if (index == layer_ids_.size()) {
+      layer_ids_.push_back(traits.id);
+      layer_tables_.push_back(table({{LayerTable::name, string(traits.name)}}, {{LayerTable::id, traits.id}}));
+    }
+    return index;
+  }
+
+  /// Defaults are left out, so that an older reader refuses a newer field only where it matters.
+  [[gnu::cold]] Offset add_fields(const Op& op) {
+    std::vector<Dims> defaults;
+    Op(op.type()).for_each_field([&](const Field& field) { defaults.push_back(encode_field(field)); });
+    std::vector<Offset> fields;
+    std::size_t index = 0;
+    op.for_each_field([&](const Field& field) {
+      if (const Dims items = encode_field(field); items != defaults[index++]) {
+        fields.push_back(
+            table({{FieldTable::items, vector(items)}}, {{FieldTable::id, field.id}, {FieldTable::kind, field.kind}}));
+      }
+    });
+    return tables(fields);
+  }
+
+  /// Values are numbered as they are met, which drops those that nothing uses.
+  [[gnu::cold]] Offset add_graph(const Graph& graph) {
+    std::vector<Offset> values;
+    std::vector<ValueId> numbers(graph.values.size(), no_value);
+    const auto number_of = [&](ValueId id, bool is_input = false) {
+      if (id != no_value && numbers[id] == no_value) {
+        const Value& value = graph.values[id];
+        const TensorInfo info = value.constant ? value.constant.info() : is_input ? value.info : TensorInfo();
+        numbers[id] = static_cast<ValueId>(values.size());
+        values.push_back(add_tensor(info, value.name, value.constant ? blob_number(value.constant) : 0, false));
+      }
+      return id == no_value ? id : numbers[id];
+    };
+    const auto add_ids = [&](std::vector<ValueId> ids) {
+      for (ValueId& id : ids) {
+        id = number_of(id);
+      }
+      return vector(ids);
+    };
+    const auto add_ports = [&](const std::vector<Port>& ports, bool are_inputs) {
+      std::vector<Offset> offsets;
+      offsets.reserve(ports.size());
+      for (const Port& port : ports) {
+        const Offset initial = port.initial_shape ? vector<Dims>(*port.initial_shape) : Offset();
+        offsets.push_back(table({{PortTable::name, string(port.name)}, {PortTable::initial_shape, initial}},
+                                {{PortTable::id, port.id},
+                                 {PortTable::value, number_of(port.value, are_inputs)},
+                                 {PortTable::scale, std::bit_cast<std::uint32_t>(port.quantization.scale)},
+                                 {PortTable::zero_point, port.quantization.zero_point}}));
+      }
+      return tables(offsets);
+    };
+
+    const Offset inputs = add_ports(graph.inputs, true);
+    std::vector<Offset> nodes;
+    for (const Node& node : graph.nodes) {
+      std::vector<Offset> subgraphs;
+      subgraphs.reserve(node.subgraphs.size());
+      for (const Graph& subgraph : node.subgraphs) {
+        subgraphs.push_back(add_graph(subgraph));
+      }
+      nodes.push_back(table({{NodeTable::name, string(node.name)},
+                             {NodeTable::fields, add_fields(node.op)},
+                             {NodeTable::inputs, add_ids(node.inputs)},
+                             {NodeTable::outputs, add_ids(node.outputs)},
+                             {NodeTable::subgraphs, tables(subgraphs)}},
+                            {{NodeTable::layer, layer_index(node.op.traits())}}));
+    }
+    std::vector<ValueId> states;
+    for (const State& state : graph.states) {
+      states.insert(states.end(), {state.current, state.next, state.initial});
+    }
+    // A braced list is evaluated in order, so the values come last.
+    return table({{GraphTable::inputs, inputs},
+                  {GraphTable::nodes, tables(nodes)},
+                  {GraphTable::outputs, add_ports(graph.outputs, false)},
+                  {GraphTable::states, add_ids(states)},
+                  {GraphTable::values, tables(values)}},
+                 {});
+  }
+
+  flatbuffers::FlatBufferBuilder builder_;
+  std::vector<std::uint32_t> layer_ids_;
+  std::vector<Offset> layer_tables_;
+  std::vector<Blob> blobs_;
+  std::vector<Offset> blob_tables_;
+  std::map<const void*, std::size_t> blob_numbers_;
+};
+
+}  // namespace inlay::detail::native
+
+// ---- inlay/formats/native.hpp
+// The .inlay format. Users reach it through Network::load() and save().
+
+#include <iosfwd>
+#include <span>
+#include <string>
+
+namespace inlay::detail {
+
+/// The graph's constants borrow from `bytes` where they are aligned, so the bytes must outlive them.
+inline Result<Graph> read_inlay(std::span<const std::byte> bytes, std::span<const LayerType* const> layers,
+                                const Allocator& allocator = {}, const Limits& limits = {}) {
+  return native::Reader({.memory = bytes, .size = bytes.size()}, allocator, limits).read(layers);
+}
+
+inline Result<Graph> read_inlay(const std::string& path, std::span<const LayerType* const> layers,
+                                const Allocator& allocator = {}, const Limits& limits = {}) {
+  INLAY_TRY_ASSIGN(InputFile file, InputFile::open(path));
+  const auto read = [](void* origin, std::span<std::byte> target) {
+    return static_cast<InputFile*>(origin)->read(target);
+  };
+  const native::Source source{.origin = &file, .read = read, .size = file.size(), .may_continue = false};
+  return in_file(path, native::Reader(source, allocator, limits).read(layers));
+}
+
+/// Leaves the stream just after the model. The stream overloads are templates so that <istream> is the caller's cost.
+template <class Traits>
+Result<Graph> read_inlay(std::basic_istream<char, Traits>& stream, std::span<const LayerType* const> layers,
+                         const Allocator& allocator = {}, const Limits& limits = {}) {
+  using Stream = std::basic_istream<char, Traits>;
+  if (!stream) {
+    return fail(ErrorCode::Io, "cannot read the stream: it is not open, or has failed");
+  }
+  const auto read = [](void* origin, std::span<std::byte> target) -> Result<std::size_t> {
+    Stream& in = *static_cast<Stream*>(origin);
+    if (in.read(reinterpret_cast<char*>(target.data()), static_cast<std::streamsize>(target.size())).bad()) {
+      return fail(ErrorCode::Io, "cannot read the stream");
+    }
+    return static_cast<std::size_t>(in.gcount());
+  };
+  native::Source source{.origin = &stream, .read = read};
+  if (const auto start = stream.tellg(); start != -1) {
+    if (const auto end = stream.rdbuf()->pubseekoff(0, Stream::end, Stream::in); end != -1) {
+      source.size = static_cast<std::uint64_t>(end - start);
+      stream.seekg(start);
+    }
+  }
+  return native::Reader(source, allocator, limits).read(layers);
+}
+
+/// The graph must have passed verify().
+inline Status write_inlay(const Graph& graph, const std::string& path) {
+  OutputFile file;
+  INLAY_TRY(file.open(path));
+  const auto write = [](void* target, std::span<const std::byte> bytes) {
+    return static_cast<OutputFile*>(target)->write(bytes);
+  };
+  INLAY_TRY(native::Writer().write(graph, {&file, write}));
+  return file.commit();
+}
+
+template <class Traits>
+Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream) {
+  const auto write = [](void* target, std::span<const std::byte> bytes) {
+    static_cast<std::basic_ostream<char, Traits>*>(target)->write(reinterpret_cast<const char*>(bytes.data()),
+                                                                  static_cast<std::streamsize>(bytes.size()));
+    return Status();
+  };
+  INLAY_TRY(native::Writer().write(graph, {&stream, write}));
+  return stream.flush() ? Status() : fail(ErrorCode::Io, "cannot write to the stream");
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/binary.hpp
+// The Binary kernel.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Binary, Backend> {
+  struct Params {
+    Binary function;
+    DType type;
+    DType result_type;
+    std::size_t count;
+    detail::BroadcastWalk walk;
+  };
+
+  static Status configure(const Binary& layer, Setup& setup, Params& params) {
+    const TensorInfo& output = setup.output();
+    params = {layer, setup.type(0), output.type, output.count(),
+              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& io) {
+    const Binary& f = params.function;
+    if (vectorised(params)) {
+      const auto epilogue = detail::Epilogue::of(f.activation);
+      io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
+        const detail::BinaryPlane plane = params.walk.plane(task);
+        detail::binary_plane<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
+                                epilogue.high);
+        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+      });
+      return {};
+    }
+    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
+      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+        return {"integer division by zero"};
+      }
+    }
+    if (f.activation.op != UnaryOp::Identity) {
+      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
+    }
+    return {};
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static bool vectorised(const Params& params) {
+    return Backend::tuned && params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/cast.hpp
+// Cast: a change of element type.
+
+namespace inlay {
+
+/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
+struct Cast {
+  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
+
+  DType to = DType::Float32;
+  /// Keep the bits instead of the value. The two types must be of one size.
+  bool bitwise = false;
+
+  void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "bitwise", bitwise);
+  }
+
+  Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (bitwise && size_of(to) != size_of(in.type(0))) {
+      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
+    }
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/cast.hpp
+// Cast.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Cast, Backend> {
+  struct Params {
+    DType from;
+    DType to;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
+    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
+    if (widens_bytes(p)) {
+      setup.name_kernel("bytes");
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
+      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
+      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
+      if (p.from == p.to) {
+        std::memcpy(to, from, count * size_of(p.to));
+        return;
+      }
+      const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
+      std::size_t done = 0;
+      if (widens_bytes(p)) {
+        done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
+      } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
+      } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
+        done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
+      }
+      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
+    });
+  }
+
+ private:
+  static constexpr std::size_t block = 32;
+
+  /// The cast of a picture, with which many models begin.
+  static bool widens_bytes(const Params& p) {
+    return Backend::tuned && p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+  }
+
+  /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
+  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
+                                             std::size_t count, std::uint8_t sign_bit) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
+  }
+
+  /// These two lie on either side of each product in a dynamically quantized model.
+  [[gnu::noinline]] static std::size_t widen(const std::int32_t* __restrict from, float* __restrict to,
+                                             std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>(from[i]);
+    }
+    return whole;
+  }
+
+  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
+  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
+                                              std::size_t count) {
+    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
+    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(from[i]);
+      const std::int32_t magnitude = bits & 0x7fffffff;
+      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
+      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
+      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
+    }
+    return whole;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/items.hpp
+// Copying, gathering and repeating items: runs of bytes of any size, so that data movement needs no element types.
+
+#include <cstddef>
+#include <cstring>
+
+namespace inlay::detail {
+
+/// Calls `loop` with a function that copies one item. Short items become a move or two instead of a call to memcpy.
+template <class Loop>
+INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
+  const auto exactly = []<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes>) {
+    return [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
+  };
+  // The two halves may overlap.
+  const auto in_halves = [bytes]<std::size_t Half>(std::integral_constant<std::size_t, Half>) {
+    return [rest = bytes - Half](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, Half);
+      std::memcpy(to + rest, from + rest, Half);
+    };
+  };
+  if (bytes == 4) {
+    loop(exactly(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes == 1) {
+    loop(exactly(std::integral_constant<std::size_t, 1>{}));
+  } else if (bytes > 64) {
+    loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
+  } else if (bytes > 32) {
+    loop(in_halves(std::integral_constant<std::size_t, 32>{}));
+  } else if (bytes > 16) {
+    loop(in_halves(std::integral_constant<std::size_t, 16>{}));
+  } else if (bytes > 8) {
+    loop(in_halves(std::integral_constant<std::size_t, 8>{}));
+  } else if (bytes > 4) {
+    loop(in_halves(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes > 1) {
+    loop(in_halves(std::integral_constant<std::size_t, 2>{}));
+  }
+}
+
+/// The steps of both axes are in bytes: first in `from`, then in `to`.
+[[gnu::noinline]] inline void copy_items(std::byte* to, const std::byte* from, std::size_t bytes, WalkAxis columns,
+                                         WalkAxis rows = {}) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.extent); ++row) {
+      std::ptrdiff_t source = row * rows.steps[0];
+      std::ptrdiff_t target = row * rows.steps[1];
+      for (std::size_t left = columns.extent; left > 0; --left) {
+        copy(to + target, from + source);
+        source += columns.steps[0];
+        target += columns.steps[1];
+      }
+    }
+  });
+}
+
+/// Item i of `to` is item picks[i] of `from`.
+template <class Index>
+[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
+                                    std::size_t count) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::size_t i = 0; i < count; ++i) {
+      copy(to + i * bytes, from + picks[i] * bytes);
+    }
+  });
+}
+
+/// Writes `count` copies of one item.
+[[gnu::noinline]] inline void repeat_item(std::byte* to, const std::byte* item, std::size_t bytes, std::size_t count) {
+  const std::size_t total = count * bytes;
+  if (total == 0) {
+    return;
+  }
+  if (bytes <= 8 && std::equal(item + 1, item + bytes, item)) {
+    std::memset(to, static_cast<int>(item[0]), total);
+    return;
+  }
+  const std::size_t seeds = std::min(count, divide_up<std::size_t>(64, bytes));
+  copy_items(to, item, bytes, {seeds, {0, static_cast<std::ptrdiff_t>(bytes)}});
+  // What is written doubles, until a block is long enough for memcpy's full speed.
+  std::size_t block = seeds * bytes;
+  for (std::size_t done = block; done < total;) {
+    std::memcpy(to + done, to, std::min(block, total - done));
+    done += block;
+    block = block < 4096 ? done : block;
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/concat.hpp
+// Joining tensors along an axis, and cutting one apart.
+
+namespace inlay {
+
+/// Inputs: the parts.
+struct Concat {
+  static constexpr LayerTraits traits{.id = 24, .name = "Concat", .inputs = {1, any_number}, .takes_unranked = true};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  Status infer_shapes(Inference& in) const {
+    std::size_t first = 0;
+    while (first < in.input_count() && !in.shape(first).ranked()) {
+      ++first;
+    }
+    if (first == in.input_count()) {
+      return {};
+    }
+    Shape shape = in.shape(first);
+    INLAY_TRY_ASSIGN(const std::size_t joined, detail::resolve_axis(axis, shape.rank()));
+    shape[joined] = dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      const Shape& part = in.shape(i);
+      if (!part.agrees_with(shape)) {
+        return detail::malformed("input {} has shape {}, expected {}", i, part, shape);
+      }
+      for (std::size_t other = 0; other < part.rank(); ++other) {
+        shape[other] = other == joined ? dynamic : std::max(shape[other], part[other]);
+      }
+      total = total == dynamic || part.at_or(joined, dynamic) == dynamic ? dynamic : total + part[joined];
+    }
+    shape[joined] = total;
+    return in.yield(shape);
+  }
+
+  static Ints infer_elements(const Inputs& in) {
+    Ints elements;
+    for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
+      elements.append(in.ints(i));
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, sizes? (one per output). Without sizes the parts are equal, but for a shorter last one.
+struct Split {
+  static constexpr LayerTraits traits{
+      .id = 25, .name = "Split", .inputs = {1, 2}, .outputs = {1, any_number}, .shape_inputs = 0b10};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t cut, detail::resolve_axis(axis, in.shape(0).rank()));
+    const auto parts = static_cast<std::int64_t>(in.output_count());
+    INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
+    const std::int64_t extent = in.shape(0)[cut];
+    const bool sized = in.has(1) ? in.known(1) : extent != dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      std::int64_t size = dynamic;
+      if (sized) {
+        size = in.has(1) ? in.integer(1, i) : std::min(detail::divide_up(extent, parts), extent - total);
+        if (size < 0 || size > max_extent) {
+          return detail::malformed("part {} has the size {}", i, size);
+        }
+        total += size;
+      }
+      in.output(i).shape = in.shape(0);
+      in.output(i).shape[cut] = size;
+    }
+    if (sized && !detail::extents_agree(total, extent)) {
+      return detail::malformed("the sizes add up to {}, but axis {} of {} has {}", total, axis, in.shape(0), extent);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/concat.hpp
+// Concat and Split: the same copy between a whole and its parts, in opposite directions.
+
+namespace inlay {
+namespace detail {
+
+/// The whole is a matrix of bytes, and each part some of its columns. The table holds the parts' widths.
+struct PartsCopy {
+  std::size_t rows = 0;
+  std::size_t width = 0;
+  std::size_t parts = 0;
+  bool splits = false;
+
+  [[gnu::cold]] Status configure(Setup& setup, std::int64_t axis, bool split) {
+    const TensorInfo& whole = split ? setup.input(0) : setup.output();
+    const std::size_t first = wrap_axis(axis, whole.shape.rank());
+    *this = {whole.shape.count(0, first), whole.shape.count(first) * size_of(whole.type),
+             split ? setup.output_count() : setup.input_count(), split};
+    INLAY_TRY_ASSIGN(std::uint64_t* widths, setup.allocate_table<std::uint64_t>(parts));
+    for (std::size_t i = 0; i < parts; ++i) {
+      widths[i] = (split ? setup.output(i).shape : setup.shape(i)).count(first) * size_of(whole.type);
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] void run(const Operands& io) const {
+    parallel_pieces(io, rows, width, [&](std::size_t row, std::size_t count, std::size_t /*worker*/) {
+      const auto whole_step = static_cast<std::ptrdiff_t>(width);
+      std::size_t in_whole = row * width;
+      for (std::size_t i = 0; i < parts; ++i) {
+        const auto bytes = static_cast<std::size_t>(io.table<std::uint64_t>()[i]);
+        const auto part_step = static_cast<std::ptrdiff_t>(bytes);
+        if (splits) {
+          copy_items(io.output<std::byte>(i) + row * bytes, io.input<std::byte>(0) + in_whole, bytes,
+                     {count, {whole_step, part_step}});
+        } else {
+          copy_items(io.output<std::byte>() + in_whole, io.input<std::byte>(i) + row * bytes, bytes,
+                     {count, {part_step, whole_step}});
+        }
+        in_whole += bytes;
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Concat, Backend> {
+  using Params = detail::PartsCopy;
+
+  static Status configure(const Concat& layer, Setup& setup, Params& copy) {
+    return copy.configure(setup, layer.axis, false);
+  }
+  static void run(const Params& copy, const Operands& io) { copy.run(io); }
+};
+
+template <class Backend>
+struct Kernel<Split, Backend> {
+  using Params = detail::PartsCopy;
+
+  static Status configure(const Split& layer, Setup& setup, Params& copy) {
+    return copy.configure(setup, layer.axis, true);
+  }
+  static void run(const Params& copy, const Operands& io) { copy.run(io); }
+};
+
+}  // namespace inlay
+
+// ---- inlay/micro/depthwise.hpp
+// Float depthwise convolution of one output line. Vectors run across channels, and a tile of neighbouring pixels shares
+// each input column that it loads.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t depthwise_pixels = 4;
+
+/// Channels go in chunks of two vectors, then of one. The last chunk overlaps the one before rather than be partial,
+/// unless there is not even one whole vector.
+template <class Visitor>
+constexpr void for_each_depthwise_chunk(std::size_t lanes, std::size_t channels, Visitor visit) {
+  std::size_t first = 0;
+  for (; first + 2 * lanes <= channels; first += 2 * lanes) {
+    visit(first, 2 * lanes);
+  }
+  for (; first < channels; first += lanes) {
+    visit(channels < lanes ? 0 : std::min(first, channels - lanes), lanes);
+  }
+}
+
+constexpr std::size_t packed_depthwise_size(const Tiles& tiles, std::size_t channels, std::size_t taps) {
+  return round_up(channels, tiles.lanes) * (taps + 1);
+}
+
+/// From [channels, taps]. Each chunk gets its bias, then its taps.
+[[gnu::noinline]] inline void pack_depthwise(const Tiles& tiles, std::size_t channels, std::size_t taps,
+                                             const float* weights, const float* bias, float* packed) {
+  for_each_depthwise_chunk(tiles.lanes, channels, [&](std::size_t first, std::size_t width) {
+    std::fill_n(packed, width * (taps + 1), 0.0F);
+    for (std::size_t i = 0; i < std::min(width, channels); ++i) {
+      packed[i] = bias != nullptr ? bias[first + i] : 0;
+      for (std::size_t tap = 0; tap < taps; ++tap) {
+        packed[(tap + 1) * width + i] = weights[(first + i) * taps + tap];
+      }
+    }
+    packed += width * (taps + 1);
+  });
+}
+
+struct DepthwiseLine {
+  /// Kernel row r, padded input column c is at inputs[r * columns + c]. There are columns for whole tiles.
+  const float* const* inputs;
+  std::size_t columns;
+  std::size_t kernel_rows;
+  std::size_t kernel_width;
+  std::size_t stride;
+  std::size_t dilation;
+  std::size_t pixels;
+  std::size_t channels;
+  const float* weights;
+  float* output;
+  float low;
+  float high;
+};
+
+template <class V>
+class Depthwise {
+ public:
+  static void run(const DepthwiseLine& line) {
+    if (line.channels < V::lanes) {
+      return run_line<0, 0, true>(line);
+    }
+    const auto is = [&](std::size_t width, std::size_t stride) {
+      return line.kernel_width == width && line.stride == stride && line.dilation == 1;
+    };
+    (is(3, 1) ? run_line<3, 1> : is(3, 2) ? run_line<3, 2> : is(5, 1) ? run_line<5, 1> : run_line<0, 0>)(line);
+  }
+
+ private:
+  using Float = typename V::Float;
+  static constexpr std::size_t pixels = depthwise_pixels;
+
+  /// A Width of 0 takes any window.
+  template <std::size_t Width, std::size_t Stride, bool Partial = false>
+  static void run_line(const DepthwiseLine& original) {
+    const DepthwiseLine line = original;
+    const std::size_t taps = line.kernel_rows * line.kernel_width;
+    for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
+      const float* weights = line.weights;
+      std::size_t channel = 0;
+      if constexpr (!Partial) {
+        for (; channel + 2 * V::lanes <= line.channels; channel += 2 * V::lanes, weights += 2 * V::lanes * (taps + 1)) {
+          run_tile<2, Width, Stride, false>(line, pixel, channel, weights);
+        }
+      }
+      for (; channel < line.channels; channel += V::lanes, weights += V::lanes * (taps + 1)) {
+        run_tile<1, Width, Stride, Partial>(line, pixel, Partial ? 0 : std::min(channel, line.channels - V::lanes),
+                                            weights);
+      }
+    }
+  }
+
+  template <std::size_t Vectors, std::size_t Width, std::size_t Stride, bool Partial>
+  INLAY_FORCE_INLINE static void run_tile(const DepthwiseLine& line, std::size_t pixel, std::size_t channel,
+                                          const float* weights) {
+    constexpr std::size_t chunk = Vectors * V::lanes;
+    const auto load = [&](const float* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
+    std::array<Float, pixels * Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+      sums[i] = V::load(weights + i % Vectors * V::lanes);
+    }
+    weights += chunk;
+
+    const float* const* inputs = line.inputs + pixel * line.stride;
+    for (std::size_t row = 0; row < line.kernel_rows; ++row, inputs += line.columns) {
+      if constexpr (Width == 0) {
+        for (std::size_t tap = 0; tap < line.kernel_width; ++tap, weights += chunk) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+            const float* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
+            sums[i] = V::fma(load(input + i % Vectors * V::lanes), V::load(weights + i % Vectors * V::lanes), sums[i]);
+          }
+        }
+      } else {
+        add_row<Vectors, Width, Stride>(inputs, channel, weights, sums);
+        weights += Width * chunk;
+      }
+    }
+
+    const Float low = V::splat(line.low);
+    const Float high = V::splat(line.high);
+    const std::size_t count = line.pixels - pixel;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+      if (i / Vectors < count) {
+        const std::size_t at = (pixel + i / Vectors) * line.channels + channel + i % Vectors * V::lanes;
+        const Float result = VectorMath<V>::clamp(sums[i], low, high);
+        Partial ? V::store_part(line.output + at, result, line.channels) : V::store(line.output + at, result);
+      }
+    }
+  }
+
+  template <std::size_t Vectors, std::size_t Width, std::size_t Stride>
+  INLAY_FORCE_INLINE static void add_row(const float* const* inputs, std::size_t channel, const float* weights,
+                                         std::array<Float, pixels * Vectors>& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      std::array<Float, Width> taps;
+      INLAY_UNROLL
+      for (std::size_t tap = 0; tap < Width; ++tap) {
+        taps[tap] = V::load(weights + (tap * Vectors + v) * V::lanes);
+      }
+      INLAY_UNROLL
+      for (std::size_t column = 0; column < (pixels - 1) * Stride + Width; ++column) {
+        const Float input = V::load(inputs[column] + channel + v * V::lanes);
+        INLAY_UNROLL
+        for (std::size_t p = 0; p < pixels; ++p) {
+          if (const std::size_t tap = column - p * Stride; tap < Width) {
+            sums[p * Vectors + v] = V::fma(input, taps[tap], sums[p * Vectors + v]);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/conv_depthwise.hpp
+// The path of Conv for groups of one input channel.
+
+namespace inlay::detail {
+
+/// The padded input columns that a line's tiles of `tile` pixels reach.
+inline Result<std::size_t> depthwise_columns(const Geometry& g, std::int64_t tile) {
+  const std::int64_t columns = (round_up(g.width.output, tile) - 1) * g.width.stride + g.width.span();
+  if (extent_product(columns, static_cast<std::int64_t>(g.kernel_rows())) > max_extent / 16) {
+    return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride, g.width.dilation);
+  }
+  return static_cast<std::size_t>(columns);
+}
+
+/// For each kernel row of a line, a pointer to each padded input column.
+template <class T>
+void point_at_line(const Geometry& g, const T* input, std::size_t line, std::size_t columns, const T* zeros,
+                   const T** table) {
+  g.for_each_input_row(input, line, [&](const T* row) {
+    g.point_along(row, -g.width.pad_begin, 1, columns, zeros, std::exchange(table, table + columns));
+  });
+}
+
+/// With a depth multiplier, each input channel is first repeated, so that output channel c reads input channel c.
+/// The input may be the end of the output.
+template <class T>
+void repeat_channels(const T* input, std::size_t count, std::size_t times, T* output) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::fill_n(output + i * times, times, T{input[i]});
+  }
+}
+
+/// `g.channels` counts the output's. `zeros` holds that many.
+template <class V>
+void convolve_depthwise(const Geometry& g, std::size_t columns, const Epilogue& epilogue, const float* input,
+                        const float* weights, const float* zeros, const Operands& io) {
+  const std::size_t line_size = g.line_pixels() * g.channels;
+  const std::size_t task_lines = divide_up<std::size_t>(8192, line_size);
+  const float* residual = io.input<float>(3);
+  const Epilogue in_tile = residual != nullptr ? Epilogue{} : epilogue;
+  const auto run_lines = [&](std::size_t task, std::size_t worker) {
+    const float** table = io.worker_scratch<const float*>(worker);
+    for (std::size_t line = task * task_lines; line < std::min(g.lines(), (task + 1) * task_lines); ++line) {
+      point_at_line(g, input, line, columns, zeros, table);
+      float* output = io.output<float>() + line * line_size;
+      Depthwise<V>::run({.inputs = table,
+                         .columns = columns,
+                         .kernel_rows = g.kernel_rows(),
+                         .kernel_width = g.kernel_width(),
+                         .stride = static_cast<std::size_t>(g.width.stride),
+                         .dilation = static_cast<std::size_t>(g.width.dilation),
+                         .pixels = g.line_pixels(),
+                         .channels = g.channels,
+                         .weights = weights,
+                         .output = output,
+                         .low = in_tile.low,
+                         .high = in_tile.high});
+      if (residual != nullptr) {
+        binary_plane<V>(BinaryOp::Add, {1, line_size, {0, 0, 1}, {line * line_size, 0, 1}, 0}, output, residual, output,
+                        epilogue.low, epilogue.high);
+      }
+      epilogue.finish<V>(output, 1, line_size, line_size);
+    }
+  };
+  io.parallel(divide_up(g.lines(), task_lines), std::uint64_t{2} * g.lines() * line_size * g.taps(), run_lines);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm.hpp
+// The float GEMM: packed weights, and a register tile that reads its input rows through pointers.
+//
+// Weights are packed in panels of gemm_columns() output columns: the bias, then one row per step of the depth. The last
+// panel is only as many vectors wide as it needs. The depth comes in equal segments, each with its own row pointers,
+// which is how a convolution reads its taps in place.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace inlay::detail {
+
+constexpr std::size_t packed_gemm_size(const Tiles& tiles, std::size_t columns, std::size_t depth) {
+  return round_up(columns, tiles.lanes) * (depth + 1);
+}
+
+/// Element (column, k) is data[column * column_stride + k * depth_stride].
+struct GemmWeights {
+  const float* data;
+  std::size_t column_stride;
+  std::size_t depth_stride;
+  /// May be null.
+  const float* bias = nullptr;
+};
+
+/// Writes packed_gemm_size() floats.
+[[gnu::noinline]] inline void pack_gemm(const Tiles& tiles, std::size_t columns, std::size_t depth,
+                                        const GemmWeights& weights, float* packed) {
+  for (std::size_t first = 0; first < columns; first += tiles.gemm_columns()) {
+    const std::size_t used = std::min(tiles.gemm_columns(), columns - first);
+    const std::size_t width = round_up(used, tiles.lanes);
+    for (std::size_t column = 0; column < width; ++column) {
+      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
+    }
+    for (std::size_t k = 0; k < depth; ++k, packed += width) {
+      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
+      if (weights.column_stride == 1) {
+        std::copy_n(source, used, packed);
+      } else {
+        for (std::size_t column = 0; column < used; ++column) {
+          packed[column] = source[column * weights.column_stride];
+        }
+      }
+      std::fill(packed + used, packed + width, 0.0F);
+    }
+  }
+}
+
+/// Some rows by some columns of output = clamp(input * weights + bias + residual).
+struct GemmBlock {
+  /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
+  const float* const* inputs;
+  std::size_t segment_stride;
+  std::size_t input_offset;
+  std::size_t segments;
+  std::size_t segment_depth;
+  std::size_t rows;
+  std::size_t columns;
+  /// The panel of the block's first column.
+  const float* weights;
+  float* output;
+  /// Null, or laid out as the output, which it may be.
+  const float* residual;
+  std::size_t output_stride;
+  float low;
+  float high;
+};
+
+template <class V>
+class Gemm {
+ public:
+  /// Each panel of weights meets all the rows while it is in cache.
+  [[gnu::noinline]] static void multiply(const GemmBlock& block) {
+    const std::size_t depth = block.segments * block.segment_depth;
+    // Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
+    const std::size_t tile_count = divide_up(block.rows, max_rows);
+    const std::size_t short_height = block.rows / tile_count;
+    const std::size_t tall_count = block.rows % tile_count;
+    Tile tile{.weights = block.weights};
+    for (; tile.column < block.columns; tile.column += max_columns, tile.weights += max_columns * (depth + 1)) {
+      tile.columns = std::min(max_columns, block.columns - tile.column);
+      tile.row = 0;
+      for (std::size_t i = 0; i < tile_count; ++i, tile.row += tile.rows) {
+        tile.rows = short_height + (i < tall_count ? 1 : 0);
+        tile.prefetch_offset = max_columns * (depth + 1 + (i % unrolled) * depth / unrolled) * sizeof(float);
+        choose(tile.rows, divide_up(tile.columns, V::lanes))(block, tile);
+      }
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+  static constexpr std::size_t max_rows = V::tiles.gemm_rows;
+  static constexpr std::size_t max_vectors = V::tiles.gemm_vectors;
+  static constexpr std::size_t max_columns = V::tiles.gemm_columns();
+  static constexpr std::size_t unrolled = 4;
+
+  struct Tile {
+    const float* weights = nullptr;
+    std::size_t row = 0;
+    std::size_t rows = 0;
+    std::size_t column = 0;
+    std::size_t columns = 0;
+    /// From `weights`, the part of the next panel that this tile fetches while it computes.
+    std::size_t prefetch_offset = 0;
+  };
+
+  using TileFunction = void (*)(const GemmBlock&, const Tile&);
+
+  /// A taller tile serves fewer rows too, so only the shapes that matter are instantiated.
+  template <std::size_t Vectors = max_vectors>
+  static TileFunction choose(std::size_t rows, std::size_t vectors) {
+    if constexpr (Vectors == max_vectors) {
+      if (vectors == Vectors && rows < max_rows) {
+        constexpr std::size_t half = max_rows / 2;
+        return rows == 1      ? run_tile<1, Vectors>
+               : rows <= half ? run_tile<half, Vectors>
+                              : run_tile<max_rows - 1, Vectors>;
+      }
+    }
+    if constexpr (Vectors > 1) {
+      if (vectors < Vectors) {
+        return choose<Vectors - 1>(rows, vectors);
+      }
+    }
+    return run_tile<max_rows, Vectors>;
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  struct Sums {
+    std::array<Float, Rows * Vectors> at;
+
+    /// One step of the depth. `multiply_add(weights, row, sum)` supplies the row's input.
+    template <class MultiplyAdd>
+    INLAY_FORCE_INLINE void step(const float*& weights, MultiplyAdd multiply_add) {
+      std::array<Float, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v] = V::load(weights + v * V::lanes);
+      }
+      weights += Vectors * V::lanes;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        at[i] = multiply_add(loaded[i % Vectors], i / Vectors, at[i]);
+      }
+    }
+
+    INLAY_FORCE_INLINE void step_once(const float*& weights, const std::array<const float*, Rows>& rows,
+                                      std::size_t k) {
+      step(weights, [&](Float w, std::size_t row, Float sum) { return V::fma(w, V::splat(rows[row][k]), sum); });
+    }
+
+    template <int... Lanes>
+    INLAY_FORCE_INLINE void step_unrolled(const float*& weights, const std::array<const float*, Rows>& rows,
+                                          std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
+      if constexpr (V::tiles.fma_by_lane) {
+        std::array<Float, Rows> inputs;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          inputs[row] = V::load(rows[row] + k);
+        }
+        (step(weights,
+              [&](Float w, std::size_t row, Float sum) { return V::template fma_lane<Lanes>(w, inputs[row], sum); }),
+         ...);
+      } else {
+        (step_once(weights, rows, k + Lanes), ...);
+      }
+    }
+  };
+
+  template <std::size_t Rows, std::size_t Vectors>
+  static void run_tile(const GemmBlock& block, const Tile& tile) {
+    const float* weights = tile.weights;
+    // An address and not a pointer: after the last panel it lies outside the weights, which a prefetch does not mind.
+    std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(weights) + tile.prefetch_offset;
+    Sums<Rows, Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      sums.at[i] = V::load(weights + i % Vectors * V::lanes);
+    }
+    weights += Vectors * V::lanes;
+
+    const std::size_t depth = block.segment_depth;
+    const float* const* inputs = block.inputs + tile.row;
+    for (std::size_t segment = 0; segment < block.segments; ++segment, inputs += block.segment_stride) {
+      std::array<const float*, Rows> rows;
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        rows[row] = inputs[row < tile.rows ? row : 0] + block.input_offset;
+      }
+      std::size_t k = 0;
+      for (; k + unrolled <= depth; k += unrolled, ahead += max_columns * sizeof(float)) {
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+        sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+      }
+      for (; k < depth; ++k) {
+        sums.step_once(weights, rows, k);
+      }
+    }
+
+    if (tile.rows < Rows || tile.columns < Vectors * V::lanes) {
+      std::array<float, Rows * Vectors * V::lanes> spilled;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        V::store(spilled.data() + i * V::lanes, sums.at[i]);
+      }
+      finish_part(block, tile, spilled.data(), Vectors * V::lanes);
+      return;
+    }
+    const std::size_t stride = block.output_stride;
+    const std::size_t origin = tile.row * stride + tile.column;
+    if (const float* residual = block.residual) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums.at[i] = sums.at[i] + V::load(residual + origin + i / Vectors * stride + i % Vectors * V::lanes);
+      }
+    }
+    const Float low = V::splat(block.low);
+    const Float high = V::splat(block.high);
+    float* output = block.output + origin;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      V::store(output + i / Vectors * stride + i % Vectors * V::lanes, VectorMath<V>::clamp(sums.at[i], low, high));
+    }
+  }
+
+  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Tile& tile, const float* sums,
+                                            std::size_t width) {
+    for (std::size_t row = 0; row < tile.rows; ++row) {
+      for (std::size_t column = 0; column < tile.columns; column += V::lanes) {
+        const std::size_t count = std::min(V::lanes, tile.columns - column);
+        const std::size_t at = (tile.row + row) * block.output_stride + tile.column + column;
+        Float sum = V::load(sums + row * width + column);
+        if (block.residual != nullptr) {
+          sum = sum + V::load_part(block.residual + at, count);
+        }
+        V::store_part(block.output + at, VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matrix_product.hpp
+// Cuts a matrix product into cache-sized blocks, which are also the tasks that threads share.
+
+#include <algorithm>
+#include <array>
+
+namespace inlay::detail {
+
+/// How a [rows, depth] by [depth, columns] product is cut. Neither count may be 0.
+struct Blocking {
+  /// Bounds the table of row pointers.
+  static constexpr std::size_t max_block_rows = 256;
+
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  std::size_t block_rows = 0;
+  std::size_t block_columns = 0;
+
+  struct Block {
+    std::size_t row;
+    std::size_t rows;
+    std::size_t column;
+    std::size_t columns;
+  };
+
+  /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
+  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(std::size_t tile_rows, std::size_t tile_columns,
+                                                            std::size_t rows, std::size_t columns, std::size_t depth,
+                                                            std::size_t weight_size, std::size_t row_bytes,
+                                                            std::size_t least_tiles = 2) {
+    constexpr std::size_t cached_bytes = 160 << 10;
+    constexpr std::size_t wanted_tasks = 8;
+    // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
+    // should be streamed as seldom as possible, past as many input rows as L2 holds.
+    const bool weights_stay = columns * depth * weight_size <= cached_bytes;
+    const std::size_t most_tiles = max_block_rows / tile_rows;
+    const std::size_t tiles = weights_stay
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
+                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
+    const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
+    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));
+    const std::size_t column_blocks = weights_stay ? 1 : divide_up(wanted_tasks, row_blocks);
+    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), tile_columns)};
+  }
+
+  static constexpr Blocking of(const Tiles& tiles, std::size_t rows, std::size_t columns, std::size_t depth) {
+    return of(tiles.gemm_rows, tiles.gemm_columns(), rows, columns, depth, sizeof(float), depth * sizeof(float));
+  }
+
+  [[nodiscard]] constexpr std::size_t count() const {
+    return divide_up(rows, block_rows) * divide_up(columns, block_columns);
+  }
+  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows} * columns * depth; }
+
+  [[nodiscard]] constexpr Block block(std::size_t index) const {
+    const std::size_t across = divide_up(columns, block_columns);
+    const std::size_t row = index / across * block_rows;
+    const std::size_t column = index % across * block_columns;
+    return {row, std::min(block_rows, rows - row), column, std::min(block_columns, columns - column)};
+  }
+};
+
+/// output = activation(input * packed weights + residual), on plain row-major matrices.
+struct MatrixProduct {
+  const float* input = nullptr;
+  std::size_t input_stride = 0;
+  /// From pack_gemm().
+  const float* weights = nullptr;
+  float* output = nullptr;
+  std::size_t output_stride = 0;
+  /// Null, or laid out as the output, which it may be.
+  const float* residual = nullptr;
+  Epilogue epilogue{};
+};
+
+template <class V>
+[[gnu::noinline]] void multiply_block(const Blocking& blocking, std::size_t index, const MatrixProduct& product) {
+  const Blocking::Block block = blocking.block(index);
+  std::array<const float*, Blocking::max_block_rows> inputs;
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    inputs[row] = product.input + (block.row + row) * product.input_stride;
+  }
+  const std::size_t origin = block.row * product.output_stride + block.column;
+  Gemm<V>::multiply({.inputs = inputs.data(),
+                     .segment_stride = 0,
+                     .input_offset = 0,
+                     .segments = 1,
+                     .segment_depth = blocking.depth,
+                     .rows = block.rows,
+                     .columns = block.columns,
+                     .weights = product.weights + block.column * (blocking.depth + 1),
+                     .output = product.output + origin,
+                     .residual = product.residual != nullptr ? product.residual + origin : nullptr,
+                     .output_stride = product.output_stride,
+                     .low = product.epilogue.low,
+                     .high = product.epilogue.high});
+  product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);
+}
+
+/// The whole product, on the run's threads.
+template <class V>
+[[gnu::noinline]] void multiply(const Blocking& blocking, const MatrixProduct& product, const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(),
+                    [&](std::size_t index, std::size_t /*worker*/) { multiply_block<V>(blocking, index, product); });
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/weights.hpp
+// Weights are packed once if they are constants, and on every run if the graph computes them.
+
+namespace inlay::detail {
+
+/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
+/// and the bias is input 2.
+template <class Layout, class... Arguments>
+Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
+  if (packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2)) {
+    const auto layout = Layout::of(packing.shape(1), arguments...);
+    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
+    layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
+    packing.consume(1);
+    packing.consume(2);
+  }
+  return {};
+}
+
+/// The bytes at the start of the shared scratch that packed_weights() needs.
+template <class Layout>
+std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
+  return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
+}
+
+template <class Layout>
+const float* packed_weights(const Operands& io, const Layout& layout) {
+  if (io.packed_data != nullptr) {
+    return io.packed<float>();
+  }
+  layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
+  return io.scratch<float>();
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/conv.hpp
+// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise path.
+
+namespace inlay {
+namespace detail {
+
+struct ConvLayout {
+  Tiles tiles{};
+  std::size_t groups = 1;
+  /// Of one group.
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  bool depthwise = false;
+
+  static ConvLayout of(const Shape& weights, const Conv& layer, const Tiles& target) {
+    const auto count = static_cast<std::size_t>(layer.groups);
+    return {target, count, weights.count(0, 1) / count, weights.count(1), count > 1 && weights.back() == 1};
+  }
+
+  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, columns, depth); }
+  [[nodiscard]] std::size_t size() const {
+    return depthwise ? packed_depthwise_size(tiles, groups * columns, depth) : groups * group_size();
+  }
+
+  [[gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
+    if (depthwise) {
+      return pack_depthwise(tiles, groups * columns, depth, weights, bias, packed);
+    }
+    for (std::size_t group = 0; group < groups; ++group) {
+      const GemmWeights source{weights + group * columns * depth, depth, 1,
+                               bias != nullptr ? bias + group * columns : nullptr};
+      pack_gemm(tiles, columns, depth, source, packed + group * group_size());
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Conv, Backend> {
+  struct Params {
+    detail::ConvLayout layout;
+    detail::Geometry geometry;
+    detail::Epilogue epilogue;
+    /// For the GEMM paths.
+    detail::Blocking blocking;
+    detail::TapTable taps;
+    bool pointwise;
+    /// For the depthwise path.
+    std::size_t table_columns;
+    std::size_t input_count;
+    std::size_t repeated_offset;
+  };
+
+  static Status pack(const Conv& layer, Packing& packing) {
+    return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
+  }
+
+  static Status configure(const Conv& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
+    p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    INLAY_TRY(p.layout.depthwise ? configure_depthwise(setup, p) : configure_gemm(setup, p));
+    const std::size_t zeros = p.taps.padding_size(p.geometry);
+    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(p.pointwise ? 0 : zeros));
+    std::fill_n(padding, p.pointwise ? 0 : zeros, 0.0F);
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const float* weights = detail::packed_weights(io, p.layout);
+    const float* input = io.input<float>(0);
+    if (p.layout.depthwise) {
+      if (p.layout.columns > 1) {
+        auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
+        detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
+      }
+      detail::convolve_depthwise<V>(p.geometry, p.table_columns, p.epilogue, input, weights, io.table<float>(), io);
+    } else if (p.pointwise) {
+      detail::multiply<V>(
+          p.blocking,
+          {input, p.layout.depth, weights, io.output<float>(), p.layout.columns, io.input<float>(3), p.epilogue}, io);
+    } else {
+      io.parallel(p.blocking.count(), p.blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
+        run_block(p, io, weights, p.blocking.block(index), worker);
+      });
+    }
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static Status configure_depthwise(Setup& setup, Params& p) {
+    p.geometry.channels *= p.layout.columns;
+    p.input_count = setup.input(0).count();
+    p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
+    INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
+    setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
+    setup.name_kernel("depthwise");
+    return {};
+  }
+
+  static Status configure_gemm(Setup& setup, Params& p) {
+    const detail::Geometry& g = p.geometry;
+    // Below this, a tap is too short to repay loading its pointers.
+    constexpr std::size_t few_channels = 48;
+    const bool whole_rows = p.layout.groups == 1 && g.width.dilation == 1 && g.width.kernel > 1 &&
+                            g.channels < few_channels && g.channels > 0;
+    p.pointwise = p.layout.groups == 1 && g.is_pointwise();
+    p.taps = detail::TapTable::of(g, p.layout.groups, whole_rows);
+    p.blocking = detail::Blocking::of(V::tiles.gemm_rows, V::tiles.gemm_columns(), g.pixels(), p.layout.columns,
+                                      p.layout.depth, sizeof(float), g.fresh_pixels() * g.channels * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
+                          p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
+    setup.allow_in_place(3);
+    setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
+    return {};
+  }
+
+  static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
+                        std::size_t worker) {
+    const float** table = io.worker_scratch<const float*>(worker);
+    p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
+    const std::size_t stride = p.layout.groups * p.layout.columns;
+    const float* residual = io.input<float>(3);
+    for (std::size_t group = 0; group < p.layout.groups; ++group) {
+      const std::size_t origin = block.row * stride + group * p.layout.columns + block.column;
+      detail::Gemm<V>::multiply(
+          {.inputs = table,
+           .segment_stride = block.rows,
+           .input_offset = group * p.taps.segment_depth,
+           .segments = p.taps.segments,
+           .segment_depth = p.taps.segment_depth,
+           .rows = block.rows,
+           .columns = block.columns,
+           .weights = weights + group * p.layout.group_size() + block.column * (p.layout.depth + 1),
+           .output = io.output<float>() + origin,
+           .residual = residual != nullptr ? residual + origin : nullptr,
+           .output_stride = stride,
+           .low = p.epilogue.low,
+           .high = p.epilogue.high});
+      p.epilogue.template finish<V>(io.output<float>() + origin, block.rows, block.columns, stride);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/conv_transpose.hpp
+// The tuned ConvTranspose kernel. A GEMM gives every tap's contribution for a block of input pixels, and these are then
+// added where they land, so no multiplication is spent on the zeros between strides.
+
+namespace inlay {
+namespace detail {
+
+[[gnu::cold]] inline Geometry spreading_geometry(const ConvTranspose& layer, const Shape& input, const Shape& weights) {
+  return Geometry::of(input, [&](std::size_t i) { return layer.spread(i, input[i + 1], weights[i + 1]); });
+}
+
+/// Per group, a matrix with a column for each tap and output channel. The bias of all groups follows.
+struct ConvTransposeLayout {
+  Tiles tiles{};
+  std::size_t groups = 1;
+  /// Of one group.
+  std::size_t outputs = 0;
+  std::size_t depth = 0;
+  std::size_t taps = 0;
+
+  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const Tiles& target) {
+    const auto count = static_cast<std::size_t>(layer.groups);
+    const std::size_t last = weights.rank() - 1;
+    return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
+  }
+
+  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, taps * outputs, depth); }
+  [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
+
+  [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
+    const std::size_t panel = tiles.gemm_columns();
+    const std::size_t columns = taps * outputs;
+    std::fill_n(packed, size(), 0.0F);
+    for (std::size_t group = 0; group < groups; ++group) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        const std::size_t first = column - column % panel;
+        const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
+        float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
+        const float* source = weights + ((group * outputs + column % outputs) * taps + column / outputs) * depth;
+        for (std::size_t k = 0; k < depth; ++k) {
+          target[(k + 1) * width] = source[k];
+        }
+      }
+    }
+    std::copy_n(bias, bias != nullptr ? groups * outputs : 0, packed + groups * group_size());
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ConvTranspose, Backend> {
+  struct Params {
+    detail::ConvTransposeLayout layout;
+    detail::Geometry geometry;
+    Unary activation;
+    std::size_t chunk_pixels;
+    std::size_t products_offset;
+  };
+
+  static Status pack(const ConvTranspose& layer, Packing& packing) {
+    return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
+  }
+
+  static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
+    p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
+    p.activation = layer.activation;
+    const std::size_t columns = p.layout.taps * p.layout.outputs;
+    p.chunk_pixels = std::min(std::max<std::size_t>(32768 / columns, 8 * V::tiles.gemm_rows),
+                              setup.shape(0).count(0, setup.shape(0).rank() - 1));
+    p.products_offset = detail::late_packing_bytes(setup, p.layout);
+    setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
+    setup.name_kernel("gemm");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const detail::ConvTransposeLayout& layout = p.layout;
+    const detail::Geometry& g = p.geometry;
+    const float* weights = detail::packed_weights(io, layout);
+    const std::size_t channels = layout.groups * layout.outputs;
+    float* output = io.output<float>();
+    for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+      std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
+    }
+
+    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
+    const std::size_t columns = layout.taps * layout.outputs;
+    const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
+    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
+      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
+      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+      for (std::size_t group = 0; group < layout.groups; ++group) {
+        const float* input = io.input<float>(0) + first * g.channels + group * layout.depth;
+        detail::multiply<V>(blocking, {input, g.channels, weights + group * layout.group_size(), products, columns},
+                            io);
+        for (std::size_t i = 0; i < count; ++i) {
+          spread(p, static_cast<std::int64_t>(first + i), products + i * columns, output + group * layout.outputs);
+        }
+      }
+    }
+    if (p.activation.op != UnaryOp::Identity) {
+      detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
+    }
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static void spread(const Params& p, std::int64_t pixel, const float* products, float* output) {
+    const auto& [batch, inputs, d, h, w] = p.geometry;
+    const std::size_t outputs = p.layout.outputs;
+    const std::int64_t line = pixel / w.input;
+    const std::int64_t plane = line / h.input;
+    const std::int64_t x_first = pixel % w.input * w.stride - w.pad_begin;
+    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
+      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
+        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, products += outputs) {
+          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
+            const std::int64_t target = ((plane / d.input * d.output + z) * h.output + y) * w.output + x;
+            add_to(output + static_cast<std::size_t>(target) * outputs * p.layout.groups, products, outputs);
+          }
+        }
+      }
+    }
+  }
+
+  static void add_to(float* sums, const float* terms, std::size_t count) {
+    std::size_t i = 0;
+    for (; i + V::lanes <= count; i += V::lanes) {
+      V::store(sums + i, V::load(sums + i) + V::load(terms + i));
+    }
+    for (; i < count; ++i) {
+      sums[i] += terms[i];
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/dense.hpp
+// The tuned Dense kernel.
+
+namespace inlay {
+namespace detail {
+
+struct DenseLayout {
+  Tiles tiles{};
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+
+  static DenseLayout of(const Shape& weights, const Tiles& target) {
+    return {target, weights.count(0, 1), weights.count(1)};
+  }
+
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
+
+  void pack(const float* weights, const float* bias, float* packed) const {
+    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Dense, Backend> {
+  struct Params {
+    detail::DenseLayout layout;
+    detail::Blocking blocking;
+    detail::Epilogue epilogue;
+  };
+
+  static Status pack(const Dense& /*layer*/, Packing& packing) {
+    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
+  }
+
+  static Status configure(const Dense& layer, Setup& setup, Params& p) {
+    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
+    p.blocking =
+        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
+    setup.allow_in_place(3);
+    setup.name_kernel("gemm");
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::multiply<V>(p.blocking,
+                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
+                         p.layout.columns, io.input<float>(3), p.epilogue},
+                        io);
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/ordering.hpp
+// Ranking elements of any type. They become unsigned keys that compare as they do, so one sort serves every type.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace inlay::detail {
+
+inline constexpr std::uint64_t top_key_bit = std::uint64_t{1} << 63;
+
+/// The two zeros are equal, and NaN is above everything.
+inline std::uint64_t order_key(double value) {
+  if (std::isnan(value)) {
+    return ~std::uint64_t{0};
+  }
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  return value < 0 ? ~bits : bits | top_key_bit;
+}
+
+/// Reads elements as load_elements does. With `descending`, larger elements get smaller keys.
+[[gnu::noinline]] inline void load_keys(DType type, const void* data, std::ptrdiff_t first, std::ptrdiff_t step,
+                                        std::size_t count, bool descending, std::uint64_t* keys) {
+  const std::uint64_t flip = descending ? ~std::uint64_t{0} : 0;
+  if (!is_float(type)) {
+    load_elements(type, data, first, step, count, keys);
+    for (std::size_t i = 0; i < count; ++i) {
+      keys[i] ^= flip ^ (is_signed_integer(type) ? top_key_bit : 0);
+    }
+    return;
+  }
+  std::array<double, wide_chunk> chunk;
+  for (std::size_t done = 0; done < count; done += wide_chunk) {
+    const std::size_t size = std::min(wide_chunk, count - done);
+    load_elements(type, data, first + static_cast<std::ptrdiff_t>(done) * step, step, size, chunk.data());
+    for (std::size_t i = 0; i < size; ++i) {
+      keys[done + i] = order_key(chunk[i]) ^ flip;
+    }
+  }
+}
+
+/// `rows` lists rows of a matrix of keys. Brings the `wanted` smallest to its front, in order; ties go by row number.
+[[gnu::noinline]] inline void sort_rows(const std::uint64_t* keys, std::size_t width, std::size_t* rows,
+                                        std::size_t count, std::size_t wanted) {
+  std::partial_sort(rows, rows + wanted, rows + count, [=](std::size_t a, std::size_t b) {
+    for (std::size_t i = 0; i < width; ++i) {
+      if (keys[a * width + i] != keys[b * width + i]) {
+        return keys[a * width + i] < keys[b * width + i];
+      }
+    }
+    return a < b;
+  });
+}
+
+/// sort_rows over every row.
+inline void sort_all_rows(const std::uint64_t* keys, std::size_t width, std::size_t* rows, std::size_t count,
+                          std::size_t wanted) {
+  for (std::size_t i = 0; i < count; ++i) {
+    rows[i] = i;
+  }
+  sort_rows(keys, width, rows, count, wanted);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/selection.hpp
+// Layers that pick elements by their values, so that only a run tells the shapes of their outputs.
+
+namespace inlay {
+
+/// Inputs: x. Output: int64 [rank, count], the coordinates of the elements that are not zero, in row-major order.
+struct NonZero {
+  static constexpr LayerTraits traits{.id = 65, .name = "NonZero", .takes_unranked = true, .data_dependent = true};
+
+  static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) {
+    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(in.shape(0).rank()) : dynamic, dynamic});
+  }
+};
+
+/// Inputs: boxes [N, B, 4], scores [N, C, B], then one element each: most boxes per class? (0 if left out), overlap
+/// threshold? (0), score threshold? (none). Going down each class's scores, it keeps a box that scores above the
+/// threshold unless its intersection over union with a kept one is above the overlap threshold.
+/// Output: int64 [count, 3], as (batch, class, box).
+struct NonMaxSuppression {
+  static constexpr LayerTraits traits{
+      .id = 66, .name = "NonMaxSuppression", .inputs = {2, 5}, .takes_unranked = true, .data_dependent = true};
+
+  /// A box is (x centre, y centre, width, height) instead of two opposite corners (y1, x1, y2, x2).
+  bool center_point_box = false;
+
+  void fields(Fields& field) { field(1, "center_point_box", center_point_box); }
+
+  static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    INLAY_TRY(in.expect_float(0, "the box tensor"));
+    INLAY_TRY(in.expect_type(1, "the score tensor", in.type(0)));
+    INLAY_TRY(in.expect_integer(2, "the most boxes per class"));
+    INLAY_TRY(in.expect_float(3, "the overlap threshold"));
+    return in.expect_float(4, "the score threshold");
+  }
+
+  static Status infer_shapes(Inference& in) {
+    const Shape& boxes = in.shape(0);
+    INLAY_TRY(in.expect_shape(0, "the box tensor", {dynamic, dynamic, 4}));
+    INLAY_TRY(in.expect_shape(1, "the score tensor", {boxes.at_or(0, dynamic), dynamic, boxes.at_or(1, dynamic)}));
+    for (std::size_t i = 2; i < 5; ++i) {
+      INLAY_TRY(in.expect_count(i, "a limit or threshold", 1));
+    }
+    return in.yield({dynamic, 3});
+  }
+};
+
+/// Inputs: x. Outputs: its distinct elements, or slices along `axis`; then as int64 lists: where each first occurs,
+/// which of them each element or slice of x is, and how often each occurs. The later outputs may be left off.
+struct Unique {
+  static constexpr LayerTraits traits{.id = 67, .name = "Unique", .outputs = {1, 4}, .data_dependent = true};
+
+  /// Without it, x is flattened and `axis` is not used.
+  bool along_axis = false;
+  std::int64_t axis = 0;
+  /// Ascending, instead of in order of first occurrence.
+  bool sorted = true;
+
+  void fields(Fields& field) {
+    field(1, "along_axis", along_axis);
+    field(2, "axis", axis);
+    field(3, "sorted", sorted);
+  }
+
+  static Status infer_types(Inference& in) {
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).type = DType::Int64;
+    }
+    return {};
+  }
+
+  Status infer_shapes(Inference& in) const {
+    Shape shape = along_axis ? in.shape(0) : Shape{in.shape(0).product()};
+    INLAY_TRY_ASSIGN(const std::size_t compared, detail::resolve_axis(along_axis ? axis : 0, shape.rank()));
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).shape = {i == 2 ? shape[compared] : dynamic};
+    }
+    shape[compared] = dynamic;
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/suppression.hpp
+// NonMaxSuppression, and the greedy search that detection post-processing shares with it.
+
+namespace inlay {
+namespace detail {
+
+struct Box {
+  float top;
+  float left;
+  float bottom;
+  float right;
+
+  [[nodiscard]] float area() const { return (bottom - top) * (right - left); }
+};
+
+/// Intersection over union; 0 if either box has no area.
+inline float overlap(const Box& a, const Box& b) {
+  if (a.area() <= 0 || b.area() <= 0) {
+    return 0;
+  }
+  const float shared = std::max(std::min(a.bottom, b.bottom) - std::max(a.top, b.top), 0.0F) *
+                       std::max(std::min(a.right, b.right) - std::max(a.left, b.left), 0.0F);
+  return shared / (a.area() + b.area() - shared);
+}
+
+/// Goes through `candidates` by ascending key, and moves those that it keeps to the front. Returns their number.
+[[gnu::noinline]] inline std::size_t suppress_overlaps(const Box* boxes, const std::uint64_t* keys,
+                                                       std::size_t* candidates, std::size_t count, std::size_t most,
+                                                       float threshold) {
+  std::size_t kept = 0;
+  std::size_t sorted = 0;
+  for (std::size_t i = 0; i < count && kept < most; ++i) {
+    if (i == sorted) {
+      // Most searches end early, so the order is worked out a batch at a time.
+      sorted = std::min(count, 4 * sorted + 64);
+      sort_rows(keys, 1, candidates + i, count - i, sorted - i);
+    }
+    std::size_t rival = 0;
+    while (rival < kept && !(overlap(boxes[candidates[rival]], boxes[candidates[i]]) > threshold)) {
+      ++rival;
+    }
+    if (rival == kept) {
+      candidates[kept++] = candidates[i];
+    }
+  }
+  return kept;
+}
+
+struct SuppressionKernel {
+  struct Params {
+    bool centered;
+    std::array<DType, 5> types;
+    std::size_t batches;
+    std::size_t classes;
+    std::size_t boxes;
+  };
+
+  [[gnu::cold]] static Status configure(const NonMaxSuppression& layer, Setup& setup, Params& p) {
+    const Shape& scores = setup.shape(1);
+    p = {layer.center_point_box, {}, scores.count(0, 1), scores.count(1, 2), scores.count(2)};
+    for (std::size_t i = 0; i < p.types.size(); ++i) {
+      p.types[i] = setup.has(i) ? setup.type(i) : DType::Float32;
+    }
+    setup.request_scratch(p.boxes * (sizeof(std::uint64_t) + sizeof(Box)) + scores.count() * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const auto scalar = [&](std::size_t i) {
+      return io.input(i) == nullptr ? 0 : load_element<double>(p.types[i], io.input(i), 0);
+    };
+    const auto most = convert_element<std::size_t>(scalar(2));
+    const std::uint64_t cutoff = io.input(4) == nullptr ? ~std::uint64_t{0} : ~order_key(scalar(4));
+    auto* keys = io.scratch<std::uint64_t>();
+    auto* boxes = reinterpret_cast<Box*>(keys + p.boxes);
+    auto* chosen = reinterpret_cast<std::size_t*>(boxes + p.boxes);
+    std::size_t total = 0;
+    for (std::size_t row = 0; row < p.batches * p.classes; ++row) {
+      for (std::size_t i = 0; row % p.classes == 0 && i < p.boxes; ++i) {
+        boxes[i] = corners(p, io.input(0), row / p.classes * p.boxes + i);
+      }
+      load_keys(p.types[1], io.input(1), static_cast<std::ptrdiff_t>(row * p.boxes), 1, p.boxes, true, keys);
+      std::size_t count = 0;
+      for (std::size_t i = 0; i < p.boxes; ++i) {
+        // Key 0 is NaN, which is above no threshold.
+        if (keys[i] != 0 && keys[i] < cutoff) {
+          chosen[total + count++] = i;
+        }
+      }
+      count = suppress_overlaps(boxes, keys, chosen + total, count, most, static_cast<float>(scalar(3)));
+      for (; count > 0; --count) {
+        chosen[total++] += row * p.boxes;
+      }
+    }
+    void* data = nullptr;
+    const Fault fault = io.allocate_output(0, {static_cast<std::int64_t>(total), 3}, data);
+    for (std::size_t i = 0; !fault && i < total; ++i) {
+      std::int64_t* triple = static_cast<std::int64_t*>(data) + 3 * i;
+      triple[0] = static_cast<std::int64_t>(chosen[i] / p.boxes / p.classes);
+      triple[1] = static_cast<std::int64_t>(chosen[i] / p.boxes % p.classes);
+      triple[2] = static_cast<std::int64_t>(chosen[i] % p.boxes);
+    }
+    return fault;
+  }
+
+ private:
+  static Box corners(const Params& p, const void* data, std::size_t index) {
+    std::array<double, 4> wide{};
+    load_elements(p.types[0], data, static_cast<std::ptrdiff_t>(4 * index), 1, 4, wide.data());
+    const auto at = [&](std::size_t i) { return static_cast<float>(wide[i]); };
+    if (p.centered) {
+      return {at(1) - at(3) / 2, at(0) - at(2) / 2, at(1) + at(3) / 2, at(0) + at(2) / 2};
+    }
+    return {std::min(at(0), at(2)), std::min(at(1), at(3)), std::max(at(0), at(2)), std::max(at(1), at(3))};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<NonMaxSuppression, Backend> : detail::SuppressionKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/detection.hpp
+// DetectionPostProcess: the last step of an SSD detector, as TFLite and Arm NN define it.
+
+namespace inlay {
+
+/// Inputs, in float32: box encodings [1, B, 4 or more] as (y, x, height, width), scores [1, B, C], anchors [B, 4] as
+/// (y centre, x centre, height, width). The last `classes` of the C scores count; one before them is the background.
+/// Outputs, with D = max_detections * classes_per_detection and zeros past the last detection: boxes [1, D, 4] as (top,
+/// left, bottom, right), classes [1, D], scores [1, D], and the number of detections [1].
+struct DetectionPostProcess {
+  static constexpr LayerTraits traits{.id = 69, .name = "DetectionPostProcess", .inputs = {3}, .outputs = {4}};
+
+  std::int64_t classes = 1;
+  std::int64_t max_detections = 10;
+  /// Suppresses within each class ("regular NMS"), instead of once by each box's best score.
+  bool per_class = false;
+  std::int64_t detections_per_class = 100;
+  /// Unless per_class, a detection takes this many rows, for its best classes.
+  std::int64_t classes_per_detection = 1;
+  /// The least score that counts.
+  float score_threshold = 0;
+  float overlap_threshold = 0.5F;
+  /// The encodings are divided by these.
+  float y_scale = 1;
+  float x_scale = 1;
+  float height_scale = 1;
+  float width_scale = 1;
+
+  void fields(Fields& field) {
+    field(1, "classes", classes);
+    field(2, "max_detections", max_detections);
+    field(3, "per_class", per_class);
+    field(4, "detections_per_class", detections_per_class);
+    field(5, "classes_per_detection", classes_per_detection);
+    field(6, "score_threshold", score_threshold);
+    field(7, "overlap_threshold", overlap_threshold);
+    field(8, "y_scale", y_scale);
+    field(9, "x_scale", x_scale);
+    field(10, "height_scale", height_scale);
+    field(11, "width_scale", width_scale);
+  }
+
+  Status infer_types(Inference& in) const {
+    for (const std::int64_t count :
+         {classes, max_detections, classes_per_detection, per_class ? detections_per_class : 1}) {
+      if (count < 1 || count > max_extent) {
+        return detail::malformed("a number of classes or detections is {}, expected 1 to {}", count, max_extent);
+      }
+    }
+    INLAY_TRY(in.expect_float(0, "the box tensor"));
+    return in.expect_same_types();
+  }
+
+  Status infer_shapes(Inference& in) const {
+    const std::int64_t boxes = in.shape(0).at_or(1, dynamic);
+    const std::int64_t encoded = in.shape(0).at_or(2, dynamic);
+    INLAY_TRY(in.expect_shape(0, "the box tensor", {1, boxes, encoded >= 4 ? encoded : 4}));
+    INLAY_TRY(
+        in.expect_shape(1, "the score tensor", {1, boxes, classes + (in.shape(1).at_or(2, 0) > classes ? 1 : 0)}));
+    INLAY_TRY(in.expect_shape(2, "the anchor tensor", {boxes, 4}));
+    const std::int64_t rows = max_detections * classes_per_detection;
+    in.output(1).shape = in.output(2).shape = {1, rows};
+    in.output(3).shape = {1};
+    return in.yield({1, rows, 4});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/detection.hpp
+// DetectionPostProcess.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+class DetectionKernel {
+ public:
+  struct Params {
+    DetectionPostProcess layer;
+    std::size_t boxes;
+    std::size_t encoding_width;
+    std::size_t score_width;
+    std::size_t classes;
+    std::size_t rows;
+  };
+
+  [[gnu::cold]] static Status configure(const DetectionPostProcess& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    p = {layer,
+         setup.shape(0).count(1, 2),
+         setup.shape(0).count(2),
+         setup.shape(1).count(2),
+         static_cast<std::size_t>(layer.classes),
+         setup.output(1).count()};
+    setup.request_scratch(list_size(p) * (sizeof(std::uint64_t) + 2 * sizeof(std::size_t)) + p.boxes * sizeof(Box));
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      std::fill_n(io.output<float>(i), p.rows * (i == 0 ? 4 : 1), 0.0F);
+    }
+    const DetectionKernel search(p, io);
+    *io.output<float>(3) = static_cast<float>(p.layer.per_class ? search.each_class() : search.best_class());
+  }
+
+ private:
+  /// Enough for the boxes, the classes, or one class's candidates after what all the others keep.
+  static std::size_t list_size(const Params& p) {
+    const auto kept = p.layer.per_class ? static_cast<std::size_t>(p.layer.detections_per_class) : 0;
+    return p.boxes + p.classes * (std::min(kept, p.boxes) + 1);
+  }
+
+  DetectionKernel(const Params& p, const Operands& io)
+      : p_(p),
+        io_(io),
+        keys_(io.scratch<std::uint64_t>()),
+        chosen_(reinterpret_cast<std::size_t*>(keys_ + list_size(p))),
+        order_(chosen_ + list_size(p)),
+        boxes_(reinterpret_cast<Box*>(order_ + list_size(p))) {}
+
+  [[nodiscard]] const float* scores_of(std::size_t box) const {
+    return io_.input<float>(1) + (box + 1) * p_.score_width - p_.classes;
+  }
+
+  /// Lists a box, and decodes it, if its score is high enough.
+  void consider(std::size_t box, float score, std::size_t& count) const {
+    if (!(score >= p_.layer.score_threshold)) {
+      return;
+    }
+    const float* code = io_.input<float>(0) + box * p_.encoding_width;
+    const float* anchor = io_.input<float>(2) + box * 4;
+    const auto y = static_cast<float>(double{code[0]} / p_.layer.y_scale * anchor[2] + anchor[0]);
+    const auto x = static_cast<float>(double{code[1]} / p_.layer.x_scale * anchor[3] + anchor[1]);
+    const auto half_height = static_cast<float>(0.5 * std::exp(double{code[2]} / p_.layer.height_scale) * anchor[2]);
+    const auto half_width = static_cast<float>(0.5 * std::exp(double{code[3]} / p_.layer.width_scale) * anchor[3]);
+    boxes_[box] = {y - half_height, x - half_width, y + half_height, x + half_width};
+    keys_[box] = ~order_key(score);
+    chosen_[count++] = box;
+  }
+
+  [[nodiscard]] std::size_t suppress(std::size_t first, std::size_t last, std::int64_t most) const {
+    return suppress_overlaps(boxes_, keys_, chosen_ + first, last - first, static_cast<std::size_t>(most),
+                             p_.layer.overlap_threshold);
+  }
+
+  void report(std::size_t row, std::size_t box, std::size_t label) const {
+    std::memcpy(io_.output<float>(0) + 4 * row, &boxes_[box], sizeof(Box));
+    io_.output<float>(1)[row] = static_cast<float>(label);
+    io_.output<float>(2)[row] = scores_of(box)[label];
+  }
+
+  [[nodiscard]] std::size_t best_class() const {
+    std::size_t count = 0;
+    for (std::size_t box = 0; box < p_.boxes; ++box) {
+      consider(box, *std::max_element(scores_of(box), scores_of(box) + p_.classes), count);
+    }
+    count = suppress(0, count, p_.layer.max_detections);
+    const auto rows_each = static_cast<std::size_t>(p_.layer.classes_per_detection);
+    const std::size_t labels = std::min(rows_each, p_.classes);
+    for (std::size_t i = 0; i < count; ++i) {
+      load_keys(DType::Float32, scores_of(chosen_[i]), 0, 1, p_.classes, true, keys_);
+      sort_all_rows(keys_, 1, order_, p_.classes, labels);
+      for (std::size_t rank = 0; rank < labels; ++rank) {
+        report(i * rows_each + rank, chosen_[i], order_[rank]);
+      }
+    }
+    return count;
+  }
+
+  [[nodiscard]] std::size_t each_class() const {
+    std::size_t total = 0;
+    for (std::size_t label = 0; label < p_.classes; ++label) {
+      std::size_t count = total;
+      for (std::size_t box = 0; box < p_.boxes; ++box) {
+        consider(box, scores_of(box)[label], count);
+      }
+      for (std::size_t kept = suppress(total, count, p_.layer.detections_per_class); kept > 0; --kept, ++total) {
+        chosen_[total] = chosen_[total] * p_.classes + label;
+      }
+    }
+    for (std::size_t i = 0; i < total; ++i) {
+      keys_[i] = ~order_key(scores_of(chosen_[i] / p_.classes)[chosen_[i] % p_.classes]);
+    }
+    const std::size_t count = std::min(total, static_cast<std::size_t>(p_.layer.max_detections));
+    sort_all_rows(keys_, 1, order_, total, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      report(i, chosen_[order_[i]] / p_.classes, chosen_[order_[i]] % p_.classes);
+    }
+    return count;
+  }
+
+  const Params& p_;
+  const Operands& io_;
+  std::uint64_t* keys_;
+  std::size_t* chosen_;
+  std::size_t* order_;
+  Box* boxes_;
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<DetectionPostProcess, Backend> : detail::DetectionKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/detection_output.hpp
+// DetectionOutput: the post-processing of Caffe's SSD detectors.
+
+#include <limits>
+
+namespace inlay {
+
+/// How four predicted numbers move a prior box.
+enum class BoxCoding : std::uint8_t {
+  Corner,      ///< They are added to its corners.
+  CenterSize,  ///< Two move its centre by parts of its size, and two are the logarithms of scales.
+  CornerSize,  ///< They move its corners by parts of its size.
+};
+
+constexpr const char* enum_names(BoxCoding /*tag*/) { return "Corner CenterSize CornerSize"; }
+
+/// With P priors and C classes. Inputs: offsets [N, P * 4], or [N, P * C * 4] without shared_boxes; scores [N, P * C];
+/// priors [1, 2, P * 4], as corners and then variances.
+/// Output: [1, 1, count, 7], with rows (image, class, score, left, top, right, bottom) by image and falling
+/// score. If nothing at all is found, each image has one row whose other entries are -1.
+struct DetectionOutput {
+  static constexpr LayerTraits traits{.id = 130, .name = "DetectionOutput", .inputs = {3}, .data_dependent = true};
+
+  std::int64_t classes = 1;
+  /// The class that is never reported; -1 for none.
+  std::int64_t background = 0;
+  BoxCoding coding = BoxCoding::Corner;
+  bool shared_boxes = true;
+  bool use_variances = true;
+  /// Clamp the boxes to [0, 1] before comparing them.
+  bool clip = false;
+  float score_threshold = std::numeric_limits<float>::lowest();
+  float overlap_threshold = 0.3F;
+  /// How many boxes of each class enter the suppression, and how many of an image are reported; negative for all.
+  std::int64_t candidates = -1;
+  std::int64_t most = -1;
+
+  void fields(Fields& field) {
+    field(1, "classes", classes);
+    field(2, "background", background);
+    field(3, "coding", coding);
+    field(4, "shared_boxes", shared_boxes);
+    field(5, "use_variances", use_variances);
+    field(6, "clip", clip);
+    field(7, "score_threshold", score_threshold);
+    field(8, "overlap_threshold", overlap_threshold);
+    field(9, "candidates", candidates);
+    field(10, "most", most);
+  }
+
+  static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the offset tensor"));
+    return in.expect_same_types();
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the offset tensor", 2));
+    INLAY_TRY(in.expect_rank(2, "the prior tensor", 3));
+    const std::int64_t numbers = in.shape(2).product(2);
+    if (classes < 1 || classes > max_extent || (numbers != dynamic && numbers % 4 != 0)) {
+      return detail::malformed("it cannot have {} classes and priors of the shape {}", classes, in.shape(2));
+    }
+    INLAY_TRY(in.expect_count(2, "the prior tensor", detail::extent_product(numbers, 2)));
+    const std::int64_t boxes = detail::extent_product(in.shape(0)[0], numbers == dynamic ? dynamic : numbers / 4);
+    INLAY_TRY(in.expect_count(0, "the offset tensor", detail::extent_product(boxes, shared_boxes ? 4 : 4 * classes)));
+    INLAY_TRY(in.expect_count(1, "the score tensor", detail::extent_product(boxes, classes)));
+    return in.yield({1, 1, dynamic, 7});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/detection_output.hpp
+// DetectionOutput: decodes the boxes that score high enough, and suppresses overlaps within each class.
+
+#include <array>
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+struct DetectionOutputKernel {
+  struct Params {
+    DetectionOutput layer;
+    std::size_t images;
+    std::size_t priors;
+    std::size_t classes;
+  };
+
+  [[gnu::cold]] static Status configure(const DetectionOutput& layer, Setup& setup, Params& p) {
+    p = {layer, setup.shape(0).count(0, 1), setup.shape(2).count(2) / 4, static_cast<std::size_t>(layer.classes)};
+    const std::size_t scores = p.priors * p.classes;
+    setup.request_scratch(scores * sizeof(std::uint64_t) + p.priors * sizeof(Box) +
+                          p.images * scores * sizeof(std::size_t));
+    return setup.require_float32();
+  }
+
+  /// A detection is a number: (image * classes + class) * priors + prior.
+  static Fault run(const Params& p, const Operands& io) {
+    const std::size_t per_image = p.classes * p.priors;
+    auto* keys = io.scratch<std::uint64_t>();
+    auto* boxes = reinterpret_cast<Box*>(keys + per_image);
+    auto* found = reinterpret_cast<std::size_t*>(boxes + p.priors);
+    std::size_t total = 0;
+    for (std::size_t image = 0; image < p.images && per_image > 0; ++image) {
+      std::size_t* first = found + total;
+      std::size_t count = 0;
+      for (std::size_t label = 0; label < p.classes; ++label) {
+        if (static_cast<std::int64_t>(label) != p.layer.background) {
+          count += detect_class(p, io, image, label, keys, boxes, first + count);
+        }
+      }
+      const std::size_t most = at_most(count, p.layer.most);
+      sort_rows(keys, 1, first, count, most);
+      for (std::size_t i = 0; i < most; ++i) {
+        found[total++] += image * per_image;
+      }
+    }
+    return report(p, io, found, total);
+  }
+
+ private:
+  static std::size_t at_most(std::size_t count, std::int64_t limit) {
+    return limit < 0 ? count : static_cast<std::size_t>(std::min(static_cast<std::int64_t>(count), limit));
+  }
+
+  static float score(const Params& p, const Operands& io, std::size_t image, std::size_t label, std::size_t prior) {
+    return io.input<float>(1)[(image * p.priors + prior) * p.classes + label];
+  }
+
+  [[gnu::noinline]] static Box decode(const Params& p, const Operands& io, std::size_t image, std::size_t label,
+                                      std::size_t prior) {
+    const std::size_t cell = image * p.priors + prior;
+    const float* offsets = io.input<float>(0) + 4 * (p.layer.shared_boxes ? cell : cell * p.classes + label);
+    const float* corners = io.input<float>(2) + 4 * prior;
+    const auto offset = [&](std::size_t i) {
+      return offsets[i] * (p.layer.use_variances ? corners[4 * p.priors + i] : 1);
+    };
+    std::array<float, 4> box{};
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t axis = i % 2;
+      const float size = corners[axis + 2] - corners[axis];
+      if (p.layer.coding == BoxCoding::CenterSize) {
+        const float center = (corners[axis] + corners[axis + 2]) / 2 + offset(axis) * size;
+        box[i] = center + std::exp(offset(axis + 2)) * size * (i < 2 ? -0.5F : 0.5F);
+      } else {
+        box[i] = corners[i] + offset(i) * (p.layer.coding == BoxCoding::CornerSize ? size : 1);
+      }
+      box[i] = p.layer.clip ? std::clamp(box[i], 0.0F, 1.0F) : box[i];
+    }
+    return {box[1], box[0], box[3], box[2]};
+  }
+
+  /// Lists the survivors as class * priors + prior, which also indexes their keys. Returns their number.
+  static std::size_t detect_class(const Params& p, const Operands& io, std::size_t image, std::size_t label,
+                                  std::uint64_t* all_keys, Box* boxes, std::size_t* list) {
+    std::uint64_t* keys = all_keys + label * p.priors;
+    std::size_t count = 0;
+    for (std::size_t prior = 0; prior < p.priors; ++prior) {
+      if (const float value = score(p, io, image, label, prior); value > p.layer.score_threshold) {
+        keys[prior] = ~order_key(value);
+        list[count++] = prior;
+      }
+    }
+    const std::size_t candidates = at_most(count, p.layer.candidates);
+    sort_rows(keys, 1, list, count, candidates);
+    for (std::size_t i = 0; i < candidates; ++i) {
+      boxes[list[i]] = decode(p, io, image, label, list[i]);
+    }
+    count = suppress_overlaps(boxes, keys, list, candidates, candidates, p.layer.overlap_threshold);
+    for (std::size_t i = 0; i < count; ++i) {
+      list[i] += label * p.priors;
+    }
+    return count;
+  }
+
+  static Fault report(const Params& p, const Operands& io, const std::size_t* found, std::size_t total) {
+    const std::size_t rows = total == 0 ? p.images : total;
+    void* data = nullptr;
+    const Fault fault = io.allocate_output(0, {1, 1, static_cast<std::int64_t>(rows), 7}, data);
+    for (std::size_t i = 0; !fault && i < rows; ++i) {
+      std::array<float, 7> row{static_cast<float>(i), -1, -1, -1, -1, -1, -1};
+      if (total > 0) {
+        const std::size_t prior = found[i] % p.priors;
+        const std::size_t label = found[i] / p.priors % p.classes;
+        const std::size_t image = found[i] / p.priors / p.classes;
+        const Box box = decode(p, io, image, label, prior);
+        row = {static_cast<float>(image),
+               static_cast<float>(label),
+               score(p, io, image, label, prior),
+               box.left,
+               box.top,
+               box.right,
+               box.bottom};
+      }
+      std::copy(row.begin(), row.end(), static_cast<float*>(data) + 7 * i);
+    }
+    return fault;
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/gather.hpp
+// Reading by index. A negative index counts from the end; one out of range makes the run fail.
+
+namespace inlay {
+namespace detail {
+
+inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
+  const Shape& x = in.shape(0);
+  const Shape& indices = in.shape(1);
+  if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
+      !std::equal(x.begin(), x.begin() + batch_dims, indices.begin(), extents_agree)) {
+    return malformed("the input {} and the indices {} do not share {} batch axes", x, indices, batch_dims);
+  }
+  return {};
+}
+
+/// For indices with an element per output element: off `axis`, they must stay inside the input.
+inline Status check_element_indices(const Inference& in, std::int64_t axis) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
+  INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
+  for (std::size_t other = 0; other < x.rank(); ++other) {
+    if (other != indexed && x[other] != dynamic && in.shape(1)[other] > x[other]) {
+      return malformed("the indices {} reach outside the input {} on axis {}", in.shape(1), x, other);
+    }
+  }
+  return {};
+}
+
+/// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
+inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
+  const Shape& indices = in.shape(1);
+  INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
+  INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
+  if (indices.back() == dynamic) {
+    return Shape::unranked();
+  }
+  const auto consumed = static_cast<std::size_t>(batch_dims + indices.back());
+  if (consumed > in.shape(0).rank()) {
+    return malformed("tuples of {} indices do not fit the input {}", indices.back(), in.shape(0));
+  }
+  Shape shape = indices;
+  shape.pop_back();
+  shape.append(in.shape(0), consumed);
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices. Output: x's axes before `axis`, the indices' axes after the batch ones, then the rest of x's.
+struct Gather {
+  static constexpr LayerTraits traits{.id = 30, .name = "Gather", .inputs = {2}};
+
+  std::int64_t axis = 0;
+  std::int64_t batch_dims = 0;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "batch_dims", batch_dims);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t indexed, detail::resolve_axis(axis, in.shape(0).rank()));
+    INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
+    Shape shape;
+    shape.append(in.shape(0), 0, indexed);
+    shape.append(in.shape(1), static_cast<std::size_t>(batch_dims));
+    shape.append(in.shape(0), indexed + 1);
+    return in.yield(shape);
+  }
+
+  static Ints infer_elements(const Inputs& in) {
+    const Ints source = in.ints(0);
+    Ints elements;
+    if (in.shape(0).rank() == 1 && !source.overflowed()) {
+      for (const std::int64_t index : in.ints(1)) {
+        const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
+        const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
+        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : detail::unknown_element);
+      }
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, indices (of x's rank). Each output element takes its coordinate on `axis` from the indices.
+struct GatherElements {
+  static constexpr LayerTraits traits{.id = 31, .name = "GatherElements", .inputs = {2}};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    return in.yield(in.shape(1));
+  }
+};
+
+/// Inputs: x, indices [..., tuple]. Each tuple picks a slice of x, after the batch axes.
+struct GatherNd {
+  static constexpr LayerTraits traits{.id = 32, .name = "GatherNd", .inputs = {2}};
+
+  std::int64_t batch_dims = 0;
+
+  void fields(Fields& field) { field(1, "batch_dims", batch_dims); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/gather.hpp
+// Gather, GatherElements and GatherNd. Each first turns its indices into checked item numbers, and then copies items.
+
+namespace inlay {
+namespace detail {
+
+/// Turns input 1 into one pick for each tuple of indices: the number of an item of input 0. They land in the scratch.
+struct Picks {
+  DType index_type = DType::Int64;
+  /// The extents that the indices of a tuple must fit, and the items that a step of each one skips.
+  Dims extents{};
+  Dims steps{};
+  /// Over the tuples: the item that an all-zero tuple would pick.
+  Walk origins{};
+  std::size_t count = 0;
+  std::size_t item_bytes = 0;
+
+  /// An item is all of input 0's axes from `first_item_axis` on.
+  [[gnu::cold]] void finish(Setup& setup, std::size_t first_item_axis) {
+    index_type = setup.type(1);
+    count = origins.count();
+    item_bytes = setup.shape(0).count(first_item_axis) * size_of(setup.type(0));
+    setup.request_scratch(count * sizeof(std::size_t));
+  }
+
+  [[gnu::cold]] void of_elements(Setup& setup, std::int64_t axis) {
+    const Shape& x = setup.shape(0);
+    const std::size_t indexed = wrap_axis(axis, x.rank());
+    extents = {x[indexed]};
+    steps = {x.product(indexed + 1)};
+    for (std::size_t i = 0; i < x.rank(); ++i) {
+      origins.push(setup.shape(1)[i], places(i == indexed ? 0 : x.product(i + 1)));
+    }
+    finish(setup, x.rank());
+  }
+
+  [[gnu::cold]] void of_tuples(Setup& setup, std::size_t batch_axes) {
+    const Shape& x = setup.shape(0);
+    const Shape& indices = setup.shape(1);
+    const std::size_t end = batch_axes + static_cast<std::size_t>(indices.back());
+    for (std::size_t i = batch_axes; i < end; ++i) {
+      extents.push_back(x[i]);
+      steps.push_back(x.product(i + 1, end));
+    }
+    origins.push(x.product(0, batch_axes), places(x.product(batch_axes, end)));
+    origins.push(indices.product(batch_axes, indices.rank() - 1), places(0));
+    finish(setup, end);
+  }
+
+  [[gnu::noinline]] Fault resolve(const Operands& io) const {
+    auto* picks = io.scratch<std::size_t>();
+    std::size_t filled = 0;
+    for (Cursor at(origins); at; at.advance()) {
+      picks[filled++] = static_cast<std::size_t>(at[0]);
+    }
+    std::array<std::int64_t, wide_chunk> chunk;
+    const std::size_t length = extents.size();
+    for (std::size_t entry = 0; entry < length; ++entry) {
+      const std::int64_t extent = extents[entry];
+      const std::int64_t least = index_type == DType::UInt64 ? 0 : -extent;
+      for (std::size_t done = 0; done < count; done += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, count - done);
+        load_elements(index_type, io.input(1), static_cast<std::ptrdiff_t>(done * length + entry),
+                      static_cast<std::ptrdiff_t>(length), size, chunk.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          if (chunk[i] < least || chunk[i] >= extent) {
+            return {"index {} is out of range for an axis of {} elements", chunk[i], extent};
+          }
+          picks[done + i] += static_cast<std::size_t>((chunk[i] < 0 ? chunk[i] + extent : chunk[i]) * steps[entry]);
+        }
+      }
+    }
+    return {};
+  }
+};
+
+/// Input 0 is [batches, repeats, block]. All blocks of a batch are read with that batch's share of the picks.
+struct GatherParams {
+  Picks picks{};
+  std::size_t batches = 1;
+  std::size_t repeats = 1;
+  std::size_t block_bytes = 0;
+};
+
+struct GatherKernel {
+  using Params = GatherParams;
+
+  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
+    if (const Fault fault = p.picks.resolve(io)) {
+      return fault;
+    }
+    const std::size_t share = p.picks.count / p.batches;
+    const std::size_t bytes = p.picks.item_bytes;
+    parallel_pieces(io, p.picks.count * p.repeats, bytes, [&](std::size_t item, std::size_t left, std::size_t) {
+      std::size_t skip = item % share;
+      for (std::size_t block = item / share; left > 0; ++block, skip = 0) {
+        const std::size_t size = std::min(left, share - skip);
+        const std::size_t batch = p.batches == 1 ? 0 : block / p.repeats;
+        gather_items(io.output<std::byte>() + item * bytes, io.input<std::byte>(0) + block * p.block_bytes, bytes,
+                     io.scratch<std::size_t>() + batch * share + skip, size);
+        item += size;
+        left -= size;
+      }
+    });
+    return {};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Gather, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const Gather& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, x.rank());
+    const auto batch_axes = static_cast<std::size_t>(layer.batch_dims);
+    p = {{}, x.count(0, batch_axes), x.count(batch_axes, axis), x.count(axis) * size_of(setup.type(0))};
+    p.picks.extents = {x[axis]};
+    p.picks.steps = {1};
+    p.picks.origins.push(setup.shape(1).product(), {});
+    p.picks.finish(setup, axis + 1);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<GatherElements, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const GatherElements& layer, Setup& setup, Params& p) {
+    p = {};
+    p.picks.of_elements(setup, layer.axis);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<GatherNd, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const GatherNd& layer, Setup& setup, Params& p) {
+    p = {};
+    p.picks.of_tuples(setup, static_cast<std::size_t>(layer.batch_dims));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/micro/integer_gemm.hpp
+// The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
+// while they are in L1.
+
+#include <algorithm>
+#include <array>
+
+namespace inlay::detail {
+
+/// Rows as in GemmBlock. A segment may be read up to its depth's next multiple of the Dot's group, against zero
+/// weights.
+template <class Element>
+struct IntegerRows {
+  const Element* const* inputs;
+  std::size_t segment_stride;
+  std::size_t input_offset;
+  std::size_t segments;
+  std::size_t padded_depth;
+  std::size_t rows;
+};
+
+/// A panel is as wide as a block, or half that if that is enough.
+constexpr std::size_t integer_panel_width(std::size_t columns) {
+  return columns > integer_block / 2 ? integer_block : integer_block / 2;
+}
+
+template <class Dot>
+class IntegerGemm {
+ public:
+  using Element = typename Dot::Element;
+
+  /// Writes whole tiles, so `sums` needs room for a tile's rows more than there are.
+  [[gnu::noinline]] static void multiply(const IntegerRows<Element>& a, const Element* panel, std::size_t width,
+                                         std::int32_t* sums) {
+    const std::size_t tile_count = divide_up(a.rows, max_rows);
+    const std::size_t short_height = a.rows / tile_count;
+    const std::size_t tall_count = a.rows % tile_count;
+    for (std::size_t i = 0, row = 0; i < tile_count; ++i) {
+      const std::size_t rows = short_height + (i < tall_count ? 1 : 0);
+      (width < integer_block ? run_tile<max_rows, vectors / 2>
+       : rows == 1           ? run_tile<1, vectors>
+       : rows < max_rows     ? run_tile<max_rows - 1, vectors>
+                             : run_tile<max_rows, vectors>)(a, row, rows, panel, sums + row * integer_block);
+      row += rows;
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_rows = Dot::tiles.rows;
+  static constexpr std::size_t vectors = integer_block / Dot::lanes;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  static void run_tile(const IntegerRows<Element>& a, std::size_t first, std::size_t count, const Element* weights,
+                       std::int32_t* output) {
+    std::array<typename Dot::Sum, Rows * Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      sums[i] = Dot::zero();
+    }
+    const Element* const* inputs = a.inputs + first;
+    for (std::size_t segment = 0; segment < a.segments; ++segment, inputs += a.segment_stride) {
+      std::array<const Element*, Rows> rows;
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        rows[row] = inputs[row < count ? row : 0] + a.input_offset;
+      }
+      Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      Dot::store(output + i / Vectors * integer_block + i % Vectors * Dot::lanes, sums[i]);
+    }
+  }
+};
+
+inline constexpr std::size_t integer_depthwise_pixels = 4;
+
+/// One block of channels along one line. Tap t of pixel p reads inputs[taps[t] + p * stride] + channel; an odd last tap
+/// is paired with any other, against zero weights. Writes whole tiles of pixels.
+template <class Dot>
+[[gnu::noinline]] void integer_depthwise(const std::int16_t* const* inputs, const std::uint32_t* taps,
+                                         std::size_t pairs, std::size_t stride, std::size_t pixels, std::size_t channel,
+                                         const std::int16_t* weights, std::int32_t* output) {
+  constexpr std::size_t tile = integer_depthwise_pixels;
+  constexpr std::size_t vectors = integer_block / Dot::lanes;
+  for (std::size_t pixel = 0; pixel < pixels; pixel += tile, inputs += tile * stride, output += tile * integer_block) {
+    std::array<typename Dot::Sum, tile * vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < tile * vectors; ++i) {
+      sums[i] = Dot::zero();
+    }
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      const std::int16_t* const* a = inputs + taps[2 * pair];
+      const std::int16_t* const* b = inputs + taps[2 * pair + 1];
+      INLAY_UNROLL
+      for (std::size_t p = 0; p < tile; ++p) {
+        Dot::accumulate_pair(&sums[p * vectors], a[p * stride] + channel, b[p * stride] + channel,
+                             weights + pair * 2 * integer_block);
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < tile; ++p) {
+      Dot::store_block(output + p * integer_block, &sums[p * vectors]);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_packing.hpp
+// Packs integer weights. Each block of output channels gets its ChannelBlock, then its weights.
+
+namespace inlay::detail {
+
+/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
+struct IntegerLayout {
+  bool depthwise = false;
+  /// Weights are int8 and inputs keep their zero point, which the bias makes up for. Otherwise both are int16, less
+  /// theirs.
+  bool narrow = false;
+  std::uint16_t unused = 0;
+  TapTable taps{};
+  std::uint32_t padded_depth = 0;
+  /// Per group, or in all if depthwise.
+  std::uint32_t blocks = 0;
+  std::uint32_t block_bytes = 0;
+
+  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
+};
+static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
+              "padding would carry stray bytes into generated headers");
+
+class IntegerPacker {
+ public:
+  using PairPosition = std::size_t (*)(std::size_t channel, std::size_t tap);
+
+  IntegerPacker(const IntegerProblem& problem, Packing& packing) : p_(problem), packing_(packing) {}
+
+  /// `contiguous_rows` says whether the taps of a kernel row are neighbours in the input.
+  [[gnu::cold]] Status pack(const DotTiles& wide, const DotTiles& narrow, PairPosition pair_position,
+                            bool contiguous_rows) {
+    IntegerLayout layout{.depthwise = p_.groups > 1 && p_.channels == 1};
+    layout.narrow = narrow.element_size == 1 && !layout.depthwise && size_of(p_.input_type) == 1 &&
+                    p_.product.weight_zero_point == flip_of(p_.weight_type);
+    const DotTiles& tiles = layout.narrow ? narrow : wide;
+    const bool whole_rows = contiguous_rows && p_.groups == 1 && p_.kernel_width > 1 && p_.channels < 64;
+    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
+    layout.taps = TapTable::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
+    layout.padded_depth = round_up(layout.taps.segment_depth, static_cast<std::uint32_t>(tiles.group));
+    const std::size_t columns = layout.depthwise ? p_.outputs() : p_.columns;
+    const std::size_t groups = layout.depthwise ? 1 : p_.groups;
+    const std::size_t depth = layout.depthwise ? round_up(p_.taps, 2) : layout.taps.segments * layout.padded_depth;
+    layout.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
+    layout.block_bytes = static_cast<std::uint32_t>(
+        sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment));
+
+    if (depth > max_extent / (2 * integer_block)) {
+      return over_limit("{} weights for one output channel are too many", depth);
+    }
+
+    const std::size_t bytes = layout.offset(groups * layout.blocks);
+    INLAY_TRY_ASSIGN(std::byte * packed, packing_.allocate<std::byte>(bytes));
+    std::memset(packed, 0, bytes);
+    new (packed) IntegerLayout(layout);
+    for (std::size_t o = 0; o < p_.outputs(); ++o) {
+      const std::size_t column = o % columns;
+      const std::size_t lane = column % integer_block;
+      const std::size_t width = integer_panel_width(columns - (column - lane));
+      std::byte* block = packed + layout.offset(o / columns * layout.blocks + column / integer_block);
+      const std::uint32_t total =
+          place_weights(o, layout, block + sizeof(ChannelBlock), [&](std::size_t segment, std::size_t k) {
+            return layout.depthwise ? segment / 2 * 2 * integer_block + pair_position(lane, segment % 2)
+                                    : (segment * layout.padded_depth + k - k % tiles.group) * width +
+                                          lane * tiles.group + k % tiles.group;
+          });
+      const auto zero_point = static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type));
+      describe_channel(o, layout.narrow ? total * zero_point : 0, *reinterpret_cast<ChannelBlock*>(block), lane);
+    }
+    packing_.consume(1);
+    packing_.consume(2);
+    packing_.consume(3);
+    return {};
+  }
+
+ private:
+  /// Returns the sum of the channel's weights.
+  template <class Position>
+  std::uint32_t place_weights(std::size_t o, const IntegerLayout& layout, std::byte* target, Position position) const {
+    const std::uint8_t flip = flip_of(p_.weight_type);
+    const auto zero_point = static_cast<std::int32_t>(p_.product.weight_zero_point - flip);
+    const std::uint8_t* source = packing_.data<std::uint8_t>(1) + o * p_.taps * p_.channels;
+    std::uint32_t total = 0;
+    for (std::size_t segment = 0; segment < layout.taps.segments; ++segment) {
+      for (std::size_t k = 0; k < layout.taps.segment_depth; ++k) {
+        const std::int32_t weight = static_cast<std::int8_t>(*source++ ^ flip) - zero_point;
+        total += static_cast<std::uint32_t>(weight);
+        if (layout.narrow) {
+          reinterpret_cast<std::int8_t*>(target)[position(segment, k)] = static_cast<std::int8_t>(weight);
+        } else {
+          reinterpret_cast<std::int16_t*>(target)[position(segment, k)] = static_cast<std::int16_t>(weight);
+        }
+      }
+    }
+    return total;
+  }
+
+  void describe_channel(std::size_t o, std::uint32_t excess, ChannelBlock& block, std::size_t lane) const {
+    block.bias[lane] =
+        static_cast<std::int32_t>(static_cast<std::uint32_t>(packing_.has(2) ? packing_.integer(2, o) : 0) - excess);
+    const float scale = packing_.data<float>(3)[p_.per_channel ? o : 0];
+    if (p_.product.output.rounding == Rounding::NearestEven) {
+      block.factor[lane] = std::bit_cast<std::int32_t>(p_.float_factor(scale));
+    } else if (p_.product.output.type != DType::Int32) {
+      const FixedFactor factor = p_.fixed_factor(scale);
+      block.factor[lane] = factor.mantissa;
+      block.left[lane] = std::max<int>(factor.shift, 0);
+      block.right[lane] = std::max<int>(-factor.shift, 0);
+    }
+  }
+
+  const IntegerProblem& p_;
+  Packing& packing_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_conv.hpp
+// The IntegerConv and IntegerDense kernels. The input is first copied in the form that the Dot multiplies, with slack
+// behind it, so that the inner loops never handle a tail.
+
+namespace inlay {
+namespace detail {
+
+template <class Backend>
+class IntegerProductKernel {
+ public:
+  struct Params {
+    IntegerProblem problem;
+    Geometry geometry;
+    Requantization requantization;
+    Blocking blocking;
+    std::size_t input_count;
+    std::size_t table_columns;
+    /// In the worker's scratch: sums, then pointers, then a pointwise layer's rows of input.
+    std::size_t pointers_offset;
+    std::size_t rows_offset;
+    bool pointwise;
+  };
+
+  static void run(const Params& p, const Operands& io) {
+    if constexpr (Backend::tuned) {
+      if (const auto* layout = io.packed<IntegerLayout>()) {
+        return layout->depthwise ? run_depthwise(p, io)
+               : layout->narrow  ? run_gemm<Narrow>(p, io)
+                                 : run_gemm<Wide>(p, io);
+      }
+    }
+    plain_integer_product(p.problem, p.geometry, io);
+  }
+
+ protected:
+  static Status pack(const IntegerProduct& product, std::int64_t groups, bool contiguous_rows, Packing& packing) {
+    if (!packing.known(1)) {
+      return unsupported("its weights must be constants");
+    }
+    const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
+    INLAY_TRY(problem.check_constants(packing));
+    // Sums of int16 products need 64 bits, unless the layer asks for them as they wrap in 32.
+    const bool fits = product.output.type == DType::Int32
+                          ? size_of(problem.input_type) == 1 || product.input.zero_point == 0
+                          : size_of(problem.input_type) == 1 && size_of(product.output.type) == 1;
+    if (!Backend::tuned || !fits || packing.input(1).count() == 0) {
+      return {};
+    }
+    return IntegerPacker(problem, packing).pack(Wide::tiles, Narrow::tiles, Wide::pair_position, contiguous_rows);
+  }
+
+  [[gnu::cold]] static Status configure(const IntegerProblem& problem, const Geometry& geometry, Setup& setup,
+                                        Params& p) {
+    p.problem = problem;
+    p.geometry = geometry;
+    const auto* layout = setup.packed<IntegerLayout>();
+    if (layout == nullptr) {
+      return configure_plain_integer_product(problem, setup);
+    }
+    const IntegerOutput& output = problem.product.output;
+    p.requantization = {output.rounding, output.type == DType::Int32, narrowing_of(output)};
+    p.input_count = setup.input(0).count();
+    return layout->depthwise ? configure_depthwise(setup, p) : configure_gemm(*layout, setup, p);
+  }
+
+ private:
+  using Isa = IntegerIsa<typename Backend::Vectors>;
+  using I = typename Isa::Integers;
+  using Wide = typename Isa::WideDot;
+  using Narrow = typename Isa::NarrowDot;
+  static constexpr std::size_t slack = 2 * integer_block;
+  static constexpr std::size_t row_bytes = integer_block * sizeof(std::int32_t);
+
+  [[gnu::cold]] static Status configure_gemm(const IntegerLayout& layout, Setup& setup, Params& p) {
+    const Geometry& g = p.geometry;
+    const DotTiles& tiles = layout.narrow ? Narrow::tiles : Wide::tiles;
+    p.pointwise = g.is_pointwise() && p.problem.groups == 1;
+    // Requantizing costs a call for each block of rows and channels, so blocks are tall.
+    p.blocking =
+        Blocking::of(tiles.rows, integer_block, g.pixels(), p.problem.columns, p.problem.taps * p.problem.channels,
+                     tiles.element_size, g.fresh_pixels() * g.channels * tiles.element_size, 8);
+    const std::size_t rows = p.blocking.block_rows;
+    p.pointers_offset = (rows + tiles.rows) * row_bytes;
+    p.rows_offset =
+        p.pointers_offset + round_up(layout.taps.scratch_bytes(rows, tiles.element_size) + slack, buffer_alignment);
+    const std::size_t copied = ((p.pointwise ? rows * g.channels : p.input_count) + slack) * tiles.element_size;
+    setup.request_scratch(p.pointwise ? 0 : copied, p.rows_offset + (p.pointwise ? copied : 0));
+    const std::size_t padding = (layout.taps.padding_size(g) + slack) * tiles.element_size;
+    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
+    std::memset(table, layout.narrow ? signed_zero_point(p) : 0, padding);
+    setup.name_kernel(layout.narrow ? "dot" : "widened");
+    return {};
+  }
+
+  /// The table holds each tap's place among a line's pointers, then zeros for the padding.
+  [[gnu::cold]] static Status configure_depthwise(Setup& setup, Params& p) {
+    Geometry& g = p.geometry;
+    g.channels *= p.problem.columns;
+    INLAY_TRY_ASSIGN(p.table_columns, depthwise_columns(g, integer_depthwise_pixels));
+    const std::size_t taps = round_up(g.taps(), 2);
+    INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(taps + g.channels + slack));
+    std::fill_n(table, taps + g.channels + slack, 0);
+    for (std::size_t tap = 0; tap < g.taps(); ++tap) {
+      table[tap] = static_cast<std::uint32_t>(tap / g.kernel_width() * p.table_columns +
+                                              tap % g.kernel_width() * static_cast<std::size_t>(g.width.dilation));
+    }
+    p.pointers_offset = (g.line_pixels() + integer_depthwise_pixels) * row_bytes;
+    setup.request_scratch((p.input_count * p.problem.columns + slack) * sizeof(std::int16_t),
+                          p.pointers_offset + g.kernel_rows() * p.table_columns * 8);
+    setup.name_kernel("depthwise");
+    return {};
+  }
+
+  static std::int16_t signed_zero_point(const Params& p) {
+    return static_cast<std::int16_t>(p.problem.product.input.zero_point - flip_of(p.problem.input_type));
+  }
+
+  template <class Element>
+  [[gnu::noinline]] static void copy_input(const Params& p, const Operands& io, std::size_t first, std::size_t count,
+                                           Element* to) {
+    const std::uint8_t flip = flip_of(p.problem.input_type);
+    if (size_of(p.problem.input_type) == sizeof(Element) && flip == 0) {
+      return copy_bytes(to, io.input<Element>(0) + first, count * sizeof(Element));
+    }
+    const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
+    const std::int16_t zero_point = sizeof(Element) == 1 ? 0 : signed_zero_point(p);
+    std::size_t i = 0;
+    for (; i + integer_block <= count; i += integer_block) {
+      if constexpr (sizeof(Element) == 1) {
+        std::array<std::uint8_t, integer_block> bytes;
+        std::transform(from + i, from + i + integer_block, bytes.begin(),
+                       [](std::uint8_t byte) { return byte ^ 0x80; });
+        std::memcpy(to + i, bytes.data(), integer_block);
+      } else {
+        I::widen(from + i, flip, zero_point, to + i);
+      }
+    }
+    for (; i < count; ++i) {
+      to[i] = static_cast<Element>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
+    }
+  }
+
+  /// Hands `multiply` the weights of one block of channels, and stores the sums that it leaves.
+  template <class Element, class Multiply>
+  static void finish_block(const Params& p, const Operands& io, std::size_t block, const std::int32_t* sums,
+                           std::size_t row, std::size_t rows, std::size_t column, std::size_t columns,
+                           Multiply multiply) {
+    const std::byte* packed = io.packed<std::byte>() + io.packed<IntegerLayout>()->offset(block);
+    multiply(reinterpret_cast<const Element*>(packed + sizeof(ChannelBlock)));
+    const std::size_t stride = p.problem.outputs();
+    requantize<I>(sums, rows, std::min(integer_block, columns), *reinterpret_cast<const ChannelBlock*>(packed),
+                  p.requantization,
+                  io.output<std::byte>() + (row * stride + column) * size_of(p.problem.product.output.type), stride);
+  }
+
+  template <class Dot>
+  static void run_gemm(const Params& p, const Operands& io) {
+    using Element = typename Dot::Element;
+    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+    const std::size_t channels = p.geometry.channels;
+    if (!p.pointwise) {
+      copy_input(p, io, 0, p.input_count, io.scratch<Element>());
+    }
+    io.parallel(p.blocking.count(), p.blocking.cost() * p.problem.groups, [&](std::size_t index, std::size_t worker) {
+      const Blocking::Block block = p.blocking.block(index);
+      auto* sums = io.worker_scratch<std::int32_t>(worker);
+      const auto** table = reinterpret_cast<const Element**>(io.worker_scratch<std::byte>(worker) + p.pointers_offset);
+      if (p.pointwise) {
+        auto* rows = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.rows_offset);
+        copy_input(p, io, block.row * channels, block.rows * channels, rows);
+        for (std::size_t row = 0; row < block.rows; ++row) {
+          table[row] = rows + row * channels;
+        }
+      } else {
+        layout.taps.fill<Element>(p.geometry, io.scratch<Element>(), io.table<Element>(), block.row, block.rows, table);
+      }
+      for (std::size_t group = 0; group < p.problem.groups; ++group) {
+        const IntegerRows<Element> rows{
+            table, block.rows, group * p.problem.channels, layout.taps.segments, layout.padded_depth, block.rows};
+        for (std::size_t column = block.column; column < block.column + block.columns; column += integer_block) {
+          const std::size_t left = p.problem.columns - column;
+          finish_block<Element>(p, io, group * layout.blocks + column / integer_block, sums, block.row, block.rows,
+                                group * p.problem.columns + column, left, [&](const Element* panel) {
+                                  IntegerGemm<Dot>::multiply(rows, panel, integer_panel_width(left), sums);
+                                });
+        }
+      }
+    });
+  }
+
+  static void run_depthwise(const Params& p, const Operands& io) {
+    const Geometry& g = p.geometry;
+    auto* input = io.scratch<std::int16_t>();
+    std::int16_t* unrepeated = input + p.input_count * (p.problem.columns - 1);
+    copy_input(p, io, 0, p.input_count, unrepeated);
+    if (p.problem.columns > 1) {
+      repeat_channels(unrepeated, p.input_count, p.problem.columns, input);
+    }
+    const std::size_t pairs = divide_up(g.taps(), 2);
+    const auto* zeros = reinterpret_cast<const std::int16_t*>(io.table<std::uint32_t>() + 2 * pairs);
+    io.parallel(
+        g.lines(), std::uint64_t{2} * g.pixels() * g.channels * g.taps(), [&](std::size_t line, std::size_t worker) {
+          auto* sums = io.worker_scratch<std::int32_t>(worker);
+          const auto** table =
+              reinterpret_cast<const std::int16_t**>(io.worker_scratch<std::byte>(worker) + p.pointers_offset);
+          point_at_line<std::int16_t>(g, input, line, p.table_columns, zeros, table);
+          for (std::size_t channel = 0; channel < g.channels; channel += integer_block) {
+            finish_block<std::int16_t>(p, io, channel / integer_block, sums, line * g.line_pixels(), g.line_pixels(),
+                                       channel, g.channels - channel, [&](const std::int16_t* weights) {
+                                         integer_depthwise<Wide>(table, io.table<std::uint32_t>(), pairs,
+                                                                 static_cast<std::size_t>(g.width.stride),
+                                                                 g.line_pixels(), channel, weights, sums);
+                                       });
+          }
+        });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
+  using Base = detail::IntegerProductKernel<Backend>;
+
+  static Status pack(const IntegerConv& layer, Packing& packing) {
+    return Base::pack(layer.product, layer.groups, layer.window.dilations.empty() || layer.window.dilations.back() == 1,
+                      packing);
+  }
+
+  static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
+    return Base::configure(
+        detail::IntegerProblem::of(layer.product, layer.groups, setup),
+        detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1))), setup, params);
+  }
+};
+
+template <class Backend>
+struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
+  using Base = detail::IntegerProductKernel<Backend>;
+
+  static Status pack(const IntegerDense& layer, Packing& packing) {
+    return Base::pack(layer.product, 1, true, packing);
+  }
+
+  static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
+    const std::size_t last = setup.shape(0).rank() - 1;
+    const detail::Geometry rows{setup.shape(0).count(0, last), setup.shape(0).count(last)};
+    return Base::configure(detail::IntegerProblem::of(layer.product, 1, setup), rows, setup, params);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/integer_lstm.hpp
+// IntegerLstm: the LSTM of TFLite and NNAPI with int8 inputs and weights, and int16 gates and cell.
+
+#include <array>
+
+namespace inlay {
+
+/// The G gates are forget, cell, output and input. With three, the input gate is one minus the forget gate.
+/// Inputs: x int8 [T, N, I], input weights int8 [G, H, I], recurrent weights int8 [G, H, O], biases int32 [G, H],
+/// initial output int8 [N, O], initial cell int16 [N, H], factors float32 [4 * G + 2], peepholes int16 [G, H]?,
+/// projection int8 [O, H]?, projection bias int32 [O]?, norm scales int16 [G, H]?.
+/// Each gate has four factors: from its input, recurrent and peephole products to the gate's scale (2^-12, unless it is
+/// normalised), and the scale of its norm scales. The last two lead from 2^-30 to the hidden scale, and from the
+/// projection's product to the output's.
+/// Outputs: every step's output [T, N, O], the last one [N, O], and the last cell [N, H].
+struct IntegerLstm {
+  static constexpr LayerTraits traits{
+      .id = 68, .name = "IntegerLstm", .inputs = {7, 11}, .outputs = {3}, .shape_inputs = 1U << 6};
+
+  enum Input : std::uint8_t {
+    X,
+    InputWeights,
+    RecurrentWeights,
+    Biases,
+    InitialOutput,
+    InitialCell,
+    Factors,
+    Peepholes,
+    Projection,
+    ProjectionBias,
+    NormScales,
+  };
+
+  std::int64_t input_zero_point = 0;
+  std::int64_t hidden_zero_point = 0;
+  std::int64_t output_zero_point = 0;
+  /// The cell's scale is 2^(cell_integer_bits - 15).
+  std::int64_t cell_integer_bits = 4;
+  /// Bounds on the stored integers. 0 means none.
+  std::int64_t cell_clip = 0;
+  std::int64_t projection_clip = 0;
+
+  void fields(Fields& field) {
+    field(1, "input_zero_point", input_zero_point);
+    field(2, "hidden_zero_point", hidden_zero_point);
+    field(3, "output_zero_point", output_zero_point);
+    field(4, "cell_integer_bits", cell_integer_bits);
+    field(5, "cell_clip", cell_clip);
+    field(6, "projection_clip", projection_clip);
+  }
+
+  Status infer_types(Inference& in) const {
+    using enum DType;
+    constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      INLAY_TRY(in.expect_type(i, roles[i], types[i]));
+    }
+    in.output(2).type = Int16;
+    const auto [least, most] = std::minmax({input_zero_point, hidden_zero_point, output_zero_point});
+    if (least < -128 || most > 127 || cell_clip < 0 || projection_clip < 0) {
+      return detail::malformed("a zero point or a clip is out of range");
+    }
+    if (cell_integer_bits < 0 || cell_integer_bits > 6) {
+      return detail::unsupported("the cell has {} integer bits, expected 0 to 6", cell_integer_bits);
+    }
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) {
+    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
+      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
+    }
+    const Shape& x = in.shape(X);
+    const std::int64_t gates = in.shape(InputWeights)[0] == 3 ? 3 : 4;
+    const std::int64_t cells = in.shape(InputWeights)[1];
+    const std::int64_t width = in.has(Projection) ? in.shape(RecurrentWeights)[2] : cells;
+    const std::array<Shape, 11> expected{x,
+                                         {gates, cells, x[2]},
+                                         {gates, cells, width},
+                                         {gates, cells},
+                                         {x[1], width},
+                                         {x[1], cells},
+                                         {4 * gates + 2},
+                                         {gates, cells},
+                                         {width, cells},
+                                         {width},
+                                         {gates, cells}};
+    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
+      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
+    }
+    in.output(1).shape = expected[InitialOutput];
+    in.output(2).shape = expected[InitialCell];
+    return in.yield({x[0], x[1], width});
+  }
+
+ private:
+  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
+                                    "the bias tensor",     "the initial output",      "the initial cell",
+                                    "the list of factors", "the peephole tensor",     "the projection",
+                                    "the projection bias", "the norm scale tensor"};
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer_lstm.hpp
+// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
+// vectorise at -O2.
+
+namespace inlay {
+namespace detail {
+
+struct IntegerLstmKernel {
+  struct Params {
+    IntegerLstm layer;
+    std::array<FixedFactor, 18> factors;
+    /// For each gate, what stands in for a variance of 0.
+    std::array<std::int32_t, 4> least_variances;
+    std::size_t steps;
+    std::size_t batch;
+    std::size_t depth;
+    std::size_t gates;
+    std::size_t cells;
+    std::size_t width;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerLstm& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(IntegerLstm::X);
+    const Shape& weights = setup.shape(IntegerLstm::RecurrentWeights);
+    p = {layer,           {}, {}, x.count(0, 1), x.count(1, 2), x.count(2), weights.count(0, 1), weights.count(1, 2),
+         weights.count(2)};
+    for (std::size_t i = 0; i < 4 * p.gates + 2; ++i) {
+      const auto factor = static_cast<float>(setup.real(IntegerLstm::Factors, i));
+      if (!(factor >= 0 && factor < 0x1p18F)) {
+        return malformed("factor {} is {}, which is out of range", i, factor);
+      }
+      p.factors[i] = FixedFactor::of(factor);
+      if (i % 4 == 3) {
+        p.factors[i].shift += 12;
+        p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
+      }
+    }
+    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+    return {};
+  }
+
+  [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
+    copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
+    copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
+    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
+    for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
+      std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
+      step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
+           io.output<std::int16_t>(2) + row % p.batch * p.cells);
+      std::copy_n(output, p.width, io.output<std::int8_t>() + row * p.width);
+    }
+  }
+
+ private:
+  using Short = FixedFunctions<std::int16_t>;
+  using Long = FixedPoint<std::int32_t>;
+  static constexpr std::size_t block = 32;
+  enum Gate : std::uint8_t { Forget, Cell, Output, Input };
+
+  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
+    return Short::saturate(Long::saturate(std::int64_t{a} + b));
+  }
+
+  static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
+    return bound > 0 ? std::clamp(x, -bound, bound) : x;
+  }
+
+  static void centre(const std::int8_t* x, std::int64_t zero_point, std::size_t count, std::int16_t* centred) {
+    for (std::size_t i = 0; i < count; ++i) {
+      centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
+    }
+  }
+
+  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+                                            std::int32_t bias) {
+    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
+    const std::size_t whole = count / block * block;
+    auto sum = static_cast<std::uint32_t>(bias);
+    for (std::size_t k = 0; k < whole; ++k) {
+      sum += product(k);
+    }
+    for (std::size_t k = whole; k < count; ++k) {
+      sum += product(k);
+    }
+    return static_cast<std::int32_t>(sum);
+  }
+
+  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  template <class Function>
+  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
+    for (std::size_t first = 0; first < count; first += block) {
+      std::array<std::int32_t, block> wide;
+      std::copy_n(gate + first, block, wide.begin());
+      for (std::int32_t& value : wide) {
+        value = function(Short::wrap(value));
+      }
+      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
+    }
+  }
+
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
+  }
+
+  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
+    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
+  }
+
+  static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
+                        std::int16_t* gate) {
+    const auto count = static_cast<std::int64_t>(p.cells);
+    std::int64_t sum = 0;
+    std::int64_t squares = 0;
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      sum += gate[i];
+      squares += gate[i] * gate[i];
+    }
+    // The mean has 10 more fractional bits than the gate.
+    const std::int64_t mean = sum * 1024 / count;
+    const std::int32_t variance = Long::wrap((squares * ((1 << 20) / count) - mean * mean) / (1 << 20));
+    const FixedFactor spread = inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t scaled = std::int64_t{spread.times(Long::wrap(1024 * gate[i] - mean))} * scales[i] + biases[i];
+      gate[i] = Short::saturate(p.factors[4 * g + 3].times(Long::wrap((scaled + (scaled > 0 ? 512 : -512)) / 1024)));
+    }
+  }
+
+  /// `centred` holds the input and then the previous output.
+  [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
+                                          const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
+    const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
+    const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
+    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
+      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
+      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
+      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
+      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
+      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
+      if (peepholes != nullptr) {
+        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
+      }
+    }
+    if (norm_scales != nullptr && p.cells > 0) {
+      normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
+    }
+    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
+  }
+
+  static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
+    const IntegerLstm& layer = p.layer;
+    const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
+    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
+    const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
+    std::int16_t* hidden = gate(4);
+    std::int16_t* centred = gate(5);
+    centre(x, layer.input_zero_point, p.depth, centred);
+    centre(output, layer.output_zero_point, p.width, centred + p.depth);
+    for (std::size_t g = 0; g < p.gates; ++g) {
+      if (g != Output) {
+        open_gate(p, io, g, centred, cell, gate(g));
+      }
+    }
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int32_t input = p.gates == 4 ? gate(Input)[i] : Short::most - gate(Forget)[i];
+      const std::int16_t kept = Short::wrap(Long::shift_right(gate(Forget)[i] * cell[i], 15));
+      const std::int16_t added = Short::wrap(Long::shift_right(input * gate(Cell)[i], 15 + integer_bits));
+      hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
+    }
+    open_gate(p, io, Output, centred, cell, gate(Output));
+    apply_tanh(hidden, p.cells, integer_bits);
+    const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t stored =
+          to_byte(p.factors[4 * p.gates].times(gate(Output)[i] * hidden[i]) + layer.hidden_zero_point);
+      hidden[i] = static_cast<std::int16_t>(stored - layer.hidden_zero_point);
+      if (projection == nullptr) {
+        output[i] = static_cast<std::int8_t>(stored);
+      }
+    }
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
+    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
+      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
+      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
+      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer_resize.hpp
+// IntegerResize, bit for bit as TFLite's reference computes it: with weights of 10 bits for signed types, and in float
+// for uint8.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+struct IntegerResizeKernel {
+  struct Params {
+    DType type;
+    std::size_t images;
+    std::size_t input_height;
+    std::size_t input_width;
+    std::size_t height;
+    std::size_t width;
+    std::size_t channels;
+  };
+
+  /// The table holds the Taps of each output row, then those of each column.
+  [[gnu::cold]] static Status configure(const IntegerResize& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const Shape& y = setup.output().shape;
+    p = {setup.type(0), x.count(0, 1), x.count(1, 2), x.count(2, 3), y.count(1, 2), y.count(2, 3), x.count(3)};
+    INLAY_TRY_ASSIGN(Taps * taps, setup.allocate_table<Taps>(p.height + p.width));
+    for (std::size_t axis = 1; axis <= 2; ++axis) {
+      for (std::int64_t i = 0; i < y[axis]; ++i) {
+        *taps++ = taps_of(layer.coordinates, p.type, x[axis], y[axis], i);
+      }
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(
+        io, p.images * p.height, 4 * p.width * p.channels, [&](std::size_t line, std::size_t lines, std::size_t) {
+          for (; lines > 0; --lines, ++line) {
+            if (p.type == DType::Int16) {
+              resize_line<std::int16_t, 1>(p, io, line);
+            } else if (p.type == DType::Int8) {
+              (p.channels >= block ? resize_line<std::int8_t, block> : resize_line<std::int8_t, 1>)(p, io, line);
+            } else {
+              (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io, line);
+            }
+          }
+        });
+  }
+
+ private:
+  /// Loops of this fixed length are vectorised at -O2.
+  static constexpr std::size_t block = 16;
+
+  /// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
+  struct Taps {
+    std::uint32_t low;
+    std::uint32_t high;
+    std::int32_t weight;
+    float real_weight;
+  };
+
+  /// Makes a compiler round these products before it adds them, whatever it may fuse elsewhere.
+  template <class T>
+  INLAY_FORCE_INLINE static void settle(T& products) {
+    asm("" : "+m"(products));
+  }
+
+  [[gnu::cold]] static Taps taps_of(Coordinates coordinates, DType type, std::int64_t input, std::int64_t output,
+                                    std::int64_t i) {
+    const bool centred = coordinates == Coordinates::HalfPixel;
+    const std::int64_t inset = coordinates == Coordinates::AlignCorners && output > 1 ? 1 : 0;
+    const auto cell = [&](std::int64_t index) {
+      return static_cast<std::uint32_t>(std::clamp<std::int64_t>(index, 0, input - 1));
+    };
+    if (type == DType::UInt8) {
+      float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) *
+                (static_cast<float>(input - inset) / static_cast<float>(output - inset));
+      settle(x);
+      x -= centred ? 0.5F : 0;
+      const std::uint32_t low = cell(static_cast<std::int64_t>(x));
+      return {low, cell(static_cast<std::int64_t>(std::ceil(x))), 0, x - static_cast<float>(low)};
+    }
+    const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
+    const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
+    return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
+  }
+
+  template <class T, std::size_t Size>
+  static void resize_line(const Params& p, const Operands& io, std::size_t line) {
+    const Taps row = io.table<Taps>()[line % p.height];
+    const Taps* columns = io.table<Taps>() + p.height;
+    const std::size_t channels = p.channels;
+    const T* top = io.input<T>(0) + (line / p.height * p.input_height + row.low) * p.input_width * channels;
+    const T* bottom = io.input<T>(0) + (line / p.height * p.input_height + row.high) * p.input_width * channels;
+    T* y = io.output<T>() + line * p.width * channels;
+    for (const Taps* end = columns + p.width; columns < end; ++columns, y += channels) {
+      const Taps column = *columns;
+      for (std::size_t next = 0; next < channels; next += Size) {
+        const std::size_t first = std::min(next, channels - Size);
+        const std::size_t left = column.low * channels + first;
+        const std::size_t right = column.high * channels + first;
+        const std::array<T, Size> results =
+            blend<T, Size>(row, column, {top + left, bottom + left, top + right, bottom + right});
+        std::memcpy(y + first, results.data(), sizeof results);
+      }
+    }
+  }
+
+  template <class T, std::size_t Size>
+  INLAY_FORCE_INLINE static std::array<T, Size> blend(const Taps& row, const Taps& column,
+                                                      const std::array<const T*, 4>& x) {
+    std::array<T, Size> results;
+    if constexpr (std::is_signed_v<T>) {
+      using Sum = std::conditional_t<sizeof(T) == 1, std::int32_t, std::int64_t>;
+      for (std::size_t c = 0; c < Size; ++c) {
+        const Sum left = x[0][c] * 1024 + (x[1][c] - x[0][c]) * row.weight;
+        const Sum right = x[2][c] * 1024 + (x[3][c] - x[2][c]) * row.weight;
+        const Sum sum = left * 1024 + (right - left) * column.weight;
+        results[c] = static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
+      }
+    } else {
+      float terms[4 * Size];
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 4; ++i) {
+        const float vertical = i % 2 == 1 ? row.real_weight : 1 - row.real_weight;
+        const float horizontal = i >= 2 ? column.real_weight : 1 - column.real_weight;
+        std::array<std::uint8_t, Size> bytes;
+        std::memcpy(bytes.data(), x[i], Size);
+        for (std::size_t c = 0; c < Size; ++c) {
+          terms[i * Size + c] = static_cast<float>(bytes[c]) * vertical * horizontal;
+        }
+      }
+      settle(terms);
+      for (std::size_t c = 0; c < Size; ++c) {
+        const float sum = terms[c] + terms[Size + c] + terms[2 * Size + c] + terms[3 * Size + c];
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is not negative
+        results[c] = static_cast<T>(static_cast<std::int32_t>(sum + 0.5F));
+      }
+    }
+    return results;
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer_softmax.hpp
+// IntegerSoftmax, bit for bit as TFLite's reference computes it: one way for bytes, and another for int16.
+
+#include <bit>
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+struct IntegerSoftmaxKernel {
+  struct Params {
+    DType type;
+    IntegerOutput output;
+    std::size_t rows;
+    std::size_t width;
+    /// For int16: from a difference of inputs to the steps of the table of exponentials.
+    FixedFactor factor;
+  };
+
+  /// The table holds, for bytes, e^-d in Q0 for each difference d; for int16, two curves to interpolate.
+  [[gnu::cold]] static Status configure(const IntegerSoftmax& layer, Setup& setup, Params& p) {
+    const Lanes lanes = Lanes::along(setup.shape(0), -1);
+    const double step = double{layer.beta} * layer.ends.input.scale;
+    p = {setup.type(0), layer.ends.output, lanes.outer, lanes.extent,
+         FixedFactor::of(layer.beta * layer.ends.input.scale / (10.0 / 65535))};
+    INLAY_TRY_ASSIGN(std::int32_t* table, setup.allocate_table<std::int32_t>(p.type == DType::Int16 ? 2 * knots : 256));
+    if (p.type == DType::Int16) {
+      tabulate(table, -span(10), 0, [](double x) { return std::exp(x); });
+      tabulate(table + knots, 0, span(1), [](double x) { return 1 / (1 + x); });
+    } else {
+      // Differences are in Q5, and one that does not fit counts as minus infinity.
+      const FixedFactor to_q5 = FixedFactor::of(step * (1 << 26));
+      for (std::int32_t d = 0; d < 256; ++d) {
+        table[d] = d <= (31 << 26) >> to_q5.shift ? Fixed::exp_of_negative(to_q5.times(-d), 5) : 0;
+      }
+    }
+    setup.request_scratch(0, p.width * sizeof(std::int64_t));
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(io, p.rows, 8 * p.width, [&](std::size_t row, std::size_t rows, std::size_t worker) {
+      auto* values = io.worker_scratch<std::int64_t>(worker);
+      for (; rows > 0; --rows, ++row) {
+        const auto first = static_cast<std::ptrdiff_t>(row * p.width);
+        load_elements(p.type, io.input(0), first, 1, p.width, values);
+        normalize(p, io.table<std::int32_t>(), values);
+        store_elements(p.output.type, io.output(), first, 1, p.width, values);
+      }
+    });
+  }
+
+ private:
+  using Fixed = FixedFunctions<std::int32_t>;
+  using Short = FixedPoint<std::int16_t>;
+  static constexpr std::size_t knots = 513;
+
+  /// What is left of a range once its step is rounded to float, as TFLite's is.
+  static double span(double range) { return 65535.0 * static_cast<float>(range / 65535); }
+
+  /// A function into [0, 1], in Q0 of 16 bits. Each knot is moved to halve the error in the middle of its segment.
+  [[gnu::cold]] static void tabulate(std::int32_t* table, double low, double high, double (*function)(double)) {
+    const double step = (high - low) / (knots - 1);
+    const auto at = [&](std::size_t i, double part) {
+      return function(low + (static_cast<double>(i) + part) * step) * (65536 / span(2));
+    };
+    for (std::size_t i = 0; i < knots; ++i) {
+      const double knot = std::round(at(i, 0));
+      const double error = i + 1 < knots ? std::round((at(i, 1) + knot) / 2) - std::round(at(i, 0.5)) : 0;
+      table[i] = convert_element<std::int16_t>(knot - std::round(error / 2));
+    }
+  }
+
+  static std::int32_t interpolate(const std::int32_t* table, std::int64_t x) {
+    const std::int32_t place = Short::saturate(Fixed::saturate(x)) + 32768;
+    const std::int32_t* knot = table + (place >> 7);
+    return knot[0] + (((knot[1] - knot[0]) * (place & 127) + 64) >> 7);
+  }
+
+  static void normalize(const Params& p, const std::int32_t* table, std::int64_t* values) {
+    const bool wide = p.type == DType::Int16;
+    const std::int64_t largest = *std::max_element(values, values + p.width);
+    std::int64_t sum = 0;
+    for (std::size_t i = 0; i < p.width; ++i) {
+      const auto difference = static_cast<std::int32_t>(largest - values[i]);
+      values[i] = wide ? interpolate(table, std::int64_t{p.factor.times(-difference)} + 32767) : table[difference];
+      sum += wide ? values[i] : (values[i] + 2048) >> 12;
+    }
+    // sum = 2^(size - 1) * (1 + fraction), with the fraction in Q0.
+    const int size = 64 - std::countl_zero(static_cast<std::uint64_t>(sum));
+    const auto fraction = static_cast<std::int32_t>(static_cast<std::uint64_t>(sum) << (65 - size) >> 33);
+    const std::int32_t reciprocal =
+        wide ? interpolate(table + knots, ((std::int64_t{fraction} + (1 << 14)) >> 15) - 32768)
+             : Fixed::reciprocal_of_one_plus(fraction);
+    const int shift = wide ? size - 1 : size + 11 - 8 * static_cast<int>(size_of(p.output.type));
+    const std::int64_t low = p.output.lowest();
+    const std::int64_t high = p.output.highest();
+    for (std::size_t i = 0; i < p.width; ++i) {
+      const std::int64_t share = wide ? values[i] * reciprocal : Fixed::multiply(Fixed::wrap(values[i]), reciprocal);
+      values[i] = std::clamp(((share + (std::int64_t{1} << (shift - 1))) >> shift) + p.output.quantization.zero_point,
+                             low, high);
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/lanes.hpp
+// ArgReduce, TopK and Accumulate: the layers that work along one axis, a lane at a time.
+
+namespace inlay {
+namespace detail {
+
+template <bool Tuned>
+struct ArgReduceKernel {
+  struct Params {
+    ArgReduce layer;
+    DType type;
+    Lanes lanes;
+  };
+
+  [[gnu::cold]] static Status configure(const ArgReduce& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Lanes::along(setup.shape(0), layer.axis)};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
+      for (std::size_t lane = first; lane < first + count; ++lane) {
+        const std::ptrdiff_t start = p.lanes.first(lane);
+        const std::size_t where = Tuned && p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start)
+                                                                    : extreme(p, io.input(0), start);
+        io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
+      }
+    });
+  }
+
+ private:
+  /// As extreme(), with the key and the index in one word, so that a step is a single comparison.
+  static std::size_t extreme_float(const Params& p, const float* x) {
+    const std::uint32_t key_flip = p.layer.largest ? ~0U : 0;
+    const std::uint32_t index_flip = p.layer.last ? ~0U : 0;
+    std::uint64_t least = ~std::uint64_t{0};
+    for (std::uint32_t i = 0; i < p.lanes.extent; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(x[i * p.lanes.inner]);
+      const auto size = static_cast<std::uint32_t>(bits & 0x7fffffff);
+      const auto sign = static_cast<std::uint32_t>(bits >> 31);
+      const std::uint32_t key = size > 0x7f800000U ? ~0U : (size ^ sign) - sign + 0x80000000U;
+      least = std::min(least, std::uint64_t{key ^ key_flip} << 32 | (i ^ index_flip));
+    }
+    return static_cast<std::uint32_t>(least) ^ index_flip;
+  }
+
+  static std::size_t extreme(const Params& p, const void* x, std::ptrdiff_t first) {
+    std::array<std::uint64_t, wide_chunk> keys;
+    std::uint64_t least = ~std::uint64_t{0};
+    std::size_t where = 0;
+    for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
+      load_keys(p.type, x, first + static_cast<std::ptrdiff_t>(done) * p.lanes.step(), p.lanes.step(), size,
+                p.layer.largest, keys.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        where = (p.layer.last ? keys[i] <= least : keys[i] < least) ? done + i : where;
+        least = std::min(least, keys[i]);
+      }
+    }
+    return where;
+  }
+};
+
+struct TopKKernel {
+  struct Params {
+    bool largest;
+    DType type;
+    Lanes from;
+    Lanes to;
+  };
+
+  [[gnu::cold]] static Status configure(const TopK& layer, Setup& setup, Params& p) {
+    p = {layer.largest, setup.type(0), Lanes::along(setup.shape(0), layer.axis),
+         Lanes::along(setup.output().shape, layer.axis)};
+    setup.request_scratch(0, p.from.extent * (sizeof(std::uint64_t) + sizeof(std::size_t)));
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t extent = p.from.extent;
+    const std::size_t bytes = size_of(p.type);
+    io.parallel(p.from.count(), std::uint64_t{16} * p.from.count() * extent, [&](std::size_t lane, std::size_t worker) {
+      auto* keys = io.worker_scratch<std::uint64_t>(worker);
+      auto* order = reinterpret_cast<std::size_t*>(keys + extent);
+      load_keys(p.type, io.input(0), p.from.first(lane), p.from.step(), extent, p.largest, keys);
+      sort_all_rows(keys, 1, order, extent, p.to.extent);
+      const auto source = static_cast<std::size_t>(p.from.first(lane));
+      auto target = static_cast<std::size_t>(p.to.first(lane));
+      for (std::size_t i = 0; i < p.to.extent; ++i, target += p.to.inner) {
+        std::memcpy(io.output<std::byte>() + target * bytes,
+                    io.input<std::byte>(0) + (source + order[i] * p.from.inner) * bytes, bytes);
+        io.output<std::int64_t>(1)[target] = static_cast<std::int64_t>(order[i]);
+      }
+    });
+  }
+};
+
+struct AccumulateKernel {
+  struct Params {
+    Accumulate layer;
+    DType type;
+    Lanes lanes;
+  };
+
+  [[gnu::cold]] static Status configure(const Accumulate& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Lanes::along(setup.shape(0), setup.integer(1))};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const ReduceOp op = p.layer.product ? ReduceOp::Product : ReduceOp::Sum;
+    const std::ptrdiff_t step = p.layer.reverse ? -p.lanes.step() : p.lanes.step();
+    const std::ptrdiff_t start = p.layer.reverse ? p.lanes.step() * static_cast<std::ptrdiff_t>(p.lanes.extent - 1) : 0;
+    visit_wide(p.type, [&]<class Wide>(Wide) {
+      std::array<Wide, wide_chunk> chunk;
+      for (std::size_t lane = 0; lane < p.lanes.count(); ++lane) {
+        Wide total = p.layer.product ? 1 : 0;
+        for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
+          const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
+          const std::ptrdiff_t first = p.lanes.first(lane) + start + static_cast<std::ptrdiff_t>(done) * step;
+          load_elements(p.type, io.input(0), first, step, size, chunk.data());
+          for (std::size_t i = 0; i < size; ++i) {
+            const Wide before = std::exchange(total, combine(op, total, chunk[i]));
+            chunk[i] = p.layer.exclusive ? before : total;
+          }
+          store_elements(p.type, io.output(), first, step, size, chunk.data());
+        }
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel<Backend::tuned> {};
+
+template <class Backend>
+struct Kernel<TopK, Backend> : detail::TopKKernel {};
+
+template <class Backend>
+struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/layer_norm.hpp
+// The LayerNorm kernel. It takes the mean first and the deviations after, which stays accurate far from zero.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<LayerNorm, Backend> {
+  struct Params {
+    LayerNorm layer;
+    DType type;
+    std::size_t rows;
+    std::size_t columns;
+    bool vectorised;
+  };
+
+  static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),
+         Backend::tuned && setup.type(0) == DType::Float32};
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
+      p.vectorised ? run_row(p, io, row * p.columns) : run_plain(p, io, row * p.columns);
+    });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+
+  /// The mean of x - centre, or of its square. Long rows are summed in pieces, to bound the rounding error.
+  template <bool Squared>
+  static float mean_of(const float* x, std::size_t count, float centre) {
+    constexpr std::size_t step = 2 * V::lanes;
+    const auto add = [centre](Float sum, const float* from) {
+      const Float deviation = V::load(from) - V::splat(centre);
+      return Squared ? V::fma(deviation, deviation, sum) : sum + deviation;
+    };
+    double total = 0;
+    std::size_t i = 0;
+    while (i + step <= count) {
+      Float even = V::splat(0);
+      Float odd = even;
+      for (const std::size_t end = std::min(count, i + 64 * step); i + step <= end; i += step) {
+        even = add(even, x + i);
+        odd = add(odd, x + i + V::lanes);
+      }
+      total += V::sum(even + odd);
+    }
+    for (; i < count; ++i) {
+      total += Squared ? (x[i] - centre) * (x[i] - centre) : x[i] - centre;
+    }
+    return static_cast<float>(total / static_cast<double>(count));
+  }
+
+  static void run_row(const Params& p, const Operands& io, std::size_t first) {
+    const float* x = io.input<float>(0) + first;
+    const float* scale = io.input<float>(1);
+    const float* bias = io.input<float>(2);
+    float* output = io.output<float>() + first;
+    const std::size_t count = p.columns;
+    const float mean = p.layer.subtract_mean ? mean_of<false>(x, count, 0) : 0;
+    const float factor = 1 / std::sqrt(mean_of<true>(x, count, mean) + p.layer.epsilon);
+    std::size_t i = 0;
+    for (; i + V::lanes <= count; i += V::lanes) {
+      const Float normal = (V::load(x + i) - V::splat(mean)) * V::splat(factor);
+      V::store(output + i, V::fma(normal, scale != nullptr ? V::load(scale + i) : V::splat(1),
+                                  bias != nullptr ? V::load(bias + i) : V::splat(0)));
+    }
+    for (; i < count; ++i) {
+      output[i] = (x[i] - mean) * factor * (scale != nullptr ? scale[i] : 1) + (bias != nullptr ? bias[i] : 0);
+    }
+  }
+
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
+    const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
+      return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
+    };
+    const auto count = static_cast<double>(p.columns);
+    double mean = 0;
+    for (std::size_t i = 0; p.layer.subtract_mean && i < p.columns; ++i) {
+      mean += element(0, first + i) / count;
+    }
+    double variance = 0;
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      variance += std::pow(element(0, first + i) - mean, 2) / count;
+    }
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      const double normal = (element(0, first + i) - mean) / std::sqrt(variance + p.layer.epsilon);
+      detail::store_element(p.type, io.output(), first + i, normal * element(1, i, 1) + element(2, i));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/lookup.hpp
+// Lookup.
+
+namespace inlay {
+namespace detail {
+
+struct LookupKernel {
+  struct Params {
+    std::size_t count;
+    std::size_t input_bytes;
+    std::size_t entry_bytes;
+    /// Turns the bits of an input into its place in the table.
+    std::uint16_t sign_bit;
+  };
+
+  [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
+         static_cast<std::uint16_t>(-lowest_stored(setup.type(0)))};
+    setup.allow_in_place(0);
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (p.input_bytes + p.entry_bytes > 2) {
+      for (std::size_t i = 0; i < p.count; ++i) {
+        const auto place = static_cast<std::size_t>(
+            (p.input_bytes == 1 ? io.input<std::uint8_t>(0)[i] : io.input<std::uint16_t>(0)[i]) ^ p.sign_bit);
+        if (p.entry_bytes == 1) {
+          io.output<std::uint8_t>()[i] = io.input<std::uint8_t>(1)[place];
+        } else {
+          io.output<std::uint16_t>()[i] = io.input<std::uint16_t>(1)[place];
+        }
+      }
+      return;
+    }
+    std::array<std::uint8_t, 256> by_bits;
+    std::memcpy(by_bits.data() + p.sign_bit, io.input(1), 128);
+    std::memcpy(by_bits.data() + (128 - p.sign_bit), io.input<std::uint8_t>(1) + 128, 128);
+    // A change between int8 and uint8, with which many models begin and end, only adds a constant.
+    std::uint8_t strays = 0;
+    for (std::size_t i = 0; i < by_bits.size(); ++i) {
+      strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
+    }
+    parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
+      map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first, io.output<std::uint8_t>() + first,
+                count);
+    });
+  }
+
+ private:
+  static void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y,
+                        std::size_t count) {
+    constexpr std::size_t block = 32;
+    const std::uint8_t offset = table[0];
+    for (; adds && count >= block; count -= block, x += block, y += block) {
+      std::array<std::uint8_t, block> bytes;
+      for (std::size_t i = 0; i < block; ++i) {
+        bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
+      }
+      std::memcpy(y, bytes.data(), block);
+    }
+    for (; count >= 8; count -= 8, x += 8, y += 8) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 8; ++i) {
+        y[i] = table[x[i]];
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      y[i] = table[x[i]];
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Lookup, Backend> : detail::LookupKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/lrn.hpp
+// Lrn.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Lrn, Backend> {
+  struct Params {
+    /// With its window cut down to the channels.
+    Lrn layer;
+    DType type;
+    std::size_t pixels;
+    std::size_t channels;
+  };
+
+  [[gnu::cold]] static Status configure(const Lrn& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    p = {layer, setup.type(0), x.count(0, x.rank() - 1), x.count(x.rank() - 1)};
+    p.layer.before = std::min(layer.before, x.back() - 1);
+    p.layer.after = std::min(layer.after, x.back() - 1);
+    setup.request_scratch(0, 2 * p.channels * sizeof(double));
+    if (by_roots(p)) {
+      setup.name_kernel("roots");
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::parallel_pieces(
+        io, p.pixels, 16 * p.channels, [&](std::size_t first, std::size_t count, std::size_t worker) {
+          for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
+            if (by_roots(p)) {
+              tuned_pixel(p, io.input<float>(0) + at, io.output<float>() + at, io.worker_scratch<float>(worker));
+            } else {
+              plain_pixel(p, io, at, io.worker_scratch<double>(worker));
+            }
+          }
+        });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  /// The two exponents that models use need no pow().
+  static bool by_roots(const Params& p) {
+    return Backend::tuned && p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
+  }
+
+  static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
+    const auto before = static_cast<std::size_t>(p.layer.before);
+    const auto after = static_cast<std::size_t>(p.layer.after);
+    std::fill_n(padded, before, 0.0F);
+    detail::multiply_rows<V>(padded + before, p.channels, x, x);
+    std::fill_n(padded + before + p.channels, after, 0.0F);
+    const float* sums = padded;
+    for (std::size_t shift = 1; shift <= before + after; ++shift, sums = y) {
+      detail::add_rows<V>(y, p.channels, sums, padded + shift);
+    }
+    const auto scaled = [layer = p.layer](auto value, auto sum) {
+      const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
+      return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
+    };
+    detail::map_rows<V>(y, p.channels, scaled, x, sums);
+  }
+
+  static void plain_pixel(const Params& p, const Operands& io, std::size_t first, double* x) {
+    detail::load_elements(p.type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, p.channels, x);
+    for (std::size_t c = 0; c < p.channels; ++c) {
+      const std::size_t end = std::min(c + static_cast<std::size_t>(p.layer.after) + 1, p.channels);
+      double sum = 0;
+      for (std::size_t i = c - std::min(c, static_cast<std::size_t>(p.layer.before)); i < end; ++i) {
+        sum += x[i] * x[i];
+      }
+      const double divisor = std::pow(p.layer.bias + p.layer.alpha * sum, p.layer.beta);
+      detail::store_element(p.type, io.output(), first + c, x[c] / divisor);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/matmul.hpp
+// The MatMul kernel: the packed GEMM for float32, and plain loops for the other types.
+
+namespace inlay {
+namespace detail {
+
+/// A MatMul on static shapes. Strides are in elements.
+struct MatMulPlan {
+  struct Factor {
+    Dims batch_strides;
+    /// Between rows of a or columns of b, and along the depth.
+    std::size_t outer_stride;
+    std::size_t depth_stride;
+  };
+
+  DType type;
+  Shape batch;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t depth;
+  Factor a;
+  Factor b;
+
+  [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
+    const MatMul::Side left = layer.left(setup.shape(0));
+    const MatMul::Side right = layer.right(setup.shape(1));
+    const Shape batch = *broadcast(left.batch, right.batch);
+    const auto factor = [&](const MatMul::Side& side, bool depth_is_last) {
+      Factor result{broadcast_strides(side.batch, batch.rank()),
+                    static_cast<std::size_t>(depth_is_last ? side.inner : 1),
+                    static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
+      for (std::int64_t& stride : result.batch_strides) {
+        stride *= side.outer * side.inner;
+      }
+      return result;
+    };
+    return {setup.type(0),
+            batch,
+            static_cast<std::size_t>(left.outer),
+            static_cast<std::size_t>(right.outer),
+            static_cast<std::size_t>(left.inner),
+            factor(left, !layer.transpose_a),
+            factor(right, layer.transpose_b)};
+  }
+
+  /// Where the factor's matrix for output matrix `index` begins.
+  [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
+    std::size_t first = 0;
+    for (std::size_t axis = batch.rank(); axis-- > 0; index /= static_cast<std::size_t>(batch[axis])) {
+      first += index % static_cast<std::size_t>(batch[axis]) * static_cast<std::size_t>(factor.batch_strides[axis]);
+    }
+    return first;
+  }
+};
+
+/// Integers wrap, so one unsigned version serves them all.
+template <class Wide>
+[[gnu::noinline]] void plain_matmul(const MatMulPlan& p, const Operands& io) {
+  std::array<Wide, wide_chunk> left;
+  std::array<Wide, wide_chunk> right;
+  for (std::size_t line = 0; line < p.batch.count() * p.rows; ++line) {
+    const std::size_t a = p.offset(p.a, line / p.rows) + line % p.rows * p.a.outer_stride;
+    const std::size_t b = p.offset(p.b, line / p.rows);
+    for (std::size_t column = 0; column < p.columns; ++column) {
+      Wide sum = 0;
+      for (std::size_t k = 0; k < p.depth; k += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, p.depth - k);
+        const auto load = [&](std::size_t input, std::size_t first, std::size_t step, Wide* chunk) {
+          load_elements(p.type, io.input(input), static_cast<std::ptrdiff_t>(first + k * step),
+                        static_cast<std::ptrdiff_t>(step), size, chunk);
+        };
+        load(0, a, p.a.depth_stride, left.data());
+        load(1, b + column * p.b.outer_stride, p.b.depth_stride, right.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          sum += left[i] * right[i];
+        }
+      }
+      store_element(p.type, io.output(), line * p.columns + column, sum);
+    }
+  }
+}
+
+inline void plain_matmul(const MatMulPlan& plan, const Operands& io) {
+  is_float(plan.type) ? plain_matmul<double>(plan, io) : plain_matmul<std::uint64_t>(plan, io);
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<MatMul, Backend> {
+  struct Params {
+    detail::MatMulPlan plan;
+    detail::Blocking blocking;
+  };
+
+  static Status configure(const MatMul& layer, Setup& setup, Params& params) {
+    const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
+    if (p.type == DType::Float32) {
+      params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);
+      const std::size_t floats =
+          detail::packed_gemm_size(V::tiles, p.columns, p.depth) + (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
+                           : setup.request_scratch(0, floats * sizeof(float));
+      setup.name_kernel("gemm");
+    }
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const detail::MatMulPlan& p = params.plan;
+    if (p.type != DType::Float32) {
+      return detail::plain_matmul(p, io);
+    }
+    if (p.batch.count() == 1) {
+      return detail::multiply<V>(params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+    }
+    io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
+      detail::multiply<V>(params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+    });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  /// Packs b, and copies a if its rows are not contiguous.
+  [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
+                                                         std::size_t index, float* scratch) {
+    detail::pack_gemm(V::tiles, p.columns, p.depth,
+                      {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
+    const float* a = io.input<float>(0) + p.offset(p.a, index);
+    if (p.a.depth_stride != 1) {
+      float* rows = scratch + detail::packed_gemm_size(V::tiles, p.columns, p.depth);
+      for (std::size_t row = 0; row < p.rows; ++row) {
+        for (std::size_t k = 0; k < p.depth; ++k) {
+          rows[row * p.depth + k] = a[k * p.a.depth_stride + row];
+        }
+      }
+      a = rows;
+    }
+    return {a, p.depth, scratch, io.output<float>() + index * p.rows * p.columns, p.columns};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/numerical.hpp
+// Determinants and the discrete Fourier transform.
+
+namespace inlay {
+
+/// Inputs: x [..., M, M]. Output: [...].
+struct Determinant {
+  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
+      return detail::malformed("the input {} does not hold square matrices", shape);
+    }
+    shape.pop_back();
+    shape.pop_back();
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
+struct Fourier {
+  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
+
+  bool inverse = false;
+
+  void fields(Fields& field) { field(1, "inverse", inverse); }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    shape.back() = 2;
+    INLAY_TRY(in.expect_shape(0, "the input", shape));
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/numerical.hpp
+// The kernels of Determinant and Fourier. Both compute in double, whatever the type.
+
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace inlay {
+namespace detail {
+
+struct DeterminantKernel {
+  struct Params {
+    DType type;
+    std::size_t matrices, size;
+  };
+
+  [[gnu::cold]] static Status configure(const Determinant& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.type(0), setup.output().count(), static_cast<std::size_t>(setup.shape(0).back())};
+    setup.request_scratch(p.size * p.size * sizeof(double));
+    return {};
+  }
+
+  /// Gaussian elimination with partial pivoting.
+  static double eliminate(double* a, std::size_t n) {
+    double determinant = 1;
+    for (std::size_t k = 0; k < n && determinant != 0; ++k) {
+      std::size_t pivot = k;
+      for (std::size_t row = k + 1; row < n; ++row) {
+        pivot = std::fabs(a[row * n + k]) > std::fabs(a[pivot * n + k]) ? row : pivot;
+      }
+      if (pivot != k) {
+        std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
+        determinant = -determinant;
+      }
+      determinant *= a[k * n + k];
+      for (std::size_t row = k + 1; row < n && determinant != 0; ++row) {
+        const double factor = a[row * n + k] / a[k * n + k];
+        for (std::size_t column = k + 1; column < n; ++column) {
+          a[row * n + column] -= factor * a[k * n + column];
+        }
+      }
+    }
+    return determinant;
+  }
+
+  static void run(const Params& p, const Operands& operands) {
+    auto* matrix = operands.scratch<double>();
+    const std::size_t cells = p.size * p.size;
+    for (std::size_t i = 0; i < p.matrices; ++i) {
+      load_elements(p.type, operands.input(0), static_cast<std::ptrdiff_t>(i * cells), 1, cells, matrix);
+      store_element(p.type, operands.output(), i, eliminate(matrix, p.size));
+    }
+  }
+};
+
+/// Stockham's algorithm, one pass for each prime factor: the cost is the length times the sum of its factors.
+struct FourierKernel {
+  struct Params {
+    DType type;
+    std::size_t signals, length;
+  };
+
+  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    p = {setup.type(0), x.count(0, x.rank() - 2), static_cast<std::size_t>(x[x.rank() - 2])};
+    INLAY_TRY_ASSIGN(double* roots, setup.allocate_table<double>(2 * p.length));
+    for (std::size_t k = 0; k < p.length; ++k) {
+      const double angle =
+          (layer.inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(k) / static_cast<double>(p.length);
+      roots[2 * k] = std::cos(angle);
+      roots[2 * k + 1] = std::sin(angle);
+    }
+    setup.request_scratch(0, 4 * p.length * sizeof(double));
+    return {};
+  }
+
+  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
+  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
+                      std::size_t rest) {
+    const std::size_t length = done * radix * rest;
+    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
+      const double* source = in + 2 * (k % done) * radix * rest;
+      std::copy_n(source, 2 * rest, out);
+      for (std::size_t q = 1, root = 0; q < radix; ++q) {
+        source += 2 * rest;
+        root += k * rest;
+        root -= root >= length ? length : 0;
+        const double real = roots[2 * root];
+        const double imaginary = roots[2 * root + 1];
+        for (std::size_t j = 0; j < 2 * rest; j += 2) {
+          out[j] += real * source[j] - imaginary * source[j + 1];
+          out[j + 1] += real * source[j + 1] + imaginary * source[j];
+        }
+      }
+    }
+  }
+
+  static void run(const Params& p, const Operands& operands) {
+    operands.parallel(p.signals, p.signals * p.length * 64, [&](std::size_t signal, std::size_t worker) {
+      auto* current = operands.worker_scratch<double>(worker);
+      double* next = current + 2 * p.length;
+      const auto first = static_cast<std::ptrdiff_t>(2 * signal * p.length);
+      load_elements(p.type, operands.input(0), first, 1, 2 * p.length, current);
+      for (std::size_t rest = p.length, radix = 2; rest > 1; ++radix) {
+        for (; rest % radix == 0; rest /= radix) {
+          combine(current, next, operands.table<double>(), p.length / rest, radix, rest / radix);
+          std::swap(current, next);
+        }
+      }
+      store_elements(p.type, operands.output(), first, 1, 2 * p.length, current);
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
+
+template <class Backend>
+struct Kernel<Fourier, Backend> : detail::FourierKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/micro/transpose.hpp
+// Transposing matrices. Four-byte elements of any type pass through as floats, which leaves every bit pattern as it is.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// to[row * to_step + column] = from[column * from_step + row]
+struct Transposition {
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t from_step;
+  std::size_t to_step;
+};
+
+/// Needs at least V::lanes rows and columns. A last block that would not fit overlaps the one before it.
+template <class V>
+void transpose_blocks(const Transposition& shape, float* to, const float* from) {
+  // A band's source lines stay in L1 from one block of rows to the next.
+  constexpr std::size_t band = 32;
+  const auto [rows, columns, from_step, to_step] = shape;
+  for (std::size_t first = 0; first < columns; first += band) {
+    for (std::size_t r = 0; r < rows; r += V::lanes) {
+      const std::size_t row = std::min(r, rows - V::lanes);
+      for (std::size_t c = first; c < std::min(first + band, columns); c += V::lanes) {
+        const std::size_t column = std::min(c, columns - V::lanes);
+        std::array<typename V::Float, V::lanes> block;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          block[i] = V::load(from + (column + i) * from_step + row);
+        }
+        V::transpose(block);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          V::store(to + (row + i) * to_step + column, block[i]);
+        }
+      }
+    }
+  }
+}
+
+/// For a side of only `Ways` elements, such as colour channels, that are adjacent in the target (`Merges`) or the
+/// source. The other side needs at least V::lanes. Compilers turn the fixed loops into shuffles, even at -O2.
+template <class V, std::size_t Ways, bool Merges>
+void transpose_narrow(const Transposition& shape, float* to, const float* from) {
+  const std::size_t length = Merges ? shape.rows : shape.columns;
+  const std::size_t step = Merges ? shape.from_step : shape.to_step;
+  for (std::size_t next = 0; next < length; next += V::lanes) {
+    const std::size_t first = std::min(next, length - V::lanes);
+    std::array<std::array<float, V::lanes>, Ways> planes;
+    INLAY_UNROLL
+    for (std::size_t way = 0; way < (Merges ? Ways : 0); ++way) {
+      V::store(planes[way].data(), V::load(from + way * step + first));
+    }
+    for (std::size_t i = 0; i < V::lanes; ++i) {
+      INLAY_UNROLL
+      for (std::size_t way = 0; way < Ways; ++way) {
+        if constexpr (Merges) {
+          to[(first + i) * Ways + way] = planes[way][i];
+        } else {
+          planes[way][i] = from[(first + i) * Ways + way];
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t way = 0; way < (Merges ? 0 : Ways); ++way) {
+      V::store(to + way * step + first, V::load(planes[way].data()));
+    }
+  }
+}
+
+/// Three planes of bytes, `step` apart, into pixels. Compilers vectorise the loop over whole blocks even at -O2.
+[[gnu::noinline]] inline void merge_byte_planes(std::byte* __restrict to, const std::byte* __restrict from,
+                                                std::ptrdiff_t step, std::size_t count) {
+  const std::size_t whole = count / 32 * 32;
+  const std::byte* second = from + step;
+  const std::byte* third = second + step;
+  for (std::size_t i = 0; i < whole; ++i) {
+    to[3 * i] = from[i];
+    to[3 * i + 1] = second[i];
+    to[3 * i + 2] = third[i];
+  }
+  for (std::size_t i = 3 * whole; i < 3 * count; ++i) {
+    to[i] = (from + i / 3)[static_cast<std::ptrdiff_t>(i % 3) * step];
+  }
+}
+
+using Transposer = void (*)(const Transposition&, float*, const float*);
+
+/// Null if no vector version fits the shape.
+template <class V>
+Transposer choose_transposer(const Transposition& shape) {
+  if (shape.rows >= V::lanes && shape.columns >= V::lanes) {
+    return transpose_blocks<V>;
+  }
+  const bool merges = shape.rows >= V::lanes && shape.to_step == shape.columns;
+  if (!merges && (shape.columns < V::lanes || shape.from_step != shape.rows)) {
+    return nullptr;
+  }
+  switch (merges ? shape.columns : shape.rows) {
+    case 2: return merges ? transpose_narrow<V, 2, true> : transpose_narrow<V, 2, false>;
+    case 3: return merges ? transpose_narrow<V, 3, true> : transpose_narrow<V, 3, false>;
+    case 4: return merges ? transpose_narrow<V, 4, true> : transpose_narrow<V, 4, false>;
+    default: return nullptr;
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/strided_copy.hpp
+// StridedCopy: the one engine behind the layers that only rearrange or repeat elements.
+
+namespace inlay::detail {
+
+/// Copies one plane of items for each position of a walk. Steps are in bytes: first the source's, then the target's.
+struct StridedCopy {
+  Walk planes{};
+  WalkAxis rows{};
+  WalkAxis columns{};
+  std::size_t item_bytes = 0;
+  std::ptrdiff_t source_origin = 0;
+  /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
+  bool transposes = false;
+
+  /// `walk` lists the target's axes in order. Untuned, it copies element by element.
+  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes, bool tuned) {
+    StridedCopy copy{.planes = walk, .item_bytes = element_bytes};
+    Walk& planes = copy.planes;
+    const auto element = static_cast<std::ptrdiff_t>(element_bytes);
+    if (tuned && planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
+      copy.item_bytes *= planes.pop().extent;
+    }
+    copy.columns = planes.pop();
+    // Where the source is contiguous along another axis, that one gives the rows, so that both sides use whole lines.
+    const auto item = static_cast<std::ptrdiff_t>(copy.item_bytes);
+    for (std::size_t i = 0; tuned && i + 1 < planes.rank; ++i) {
+      if (planes.axes[i].steps[0] == item && item < 64) {
+        std::swap(planes.axes[i], planes.axes[i + 1]);
+      }
+    }
+    copy.rows = planes.pop();
+    copy.transposes = tuned && element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 &&
+                      copy.columns.steps[0] > 0;
+    return copy;
+  }
+
+  [[nodiscard]] Transposition transposition() const {
+    return {rows.extent, columns.extent, static_cast<std::size_t>(columns.steps[0]) / 4,
+            static_cast<std::size_t>(rows.steps[1]) / 4};
+  }
+
+  /// `transposer` may be null.
+  [[gnu::noinline]] void run(const Operands& io, std::byte* to, const std::byte* from, Transposer transposer) const {
+    const std::size_t plane_bytes = rows.extent * columns.extent * item_bytes;
+    // Threads share a large plane by its longer side, in bands that stay wide enough for the transposer.
+    const bool by_rows = rows.extent > columns.extent;
+    const std::size_t length = by_rows ? rows.extent : columns.extent;
+    const std::size_t bands = std::max<std::size_t>(std::min(plane_bytes >> 17, length / 64), 1);
+    const std::size_t band_length = length / bands / 16 * 16;
+    parallel_pieces(io, planes.count() * bands, plane_bytes / bands, [&](std::size_t first, std::size_t count, auto) {
+      StridedCopy::Plane plane{rows, columns, transposition()};
+      const WalkAxis& cut = by_rows ? rows : columns;
+      // With several bands, a piece is exactly one of them.
+      const std::size_t start = first % bands * band_length;
+      const std::size_t size = first % bands + 1 == bands ? length - start : band_length;
+      (by_rows ? plane.rows : plane.columns).extent = size;
+      (by_rows ? plane.transposition.rows : plane.transposition.columns) = size;
+      for (Cursor at(planes, first / bands, count); at; at.advance()) {
+        const std::byte* source = from + source_origin + at[0] + static_cast<std::ptrdiff_t>(start) * cut.steps[0];
+        std::byte* target = to + at[1] + static_cast<std::ptrdiff_t>(start) * cut.steps[1];
+        if (transposer != nullptr) {
+          transposer(plane.transposition, reinterpret_cast<float*>(target), reinterpret_cast<const float*>(source));
+        } else {
+          copy_plane(plane, target, source);
+        }
+      }
+    });
+  }
+
+ private:
+  struct Plane {
+    WalkAxis rows;
+    WalkAxis columns;
+    Transposition transposition;
+  };
+
+  void copy_plane(const Plane& plane, std::byte* to, const std::byte* from) const {
+    const auto item = static_cast<std::ptrdiff_t>(item_bytes);
+    if (plane.columns.extent >= 32 && columns.steps == places(0, item)) {
+      for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(plane.rows.extent); ++row) {
+        repeat_item(to + row * rows.steps[1], from + row * rows.steps[0], item_bytes, plane.columns.extent);
+      }
+      return;
+    }
+    if (item == 1 && plane.columns.extent == 3 && columns.steps[1] == 1 && rows.steps == places(1, 3)) {
+      merge_byte_planes(to, from, columns.steps[0], plane.rows.extent);
+      return;
+    }
+    // The inner loop takes the rows if the columns are too few to repay it. In a transposition, it takes so few items
+    // at a time that their cache lines last until the next pass.
+    const bool swaps = plane.columns.extent < 8 && plane.rows.extent > plane.columns.extent;
+    const WalkAxis& inner = swaps ? plane.rows : plane.columns;
+    const WalkAxis& outer = swaps ? plane.columns : plane.rows;
+    const std::size_t strip = swaps || rows.steps[0] == item ? 128 : inner.extent;
+    for (std::size_t done = 0; done < inner.extent; done += strip) {
+      const auto skipped = static_cast<std::ptrdiff_t>(done);
+      copy_items(to + skipped * inner.steps[1], from + skipped * inner.steps[0], item_bytes,
+                 {std::min(strip, inner.extent - done), inner.steps}, outer);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/slice.hpp
+// Slice: a strided box of a tensor. Negative steps also reverse it.
+
+#include <array>
+
+namespace inlay {
+namespace detail {
+
+/// The axes in input i, or the first `count` ones if it is left out.
+inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t count) {
+  const std::size_t rank = in.shape(0).rank();
+  if (count > rank) {
+    return malformed("{} axes are listed for a tensor of rank {}", count, rank);
+  }
+  return in.has(i) ? resolve_axes(in.ints(i), rank) : axis_range(0, count);
+}
+
+}  // namespace detail
+
+/// Inputs: x, starts, ends, axes?, steps?. Bounds are as in Python: negative from the end, and clamped.
+struct Slice {
+  static constexpr LayerTraits traits{.id = 26, .name = "Slice", .inputs = {3, 5}, .shape_inputs = 0b11110};
+
+  /// For every axis of the input.
+  struct Box {
+    Dims starts;
+    Dims steps;
+    Shape shape;
+  };
+
+  /// Needs the axes to be absent_or_known, and their number to be static.
+  static Result<Box> box(const Inputs& in) {
+    const Shape& x = in.shape(0);
+    Box result{Dims::filled(x.rank(), 0), Dims::filled(x.rank(), 1), x};
+    INLAY_TRY_ASSIGN(const Dims axes, detail::listed_axes(in, 3, in.shape(in.has(3) ? 3 : 1).count()));
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const auto axis = static_cast<std::size_t>(axes[i]);
+      const std::int64_t extent = x[axis];
+      if (extent == dynamic || !in.known(1) || !in.known(2) || !in.absent_or_known(4)) {
+        result.shape[axis] = dynamic;
+        continue;
+      }
+      const std::int64_t step = in.has(4) ? std::clamp(in.integer(4, i), -max_extent, max_extent) : 1;
+      if (step == 0) {
+        return detail::malformed("the step on axis {} is 0", axis);
+      }
+      const auto wrapped = [&](std::size_t input) {
+        return in.integer(input, i) + (in.integer(input, i) < 0 ? extent : 0);
+      };
+      const std::int64_t last = step > 0 ? extent : extent - 1;
+      const std::int64_t start = std::min(std::max<std::int64_t>(wrapped(1), 0), last);
+      const std::int64_t end = std::min(std::max<std::int64_t>(wrapped(2), step > 0 ? 0 : -1), last);
+      const std::int64_t distance = std::max<std::int64_t>(step > 0 ? end - start : start - end, 0);
+      result.starts[axis] = start;
+      result.steps[axis] = step;
+      result.shape[axis] = detail::divide_up(distance, step > 0 ? step : -step);
+    }
+    return result;
+  }
+
+  static Status infer_shapes(Inference& in) {
+    constexpr std::array roles{"", "the list of starts", "the list of ends", "the list of axes", "the list of steps"};
+    const std::int64_t count = in.shape(in.has(3) ? 3 : 1).product();
+    for (std::size_t i = 1; i < roles.size(); ++i) {
+      INLAY_TRY(in.expect_integer(i, roles[i]));
+      INLAY_TRY(in.expect_count(i, roles[i], count));
+    }
+    if (!in.absent_or_known(3) || count == dynamic) {
+      return in.yield(Shape::of_rank(in.shape(0).rank()));
+    }
+    INLAY_TRY_ASSIGN(const Box cut, box(in));
+    return in.yield(cut.shape);
+  }
+
+  static Ints infer_elements(const Inputs& in) {
+    const Ints source = in.ints(0);
+    Ints elements;
+    if (in.shape(0).rank() == 1 && !source.overflowed() && in.absent_or_known(3)) {
+      const Result<Box> cut = box(in);
+      for (std::int64_t i = 0; cut && i < cut->shape[0]; ++i) {
+        elements.push_back(source[static_cast<std::size_t>(cut->starts[0] + i * cut->steps[0])]);
+      }
+    }
+    return elements;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/pad.hpp
+// Pad: a border around a tensor.
+
+namespace inlay {
+
+enum class PadMode : std::uint8_t {
+  Constant,
+  Edge,       ///< a a | a b c
+  Reflect,    ///< c b | a b c
+  Symmetric,  ///< b a | a b c
+  Wrap,       ///< b c | a b c
+};
+
+constexpr const char* enum_names(PadMode /*tag*/) { return "Constant Edge Reflect Symmetric Wrap"; }
+
+/// Inputs: x, pads (all beginnings, then all ends), value? (one element; 0 if left out), axes? (all if left out).
+/// A negative pad crops, and does so before the rest is added.
+struct Pad {
+  static constexpr LayerTraits traits{.id = 27, .name = "Pad", .inputs = {2, 4}, .shape_inputs = 0b1010};
+
+  PadMode mode = PadMode::Constant;
+
+  void fields(Fields& field) { field(1, "mode", mode); }
+
+  /// For every axis of the input.
+  struct Border {
+    Dims begin;
+    Dims end;
+  };
+
+  /// Needs the pads and the axes to be absent_or_known.
+  static Result<Border> border(const Inputs& in) {
+    const std::size_t rank = in.shape(0).rank();
+    INLAY_TRY_ASSIGN(const Dims axes, detail::listed_axes(in, 3, rank));
+    const Ints pads = in.ints(1);
+    const auto fits = [](std::int64_t pad) { return pad >= -max_extent && pad <= max_extent; };
+    if (in.shape(1).count() != 2 * axes.size() || !std::all_of(pads.begin(), pads.end(), fits)) {
+      return detail::malformed("the pads are {}, expected {} numbers within {}", pads, 2 * axes.size(), max_extent);
+    }
+    Border result{Dims::filled(rank, 0), Dims::filled(rank, 0)};
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      result.begin[static_cast<std::size_t>(axes[i])] = pads[i];
+      result.end[static_cast<std::size_t>(axes[i])] = pads[axes.size() + i];
+    }
+    return result;
+  }
+
+  static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_integer(1, "the list of pads"));
+    INLAY_TRY(in.expect_type(2, "the padding value", in.type(0)));
+    return in.expect_integer(3, "the list of axes");
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_count(2, "the padding value", 1));
+    Shape shape = in.shape(0);
+    if (!in.known(1) || !in.absent_or_known(3)) {
+      return in.yield(Shape::of_rank(shape.rank()));
+    }
+    INLAY_TRY_ASSIGN(const Border pads, border(in));
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == dynamic) {
+        continue;
+      }
+      const std::int64_t kept =
+          shape[axis] + std::min<std::int64_t>(pads.begin[axis], 0) + std::min<std::int64_t>(pads.end[axis], 0);
+      shape[axis] += pads.begin[axis] + pads.end[axis];
+      if (shape[axis] < 0 || (mode != PadMode::Constant && kept <= 0 && shape[axis] > 0)) {
+        return detail::malformed("pads of {} and {} leave nothing of {}", pads.begin, pads.end, in.shape(0));
+      }
+    }
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/pad.hpp
+// Pad: copies the interior, then grows the border from the innermost axis outwards, out of what is already written.
+
+namespace inlay {
+namespace detail {
+
+struct PadKernel {
+  struct Params {
+    PadMode mode;
+    TensorInfo output;
+    /// In the output: where the cells that come from the input start on each axis, and how many they are.
+    Dims before;
+    Shape kept;
+    StridedCopy interior;
+    std::ptrdiff_t interior_origin;
+  };
+
+  [[gnu::cold]] static Status configure(const Pad& layer, Setup& setup, Params& p) {
+    INLAY_TRY_ASSIGN(const Pad::Border border, Pad::border(setup));
+    const Shape& x = setup.shape(0);
+    const auto element = static_cast<std::int64_t>(size_of(setup.type(0)));
+    p = {layer.mode, setup.output(), {}, {}, {}, 0};
+    Walk walk;
+    std::int64_t source_origin = 0;
+    for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+      const std::int64_t cropped = std::clamp<std::int64_t>(-border.begin[axis], 0, x[axis]);
+      const Places steps = places(x.product(axis + 1) * element, p.output.shape.product(axis + 1) * element);
+      p.before.push_back(std::clamp<std::int64_t>(border.begin[axis], 0, p.output.shape[axis]));
+      p.kept.push_back(std::max<std::int64_t>(x[axis] - cropped + std::min<std::int64_t>(border.end[axis], 0), 0));
+      walk.push(p.kept[axis], steps);
+      source_origin += cropped * steps[0];
+      p.interior_origin += static_cast<std::ptrdiff_t>(p.before[axis] * steps[1]);
+    }
+    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)), true);
+    p.interior.source_origin = static_cast<std::ptrdiff_t>(source_origin);
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::uint64_t zero = 0;
+    const auto* value = static_cast<const std::byte*>(io.input(2) != nullptr ? io.input(2) : &zero);
+    if (p.kept.count() == 0) {
+      repeat_item(io.output<std::byte>(), value, size_of(p.output.type), p.output.count());
+      return;
+    }
+    p.interior.run(io, io.output<std::byte>() + p.interior_origin, io.input<std::byte>(0), nullptr);
+    for (std::size_t axis = p.kept.rank(); axis-- > 0;) {
+      if (p.kept[axis] != p.output.shape[axis]) {
+        grow(p, axis, io.output<std::byte>(), value);
+      }
+    }
+  }
+
+ private:
+  /// The cell of `count` that stands for one outside them.
+  static std::int64_t folded(PadMode mode, std::int64_t cell, std::int64_t count) {
+    if (mode == PadMode::Edge || count == 1) {
+      return std::clamp<std::int64_t>(cell, 0, count - 1);
+    }
+    const std::int64_t period = mode == PadMode::Wrap ? count : 2 * count - (mode == PadMode::Reflect ? 2 : 0);
+    const std::int64_t phase = (cell % period + period) % period;
+    return phase < count ? phase : period - phase - (mode == PadMode::Symmetric ? 1 : 0);
+  }
+
+  /// Writes the border of one axis: all of the later axes, within the interior of the earlier ones.
+  static void grow(const Params& p, std::size_t axis, std::byte* output, const std::byte* value) {
+    const std::size_t element = size_of(p.output.type);
+    const auto bytes_after = [&](std::size_t i) {
+      return static_cast<std::ptrdiff_t>(p.output.shape.count(i + 1) * element);
+    };
+    Walk walk;
+    for (std::size_t i = 0; i < axis; ++i) {
+      walk.push(p.kept[i], places(p.mode == PadMode::Constant ? 0 : bytes_after(i), bytes_after(i)));
+      output += p.before[i] * bytes_after(i);
+    }
+    const WalkAxis line = walk.pop();
+    const std::ptrdiff_t cell_bytes = bytes_after(axis);
+    const std::array<std::array<std::int64_t, 2>, 2> sides{
+        {{0, p.before[axis]}, {p.before[axis] + p.kept[axis], p.output.shape[axis]}}};
+    for (Cursor at(walk); at; at.advance()) {
+      std::byte* cells = output + at[1];
+      for (const auto& [first, last] : sides) {
+        if (p.mode == PadMode::Constant) {
+          const auto bytes = static_cast<std::size_t>((last - first) * cell_bytes);
+          std::byte* side = cells + first * cell_bytes;
+          repeat_item(side, value, element, bytes / element);
+          if (line.extent > 1) {
+            copy_items(side + line.steps[1], side, bytes, {line.extent - 1, line.steps});
+          }
+          continue;
+        }
+        for (std::int64_t cell = first; cell < last; ++cell) {
+          const std::int64_t source = p.before[axis] + folded(p.mode, cell - p.before[axis], p.kept[axis]);
+          copy_items(cells + cell * cell_bytes, cells + source * cell_bytes, static_cast<std::size_t>(cell_bytes),
+                     line);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Pad, Backend> : detail::PadKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/pool.hpp
+// The tuned Pool kernel. Vectors run across channels.
+
+#include <limits>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Pool, Backend> {
+  struct Params {
+    detail::PoolWalk walk;
+    PoolOp op;
+  };
+
+  static Status configure(const Pool& layer, Setup& setup, Params& params) {
+    params = {detail::PoolWalk::configure(layer, setup), layer.op};
+    setup.name_kernel("vector");
+    return setup.require_float32();
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const std::size_t channels = params.walk.geometry.channels;
+    params.walk.template run<float>(
+        io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
+          if (count == 0) {
+            std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
+          } else if (params.op == PoolOp::Max) {
+            combine<true>(pixels, count, channels, 1, output);
+          } else {
+            combine<false>(pixels, count, channels, params.op == PoolOp::Average ? 1 / static_cast<float>(divisor) : 1,
+                           output);
+          }
+        });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+
+  template <bool Largest>
+  static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale, float* output) {
+    const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
+    const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
+    constexpr std::size_t vectors = 4;
+    std::size_t first = 0;
+    for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
+      std::array<Float, vectors> results;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        results[v] = V::load(pixels[0] + first + v * V::lanes);
+      }
+      for (std::size_t i = 1; i < count; ++i) {
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
+        }
+      }
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        V::store(output + first + v * V::lanes, finish(results[v]));
+      }
+    }
+    for (; first < channels; first += V::lanes) {
+      const std::size_t rest = channels - first;
+      const auto load = [&](std::size_t i) {
+        return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
+      };
+      Float result = load(0);
+      for (std::size_t i = 1; i < count; ++i) {
+        result = merge(result, load(i));
+      }
+      rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/quantize.hpp
+// Between real numbers and stored integers. Parsers put these around float layers, and a pass then replaces each
+// Dequantize, layer, Quantize pattern that has an integer kernel.
+
+namespace inlay {
+namespace detail {
+
+/// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
+inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
+  if (block < 0 || block > max_extent) {
+    return malformed("the block size {} is out of range", block);
+  }
+  if (extents_agree(in.shape(1).product(), 1) && block == 0) {
+    return {};
+  }
+  INLAY_TRY_ASSIGN(const std::size_t scaled, resolve_axis(axis, x.rank()));
+  if (block == 0) {
+    return in.expect_shape(1, "the scale", {x[scaled]});
+  }
+  Shape blocks = x;
+  blocks[scaled] = x[scaled] == dynamic ? dynamic : divide_up(x[scaled], block);
+  return in.expect_shape(1, "the scale", blocks);
+}
+
+}  // namespace detail
+
+/// Inputs: x, scale, zero point? (of type `to`). Computes round(x / scale) + zero point, saturated.
+struct Quantize {
+  static constexpr LayerTraits traits{.id = 38, .name = "Quantize", .inputs = {2, 3}};
+
+  DType to = DType::Int8;
+  /// Also the arithmetic of the integer layer that this one may become part of.
+  Rounding rounding = Rounding::NearestEven;
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "rounding", rounding);
+    field(3, "axis", axis);
+    field(4, "block", block);
+  }
+
+  Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (!is_integer(to) || size_of(to) > 4) {
+      return detail::unsupported("cannot quantize to {}", to);
+    }
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_type(2, "the zero point", to);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, scale, zero point? (of x's type). Computes (x - zero point) * scale, in the scale's type.
+struct Dequantize {
+  static constexpr LayerTraits traits{.id = 39, .name = "Dequantize", .inputs = {2, 3}};
+
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "block", block);
+  }
+
+  static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    INLAY_TRY(in.expect_integer(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_same_types(2);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/quantize.hpp
+// The Quantize and Dequantize kernels.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+/// Which scale belongs to which element of a tensor seen as [outer, extent, inner].
+struct ScaleWalk {
+  DType input_type;
+  DType scale_type;
+  DType output_type;
+  std::size_t outer;
+  std::size_t extent;
+  std::size_t inner;
+  std::size_t block;
+
+  [[gnu::cold]] static ScaleWalk of(const Setup& setup, std::int64_t axis, std::int64_t block) {
+    const Shape& x = setup.shape(0);
+    ScaleWalk walk{setup.type(0), setup.type(1), setup.output().type, 1, 1, x.count(), static_cast<std::size_t>(block)};
+    if (block != 0 || setup.input(1).count() != 1) {
+      const std::size_t scaled = wrap_axis(axis, x.rank());
+      walk.outer = x.count(0, scaled);
+      walk.extent = x.count(scaled, scaled + 1);
+      walk.inner = x.count(scaled + 1);
+    }
+    return walk;
+  }
+
+  /// Between float32 and bytes.
+  template <class Backend>
+  [[nodiscard]] bool vectorised() const {
+    return Backend::tuned && std::min(input_type, output_type) == DType::Float32 &&
+           size_of(std::max(input_type, output_type)) == 1;
+  }
+
+  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
+  template <class Visitor>
+  void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
+    const std::size_t run = block == 0 ? inner : 1;
+    for (std::size_t first = 0; first < outer * extent * inner; first += run) {
+      const std::size_t line = first / inner;
+      const std::size_t index =
+          block == 0 ? line % extent
+                     : (line / extent * divide_up(extent, block) + line % extent / block) * inner + first % inner;
+      visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
+            io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
+    }
+  }
+
+  /// output[i] = function(input[i]) over a run, through double.
+  template <class Function>
+  void map(const Operands& io, std::size_t first, std::size_t count, Function function) const {
+    std::array<double, wide_chunk> chunk;
+    for (const std::size_t end = first + count; first < end; first += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, end - first);
+      load_elements(input_type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
+      std::transform(chunk.begin(), chunk.begin() + size, chunk.begin(), function);
+      store_elements(output_type, io.output(), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Quantize, Backend> {
+  struct Params {
+    detail::ScaleWalk walk;
+    Rounding rounding;
+  };
+
+  static Status configure(const Quantize& layer, Setup& setup, Params& params) {
+    params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
+    setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const detail::ScaleWalk& walk = params.walk;
+    const bool to_even = params.rounding == Rounding::NearestEven;
+    walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+      if (walk.vectorised<Backend>()) {
+        const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
+        const std::size_t done =
+            run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
+        first += done;
+        count -= done;
+      }
+      walk.map(io, first, count, [&](double x) {
+        const float scaled = static_cast<float>(x) / scale;
+        return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
+      });
+    });
+  }
+
+ private:
+  /// Does whole blocks, and returns how many elements that was.
+  static std::size_t run_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
+                                std::uint8_t* stored) {
+    using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
+    using V = typename I::Vectors;
+    const auto narrowing = detail::narrowing_of(output);
+    const auto scale = V::splat(output.quantization.scale);
+    // Growing a tie a little moves it away from zero.
+    const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
+    std::size_t done = 0;
+    for (; done + detail::integer_block <= count; done += detail::integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < detail::integer_block; i += I::lanes) {
+        const auto scaled = V::div(V::load(input + done + i), scale);
+        const auto bounded =
+            detail::VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
+        const auto nearest = I::round(bounded);
+        const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
+        block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
+      }
+      I::store_bytes(stored + done, block, narrowing);
+    }
+    return done;
+  }
+};
+
+template <class Backend>
+struct Kernel<Dequantize, Backend> {
+  using Params = detail::ScaleWalk;
+
+  static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
+    walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
+    setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& walk, const Operands& io) {
+    walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+      using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
+      const std::uint8_t flip = detail::flip_of(walk.input_type);
+      const bool vectorised = walk.vectorised<Backend>();
+      for (; vectorised && count >= detail::integer_block;
+           first += detail::integer_block, count -= detail::integer_block) {
+        const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < block.size(); ++i) {
+          const auto steps = I::add(block[i], I::splat(flip - static_cast<std::int32_t>(zero_point)));
+          I::Vectors::store(io.output<float>() + first + i * I::lanes, I::to_float(steps) * I::Vectors::splat(scale));
+        }
+      }
+      walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
+    });
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/shape_of.hpp
+// Layers that make index tensors: a tensor's shape, and a range of numbers.
+
+#include <cmath>
+
+namespace inlay {
+
+/// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
+struct ShapeOf {
+  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
+
+  std::int64_t start = 0;
+  std::int64_t end = max_extent;
+
+  void fields(Fields& field) {
+    field(1, "start", start);
+    field(2, "end", end);
+  }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    const auto rank = static_cast<std::int64_t>(in.shape(0).rank());
+    const auto bound = [&](std::int64_t axis) {
+      return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+    };
+    Ints extents;
+    extents.append(in.shape(0), bound(start), bound(end));
+    std::replace(extents.begin(), extents.end(), dynamic, detail::unknown_element);
+    return extents;
+  }
+
+  static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
+
+  Status infer_shapes(Inference& in) const {
+    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
+  }
+};
+
+/// Inputs: start, limit, step, one element each. Element i is start + i * step.
+struct Range {
+  static constexpr LayerTraits traits{
+      .id = 36, .name = "Range", .inputs = {3}, .shape_inputs = 0b111, .takes_unranked = true};
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  static Status infer_shapes(Inference& in) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      INLAY_TRY(in.expect_count(i, "a bound or step", 1));
+    }
+    if (!in.known(0) || !in.known(1) || !in.known(2)) {
+      return in.yield({dynamic});
+    }
+    // Subtracting first keeps large 64-bit bounds exact.
+    std::int64_t distance = 0;
+    const bool exact = !is_float(in.type(0)) && !__builtin_sub_overflow(in.integer(1), in.integer(0), &distance);
+    const double count = std::ceil((exact ? static_cast<double>(distance) : in.real(1) - in.real(0)) / in.real(2));
+    if (in.real(2) == 0 || std::isnan(count)) {
+      return detail::malformed("there is no range from {} to {} in steps of {}", in.real(0), in.real(1), in.real(2));
+    }
+    return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
+  }
+
+  static Ints infer_elements(const Inputs& in) {
+    Ints elements;
+    const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
+    if (small(0) && small(1) && small(2)) {
+      const std::int64_t step = in.integer(2);
+      for (std::int64_t i = in.integer(0); step > 0 ? i < in.integer(1) : i > in.integer(1); i += step) {
+        elements.push_back(i);
+      }
+    }
+    return elements;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/range.hpp
+// Range.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Range, Backend> {
+  struct Params {
+    DType type;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const Range& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.type(0), setup.output().count()};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    // Unsigned arithmetic is right for negative steps too, and cannot overflow.
+    is_float(p.type) ? fill<double>(p, io) : fill<std::uint64_t>(p, io);
+  }
+
+ private:
+  template <class Wide>
+  static void fill(const Params& p, const Operands& io) {
+    const auto start = detail::load_element<Wide>(p.type, io.input(0), 0);
+    const auto step = detail::load_element<Wide>(p.type, io.input(2), 0);
+    for (std::size_t i = 0; i < p.count; ++i) {
+      detail::store_element(p.type, io.output(), i, start + static_cast<Wide>(i) * step);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/transpose.hpp
+// Layers that reorder axes, or move blocks between the spatial axes and the channels.
+
+namespace inlay {
+
+/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
+struct Transpose {
+  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
+
+  Dims order{};
+
+  void fields(Fields& field) { field(1, "order", order); }
+
+  /// [N, C, spatial...] to [N, spatial..., C], and back.
+  static constexpr Transpose to_channels_last(std::size_t rank) {
+    Dims axes{0};
+    axes.append(detail::axis_range(2, rank));
+    axes.push_back(1);
+    return {axes};
+  }
+  static constexpr Transpose to_channels_first(std::size_t rank) {
+    return {detail::inverse_permutation(to_channels_last(rank).order)};
+  }
+
+  /// The order with no negative axes and no shorthand.
+  [[nodiscard]] Result<Dims> resolved(std::size_t rank) const {
+    if (order.empty()) {
+      Dims reversed = detail::axis_range(0, rank);
+      std::reverse(reversed.begin(), reversed.end());
+      return reversed;
+    }
+    if (order.size() != rank) {
+      return detail::malformed("the order {} does not fit an input of rank {}", order, rank);
+    }
+    return detail::resolve_axes(order, rank);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    if (!in.shape(0).ranked() && order.empty()) {
+      return {};
+    }
+    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
+    INLAY_TRY_ASSIGN(const Dims axes, resolved(x.rank()));
+    return in.yield(detail::permute(x, axes));
+  }
+};
+
+namespace detail {
+
+inline Status check_block(const Inference& in, std::int64_t block) {
+  if (block < 1 || block > (1 << 15)) {
+    return malformed("the block size {} is out of range", block);
+  }
+  return in.expect_rank(0, "the input", 4, 4);
+}
+
+inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
+  if (extent != dynamic && extent % divisor != 0) {
+    return malformed("an extent of {} does not divide by {}", extent, divisor);
+  }
+  return extent == dynamic ? dynamic : extent / divisor;
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
+struct DepthToSpace {
+  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
+
+  std::int64_t block = 1;
+  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
+  bool channels_outer = false;
+
+  void fields(Fields& field) {
+    field(1, "block", block);
+    field(2, "channels_outer", channels_outer);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
+    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
+  }
+};
+
+/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
+struct SpaceToDepth {
+  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
+
+  std::int64_t block = 1;
+
+  void fields(Fields& field) { field(1, "block", block); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
+    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
+    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/rearrange.hpp
+// Transpose, Slice, Expand, Tile, DepthToSpace and SpaceToDepth. Each only says where its output's axes read.
+
+namespace inlay {
+namespace detail {
+
+/// The output as a strided view of the input, in elements. It may split the output's axes into more.
+struct SourceView {
+  Ints extents{};
+  Ints steps{};
+  std::int64_t origin = 0;
+
+  [[gnu::cold, gnu::noinline]] static SourceView of(const Dims& extents, const Dims& steps) {
+    return {Ints(extents), Ints(steps)};
+  }
+
+  [[gnu::cold, gnu::noinline]] static SourceView transposed(const Shape& shape, const Dims& order) {
+    return of(permute(shape, order), permute(strides_of(shape), order));
+  }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type, bool tuned) const {
+    const auto element = static_cast<std::int64_t>(size_of(type));
+    std::int64_t target_step = element;
+    for (const std::int64_t extent : extents) {
+      target_step *= extent;
+    }
+    Walk walk;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      target_step /= extents[axis];
+      walk.push(extents[axis], places(steps[axis] * element, target_step));
+    }
+    StridedCopy copy = StridedCopy::plan(walk, size_of(type), tuned);
+    copy.source_origin = static_cast<std::ptrdiff_t>(origin * element);
+    return copy;
+  }
+};
+
+[[gnu::cold]] inline SourceView source_view(const Transpose& layer, const Setup& setup) {
+  return SourceView::transposed(setup.shape(0), *layer.resolved(setup.shape(0).rank()));
+}
+
+[[gnu::cold]] inline SourceView source_view(const DepthToSpace& layer, const Setup& setup) {
+  const Shape& x = setup.shape(0);
+  const std::int64_t block = layer.block;
+  const std::int64_t channels = setup.output().shape[3];
+  return layer.channels_outer ? SourceView::transposed({x[0], x[1], x[2], channels, block, block}, {0, 1, 4, 2, 5, 3})
+                              : SourceView::transposed({x[0], x[1], x[2], block, block, channels}, {0, 1, 3, 2, 4, 5});
+}
+
+[[gnu::cold]] inline SourceView source_view(const SpaceToDepth& layer, const Setup& setup) {
+  const Shape& y = setup.output().shape;
+  return SourceView::transposed({y[0], y[1], layer.block, y[2], layer.block, setup.shape(0)[3]}, {0, 1, 3, 2, 4, 5});
+}
+
+[[gnu::cold]] inline SourceView source_view(const Slice& /*layer*/, const Setup& setup) {
+  const Slice::Box box = *Slice::box(setup);
+  SourceView view = SourceView::of(box.shape, strides_of(setup.shape(0)));
+  for (std::size_t axis = 0; axis < box.shape.rank(); ++axis) {
+    view.origin += box.starts[axis] * view.steps[axis];
+    view.steps[axis] *= box.shape[axis] > 1 ? box.steps[axis] : 0;
+  }
+  return view;
+}
+
+[[gnu::cold]] inline SourceView source_view(const Expand& /*layer*/, const Setup& setup) {
+  const Shape& y = setup.output().shape;
+  return SourceView::of(y, broadcast_strides(setup.shape(0), y.rank()));
+}
+
+[[gnu::cold]] inline SourceView source_view(const Tile& /*layer*/, const Setup& setup) {
+  const Shape& x = setup.shape(0);
+  SourceView view;
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    view.extents.append(Dims{setup.output().shape[axis] / x[axis], x[axis]});
+    view.steps.append(Dims{0, x.product(axis + 1)});
+  }
+  return view;
+}
+
+template <class Backend>
+struct RearrangeKernel {
+  using Params = StridedCopy;
+
+  template <class L>
+  [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
+    copy = source_view(layer, setup).plan(setup.type(0), Backend::tuned);
+    if (Backend::tuned) {
+      setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
+    }
+    return {};
+  }
+
+  static void run(const Params& copy, const Operands& io) {
+    copy.run(io, io.output<std::byte>(), io.input<std::byte>(0), transposer(copy));
+  }
+
+ private:
+  static Transposer transposer([[maybe_unused]] const Params& copy) {
+    if constexpr (Backend::tuned && Backend::Vectors::lanes > 1) {
+      return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
+    } else {
+      return nullptr;
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Transpose, Backend> : detail::RearrangeKernel<Backend> {};
+
+template <class Backend>
+struct Kernel<DepthToSpace, Backend> : detail::RearrangeKernel<Backend> {};
+
+template <class Backend>
+struct Kernel<SpaceToDepth, Backend> : detail::RearrangeKernel<Backend> {};
+
+template <class Backend>
+struct Kernel<Slice, Backend> : detail::RearrangeKernel<Backend> {};
+
+template <class Backend>
+struct Kernel<Expand, Backend> : detail::RearrangeKernel<Backend> {};
+
+template <class Backend>
+struct Kernel<Tile, Backend> : detail::RearrangeKernel<Backend> {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/recurrent.hpp
+// Recurrent: a plain RNN, a GRU or an LSTM over a whole sequence, with ONNX's layouts and formulas.
+
+#include <array>
+
+namespace inlay {
+
+/// The gates lie one after the other in each weight tensor.
+enum class RecurrentCell : std::uint8_t {
+  Plain,  ///< One gate.
+  Gru,    ///< Update, reset, hidden.
+  Lstm,   ///< Input, output, forget, cell.
+};
+
+constexpr const char* enum_names(RecurrentCell /*tag*/) { return "Plain Gru Lstm"; }
+
+enum class Direction : std::uint8_t { Forward, Reverse, Bidirectional };
+
+constexpr const char* enum_names(Direction /*tag*/) { return "Forward Reverse Bidirectional"; }
+
+/// The numbers are stored in files: append only.
+enum class GateOp : std::uint8_t {
+  Default,  ///< Sigmoid as the first function of a GRU or an LSTM, and otherwise Tanh.
+  Sigmoid,
+  Tanh,
+  Relu,
+  Affine,           ///< alpha * x + beta
+  LeakyRelu,        ///< x < 0 ? alpha * x : x
+  ThresholdedRelu,  ///< x > alpha ? x : 0
+  ScaledTanh,       ///< alpha * tanh(beta * x)
+  HardSigmoid,      ///< alpha * x + beta, clamped to [0, 1]
+  Elu,              ///< x < 0 ? alpha * (exp(x) - 1) : x
+  Softsign,
+  Softplus,
+  Clamp,  ///< min(max(x, alpha), beta)
+};
+
+constexpr const char* enum_names(GateOp /*tag*/) {
+  return "Default Sigmoid Tanh Relu Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus "
+         "Clamp";
+}
+
+struct GateFunction {
+  GateOp op = GateOp::Default;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
+/// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
+/// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
+/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
+/// With norm scales, each gate is layer-normalised and scaled before its biases are added.
+/// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
+/// [D, N, H] of an LSTM. The later outputs may be left off.
+struct Recurrent {
+  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
+
+  enum Input : std::uint8_t {
+    X,
+    InputWeights,
+    RecurrentWeights,
+    Biases,
+    Lengths,
+    InitialOutput,
+    InitialCell,
+    Peepholes,
+    Projection,
+    ProjectionBias,
+    NormScales,
+  };
+
+  RecurrentCell cell = RecurrentCell::Lstm;
+  Direction direction = Direction::Forward;
+  /// Bounds the gates before their functions apply. For all three clips, 0 means none.
+  float clip = 0;
+  /// The LSTM's forget gate is one minus its input gate.
+  bool input_forget = false;
+  /// The GRU's reset gate applies after the recurrent weights instead of before them.
+  bool linear_before_reset = false;
+  /// f, g and h of the first direction, then those of the second. A GRU uses no h, and a plain cell only f.
+  std::array<GateFunction, 6> functions{};
+  float cell_clip = 0;
+  float projection_clip = 0;
+  float norm_epsilon = 1e-8F;
+
+  void fields(Fields& field) {
+    field(1, "cell", cell);
+    field(2, "direction", direction);
+    field(3, "clip", clip);
+    field(4, "input_forget", input_forget);
+    field(5, "linear_before_reset", linear_before_reset);
+    field(6, "cell_clip", cell_clip);
+    field(7, "projection_clip", projection_clip);
+    field(8, "norm_epsilon", norm_epsilon);
+    constexpr std::array names{"f",  "f_alpha",  "f_beta",  "g",  "g_alpha",  "g_beta",  "h",  "h_alpha",  "h_beta",
+                               "f2", "f2_alpha", "f2_beta", "g2", "g2_alpha", "g2_beta", "h2", "h2_alpha", "h2_beta"};
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      const int id = 10 + 3 * static_cast<int>(i);
+      field(id, names[3 * i], functions[i].op);
+      field(id + 1, names[3 * i + 1], functions[i].alpha);
+      field(id + 2, names[3 * i + 2], functions[i].beta);
+    }
+  }
+
+  [[nodiscard]] constexpr std::int64_t directions() const { return direction == Direction::Bidirectional ? 2 : 1; }
+  [[nodiscard]] constexpr std::int64_t gates() const {
+    return cell == RecurrentCell::Lstm ? 4 : (cell == RecurrentCell::Gru ? 3 : 1);
+  }
+
+  Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_float(X, "the input"));
+    for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
+      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
+      if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
+        return detail::malformed("only an LSTM takes {}", roles[i]);
+      }
+    }
+    if (in.output_count() == 3 && cell != RecurrentCell::Lstm) {
+      return detail::malformed("only an LSTM has a third output");
+    }
+    if (in.has(ProjectionBias) && !in.has(Projection)) {
+      return detail::malformed("there is a projection bias, but no projection");
+    }
+    return clip >= 0 && cell_clip >= 0 && projection_clip >= 0 ? Status() : detail::malformed("a clip is negative");
+  }
+
+  Status infer_shapes(Inference& in) const {
+    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
+      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
+    }
+    const Shape& x = in.shape(X);
+    const std::int64_t d = directions();
+    const std::int64_t width = in.shape(RecurrentWeights)[2];
+    const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
+    const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
+    const std::array<Shape, 11> expected{x,
+                                         {d, times(gates()), x[2]},
+                                         {d, times(gates()), width},
+                                         {d, times(2 * gates())},
+                                         {x[1]},
+                                         {d, x[1], width},
+                                         {d, x[1], cells},
+                                         {d, times(3)},
+                                         {d, width, cells},
+                                         {d, width},
+                                         {d, times(gates())}};
+    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
+      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
+    }
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).shape = expected[i == 1 ? InitialOutput : InitialCell];
+    }
+    return in.yield({x[0], d, x[1], width});
+  }
+
+ private:
+  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
+                                    "the bias tensor",     "the list of lengths",     "the initial output",
+                                    "the initial cell",    "the peephole tensor",     "the projection",
+                                    "the projection bias", "the norm scale tensor"};
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/recurrent_cell.hpp
+// What a recurrent cell does between its matrix products, for one sequence of the batch.
+
+#include <cmath>
+
+namespace inlay::detail {
+
+/// One direction's view of the layer. Its pointers may be null.
+template <class Backend>
+struct RecurrentMath {
+  using V = typename Backend::Vectors;
+
+  const Recurrent& layer;
+  std::size_t direction;
+  std::size_t cells;
+  const float* biases;
+  const float* peepholes;
+  const float* norm_scales;
+
+  static void apply(const Unary& f, const float* x, float* y, std::size_t count) {
+    if constexpr (Backend::tuned) {
+      unary_row<V>(f, x, y, count);
+    } else {
+      plain_unary_row(f, DType::Float32, x, y, count);
+    }
+  }
+
+  static void clip(float bound, float* x, std::size_t count) {
+    if (bound > 0) {
+      apply(Unary::clamp(-bound, bound), x, x, count);
+    }
+  }
+
+  /// `sums` holds the products of the input and the previous output. It is used up.
+  void plain_step(float* sums, float* output) const {
+    finish_gate(0, 0, sums, nullptr);
+    std::copy_n(sums, cells, output);
+  }
+
+  /// Opens the update and reset gates.
+  void gru_gates(float* sums) const {
+    finish_gate(0, 0, sums, nullptr);
+    finish_gate(1, 0, sums, nullptr);
+  }
+
+  /// `recurrent` is the hidden gate's product of the previous output.
+  void gru_step(float* sums, float* recurrent, float* output) const {
+    float* hidden = sums + 2 * cells;
+    if (biases != nullptr) {
+      add_rows<V>(recurrent, cells, recurrent, biases + 5 * cells);
+    }
+    if (layer.linear_before_reset) {
+      multiply_rows<V>(recurrent, cells, recurrent, sums + cells);
+    }
+    add_rows<V>(hidden, cells, hidden, recurrent);
+    finish_gate(2, 1, sums, nullptr);
+    const auto mix = [](auto update, auto old, auto fresh) { return V::fma(update, old - fresh, fresh); };
+    map_rows<V>(output, cells, mix, sums, output, hidden);
+  }
+
+  void lstm_step(float* sums, float* cell, float* output) const {
+    float* forget = sums + 2 * cells;
+    finish_gate(0, 0, sums, cell);
+    if (layer.input_forget) {
+      apply({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+    } else {
+      finish_gate(2, 0, sums, cell);
+    }
+    finish_gate(3, 1, sums, nullptr);
+    multiply_rows<V>(cell, cells, cell, forget);
+    add_product_of_rows<V>(cell, cells, sums, sums + 3 * cells);
+    clip(layer.cell_clip, cell, cells);
+    finish_gate(1, 0, sums, cell);
+    activate(2, cell, output);
+    multiply_rows<V>(output, cells, output, sums + cells);
+  }
+
+ private:
+  [[gnu::noinline]] void finish_gate(std::size_t gate, std::size_t function, float* sums, const float* cell) const {
+    float* x = sums + gate * cells;
+    if (peepholes != nullptr && cell != nullptr) {
+      add_product_of_rows<V>(x, cells, peepholes + gate * cells, cell);
+    }
+    if (norm_scales != nullptr) {
+      normalize(x);
+      multiply_rows<V>(x, cells, x, norm_scales + gate * cells);
+    }
+    if (biases != nullptr) {
+      add_rows<V>(x, cells, x, biases + gate * cells);
+    }
+    if (biases != nullptr && (layer.cell != RecurrentCell::Gru || gate != 2)) {
+      add_rows<V>(x, cells, x, biases + (static_cast<std::size_t>(layer.gates()) + gate) * cells);
+    }
+    clip(layer.clip, x, cells);
+    activate(function, x, x);
+  }
+
+  void normalize(float* x) const {
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t i = 0; i < cells; ++i) {
+      sum += x[i];
+      squares += double{x[i]} * x[i];
+    }
+    const double mean = sum / static_cast<double>(cells);
+    const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
+    apply({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    apply({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+  }
+
+  [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
+    const auto [op, alpha, beta] = layer.functions[3 * direction + function];
+    Unary f{UnaryOp::Tanh, alpha, beta};
+    switch (op) {
+      case GateOp::Default:
+        f.op = function == 0 && layer.cell != RecurrentCell::Plain ? UnaryOp::Sigmoid : UnaryOp::Tanh;
+        break;
+      case GateOp::Sigmoid: f.op = UnaryOp::Sigmoid; break;
+      case GateOp::Tanh: break;
+      case GateOp::Relu: f = Unary::relu(); break;
+      case GateOp::Affine: f.op = UnaryOp::Affine; break;
+      case GateOp::LeakyRelu: f.op = UnaryOp::LeakyRelu; break;
+      case GateOp::HardSigmoid: f.op = UnaryOp::HardSigmoid; break;
+      case GateOp::Elu: f = {UnaryOp::Elu, alpha, 1}; break;
+      case GateOp::Softsign: f.op = UnaryOp::Softsign; break;
+      case GateOp::Softplus: f.op = UnaryOp::Softplus; break;
+      case GateOp::Clamp: f.op = UnaryOp::Clamp; break;
+      case GateOp::ThresholdedRelu:
+        for (std::size_t i = 0; i < cells; ++i) {
+          y[i] = x[i] > alpha ? x[i] : 0;
+        }
+        return;
+      case GateOp::ScaledTanh:
+        apply({UnaryOp::Affine, beta}, x, y, cells);
+        apply(f, y, y, cells);
+        f = {UnaryOp::Affine, alpha};
+        x = y;
+        break;
+    }
+    apply(f, x, y, cells);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/recurrent.hpp
+// Recurrent, in float32. One product takes all steps' inputs at once; only the recurrent weights wait for each step.
+
+namespace inlay {
+namespace detail {
+
+/// The weight matrices of one direction, and where they lie once packed.
+struct RecurrentMatrices {
+  /// A GRU's hidden gate has recurrent weights of its own, since the reset gate comes between.
+  enum Role : std::uint8_t { Input, Feedback, Hidden, Projection };
+
+  struct Matrix {
+    std::size_t input = 0;
+    /// In floats: its start in that input, the distance to the next direction's, and its start when packed.
+    std::size_t start = 0;
+    std::size_t pitch = 0;
+    std::size_t packed = 0;
+    std::size_t columns = 0;
+    std::size_t depth = 0;
+  };
+
+  std::array<Matrix, 4> matrices{};
+  std::size_t directions = 1;
+  /// Floats for each direction.
+  std::size_t packed_size = 0;
+
+  [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
+                                                           const Tiles& tiles) {
+    RecurrentMatrices result{.directions = static_cast<std::size_t>(layer.directions())};
+    const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
+      const std::size_t depth = in.shape(input).count(2);
+      result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
+      result.packed_size += packed_gemm_size(tiles, columns, depth);
+    };
+    const std::size_t sums = in.shape(Recurrent::InputWeights).count(1, 2);
+    const std::size_t hidden = layer.cell == RecurrentCell::Gru ? sums / 3 : 0;
+    add(Input, Recurrent::InputWeights, 0, sums);
+    add(Feedback, Recurrent::RecurrentWeights, 0, sums - hidden);
+    add(Hidden, Recurrent::RecurrentWeights, sums - hidden, hidden);
+    if (in.has(Recurrent::Projection)) {
+      add(Projection, Recurrent::Projection, 0, in.shape(Recurrent::Projection).count(1, 2));
+    }
+    return result;
+  }
+
+  [[gnu::noinline]] void pack(const Tiles& tiles, const void* const* inputs, float* packed) const {
+    for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
+      for (const Matrix& m : matrices) {
+        const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
+        pack_gemm(tiles, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Recurrent, Backend> {
+  struct Params {
+    Recurrent layer;
+    detail::RecurrentMatrices weights;
+    DType length_type;
+    bool prepacked;
+    std::size_t outputs;
+    std::size_t steps;
+    std::size_t batch;
+    std::size_t cells;
+    std::size_t width;
+    /// Of all gates.
+    std::size_t sums;
+  };
+
+  [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
+    if (!Backend::tuned || packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
+        !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
+        !shapes_fit_packing(packing)) {
+      return {};
+    }
+    const Matrices weights = Matrices::of(layer, packing, V::tiles);
+    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(weights.directions * weights.packed_size));
+    std::array<const void*, Recurrent::traits.inputs.most> inputs{};
+    for (const Matrices::Matrix& matrix : weights.matrices) {
+      if (matrix.input != 0) {
+        inputs[matrix.input] = packing.data(matrix.input);
+        packing.consume(matrix.input);
+      }
+    }
+    weights.pack(V::tiles, inputs.data(), packed);
+    return {};
+  }
+
+  [[gnu::cold]] static Status configure(const Recurrent& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    const Shape& y = setup.output().shape;
+    const std::size_t sums = setup.shape(Recurrent::InputWeights).count(1, 2);
+    p = {layer,
+         Matrices::of(layer, setup, V::tiles),
+         setup.has(Recurrent::Lengths) ? setup.type(Recurrent::Lengths) : DType::Int64,
+         setup.packed() != nullptr,
+         setup.output_count(),
+         y.count(0, 1),
+         y.count(2, 3),
+         sums / static_cast<std::size_t>(layer.gates()),
+         y.count(3),
+         sums};
+    const auto most_rows = static_cast<std::uint64_t>(detail::max_elements) / std::max<std::size_t>(sums, 1);
+    if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
+      return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
+    }
+    const std::size_t packed = Backend::tuned && !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
+    setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
+    setup.name_kernel(Backend::tuned ? "gemm" : "plain");
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    for (std::size_t n = 0; n < p.batch; ++n) {
+      if (const std::int64_t steps = length(p, io, n); steps < 0 || steps > static_cast<std::int64_t>(p.steps)) {
+        return {"a sequence has length {}, but the input has {} steps", steps, static_cast<std::int64_t>(p.steps)};
+      }
+    }
+    const float* packed = io.packed<float>();
+    auto* scratch = io.scratch<float>();
+    if (Backend::tuned && !p.prepacked) {
+      p.weights.pack(V::tiles, io.inputs, scratch);
+      packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
+    }
+    for (std::size_t direction = 0; direction < p.weights.directions; ++direction) {
+      Pass(p, io, direction, packed, scratch).run();
+    }
+    return {};
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Matrices = detail::RecurrentMatrices;
+  using Math = detail::RecurrentMath<Backend>;
+
+  /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
+  static bool shapes_fit_packing(const Inputs& in) {
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      if (in.has(i) && !in.shape(i).ranked()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  static std::int64_t length(const Params& p, const Operands& io, std::size_t n) {
+    const void* lengths = io.input(Recurrent::Lengths);
+    return lengths != nullptr ? detail::load_element<std::int64_t>(p.length_type, lengths, n)
+                              : static_cast<std::int64_t>(p.steps);
+  }
+
+  /// One direction. Every sequence takes every step, and the result is dropped where it is past its length.
+  class Pass {
+   public:
+    Pass(const Params& p, const Operands& io, std::size_t direction, const float* packed, float* scratch)
+        : p_(p),
+          io_(io),
+          direction_(direction),
+          packed_(packed),
+          math_{p.layer,
+                direction,
+                p.cells,
+                share(Recurrent::Biases, 2 * p.sums),
+                share(Recurrent::Peepholes, 3 * p.cells),
+                share(Recurrent::NormScales, p.sums)},
+          output_(scratch),
+          projected_(output_ + p.batch * p.width),
+          cell_(projected_ + p.batch * p.width),
+          before_(cell_ + p.batch * p.cells),
+          after_(before_ + p.batch * p.cells),
+          sums_(after_ + p.batch * p.cells) {}
+
+    void run() const {
+      initialise(output_, Recurrent::InitialOutput, p_.batch * p_.width);
+      initialise(cell_, Recurrent::InitialCell, p_.batch * p_.cells);
+      multiply(Matrices::Input, io_.input<float>(0), p_.steps * p_.batch, sums_, p_.sums, false);
+      const bool backwards = direction_ == 1 || p_.layer.direction == Direction::Reverse;
+      for (std::size_t i = 0; i < p_.steps; ++i) {
+        step(backwards ? p_.steps - 1 - i : i);
+      }
+      for (std::size_t i = 1; i < p_.outputs; ++i) {
+        const std::size_t size = p_.batch * (i == 1 ? p_.width : p_.cells);
+        std::copy_n(i == 1 ? output_ : cell_, size, io_.output<float>(i) + direction_ * size);
+      }
+    }
+
+   private:
+    /// This direction's part of an optional input.
+    [[nodiscard]] const float* share(std::size_t input, std::size_t size) const {
+      return io_.input(input) != nullptr ? io_.input<float>(input) + direction_ * size : nullptr;
+    }
+
+    void initialise(float* state, std::size_t input, std::size_t size) const {
+      const float* initial = share(input, size);
+      initial != nullptr ? std::copy_n(initial, size, state) : std::fill_n(state, size, 0.0F);
+    }
+
+    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
+                                    bool adds) const {
+      const Matrices::Matrix& m = p_.weights.matrices[role];
+      if constexpr (Backend::tuned) {
+        if (rows > 0) {
+          const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
+          detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
+                              {x, m.depth, weights, y, stride, adds ? y : nullptr}, io_);
+        }
+      } else {
+        const float* weights = share(m.input, m.pitch) + m.start;
+        for (std::size_t i = 0; i < rows * m.columns; ++i) {
+          float& result = y[i / m.columns * stride + i % m.columns];
+          const float* row = x + i / m.columns * m.depth;
+          const float* column = weights + i % m.columns * m.depth;
+          double sum = adds ? result : 0;
+          for (std::size_t k = 0; k < m.depth; ++k) {
+            sum += double{row[k]} * column[k];
+          }
+          result = static_cast<float>(sum);
+        }
+      }
+    }
+
+    void step(std::size_t time) const {
+      const std::size_t cells = p_.cells;
+      const bool projects = p_.weights.matrices[Matrices::Projection].columns > 0;
+      const auto active = [&](std::size_t n) { return static_cast<std::int64_t>(time) < length(p_, io_, n); };
+      float* sums = sums_ + time * p_.batch * p_.sums;
+      multiply(Matrices::Feedback, output_, p_.batch, sums, p_.sums, true);
+      if (p_.layer.cell == RecurrentCell::Gru) {
+        for (std::size_t n = 0; n < p_.batch; ++n) {
+          math_.gru_gates(sums + n * p_.sums);
+          detail::multiply_rows<V>(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
+        }
+        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, p_.batch, after_, cells, false);
+      }
+      for (std::size_t n = 0; n < p_.batch; ++n, sums += p_.sums) {
+        if (!active(n)) {
+          std::fill_n(before_ + n * cells, cells, 0.0F);
+        } else if (p_.layer.cell == RecurrentCell::Lstm) {
+          math_.lstm_step(sums, cell_ + n * cells, (projects ? before_ : output_) + n * cells);
+        } else if (p_.layer.cell == RecurrentCell::Gru) {
+          math_.gru_step(sums, after_ + n * cells, output_ + n * cells);
+        } else {
+          math_.plain_step(sums, output_ + n * cells);
+        }
+      }
+      if (projects) {
+        multiply(Matrices::Projection, before_, p_.batch, projected_, p_.width, false);
+      }
+      for (std::size_t n = 0; n < p_.batch; ++n) {
+        float* y = io_.output<float>() + ((time * p_.weights.directions + direction_) * p_.batch + n) * p_.width;
+        if (!active(n)) {
+          std::fill_n(y, p_.width, 0.0F);
+          continue;
+        }
+        if (projects) {
+          finish_projection(projected_ + n * p_.width, output_ + n * p_.width);
+        }
+        std::copy_n(output_ + n * p_.width, p_.width, y);
+      }
+    }
+
+    void finish_projection(float* projected, float* output) const {
+      if (const float* bias = share(Recurrent::ProjectionBias, p_.width)) {
+        detail::add_rows<V>(projected, p_.width, projected, bias);
+      }
+      Math::clip(p_.layer.projection_clip, projected, p_.width);
+      std::copy_n(projected, p_.width, output);
+    }
+
+    const Params& p_;
+    const Operands& io_;
+    std::size_t direction_;
+    const float* packed_;
+    Math math_;
+    float* output_;
+    float* projected_;
+    float* cell_;
+    /// The input of the hidden gate's product or of the projection, and the result of the former.
+    float* before_;
+    float* after_;
+    float* sums_;
+  };
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/require.hpp
+// Require: stops a run whose data asks for something that was left out when the model was loaded.
+
+namespace inlay {
+
+/// The numbers are stored in files: append only.
+enum class Requirement : std::uint8_t { FittingBranch, Inference };
+
+constexpr const char* enum_names(Requirement /*tag*/) { return "FittingBranch Inference"; }
+
+/// Inputs: x, condition (one bool). Gives x, or fails the run if the condition is false.
+struct Require {
+  static constexpr LayerTraits traits{.id = 80, .name = "Require", .inputs = {2}, .takes_unranked = true};
+
+  /// Chooses the message.
+  Requirement requirement = Requirement::FittingBranch;
+
+  void fields(Fields& field) { field(1, "requirement", requirement); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(1, "the condition", 1));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/require.hpp
+// The kernel of Require.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Require, Backend> {
+  struct Params {
+    std::size_t bytes;
+    Requirement requirement;
+  };
+
+  [[gnu::cold]] static Status configure(const Require& layer, Setup& setup, Params& params) {
+    params = {setup.input(0).bytes(), layer.requirement};
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& operands) {
+    if (*operands.input<std::uint8_t>(1) == 0) {
+      return {params.requirement == Requirement::Inference
+                  ? "training is not supported"
+                  : "the condition selects a branch that does not fit the shapes of the inputs"};
+    }
+    detail::copy_bytes(operands.output(), operands.input(0), params.bytes);
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/resize_plan.hpp
+// Resize's tables: for each output cell of each axis that changes, which input cells it reads, and with what weights.
+
+#include <cmath>
+
+namespace inlay::detail {
+
+/// One axis that changes. The input is [repeats, input, cell] within each cell of the previous such axis.
+struct ResizeAxis {
+  std::size_t repeats = 1;
+  std::size_t input = 1;
+  std::size_t output = 1;
+  /// The elements of one cell, before and after the later axes are resized.
+  std::size_t input_cell = 1;
+  std::size_t output_cell = 1;
+  /// The most input cells that one output cell reads.
+  std::size_t taps = 1;
+  /// Byte offsets into the table: `output` first cells, as many counts, then `taps` weights for each output cell.
+  std::size_t table = 0;
+  /// Whether some cell lies outside the input. Such a cell has a count of 0.
+  bool extrapolates = false;
+
+  [[nodiscard]] std::size_t table_bytes() const { return output * (2 * sizeof(std::uint32_t) + taps * sizeof(float)); }
+};
+
+/// Coordinates are worked out in float, as the training frameworks do, so that nearest cells round the same way.
+class AxisSampler {
+ public:
+  AxisSampler(const Resize& layer, const Inputs& in, const Dims& axes, std::size_t entry, std::int64_t output)
+      : layer_(layer),
+        last_(in.shape(0)[static_cast<std::size_t>(axes[entry])] - 1),
+        scale_(static_cast<float>(layer.scale(in, axes, entry))),
+        output_(static_cast<float>(output)) {
+    const bool stated = in.has(2) && layer.aspect_ratio == AspectRatio::Stretch;
+    unrounded_ = stated ? output_ : scale_ * static_cast<float>(last_ + 1);
+    if (layer.coordinates == Coordinates::CropAndResize) {
+      start_ = static_cast<float>(in.real(3, entry));
+      end_ = static_cast<float>(in.real(3, axes.size() + entry));
+    }
+    squeeze_ = layer.antialias ? std::min(scale_, 1.0F) : 1;
+    reach_ = (layer.interpolation == Interpolation::Cubic ? 2.0F : 1.0F) / squeeze_;
+  }
+
+  [[nodiscard]] bool changes() const { return scale_ != 1 || start_ != 0 || end_ != 1; }
+
+  [[nodiscard]] std::size_t taps() const {
+    const auto window = convert_element<std::size_t>(2 * std::ceil(reach_));
+    return layer_.interpolation == Interpolation::Nearest ? 1 : std::min(window, static_cast<std::size_t>(last_) + 1);
+  }
+
+  /// Returns the number of input cells that output cell i reads.
+  [[gnu::cold]] std::size_t sample(std::size_t i, std::size_t& first, float* weights) const {
+    const float x = coordinate(static_cast<float>(i));
+    first = 0;
+    if (layer_.coordinates == Coordinates::CropAndResize && !(x >= 0 && x <= static_cast<float>(last_))) {
+      return 0;
+    }
+    if (layer_.interpolation == Interpolation::Nearest) {
+      const std::array rounded{std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(double{x}), std::ceil(double{x})};
+      first = inside(convert_element<std::int64_t>(rounded[static_cast<std::size_t>(layer_.rounding)]));
+      return 1;
+    }
+    const auto centre = convert_element<std::int32_t>(std::floor(x));
+    const std::int64_t half = convert_element<std::int32_t>(std::ceil(reach_));
+    std::size_t count = 0;
+    double total = 0;
+    std::fill_n(weights, taps(), 0.0F);
+    for (std::int64_t cell = centre - half + 1; cell <= centre + half; ++cell) {
+      const double weight = weight_at(std::fabs(static_cast<double>(cell) - x) * squeeze_);
+      if (weight != 0 && (!layer_.exclude_outside || (cell >= 0 && cell <= last_))) {
+        first = count == 0 ? inside(cell) : first;
+        count = inside(cell) - first + 1;
+        weights[count - 1] += static_cast<float>(weight);
+        total += weight;
+      }
+    }
+    for (std::size_t tap = 0; tap < count; ++tap) {
+      weights[tap] = static_cast<float>(weights[tap] / total);
+    }
+    if (count == 0) {
+      first = inside(centre);
+      weights[count++] = 1;
+    }
+    return count;
+  }
+
+ private:
+  [[nodiscard]] std::size_t inside(std::int64_t cell) const {
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(cell, 0, last_));
+  }
+
+  [[nodiscard]] float coordinate(float i) const {
+    const auto last = static_cast<float>(last_);
+    const float centred = (i + 0.5F) / scale_;
+    switch (layer_.coordinates) {
+      case Coordinates::HalfPixel: break;
+      case Coordinates::HalfPixelSymmetric: return (last + 1) / 2 * (1 - output_ / unrounded_) + centred - 0.5F;
+      case Coordinates::PytorchHalfPixel: return output_ > 1 ? centred - 0.5F : 0;
+      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (unrounded_ - 1) : 0;
+      case Coordinates::Asymmetric: return i / scale_;
+      case Coordinates::HalfPixelUnshifted: return centred;
+      case Coordinates::CropAndResize:
+        return output_ > 1 ? start_ * last + i * (end_ - start_) * last / (output_ - 1) : (start_ + end_) / 2 * last;
+    }
+    return centred - 0.5F;
+  }
+
+  /// A triangle, or Keys' cubic.
+  [[nodiscard]] double weight_at(double d) const {
+    if (layer_.interpolation == Interpolation::Linear) {
+      return std::max(1 - d, 0.0);
+    }
+    const double a = layer_.cubic_coefficient;
+    return d < 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : (d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0);
+  }
+
+  const Resize& layer_;
+  std::int64_t last_;
+  float scale_;
+  float output_;
+  /// The output extent before it is rounded down. ONNX's reference aligns the corners to this.
+  float unrounded_ = 0;
+  float start_ = 0;
+  float end_ = 1;
+  /// An antialiasing filter is wider by the inverse of this.
+  float squeeze_ = 1;
+  float reach_ = 1;
+};
+
+struct ResizePlan {
+  std::array<ResizeAxis, max_rank> axes{};
+  std::size_t rank = 0;
+
+  [[gnu::cold, gnu::noinline]] Status configure(const Resize& layer, Setup& setup) {
+    const Shape& x = setup.shape(0);
+    const Shape& y = setup.output().shape;
+    INLAY_TRY_ASSIGN(const Dims listed, layer.resolved_axes(x.rank()));
+    std::array<std::size_t, max_rank> entries{};
+    const auto sampler = [&](std::size_t entry) {
+      return AxisSampler(layer, setup, listed, entry, y[static_cast<std::size_t>(listed[entry])]);
+    };
+    *this = {};
+    std::uint64_t bytes = 0;
+    for (std::size_t axis = 0, next = 0; axis < x.rank(); ++axis) {
+      const auto entry = static_cast<std::size_t>(std::find(listed.begin(), listed.end(), axis) - listed.begin());
+      if (entry < listed.size() && (x[axis] != y[axis] || sampler(entry).changes())) {
+        entries[rank] = entry;
+        axes[rank] = {x.count(next, axis), x.count(axis, axis + 1), y.count(axis, axis + 1),        x.count(axis + 1),
+                      y.count(axis + 1),   sampler(entry).taps(),   static_cast<std::size_t>(bytes)};
+        bytes += axes[rank++].table_bytes();
+        next = axis + 1;
+      }
+    }
+    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(static_cast<std::size_t>(bytes)));
+    for (std::size_t level = 0; level < rank; ++level) {
+      ResizeAxis& axis = axes[level];
+      const AxisSampler cells = sampler(entries[level]);
+      auto* firsts = reinterpret_cast<std::uint32_t*>(table + axis.table);
+      auto* weights = reinterpret_cast<float*>(firsts + 2 * axis.output);
+      for (std::size_t i = 0; i < axis.output; ++i) {
+        std::size_t first = 0;
+        firsts[axis.output + i] = static_cast<std::uint32_t>(cells.sample(i, first, weights + i * axis.taps));
+        firsts[i] = static_cast<std::uint32_t>(first);
+        axis.extrapolates |= firsts[axis.output + i] == 0;
+      }
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/resize.hpp
+// Resize, an axis at a time: each output cell of an axis blends whole input cells, and the later axes then resize that
+// blend. Nothing larger than one cell is ever held, and channels-last data is blended a vector at a time.
+
+namespace inlay {
+namespace detail {
+
+/// The tables of one axis, from some output cell on.
+struct ResizeCells {
+  const std::uint32_t* firsts;
+  const std::uint32_t* counts;
+  const float* weights;
+};
+
+/// Writes `count` output cells of the input's size.
+using Blender = void (*)(const ResizeAxis&, const ResizeCells&, std::size_t count, const void* from, void* to);
+
+inline void blend_doubles(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from,
+                          void* to) {
+  const std::size_t size = axis.input_cell;
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t element = 0; element < size; ++element) {
+      double sum = 0;
+      for (std::size_t tap = 0; tap < cells.counts[i]; ++tap) {
+        sum += cells.weights[i * axis.taps + tap] *
+               static_cast<const double*>(from)[(cells.firsts[i] + tap) * size + element];
+      }
+      static_cast<double*>(to)[i * size + element] = sum;
+    }
+  }
+}
+
+/// Needs cells of at least V::lanes elements. A last vector that would not fit overlaps the one before it.
+template <class V>
+void blend_floats(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from, void* to) {
+  const std::size_t size = axis.input_cell;
+  const std::size_t last = size - V::lanes;
+  const float* weights = cells.weights;
+  auto* y = static_cast<float*>(to);
+  for (std::size_t i = 0; i < count; ++i, weights += axis.taps, y += size) {
+    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
+    const std::size_t taps = cells.counts[i];
+    const auto weight = V::splat(weights[0]);
+    if (taps == 2) {
+      const auto other = V::splat(weights[1]);
+      for (std::size_t at = 0; at < last; at += V::lanes) {
+        V::store(y + at, V::fma(V::load(x + size + at), other, V::load(x + at) * weight));
+      }
+      V::store(y + last, V::fma(V::load(x + size + last), other, V::load(x + last) * weight));
+      continue;
+    }
+    for (std::size_t next = 0; taps > 0 && next < size; next += V::lanes) {
+      const std::size_t at = std::min(next, last);
+      auto sum = V::load(x + at) * weight;
+      for (std::size_t tap = 1; tap < taps; ++tap) {
+        sum = V::fma(V::load(x + tap * size + at), V::splat(weights[tap]), sum);
+      }
+      V::store(y + at, sum);
+    }
+  }
+}
+
+struct Resizing {
+  enum class Method : std::uint8_t { Copies, Floats, Doubles };
+
+  ResizePlan plan{};
+  Method method = Method::Copies;
+  DType type = DType::Float32;
+  std::size_t input_count = 0;
+  std::size_t output_count = 0;
+  /// In the type that the method computes in.
+  std::uint64_t outside = 0;
+
+  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup, bool tuned) {
+    INLAY_TRY(plan.configure(layer, setup));
+    type = setup.type(0);
+    input_count = setup.input(0).count();
+    output_count = setup.output().count();
+    const bool copies = layer.interpolation == Interpolation::Nearest || plan.rank == 0;
+    method = copies ? Method::Copies : (tuned && type == DType::Float32 ? Method::Floats : Method::Doubles);
+    const double extrapolation = layer.extrapolation;
+    store_element(method == Method::Doubles ? DType::Float64 : type, &outside, 0, extrapolation);
+    std::size_t blends = 0;
+    for (std::size_t level = 0; !copies && level + 1 < plan.rank; ++level) {
+      blends += plan.axes[level].input_cell * element_bytes();
+    }
+    setup.request_scratch(method == Method::Doubles ? (input_count + output_count) * sizeof(double) : 0, blends);
+    setup.name_kernel(copies ? "nearest" : (method == Method::Floats ? "blend" : "plain"));
+    return {};
+  }
+
+  /// `wide` serves float cells of at least `lanes` elements.
+  [[gnu::noinline]] void run(const Operands& io, Blender wide, std::size_t lanes) const {
+    const auto* from = io.input<std::byte>(0);
+    auto* to = io.output<std::byte>();
+    if (plan.rank == 0) {
+      std::memcpy(to, from, input_count * size_of(type));
+      return;
+    }
+    if (method == Method::Doubles) {
+      load_elements(type, from, 0, 1, input_count, io.scratch<double>());
+      from = io.scratch<std::byte>();
+      to = io.scratch<std::byte>() + input_count * sizeof(double);
+    }
+    const ResizeAxis& axis = plan.axes[0];
+    const std::size_t bytes = element_bytes();
+    const auto piece = [&](std::size_t first, std::size_t count, std::size_t worker) {
+      const Pass pass{*this, io.table<std::byte>(), wide, lanes};
+      while (count > 0) {
+        const std::size_t size = std::min(count, axis.output - first % axis.output);
+        pass.cells(0, first % axis.output, size, from + first / axis.output * axis.input * axis.input_cell * bytes,
+                   to + first * axis.output_cell * bytes, io.worker_scratch<std::byte>(worker));
+        first += size;
+        count -= size;
+      }
+    };
+    parallel_pieces(io, axis.repeats * axis.output, axis.output_cell * bytes, piece);
+    if (method == Method::Doubles) {
+      auto* results = reinterpret_cast<double*>(to);
+      for (std::size_t i = 0; !is_float(type) && i < output_count; ++i) {
+        results[i] = std::nearbyint(results[i]);
+      }
+      store_elements(type, io.output(), 0, 1, output_count, results);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::size_t element_bytes() const { return method == Method::Doubles ? sizeof(double) : size_of(type); }
+
+  struct Pass {
+    const Resizing& p;
+    const std::byte* table;
+    Blender wide;
+    std::size_t lanes;
+
+    /// Writes output cells [first, first + count) of one axis.
+    void cells(std::size_t level, std::size_t first, std::size_t count, const std::byte* from, std::byte* to,
+               std::byte* scratch) const {
+      const ResizeAxis& axis = p.plan.axes[level];
+      const std::size_t bytes = p.element_bytes();
+      const auto* firsts = reinterpret_cast<const std::uint32_t*>(table + axis.table);
+      const auto cells_from = [&](std::size_t i) {
+        const auto* weights = reinterpret_cast<const float*>(firsts + 2 * axis.output);
+        return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps};
+      };
+      const Blender floats = axis.input_cell >= lanes ? wide : blend_floats<ScalarVectors>;
+      const Blender blend = p.method == Method::Floats ? floats : blend_doubles;
+      const bool innermost = level + 1 == p.plan.rank;
+      if (innermost && p.method == Method::Copies) {
+        gather_items(to, from, axis.input_cell * bytes, firsts + first, count);
+      } else if (innermost) {
+        blend(axis, cells_from(first), count, from, to);
+      }
+      for (std::size_t i = 0; i < count && (!innermost || axis.extrapolates); ++i, to += axis.output_cell * bytes) {
+        const ResizeCells cell = cells_from(first + i);
+        if (*cell.counts == 0) {
+          repeat_item(to, reinterpret_cast<const std::byte*>(&p.outside), bytes, axis.output_cell);
+        } else if (innermost) {
+          continue;
+        } else if (p.method != Method::Copies) {
+          blend(axis, cell, 1, from, scratch);
+          later_axes(level + 1, scratch, to, scratch + axis.input_cell * bytes);
+        } else if (i > 0 && cell.firsts[-1] == cell.firsts[0] && cell.counts[-1] != 0) {
+          std::memcpy(to, to - axis.output_cell * bytes, axis.output_cell * bytes);
+        } else {
+          later_axes(level + 1, from + *cell.firsts * axis.input_cell * bytes, to, scratch);
+        }
+      }
+    }
+
+    void later_axes(std::size_t level, const std::byte* from, std::byte* to, std::byte* scratch) const {
+      const ResizeAxis& axis = p.plan.axes[level];
+      for (std::size_t i = 0; i < axis.repeats; ++i) {
+        cells(level, 0, axis.output, from + i * axis.input * axis.input_cell * p.element_bytes(),
+              to + i * axis.output * axis.output_cell * p.element_bytes(), scratch);
+      }
+    }
+  };
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Resize, Backend> {
+  using Params = detail::Resizing;
+
+  static Status configure(const Resize& layer, Setup& setup, Params& p) {
+    return p.configure(layer, setup, Backend::tuned);
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    p.run(io, detail::blend_floats<typename Backend::Vectors>, Backend::Vectors::lanes);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/sample.hpp
+// Layers that read a channels-last tensor at places that other tensors give.
+
+namespace inlay {
+
+/// What a cell outside the input holds.
+enum class Outside : std::uint8_t { Zeros, Border, Reflection };
+
+constexpr const char* enum_names(Outside /*tag*/) { return "Zeros Border Reflection"; }
+
+enum class GridUnits : std::uint8_t {
+  Edges,    ///< -1 and 1 are the outer edges of the first and the last cell.
+  Centres,  ///< -1 and 1 are their centres.
+  Cells,    ///< Coordinates are indices.
+};
+
+constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centres Cells"; }
+
+/// Inputs: x [N, spatial..., C], grid [N, points..., coordinates], with the last spatial axis first.
+/// Output: [N, points..., C].
+struct GridSample {
+  static constexpr LayerTraits traits{.id = 81, .name = "GridSample", .inputs = {2}};
+
+  Interpolation interpolation = Interpolation::Linear;
+  Outside outside = Outside::Zeros;
+  GridUnits units = GridUnits::Edges;
+
+  void fields(Fields& field) {
+    field(1, "interpolation", interpolation);
+    field(2, "outside", outside);
+    field(3, "units", units);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
+    INLAY_TRY(in.expect_rank(1, "the grid", 2));
+    const Shape& x = in.shape(0);
+    Shape shape = in.shape(1);
+    shape[0] = x[0];
+    shape.back() = static_cast<std::int64_t>(x.rank() - 2);
+    INLAY_TRY(in.expect_shape(1, "the grid", shape));
+    shape.back() = x.back();
+    if (x.product() == 0 && shape.product() > 0) {
+      return detail::malformed("cannot sample the empty {}", x);
+    }
+    return in.yield(shape);
+  }
+};
+
+enum class RegionOp : std::uint8_t {
+  AlignMean,  ///< The mean of bilinear samples.
+  AlignMax,   ///< The largest of the samples' weighted corners, as ONNX has it.
+  Max,        ///< The largest whole cell, in a region that is rounded to cells.
+};
+
+constexpr const char* enum_names(RegionOp /*tag*/) { return "AlignMean AlignMax Max"; }
+
+/// Inputs: x [N, H, W, C], regions [R, 4] as (x1, y1, x2, y2), the batch index of each [R].
+/// Output: [R, height, width, C].
+struct RegionPool {
+  static constexpr LayerTraits traits{.id = 82, .name = "RegionPool", .inputs = {3}};
+
+  RegionOp op = RegionOp::AlignMean;
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  /// From the regions' units to cells.
+  float scale = 1;
+  /// Along each axis of an output cell. With 0, one for each input cell that it covers.
+  std::int64_t samples = 0;
+  /// Shift regions by half a cell. Otherwise a region is at least one cell wide.
+  bool half_pixel = false;
+
+  void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "height", height);
+    field(3, "width", width);
+    field(4, "scale", scale);
+    field(5, "samples", samples);
+    field(6, "half_pixel", half_pixel);
+  }
+
+  static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the region tensor", in.type(0)));
+    return in.expect_type(2, "the list of batch indices", DType::Int64);
+  }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
+    INLAY_TRY(in.expect_shape(1, "the region tensor", {dynamic, 4}));
+    INLAY_TRY(in.expect_shape(2, "the list of batch indices", {in.shape(1)[0]}));
+    if (height < 1 || width < 1 || samples < 0 || in.shape(0).product(1, 3) == 0) {
+      return detail::malformed("cannot pool {} to {} by {} cells of {} samples", in.shape(0), height, width, samples);
+    }
+    return in.yield({in.shape(1)[0], height, width, in.shape(0)[3]});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/sample.hpp
+// The kernels of GridSample and RegionPool, in float32.
+
+#include <array>
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+/// A coordinate that is safe to convert to an integer. NaN lies far outside.
+inline float tame_coordinate(float coordinate) { return coordinate > -1e9F ? std::min(coordinate, 1e9F) : -1e9F; }
+
+/// The cells along one axis that make up a sample.
+struct SampleTaps {
+  std::size_t count = 0;
+  std::array<std::size_t, 4> cells{};
+  std::array<float, 4> weights{};
+
+  void add(std::int64_t cell, float weight) {
+    cells[count] = static_cast<std::size_t>(cell);
+    weights[count++] = weight;
+  }
+};
+
+inline void add_scaled(float* sums, const float* values, float weight, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    sums[i] += weight * values[i];
+  }
+}
+
+struct GridSampleKernel {
+  struct Params {
+    GridSample layer;
+    std::size_t batch, points, axes, channels;
+    /// The last spatial axis first, and 1 for those that are not there.
+    std::array<std::size_t, max_spatial_rank> sizes;
+  };
+
+  [[gnu::cold]] static Status configure(const GridSample& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const Shape& grid = setup.shape(1);
+    p = {layer, x.count(0, 1), grid.count(1, grid.rank() - 1), x.rank() - 2, x.count(x.rank() - 1), {1, 1, 1}};
+    for (std::size_t axis = 0; axis < p.axes; ++axis) {
+      p.sizes[axis] = static_cast<std::size_t>(x[p.axes - axis]);
+    }
+    return setup.require_float32();
+  }
+
+  /// Negative for a cell that holds zero.
+  static std::int64_t cell_inside(const GridSample& layer, std::int64_t cell, std::int64_t size) {
+    if (cell >= 0 && cell < size) {
+      return cell;
+    }
+    if (layer.outside != Outside::Reflection) {
+      return layer.outside == Outside::Zeros ? -1 : std::clamp<std::int64_t>(cell, 0, size - 1);
+    }
+    const std::int64_t repeated = layer.units == GridUnits::Edges ? 1 : 0;
+    const std::int64_t period = std::max<std::int64_t>(2 * (size - 1 + repeated), 1);
+    cell = (cell % period + period) % period;
+    return cell < size ? cell : period - repeated - cell;
+  }
+
+  static float cubic_weight(float distance) {
+    constexpr float a = -0.75F;
+    return distance <= 1 ? ((a + 2) * distance - (a + 3)) * distance * distance + 1
+                         : ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
+  }
+
+  [[gnu::noinline]] static SampleTaps taps_at(const GridSample& layer, float at, std::size_t size) {
+    const auto cells = static_cast<float>(size);
+    if (layer.units != GridUnits::Cells) {
+      at = layer.units == GridUnits::Centres ? (at + 1) / 2 * (cells - 1) : ((at + 1) * cells - 1) / 2;
+    }
+    at = tame_coordinate(at);
+    const int reach = static_cast<int>(layer.interpolation);
+    const float base = reach == 0 ? std::nearbyint(at) : std::floor(at);
+    SampleTaps taps;
+    for (int i = std::min(1 - reach, 0); i <= reach; ++i) {
+      const float distance = std::fabs(at - base - static_cast<float>(i));
+      const std::int64_t cell =
+          cell_inside(layer, static_cast<std::int64_t>(base) + i, static_cast<std::int64_t>(size));
+      if (cell >= 0) {
+        taps.add(cell, reach == 0 ? 1 : (reach == 1 ? 1 - distance : cubic_weight(distance)));
+      }
+    }
+    return taps;
+  }
+
+  static void run(const Params& p, const Operands& operands) {
+    const std::size_t count = p.batch * p.points;
+    constexpr std::size_t block = 256;
+    operands.parallel(divide_up(count, block), count * (p.channels + 8) * 4, [&](std::size_t task, std::size_t) {
+      std::array<SampleTaps, max_spatial_rank> taps{};
+      for (std::size_t axis = p.axes; axis < taps.size(); ++axis) {
+        taps[axis].add(0, 1);
+      }
+      for (std::size_t point = task * block; point < std::min(count, (task + 1) * block); ++point) {
+        for (std::size_t axis = 0; axis < p.axes; ++axis) {
+          taps[axis] = taps_at(p.layer, operands.input<float>(1)[point * p.axes + axis], p.sizes[axis]);
+        }
+        float* out = operands.output<float>() + point * p.channels;
+        std::fill_n(out, p.channels, 0.0F);
+        for (std::size_t k = 0; k < taps[2].count; ++k) {
+          for (std::size_t j = 0; j < taps[1].count; ++j) {
+            const std::size_t row = (point / p.points * p.sizes[2] + taps[2].cells[k]) * p.sizes[1] + taps[1].cells[j];
+            for (std::size_t i = 0; i < taps[0].count; ++i) {
+              add_scaled(out, operands.input<float>(0) + (row * p.sizes[0] + taps[0].cells[i]) * p.channels,
+                         taps[2].weights[k] * taps[1].weights[j] * taps[0].weights[i], p.channels);
+            }
+          }
+        }
+      }
+    });
+  }
+};
+
+struct RegionPoolKernel {
+  struct Params {
+    RegionPool layer;
+    std::int64_t batch, height, width;
+    std::size_t regions, channels;
+  };
+
+  /// Bounds the time that a wild region can take.
+  static constexpr std::int64_t most_samples = 1024;
+
+  [[gnu::cold]] static Status configure(const RegionPool& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    p = {layer, x[0], x[1], x[2], setup.shape(2).count(), x.count(3)};
+    return setup.require_float32();
+  }
+
+  /// One output cell along one axis: its samples lie at first + i * step.
+  struct Bin {
+    float first;
+    float step;
+    std::int64_t samples;
+  };
+
+  [[gnu::noinline]] static Bin bin_at(const RegionPool& layer, float from, float to, std::int64_t index,
+                                      std::int64_t bins, std::int64_t size) {
+    from = tame_coordinate(from * layer.scale);
+    to = tame_coordinate(to * layer.scale);
+    const auto position = static_cast<float>(index);
+    if (layer.op == RegionOp::Max) {
+      const float length = std::max(std::round(to) - std::round(from) + 1, 1.0F) / static_cast<float>(bins);
+      const auto cell = [&](float offset) {
+        return std::clamp(offset + std::round(from), 0.0F, static_cast<float>(size));
+      };
+      const float first = cell(std::floor(position * length));
+      return {first, 1, static_cast<std::int64_t>(cell(std::ceil((position + 1) * length)) - first)};
+    }
+    const float length = (layer.half_pixel ? to - from : std::max(to - from, 1.0F)) / static_cast<float>(bins);
+    const std::int64_t samples =
+        layer.samples > 0 ? layer.samples : static_cast<std::int64_t>(std::max(std::ceil(length), 0.0F));
+    const float step = length / static_cast<float>(std::max<std::int64_t>(samples, 1));
+    return {from - (layer.half_pixel ? 0.5F : 0) + position * length + step / 2, step, samples};
+  }
+
+  /// More than a cell outside the input, the weights are 0.
+  [[gnu::noinline]] static SampleTaps taps_at(const Bin& bin, std::int64_t sample, std::int64_t size, RegionOp op) {
+    const float at = bin.first + static_cast<float>(sample) * bin.step;
+    const float weight = at < -1 || at > static_cast<float>(size) ? 0 : 1;
+    const float inside = std::clamp(at, 0.0F, static_cast<float>(size - 1));
+    const std::int64_t low = std::min(static_cast<std::int64_t>(inside), size - 1);
+    const float fraction = inside - static_cast<float>(low);
+    SampleTaps taps;
+    taps.add(low, weight * (1 - fraction));
+    if (op != RegionOp::Max) {
+      taps.add(std::min(low + 1, size - 1), weight * fraction);
+    }
+    return taps;
+  }
+
+  static void pool_cell(const Params& p, const float* image, const Bin& y, const Bin& x, float* out) {
+    const bool mean = p.layer.op == RegionOp::AlignMean;
+    const auto samples = static_cast<float>(y.samples * x.samples);
+    std::fill_n(out, p.channels, mean || samples == 0 ? 0 : std::numeric_limits<float>::lowest());
+    for (std::int64_t i = 0; i < y.samples * x.samples; ++i) {
+      const SampleTaps rows = taps_at(y, i / x.samples, p.height, p.layer.op);
+      const SampleTaps columns = taps_at(x, i % x.samples, p.width, p.layer.op);
+      for (std::size_t corner = 0; corner < rows.count * columns.count; ++corner) {
+        const float weight = rows.weights[corner / 2] * columns.weights[corner % 2];
+        const std::size_t cell = rows.cells[corner / 2] * static_cast<std::size_t>(p.width) + columns.cells[corner % 2];
+        const float* in = image + cell * p.channels;
+        if (mean) {
+          add_scaled(out, in, weight / samples, p.channels);
+        }
+        for (std::size_t c = 0; !mean && c < p.channels; ++c) {
+          out[c] = std::max(out[c], weight * in[c]);
+        }
+      }
+    }
+  }
+
+  static Fault run(const Params& p, const Operands& operands) {
+    const RegionPool& layer = p.layer;
+    float* out = operands.output<float>();
+    for (std::size_t region = 0; region < p.regions; ++region) {
+      const std::int64_t index = operands.input<std::int64_t>(2)[region];
+      if (index < 0 || index >= p.batch) {
+        return {"a region is in image {} of a batch of {}", index, p.batch};
+      }
+      const float* box = operands.input<float>(1) + 4 * region;
+      const float* image = operands.input<float>(0) + static_cast<std::size_t>(index * p.height * p.width) * p.channels;
+      for (std::int64_t cell = 0; cell < layer.height * layer.width; ++cell, out += p.channels) {
+        const Bin y = bin_at(layer, box[1], box[3], cell / layer.width, layer.height, p.height);
+        const Bin x = bin_at(layer, box[0], box[2], cell % layer.width, layer.width, p.width);
+        if (layer.op != RegionOp::Max && std::max(y.samples, x.samples) > most_samples) {
+          return {"a region needs {} samples across a cell, and the limit is {}", std::max(y.samples, x.samples),
+                  most_samples};
+        }
+        pool_cell(p, image, y, x, out);
+      }
+    }
+    return {};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<GridSample, Backend> : detail::GridSampleKernel {};
+
+template <class Backend>
+struct Kernel<RegionPool, Backend> : detail::RegionPoolKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/scatter.hpp
+// Writing by index into a copy of a tensor. Indices work as in gather.hpp, and updates apply in order.
+
+namespace inlay {
+
+enum class ScatterOp : std::uint8_t { Replace, Add, Mul, Min, Max };
+
+constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Min Max"; }
+
+namespace detail {
+
+inline Status check_scatter_types(const Inference& in) {
+  INLAY_TRY(in.expect_integer(1, "the index tensor"));
+  return in.expect_same_types(2);
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices, updates (of the indices' shape).
+struct ScatterElements {
+  static constexpr LayerTraits traits{.id = 33, .name = "ScatterElements", .inputs = {3}};
+
+  std::int64_t axis = 0;
+  ScatterOp op = ScatterOp::Replace;
+
+  void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "op", op);
+  }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, indices [..., tuple], updates (one slice per tuple).
+struct ScatterNd {
+  static constexpr LayerTraits traits{.id = 34, .name = "ScatterNd", .inputs = {3}};
+
+  ScatterOp op = ScatterOp::Replace;
+
+  void fields(Fields& field) { field(1, "op", op); }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/scatter.hpp
+// ScatterElements and ScatterNd.
+
+namespace inlay {
+namespace detail {
+
+struct ScatterKernel {
+  struct Params {
+    Picks picks{};
+    DType type = DType::Float32;
+    ScatterOp op = ScatterOp::Replace;
+    std::size_t bytes = 0;
+  };
+
+  [[gnu::cold]] static Params describe(ScatterOp op, const Setup& setup) {
+    return {{}, setup.type(0), op, setup.input(0).bytes()};
+  }
+
+  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
+    if (const Fault fault = p.picks.resolve(io)) {
+      return fault;
+    }
+    copy_bytes(io.output(), io.input(0), p.bytes);
+    const std::size_t bytes = p.picks.item_bytes;
+    for (std::size_t i = 0; i < p.picks.count; ++i) {
+      std::byte* item = io.output<std::byte>() + io.scratch<std::size_t>()[i] * bytes;
+      const std::byte* update = io.input<std::byte>(2) + i * bytes;
+      if (p.op == ScatterOp::Replace) {
+        std::memcpy(item, update, bytes);
+      } else {
+        merge(p, item, update);
+      }
+    }
+    return {};
+  }
+
+ private:
+  static void merge(const Params& p, std::byte* item, const std::byte* update) {
+    constexpr std::array ops{ReduceOp::Sum, ReduceOp::Sum, ReduceOp::Product, ReduceOp::Min, ReduceOp::Max};
+    visit_wide(p.type, [&]<class Wide>(Wide) {
+      for (std::size_t i = 0; i < p.picks.item_bytes / size_of(p.type); ++i) {
+        const Wide merged = combine(ops[static_cast<std::size_t>(p.op)], load_element<Wide>(p.type, item, i),
+                                    load_element<Wide>(p.type, update, i));
+        store_element(p.type, item, i, merged);
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ScatterElements, Backend> : detail::ScatterKernel {
+  [[gnu::cold]] static Status configure(const ScatterElements& layer, Setup& setup, Params& p) {
+    p = describe(layer.op, setup);
+    p.picks.of_elements(setup, layer.axis);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<ScatterNd, Backend> : detail::ScatterKernel {
+  [[gnu::cold]] static Status configure(const ScatterNd& layer, Setup& setup, Params& p) {
+    p = describe(layer.op, setup);
+    p.picks.of_tuples(setup, 0);
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/select.hpp
+// Select.
+
+namespace inlay {
+namespace detail {
+
+struct SelectKernel {
+  /// Steps are in bytes, through the condition and the two choices.
+  struct Params {
+    Walk rows;
+    WalkAxis row;
+    std::size_t element_bytes;
+  };
+
+  [[gnu::cold]] static Status configure(const Select& /*layer*/, Setup& setup, Params& p) {
+    const Shape& shape = setup.output().shape;
+    p = {{}, {}, size_of(setup.type(1))};
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      Places steps{};
+      for (std::size_t i = 0; i < steps.size(); ++i) {
+        steps[i] = static_cast<std::ptrdiff_t>(broadcast_strides(setup.shape(i), shape.rank())[axis]) *
+                   static_cast<std::ptrdiff_t>(size_of(setup.type(i)));
+      }
+      p.rows.push(shape[axis], steps);
+    }
+    p.row = p.rows.pop();
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    constexpr std::array by_size{&select_row<std::uint8_t>, &select_row<std::uint16_t>, &select_row<std::uint32_t>,
+                                 &select_row<std::uint64_t>};
+    const auto select = by_size[static_cast<std::size_t>(std::countr_zero(p.element_bytes))];
+    const std::size_t row_bytes = p.row.extent * p.element_bytes;
+    parallel_pieces(io, p.rows.count(), row_bytes, [&](std::size_t row, std::size_t count, std::size_t) {
+      for (Cursor at(p.rows, row, count); at; at.advance()) {
+        select(p.row, io.input<std::byte>(0) + at[0], io.input<std::byte>(1) + at[1], io.input<std::byte>(2) + at[2],
+               io.output<std::byte>() + row++ * row_bytes);
+      }
+    });
+  }
+
+ private:
+  /// Masks instead of branching, since conditions are often as good as random.
+  template <class Word>
+  static void select_row(WalkAxis row, const std::byte* condition, const std::byte* yes, const std::byte* no,
+                         std::byte* out) {
+    for (std::size_t left = row.extent; left > 0; --left, out += sizeof(Word)) {
+      Word a;
+      Word b;
+      std::memcpy(&a, yes, sizeof(Word));
+      std::memcpy(&b, no, sizeof(Word));
+      const auto mask = static_cast<Word>(Word{0} - static_cast<Word>(*condition != std::byte{0}));
+      const auto chosen = static_cast<Word>(b ^ ((a ^ b) & mask));
+      std::memcpy(out, &chosen, sizeof(Word));
+      condition += row.steps[0];
+      yes += row.steps[1];
+      no += row.steps[2];
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Select, Backend> : detail::SelectKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/selection.hpp
+// NonZero and Unique.
+
+namespace inlay {
+namespace detail {
+
+struct NonZeroKernel {
+  using Params = TensorInfo;
+
+  [[gnu::cold]] static Status configure(const NonZero& /*layer*/, Setup& setup, Params& x) {
+    x = setup.input(0);
+    setup.request_scratch(x.count() * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& x, const Operands& io) {
+    auto* found = io.scratch<std::size_t>();
+    const std::size_t elements = x.count();
+    std::size_t count = 0;
+    std::array<double, wide_chunk> chunk;
+    for (std::size_t done = 0; done < elements; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, elements - done);
+      load_elements(x.type, io.input(0), static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        found[count] = done + i;
+        count += chunk[i] != 0 ? 1 : 0;
+      }
+    }
+    void* data = nullptr;
+    const Fault fault =
+        io.allocate_output(0, {static_cast<std::int64_t>(x.shape.rank()), static_cast<std::int64_t>(count)}, data);
+    for (std::size_t axis = x.shape.rank(); !fault && axis-- > 0;) {
+      const auto extent = static_cast<std::size_t>(x.shape[axis]);
+      for (std::size_t i = 0; i < count; ++i) {
+        static_cast<std::int64_t*>(data)[axis * count + i] = static_cast<std::int64_t>(found[i] % extent);
+        found[i] /= extent;
+      }
+    }
+    return fault;
+  }
+};
+
+struct UniqueKernel {
+  struct Params {
+    TensorInfo x;
+    std::size_t axis;
+    Lanes lanes;
+    bool sorted;
+    std::size_t outputs;
+  };
+
+  [[gnu::cold]] static Status configure(const Unique& layer, Setup& setup, Params& p) {
+    const Shape shape = layer.along_axis ? setup.shape(0) : Shape{setup.shape(0).product()};
+    const std::int64_t axis = layer.along_axis ? layer.axis : 0;
+    p = {{setup.type(0), shape},
+         wrap_axis(axis, shape.rank()),
+         Lanes::along(shape, axis),
+         layer.sorted,
+         setup.output_count()};
+    setup.request_scratch(shape.count() * sizeof(std::uint64_t) + 3 * p.lanes.extent * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const std::size_t slices = p.lanes.extent;
+    const std::size_t width = p.lanes.count();
+    auto* keys = io.scratch<std::uint64_t>();
+    auto* order = reinterpret_cast<std::size_t*>(keys + slices * width);
+    std::size_t* leaders = order + slices;    // The first slice that equals each one.
+    std::size_t* numbers = leaders + slices;  // Of a leader: its place in the output.
+    for (std::size_t i = 0; i < p.lanes.outer * slices; ++i) {
+      load_keys(p.x.type, io.input(0), static_cast<std::ptrdiff_t>(i * p.lanes.inner), 1, p.lanes.inner, false,
+                keys + i % slices * width + i / slices * p.lanes.inner);
+    }
+    sort_all_rows(keys, width, order, slices, slices);
+    for (std::size_t i = 0; i < slices; ++i) {
+      const std::uint64_t* row = keys + order[i] * width;
+      const bool repeats = i > 0 && std::equal(row, row + width, keys + order[i - 1] * width);
+      leaders[order[i]] = repeats ? leaders[order[i - 1]] : order[i];
+    }
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < slices; ++i) {
+      if (const std::size_t slice = p.sorted ? order[i] : i; leaders[slice] == slice) {
+        numbers[slice] = count;
+        order[count++] = slice;
+      }
+    }
+    for (std::size_t output = 0; output < p.outputs; ++output) {
+      Shape shape = output == 0 ? p.x.shape : Shape{0};
+      shape[output == 0 ? p.axis : 0] = static_cast<std::int64_t>(output == 2 ? slices : count);
+      void* data = nullptr;
+      if (const Fault fault = io.allocate_output(output, shape, data)) {
+        return fault;
+      }
+      auto* list = static_cast<std::int64_t*>(data);
+      const std::size_t bytes = p.lanes.inner * size_of(p.x.type);
+      for (std::size_t i = 0; output == 0 && i < p.lanes.outer; ++i) {
+        gather_items(static_cast<std::byte*>(data) + i * count * bytes, io.input<std::byte>(0) + i * slices * bytes,
+                     bytes, order, count);
+      }
+      for (std::size_t i = 0; output > 0 && i < shape.count(); ++i) {
+        list[i] = static_cast<std::int64_t>(output == 1 ? order[i] : (output == 2 ? numbers[leaders[i]] : 0));
+      }
+      for (std::size_t i = 0; output == 3 && i < slices; ++i) {
+        ++list[numbers[leaders[i]]];
+      }
+    }
+    return {};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<NonZero, Backend> : detail::NonZeroKernel {};
+
+template <class Backend>
+struct Kernel<Unique, Backend> : detail::UniqueKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/softmax.hpp
+// The Softmax kernel.
+
+#include <cmath>
+#include <limits>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Softmax, Backend> {
+  struct Params {
+    Softmax layer;
+    DType type;
+    std::size_t outer;
+    std::size_t extent;
+    std::size_t inner;
+    bool vectorised;
+  };
+
+  static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    p = {layer,
+         setup.type(0),
+         shape.count(0, axis),
+         shape.count(axis, axis + 1),
+         shape.count(axis + 1),
+         Backend::tuned && setup.type(0) == DType::Float32 && layer.scale > 0};
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (!p.vectorised) {
+      return run_plain(p, io);
+    }
+    const std::size_t slab = p.extent * p.inner;
+    const std::size_t slabs_per_task = detail::divide_up<std::size_t>(4096, slab);
+    io.parallel(detail::divide_up(p.outer, slabs_per_task), std::uint64_t{16} * p.outer * slab,
+                [&](std::size_t task, std::size_t /*worker*/) {
+                  const std::size_t first = task * slabs_per_task;
+                  const std::size_t count = std::min(slabs_per_task, p.outer - first);
+                  const float* input = io.input<float>(0) + first * slab;
+                  float* output = io.output<float>() + first * slab;
+                  for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
+                    p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
+                  }
+                });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+  using Math = detail::VectorMath<V>;
+
+  static void run_row(const Params& p, const float* input, float* output) {
+    const std::size_t rest = p.extent % V::lanes;
+    const std::size_t whole = p.extent - rest;
+    const Float scale = V::splat(p.layer.scale);
+    // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
+    std::array<float, V::lanes> padded;
+    padded.fill(-std::numeric_limits<float>::infinity());
+    std::copy_n(input + whole, rest, padded.begin());
+    Float last = V::load(padded.data());
+
+    Float largest = last;
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      largest = V::max(largest, V::load(input + i));
+    }
+    largest = V::splat(V::largest(largest));
+    Float sums = V::splat(0);
+    const bool log = p.layer.log;
+    const auto exponentiate = [&](Float x) {
+      const Float shifted = (x - largest) * scale;
+      const Float power = Math::exp(shifted);
+      sums = sums + power;
+      return log ? shifted : power;
+    };
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, exponentiate(V::load(input + i)));
+    }
+    last = rest != 0 ? exponentiate(last) : last;
+
+    const float sum = V::sum(sums);
+    const Float factor = V::splat(log ? 1 : 1 / sum);
+    const Float term = V::splat(log ? -std::log(sum) : 0);
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, V::fma(V::load(output + i), factor, term));
+    }
+    if (rest != 0) {
+      V::store_part(output + whole, V::fma(last, factor, term), rest);
+    }
+  }
+
+  /// Each lane is a softmax of its own.
+  static void run_columns(const Params& p, const float* input, float* output) {
+    const std::size_t end = p.extent * p.inner;
+    for (std::size_t column = 0; column < p.inner; column += V::lanes) {
+      const std::size_t count = std::min(V::lanes, p.inner - column);
+      const auto load = [&](const float* from) { return count < V::lanes ? V::load_part(from, count) : V::load(from); };
+      const auto store = [&](float* to, Float x) { count < V::lanes ? V::store_part(to, x, count) : V::store(to, x); };
+      Float largest = load(input + column);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        largest = V::max(largest, load(input + i));
+      }
+      Float sums = V::splat(0);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        const Float shifted = (load(input + i) - largest) * V::splat(p.layer.scale);
+        const Float power = Math::exp(shifted);
+        sums = sums + power;
+        store(output + i, p.layer.log ? shifted : power);
+      }
+      std::array<float, V::lanes> terms{};
+      if (p.layer.log) {
+        V::store(terms.data(), sums);
+        std::transform(terms.begin(), terms.end(), terms.begin(), [](float sum) { return -std::log(sum); });
+      }
+      const Float factor = p.layer.log ? V::splat(1) : V::div(V::splat(1), sums);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        store(output + i, V::fma(load(output + i), factor, V::load(terms.data())));
+      }
+    }
+  }
+
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
+    for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
+      const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
+      const auto scaled = [&](std::size_t i) {
+        return p.layer.scale * detail::load_element<double>(p.type, io.input(0), place(i));
+      };
+      double largest = scaled(0);
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        largest = std::max(largest, scaled(i));
+      }
+      double sum = 0;
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        sum += std::exp(scaled(i) - largest);
+      }
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        const double shifted = scaled(i) - largest;
+        detail::store_element(p.type, io.output(), place(i),
+                              p.layer.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
+      }
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/unary.hpp
+// The Unary kernel.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Unary, Backend> {
+  struct Params {
+    Unary function;
+    DType type;
+    std::size_t count;
+  };
+
+  static Status configure(const Unary& layer, Setup& setup, Params& params) {
+    params = {layer, setup.type(0), setup.input(0).count()};
+    setup.allow_in_place(0);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    if (!vectorised(params)) {
+      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
+      return;
+    }
+    constexpr std::size_t chunk = 8192;
+    io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
+                [&](std::size_t index, std::size_t /*worker*/) {
+                  const std::size_t first = index * chunk;
+                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
+                                                               io.output<float>() + first,
+                                                               std::min(chunk, params.count - first));
+                });
+  }
+
+ private:
+  static bool vectorised(const Params& params) { return Backend::tuned && params.type == DType::Float32; }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/views.hpp
+// Kernels of the layers that only concern shapes.
+
+namespace inlay {
+
+/// The planner points a view at its input, so there is nothing to do.
+template <Layer View, class Backend>
+  requires(View::traits.view)
+struct Kernel<View, Backend> {
+  struct Params {};
+
+  static Status configure(const View& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
+  static void run(const Params& /*params*/, const Operands& /*io*/) {}
+};
+
+template <class Backend>
+struct Kernel<ShapeOf, Backend> {
+  using Params = Ints;
+
+  static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
+    extents = layer.infer_elements(setup);
+    return {};
+  }
+
+  static void run(const Params& extents, const Operands& io) {
+    std::copy(extents.begin(), extents.end(), io.output<std::int64_t>());
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/control_flow.hpp
+// Layers that run subgraphs.
+
+namespace inlay {
+namespace detail {
+
+/// What is certain of a tensor that has one of two shapes.
+constexpr Shape either_shape(const Shape& a, const Shape& b) {
+  if (!a.ranked() || !b.ranked() || a.rank() != b.rank()) {
+    return Shape::unranked();
+  }
+  Shape shape = a;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    shape[axis] = a[axis] == b[axis] ? a[axis] : dynamic;
+  }
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: condition (one bool), arguments... Subgraphs: then, else. Both take all the arguments.
+struct If {
+  static constexpr LayerTraits traits{.id = 40,
+                                      .name = "If",
+                                      .inputs = {1, any_number},
+                                      .outputs = {1, any_number},
+                                      .subgraphs = 2,
+                                      .takes_unranked = true,
+                                      .data_dependent = true};
+
+  static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(0, "the condition", 1));
+    const std::size_t count = in.output_count();
+    if (in.subgraph_outputs().size() != 2 * count) {
+      return detail::malformed("each branch must have {} output(s)", count);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const TensorInfo& a = in.subgraph_outputs()[i];
+      const TensorInfo& b = in.subgraph_outputs()[count + i];
+      if (a.type != b.type) {
+        return detail::malformed("output {} is {} in one branch and {} in the other", i, a, b);
+      }
+      in.output(i) = {a.type, detail::either_shape(a.shape, b.shape)};
+    }
+    return {};
+  }
+};
+
+/// Inputs: most trips (one int64), condition (one bool), carried..., arguments...
+/// The body takes: trip index (int64), condition, carried..., arguments...; and gives: condition, carried..., slices...
+/// Outputs: the last carried values, then each slice stacked along a new first axis.
+struct Loop {
+  static constexpr LayerTraits traits{.id = 41,
+                                      .name = "Loop",
+                                      .inputs = {2, any_number},
+                                      .outputs = {1, any_number},
+                                      .subgraphs = 1,
+                                      .takes_unranked = true,
+                                      .data_dependent = true};
+
+  std::int64_t carried = 0;
+
+  void fields(Fields& field) { field(1, "carried", carried); }
+
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_type(0, "the trip count", DType::Int64));
+    INLAY_TRY(in.expect_count(0, "the trip count", 1));
+    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(1, "the condition", 1));
+    const auto body = in.subgraph_outputs();
+    if (carried < 0 || carried > static_cast<std::int64_t>(std::min(in.input_count() - 2, in.output_count())) ||
+        body.size() != in.output_count() + 1 || body[0].type != DType::Bool) {
+      return detail::malformed("its body must give a condition and {} output(s), {} of them carried", in.output_count(),
+                               carried);
+    }
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      const TensorInfo& result = body[i + 1];
+      Shape shape = Shape::unranked();
+      if (i < static_cast<std::size_t>(carried)) {
+        INLAY_TRY(in.expect_type(i + 2, "a carried value", result.type));
+        shape = detail::either_shape(in.shape(i + 2), result.shape);
+      } else if (result.shape.ranked()) {
+        shape = {dynamic};
+        shape.append(result.shape);
+      }
+      in.output(i) = {result.type, shape};
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/all_layers.hpp
+// AllLayers: every layer of the library, with its kernels.
+
+namespace inlay {
+
+using AllLayers =
+    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
+              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
+              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerPool,
+              IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression,
+              NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
+              ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
+              Transpose, Unary, Unique, Unsqueeze>;
+
+}  // namespace inlay
+
+// ---- inlay/backends/cpu.hpp
+// The tuned CPU backends. A backend is a policy type: kernels read its vectors, and may be specialised for it.
+
+#include <type_traits>
+
+namespace inlay {
+
+/// AArch64, or ARMv7 with -mfpu=neon-vfpv4.
+struct CpuNeon {
+  static constexpr const char* name = "neon";
+  static constexpr bool tuned = true;
+  using Vectors = detail::NeonVectors;
+};
+
+struct CpuAvx2 {
+  static constexpr const char* name = "avx2";
+  static constexpr bool tuned = true;
+  using Vectors = detail::Avx2Vectors;
+};
+
+/// Any x86-64.
+struct CpuSse {
+  static constexpr const char* name = "sse";
+  static constexpr bool tuned = true;
+  using Vectors = detail::SseVectors;
+};
+
+/// The tuned kernels in plain C++, for any other processor.
+struct CpuPortable {
+  static constexpr const char* name = "portable";
+  static constexpr bool tuned = true;
+  using Vectors = detail::ScalarVectors;
+};
+
+/// The best backend that the compiler's flags allow.
+using CpuNative = std::conditional_t<
+    detail::neon_is_built, CpuNeon,
+    std::conditional_t<detail::avx2_is_built, CpuAvx2, std::conditional_t<detail::sse_is_built, CpuSse, CpuPortable>>>;
+
+namespace detail {
+
+template <class Backend>
+constexpr bool check_backend_is_built() {
+  static_assert(!std::is_same_v<Backend, CpuNeon> || neon_is_built,
+                "CpuNeon needs an AArch64 compiler, or an ARMv7 one with -mfpu=neon-vfpv4. CpuNative works anywhere.");
+  static_assert(!std::is_same_v<Backend, CpuAvx2> || avx2_is_built,
+                "CpuAvx2 needs an x86 compiler with -mavx2 -mfma. CpuNative works anywhere.");
+  static_assert(!std::is_same_v<Backend, CpuSse> || sse_is_built,
+                "CpuSse needs an x86 compiler with SSE2. CpuNative works anywhere.");
+  return true;
+}
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/plan/arena.hpp
+// Places blocks of memory in one arena so that no two that are alive together overlap.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Alive from step `first` to step `last`, both included.
+struct ArenaBlock {
+  std::uint64_t bytes = 0;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::uint64_t offset = 0;
+
+  [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
+};
+
+/// Largest first, each at the lowest offset where it fits, from `base` up. Quadratic. Returns the top.
+[[gnu::cold]] inline std::uint64_t place_by_size(std::vector<ArenaBlock*>& blocks, std::uint64_t base) {
+  if (blocks.empty()) {
+    return base;
+  }
+  // qsort, because an instance of std::sort costs every user's build a few tenths of a second.
+  std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(void*), [](const void* left, const void* right) {
+    const ArenaBlock* a = *static_cast<ArenaBlock* const*>(left);
+    const ArenaBlock* b = *static_cast<ArenaBlock* const*>(right);
+    return (a->bytes != b->bytes ? a->bytes > b->bytes : a < b) ? -1 : 1;
+  });
+  std::uint64_t top = base;
+  // The blocks placed so far are the ones before `next`, kept in order of offset.
+  for (std::size_t next = 0; next < blocks.size(); ++next) {
+    ArenaBlock* block = blocks[next];
+    block->offset = base;
+    for (std::size_t i = 0; i < next && blocks[i]->offset < block->end(); ++i) {
+      if (blocks[i]->first <= block->last && block->first <= blocks[i]->last) {
+        block->offset = std::max(block->offset, blocks[i]->end());
+      }
+    }
+    std::size_t place = next;
+    for (; place > 0 && blocks[place - 1]->offset > block->offset; --place) {
+      blocks[place] = blocks[place - 1];
+    }
+    blocks[place] = block;
+    top = std::max(top, block->end());
+  }
+  return top;
+}
+
+/// Sets the offsets of blocks that are in order of `first`, and returns the arena's size.
+///
+/// To stay linear on huge graphs, it works in batches. Blocks that die within their batch share the bottom of the arena
+/// with other batches; the few that outlive it are stacked above. A graph of one batch has none of those.
+[[gnu::cold]] inline std::uint64_t place_blocks(std::span<ArenaBlock> blocks) {
+  constexpr std::size_t batch_size = 2048;
+  const auto outlives_batch = [&](std::size_t i) {
+    const std::size_t next_batch = (i / batch_size + 1) * batch_size;
+    return next_batch < blocks.size() && blocks[i].last >= blocks[next_batch].first;
+  };
+  std::uint64_t top = 0;
+  std::vector<ArenaBlock*> batch;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (!outlives_batch(i)) {
+      batch.push_back(&blocks[i]);
+    }
+    if ((i + 1) % batch_size == 0 || i + 1 == blocks.size()) {
+      top = std::max(top, place_by_size(batch, 0));
+      batch.clear();
+    }
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (outlives_batch(i)) {
+      blocks[i].offset = top;
+      top = blocks[i].end();
+    }
+  }
+  return top;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/schedule.hpp
+// Decides when each node runs: while shapes are being configured, or in which segment of a run.
+
+#include <algorithm>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Nodes [first, last), whose shapes can all be worked out before the first of them runs.
+struct Segment {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  /// Values from before the segment whose elements decide its shapes.
+  std::vector<ValueId> triggers{};
+};
+
+struct Schedule {
+  static constexpr std::size_t after_the_run = ~std::size_t{0};
+
+  std::vector<Segment> segments;
+  /// By value: it depends on constants and shapes alone, so it is computed once, during configuration.
+  std::vector<std::uint8_t> early;
+  /// By value: the last node that needs it.
+  std::vector<std::size_t> last_use;
+  /// Whether shapes follow from the inputs' shapes alone, so that a run never configures or allocates.
+  bool allocation_free = true;
+};
+
+constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
+  return input < 32 && ((traits.shape_inputs >> input) & 1U) != 0;
+}
+
+[[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
+  const std::size_t count = graph.values.size();
+  Schedule schedule{{Segment{}}, std::vector<std::uint8_t>(count), std::vector<std::size_t>(count)};
+  // By value: the first segment that can know its elements, and its shape.
+  std::vector<std::size_t> elements_from(count);
+  std::vector<std::size_t> shape_from(count);
+  for (ValueId id = 0; id < count; ++id) {
+    schedule.early[id] = graph.values[id].constant ? 1 : 0;
+  }
+
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    const LayerTraits& traits = node.op.traits();
+    bool early = !traits.data_dependent;
+    std::size_t segment = schedule.segments.size() - 1;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (const ValueId id = node.inputs[i]; id != no_value) {
+        early = early && (schedule.early[id] != 0 || traits.reads_shapes_only);
+        segment = std::max(segment, is_shape_input(traits, i) ? elements_from[id] : shape_from[id]);
+        schedule.last_use[id] = index;
+      }
+    }
+    if (segment == schedule.segments.size()) {
+      schedule.segments.push_back({index});
+    }
+    schedule.segments.back().last = index + 1;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (is_shape_input(traits, i) && node.inputs[i] != no_value && schedule.early[node.inputs[i]] == 0) {
+        schedule.segments.back().triggers.push_back(node.inputs[i]);
+        schedule.allocation_free = false;
+      }
+    }
+    for (const ValueId id : node.outputs) {
+      schedule.early[id] = early ? 1 : 0;
+      schedule.last_use[id] = index;
+      elements_from[id] = segment + (early ? 0 : 1);
+      shape_from[id] = segment + (traits.data_dependent ? 1 : 0);
+    }
+    schedule.allocation_free = schedule.allocation_free && !traits.data_dependent;
+  }
+
+  for (const Port& port : graph.outputs) {
+    schedule.last_use[port.value] = Schedule::after_the_run;
+  }
+  for (const State& state : graph.states) {
+    schedule.last_use[state.next] = Schedule::after_the_run;
+  }
+  return schedule;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/lifetimes.hpp
+// Turns one segment's steps into arena blocks: views and in-place outputs share their source's block.
+
+#include <span>
+#include <vector>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t no_block = ~std::size_t{0};
+
+/// A value in one execution.
+struct Slot {
+  TensorInfo info{};
+  void* data = nullptr;
+  /// The value whose memory this one lives in; itself if it shares nobody's.
+  ValueId root = no_value;
+  /// For a root in an arena: its block, the node that makes it, and its address there.
+  std::size_t block = no_block;
+  std::size_t producer = 0;
+  void* home = nullptr;
+};
+
+class Lifetimes {
+ public:
+  Lifetimes(const Schedule& schedule, const Segment& segment, std::span<Slot> slots)
+      : schedule_(schedule), segment_(segment), slots_(slots) {}
+
+  /// Gives the outputs of node `index` their memory. `in_place` has a bit for each input that output 0 may overwrite.
+  /// Returns the input that output 0 shares memory with, or no_value.
+  [[gnu::cold]] ValueId add_outputs(const Node& node, std::size_t index, std::uint32_t in_place) {
+    const ValueId shared = node.op.traits().view ? node.inputs[0] : dying_input(node, index, in_place);
+    for (const ValueId id : node.outputs) {
+      Slot& slot = slots_[id];
+      if (shared != no_value && id == node.outputs[0]) {
+        slot.root = slots_[shared].root;
+        if (ArenaBlock* block = block_of(shared)) {
+          block->last = std::max(block->last, schedule_.last_use[id]);
+        }
+      } else {
+        slot.block = add_block(slot.info.bytes(), index, schedule_.last_use[id]);
+        slot.producer = index;
+      }
+    }
+    return shared;
+  }
+
+  [[gnu::noinline]] std::size_t add_block(std::uint64_t bytes, std::size_t first, std::size_t last) {
+    blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
+    return blocks_.size() - 1;
+  }
+
+  /// Returns the arena's size.
+  std::uint64_t place() { return place_blocks(blocks_); }
+  [[nodiscard]] std::size_t offset(std::size_t block) const { return static_cast<std::size_t>(blocks_[block].offset); }
+
+ private:
+  /// Null for memory that is not this segment's to reuse.
+  ArenaBlock* block_of(ValueId id) {
+    const Slot& root = slots_[slots_[id].root];
+    return root.block != no_block && root.producer >= segment_.first ? &blocks_[root.block] : nullptr;
+  }
+
+  ValueId dying_input(const Node& node, std::size_t index, std::uint32_t in_place) {
+    const auto allowed = [&](std::size_t i) { return i < 32 && ((in_place >> i) & 1U) != 0; };
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const ValueId id = node.inputs[i];
+      if (!allowed(i) || id == no_value || block_of(id) == nullptr || block_of(id)->last != index ||
+          slots_[id].info.bytes() != slots_[node.outputs[0]].info.bytes()) {
+        continue;
+      }
+      // The same memory may also be an input that the kernel needs intact, as in conv(x) + x.
+      bool safe = true;
+      for (std::size_t other = 0; other < node.inputs.size(); ++other) {
+        const ValueId other_id = node.inputs[other];
+        safe = safe && (allowed(other) || other_id == no_value || slots_[other_id].root != slots_[id].root);
+      }
+      if (safe) {
+        return id;
+      }
+    }
+    return no_value;
+  }
+
+  const Schedule& schedule_;
+  const Segment& segment_;
+  std::span<Slot> slots_;
+  std::vector<ArenaBlock> blocks_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/kernel_set.hpp
+// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
+
+#include <span>
+
+namespace inlay::detail {
+
+struct KernelEntry {
+  std::size_t params_size;
+  /// Null if the kernel packs nothing.
+  Status (*pack)(const void* layer, Packing&);
+  Status (*configure)(const void* layer, Setup&, void* params);
+  Fault (*run)(const void* params, const Operands&);
+};
+
+struct KernelSet {
+  const char* backend;
+  const char* (*missing_feature)();
+  /// Entry i of each is for the same layer.
+  std::span<const LayerType* const> layers;
+  std::span<const KernelEntry> kernels;
+
+  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (layers[i]->traits.id == layer_id) {
+        return &kernels[i];
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] Status check_processor() const {
+    const char* missing = missing_feature();
+    if (missing != nullptr) {
+      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
+                  missing);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/options.hpp
+// What a caller may choose when making a Network.
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+struct NetworkOptions {
+  /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
+  std::map<std::string, Shape> input_shapes{};
+  /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
+  std::vector<std::string> outputs{};
+  /// Whether Network::create folds and fuses the graph. Network::load runs a file as it was saved.
+  bool optimize = true;
+  /// For weights read from a file, packed weights, arenas and inputs.
+  Allocator allocator{};
+  /// Null means the calling thread alone. It must outlive the network and its contexts.
+  Executor* executor = nullptr;
+  Limits limits{};
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/program.hpp
+// Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
+
+#include <memory>
+#include <vector>
+
+namespace inlay::detail {
+
+struct Environment {
+  Allocator allocator;
+  Executor* executor;
+  Limits limits;
+};
+
+struct Program {
+  struct Step {
+    const KernelEntry* kernel = nullptr;
+    Buffer packed;
+    /// The node's subgraphs, which are moved here.
+    std::vector<Program> subprograms;
+    std::vector<TensorInfo> subgraph_outputs;
+  };
+
+  Environment environment;
+  /// Constants that only pack() read have lost their data.
+  Graph graph;
+  Schedule schedule;
+  /// One for each node.
+  std::vector<Step> steps;
+  std::size_t weight_bytes = 0;
+};
+
+[[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
+  for (const Node& node : graph.nodes) {
+    if (kernels.find(node.op.traits().id) == nullptr) {
+      if (const std::string name = format("'{}'", node.op.traits().name); names.find(name) == std::string::npos) {
+        append_item(names, name);
+      }
+    }
+    for (const Graph& subgraph : node.subgraphs) {
+      list_missing_layers(subgraph, kernels, names);
+    }
+  }
+}
+
+/// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
+[[gnu::cold]] inline Status pack_steps(Program& program) {
+  Graph& graph = program.graph;
+  std::vector<std::uint8_t> still_read(graph.values.size());
+  for (const State& state : graph.states) {
+    still_read[state.initial] = 1;
+  }
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    Program::Step& step = program.steps[index];
+    const std::vector<Operand> operands = operands_of(graph, node);
+    Packing packing(operands, {step.packed, program.environment.allocator});
+    if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
+        !status) {
+      return located(describe(graph, node), status.error());
+    }
+    program.weight_bytes += step.packed.size();
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
+        still_read[node.inputs[i]] = 1;
+      }
+    }
+    for (const ValueId id : node.inputs) {
+      if (id != no_value && still_read[id] == 0 && program.schedule.last_use[id] == index) {
+        graph.values[id].constant = {};
+      }
+    }
+  }
+  for (const Value& value : graph.values) {
+    program.weight_bytes += value.constant ? value.info.bytes() : 0;
+  }
+  return {};
+}
+
+/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
+[[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
+  program.schedule = make_schedule(program.graph);
+  program.steps = std::vector<Program::Step>(program.graph.nodes.size());
+  for (std::size_t index = 0; index < program.steps.size(); ++index) {
+    Node& node = program.graph.nodes[index];
+    Program::Step& step = program.steps[index];
+    step.kernel = kernels.find(node.op.traits().id);
+    step.subgraph_outputs = subgraph_outputs_of(node);
+    step.subprograms = std::vector<Program>(node.subgraphs.size());
+    for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
+      step.subprograms[i].environment = program.environment;
+      step.subprograms[i].graph = std::move(node.subgraphs[i]);
+      INLAY_TRY(build_steps(step.subprograms[i], kernels));
+      program.weight_bytes += step.subprograms[i].weight_bytes;
+    }
+  }
+  return pack_steps(program);
+}
+
+[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                         const NetworkOptions& options) {
+  INLAY_TRY(kernels.check_processor());
+  std::string missing;
+  list_missing_layers(graph, kernels, missing);
+  if (!missing.empty()) {
+    return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
+  }
+  auto program = std::make_shared<Program>();
+  program->environment = {options.allocator, options.executor, options.limits};
+  program->graph = std::move(graph);
+  INLAY_TRY(build_steps(*program, kernels));
+  return std::shared_ptr<const Program>(std::move(program));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/step.hpp
+// Step: one node, configured for one set of static shapes.
+
+#include <vector>
+
+namespace inlay::detail {
+
+struct Step {
+  std::vector<std::byte> params;
+  Buffer table;
+  KernelNeeds needs;
+  Operands operands;
+  /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
+  std::vector<void*> pointers;
+  /// False for a view, an early node, and a node with nothing to write.
+  bool runs = false;
+  /// The input whose memory output 0 shares.
+  ValueId shared = no_value;
+  std::size_t scratch_block = no_block;
+
+  [[nodiscard]] std::uint64_t scratch_bytes() const {
+    const std::uint64_t workers = operands.executor != nullptr ? operands.executor->workers() : 1;
+    return needs.shared_scratch + workers * needs.worker_scratch;
+  }
+
+  void set_scratch(std::byte* scratch) {
+    operands.shared_scratch = scratch;
+    operands.first_worker_scratch = scratch + needs.shared_scratch;
+    operands.worker_scratch_bytes = needs.worker_scratch;
+  }
+};
+
+/// Infers the node's output shapes into `slots`, and configures its kernel.
+[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
+                                           Step& step) {
+  const Node& node = program.graph.nodes[index];
+  const Program::Step& shared = program.steps[index];
+  const LayerTraits& traits = node.op.traits();
+  std::vector<Operand> operands(node.inputs.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (const ValueId id = node.inputs[i]; id != no_value) {
+      const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
+      operands[i] = {&slots[id].info, known, slots[id].data};
+    }
+  }
+  std::vector<TensorInfo> outputs(node.outputs.size());
+  INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
+
+  step.runs = traits.data_dependent;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!traits.data_dependent && !outputs[i].shape.is_static()) {
+      return malformed("its inputs do not decide the shape of output {}", i);
+    }
+    // One tensor over the limit is named here, before a kernel sizes anything by it.
+    if (!traits.data_dependent && outputs[i].bytes() > program.environment.limits.arena_bytes) {
+      return over_limit("its output {} exceeds the memory limit of {} bytes", outputs[i],
+                        program.environment.limits.arena_bytes);
+    }
+    slots[node.outputs[i]] = {outputs[i], nullptr, node.outputs[i]};
+    step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
+  }
+  step.needs = {};
+  step.shared = no_value;
+  step.scratch_block = no_block;
+  if (!step.runs) {
+    return {};
+  }
+
+  step.params.resize(shared.kernel->params_size);
+  Setup setup(operands, outputs, shared.packed.data(), {step.table, program.environment.allocator});
+  INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
+  step.needs = setup.needs();
+  const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
+  step.pointers.resize(inputs + outputs.size());
+  step.operands = {.inputs = step.pointers.data(),
+                   .outputs = step.pointers.data() + inputs,
+                   .packed_data = shared.packed.data(),
+                   .table_data = step.table.data(),
+                   .executor = program.environment.executor};
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/execution.hpp
+// Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
+
+#include <cstring>
+#include <vector>
+
+namespace inlay::detail {
+
+class Execution final : public DynamicOutputs {
+ public:
+  /// What an If or a Loop keeps between runs.
+  struct Nested {
+    std::vector<Execution> children;
+    std::vector<Buffer> buffers;
+  };
+
+  [[gnu::cold]] explicit Execution(const Program& program)
+      : program_(&program),
+        slots_(program.graph.values.size()),
+        own_(slots_.size()),
+        steps_(program.steps.size()),
+        nested_(steps_.size()),
+        segments_(program.schedule.segments.size()) {
+    for (ValueId id = 0; id < slots_.size(); ++id) {
+      const Value& value = program.graph.values[id];
+      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
+    }
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      for (const Program& subprogram : program.steps[index].subprograms) {
+        nested_[index].children.emplace_back(subprogram);
+      }
+    }
+  }
+
+  [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
+  [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
+  [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
+
+  /// Gives an input or a state its static shape and its memory, which is only read.
+  void set_source(ValueId id, const Shape& shape, const void* data) {
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = 0;
+    }
+    slots_[id].data = const_cast<void*>(data);
+  }
+
+  /// Has the next run compute a value at `data`, if the value is in an arena. Null means back in the arena.
+  /// Only for a program that is allocation-free and prepared.
+  void redirect(ValueId id, void* data) {
+    if (Slot& root = slots_[slots_[id].root]; root.block != no_block) {
+      root.data = data != nullptr ? data : root.home;
+    }
+  }
+
+  /// Configures as much as the sources' shapes decide.
+  Status prepare() {
+    const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
+    return possible ? configure(0) : Status();
+  }
+
+  [[gnu::noinline]] Status run() {
+    for (std::size_t s = 0; s < segments_.size(); ++s) {
+      const Segment& segment = program_->schedule.segments[s];
+      if (s >= configured_ || triggers_changed(s)) {
+        INLAY_TRY(configure(s));
+      }
+      for (std::size_t index = segment.first; index < segment.last; ++index) {
+        if (const Step& step = steps_[index]; step.shared != no_value) {
+          slots_[graph().nodes[index].outputs[0]].data = slots_[step.shared].data;
+        }
+        running_segment_ = s;
+        if (const Status status = steps_[index].runs ? run_step(index) : Status(); !status) {
+          return located(describe(graph(), graph().nodes[index]), status.error());
+        }
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const SegmentMemory& segment : segments_) {
+      bytes += segment.arena.size();
+    }
+    for (const Buffer& buffer : own_) {
+      bytes += buffer.size();
+    }
+    for (const Nested& nested : nested_) {
+      for (const Execution& child : nested.children) {
+        bytes += child.memory_bytes();
+      }
+    }
+    return bytes;
+  }
+
+  /// Buffer::reserve within the limit.
+  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
+    const Environment& environment = program_->environment;
+    if (bytes > environment.limits.arena_bytes || bytes > std::numeric_limits<std::size_t>::max() / 2) {
+      return over_limit("{} bytes of memory exceed the limit of {}", bytes, environment.limits.arena_bytes);
+    }
+    return buffer.reserve(static_cast<std::size_t>(bytes), environment.allocator);
+  }
+
+  /// The rest is for the kernel that is running.
+  [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
+  Nested& running_nested() { return nested_[running_]; }
+
+  /// Carries a full error through a kernel's Fault.
+  Fault raise(Status status) {
+    raised_ = std::move(status);
+    return {raised_ ? nullptr : ""};
+  }
+
+  Fault allocate(std::size_t output, const Shape& shape, void*& data) override {
+    const ValueId id = running_node().outputs[output];
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = std::min(configured_, running_segment_ + 1);
+    }
+    const Fault fault = raise(allocate_own(id));
+    data = slots_[id].data;
+    return fault;
+  }
+
+ private:
+  struct SegmentMemory {
+    Buffer arena;
+    /// The triggers' bytes when the segment was configured.
+    std::vector<std::byte> triggers;
+  };
+
+  [[nodiscard]] const Graph& graph() const { return program_->graph; }
+
+  Status allocate_own(ValueId id) {
+    INLAY_TRY(check_shape(slots_[id].info.shape));
+    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
+    slots_[id].data = own_[id].data();
+    return {};
+  }
+
+  [[nodiscard]] bool triggers_changed(std::size_t s) const {
+    const std::byte* before = segments_[s].triggers.data();
+    for (const ValueId id : program_->schedule.segments[s].triggers) {
+      const std::size_t bytes = slots_[id].info.bytes();
+      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
+        return true;
+      }
+      before += bytes;
+    }
+    return false;
+  }
+
+  Status run_step(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    Step& step = steps_[index];
+    void** outputs = step.pointers.data() + (step.pointers.size() - node.outputs.size());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      step.pointers[i] = node.inputs[i] == no_value ? nullptr : slots_[node.inputs[i]].data;
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      outputs[i] = slots_[node.outputs[i]].data;
+    }
+    running_ = index;
+    step.operands.dynamic_outputs = this;
+    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
+    if (!fault) {
+      return {};
+    }
+    return raised_ ? wrong_argument(fault.pattern, fault.found, fault.expected) : std::exchange(raised_, {});
+  }
+
+  /// Evaluates a node that depends on constants and shapes alone.
+  [[gnu::cold]] Status run_early(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    Step& step = steps_[index];
+    if (node.op.traits().view) {
+      slots_[node.outputs[0]].data = slots_[node.inputs[0]].data;
+      return {};
+    }
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(allocate_own(id));
+    }
+    Buffer scratch;
+    INLAY_TRY(reserve(scratch, step.scratch_bytes()));
+    step.set_scratch(scratch.data());
+    return std::exchange(step.runs, false) ? run_step(index) : Status();
+  }
+
+  [[gnu::cold]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      Step& step = steps_[index];
+      const bool early = program_->schedule.early[node.outputs[0]] != 0;
+      Status status = configure_step(*program_, index, slots_, step);
+      if (status && early) {
+        status = run_early(index);
+      }
+      if (!status) {
+        return located(describe(graph(), node), status.error());
+      }
+      if (!early && !node.op.traits().data_dependent) {
+        step.shared = lifetimes.add_outputs(node, index, step.needs.in_place);
+      }
+      if (step.runs && step.scratch_bytes() != 0) {
+        step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
+      }
+    }
+
+    SegmentMemory& memory = segments_[s];
+    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      Step& step = steps_[index];
+      if (step.scratch_block != no_block) {
+        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
+      }
+      for (const ValueId id : graph().nodes[index].outputs) {
+        if (Slot& slot = slots_[id]; slot.block != no_block) {
+          slot.data = slot.home = memory.arena.data() + lifetimes.offset(slot.block);
+        } else {
+          slot.data = slots_[slot.root].data;
+        }
+      }
+    }
+    memory.triggers.clear();
+    for (const ValueId id : segment.triggers) {
+      const std::size_t used = memory.triggers.size();
+      memory.triggers.resize(used + slots_[id].info.bytes());
+      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
+    }
+    configured_ = s + 1;
+    return {};
+  }
+
+  const Program* program_;
+  std::vector<Slot> slots_;
+  /// By value: memory outside the arenas, for early values and those of data_dependent layers.
+  std::vector<Buffer> own_;
+  std::vector<Step> steps_;
+  std::vector<Nested> nested_;
+  std::vector<SegmentMemory> segments_;
+  /// The segments before this one match the present shapes.
+  std::size_t configured_ = 0;
+  std::size_t running_ = 0;
+  std::size_t running_segment_ = 0;
+  Status raised_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/control_flow.hpp
+// The kernels of If and Loop. They live here because they run whole programs.
+
+namespace inlay {
+namespace detail {
+
+[[gnu::noinline]] inline Status pass_argument(Execution& callee, std::size_t i, const TensorInfo& info,
+                                              const void* data) {
+  const Graph& graph = callee.program().graph;
+  const TensorInfo& declared = graph.values[graph.inputs[i].value].info;
+  if (declared.type != info.type || !declared.shape.agrees_with(info.shape)) {
+    return malformed("input {} of its subgraph is {}, but is given {}", i, declared, info);
+  }
+  callee.set_source(graph.inputs[i].value, info.shape, data);
+  return {};
+}
+
+/// Passes the running node's inputs from `first` on as the callee's last ones, after `leading` others.
+inline Status pass_arguments(const Execution& caller, std::size_t first, Execution& callee, std::size_t leading) {
+  const std::vector<ValueId>& inputs = caller.running_node().inputs;
+  if (const std::size_t taken = callee.program().graph.inputs.size(); taken != leading + inputs.size() - first) {
+    return malformed("its subgraph takes {} inputs, but is given {}", taken, leading + inputs.size() - first);
+  }
+  for (std::size_t i = first; i < inputs.size(); ++i) {
+    INLAY_TRY(pass_argument(callee, leading + i - first, caller.slot(inputs[i]).info, caller.slot(inputs[i]).data));
+  }
+  return {};
+}
+
+[[gnu::noinline]] inline Fault yield_copy(Execution& caller, std::size_t output, const TensorInfo& info,
+                                          const void* data) {
+  void* target = nullptr;
+  const Fault fault = caller.allocate(output, info.shape, target);
+  if (!fault) {
+    copy_bytes(target, data, info.bytes());
+  }
+  return fault;
+}
+
+inline Fault run_if(Execution& caller, bool condition) {
+  const std::size_t outputs = caller.running_node().outputs.size();
+  Execution& branch = caller.running_nested().children[condition ? 0 : 1];
+  Status status = branch.program().graph.outputs.size() == outputs ? pass_arguments(caller, 1, branch, 0)
+                                                                   : malformed("its branches give different outputs");
+  Fault fault = caller.raise(status ? branch.run() : status);
+  for (std::size_t i = 0; !fault && i < outputs; ++i) {
+    fault = yield_copy(caller, i, branch.output(i).info, branch.output(i).data);
+  }
+  return fault;
+}
+
+class LoopRun {
+ public:
+  LoopRun(Execution& caller, std::size_t carried)
+      : caller_(caller),
+        body_(caller.running_nested().children[0]),
+        buffers_(caller.running_nested().buffers),
+        carried_(carried),
+        results_(caller.running_node().outputs.size()) {
+    buffers_.resize(2 * results_.size());
+  }
+
+  Fault run(std::int64_t most_trips, bool condition) {
+    Fault fault = caller_.raise(iterate(most_trips, condition));
+    for (std::size_t i = 0; !fault && i < results_.size(); ++i) {
+      fault = yield_copy(caller_, i, results_[i].info, results_[i].data);
+    }
+    return fault;
+  }
+
+ private:
+  Status iterate(std::int64_t most_trips, bool condition) {
+    INLAY_TRY(pass_arguments(caller_, 2, body_, 2));
+    start_results();
+    const Graph& graph = body_.program().graph;
+    const auto one_element = [&](std::size_t i) {
+      return Shape(Dims::filled(graph.values[graph.inputs[i].value].info.shape.rank(), 1));
+    };
+    const std::int64_t limit = caller_.program().environment.limits.loop_trips;
+    for (std::int64_t trip = 0; trip < most_trips && condition; ++trip) {
+      if (trip == limit) {
+        return over_limit("it is still running after the limit of {} trips", limit);
+      }
+      INLAY_TRY(pass_argument(body_, 0, {DType::Int64, one_element(0)}, &trip));
+      INLAY_TRY(pass_argument(body_, 1, {DType::Bool, one_element(1)}, &condition));
+      for (std::size_t i = 0; i < carried_; ++i) {
+        INLAY_TRY(pass_argument(body_, 2 + i, results_[i].info, results_[i].data));
+      }
+      INLAY_TRY(body_.run());
+      for (std::size_t i = 0; i < results_.size(); ++i) {
+        INLAY_TRY(i < carried_ ? carry(i, trip) : stack(i, trip));
+      }
+      if (body_.output(0).info.count() != 1) {
+        return malformed("its body's condition is {}, expected one element", body_.output(0).info);
+      }
+      condition = *static_cast<const std::uint8_t*>(body_.output(0).data) != 0;
+    }
+    return {};
+  }
+
+  /// The results of a loop that makes no trip.
+  void start_results() {
+    const Node& node = caller_.running_node();
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (i < carried_) {
+        results_[i] = caller_.slot(node.inputs[2 + i]);
+      } else {
+        TensorInfo& info = results_[i].info = caller_.program().graph.values[node.outputs[i]].info;
+        info.shape = info.shape.ranked() ? info.shape : Shape{0};
+        std::replace(info.shape.begin(), info.shape.end(), dynamic, std::int64_t{0});
+      }
+    }
+  }
+
+  /// Trips take turns between two buffers, since an output of the body may be one of its inputs.
+  Status carry(std::size_t i, std::int64_t trip) {
+    const Slot& value = body_.output(1 + i);
+    Buffer& buffer = buffers_[2 * i + static_cast<std::size_t>(trip % 2)];
+    INLAY_TRY(caller_.reserve(buffer, value.info.bytes()));
+    copy_bytes(buffer.data(), value.data, value.info.bytes());
+    results_[i] = {value.info, buffer.data()};
+    return {};
+  }
+
+  Status stack(std::size_t i, std::int64_t trip) {
+    const Slot& slice = body_.output(1 + i);
+    Shape shape{trip};
+    shape.append(slice.info.shape);
+    if (trip > 0 && shape != results_[i].info.shape) {
+      return wrong_argument("trip {} gives the slice {}, which does not stack onto {}", trip, slice.info,
+                            results_[i].info);
+    }
+    ++shape[0];
+    INLAY_TRY(check_shape(shape));
+    const std::size_t used = static_cast<std::size_t>(trip) * slice.info.bytes();
+    Buffer& buffer = buffers_[2 * i];
+    if (buffer.size() < used + slice.info.bytes()) {
+      Buffer larger;
+      INLAY_TRY(caller_.reserve(larger, std::uint64_t{2} * used + slice.info.bytes()));
+      copy_bytes(larger.data(), buffer.data(), used);
+      buffer = std::move(larger);
+    }
+    copy_bytes(buffer.data() + used, slice.data, slice.info.bytes());
+    results_[i] = {{slice.info.type, shape}, buffer.data()};
+    return {};
+  }
+
+  Execution& caller_;
+  Execution& body_;
+  std::vector<Buffer>& buffers_;
+  std::size_t carried_;
+  std::vector<Slot> results_;
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<If, Backend> {
+  struct Params {};
+
+  static Status configure(const If& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
+
+  static Fault run(const Params& /*params*/, const Operands& io) {
+    return detail::run_if(static_cast<detail::Execution&>(*io.dynamic_outputs), *io.input<std::uint8_t>(0) != 0);
+  }
+};
+
+template <class Backend>
+struct Kernel<Loop, Backend> {
+  using Params = Loop;
+
+  static Status configure(const Loop& layer, Setup& /*setup*/, Params& params) {
+    params = layer;
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& io) {
+    return detail::LoopRun(static_cast<detail::Execution&>(*io.dynamic_outputs),
+                           static_cast<std::size_t>(params.carried))
+        .run(*io.input<std::int64_t>(0), *io.input<std::uint8_t>(1) != 0);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/kernel_table.hpp
+// Instantiates the kernels of one backend and layer list, and erases them into a KernelSet.
+
+#include <array>
+
+namespace inlay::detail {
+
+template <class L, class Backend>
+struct ErasedKernel {
+  static_assert(
+      requires { typename Kernel<L, Backend>::Params; },
+      "a layer in the list has no Kernel<Layer, Backend> for this backend");
+  using Typed = Kernel<L, Backend>;
+  using Params = typename Typed::Params;
+  static_assert(std::is_trivially_copyable_v<Params> && alignof(Params) <= alignof(std::max_align_t),
+                "a kernel's Params must be trivially copyable, and not over-aligned");
+
+  [[gnu::cold]] static Status pack(const void* layer, Packing& packing) {
+    return Typed::pack(*static_cast<const L*>(layer), packing);
+  }
+
+  [[gnu::cold]] static Status configure(const void* layer, Setup& setup, void* params) {
+    return Typed::configure(*static_cast<const L*>(layer), setup, *new (params) Params{});
+  }
+
+  static Fault run(const void* params, const Operands& operands) {
+    if constexpr (std::is_void_v<decltype(Typed::run(std::declval<const Params&>(), operands))>) {
+      Typed::run(*static_cast<const Params*>(params), operands);
+      return {};
+    } else {
+      return Typed::run(*static_cast<const Params*>(params), operands);
+    }
+  }
+
+  static constexpr KernelEntry entry() {
+    if constexpr (requires(const L& layer, Packing& packing) { Typed::pack(layer, packing); }) {
+      return {sizeof(Params), &pack, &configure, &run};
+    } else {
+      return {sizeof(Params), nullptr, &configure, &run};
+    }
+  }
+};
+
+template <class Backend, class Layers>
+struct KernelTable;
+
+template <class Backend, class... Layers>
+struct KernelTable<Backend, LayerList<Layers...>> {
+  static_assert(check_backend_is_built<Backend>());
+  static_assert(
+      [] {
+        const std::array<std::uint32_t, sizeof...(Layers)> ids{Layers::traits.id...};
+        return std::all_of(ids.begin(), ids.end(),
+                           [&](auto id) { return std::count(ids.begin(), ids.end(), id) == 1; });
+      }(),
+      "two layers in the list have the same id; ids of your own start at first_user_layer_id");
+
+  static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
+  static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
+  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels};
+};
+
+template <class Backend, class Layers>
+const KernelSet& kernel_set() {
+  return KernelTable<Backend, Layers>::set;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/prune.hpp
+// Removes the nodes, states and values that no output needs.
+
+#include <vector>
+
+namespace inlay::detail {
+
+/// By value: whether an output depends on it, in this run or through a state in a later one.
+[[gnu::cold]] inline std::vector<std::uint8_t> needed_values(const Graph& graph) {
+  std::vector<const Node*> producer(graph.values.size());
+  std::vector<const State*> state_of(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.outputs) {
+      producer[id] = &node;
+    }
+  }
+  for (const State& state : graph.states) {
+    state_of[state.current] = &state;
+  }
+  std::vector<std::uint8_t> needed(graph.values.size());
+  std::vector<ValueId> pending;
+  const auto need = [&](ValueId id) {
+    if (id != no_value && needed[id] == 0) {
+      needed[id] = 1;
+      pending.push_back(id);
+    }
+  };
+  for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+    for (const Port& port : *ports) {
+      need(port.value);
+    }
+  }
+  while (!pending.empty()) {
+    const ValueId id = pending.back();
+    pending.pop_back();
+    if (const State* state = state_of[id]) {
+      need(state->next);
+      need(state->initial);
+    } else if (const Node* node = std::exchange(producer[id], nullptr)) {
+      for (const ValueId output : node->outputs) {
+        needed[output] = 1;
+        producer[output] = nullptr;
+      }
+      for (const ValueId input : node->inputs) {
+        need(input);
+      }
+    }
+  }
+  return needed;
+}
+
+/// Calls `visit` with a reference to every place where the graph's ports and states name a value.
+template <class Visitor>
+void for_each_boundary_id(Graph& graph, Visitor visit) {
+  for (auto* ports : {&graph.inputs, &graph.outputs}) {
+    for (Port& port : *ports) {
+      visit(port.value);
+    }
+  }
+  for (State& state : graph.states) {
+    visit(state.current);
+    visit(state.next);
+    visit(state.initial);
+  }
+}
+
+/// Value ids change.
+[[gnu::cold]] inline void prune(Graph& graph) {
+  const std::vector<std::uint8_t> needed = needed_values(graph);
+  std::erase_if(graph.nodes, [&](const Node& node) { return node.outputs.empty() || needed[node.outputs[0]] == 0; });
+  std::erase_if(graph.states, [&](const State& state) { return needed[state.current] == 0; });
+
+  std::vector<ValueId> moved_to(graph.values.size());
+  ValueId count = 0;
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (needed[id] != 0) {
+      moved_to[id] = count;
+      std::swap(graph.values[count++], graph.values[id]);
+    }
+  }
+  while (graph.values.size() > count) {
+    graph.values.pop_back();
+  }
+  const auto renumber = [&](ValueId& id) { id = id == no_value ? id : moved_to[id]; };
+  for (Node& node : graph.nodes) {
+    std::for_each(node.inputs.begin(), node.inputs.end(), renumber);
+    std::for_each(node.outputs.begin(), node.outputs.end(), renumber);
+  }
+  for_each_boundary_id(graph, renumber);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/rewriter.hpp
+// The frame of every pass: it rebuilds the node list in order, and a rule may put other nodes in place of each one.
+//
+// Rules never change a node that is already in the list. They copy it, and the original is pruned if nothing else reads
+// it. So a value keeps its meaning, and its name, for as long as it exists.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Runs a graph that has no inputs.
+class Evaluator {
+ public:
+  virtual Result<std::vector<Tensor>> evaluate(Graph graph) const = 0;
+
+ protected:
+  ~Evaluator() = default;
+};
+
+class Rewriter {
+ public:
+  /// Returns true if it has defined the node's outputs another way.
+  using Rule = bool (*)(Rewriter&, const Node&);
+
+  /// `on_emit` is tried on the nodes that `rule` adds, to fold them.
+  [[gnu::cold]] static Status apply(Graph& graph, const Evaluator& evaluator, Rule rule, Rule on_emit) {
+    prune(graph);
+    Rewriter rewriter(graph, evaluator, rule, on_emit);
+    std::vector<Node> nodes = std::exchange(graph.nodes, {});
+    for (Node& node : nodes) {
+      const ValueId first = node.input(0);
+      const ValueId output = node.outputs[0];
+      const bool last_reader = first != no_value && rewriter.current(first) == first && rewriter.has_one_use(first);
+      rewriter.visit(std::move(node));
+      // Weights that were only rearranged are freed at once, so that a model is never in memory twice.
+      if (last_reader && rewriter.is_constant(output)) {
+        graph.values[first].constant = {};
+      }
+    }
+    for_each_boundary_id(graph, [&](ValueId& id) { id = rewriter.current(id); });
+    return rewriter.status_;
+  }
+
+  [[nodiscard]] Graph& graph() const { return graph_; }
+  [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
+
+  /// Copies, since emitting moves the values.
+  [[nodiscard]] Shape shape(ValueId id) const { return graph_.values[id].info.shape; }
+  [[nodiscard]] DType type(ValueId id) const { return graph_.values[id].info.type; }
+  [[nodiscard]] Tensor data(ValueId id) const { return id == no_value ? Tensor() : graph_.values[id].constant; }
+  [[nodiscard]] bool is_constant(ValueId id) const { return id != no_value && graph_.values[id].constant; }
+
+  /// The value of a constant with one element.
+  [[nodiscard]] std::optional<double> scalar(ValueId id) const {
+    return is_constant(id) && data(id).size() == 1 ? std::optional(data(id).real(0)) : std::nullopt;
+  }
+
+  /// Whether only one node reads the value. Rules use it to avoid repeating work; no result depends on it.
+  [[nodiscard]] bool has_one_use(ValueId id) const { return id >= links_.size() || links_[id].uses <= 1; }
+
+  /// Valid until the next emit.
+  [[nodiscard]] const Node* producer(ValueId id) const {
+    return id < links_.size() && links_[id].producer != no_node ? &graph_.nodes[links_[id].producer] : nullptr;
+  }
+
+  template <Layer L>
+  [[nodiscard]] const L* made_by(ValueId id) const {
+    const Node* node = producer(id);
+    return node != nullptr ? node->op.get_if<L>() : nullptr;
+  }
+
+  /// Input i of the value's producer.
+  [[nodiscard]] ValueId source(ValueId id, std::size_t i = 0) const { return producer(id)->input(i); }
+
+  /// Offers a node to the rule, and keeps it if the rule declines.
+  [[gnu::noinline]] void visit(Node node) {
+    label_ = node.name;
+    add(std::move(node), rule_);
+  }
+
+  [[gnu::noinline]] ValueId emit(const Op& op, std::vector<ValueId> inputs) {
+    const ValueId output = add_value(graph_);
+    emit_as({output}, op, std::move(inputs));
+    return current(output);
+  }
+
+  /// Defines existing values. Returns true, to end a rule with.
+  [[gnu::noinline]] bool emit_as(std::vector<ValueId> outputs, const Op& op, std::vector<ValueId> inputs) {
+    add({label_, op, std::move(inputs), std::move(outputs), {}}, on_emit_);
+    return true;
+  }
+
+  /// Has later readers of `id` read `other`. Returns true, to end a rule with.
+  [[gnu::noinline]] bool replace(ValueId id, ValueId other) {
+    other = current(other);
+    links_.resize(graph_.values.size());
+    links_[id].replacement = other;
+    links_[other].uses += links_[id].uses - (links_[id].uses > 0 ? 1 : 0);
+    return true;
+  }
+
+  [[gnu::noinline]] ValueId constant(Result<Tensor> tensor) {
+    if (!tensor) {
+      fail(tensor.error());
+      return add_value(graph_);
+    }
+    return add_constant(graph_, *std::move(tensor));
+  }
+
+  ValueId ints(std::span<const std::int64_t> items) {
+    return constant(Tensor::of(Shape{static_cast<std::int64_t>(items.size())}, items));
+  }
+
+  /// Names the nodes that are emitted next.
+  void label(const std::string& name) { label_ = name; }
+
+  void fail(const Error& error) { status_ = status_ ? Status(error) : status_; }
+
+ private:
+  static constexpr std::size_t no_node = ~std::size_t{0};
+
+  struct Link {
+    std::size_t producer = no_node;
+    std::size_t uses = 0;
+    ValueId replacement = no_value;
+  };
+
+  Rewriter(Graph& graph, const Evaluator& evaluator, Rule rule, Rule on_emit)
+      : graph_(graph), evaluator_(evaluator), rule_(rule), on_emit_(on_emit), links_(graph.values.size()) {
+    for (const Node& node : graph.nodes) {
+      for (const ValueId id : node.inputs) {
+        if (id != no_value) {
+          ++links_[id].uses;
+        }
+      }
+    }
+    for_each_boundary_id(graph, [&](ValueId id) { ++links_[id].uses; });
+  }
+
+  [[nodiscard]] ValueId current(ValueId id) const {
+    return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
+  }
+
+  [[gnu::noinline]] void add(Node node, Rule rule) {
+    if (!status_) {
+      return;
+    }
+    for (ValueId& id : node.inputs) {
+      id = current(id);
+    }
+    if (const Status status = infer_node(graph_, node); !status) {
+      return fail(located(describe(graph_, node), status.error()).error());
+    }
+    if (promote_to_constant(graph_.values[node.outputs[0]]) || (rule != nullptr && rule(*this, node))) {
+      return;
+    }
+    links_.resize(graph_.values.size());
+    for (const ValueId id : node.outputs) {
+      links_[id].producer = graph_.nodes.size();
+    }
+    graph_.nodes.push_back(std::move(node));
+  }
+
+  Graph& graph_;
+  const Evaluator& evaluator_;
+  Rule rule_;
+  Rule on_emit_;
+  std::vector<Link> links_;
+  std::string label_;
+  Status status_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/fold.hpp
+// Computes what depends on constants alone, and drops layers that do nothing.
+
+namespace inlay::detail {
+
+/// Constant integers behind a Dequantize, which stay as they are until integer layers have had their chance.
+inline bool is_quantized_constant(const Rewriter& r, ValueId id) {
+  return r.made_by<Dequantize>(id) != nullptr && r.is_constant(r.source(id)) && r.is_constant(r.source(id, 1)) &&
+         (r.source(id, 2) == no_value || r.is_constant(r.source(id, 2)));
+}
+
+inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) || is_quantized_constant(r, id); }
+
+/// A node that fails is left for the run, which reports the cause.
+[[gnu::cold]] inline bool evaluate_node(Rewriter& r, const Node& node) {
+  std::uint64_t read = 0;
+  for (const ValueId id : node.inputs) {
+    if (id != no_value && !r.is_constant(id)) {
+      return false;
+    }
+    read += r.data(id) ? r.data(id).bytes().size() : 0;
+  }
+  if (node.op.traits().view) {
+    const Result<Tensor> reshaped = r.data(node.inputs[0]).reshaped(r.shape(node.outputs[0]));
+    return reshaped && (r.graph().values[node.outputs[0]].constant = *reshaped);
+  }
+  Graph single;
+  single.nodes.push_back(node);
+  for (ValueId& id : single.nodes[0].inputs) {
+    id = id == no_value ? id : add_constant(single, r.data(id));
+  }
+  for (ValueId& id : single.nodes[0].outputs) {
+    // A result far larger than its inputs would bloat the file. It is computed when the network is prepared instead.
+    const TensorInfo& info = r.graph().values[id].info;
+    if (info.shape.is_static() && info.bytes() > 8 * read + (std::uint64_t{1} << 20)) {
+      return false;
+    }
+    id = add_value(single, info);
+    single.outputs.push_back({.value = id});
+  }
+  const Result<std::vector<Tensor>> results = r.evaluator().evaluate(std::move(single));
+  for (std::size_t i = 0; results && i < results->size(); ++i) {
+    Value& value = r.graph().values[node.outputs[i]];
+    value.constant = (*results)[i];
+    value.info = value.constant.info();
+    value.partial.reset();
+  }
+  return results.ok();
+}
+
+/// Moves a Transpose or a view of quantized weights onto the stored integers.
+[[gnu::cold]] inline bool rearrange_quantized(Rewriter& r, const Node& node) {
+  const auto* transpose = node.op.get_if<Transpose>();
+  if ((transpose == nullptr && !node.op.traits().view) || !is_quantized_constant(r, node.inputs[0])) {
+    return false;
+  }
+  Dequantize layer = *r.made_by<Dequantize>(node.inputs[0]);
+  std::vector<ValueId> inputs = r.producer(node.inputs[0])->inputs;
+  const Shape before = r.shape(node.inputs[0]);
+  const Shape after = r.shape(node.outputs[0]);
+  if (layer.block != 0 || !after.is_static()) {
+    return false;
+  }
+  if (!r.scalar(inputs[1])) {
+    const std::size_t axis = wrap_axis(layer.axis, before.rank());
+    std::size_t moved = 0;
+    while (moved < after.rank() &&
+           (transpose != nullptr
+                ? (*transpose->resolved(before.rank()))[moved] != static_cast<std::int64_t>(axis)
+                : after[moved] != before[axis] || after.product(0, moved) != before.product(0, axis))) {
+      ++moved;
+    }
+    if (moved == after.rank()) {
+      return false;
+    }
+    layer.axis = static_cast<std::int64_t>(moved);
+  }
+  std::vector<ValueId> moved_inputs = node.inputs;
+  moved_inputs[0] = inputs[0];
+  inputs[0] = r.emit(node.op, moved_inputs);
+  return r.emit_as(node.outputs, layer, inputs);
+}
+
+[[gnu::cold]] inline bool drop_identity(Rewriter& r, const Node& node) {
+  const ValueId x = node.input(0);
+  const auto* unary = node.op.get_if<Unary>();
+  const auto* transpose = node.op.get_if<Transpose>();
+  const bool same = (unary != nullptr && unary->op == UnaryOp::Identity) ||
+                    (node.op.is<Cast>() && r.type(x) == r.type(node.outputs[0])) ||
+                    (transpose != nullptr && !transpose->order.empty() &&
+                     transpose->order == axis_range(0, transpose->order.size())) ||
+                    (node.op.traits().view && r.shape(x).is_static() && r.shape(x) == r.shape(node.outputs[0]));
+  return same && r.replace(node.outputs[0], x);
+}
+
+[[gnu::cold]] inline bool inline_taken_branch(Rewriter& r, const Node& node) {
+  if (!node.op.is<If>() || !r.scalar(node.inputs[0])) {
+    return false;
+  }
+  const Graph& branch = node.subgraphs[*r.scalar(node.inputs[0]) != 0 ? 0 : 1];
+  if (branch.inputs.size() + 1 != node.inputs.size() || branch.outputs.size() != node.outputs.size()) {
+    return false;
+  }
+  std::vector<ValueId> outer(branch.values.size());
+  for (std::size_t id = 0; id < outer.size(); ++id) {
+    outer[id] = branch.values[id].constant ? add_constant(r.graph(), branch.values[id].constant) : add_value(r.graph());
+  }
+  for (std::size_t i = 0; i < branch.inputs.size(); ++i) {
+    outer[branch.inputs[i].value] = node.inputs[i + 1];
+  }
+  for (Node inner : branch.nodes) {
+    for (auto* ids : {&inner.inputs, &inner.outputs}) {
+      for (ValueId& id : *ids) {
+        id = id == no_value ? id : outer[id];
+      }
+    }
+    r.visit(std::move(inner));
+  }
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    r.replace(node.outputs[i], outer[branch.outputs[i].value]);
+  }
+  return true;
+}
+
+[[gnu::cold]] inline bool fold_all(Rewriter& r, const Node& node) {
+  return inline_taken_branch(r, node) || evaluate_node(r, node) || drop_identity(r, node);
+}
+
+[[gnu::cold]] inline bool fold_but_dequantize(Rewriter& r, const Node& node) {
+  return !node.op.is<Dequantize>() && (fold_all(r, node) || rearrange_quantized(r, node));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/polynomial.hpp
+// Reads a small tree of arithmetic as a polynomial, so that one rule matches all the ways exporters spell a formula.
+
+#include <array>
+#include <cmath>
+
+namespace inlay::detail {
+
+/// Coefficients from the constant term up.
+using Cubic = std::array<double, 4>;
+
+/// Exporters round their constants.
+inline bool is_close(const Cubic& found, const Cubic& wanted) {
+  return std::equal(found.begin(), found.end(), wanted.begin(),
+                    [](double a, double b) { return std::abs(a - b) <= 2e-5 * std::abs(b); });
+}
+
+/// A Binary with no activation on it.
+inline const Binary* plain_binary(const Node* node) {
+  const Binary* binary = node != nullptr ? node->op.get_if<Binary>() : nullptr;
+  return binary != nullptr && binary->activation.op == UnaryOp::Identity ? binary : nullptr;
+}
+
+class PolynomialReader {
+ public:
+  /// With no_value, the variable is the first value met that is not arithmetic.
+  PolynomialReader(const Rewriter& rewriter, ValueId variable) : r_(rewriter), variable_(variable) {}
+
+  [[nodiscard]] ValueId variable() const { return variable_; }
+
+  /// Has a NaN in it if the value is no such polynomial.
+  [[gnu::cold]] Cubic read(ValueId id, int depth = 0) {
+    if (const std::optional<double> number = r_.scalar(id)) {
+      return {*number};
+    }
+    const Node* node = id != variable_ && depth < 6 ? r_.producer(id) : nullptr;
+    if (const Unary* unary = node != nullptr ? node->op.get_if<Unary>() : nullptr) {
+      if (unary->op == UnaryOp::Affine || unary->op == UnaryOp::Square) {
+        const Cubic x = read(node->inputs[0], depth + 1);
+        return unary->op == UnaryOp::Square ? product(x, x) : sum(product(x, {unary->alpha}), {unary->beta});
+      }
+    } else if (const Binary* binary = plain_binary(node)) {
+      const Cubic a = read(node->inputs[0], depth + 1);
+      const Cubic b = read(node->inputs[1], depth + 1);
+      switch (binary->op) {
+        case BinaryOp::Add: return sum(a, b);
+        case BinaryOp::Sub: return sum(a, product(b, {-1}));
+        case BinaryOp::Mul: return product(a, b);
+        case BinaryOp::Div: return b == Cubic{b[0]} ? product(a, {1 / b[0]}) : none;
+        case BinaryOp::Pow: return b == Cubic{3} ? product(a, product(a, a)) : none;
+        default: return none;
+      }
+    }
+    variable_ = variable_ == no_value ? id : variable_;
+    return id == variable_ ? Cubic{0, 1} : none;
+  }
+
+  static Cubic product(const Cubic& a, const Cubic& b) {
+    Cubic result{};
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      for (std::size_t j = 0; j < b.size(); ++j) {
+        if (i + j < result.size()) {
+          result[i + j] += a[i] * b[j];
+        } else if (a[i] * b[j] != 0) {
+          return none;
+        }
+      }
+    }
+    return result;
+  }
+
+ private:
+  static constexpr Cubic none{std::numeric_limits<double>::quiet_NaN()};
+
+  static Cubic sum(const Cubic& a, const Cubic& b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}; }
+
+  const Rewriter& r_;
+  ValueId variable_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/fuse.hpp
+// Merges pads, per-channel arithmetic such as batch normalisation, residuals and activations into the layer beside
+// them.
+
+namespace inlay::detail {
+
+/// Null for a layer that cannot fuse one.
+inline Unary* activation_of(Op& op) {
+  if (auto* conv = op.get_if<Conv>()) {
+    return &conv->activation;
+  }
+  if (auto* transposed = op.get_if<ConvTranspose>()) {
+    return &transposed->activation;
+  }
+  if (auto* dense = op.get_if<Dense>()) {
+    return &dense->activation;
+  }
+  return op.is<Binary>() ? &op.get_if<Binary>()->activation : nullptr;
+}
+
+/// A copy of the value's producer, if nothing else reads the value and no activation has closed the layer.
+[[gnu::cold]] inline std::optional<Node> open_producer(Rewriter& r, ValueId id) {
+  const Node* producer = r.producer(id);
+  if (producer == nullptr || !r.has_one_use(id) || !producer->subgraphs.empty() || producer->inputs.size() > 4) {
+    return std::nullopt;
+  }
+  Node copy = *producer;
+  const Unary* activation = activation_of(copy.op);
+  const bool open = activation != nullptr ? activation->op == UnaryOp::Identity : copy.op.is<LayerNorm>();
+  return open ? std::optional(std::move(copy)) : std::nullopt;
+}
+
+inline bool emit_fused(Rewriter& r, const Node& last, const Node& fused) {
+  r.label(fused.name);
+  return r.emit_as(last.outputs, fused.op, fused.inputs);
+}
+
+[[gnu::cold]] inline bool fuse_activation(Rewriter& r, const Node& node) {
+  std::optional<Node> fused = open_producer(r, node.inputs[0]);
+  if (!fused || fused->op.is<LayerNorm>()) {
+    return false;
+  }
+  *activation_of(fused->op) = *node.op.get_if<Unary>();
+  return emit_fused(r, node, *fused);
+}
+
+/// `y op operand`, where the operand has one number per channel of y, or one in all.
+[[gnu::cold]] inline bool fuse_per_channel(Rewriter& r, const Node& node, Node fused, BinaryOp op, ValueId operand) {
+  const Shape y = r.shape(fused.outputs[0]);
+  const Shape given = r.shape(operand);
+  const bool scales = op == BinaryOp::Mul || op == BinaryOp::Div;
+  const auto* norm = fused.op.get_if<LayerNorm>();
+  if (!y.ranked() || y.rank() == 0 || y.back() == dynamic || !is_weight(r, operand) || given.rank() > y.rank() ||
+      (given.product() != 1 && (given.product() != y.back() || given.back() != y.back())) ||
+      (norm != nullptr && wrap_axis(norm->axis, y.rank()) + 1 != y.rank())) {
+    return false;
+  }
+  fused.inputs.resize(std::max<std::size_t>(fused.inputs.size(), 3), no_value);
+  ValueId& weights = fused.inputs[1];
+  ValueId& bias = fused.inputs[2];
+  const auto foldable = [&](ValueId id) { return id == no_value || r.is_constant(id); };
+  const bool becomes_bias = op == BinaryOp::Add && bias == no_value && given.product() == y.back();
+  if (!becomes_bias &&
+      (!r.is_constant(operand) || !foldable(bias) || (scales && (!foldable(weights) || fused.input(3) != no_value)))) {
+    return false;
+  }
+  // An infinite factor would turn a weight of 0 into NaN.
+  const Tensor numbers = r.data(operand);
+  for (std::size_t i = 0; scales && i < numbers.size(); ++i) {
+    if (!std::isfinite(op == BinaryOp::Div ? 1 / numbers.real(i) : numbers.real(i))) {
+      return false;
+    }
+  }
+
+  const auto along_first_axis = [&](std::size_t rank) {
+    Dims shape = Dims::filled(rank, 1);
+    shape[0] = given.product();
+    return r.emit(Reshape{}, {operand, r.ints(shape)});
+  };
+  const auto vector_or = [&](ValueId id, float fill) {
+    return id != no_value ? r.emit(Reshape{}, {id, r.ints(Dims{y.back()})})
+                          : r.constant(Tensor::of({y.back()}, std::vector<float>(y.count(y.rank() - 1), fill)));
+  };
+  if (scales) {
+    weights = norm != nullptr ? vector_or(weights, 1) : weights;
+    weights = r.emit(Binary{op}, {weights, along_first_axis(r.shape(weights).rank())});
+  }
+  if (becomes_bias) {
+    bias = along_first_axis(1);
+  } else if (!scales || bias != no_value) {
+    bias = r.emit(Binary{op}, {vector_or(bias, 0), along_first_axis(1)});
+  }
+  return emit_fused(r, node, fused);
+}
+
+[[gnu::cold]] inline bool fuse_residual(Rewriter& r, const Node& node, Node fused, ValueId residual) {
+  const auto* conv = fused.op.get_if<Conv>();
+  // Dynamic extents might broadcast. A layer on quantized weights is to become an integer one, which has no residual.
+  if ((conv != nullptr ? conv->groups != 1 : !fused.op.is<Dense>()) || fused.input(3) != no_value ||
+      !r.shape(residual).is_static() || r.shape(residual) != r.shape(fused.outputs[0]) ||
+      is_quantized_constant(r, fused.inputs[1])) {
+    return false;
+  }
+  fused.inputs.resize(4, no_value);
+  fused.inputs[3] = residual;
+  return emit_fused(r, node, fused);
+}
+
+[[gnu::cold]] inline bool fuse_arithmetic(Rewriter& r, const Node& node, BinaryOp op) {
+  const bool commutes = op == BinaryOp::Add || op == BinaryOp::Mul;
+  for (std::size_t side = 0; side < (commutes ? 2 : 1) && op <= BinaryOp::Div; ++side) {
+    const std::optional<Node> fused = open_producer(r, node.inputs[side]);
+    const ValueId other = node.inputs[1 - side];
+    if (fused && !fused->op.is<Binary>() &&
+        (fuse_per_channel(r, node, *fused, op, other) ||
+         (op == BinaryOp::Add && fuse_residual(r, node, *fused, other)))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A border of zeros on the spatial axes becomes part of the window.
+[[gnu::cold]] inline bool fuse_pad(Rewriter& r, const Node& node) {
+  const Pad* pad = r.made_by<Pad>(node.inputs[0]);
+  Op op = node.op;
+  Pool* pool = op.get_if<Pool>();
+  Window& window = pool != nullptr ? pool->window : op.get_if<Conv>()->window;
+  if (pad == nullptr || pad->mode != PadMode::Constant || window.padding != Padding::Explicit) {
+    return false;
+  }
+  const std::vector<Operand> operands = operands_of(r.graph(), *r.producer(node.inputs[0]));
+  const Inputs in(operands);
+  if (!r.shape(node.inputs[0]).ranked() || !in.known(1) || !in.absent_or_known(3) ||
+      (in.has(2) && (!in.known(2) || in.real(2) != 0))) {
+    return false;
+  }
+  const Pad::Border border = *Pad::border(in);
+  for (const auto& [added, pads] :
+       {std::pair(&border.begin, &window.pads_begin), std::pair(&border.end, &window.pads_end)}) {
+    if (added->size() < 3 || (*added)[0] != 0 || added->back() != 0 ||
+        *std::min_element(added->begin(), added->end()) < 0) {
+      return false;
+    }
+    const Dims own = std::exchange(*pads, {});
+    for (std::size_t axis = 0; axis + 2 < added->size(); ++axis) {
+      pads->push_back(own.at_or(axis, 0) + (*added)[axis + 1]);
+      if (pool != nullptr && (pool->op == PoolOp::Max || pool->overhang != Overhang::Drop ||
+                              (own.at_or(axis, 0) != 0 && !pool->count_padding))) {
+        return false;
+      }
+    }
+  }
+  if (pool != nullptr) {
+    pool->count_padding = true;
+  }
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = r.source(inputs[0]);
+  return r.emit_as(node.outputs, op, inputs);
+}
+
+[[gnu::cold]] inline bool matmul_to_dense(Rewriter& r, const Node& node) {
+  const auto* layer = node.op.get_if<MatMul>();
+  const ValueId b = node.input(1);
+  return layer != nullptr && is_weight(r, b) && r.shape(b).rank() == 2 && !layer->transpose_a &&
+         r.emit_as(node.outputs, Dense{}, {node.inputs[0], layer->transpose_b ? b : r.emit(Transpose{}, {b})});
+}
+
+[[gnu::cold]] inline bool fuse(Rewriter& r, const Node& node) {
+  if (r.type(node.outputs[0]) != DType::Float32) {
+    return false;
+  }
+
+  if (const Binary* binary = plain_binary(&node)) {
+    return fuse_arithmetic(r, node, binary->op);
+  }
+  if (node.op.is<Conv>() || node.op.is<Pool>()) {
+    return fuse_pad(r, node);
+  }
+  return node.op.is<Unary>() ? fuse_activation(r, node) : matmul_to_dense(r, node);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/quantized.hpp
+// Reads the Dequantize before a float layer and the Quantize after it, for the rules that make integer layers.
+
+namespace inlay::detail {
+
+/// The one constant scale and zero point of a Quantize or Dequantize node whose integers are of `type`.
+[[gnu::cold]] inline std::optional<IntegerScale> per_tensor_scale(const Rewriter& r, const Node& node, DType type) {
+  const std::optional<double> scale = r.scalar(node.inputs[1]);
+  const std::optional<double> zero_point = node.input(2) == no_value ? 0 : r.scalar(node.inputs[2]);
+  if (!scale || !zero_point || r.type(node.inputs[1]) != DType::Float32) {
+    return std::nullopt;
+  }
+  const IntegerScale result{static_cast<float>(*scale), convert_element<std::int64_t>(*zero_point)};
+  return result.check("", type) ? std::optional(result) : std::nullopt;
+}
+
+struct StoredInput {
+  ValueId value;
+  DType type;
+  IntegerScale quantization;
+};
+
+/// The integers that a per-tensor Dequantize turned into this value.
+[[gnu::cold]] inline std::optional<StoredInput> stored_input(const Rewriter& r, ValueId id) {
+  if (r.made_by<Dequantize>(id) == nullptr) {
+    return std::nullopt;
+  }
+  const ValueId stored = r.source(id);
+  const std::optional<IntegerScale> scale = per_tensor_scale(r, *r.producer(id), r.type(stored));
+  return scale ? std::optional(StoredInput{stored, r.type(stored), *scale}) : std::nullopt;
+}
+
+/// What a per-tensor Quantize node makes of a layer's result. The activation must be a clamp, or none.
+[[gnu::cold]] inline std::optional<IntegerOutput> stored_output(const Rewriter& r, const Node& node,
+                                                                const Unary& activation = {}) {
+  const auto* quantize = node.op.get_if<Quantize>();
+  const std::optional<IntegerScale> scale =
+      quantize != nullptr ? per_tensor_scale(r, node, quantize->to) : std::nullopt;
+  if (!scale || (activation.op != UnaryOp::Identity && activation.op != UnaryOp::Clamp)) {
+    return std::nullopt;
+  }
+  IntegerOutput output{.type = quantize->to, .quantization = *scale, .rounding = quantize->rounding};
+  if (activation.op == UnaryOp::Clamp) {
+    const auto stored = [&](float bound) {
+      const float steps = std::clamp(bound / scale->scale, -65536.0F, 65536.0F);
+      return scale->zero_point + convert_element<std::int64_t>(output.rounding == Rounding::NearestEven
+                                                                   ? std::nearbyint(steps)
+                                                                   : std::round(steps));
+    };
+    output.high = std::min(output.high, stored(activation.beta));
+    output.low = std::min(output.high, std::max(output.low, stored(activation.alpha)));
+  }
+  return output;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/integer_products.hpp
+// Turns a Conv, Dense, Add, Sub or Mul between Dequantize and Quantize into an integer layer.
+
+namespace inlay::detail {
+
+/// The zero point of quantized constants, if they all share one and their scales run along the first axis.
+[[gnu::cold]] inline std::optional<std::int64_t> shared_zero_point(const Rewriter& r, ValueId id) {
+  if (!is_quantized_constant(r, id) || r.type(r.source(id, 1)) != DType::Float32) {
+    return std::nullopt;
+  }
+  const Dequantize& layer = *r.made_by<Dequantize>(id);
+  const Tensor zeros = r.data(r.source(id, 2));
+  bool fits = layer.block == 0 && (r.scalar(r.source(id, 1)) || wrap_axis(layer.axis, r.shape(id).rank()) == 0);
+  for (std::size_t i = 1; zeros && i < zeros.size(); ++i) {
+    fits = fits && zeros.integer(i) == zeros.integer(0);
+  }
+  return fits ? std::optional(zeros && zeros.size() != 0 ? zeros.integer(0) : 0) : std::nullopt;
+}
+
+/// The bias in the units of the sums. Null if it cannot be put so without a visible change.
+[[gnu::cold]] inline Tensor integer_bias(const Rewriter& r, ValueId bias, const IntegerProduct& product,
+                                         const Tensor& weight_scales, DType type) {
+  const bool stored = shared_zero_point(r, bias) == 0;
+  const Tensor values = r.data(stored ? r.source(bias) : bias);
+  const Tensor scales = stored ? r.data(r.source(bias, 1)) : Tensor();
+  Result<Tensor> result = values ? Tensor::allocate({type, values.shape()}) : Result<Tensor>(Tensor());
+  for (std::size_t o = 0; result && values && o < values.size(); ++o) {
+    const double unit = product.input.scale * weight_scales.real(o % weight_scales.size());
+    const double scale = stored ? scales.real(o % scales.size()) : 1;
+    const bool same_unit = stored && std::abs(scale - unit) <= 1e-5 * unit;
+    const double steps = same_unit || values.real(o) == 0 ? values.real(o) : values.real(o) * scale / unit;
+    const double most = same_unit ? (type == DType::Int32 ? 0x1p31 : 0x1p53) : 0x1p30;
+    if (!(std::abs(steps) <= most) ||
+        std::abs(steps - std::nearbyint(steps)) * unit > product.output.quantization.scale / 16) {
+      return {};
+    }
+    store_element(type, result->mutable_data(), o, std::nearbyint(steps));
+  }
+  return result ? *result : Tensor();
+}
+
+[[gnu::cold]] inline bool lower_integer_product(Rewriter& r, const Node& quantize, const Node& layer) {
+  const auto* conv = layer.op.get_if<Conv>();
+  const auto output =
+      stored_output(r, quantize, conv != nullptr ? conv->activation : layer.op.get_if<Dense>()->activation);
+  const auto x = stored_input(r, layer.inputs[0]);
+  const ValueId weights = layer.inputs[1];
+  const std::optional<std::int64_t> zero_point = shared_zero_point(r, weights);
+  if (!output || !x || !zero_point || size_of(r.type(r.source(weights))) != 1 || layer.input(3) != no_value) {
+    return false;
+  }
+  const IntegerProduct product{x->quantization, *zero_point, *output};
+  std::vector<ValueId> inputs{x->value, r.source(weights), no_value, r.source(weights, 1)};
+  const Tensor scales = r.data(inputs[3]);
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (!(scales.real(i) >= 0 && scales.real(i) * product.input.scale / output->quantization.scale < 0x1p8)) {
+      return false;
+    }
+  }
+  if (layer.input(2) != no_value) {
+    const Tensor bias =
+        integer_bias(r, layer.inputs[2], product, scales, x->type == DType::Int16 ? DType::Int64 : DType::Int32);
+    if (!bias) {
+      return false;
+    }
+    inputs[2] = r.constant(bias);
+  }
+  return r.emit_as(quantize.outputs,
+                   conv != nullptr ? Op(IntegerConv{conv->window, conv->groups, product}) : Op(IntegerDense{product}),
+                   inputs);
+}
+
+[[gnu::cold]] inline bool lower_integer_binary(Rewriter& r, const Node& quantize, const Node& layer) {
+  const Binary& binary = *layer.op.get_if<Binary>();
+  const auto output = stored_output(r, quantize, binary.activation);
+  const auto a = stored_input(r, layer.inputs[0]);
+  const auto b = stored_input(r, layer.inputs[1]);
+  return binary.op <= BinaryOp::Mul && output && a && b && a->type == output->type && b->type == output->type &&
+         r.emit_as(quantize.outputs, IntegerBinary{binary.op, a->quantization, b->quantization, *output},
+                   {a->value, b->value});
+}
+
+/// Moves a Transpose or a view out from between a layer and its Dequantize or Quantize, onto the integers.
+[[gnu::cold]] inline bool tighten_quantization(Rewriter& r, const Node& node) {
+  const auto rearranges = [](const Node& candidate) {
+    return candidate.op.is<Transpose>() || candidate.op.traits().view;
+  };
+  const Node* producer = r.producer(node.input(0));
+  if (producer == nullptr ||
+      !((rearranges(node) && stored_input(r, node.inputs[0])) || (rearranges(*producer) && stored_output(r, node)))) {
+    return false;
+  }
+  Node first = node;
+  Node second = *producer;
+  first.inputs[0] = std::exchange(second.inputs[0], add_value(r.graph()));
+  second.outputs = std::exchange(first.outputs, {second.inputs[0]});
+  r.emit_as(first.outputs, first.op, first.inputs);
+  return r.emit_as(second.outputs, second.op, second.inputs);
+}
+
+[[gnu::cold]] inline bool lower_integer_products(Rewriter& r, const Node& node) {
+  const Node* producer = node.op.is<Quantize>() ? r.producer(node.inputs[0]) : nullptr;
+  if (producer == nullptr || !(producer->op.is<Conv>() || producer->op.is<Dense>() || producer->op.is<Binary>())) {
+    return false;
+  }
+  const Node layer = *producer;
+  r.label(layer.name);
+  return layer.op.is<Binary>() ? lower_integer_binary(r, node, layer) : lower_integer_product(r, node, layer);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/integer_tables.hpp
+// Any elementwise function of one quantized tensor that is quantized again becomes a Lookup.
+
+namespace inlay::detail {
+
+/// Every value of a stored type, from the lowest up.
+[[gnu::cold]] inline Result<Tensor> all_stored_values(DType type) {
+  INLAY_TRY_ASSIGN(Tensor values, Tensor::allocate({type, {highest_stored(type) - lowest_stored(type) + 1}}));
+  for (std::int64_t value = lowest_stored(type); value <= highest_stored(type); ++value) {
+    store_element(type, values.mutable_data(), static_cast<std::size_t>(value - lowest_stored(type)), value);
+  }
+  return values;
+}
+
+/// Runs elementwise nodes again, on all the values that their one source can take. The passes' folding does the work.
+class Tabulation {
+ public:
+  explicit Tabulation(Rewriter& r) : r_(r) {}
+
+  /// For a node that gives stored integers.
+  [[gnu::cold]] bool replace_by_lookup(const Node& node) {
+    if (!depends_on_one_source(node) || source_ == no_value || !r_.shape(source_).ranked() ||
+        r_.shape(source_).rank() != r_.shape(node.outputs[0]).rank()) {
+      return false;
+    }
+    // A table for int16 takes 128 kB, which a small tensor does not repay.
+    if (r_.type(source_) == DType::Int16 && r_.shape(source_).product() < 32768) {
+      return false;
+    }
+    all_ = r_.constant(all_stored_values(r_.type(source_)));
+    const ValueId table = evaluate(node);
+    if (!r_.is_constant(table)) {
+      return false;
+    }
+    const Tensor entries = r_.data(table);
+    const bool changes = entries.type() != r_.type(source_) ||
+                         std::memcmp(entries.data(), r_.data(all_).data(), entries.bytes().size()) != 0;
+    return changes ? r_.emit_as(node.outputs, Lookup{}, {source_, table}) : r_.replace(node.outputs[0], source_);
+  }
+
+ private:
+  /// How many of a node's inputs are data; the rest must be constants. 0 for a node that is not elementwise.
+  [[nodiscard]] std::size_t data_inputs(const Node& node) const {
+    if (node.op.is<Quantize>() || node.op.is<Dequantize>()) {
+      return per_tensor_scale(r_, node, r_.type(node.op.is<Quantize>() ? node.outputs[0] : node.inputs[0])) ? 1 : 0;
+    }
+    if (node.op.is<Lookup>()) {
+      return r_.is_constant(node.inputs[1]) ? 1 : 0;
+    }
+    if (node.op.is<Unary>() || node.op.is<Binary>()) {
+      return r_.type(node.outputs[0]) == DType::Float32 ? node.inputs.size() : 0;
+    }
+    return node.op.is<IntegerBinary>() ? 2 : 0;
+  }
+
+  /// Earlier tables are looked through, so that x * sigmoid(x) has one source.
+  [[nodiscard]] bool is_source(ValueId id) const {
+    return is_quantized_type(r_.type(id)) && (r_.made_by<Lookup>(id) == nullptr || size_of(r_.type(r_.source(id))) > 1);
+  }
+
+  bool depends_on_one_source(const Node& node) {
+    const std::size_t count = data_inputs(node);
+    for (std::size_t i = 0; i < count; ++i) {
+      const ValueId id = node.inputs[i];
+      if (r_.scalar(id)) {
+        continue;
+      }
+      if (is_source(id) && (source_ == no_value || source_ == id)) {
+        source_ = id;
+      } else if (is_source(id) || --budget_ < 0 || r_.producer(id) == nullptr ||
+                 !depends_on_one_source(*r_.producer(id))) {
+        return false;
+      }
+    }
+    return count > 0;
+  }
+
+  /// Real numbers are in float64, for which all backends share one kernel, and so make the same table.
+  ValueId evaluate(const Node& node) {
+    std::vector<ValueId> inputs = node.inputs;
+    for (std::size_t i = 0; i < data_inputs(node); ++i) {
+      ValueId& id = inputs[i];
+      if (r_.scalar(id)) {
+        id = r_.emit(Reshape{}, {id, r_.ints({})});
+      } else {
+        id = id == source_ ? all_ : evaluate(Node(*r_.producer(id)));
+      }
+      id = is_float(r_.type(id)) ? r_.emit(Cast{node.op.is<Quantize>() ? DType::Float32 : DType::Float64}, {id}) : id;
+    }
+    const ValueId result = r_.emit(node.op, inputs);
+    if (node.op.is<Dequantize>() && r_.producer(result) != nullptr) {
+      // Emitting leaves a Dequantize of constants as it is.
+      evaluate_node(r_, Node(*r_.producer(result)));
+    }
+    return result;
+  }
+
+  Rewriter& r_;
+  ValueId source_ = no_value;
+  ValueId all_ = no_value;
+  int budget_ = 24;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/integer_rest.hpp
+// Integer forms of the layers that have no weights.
+
+namespace inlay::detail {
+
+/// Whether each element of the outputs is a copy of one of the first input, or of any input of a Concat, or is 0.
+[[gnu::cold]] inline bool only_moves(const Rewriter& r, const Node& node) {
+  const Op& op = node.op;
+  if (const auto* resize = op.get_if<Resize>()) {
+    return resize->interpolation == Interpolation::Nearest && resize->coordinates != Coordinates::CropAndResize;
+  }
+  if (op.is<Pad>()) {
+    return node.input(2) == no_value || r.scalar(node.inputs[2]) == 0;
+  }
+  if (const auto* reduce = op.get_if<Reduce>()) {
+    return (reduce->op == ReduceOp::Min || reduce->op == ReduceOp::Max) && r.shape(node.inputs[0]).product() > 0;
+  }
+  return op.traits().view || op.is<Transpose>() || op.is<DepthToSpace>() || op.is<SpaceToDepth>() || op.is<Concat>() ||
+         op.is<Split>() || op.is<Slice>() || op.is<Gather>() || op.is<GatherElements>() || op.is<GatherNd>() ||
+         op.is<Expand>() || op.is<Tile>();
+}
+
+/// Moves the stored integers, and dequantizes afterwards, where a Quantize often undoes it.
+[[gnu::cold]] inline bool move_stored_integers(Rewriter& r, const Node& node, const StoredInput& x) {
+  const Node dequantize = *r.producer(node.inputs[0]);
+  std::vector<ValueId> inputs = node.inputs;
+  for (std::size_t i = 0; i < (node.op.is<Concat>() ? inputs.size() : 1); ++i) {
+    const std::optional<StoredInput> part = stored_input(r, inputs[i]);
+    if (!part || part->type != x.type || part->quantization != x.quantization) {
+      return false;
+    }
+    inputs[i] = part->value;
+  }
+  const auto as_scalar = [&](ValueId id) { return id == no_value ? id : r.emit(Reshape{}, {id, r.ints({})}); };
+  const ValueId zero_point = as_scalar(dequantize.input(2));
+  const ValueId scale = as_scalar(dequantize.inputs[1]);
+  if (node.op.is<Pad>()) {
+    inputs.resize(4, no_value);
+    inputs[2] = zero_point;
+  }
+  std::vector<ValueId> moved(node.outputs.size());
+  for (ValueId& id : moved) {
+    id = add_value(r.graph());
+  }
+  r.emit_as(moved, node.op, inputs);
+  for (std::size_t i = 0; i < moved.size(); ++i) {
+    r.emit_as({node.outputs[i]}, Dequantize{}, {moved[i], scale, zero_point});
+  }
+  return true;
+}
+
+/// Offers the rules a copy of a Quantize node on another input.
+[[gnu::cold]] inline ValueId quantize_instead(Rewriter& r, Node quantize, ValueId input) {
+  const ValueId output = add_value(r.graph());
+  quantize.inputs[0] = input;
+  quantize.outputs = {output};
+  r.visit(std::move(quantize));
+  return output;
+}
+
+/// Parts with different scales are each brought to the output's.
+[[gnu::cold]] inline bool join_stored_integers(Rewriter& r, const Node& quantize, Node concat) {
+  const auto is_stored = [&](ValueId id) { return r.is_constant(id) || stored_input(r, id); };
+  if (!std::all_of(concat.inputs.begin(), concat.inputs.end(), is_stored)) {
+    return false;
+  }
+  for (ValueId& part : concat.inputs) {
+    part = quantize_instead(r, quantize, part);
+  }
+  r.label(concat.name);
+  return r.emit_as(quantize.outputs, concat.op, concat.inputs);
+}
+
+/// The maximum of a window that covers no input is a number that the integers cannot hold.
+[[gnu::cold]] inline bool may_cover_nothing(const Pool& pool) {
+  const Window& window = pool.window;
+  for (std::size_t axis = 0; axis < pool.kernel.size(); ++axis) {
+    const std::int64_t overhang = pool.overhang == Overhang::Keep ? window.strides.at_or(axis, 1) - 1 : 0;
+    if (std::max(window.pads_begin.at_or(axis, 0), window.pads_end.at_or(axis, 0) + overhang) >= pool.kernel[axis] ||
+        window.dilations.at_or(axis, 1) != 1) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Parsers write a maximum of integers as one of floats between two casts.
+[[gnu::cold]] inline bool pool_without_casts(Rewriter& r, const Node& cast) {
+  const auto* pool = r.made_by<Pool>(cast.inputs[0]);
+  const auto* widening = pool != nullptr ? r.made_by<Cast>(r.source(cast.inputs[0])) : nullptr;
+  const DType type = r.type(cast.outputs[0]);
+  if (widening == nullptr || widening->to != DType::Float32 || pool->op != PoolOp::Max || !is_quantized_type(type)) {
+    return false;
+  }
+  const ValueId x = r.source(r.source(cast.inputs[0]));
+  return r.type(x) == type && r.emit_as(cast.outputs, IntegerPool{*pool, {.output = {type}}}, {x});
+}
+
+/// A maximum keeps its input's scale; whatever follows it then becomes a table.
+[[gnu::cold]] inline bool pool_stored_maximum(Rewriter& r, const Node& node, const StoredInput& x) {
+  const auto* pool = node.op.get_if<Pool>();
+  if (pool == nullptr || pool->op != PoolOp::Max || may_cover_nothing(*pool)) {
+    return false;
+  }
+  Node dequantize = *r.producer(node.inputs[0]);
+  dequantize.inputs[0] = r.emit(IntegerPool{*pool, {x.quantization, {x.type, x.quantization}}}, {x.value});
+  return r.emit_as(node.outputs, dequantize.op, dequantize.inputs);
+}
+
+/// The integer layer for a float one, if there is one that takes these ends.
+[[gnu::cold]] inline std::optional<Op> integer_form(const Node& node, DType type, const Shape& shape,
+                                                    const IntegerEnds& ends) {
+  const auto if_it_takes = [&](const auto& layer) {
+    return layer.takes(type) ? std::optional<Op>(layer) : std::nullopt;
+  };
+  if (const auto* pool = node.op.get_if<Pool>()) {
+    return if_it_takes(IntegerPool{*pool, ends});
+  }
+  if (const auto* reduce = node.op.get_if<Reduce>()) {
+    return if_it_takes(IntegerReduce{*reduce, ends});
+  }
+  // ONNX defines the other two by their float results.
+  if (!ends.fixed_point() || !shape.ranked()) {
+    return std::nullopt;
+  }
+  if (const auto* softmax = node.op.get_if<Softmax>();
+      softmax != nullptr && !softmax->log && wrap_axis(softmax->axis, shape.rank()) + 1 == shape.rank()) {
+    return if_it_takes(IntegerSoftmax{softmax->scale, ends});
+  }
+  const auto* resize = node.op.get_if<Resize>();
+  const bool clamps = ends.output.lowest() != lowest_stored(type) || ends.output.highest() != highest_stored(type);
+  if (resize != nullptr && resize->interpolation == Interpolation::Linear &&
+      IntegerResize{resize->coordinates}.is_supported() && resize->axes == Dims{1, 2} && shape.rank() == 4 &&
+      node.input(2) != no_value && !resize->antialias && resize->aspect_ratio == AspectRatio::Stretch &&
+      ends.keep(type) && !clamps) {
+    return IntegerResize{resize->coordinates};
+  }
+  return std::nullopt;
+}
+
+/// Dequantize, one layer, perhaps a clamp, and this Quantize.
+[[gnu::cold]] inline bool lower_quantized_layer(Rewriter& r, const Node& quantize) {
+  const auto* clamp = r.made_by<Unary>(quantize.inputs[0]);
+  const std::optional<IntegerOutput> output = stored_output(r, quantize, clamp != nullptr ? *clamp : Unary{});
+  const Node* producer = r.producer(clamp != nullptr ? r.source(quantize.inputs[0]) : quantize.inputs[0]);
+  if (!output || producer == nullptr || !producer->subgraphs.empty()) {
+    return false;
+  }
+  Node node = *producer;
+  if (node.op.is<Concat>() && clamp == nullptr) {
+    return join_stored_integers(r, quantize, std::move(node));
+  }
+  const std::optional<StoredInput> x = stored_input(r, node.input(0));
+  const std::optional<Op> op =
+      x ? integer_form(node, x->type, r.shape(x->value), {x->quantization, *output}) : std::nullopt;
+  if (!op) {
+    return false;
+  }
+  node.inputs[0] = x->value;
+  r.label(node.name);
+  return r.emit_as(quantize.outputs, *op,
+                   op->is<IntegerResize>() ? std::vector{x->value, node.inputs[2]} : node.inputs);
+}
+
+[[gnu::cold]] inline bool lower_other_integer_layers(Rewriter& r, const Node& node) {
+  const std::optional<StoredInput> x = stored_input(r, node.input(0));
+  if (const std::optional<IntegerOutput> output = stored_output(r, node)) {
+    if (x && IntegerEnds{x->quantization, *output}.keep(x->type)) {
+      return r.replace(node.outputs[0], x->value);
+    }
+    // Moving the stored integers may have brought a Dequantize up to a product.
+    return lower_integer_products(r, node) || lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
+  }
+  if (node.op.is<Cast>()) {
+    return pool_without_casts(r, node);
+  }
+  if (!x) {
+    return (node.op.is<Lookup>() || node.op.is<IntegerBinary>()) && Tabulation(r).replace_by_lookup(node);
+  }
+  if (node.op.is<ShapeOf>()) {
+    return r.emit_as(node.outputs, node.op, {x->value});
+  }
+  return only_moves(r, node) ? move_stored_integers(r, node, *x) : pool_stored_maximum(r, node, *x);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/patterns.hpp
+// Finds the activations and normalisations that exporters spell out in arithmetic.
+
+namespace inlay::detail {
+
+inline bool is_unary(const Rewriter& r, ValueId id, UnaryOp op) {
+  return r.made_by<Unary>(id) != nullptr && r.made_by<Unary>(id)->op == op;
+}
+
+inline bool is_binary(const Rewriter& r, ValueId id, BinaryOp op) {
+  return plain_binary(r.producer(id)) != nullptr && r.made_by<Binary>(id)->op == op;
+}
+
+/// Whether a node's output has its operand's shape for certain, so that no constant broadcast it to more axes.
+inline bool keeps_rank(const Rewriter& r, const Node& node, ValueId operand) {
+  const auto is_scalar = [&](ValueId id) { return id == operand || r.shape(id) == Shape(); };
+  return r.shape(operand).ranked() ? r.shape(operand).rank() == r.shape(node.outputs[0]).rank()
+                                   : std::all_of(node.inputs.begin(), node.inputs.end(), is_scalar);
+}
+
+/// Min, Max, Pow and Prelu with one number, and x * x.
+[[gnu::cold]] inline bool binary_to_unary(Rewriter& r, const Node& node, BinaryOp op) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const bool swap = (op == BinaryOp::Min || op == BinaryOp::Max) && r.scalar(node.inputs[0]);
+  ValueId x = node.inputs[swap ? 1 : 0];
+  const auto number = static_cast<float>(r.scalar(node.inputs[swap ? 0 : 1]).value_or(std::nan("")));
+  Unary f;
+  if ((op == BinaryOp::Mul && x == node.inputs[1]) || (op == BinaryOp::Pow && number == 2)) {
+    f = {UnaryOp::Square};
+  } else if (op == BinaryOp::Pow && number == 0.5F) {
+    f = {UnaryOp::Sqrt};
+  } else if (op == BinaryOp::Prelu && !std::isnan(number)) {
+    f = {UnaryOp::LeakyRelu, number};
+  } else if ((op == BinaryOp::Min || op == BinaryOp::Max) && !std::isnan(number)) {
+    f = op == BinaryOp::Min ? Unary::clamp(-infinity, number) : Unary::clamp(number, infinity);
+  }
+  if (f.op == UnaryOp::Identity || !keeps_rank(r, node, x)) {
+    return false;
+  }
+  if (f.op == UnaryOp::Clamp && is_unary(r, x, UnaryOp::Clamp)) {
+    const auto clamped = [&](float bound) { return std::min(std::max(bound, f.alpha), f.beta); };
+    f = Unary::clamp(clamped(r.made_by<Unary>(x)->alpha), clamped(r.made_by<Unary>(x)->beta));
+    x = r.source(x);
+  }
+  return r.emit_as(node.outputs, f, {x});
+}
+
+/// Looks through multiplications and divisions by one number, gathering them in `factor`.
+[[gnu::cold]] inline ValueId strip_factors(const Rewriter& r, const Node* node, ValueId id, double& factor) {
+  for (int depth = 0; depth < 3 && plain_binary(node) != nullptr; ++depth) {
+    const BinaryOp op = plain_binary(node)->op;
+    const std::size_t side = op == BinaryOp::Mul && r.scalar(node->inputs[0]) ? 0 : 1;
+    const std::optional<double> number = r.scalar(node->inputs[side]);
+    if (!number || (op != BinaryOp::Mul && op != BinaryOp::Div)) {
+      break;
+    }
+    factor = op == BinaryOp::Mul ? factor * *number : factor / *number;
+    id = node->inputs[1 - side];
+    node = r.has_one_use(id) ? r.producer(id) : nullptr;
+  }
+  return id;
+}
+
+inline ValueId strip_factors(const Rewriter& r, ValueId id, double& factor) {
+  return strip_factors(r, r.has_one_use(id) ? r.producer(id) : nullptr, id, factor);
+}
+
+/// Which activation is x * factor * gate, if any.
+[[gnu::cold]] inline UnaryOp gated_activation(const Rewriter& r, ValueId x, ValueId gate, double factor) {
+  PolynomialReader reader(r, no_value);
+  const Cubic outer = PolynomialReader::product(reader.read(gate), {factor});
+  const Unary* f = r.made_by<Unary>(reader.variable());
+  if (f == nullptr) {
+    return UnaryOp::Identity;
+  }
+  const ValueId argument = r.source(reader.variable());
+  const Cubic inner = PolynomialReader(r, x).read(argument);
+  const auto is = [&](UnaryOp op, const Cubic& wanted_outer, const Cubic& wanted_inner) {
+    return f->op == op && is_close(outer, wanted_outer) && is_close(inner, wanted_inner);
+  };
+  constexpr double root = 0.7978845608;
+  if (is(UnaryOp::Sigmoid, {0, 1}, {0, 1})) {
+    return UnaryOp::Silu;
+  }
+  if (is(UnaryOp::Erf, {0.5, 0.5}, {0, 0.7071067812})) {
+    return UnaryOp::Gelu;
+  }
+  if (is(UnaryOp::Tanh, {0.5, 0.5}, {0, root, 0, root * 0.044715})) {
+    return UnaryOp::GeluTanh;
+  }
+  if ((is(UnaryOp::HardSigmoid, {0, 1}, {0, 1}) && is_close({f->alpha, f->beta}, {1.0 / 6, 0.5})) ||
+      (is(UnaryOp::Clamp, {0, 1.0 / 6}, {3, 1}) && *f == Unary::clamp(0, 6))) {
+    return UnaryOp::HardSwish;
+  }
+  const bool mish = f->op == UnaryOp::Tanh && is_close(outer, {0, 1}) && is_unary(r, argument, UnaryOp::Softplus) &&
+                    r.source(argument) == x;
+  return mish ? UnaryOp::Mish : UnaryOp::Identity;
+}
+
+[[gnu::cold]] inline bool find_gated_activation(Rewriter& r, const Node& node) {
+  double factor = 1;
+  const ValueId inner = strip_factors(r, &node, no_value, factor);
+  const Node* product = inner == no_value ? &node : r.producer(inner);
+  if (plain_binary(product) == nullptr || plain_binary(product)->op != BinaryOp::Mul) {
+    return false;
+  }
+  for (std::size_t side = 0; side < 2; ++side) {
+    double total = factor;
+    const ValueId x = strip_factors(r, product->inputs[side], total);
+    const UnaryOp op = gated_activation(r, x, product->inputs[1 - side], total);
+    if (op != UnaryOp::Identity && r.shape(x).ranked() && keeps_rank(r, node, x)) {
+      return r.emit_as(node.outputs, Unary{op}, {x});
+    }
+  }
+  return false;
+}
+
+/// For a mean over the trailing axes that keeps its axes, the first of them; else max_rank.
+[[gnu::cold]] inline std::size_t trailing_mean_axis(const Rewriter& r, ValueId id) {
+  const Reduce* reduce = r.made_by<Reduce>(id);
+  if (reduce == nullptr || reduce->op != ReduceOp::Mean || !reduce->keep_dims || !r.shape(id).ranked()) {
+    return max_rank;
+  }
+  const std::vector<Operand> operands = operands_of(r.graph(), *r.producer(id));
+  const Inputs in(operands);
+  const Dims axes = in.absent_or_known(1) ? *reduce->axes(in) : Dims();
+  const std::size_t first = r.shape(id).rank() - axes.size();
+  return !axes.empty() && *std::min_element(axes.begin(), axes.end()) == static_cast<std::int64_t>(first) ? first
+                                                                                                          : max_rank;
+}
+
+/// d / sqrt(mean(d * d) + epsilon), where d is x, or x less its mean.
+[[gnu::cold]] inline bool find_layer_norm(Rewriter& r, const Node& node, BinaryOp op, std::size_t side) {
+  const ValueId d = node.inputs[side];
+  ValueId root = node.inputs[1 - side];
+  const bool reciprocal = is_unary(r, root, UnaryOp::Reciprocal);
+  root = reciprocal ? r.source(root) : root;
+  const bool divided = op == BinaryOp::Div ? side == 0 && !reciprocal : op == BinaryOp::Mul && reciprocal;
+  if (!(divided ? is_unary(r, root, UnaryOp::Sqrt) : op == BinaryOp::Mul && is_unary(r, root, UnaryOp::Rsqrt))) {
+    return false;
+  }
+  PolynomialReader reader(r, no_value);
+  const Cubic shifted = reader.read(r.source(root));
+  const std::size_t axis = trailing_mean_axis(r, reader.variable());
+  if (axis == max_rank || shifted != Cubic{shifted[0], 1} ||
+      !is_unary(r, r.source(reader.variable()), UnaryOp::Square) || r.source(r.source(reader.variable())) != d ||
+      !keeps_rank(r, node, d)) {
+    return false;
+  }
+  const bool centred = is_binary(r, d, BinaryOp::Sub) && trailing_mean_axis(r, r.source(d, 1)) == axis &&
+                       r.source(r.source(d, 1)) == r.source(d);
+  return r.emit_as(node.outputs, LayerNorm{static_cast<std::int64_t>(axis), static_cast<float>(shifted[0]), centred},
+                   {centred ? r.source(d) : d});
+}
+
+[[gnu::cold]] inline bool find_patterns(Rewriter& r, const Node& node) {
+  if (r.type(node.outputs[0]) != DType::Float32) {
+    return false;
+  }
+  if (const Binary* binary = plain_binary(&node)) {
+    return binary_to_unary(r, node, binary->op) || find_gated_activation(r, node) ||
+           find_layer_norm(r, node, binary->op, 0) || find_layer_norm(r, node, binary->op, 1);
+  }
+  if (const auto* softmax = node.op.get_if<Softmax>()) {
+    double scale = softmax->scale;
+    const ValueId x = strip_factors(r, node.inputs[0], scale);
+    return x != node.inputs[0] && scale > 1e-30 && scale < 1e30 && r.shape(x).ranked() && keeps_rank(r, node, x) &&
+           r.emit_as(node.outputs, Softmax{softmax->axis, softmax->log, static_cast<float>(scale)}, {x});
+  }
+  return false;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/layout.hpp
+// Helpers for rules that look through a Transpose.
+
+namespace inlay::detail {
+
+/// The order of the Transpose that makes a value; empty if none does, or its input has no rank.
+[[gnu::cold]] inline Dims order_behind(const Rewriter& r, ValueId id) {
+  const auto* transpose = r.made_by<Transpose>(id);
+  return transpose != nullptr && r.shape(r.source(id)).ranked() ? *transpose->resolved(r.shape(id).rank()) : Dims();
+}
+
+/// Whether transposing a tensor leaves its bytes as they are, because only axes of one element move.
+constexpr bool moves_nothing(const Shape& shape, const Dims& order) {
+  std::int64_t previous = -1;
+  for (const std::int64_t axis : order) {
+    if (shape[static_cast<std::size_t>(axis)] != 1 && std::exchange(previous, axis) > axis) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Transposes a value, in one step with a Transpose that made it.
+[[gnu::cold]] inline ValueId transposed(Rewriter& r, ValueId id, const Dims& order) {
+  const Dims first = order_behind(r, id);
+  return first.empty() ? r.emit(Transpose{order}, {id}) : r.emit(Transpose{permute(first, order)}, {r.source(id)});
+}
+
+/// Swaps a Transpose with the view that follows it. That works when each run of axes that the view splits or merges
+/// lies together in memory, as the channels do in a channel shuffle.
+[[gnu::cold]] inline bool sink_through_view(Rewriter& r, const Node& node, const Dims& order) {
+  const Shape before = r.shape(node.inputs[0]);
+  const Shape after = r.shape(node.outputs[0]);
+  if (!before.is_static() || !after.is_static() || before.count() <= 1) {
+    return false;
+  }
+  // Number the runs: two axes are in one run unless both shapes have a boundary between them.
+  const auto runs_of = [&](const Shape& shape, const Shape& other) {
+    Dims runs;
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      bool boundary = false;
+      for (std::size_t split = 0; split <= other.rank(); ++split) {
+        boundary = boundary || other.product(0, split) == shape.product(0, axis);
+      }
+      runs.push_back(boundary ? shape.product(0, axis) : runs.back());
+    }
+    return runs;
+  };
+  const Dims before_runs = runs_of(before, after);
+  const Dims after_runs = runs_of(after, before);
+  Dims stored_runs;
+  for (const std::int64_t axis : inverse_permutation(order)) {
+    const std::int64_t run = before_runs[static_cast<std::size_t>(axis)];
+    if (before[static_cast<std::size_t>(axis)] != 1 && (stored_runs.empty() || stored_runs.back() != run)) {
+      if (std::count(stored_runs.begin(), stored_runs.end(), run) != 0) {
+        return false;
+      }
+      stored_runs.push_back(run);
+    }
+  }
+  const auto stored_order = [&](const Shape& shape, const Dims& runs) {
+    Dims axes;
+    for (std::size_t i = 0; i <= stored_runs.size(); ++i) {
+      for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+        if (i == 0 ? shape[axis] == 1 : shape[axis] != 1 && runs[axis] == stored_runs[i - 1]) {
+          axes.push_back(static_cast<std::int64_t>(axis));
+        }
+      }
+    }
+    return axes;
+  };
+  const Dims layout = stored_order(after, after_runs);
+  if (moves_nothing(after, layout) && !moves_nothing(r.shape(r.source(node.inputs[0])), order)) {
+    return false;
+  }
+  const ValueId gathered = transposed(r, node.inputs[0], stored_order(before, before_runs));
+  const ValueId reshaped = r.emit(Reshape{}, {gathered, r.ints(permute(after, layout))});
+  return r.emit_as(node.outputs, Transpose{inverse_permutation(layout)}, {reshaped});
+}
+
+/// The last word on a Transpose that is left: one that moves nothing becomes a view.
+[[gnu::cold]] inline bool transpose_to_view(Rewriter& r, const Node& node) {
+  const auto* transpose = node.op.get_if<Transpose>();
+  if (transpose == nullptr) {
+    return false;
+  }
+  const Shape before = r.shape(node.inputs[0]);
+  const Shape after = r.shape(node.outputs[0]);
+  if (!before.ranked() || !moves_nothing(before, *transpose->resolved(before.rank()))) {
+    return false;
+  }
+  if (after.is_static()) {
+    return r.emit_as(node.outputs, Reshape{}, {node.inputs[0], r.ints(after)});
+  }
+  const auto short_axes = [&](const Shape& shape) {
+    Dims axes;
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == 1) {
+        axes.push_back(static_cast<std::int64_t>(axis));
+      }
+    }
+    return r.ints(axes);
+  };
+  const ValueId squeezed = r.emit(Squeeze{}, {node.inputs[0], short_axes(before)});
+  return r.emit_as(node.outputs, Unsqueeze{}, {squeezed, short_axes(after)});
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/sink_transposes.hpp
+// Moves each Transpose past the layers that do not care about axis order, until it meets its inverse and both vanish.
+
+namespace inlay::detail {
+
+/// Emits `op` on untransposed inputs, and transposes its outputs into the node's.
+[[gnu::cold]] inline bool emit_before_transpose(Rewriter& r, const Node& node, const Op& op,
+                                                std::vector<ValueId> inputs, const Dims& order) {
+  std::vector<ValueId> outputs(node.outputs.size());
+  for (ValueId& id : outputs) {
+    id = add_value(r.graph());
+  }
+  r.emit_as(outputs, op, std::move(inputs));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    r.emit_as({node.outputs[i]}, Transpose{order}, {outputs[i]});
+  }
+  return true;
+}
+
+/// For layers whose inputs all share the output's axes, after broadcasting.
+[[gnu::cold]] inline bool sink_through_all_inputs(Rewriter& r, const Node& node) {
+  const std::size_t rank = r.shape(node.outputs[0]).rank();
+  const auto full_shape = [&](ValueId id) {
+    Shape shape = Dims::filled(rank - r.shape(id).rank(), 1);
+    shape.append(r.shape(id));
+    return shape;
+  };
+  Dims order;
+  for (const ValueId id : node.inputs) {
+    if (!r.shape(id).ranked()) {
+      return false;
+    }
+    if (const Dims found = order_behind(r, id);
+        found.size() == rank && (order.empty() || !moves_nothing(r.shape(r.source(id)), found))) {
+      order = found;
+    }
+  }
+  if (order.empty()) {
+    return false;
+  }
+  // Transposing another input instead is a bet that the order cancels later, which is safe for the channels' order.
+  const Dims back = inverse_permutation(order);
+  int gain = order == Transpose::to_channels_first(std::max<std::size_t>(rank, 2)).order ? 0 : -1;
+  for (const ValueId id : node.inputs) {
+    gain += order_behind(r, id) == order ? 1 : is_weight(r, id) || moves_nothing(full_shape(id), back) ? 0 : -1;
+  }
+  if (gain < 0) {
+    return false;
+  }
+  Op op = node.op;
+  if (auto* concat = op.get_if<Concat>()) {
+    concat->axis = order[wrap_axis(concat->axis, rank)];
+  }
+  std::vector<ValueId> inputs = node.inputs;
+  for (ValueId& id : inputs) {
+    const std::size_t missing = rank - r.shape(id).rank();
+    if (missing == 0 || r.shape(id).product() != 1) {
+      id = transposed(r, missing == 0 ? id : r.emit(Unsqueeze{}, {id, r.ints(axis_range(0, missing))}), back);
+    }
+  }
+  return emit_before_transpose(r, node, op, inputs, order);
+}
+
+/// The order that remains when the output drops some axes.
+constexpr Dims order_without(const Dims& order, const Dims& dropped) {
+  const Dims stored = permute(order, dropped);
+  Dims rest;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    if (!has_axis(dropped, axis)) {
+      rest.push_back(order[axis] -
+                     std::count_if(stored.begin(), stored.end(), [&](auto gone) { return gone < order[axis]; }));
+    }
+  }
+  return rest;
+}
+
+/// For layers that name axes of their first input: renames those axes.
+[[gnu::cold]] inline bool sink_through_first_input(Rewriter& r, const Node& node, const Dims& order) {
+  const std::size_t rank = order.size();
+  const std::vector<Operand> operands = operands_of(r.graph(), node);
+  const Inputs in(operands);
+  Op op = node.op;
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[0] = r.source(inputs[0]);
+  Dims dropped;
+  const auto rename = [&](std::int64_t& axis) { axis = order[wrap_axis(axis, rank)]; };
+  const auto list_axes = [&](std::size_t i, const Result<Dims>& axes) {
+    inputs.resize(std::max(inputs.size(), i + 1), no_value);
+    inputs[i] = axes ? r.ints(permute(order, *axes)) : no_value;
+    return axes.ok();
+  };
+  const auto rename_scaled = [&](auto& layer) {
+    const bool per_tensor = in.shape(1).product() == 1;
+    if (!per_tensor && in.shape(1).is_static() && layer.block == 0) {
+      rename(layer.axis);
+    }
+    return layer.block == 0 && in.shape(1).is_static();
+  };
+
+  bool possible = true;
+  if (auto* softmax = op.get_if<Softmax>()) {
+    rename(softmax->axis);
+  } else if (auto* split = op.get_if<Split>()) {
+    rename(split->axis);
+  } else if (auto* quantize = op.get_if<Quantize>()) {
+    possible = rename_scaled(*quantize);
+  } else if (auto* dequantize = op.get_if<Dequantize>()) {
+    possible = rename_scaled(*dequantize);
+  } else if (auto* resize = op.get_if<Resize>()) {
+    resize->axes = permute(order, *resize->resolved_axes(rank));
+  } else if (auto* extreme = op.get_if<ArgReduce>()) {
+    dropped = extreme->keep_dims ? Dims() : Dims{static_cast<std::int64_t>(wrap_axis(extreme->axis, rank))};
+    rename(extreme->axis);
+  } else if (auto* gather = op.get_if<Gather>()) {
+    possible = gather->batch_dims == 0 && in.shape(1).rank() <= 1;
+    dropped = in.shape(1).rank() == 1 ? Dims() : Dims{static_cast<std::int64_t>(wrap_axis(gather->axis, rank))};
+    rename(gather->axis);
+  } else if (auto* reduce = op.get_if<Reduce>(); reduce != nullptr && in.absent_or_known(1)) {
+    const Result<Dims> axes = reduce->axes(in);
+    dropped = reduce->keep_dims ? Dims() : *axes;
+    possible = list_axes(1, axes);
+  } else if (op.is<Slice>() && in.absent_or_known(3) && in.shape(1).is_static()) {
+    possible = list_axes(3, listed_axes(in, 3, in.shape(1).count()));
+  } else if (op.is<Pad>() && in.absent_or_known(3)) {
+    possible = list_axes(3, listed_axes(in, 3, rank));
+  } else {
+    possible = op.is<Unary>() || op.is<Cast>();
+  }
+  return possible && emit_before_transpose(r, node, op, inputs, order_without(order, dropped));
+}
+
+/// A swap of the last two axes is free in a MatMul.
+[[gnu::cold]] inline bool absorb_into_matmul(Rewriter& r, const Node& node) {
+  MatMul layer = *node.op.get_if<MatMul>();
+  std::vector<ValueId> inputs = node.inputs;
+  for (std::size_t i = 0; i < 2; ++i) {
+    if (Dims order = order_behind(r, inputs[i]); order.size() >= 2) {
+      std::swap(order[order.size() - 2], order.back());
+      if (order == axis_range(0, order.size())) {
+        inputs[i] = r.source(inputs[i]);
+        (i == 0 ? layer.transpose_a : layer.transpose_b) ^= true;
+      }
+    }
+  }
+  return inputs != node.inputs && r.emit_as(node.outputs, layer, inputs);
+}
+
+[[gnu::cold]] inline bool sink_transposes(Rewriter& r, const Node& node) {
+  if (node.op.is<Binary>() || node.op.is<Select>() || node.op.is<Concat>()) {
+    return sink_through_all_inputs(r, node);
+  }
+  if (node.op.is<MatMul>()) {
+    return absorb_into_matmul(r, node);
+  }
+  const Dims order = order_behind(r, node.input(0));
+  const auto ranked = [&](ValueId id) { return id == no_value || r.shape(id).ranked(); };
+  if (order.empty() || !std::all_of(node.inputs.begin(), node.inputs.end(), ranked)) {
+    return false;
+  }
+  if (const auto* transpose = node.op.get_if<Transpose>()) {
+    return r.emit_as(node.outputs, Transpose{permute(order, *transpose->resolved(order.size()))},
+                     {r.source(node.inputs[0])});
+  }
+  if (const auto* shape_of = node.op.get_if<ShapeOf>()) {
+    const TensorInfo as_extents{.shape = order};
+    const Operand operand{&as_extents};
+    const Ints picked = shape_of->infer_elements(Inputs({&operand, 1}));
+    return r.emit_as(node.outputs, Gather{}, {r.emit(ShapeOf{}, {r.source(node.inputs[0])}), r.ints(picked)});
+  }
+  return node.op.traits().view ? sink_through_view(r, node, order) : sink_through_first_input(r, node, order);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/widen_half.hpp
+// Float16 is for storage: every layer computes on float32, and casts remain only where a tensor must be half.
+
+namespace inlay::detail {
+
+[[gnu::cold]] inline void widen_half(Graph& graph) {
+  std::vector<ValueId> wide(graph.values.size(), no_value);
+  const auto is_half = [&](ValueId id) { return id != no_value && graph.values[id].info.type == DType::Float16; };
+  const auto twin = [&](ValueId id) {
+    return wide[id] = add_value(graph, {DType::Float32, graph.values[id].info.shape});
+  };
+  std::vector<Node> nodes = std::exchange(graph.nodes, {});
+  for (Node& node : nodes) {
+    const Cast* cast = node.op.get_if<Cast>();
+    const bool keeps_types = cast != nullptr || !node.subgraphs.empty() || node.op.traits().id >= first_user_layer_id;
+    for (Graph& subgraph : node.subgraphs) {
+      widen_half(subgraph);
+    }
+    for (ValueId& id : node.inputs) {
+      // A cast from half to another type may as well read the wider original.
+      if (is_half(id) && (!keeps_types || (cast != nullptr && !cast->bitwise && wide[id] != no_value))) {
+        if (wide[id] == no_value) {
+          graph.nodes.push_back({node.name, Cast{DType::Float32}, {id}, {twin(id)}, {}});
+        }
+        id = wide[id];
+      }
+    }
+    const std::vector<ValueId> outputs = node.outputs;
+    for (ValueId& id : node.outputs) {
+      id = !keeps_types && is_half(id) ? twin(id) : id;
+    }
+    const std::string name = node.name;
+    graph.nodes.push_back(std::move(node));
+    for (const ValueId id : outputs) {
+      if (wide[id] != no_value) {
+        graph.nodes.push_back({name, Cast{DType::Float16}, {wide[id]}, {id}, {}});
+      }
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/pipeline.hpp
+// The passes, in order.
+
+namespace inlay::detail {
+
+inline Status rewrite(Graph& graph, const Evaluator& evaluator);
+
+/// Constant arguments move into the subgraphs, where they can be folded and packed.
+[[gnu::cold]] inline void rewrite_subgraphs(const Graph& graph, Node& node, const Evaluator& evaluator) {
+  const auto* loop = node.op.get_if<Loop>();
+  const std::size_t first_argument = loop != nullptr ? 2 + static_cast<std::size_t>(loop->carried) : 1;
+  const std::size_t skipped = loop != nullptr ? 0 : 1;
+  for (Graph& subgraph : node.subgraphs) {
+    Graph copy = subgraph;
+    for (std::size_t i = first_argument; i < node.inputs.size() && i - skipped < copy.inputs.size(); ++i) {
+      ValueId& port = copy.inputs[i - skipped].value;
+      const TensorInfo declared = copy.values[port].info;
+      if (const Tensor& constant = graph.values[node.inputs[i]].constant;
+          constant && constant.type() == declared.type) {
+        copy.values[port].constant = constant;
+        copy.values[port].info = constant.info();
+        port = add_value(copy, declared);
+      }
+    }
+    // A branch that is wrong for these constants may be one that is never taken, so it stays as it was.
+    if (rewrite(copy, evaluator)) {
+      subgraph = std::move(copy);
+    }
+  }
+}
+
+[[gnu::cold]] inline Status rewrite(Graph& graph, const Evaluator& evaluator) {
+  for (const Rewriter::Rule rule :
+       {fold_but_dequantize, find_patterns, sink_transposes, fuse, tighten_quantization, lower_integer_products,
+        lower_other_integer_layers, fold_all, fuse, transpose_to_view}) {
+    INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
+  }
+  prune(graph);
+  for (Node& node : graph.nodes) {
+    rewrite_subgraphs(graph, node, evaluator);
+  }
+  return {};
+}
+
+/// Takes a verified graph. Without `optimize`, does only what kernels depend on.
+[[gnu::cold]] inline Status run_passes(Graph& graph, const Evaluator& evaluator, bool optimize) {
+  widen_half(graph);
+  prune(graph);
+  return optimize ? rewrite(graph, evaluator) : Status();
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/specialize.hpp
+// Fits a graph to the caller: other input shapes, and a choice of outputs.
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace inlay::detail {
+
+/// "'a', 'b'"
+template <class Named>
+[[gnu::cold]] std::string quoted_names(const Named& items) {
+  std::string names;
+  for (const auto& item : items) {
+    append_item(names, format("'{}'", item.name));
+  }
+  return names.empty() ? "none" : names;
+}
+
+/// The index of the first item of that name, or the number of items.
+template <class Named>
+std::size_t index_of_name(const Named& items, std::string_view name) {
+  std::size_t index = 0;
+  while (index < items.size() && items[index].name != name) {
+    ++index;
+  }
+  return index;
+}
+
+/// Leaves the graph verified and pruned.
+[[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
+                                       const std::vector<std::string>& outputs, const Limits& limits) {
+  INLAY_TRY(verify(graph, limits));
+  std::vector<Port> chosen;
+  for (const std::string& name : outputs) {
+    const std::size_t port = index_of_name(graph.outputs, name);
+    const std::size_t value = index_of_name(graph.values, name);
+    if (port < graph.outputs.size()) {
+      chosen.push_back(graph.outputs[port]);
+    } else if (value < graph.values.size() && !name.empty()) {
+      chosen.push_back(
+          {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});
+    } else {
+      return wrong_argument(
+          "the model has no tensor named '{}' (optimising removes some inner ones); its outputs are {}", name,
+          quoted_names(graph.outputs));
+    }
+  }
+  if (!chosen.empty()) {
+    graph.outputs.swap(chosen);
+  }
+  prune(graph);
+
+  for (const auto& [name, shape] : input_shapes) {
+    const std::size_t port = index_of_name(graph.inputs, name);
+    if (port == graph.inputs.size()) {
+      return wrong_argument("the model has no input named '{}'; its inputs are {}", name, quoted_names(graph.inputs));
+    }
+    Shape& declared = graph.values[graph.inputs[port].value].info.shape;
+    // Parsers and passes have built static extents into constants, where a new shape would not reach them.
+    if (!declared.agrees_with(shape)) {
+      return wrong_argument(
+          "input '{}' has the shape {}, not {}; to change a fixed extent, give the shape when importing the model",
+          name, declared, shape);
+    }
+    graph.inputs[port].initial_shape.reset();
+    const Shape before = std::exchange(declared, shape.ranked() ? shape : declared);
+    for (std::size_t axis = 0; axis < before.rank(); ++axis) {
+      declared[axis] = std::max(declared[axis], before[axis]);
+    }
+  }
+  return input_shapes.empty() ? Status() : verify(graph, limits);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/binding.hpp
+// How callers list and name a network's inputs and outputs.
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace inlay {
+
+struct Binding {
+  std::string name;
+  /// The file's binding id where its format has them, and else the position.
+  std::int32_t id = 0;
+  /// With the present shape: an extent is dynamic until reshape() or, where the data decides, run() settles it.
+  TensorInfo info;
+};
+
+/// A binding's name, or its position.
+class Key {
+ public:
+  template <std::integral Index>
+  Key(Index index) : index_(static_cast<std::int64_t>(index)), by_name_(false) {}
+  Key(const char* name) : name_(name) {}
+  Key(std::string_view name) : name_(name) {}
+  Key(const std::string& name) : name_(name) {}
+
+ private:
+  friend class Context;
+
+  [[nodiscard, gnu::noinline]] Result<std::size_t> find(std::span<const Binding> bindings, const char* kind) const {
+    const std::uint64_t index = by_name_ ? detail::index_of_name(bindings, name_) : static_cast<std::uint64_t>(index_);
+    if (index < bindings.size()) {
+      return static_cast<std::size_t>(index);
+    }
+    const std::string asked = by_name_ ? detail::format("named '{}'", name_) : detail::format("number {}", index_);
+    return detail::wrong_argument("there is no {} {}; the {}s are {}", kind, asked, kind,
+                                  detail::quoted_names(bindings));
+  }
+
+  std::string_view name_;
+  std::int64_t index_ = 0;
+  bool by_name_ = true;
+};
+
+/// One layer that a run executes.
+struct StepInfo {
+  std::string node;
+  const char* layer = "";
+  /// The code path chosen for the present shapes.
+  const char* kernel = "";
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/caller.hpp
+// What stands behind a Context: the memory of inputs and state, the caller's own buffers, and the checks on them.
+
+#include <memory>
+#include <vector>
+
+namespace inlay::detail {
+
+class Caller {
+ public:
+  explicit Caller(std::shared_ptr<const Program> program)
+      : program_(std::move(program)),
+        execution_(*program_),
+        input_memory_(graph().inputs.size()),
+        bound_outputs_(graph().outputs.size()),
+        state_memory_(2 * graph().states.size()) {}
+
+  [[gnu::cold]] static Result<std::unique_ptr<Caller>> create(std::shared_ptr<const Program> program) {
+    auto caller = std::make_unique<Caller>(std::move(program));
+    INLAY_TRY(caller->start());
+    return caller;
+  }
+
+  [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
+  [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
+  [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
+
+  [[gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
+    const TensorInfo info{inputs_[i].info.type, shape};
+    INLAY_TRY(check_fit("input", graph().inputs[i], info));
+    const bool kept = shape == inputs_[i].info.shape && input_slot(i).data == input_memory_[i].data() &&
+                      input_slot(i).data != nullptr;
+    if (!kept) {
+      INLAY_TRY(execution_.reserve(input_memory_[i], std::max<std::size_t>(info.bytes(), 1)));
+      std::memset(input_memory_[i].data(), 0, info.bytes());
+      point_input(i, shape, input_memory_[i].data());
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Result<void*> input_data(std::size_t i, DType type) {
+    INLAY_TRY(check_type("input", inputs_[i], type));
+    INLAY_TRY(check_settled(i));
+    if (input_slot(i).data != input_memory_[i].data()) {
+      return wrong_argument("input '{}' is bound to the caller's memory", inputs_[i].name);
+    }
+    return input_slot(i).data;
+  }
+
+  [[gnu::noinline]] Result<const void*> output_data(std::size_t i, DType type) {
+    INLAY_TRY(check_type("output", outputs_[i], type));
+    INLAY_TRY(prepare());
+    if (!program_->schedule.allocation_free && !has_results_) {
+      return wrong_argument(
+          "output '{}' does not exist before a successful run, since data decides shapes in this model",
+          outputs_[i].name);
+    }
+    const Slot& bound = bound_outputs_[i];
+    if (bound.data != nullptr) {
+      INLAY_TRY(check_bound_shape(i));
+    }
+    return static_cast<const void*>(bound.data != nullptr ? bound.data
+                                                          : execution_.slot(execution_.output(i).root).data);
+  }
+
+  [[gnu::noinline]] Status copy_input(std::size_t i, const Tensor& tensor) {
+    if (!tensor) {
+      return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
+    }
+    INLAY_TRY(check_fit("input", graph().inputs[i], tensor.info()));
+    INLAY_TRY(reshape(i, tensor.shape()));
+    std::memmove(input_memory_[i].data(), tensor.data(), tensor.bytes().size());
+    return {};
+  }
+
+  [[gnu::noinline]] Status bind_input(std::size_t i, const TensorInfo& info, const void* data) {
+    INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
+    point_input(i, info.shape, data);
+    return {};
+  }
+
+  [[gnu::noinline]] Status bind_output(std::size_t i, const TensorInfo& info, void* data) {
+    INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
+    unbind_output(i);
+    bound_outputs_[i] = {info, data};
+    return {};
+  }
+
+  void unbind_output(std::size_t i) {
+    bound_outputs_[i] = {};
+    execution_.redirect(graph().outputs[i].value, nullptr);
+  }
+
+  [[gnu::noinline]] Status prepare() {
+    if (!prepared_) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        INLAY_TRY(check_settled(i));
+      }
+      INLAY_TRY(execution_.prepare());
+      show_output_shapes(program_->schedule.allocation_free);
+      prepared_ = true;
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status run() {
+    INLAY_TRY(prepare());
+    has_results_ = false;
+    point_states();
+    const bool shapes_are_known = program_->schedule.allocation_free;
+    for (std::size_t i = 0; shapes_are_known && i < outputs_.size(); ++i) {
+      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr) {
+        INLAY_TRY(check_bound_shape(i));
+        execution_.redirect(graph().outputs[i].value, overlaps_an_input(bound) ? nullptr : bound.data);
+      }
+    }
+    INLAY_TRY(execution_.run());
+    if (!shapes_are_known) {
+      show_output_shapes(true);
+    }
+    INLAY_TRY(stage_states());
+    INLAY_TRY(deliver_outputs());
+    state_side_ = 1 - state_side_;
+    has_results_ = true;
+    return {};
+  }
+
+  void reset() {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Tensor& initial = graph().values[graph().states[i].initial].constant;
+      copy_bytes(state_memory_[2 * i + state_side_].data(), initial.data(), initial.bytes().size());
+    }
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = execution_.memory_bytes();
+    for (const auto* buffers : {&input_memory_, &state_memory_}) {
+      for (const Buffer& buffer : *buffers) {
+        bytes += buffer.size();
+      }
+    }
+    return bytes;
+  }
+
+  [[nodiscard]] std::vector<StepInfo> steps() const {
+    std::vector<StepInfo> steps;
+    for (std::size_t index = 0; index < graph().nodes.size(); ++index) {
+      if (const Step& step = execution_.step(index); step.runs) {
+        steps.push_back({graph().nodes[index].name, graph().nodes[index].op.traits().name, step.needs.name});
+      }
+    }
+    return steps;
+  }
+
+ private:
+  [[nodiscard]] const Graph& graph() const { return program_->graph; }
+  [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
+  [[nodiscard]] const Slot& input_slot(std::size_t i) const { return execution_.slot(graph().inputs[i].value); }
+
+  [[gnu::cold]] Status start() {
+    for (const auto& [ports, bindings] :
+         {std::pair(&graph().inputs, &inputs_), std::pair(&graph().outputs, &outputs_)}) {
+      for (const Port& port : *ports) {
+        bindings->push_back({port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}});
+      }
+    }
+    for (std::size_t i = 0; i < state_memory_.size(); ++i) {
+      INLAY_TRY(execution_.reserve(state_memory_[i], graph().values[graph().states[i / 2].current].info.bytes()));
+    }
+    reset();
+    point_states();
+    bool settled = true;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
+      settled = settled && shape.is_static();
+      INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
+    }
+    return settled ? prepare() : Status();
+  }
+
+  static Status check_type(const char* kind, const Binding& binding, DType type) {
+    if (type != binding.info.type) {
+      return wrong_argument("{} '{}' holds {}, not {}", kind, binding.name, binding.info.type, type);
+    }
+    return {};
+  }
+
+  Status check_settled(std::size_t i) const {
+    if (!inputs_[i].info.shape.is_static()) {
+      return wrong_argument("input '{}' has the dynamic shape {}: call reshape() first", inputs_[i].name,
+                            inputs_[i].info.shape);
+    }
+    return {};
+  }
+
+  Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
+    if (given.type != declared(port).type || !given.shape.is_static() ||
+        !given.shape.agrees_with(declared(port).shape)) {
+      return wrong_argument("{} '{}' is {}, but was given {}", kind, port.name, declared(port), given);
+    }
+    return check_shape(given.shape);
+  }
+
+  Status check_buffer(const char* kind, const Port& port, const TensorInfo& info, const void* data) const {
+    INLAY_TRY(check_fit(kind, port, info));
+    if ((data == nullptr && info.count() != 0) || reinterpret_cast<std::uintptr_t>(data) % size_of(info.type) != 0) {
+      return wrong_argument("the memory for {} '{}' is null, or not aligned for {}", kind, port.name, info.type);
+    }
+    return {};
+  }
+
+  Status check_bound_shape(std::size_t i) const {
+    if (bound_outputs_[i].info.shape != outputs_[i].info.shape) {
+      return wrong_argument("output '{}' is {}, but is bound to {}", outputs_[i].name, outputs_[i].info,
+                            bound_outputs_[i].info);
+    }
+    return {};
+  }
+
+  void point_input(std::size_t i, const Shape& shape, const void* data) {
+    if (shape != inputs_[i].info.shape) {
+      inputs_[i].info.shape = shape;
+      prepared_ = has_results_ = false;
+      show_output_shapes(false);
+    }
+    execution_.set_source(graph().inputs[i].value, shape, data);
+  }
+
+  void point_states() {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const ValueId id = graph().states[i].current;
+      execution_.set_source(id, graph().values[id].info.shape, state_memory_[2 * i + state_side_].data());
+    }
+  }
+
+  void show_output_shapes(bool computed) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
+    }
+  }
+
+  static bool overlap(const Slot& a, const Slot& b) {
+    const auto address = [](const Slot& slot) { return reinterpret_cast<std::uintptr_t>(slot.data); };
+    return address(a) < address(b) + b.info.bytes() && address(b) < address(a) + a.info.bytes();
+  }
+
+  [[nodiscard]] bool overlaps_an_input(const Slot& bound) const {
+    return std::any_of(graph().inputs.begin(), graph().inputs.end(),
+                       [&](const Port& port) { return overlap(execution_.slot(port.value), bound); });
+  }
+
+  /// An output that is just an input lives in that input's memory, which a bound output must then leave alone.
+  Status check_spares_other_outputs(std::size_t i) const {
+    for (std::size_t other = 0; other < outputs_.size(); ++other) {
+      if (overlap(bound_outputs_[i], execution_.output(other))) {
+        return wrong_argument("the memory bound to output '{}' also holds output '{}'", outputs_[i].name,
+                              outputs_[other].name);
+      }
+    }
+    return {};
+  }
+
+  /// Each state has two sides, because one state's next value may be another's current one.
+  Status stage_states() {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Value& current = graph().values[graph().states[i].current];
+      const Slot& next = execution_.slot(graph().states[i].next);
+      if (next.info.shape != current.info.shape) {
+        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
+      }
+      copy_bytes(state_memory_[2 * i + 1 - state_side_].data(), next.data, next.info.bytes());
+    }
+    return {};
+  }
+
+  Status deliver_outputs() {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr && bound.data != execution_.output(i).data) {
+        INLAY_TRY(check_bound_shape(i));
+        INLAY_TRY(check_spares_other_outputs(i));
+        copy_bytes(bound.data, execution_.output(i).data, bound.info.bytes());
+      }
+    }
+    return {};
+  }
+
+  std::shared_ptr<const Program> program_;
+  Execution execution_;
+  std::vector<Binding> inputs_;
+  std::vector<Binding> outputs_;
+  std::vector<Buffer> input_memory_;
+  std::vector<Slot> bound_outputs_;
+  std::vector<Buffer> state_memory_;
+  std::size_t state_side_ = 0;
+  bool prepared_ = false;
+  bool has_results_ = false;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/context.hpp
+// Context: the inputs, outputs, state and working memory of one caller. Contexts of one network may run at once.
+
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace inlay {
+
+/// Views of inputs and outputs stay valid until an input's shape changes. If !allocation_free(), views of outputs last
+/// only until the next run. An output that is just an input, reshaped or not, shares that input's memory.
+class Context {
+ public:
+  explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
+
+  [[nodiscard]] std::span<const Binding> inputs() const { return caller_->inputs(); }
+  [[nodiscard]] std::span<const Binding> outputs() const { return caller_->outputs(); }
+
+  /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
+  template <Element T>
+  Result<TensorView<T>> input(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    INLAY_TRY_ASSIGN(void* data, caller_->input_data(index, dtype_of<T>));
+    return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
+  }
+
+  template <Element T>
+  Result<TensorView<const T>> output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, dtype_of<T>));
+    return TensorView<const T>(static_cast<const T*>(data), outputs()[index].info.shape);
+  }
+
+  /// Copies a tensor in. Its shape sets any dynamic extents.
+  Status set_input(Key key, const Tensor& tensor) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->copy_input(index, tensor);
+  }
+
+  /// An output of any type. The tensor borrows its data, as a view does.
+  Result<Tensor> output_tensor(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, outputs()[index].info.type));
+    const TensorInfo& info = outputs()[index].info;
+    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+  }
+
+  /// Has runs read the caller's memory, with no copy, until the input is bound again, set or reshaped.
+  template <Element T>
+  Status bind_input(Key key, const TensorView<T>& view) {
+    return bind_input(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_input(Key key, const TensorInfo& info, const void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->bind_input(index, info, data);
+  }
+
+  /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
+  /// run.
+  template <Element T>
+    requires(!std::is_const_v<T>)
+  Status bind_output(Key key, const TensorView<T>& view) {
+    return bind_output(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_output(Key key, const TensorInfo& info, void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    return caller_->bind_output(index, info, data);
+  }
+
+  /// Gives the output its own memory again.
+  Status unbind_output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    caller_->unbind_output(index);
+    return {};
+  }
+
+  /// Sets an input's dynamic extents. Planning waits for the next prepare(), output() or run(), so that several inputs
+  /// can change together.
+  Status reshape(Key key, const Shape& shape) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return caller_->reshape(index, shape);
+  }
+
+  /// Plans and allocates for the present shapes now, which the next run would do otherwise.
+  Status prepare() { return caller_->prepare(); }
+
+  /// One inference. After an error the context is still usable, and its state is unchanged.
+  Status run() { return caller_->run(); }
+
+  /// Returns a stateful model to its initial state.
+  void reset() { caller_->reset(); }
+
+  /// Whether run() never allocates once prepared. False where data decides a shape.
+  [[nodiscard]] bool allocation_free() const { return caller_->program()->schedule.allocation_free; }
+
+  /// This context's tensors: inputs, outputs, inner ones, scratch and state.
+  [[nodiscard]] std::size_t arena_bytes() const { return caller_->memory_bytes(); }
+
+  /// Constants and packed weights, which all contexts share.
+  [[nodiscard]] std::size_t weight_bytes() const { return caller_->program()->weight_bytes; }
+
+  /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
+  [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
+
+  /// Another context on the same weights, for another thread. It may outlive this one.
+  Result<Context> make_context() const {
+    INLAY_TRY_ASSIGN(auto caller, detail::Caller::create(caller_->program()));
+    return Context(std::move(caller));
+  }
+
+ private:
+  Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
+  Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
+
+  std::unique_ptr<detail::Caller> caller_;
+};
+
+namespace detail {
+
+/// Runs a verified graph as it is.
+[[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels,
+                                                   const NetworkOptions& options) {
+  INLAY_TRY_ASSIGN(auto program, make_program(std::move(graph), kernels, options));
+  INLAY_TRY_ASSIGN(auto caller, Caller::create(std::move(program)));
+  return Context(std::move(caller));
+}
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/runtime/optimize.hpp
+// Runs the passes, with a backend's kernels to fold constants.
+
+namespace inlay::detail {
+
+class KernelEvaluator final : public Evaluator {
+ public:
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options) : kernels_(kernels), options_(options) {}
+
+  [[gnu::cold]] Result<std::vector<Tensor>> evaluate(Graph graph) const override {
+    INLAY_TRY_ASSIGN(const auto program, make_program(std::move(graph), kernels_, options_));
+    Execution execution(*program);
+    INLAY_TRY(execution.run());
+    std::vector<Tensor> results(program->graph.outputs.size());
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Slot& result = execution.output(i);
+      const std::span bytes(static_cast<const std::byte*>(result.data), result.info.bytes());
+      INLAY_TRY_ASSIGN(results[i], Tensor::copy(result.info, bytes, options_.allocator));
+    }
+    return results;
+  }
+
+ private:
+  const KernelSet& kernels_;
+  const NetworkOptions& options_;
+};
+
+[[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
+  INLAY_TRY(kernels.check_processor());
+  INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
+
+  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));
+  INLAY_TRY(verify(graph, options.limits));
+  return graph;
+}
+
+[[gnu::cold]] inline Result<Context> create_context(Graph graph, const KernelSet& kernels,
+                                                    const NetworkOptions& options) {
+  INLAY_TRY_ASSIGN(Graph optimized, optimize(std::move(graph), kernels, options));
+  return start_context(std::move(optimized), kernels, options);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/network.hpp
+// Network: a model loaded for one backend, with a Context of its own. Also optimize() and save().
+
+#include <iosfwd>
+#include <span>
+#include <string>
+
+namespace inlay {
+
+/// Only the kernels of `Layers` are compiled in. `inlay inspect` prints the smallest list for a model.
+template <class Backend, class Layers = AllLayers>
+class Network : public Context {
+ public:
+  /// Loads a .inlay file.
+  static Result<Network> load(const std::string& path, const NetworkOptions& options = {}) {
+    return start(detail::read_inlay(path, kernels().layers, options.allocator, options.limits), options);
+  }
+
+  /// Weights that need no packing are used in place, so `bytes` must outlive the network.
+  static Result<Network> load(std::span<const std::byte> bytes, const NetworkOptions& options = {}) {
+    return start(detail::read_inlay(bytes, kernels().layers, options.allocator, options.limits), options);
+  }
+
+  static Result<Network> load(std::istream& stream, const NetworkOptions& options = {}) {
+    return start(detail::read_inlay(stream, kernels().layers, options.allocator, options.limits), options);
+  }
+
+  /// From a parser or a GraphBuilder. Move the graph in, and its weights are freed as they are packed.
+  static Result<Network> create(Result<Graph> graph, const NetworkOptions& options = {}) {
+    INLAY_TRY_ASSIGN(Graph source, std::move(graph));
+    INLAY_TRY_ASSIGN(Context context, detail::create_context(std::move(source), kernels(), options));
+    return Network(std::move(context));
+  }
+
+ private:
+  explicit Network(Context context) : Context(std::move(context)) {}
+
+  static const detail::KernelSet& kernels() { return detail::kernel_set<Backend, Layers>(); }
+
+  /// Leaves the passes out, and so out of the programs that only load files.
+  static Result<Network> start(Result<Graph> graph, const NetworkOptions& options) {
+    INLAY_TRY_ASSIGN(Graph source, std::move(graph));
+    INLAY_TRY(detail::specialize(source, options.input_shapes, options.outputs, options.limits));
+    INLAY_TRY_ASSIGN(Context context, detail::start_context(std::move(source), kernels(), options));
+    return Network(std::move(context));
+  }
+};
+
+/// Folds and fuses a graph. The result is portable: the backend only evaluates constants.
+template <class Backend = CpuNative, class Layers = AllLayers>
+Result<Graph> optimize(Graph graph, const NetworkOptions& options = {}) {
+  return detail::optimize(std::move(graph), detail::kernel_set<Backend, Layers>(), options);
+}
+
+/// Optimises a graph and writes it as a .inlay file. A failure leaves any old file whole.
+template <class Backend = CpuNative, class Layers = AllLayers>
+Status save(Graph graph, const std::string& path, const NetworkOptions& options = {}) {
+  INLAY_TRY_ASSIGN(const Graph optimized, optimize<Backend, Layers>(std::move(graph), options));
+  return detail::write_inlay(optimized, path);
+}
+
+template <class Backend = CpuNative, class Layers = AllLayers>
+Status save(Graph graph, std::ostream& stream, const NetworkOptions& options = {}) {
+  INLAY_TRY_ASSIGN(const Graph optimized, optimize<Backend, Layers>(std::move(graph), options));
+  return detail::write_inlay(optimized, stream);
+}
+
+}  // namespace inlay
+
+// ---- inlay/inlay.hpp
+// All that a program needs to build, load, save and run a network. Nothing has to be linked.
+// The parsers (formats/) and the reference backend (backends/cpu_ref.hpp) are opt-in.
+
+// Bare-metal standard libraries have no std::thread.
+#if __STDCPP_THREADS__
+
+// ---- inlay/runtime/thread_pool.hpp
+// ThreadPool: a persistent Executor. Its workers spin briefly between the layers of a run, and sleep between runs.
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+namespace inlay {
+
+class ThreadPool final : public Executor {
+ public:
+  /// `threads` counts the thread that calls run(), so 1 starts none.
+  explicit ThreadPool(std::size_t threads) {
+    for (std::size_t worker = 1; worker < threads; ++worker) {
+      threads_.emplace_back([this, worker] { serve(worker); });
+    }
+  }
+
+  ~ThreadPool() override {
+    stopping_ = true;
+    round_ += 2;
+    round_.notify_all();
+    for (std::thread& thread : threads_) {
+      thread.join();
+    }
+  }
+
+  [[nodiscard]] std::size_t workers() const override { return threads_.size() + 1; }
+
+  /// A caller that finds the pool busy with another context does its own work alone.
+  void run(std::size_t count, Task task, const void* work) override {
+    if (busy_.exchange(true)) {
+      for (std::size_t index = 0; index < count; ++index) {
+        task(work, index, 0);
+      }
+      return;
+    }
+    task_ = task;
+    work_ = work;
+    count_ = count;
+    next_ = 0;
+    ++round_;
+    round_.notify_all();
+    take_tasks(0);
+    // Closing the round first means never waiting for a worker that has not woken yet.
+    ++round_;
+    for (int spins = 0; inside_ != 0; ++spins) {
+      if (spins > spins_before_yielding) {
+        std::this_thread::yield();
+      }
+    }
+    busy_ = false;
+  }
+
+ private:
+  static constexpr int spins_before_yielding = 20'000;
+  static constexpr int yields_before_sleeping = 2'000;
+
+  void take_tasks(std::size_t worker) {
+    for (std::size_t index = next_++; index < count_; index = next_++) {
+      task_(work_, index, worker);
+    }
+  }
+
+  void serve(std::size_t worker) {
+    for (std::uint32_t seen = 0; !stopping_;) {
+      for (int spins = 0; round_ == seen; ++spins) {
+        if (spins > spins_before_yielding + yields_before_sleeping) {
+          round_.wait(seen);
+        } else if (spins > spins_before_yielding) {
+          std::this_thread::yield();
+        }
+      }
+      seen = round_;
+      if (seen % 2 == 1) {
+        ++inside_;
+        if (round_ == seen) {
+          take_tasks(worker);
+        }
+        --inside_;
+      }
+    }
+  }
+
+  /// Odd while a round of tasks is open.
+  alignas(64) std::atomic<std::uint32_t> round_{0};
+  std::atomic<bool> stopping_{false};
+  Task task_ = nullptr;
+  const void* work_ = nullptr;
+  std::size_t count_ = 0;
+  std::vector<std::thread> threads_;
+  alignas(64) std::atomic<std::size_t> next_{0};
+  std::atomic<std::size_t> inside_{0};
+  std::atomic<bool> busy_{false};
+};
+
+}  // namespace inlay
+#endif
