@@ -9,6 +9,7 @@ option(INLAY_WARNINGS_AS_ERRORS "Fail on a warning in the tools and tests" OFF)
 set(INLAY_BACKEND_FLAGS "" CACHE STRING "Extra compiler flags for the backends of the tools and tests")
 
 include(cmake/dependencies.cmake)
+include(cmake/generate.cmake)
 
 # An interface library inlay::NAME.
 function(inlay_component name)
@@ -21,6 +22,9 @@ inlay_require(xsimd flatbuffers)
 inlay_component(inlay inlay_dependency_xsimd inlay_dependency_flatbuffers)
 target_include_directories(inlay_inlay INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(inlay_inlay INTERFACE cxx_std_20)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/bundle.cmake)
+endif()
 
 if(INLAY_WITH_EIGEN OR INLAY_BUILD_TOOLS OR INLAY_BUILD_TESTS)
   inlay_require(eigen)
