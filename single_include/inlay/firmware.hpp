@@ -410,14 +410,10 @@ concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std
 template <Element T>
 inline constexpr DType dtype_of = [] {
   using Plain = std::remove_const_t<T>;
-  if constexpr (std::same_as<Plain, Half> || std::same_as<Plain, bool>) {
-    return sizeof(T) == 2 ? DType::Float16 : DType::Bool;
-  } else if constexpr (std::floating_point<Plain>) {
-    return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
-  } else {
-    const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
-    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
-  }
+  const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
+  const auto integer = static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+  const DType real = sizeof(T) == 2 ? DType::Float16 : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
+  return std::same_as<Plain, bool> ? DType::Bool : (std::integral<Plain> ? integer : real);
 }();
 
 }  // namespace inlay

@@ -410,14 +410,10 @@ concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std
 template <Element T>
 inline constexpr DType dtype_of = [] {
   using Plain = std::remove_const_t<T>;
-  if constexpr (std::same_as<Plain, Half> || std::same_as<Plain, bool>) {
-    return sizeof(T) == 2 ? DType::Float16 : DType::Bool;
-  } else if constexpr (std::floating_point<Plain>) {
-    return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
-  } else {
-    const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
-    return static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
-  }
+  const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
+  const auto integer = static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
+  const DType real = sizeof(T) == 2 ? DType::Float16 : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
+  return std::same_as<Plain, bool> ? DType::Bool : (std::integral<Plain> ? integer : real);
 }();
 
 }  // namespace inlay
@@ -19143,7 +19139,7 @@ inline bool is_binary(const Rewriter& r, ValueId id, BinaryOp op) {
 
 /// Whether a node's output has its operand's shape for certain, so that no constant broadcast it to more axes.
 inline bool keeps_rank(const Rewriter& r, const Node& node, ValueId operand) {
-  const auto is_scalar = [&](ValueId id) { return id == operand || r.shape(id) == Shape(); };
+  const auto is_scalar = [&](ValueId id) { return id == operand || (r.shape(id).ranked() && r.shape(id).rank() == 0); };
   return r.shape(operand).ranked() ? r.shape(operand).rank() == r.shape(node.outputs[0]).rank()
                                    : std::all_of(node.inputs.begin(), node.inputs.end(), is_scalar);
 }

@@ -54,9 +54,9 @@ TEST(Binary, LongBroadcastsMatchIndexArithmetic) {
   Random random(3);
   const Tensor a = random_tensor(random, {2, 1, 9000}, DType::Float32, 0, 1);
   const Tensor b = floats({3, 1}, {10, 20, 30});
-  std::vector<double> sums;
-  for (std::size_t i = 0; i < 54000; ++i) {
-    sums.push_back(a.real(i / 27000 * 9000 + i % 9000) + b.real(i / 9000 % 3));
+  std::vector<double> sums(54000);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    sums[i] = a.real(i / 27000 * 9000 + i % 9000) + b.real(i / 9000 % 3);
   }
   expect_layer(Binary{BinaryOp::Add}, {a, b}, {floats({2, 3, 9000}, sums)});
 }

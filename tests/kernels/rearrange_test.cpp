@@ -218,7 +218,7 @@ TEST(Cast, WidensEveryByte) {
 }
 
 TEST(Cast, ConvertsWholeBlocksAsItDoesSingleElements) {
-  std::vector<double> given{NAN, INFINITY, -INFINITY, 32767.5, 32768, -32768.5, -1e9, -1.9, 2.9};
+  std::vector<double> given{std::nan(""), HUGE_VAL, -HUGE_VAL, 32767.5, 32768, -32768.5, -1e9, -1.9, 2.9};
   std::vector<double> expected{0, 32767, -32768, 32767, 32767, -32768, -32768, -1, 2};
   given.resize(65, -255);
   expected.resize(65, -255);

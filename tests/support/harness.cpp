@@ -10,9 +10,8 @@
 namespace inlay::test {
 namespace {
 
-Result<Graph> saved_and_loaded(Graph graph, const RunSettings& settings) {
-  INLAY_TRY_ASSIGN(const Graph ready,
-                   tools::optimize(settings.backend, std::move(graph), {.optimize = settings.optimize}));
+Result<Graph> saved_and_loaded(const Graph& graph, const RunSettings& settings) {
+  INLAY_TRY_ASSIGN(const Graph ready, tools::optimize(settings.backend, graph, {.optimize = settings.optimize}));
   std::stringstream file;
   INLAY_TRY(detail::write_inlay(ready, file));
   return detail::read_inlay(file, tools::layer_types(), {}, {});
@@ -57,7 +56,7 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
   return outcome;
 }
 
-Result<Graph> optimized(Graph graph) { return tools::optimize("ref", std::move(graph)); }
+Result<Graph> optimized(const Graph& graph) { return tools::optimize("ref", graph); }
 
 Graph make_graph(const std::vector<Tensor>& inputs,
                  const std::function<std::vector<ValueId>(GraphBuilder&, const std::vector<ValueId>&)>& body) {

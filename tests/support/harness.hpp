@@ -39,7 +39,7 @@ struct Outcome {
 Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const RunSettings& settings = {});
 
 /// The graph after the passes, folded by the reference backend.
-Result<Graph> optimized(Graph graph);
+Result<Graph> optimized(const Graph& graph);
 
 /// A graph whose inputs have the types and shapes of `inputs`, and whose outputs `body` returns. Throws on an error.
 Graph make_graph(const std::vector<Tensor>& inputs,

@@ -17,7 +17,7 @@ inline bool is_binary(const Rewriter& r, ValueId id, BinaryOp op) {
 
 /// Whether a node's output has its operand's shape for certain, so that no constant broadcast it to more axes.
 inline bool keeps_rank(const Rewriter& r, const Node& node, ValueId operand) {
-  const auto is_scalar = [&](ValueId id) { return id == operand || r.shape(id) == Shape(); };
+  const auto is_scalar = [&](ValueId id) { return id == operand || (r.shape(id).ranked() && r.shape(id).rank() == 0); };
   return r.shape(operand).ranked() ? r.shape(operand).rank() == r.shape(node.outputs[0]).rank()
                                    : std::all_of(node.inputs.begin(), node.inputs.end(), is_scalar);
 }
