@@ -423,6 +423,7 @@ inline constexpr DType dtype_of = [] {
 
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <cstdio>
 #include <initializer_list>
 #include <string>
@@ -432,9 +433,21 @@ namespace inlay::detail {
 
 inline void append_text(std::string& out, std::string_view text) { out += text; }
 
+/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
+  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+}
+
+template <std::integral T>
+std::string decimal(T number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
+  return decimal(negative ? 0 - bits : bits, negative);
+}
+
 template <std::integral T>
 void append_text(std::string& out, T number) {
-  out += std::to_string(number);
+  out += decimal(number);
 }
 
 inline void append_text(std::string& out, double number) {
@@ -588,12 +601,12 @@ using Dims = IntList<max_rank>;
 using Ints = IntList<2 * max_rank>;
 
 template <std::size_t Capacity>
-std::string to_string(const IntList<Capacity>& list) {
+[[gnu::cold]] std::string to_string(const IntList<Capacity>& list) {
   std::string items;
   for (const std::int64_t item : list) {
-    detail::append_item(items, std::to_string(item));
+    detail::append_item(items, detail::decimal(item));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 }  // namespace inlay
@@ -1073,12 +1086,12 @@ class Shape : public Dims {
 };
 
 /// "[1, 3, ?, ?]"; "[...]" when the rank is unknown.
-[[gnu::noinline]] inline std::string to_string(const Shape& shape) {
+[[gnu::cold, gnu::noinline]] inline std::string to_string(const Shape& shape) {
   std::string items = shape.ranked() ? "" : "...";
   for (const std::int64_t extent : shape) {
-    detail::append_item(items, extent == dynamic ? "?" : std::to_string(extent));
+    detail::append_item(items, extent == dynamic ? "?" : detail::decimal(extent));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 namespace detail {

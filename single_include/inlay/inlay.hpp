@@ -423,6 +423,7 @@ inline constexpr DType dtype_of = [] {
 
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <cstdio>
 #include <initializer_list>
 #include <string>
@@ -432,9 +433,21 @@ namespace inlay::detail {
 
 inline void append_text(std::string& out, std::string_view text) { out += text; }
 
+/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
+  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+}
+
+template <std::integral T>
+std::string decimal(T number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
+  return decimal(negative ? 0 - bits : bits, negative);
+}
+
 template <std::integral T>
 void append_text(std::string& out, T number) {
-  out += std::to_string(number);
+  out += decimal(number);
 }
 
 inline void append_text(std::string& out, double number) {
@@ -588,12 +601,12 @@ using Dims = IntList<max_rank>;
 using Ints = IntList<2 * max_rank>;
 
 template <std::size_t Capacity>
-std::string to_string(const IntList<Capacity>& list) {
+[[gnu::cold]] std::string to_string(const IntList<Capacity>& list) {
   std::string items;
   for (const std::int64_t item : list) {
-    detail::append_item(items, std::to_string(item));
+    detail::append_item(items, detail::decimal(item));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 }  // namespace inlay
@@ -1073,12 +1086,12 @@ class Shape : public Dims {
 };
 
 /// "[1, 3, ?, ?]"; "[...]" when the rank is unknown.
-[[gnu::noinline]] inline std::string to_string(const Shape& shape) {
+[[gnu::cold, gnu::noinline]] inline std::string to_string(const Shape& shape) {
   std::string items = shape.ranked() ? "" : "...";
   for (const std::int64_t extent : shape) {
-    detail::append_item(items, extent == dynamic ? "?" : std::to_string(extent));
+    detail::append_item(items, extent == dynamic ? "?" : detail::decimal(extent));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 namespace detail {
@@ -18071,8 +18084,10 @@ void for_each_boundary_id(Graph& graph, Visitor visit) {
   ValueId count = 0;
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (needed[id] != 0) {
-      moved_to[id] = count;
-      std::swap(graph.values[count++], graph.values[id]);
+      if (count != id) {
+        graph.values[count] = std::move(graph.values[id]);
+      }
+      moved_to[id] = count++;
     }
   }
   while (graph.values.size() > count) {
@@ -19835,7 +19850,7 @@ class Caller {
   [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
   [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
 
-  [[gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
+  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
     const bool kept = shape == inputs_[i].info.shape && input_slot(i).data == input_memory_[i].data() &&
@@ -19988,14 +20003,14 @@ class Caller {
     return settled ? prepare() : Status();
   }
 
-  static Status check_type(const char* kind, const Binding& binding, DType type) {
+  [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
     if (type != binding.info.type) {
       return wrong_argument("{} '{}' holds {}, not {}", kind, binding.name, binding.info.type, type);
     }
     return {};
   }
 
-  Status check_settled(std::size_t i) const {
+  [[gnu::noinline]] Status check_settled(std::size_t i) const {
     if (!inputs_[i].info.shape.is_static()) {
       return wrong_argument("input '{}' has the dynamic shape {}: call reshape() first", inputs_[i].name,
                             inputs_[i].info.shape);
@@ -20003,7 +20018,7 @@ class Caller {
     return {};
   }
 
-  Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
+  [[gnu::noinline]] Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
     if (given.type != declared(port).type || !given.shape.is_static() ||
         !given.shape.agrees_with(declared(port).shape)) {
       return wrong_argument("{} '{}' is {}, but was given {}", kind, port.name, declared(port), given);
@@ -20019,7 +20034,7 @@ class Caller {
     return {};
   }
 
-  Status check_bound_shape(std::size_t i) const {
+  [[gnu::noinline]] Status check_bound_shape(std::size_t i) const {
     if (bound_outputs_[i].info.shape != outputs_[i].info.shape) {
       return wrong_argument("output '{}' is {}, but is bound to {}", outputs_[i].name, outputs_[i].info,
                             bound_outputs_[i].info);

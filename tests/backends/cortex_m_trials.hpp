@@ -55,8 +55,9 @@ Outcome run(const Layer& layer, const std::vector<Operand>& operands, bool overl
     inputs[0] = std::memcpy(memory.data() + lead, inputs[0], operands[0].bytes.size());
   }
   std::vector<std::byte> scratch(setup.needs().exact_scratch, std::byte{0x55});
+  std::vector<std::byte> worker_scratch(setup.needs().worker_scratch);
   void* const output = memory.data();
-  K::run(params, {inputs.data(), &output, packed.data(), table.data(), scratch.data()});
+  K::run(params, {inputs.data(), &output, packed.data(), table.data(), scratch.data(), worker_scratch.data()});
   memory.resize(result.bytes());
   return {memory, setup.needs().name};
 }

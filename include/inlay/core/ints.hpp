@@ -93,12 +93,12 @@ using Dims = IntList<max_rank>;
 using Ints = IntList<2 * max_rank>;
 
 template <std::size_t Capacity>
-std::string to_string(const IntList<Capacity>& list) {
+[[gnu::cold]] std::string to_string(const IntList<Capacity>& list) {
   std::string items;
   for (const std::int64_t item : list) {
-    detail::append_item(items, std::to_string(item));
+    detail::append_item(items, detail::decimal(item));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 }  // namespace inlay

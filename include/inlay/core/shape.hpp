@@ -97,12 +97,12 @@ class Shape : public Dims {
 };
 
 /// "[1, 3, ?, ?]"; "[...]" when the rank is unknown.
-[[gnu::noinline]] inline std::string to_string(const Shape& shape) {
+[[gnu::cold, gnu::noinline]] inline std::string to_string(const Shape& shape) {
   std::string items = shape.ranked() ? "" : "...";
   for (const std::int64_t extent : shape) {
-    detail::append_item(items, extent == dynamic ? "?" : std::to_string(extent));
+    detail::append_item(items, extent == dynamic ? "?" : detail::decimal(extent));
   }
-  return "[" + items + "]";
+  return detail::format("[{}]", items);
 }
 
 namespace detail {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <cstdio>
 #include <initializer_list>
 #include <string>
@@ -12,9 +13,21 @@ namespace inlay::detail {
 
 inline void append_text(std::string& out, std::string_view text) { out += text; }
 
+/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
+  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+}
+
+template <std::integral T>
+std::string decimal(T number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
+  return decimal(negative ? 0 - bits : bits, negative);
+}
+
 template <std::integral T>
 void append_text(std::string& out, T number) {
-  out += std::to_string(number);
+  out += decimal(number);
 }
 
 inline void append_text(std::string& out, double number) {

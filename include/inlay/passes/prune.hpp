@@ -76,8 +76,10 @@ void for_each_boundary_id(Graph& graph, Visitor visit) {
   ValueId count = 0;
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (needed[id] != 0) {
-      moved_to[id] = count;
-      std::swap(graph.values[count++], graph.values[id]);
+      if (count != id) {
+        graph.values[count] = std::move(graph.values[id]);
+      }
+      moved_to[id] = count++;
     }
   }
   while (graph.values.size() > count) {

@@ -28,7 +28,7 @@ class Caller {
   [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
   [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
 
-  [[gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
+  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
     const bool kept = shape == inputs_[i].info.shape && input_slot(i).data == input_memory_[i].data() &&
@@ -181,14 +181,14 @@ class Caller {
     return settled ? prepare() : Status();
   }
 
-  static Status check_type(const char* kind, const Binding& binding, DType type) {
+  [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
     if (type != binding.info.type) {
       return wrong_argument("{} '{}' holds {}, not {}", kind, binding.name, binding.info.type, type);
     }
     return {};
   }
 
-  Status check_settled(std::size_t i) const {
+  [[gnu::noinline]] Status check_settled(std::size_t i) const {
     if (!inputs_[i].info.shape.is_static()) {
       return wrong_argument("input '{}' has the dynamic shape {}: call reshape() first", inputs_[i].name,
                             inputs_[i].info.shape);
@@ -196,7 +196,7 @@ class Caller {
     return {};
   }
 
-  Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
+  [[gnu::noinline]] Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
     if (given.type != declared(port).type || !given.shape.is_static() ||
         !given.shape.agrees_with(declared(port).shape)) {
       return wrong_argument("{} '{}' is {}, but was given {}", kind, port.name, declared(port), given);
@@ -212,7 +212,7 @@ class Caller {
     return {};
   }
 
-  Status check_bound_shape(std::size_t i) const {
+  [[gnu::noinline]] Status check_bound_shape(std::size_t i) const {
     if (bound_outputs_[i].info.shape != outputs_[i].info.shape) {
       return wrong_argument("output '{}' is {}, but is bound to {}", outputs_[i].name, outputs_[i].info,
                             bound_outputs_[i].info);
