@@ -21,10 +21,15 @@ install_packages() {
   fi
 }
 
-# Installs what the release preset needs, and configures it. The arguments go to CMake.
-configure_release() {
+# What the release preset needs.
+install_dependencies() {
   install_packages g++ cmake ninja-build libxsimd-dev libflatbuffers-dev libeigen3-dev libprotobuf-dev libonnx-dev \
     libcli11-dev nlohmann-json3-dev libstb-dev libgtest-dev
+}
+
+# The arguments go to CMake.
+configure_release() {
+  install_dependencies
   cmake --preset release --log-level=WARNING "$@" >/dev/null
 }
 
