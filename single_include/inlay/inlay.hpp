@@ -6137,6 +6137,10 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
     return vfmaq_laneq_f32(c, b, a, Lane);
   }
 
+  // xsimd 8 only estimates these two, even on AArch64.
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }
+
   INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
   INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
 };
