@@ -5,6 +5,7 @@ option(INLAY_BUILD_TOOLS "Build the command line, the examples and the benchmark
 option(INLAY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_WITH_EIGEN "Offer inlay::eigen, for the CpuRef backend" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_WITH_PROTOBUF "Offer inlay::onnx and inlay::caffe where protobuf is installed" ${PROJECT_IS_TOP_LEVEL})
+option(INLAY_WITH_OPENCL "Offer inlay::opencl where the OpenCL headers are installed" ON)
 option(INLAY_WARNINGS_AS_ERRORS "Fail on a warning in the tools and tests" OFF)
 set(INLAY_BACKEND_FLAGS "" CACHE STRING "Extra compiler flags for the backends of the tools and tests")
 
@@ -29,6 +30,15 @@ endif()
 if(INLAY_WITH_EIGEN OR INLAY_BUILD_TOOLS OR INLAY_BUILD_TESTS)
   inlay_require(eigen)
   inlay_component(eigen inlay::inlay inlay_dependency_eigen)
+endif()
+
+if(INLAY_WITH_OPENCL)
+  find_path(INLAY_opencl_INCLUDE_DIR CL/cl.h)
+  # The driver is loaded at run time, which a static program cannot do.
+  if(INLAY_opencl_INCLUDE_DIR AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-static( |$)")
+    inlay_component(opencl inlay::inlay ${CMAKE_DL_LIBS})
+    target_include_directories(inlay_opencl SYSTEM INTERFACE $<BUILD_INTERFACE:${INLAY_opencl_INCLUDE_DIR}>)
+  endif()
 endif()
 
 if(INLAY_WITH_PROTOBUF)

@@ -25,13 +25,15 @@ BELOW = {
     "codegen": ["runtime"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
-    "compat": ["inlay", *PARSERS],
+    "backends/opencl": ["inlay"],
+    "compat": ["inlay", "backends/opencl", *PARSERS],
 }
 PACKAGE_USERS = {
     "xsimd/": {"isa"},
     "flatbuffers/": {"formats/common", "formats/native", "formats/tflite", "formats/armnn"},
     "google/protobuf/": {"formats/onnx", "formats/caffe"},
     "onnx/": {"formats/onnx"},
+    "CL/": {"backends/opencl"},
     "Eigen/": {"backends", "interop"},
 }
 SLOW_TO_COMPILE = {"filesystem", "regex", "sstream", "fstream", "iostream", "ranges", "Eigen/Core"}
@@ -39,7 +41,7 @@ SLOW_TO_COMPILE = {"filesystem", "regex", "sstream", "fstream", "iostream", "ran
 
 def part_of(header: str) -> str:
     folders = header.removesuffix(".hpp").split("/")
-    return "/".join(folders[:2]) if folders[0] == "formats" else folders[0]
+    return "/".join(folders[:2]) if folders[0] == "formats" or folders[:2] == ["backends", "opencl"] else folders[0]
 
 
 def reachable(part: str) -> set[str]:

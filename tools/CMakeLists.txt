@@ -4,6 +4,11 @@ set_target_properties(inlay_backends PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(inlay_backends PUBLIC .)
 target_link_libraries(inlay_backends PUBLIC inlay_program PRIVATE inlay::eigen)
 target_compile_options(inlay_backends PRIVATE ${INLAY_BACKEND_FLAGS})
+if(TARGET inlay::opencl)
+  target_link_libraries(inlay_backends PRIVATE inlay::opencl)
+  # The host only writes and launches kernels, so it is built for a short compile.
+  set_source_files_properties(backends/opencl.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_HAS_OPENCL COMPILE_OPTIONS -O1)
+endif()
 
 # Packing and configuring run once, so they are built for a short compile.
 add_library(inlay_generator STATIC EXCLUDE_FROM_ALL generator/generator.cpp generator/targets.cpp)

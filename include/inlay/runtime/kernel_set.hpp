@@ -13,7 +13,12 @@ struct KernelEntry {
   Status (*pack)(const void* layer, Packing&);
   Status (*configure)(const void* layer, Setup&, void* params);
   Fault (*run)(const void* params, const Operands&);
+  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
+  const Allocator* table_allocator = nullptr;
 };
+
+/// The layer that stands for a run of nodes on a device. It is never saved.
+inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
 
 struct KernelSet {
   const char* backend;
@@ -21,6 +26,8 @@ struct KernelSet {
   /// Entry i of each is for the same layer.
   std::span<const LayerType* const> layers;
   std::span<const KernelEntry> kernels;
+  /// The kernel of device_layer_id, in a set that a device backend has extended.
+  const KernelEntry* device_kernel = nullptr;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -28,7 +35,7 @@ struct KernelSet {
         return &kernels[i];
       }
     }
-    return nullptr;
+    return layer_id == device_layer_id ? device_kernel : nullptr;
   }
 
   [[nodiscard]] Status check_processor() const {

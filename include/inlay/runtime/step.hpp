@@ -70,7 +70,9 @@ struct Step {
   }
 
   step.params.resize(shared.kernel->params_size);
-  Setup setup(operands, outputs, shared.packed.data(), {step.table, program.environment.allocator});
+  const Allocator* own = shared.kernel->table_allocator;
+  Setup setup(operands, outputs, shared.packed.data(),
+              {step.table, own != nullptr ? *own : program.environment.allocator});
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
