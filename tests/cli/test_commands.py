@@ -135,6 +135,20 @@ def test_bench_reports_ordered_times(command):
     assert report["load_ms"] > 0 and report["arena_bytes"] >= 28 * 28 * 4
 
 
+def test_bench_profiles_each_layer(command):
+    assert "profile" not in command.json("bench", FASHION, "--runs", "1")
+    steps = command.json("bench", FASHION, "--runs", "3", "--profile")["profile"]
+    assert sum(step["share"] for step in steps) == pytest.approx(1)
+    assert sum(step["macs"] for step in steps) == command.json("inspect", FASHION)["macs"]
+    first = next(step for step in steps if step["layer"] == "Conv")
+    assert (first["output"], first["calls"], first["depth"]) == ("float32[1, 14, 14, 16]", 1, 0)
+    assert first["gflops"] == pytest.approx(2 * 14 * 14 * 16 * 9 / first["ms"] / 1e6)
+    table = command("bench", FASHION, "--runs", "1", "--profile").stdout.split("\n\n")[1].splitlines()
+    assert table[0].split() == ["ms", "share", "GFLOP/s", "layer", "kernel", "output", "name"]
+    for line, step in zip(table[1:], steps, strict=True):
+        assert step["kernel"] in line and line.endswith(step["name"])
+
+
 def test_inspect_counts_and_lists(command):
     report = command.json("inspect", FASHION)
     assert report["inputs"] == [{"name": "image", "type": "float32", "shape": [1, 1, 28, 28], "id": 0}]

@@ -31,6 +31,7 @@ struct Arguments {
   bool no_strips = false;
   std::size_t threads = 1;
   std::size_t runs = 50;
+  bool profile = false;
   bool json = false;
 };
 

@@ -1,7 +1,9 @@
 // inlay bench
 #include <algorithm>
 #include <chrono>
+#include <iomanip>
 
+#include "inlay/runtime/profile.hpp"
 #include "output.hpp"
 #include "session.hpp"
 
@@ -15,6 +17,70 @@ constexpr int warm_up_runs = 3;
 
 double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+/// Means over runs of their own, so that reading the clock does not slow the timed ones.
+Json profile_steps(Context& context, std::size_t runs) {
+  Profile profile;
+  context.observe(&profile);
+  for (std::size_t i = 0; i < runs; ++i) {
+    context.run().value();
+  }
+  context.observe(nullptr);
+  double total = 0;
+  for (const StepProfile& step : profile.steps()) {
+    total += step.seconds;
+  }
+  const auto ratio = [](double part, double whole) { return whole > 0 ? part / whole : 0; };
+  const auto per_run = [&](double sum) { return sum / static_cast<double>(runs); };
+  Json rows = Json::array();
+  for (const StepProfile& step : profile.steps()) {
+    rows.push_back({{"name", step.node},
+                    {"layer", step.layer},
+                    {"kernel", step.kernel},
+                    {"output", to_string(step.output)},
+                    {"depth", step.depth},
+                    {"calls", per_run(static_cast<double>(step.calls))},
+                    {"ms", per_run(step.seconds * 1e3)},
+                    {"share", ratio(step.seconds, total)},
+                    {"macs", per_run(step.macs)},
+                    {"gflops", ratio(step.macs * 2e-9, step.seconds)}});
+  }
+  return rows;
+}
+
+std::string with_decimals(double number, int decimals) {
+  std::array<char, 64> digits{};
+  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, number);
+  return digits.data();
+}
+
+/// Three numbers, which line up on the right, and then words.
+using ProfileLine = std::array<std::string, 7>;
+
+void print_profile(const Json& rows) {
+  std::vector<ProfileLine> lines{{"ms", "share", "GFLOP/s", "layer", "kernel", "output", "name"}};
+  for (const Json& row : rows) {
+    const auto number = [&](const char* key) { return row[key].get<double>(); };
+    const auto text = [&](const char* key) { return printable(row[key].get<std::string>()); };
+    lines.push_back({with_decimals(number("ms"), 4), with_decimals(100 * number("share"), 1) + "%",
+                     number("macs") > 0 ? with_decimals(number("gflops"), 1) : "",
+                     std::string(2 * row["depth"].get<std::size_t>(), ' ') + text("layer"), text("kernel"),
+                     text("output"), text("name")});
+  }
+  std::array<int, 6> widths{};
+  for (const ProfileLine& line : lines) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      widths[i] = std::max(widths[i], static_cast<int>(line[i].size()));
+    }
+  }
+  std::cout << '\n';
+  for (const ProfileLine& line : lines) {
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      std::cout << (i < 3 ? std::right : std::left) << std::setw(widths[i]) << line[i] << "  ";
+    }
+    std::cout << line.back() << '\n';
+  }
 }
 
 }  // namespace
@@ -39,8 +105,10 @@ void bench(const Arguments& arguments) {
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const double p99 = times[detail::divide_up(times.size() * 99, 100) - 1];
 
+  const Json profile = arguments.profile ? profile_steps(context, arguments.runs) : Json();
+
   if (arguments.json) {
-    print_json({{"backend", arguments.backend},
+    Json report{{"backend", arguments.backend},
                 {"threads", arguments.threads},
                 {"runs", arguments.runs},
                 {"median_ms", median},
@@ -48,11 +116,18 @@ void bench(const Arguments& arguments) {
                 {"p99_ms", p99},
                 {"load_ms", load_ms},
                 {"arena_bytes", context.arena_bytes()},
-                {"weight_bytes", context.weight_bytes()}});
+                {"weight_bytes", context.weight_bytes()}};
+    if (arguments.profile) {
+      report["profile"] = profile;
+    }
+    print_json(report);
   } else {
     print_line("backend {}, {} thread(s), {} runs", arguments.backend, arguments.threads, arguments.runs);
     print_line("median {} ms, min {} ms, p99 {} ms", median, times[0], p99);
     print_line("load {} ms, arena {} bytes, weights {} bytes", load_ms, context.arena_bytes(), context.weight_bytes());
+    if (arguments.profile) {
+      print_profile(profile);
+    }
   }
 }
 

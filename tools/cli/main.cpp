@@ -58,6 +58,7 @@ class CommandLine {
         ->type_name("N")
         ->check(CLI::Range(1, 100'000'000).description(""))
         ->capture_default_str();
+    command->add_flag("--profile", arguments_.profile, "Time each layer too, in as many more runs");
     add_backend(command);
 
     command = add_model_command("convert", "Write the optimised, portable graph", convert,

@@ -128,6 +128,8 @@ class Caller {
     return {};
   }
 
+  void observe(Observer* observer) { execution_.observe(observer); }
+
   void reset() {
     for (std::size_t i = 0; i < graph().states.size(); ++i) {
       const Tensor& initial = graph().values[graph().states[i].initial].constant;

@@ -107,6 +107,10 @@ class Context {
   /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
   [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
 
+  /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
+  /// runtime/profile.hpp has one that times them.
+  void observe(Observer* observer) { caller_->observe(observer); }
+
   /// Another context on the same weights, for another thread. It may outlive this one.
   Result<Context> make_context() const {
     INLAY_TRY_ASSIGN(auto caller, detail::Caller::create(caller_->program()));

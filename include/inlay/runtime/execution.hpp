@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "inlay/runtime/observer.hpp"
 #include "inlay/runtime/step.hpp"
 
 namespace inlay::detail {
@@ -56,6 +57,16 @@ class Execution final : public DynamicOutputs {
     }
   }
 
+  void observe(Observer* observer, std::size_t depth = 0) {
+    observer_ = observer;
+    depth_ = depth;
+    for (Nested& nested : nested_) {
+      for (Execution& child : nested.children) {
+        child.observe(observer, depth + 1);
+      }
+    }
+  }
+
   /// Configures as much as the sources' shapes decide.
   Status prepare() {
     const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
@@ -73,7 +84,10 @@ class Execution final : public DynamicOutputs {
           slots_[graph().nodes[index].outputs[0]].data = slots_[step.shared].data;
         }
         running_segment_ = s;
-        if (const Status status = steps_[index].runs ? run_step(index) : Status(); !status) {
+        if (!steps_[index].runs) {
+          continue;
+        }
+        if (const Status status = observer_ == nullptr ? run_step(index) : run_observed(index); !status) {
           return located(describe(graph(), graph().nodes[index]), status.error());
         }
       }
@@ -174,6 +188,14 @@ class Execution final : public DynamicOutputs {
     return raised_ ? wrong_argument(fault.pattern, fault.found, fault.expected) : std::exchange(raised_, {});
   }
 
+  [[gnu::cold, gnu::noinline]] Status run_observed(std::size_t index) {
+    const StepView view(graph(), graph().nodes[index], slots_, steps_[index].needs.name, depth_);
+    observer_->before(view);
+    INLAY_TRY(run_step(index));
+    observer_->after(view);
+    return {};
+  }
+
   /// Evaluates a node that depends on constants and shapes alone.
   [[gnu::cold]] Status run_early(std::size_t index) {
     const Node& node = graph().nodes[index];
@@ -251,6 +273,8 @@ class Execution final : public DynamicOutputs {
   std::size_t running_ = 0;
   std::size_t running_segment_ = 0;
   Status raised_;
+  Observer* observer_ = nullptr;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace inlay::detail

@@ -1,0 +1,71 @@
+// The hook around each step of a run, on which profiles, traces and tensor dumps are built.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "inlay/plan/lifetimes.hpp"
+
+namespace inlay {
+
+/// One of a step's inputs or outputs.
+struct StepTensor {
+  /// Empty if the model file has no tensor that this one equals.
+  std::string_view name;
+  TensorInfo info{};
+  /// Null for an input that is left out, and for weights that were packed.
+  const void* data = nullptr;
+};
+
+/// The step that is running. It and what it returns are valid during the call, and node() as long as the context.
+class StepView {
+ public:
+  StepView(const Graph& graph, const Node& node, std::span<const detail::Slot> slots, const char* kernel,
+           std::size_t depth)
+      : graph_(graph), node_(node), slots_(slots), kernel_(kernel), depth_(depth) {}
+
+  /// Its address tells the step from all others, and its `op` is the layer.
+  [[nodiscard]] const Node& node() const { return node_; }
+
+  /// The node's name, or else that of its first output.
+  [[nodiscard]] std::string_view name() const { return node_.name.empty() ? output().name : node_.name; }
+
+  /// The code path chosen for the present shapes.
+  [[nodiscard]] const char* kernel() const { return kernel_; }
+
+  /// How many If and Loop steps enclose this one.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
+
+  /// Read inputs before the step, since an output may overwrite one, and outputs after it.
+  [[nodiscard]] StepTensor input(std::size_t i = 0) const { return tensor(node_.input(i)); }
+  [[nodiscard]] StepTensor output(std::size_t i = 0) const {
+    return tensor(i < node_.outputs.size() ? node_.outputs[i] : no_value);
+  }
+
+ private:
+  [[nodiscard]] StepTensor tensor(ValueId id) const {
+    return id == no_value ? StepTensor{} : StepTensor{graph_.values[id].name, slots_[id].info, slots_[id].data};
+  }
+
+  const Graph& graph_;
+  const Node& node_;
+  std::span<const detail::Slot> slots_;
+  const char* kernel_;
+  std::size_t depth_;
+};
+
+/// See Context::observe. Calls come on the thread that calls run(), and must not use the context.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void before(const StepView& /*step*/) {}
+
+  /// Not called for a step that fails.
+  virtual void after(const StepView& /*step*/) {}
+};
+
+}  // namespace inlay
