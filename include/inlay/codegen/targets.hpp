@@ -45,12 +45,11 @@ struct StandIn {
   using Vectors = V;
 };
 
-inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
 using StandInNeonDot = StandInDot<DotTiles{.rows = 5, .group = 1, .element_size = 2}>;
 using StandInNeon = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot>>;
 using StandInNeonDotProduct = StandIn<
     StandInVectors<aarch64_tiles, StandInNeonDot, StandInDot<DotTiles{.rows = 5, .group = 4, .element_size = 1}>>>;
-using StandInAvx2 = StandIn<StandInVectors<Tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2}, StandInAvx2Dot>>;
+using StandInAvx2 = StandIn<StandInVectors<avx2_tiles, StandInAvx2Dot>>;
 
 /// Empty for a layer that allocates, since such a model is refused before it is planned.
 template <class L, class Backend>

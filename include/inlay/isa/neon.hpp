@@ -19,8 +19,7 @@ inline constexpr bool neon_is_built = true;
 
 #ifdef __aarch64__
 struct NeonGeneration : XsimdVectors<xsimd::neon64> {
-  /// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+  static constexpr Tiles tiles = aarch64_tiles;
 
   /// b * a[Lane] + c
   template <int Lane>
@@ -37,7 +36,7 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
 };
 #else
 struct NeonGeneration : XsimdVectors<xsimd::neon> {
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
+  static constexpr Tiles tiles = armv7_tiles;
 
   // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
   static Float div(Float a, Float b) {

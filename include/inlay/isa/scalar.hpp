@@ -8,25 +8,14 @@
 #include <cstdint>
 
 #include "inlay/core/macros.hpp"
+#include "inlay/isa/tiles.hpp"
 
 namespace inlay::detail {
-
-/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
-struct Tiles {
-  std::size_t lanes;
-  /// The GEMM register tile: rows by vectors.
-  std::size_t gemm_rows;
-  std::size_t gemm_vectors;
-  /// Whether multiplying by one lane of a vector is a single instruction.
-  bool fma_by_lane = false;
-
-  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
-};
 
 /// Float also has +, - and *. No pointer needs alignment.
 struct ScalarVectors {
   using Float = float;
-  static constexpr Tiles tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
+  static constexpr Tiles tiles = scalar_tiles;
   static constexpr std::size_t lanes = 1;
 
   /// What this processor lacks, or null.

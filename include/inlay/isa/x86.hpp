@@ -16,7 +16,7 @@ struct Avx2Vectors;
 inline constexpr bool sse_is_built = true;
 
 struct SseVectors : XsimdVectors<xsimd::sse2> {
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+  static constexpr Tiles tiles = sse_tiles;
 
   static const char* missing_feature() { return nullptr; }
 
@@ -41,7 +41,7 @@ inline constexpr bool sse_is_built = false;
 inline constexpr bool avx2_is_built = true;
 
 struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
-  static constexpr Tiles tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
+  static constexpr Tiles tiles = avx2_tiles;
 
   static const char* missing_feature() {
     __builtin_cpu_init();

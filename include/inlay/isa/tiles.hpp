@@ -1,0 +1,28 @@
+// The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
+#pragma once
+
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
+struct Tiles {
+  std::size_t lanes;
+  /// The GEMM register tile: rows by vectors.
+  std::size_t gemm_rows;
+  std::size_t gemm_vectors;
+  /// Whether multiplying by one lane of a vector is a single instruction.
+  bool fma_by_lane = false;
+
+  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
+};
+
+inline constexpr Tiles scalar_tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
+inline constexpr Tiles sse_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+inline constexpr Tiles avx2_tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
+inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
+
+/// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
+inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+
+}  // namespace inlay::detail
