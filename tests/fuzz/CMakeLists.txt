@@ -1,0 +1,20 @@
+# One libFuzzer program for each *_fuzzer.cpp. They share the instrumented backends of the `sanitize` preset.
+if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  return()
+endif()
+
+set(INLAY_FUZZER_FLAGS -O0 CACHE STRING "How to optimise the fuzzers' parsers. -O1 repays its compile time in long runs")
+add_library(inlay_fuzz_mutator OBJECT mutator.cpp)
+target_link_libraries(inlay_fuzz_mutator PUBLIC inlay_program)
+target_compile_options(inlay_fuzz_mutator PRIVATE -fno-sanitize=all)
+
+add_custom_target(inlay_fuzzers)
+foreach(format IN ITEMS armnn caffe inlay npy onnx tflite)
+  inlay_libraries_for(libraries ${format}_fuzzer.cpp)
+  add_executable(fuzz_${format} EXCLUDE_FROM_ALL ${format}_fuzzer.cpp)
+  target_include_directories(fuzz_${format} PRIVATE ..)
+  target_compile_options(fuzz_${format} PRIVATE ${INLAY_FUZZER_FLAGS})
+  target_link_libraries(fuzz_${format} PRIVATE inlay_fuzz_mutator inlay_backends ${libraries})
+  target_link_options(fuzz_${format} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(inlay_fuzzers fuzz_${format})
+endforeach()

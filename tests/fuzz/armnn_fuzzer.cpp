@@ -1,0 +1,7 @@
+#include "fuzzer.hpp"
+#include "inlay/formats/armnn.hpp"
+#include "support/exercise.hpp"
+
+void inlay::fuzz::consume(std::span<const std::byte> file) {
+  static_cast<void>(test::exercise(load_armnn(file, {.limits = test::small_limits}), file));
+}
