@@ -94,7 +94,8 @@ void change_value(Graph& graph, ValueId id, Random& random) {
   if (!check_shape(value.info.shape) || !value.info.shape.is_static() || value.info.bytes() > 4096) {
     return;
   }
-  const bool frozen = choice == 7 && std::erase_if(graph.inputs, [&](const Port& port) { return port.value == id; }) > 0;
+  const bool frozen =
+      choice == 7 && std::erase_if(graph.inputs, [&](const Port& port) { return port.value == id; }) > 0;
   if (value.constant || frozen) {
     Tensor changed = Tensor::allocate(value.info).value();
     const std::size_t kept = value.constant ? value.constant.size() : 0;

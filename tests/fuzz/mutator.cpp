@@ -1,7 +1,11 @@
 // libFuzzer's entry points. Its own mutations seldom hit a whole number in a model, so half of these aim at one.
+#include <sys/time.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 
@@ -60,12 +64,21 @@ bool mutate(std::string& file, Random& random) {
   return text ? replace_written_number(file, random) : replace_word(file, random);
 }
 
+/// libFuzzer's own timeout goes by the clock, so a busy machine would trip it. 0 disarms.
+void abort_after(long processor_seconds) {
+  std::signal(SIGVTALRM, [](int /*signal*/) { std::abort(); });
+  const itimerval timer{{}, {processor_seconds, 0}};
+  setitimer(ITIMER_VIRTUAL, &timer, nullptr);
+}
+
 }  // namespace
 }  // namespace inlay::fuzz
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  inlay::fuzz::abort_after(20);
   inlay::fuzz::consume(std::as_bytes(std::span(data, size)));
+  inlay::fuzz::abort_after(0);
   return 0;
 }
 

@@ -1,7 +1,7 @@
 #include "fuzzer.hpp"
+#include "inlay/graph/builder.hpp"
 #include "inlay/interop/npy.hpp"
 #include "inlay/layers/cast.hpp"
-#include "inlay/graph/builder.hpp"
 #include "support/exercise.hpp"
 
 /// The array goes through a layer that reads all of it.

@@ -9,7 +9,13 @@
 namespace inlay::test {
 
 /// Small enough that the largest model that they let through still runs in seconds under the sanitizers.
-inline constexpr Limits small_limits{.arena_bytes = 1 << 19, .subgraph_depth = 4, .loop_trips = 20};
+inline constexpr Limits small_limits{.tensor_bytes = 1 << 18,
+                                     .weight_bytes = 1 << 20,
+                                     .arena_bytes = 1 << 20,
+                                     .folded_bytes = 1 << 20,
+                                     .nodes = 1000,
+                                     .subgraph_depth = 4,
+                                     .loop_trips = 20};
 
 /// Mostly values that make sense as indices, sizes and activations, and sometimes those that break careless code.
 inline void fill_with_trouble(Tensor& tensor, std::minstd_rand& random) {

@@ -2,41 +2,13 @@
 #include <set>
 
 #include "backends/backends.hpp"
-#include "inlay/layers/matmul.hpp"
 #include "inlay/layers/quantize.hpp"
-#include "inlay/layers/recurrent.hpp"
+#include "inlay/runtime/macs.hpp"
 #include "output.hpp"
 #include "session.hpp"
 
 namespace inlay::cli {
 namespace {
-
-/// The multiply-accumulates of a convolution, a matrix product or a recurrent layer. Others count as none.
-std::int64_t count_macs(const Graph& graph, const Node& node) {
-  const auto shape = [&](ValueId id) { return graph.values[id].info.shape; };
-  const std::string_view layer = node.op.traits().name;
-  if (node.inputs.size() < 2 || node.inputs[1] == no_value || !shape(node.inputs[0]).is_static() ||
-      !shape(node.inputs[1]).is_static() || !shape(node.outputs[0]).is_static()) {
-    return 0;
-  }
-  const Shape x = shape(node.inputs[0]);
-  const Shape weights = shape(node.inputs[1]);
-  const std::int64_t outputs = shape(node.outputs[0]).product();
-  if (layer.ends_with("Conv") || layer.ends_with("Dense")) {
-    return detail::extent_product(outputs, weights.product(1));
-  }
-  if (layer.ends_with("ConvTranspose")) {
-    return detail::extent_product(x.product(0, x.rank() - 1), weights.product());
-  }
-  if (node.op.is<Recurrent>()) {
-    const Shape recurrent = shape(node.inputs[2]);
-    return recurrent.is_static() ? detail::extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
-  }
-  if (const MatMul* product = node.op.get_if<MatMul>()) {
-    return detail::extent_product(outputs, product->left(x).inner);
-  }
-  return 0;
-}
 
 void collect_layers(const Graph& graph, std::set<std::string>& names) {
   for (const Node& node : graph.nodes) {
@@ -68,11 +40,11 @@ void describe_layers(const Graph& graph, Json& report) {
   for (const Node& node : graph.nodes) {
     const Value& result = graph.values[node.outputs.at(0)];
     const std::string name = node.name.empty() ? result.name : node.name;
-    layers.push_back({{"name", name},
-                      {"layer", to_string(node.op)},
-                      {"output", to_string(result.info)},
-                      {"macs", count_macs(graph, node)}});
-    macs += static_cast<double>(count_macs(graph, node));
+    const auto input_shape = [&](std::size_t i) { return graph.values[node.inputs[i]].info.shape; };
+    const std::int64_t own_macs = detail::count_macs(node, input_shape, result.info.shape);
+    layers.push_back(
+        {{"name", name}, {"layer", to_string(node.op)}, {"output", to_string(result.info)}, {"macs", own_macs}});
+    macs += static_cast<double>(own_macs);
     if (node.op.is<Dequantize>()) {
       dequantized.push_back(name);
     }

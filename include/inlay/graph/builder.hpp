@@ -33,6 +33,11 @@ inline bool promote_to_constant(Value& value) {
 /// placeholders of unknown shape.
 class GraphBuilder {
  public:
+  GraphBuilder() = default;
+  explicit GraphBuilder(const Limits& limits) : limits_(limits) {}
+
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
   /// Binding ids count from 0 in order, unless given.
   [[gnu::noinline]] ValueId input(const std::string& name, const TensorInfo& info,
                                   std::optional<std::int32_t> id = {}) {
@@ -53,6 +58,10 @@ class GraphBuilder {
   [[gnu::noinline]] ValueId constant(Result<Tensor> tensor) {
     if (!tensor || !*tensor) {
       return fail(tensor ? Error(ErrorCode::WrongArgument, "a constant has no data") : tensor.error());
+    }
+    size_.constant_bytes += tensor->bytes().size();
+    if (const Status status = size_.check(limits_); !status) {
+      return fail(status.error());
     }
     return detail::add_constant(graph_, *std::move(tensor));
   }
@@ -154,9 +163,9 @@ class GraphBuilder {
 
   /// Hands over the verified graph, and leaves the builder empty.
   [[gnu::noinline]] Result<Graph> build() {
-    GraphBuilder done = std::exchange(*this, {});
+    GraphBuilder done = std::exchange(*this, GraphBuilder(limits_));
     INLAY_TRY(done.status_);
-    INLAY_TRY(detail::verify(done.graph_));
+    INLAY_TRY(detail::verify(done.graph_, limits_));
     return std::move(done.graph_);
   }
 
@@ -170,11 +179,16 @@ class GraphBuilder {
       }
     }
     for (Graph& subgraph : node.subgraphs) {
-      INLAY_TRY(detail::verify(subgraph, {}, 1));
+      INLAY_TRY(detail::verify(subgraph, limits_, 1));
+      size_.add(subgraph);
     }
+    ++size_.nodes;
+    INLAY_TRY(size_.check(limits_));
     return detail::infer_node(graph_, node);
   }
 
+  Limits limits_;
+  detail::GraphSize size_;
   Graph graph_;
   std::string label_;
   Status status_;

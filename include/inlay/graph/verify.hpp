@@ -93,6 +93,34 @@ namespace inlay::detail {
   return {};
 }
 
+/// What a graph holds, with its subgraphs.
+struct GraphSize {
+  std::size_t nodes = 0;
+  std::uint64_t constant_bytes = 0;
+
+  [[gnu::cold]] void add(const Graph& graph) {
+    nodes += graph.nodes.size();
+    for (const Value& value : graph.values) {
+      constant_bytes += value.constant ? value.constant.bytes().size() : 0;
+    }
+    for (const Node& node : graph.nodes) {
+      for (const Graph& subgraph : node.subgraphs) {
+        add(subgraph);
+      }
+    }
+  }
+
+  [[gnu::cold]] Status check(const Limits& limits) const {
+    if (nodes > limits.nodes) {
+      return over_limit("the model exceeds the limit of {} nodes", limits.nodes);
+    }
+    if (constant_bytes > limits.weight_bytes) {
+      return over_limit("the model's weights exceed the limit of {} bytes", limits.weight_bytes);
+    }
+    return {};
+  }
+};
+
 /// Tracks which values exist so far, to find cycles, dangling ids and values that are defined twice.
 class Definitions {
  public:
@@ -122,11 +150,26 @@ class Definitions {
   std::vector<std::uint8_t> defined_;
 };
 
-[[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions) {
+[[gnu::cold]] inline Status check_port(const Port& port, const TensorInfo& info, const Limits& limits) {
+  if (to_string(info.type).empty()) {
+    return malformed("unknown type");
+  }
+  if (const float scale = port.quantization.scale; !(scale >= 0 && std::isfinite(scale))) {
+    return malformed("it has the scale {}", scale);
+  }
+  for (const Shape& shape : {info.shape, port.initial_shape.value_or(Shape())}) {
+    INLAY_TRY(check_shape(shape));
+    INLAY_TRY(check_bytes({info.type, shape}, limits.tensor_bytes));
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions, const Limits& limits) {
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (Value& value = graph.values[id]; value.constant) {
       value.info = {value.constant.type(), value.constant.shape()};
       INLAY_TRY(definitions.define(id));
+      INLAY_TRY(check_bytes(value.info, limits.tensor_bytes));
     }
   }
   for (const State& state : graph.states) {
@@ -139,9 +182,7 @@ class Definitions {
   }
   for (const Port& port : graph.inputs) {
     INLAY_TRY(definitions.define(port.value));
-    const TensorInfo& info = graph.values[port.value].info;
-    const Status status = to_string(info.type).empty() ? Status(malformed("unknown type")) : check_shape(info.shape);
-    if (!status) {
+    if (const Status status = check_port(port, graph.values[port.value].info, limits); !status) {
       return located(format("input '{}'", port.name), status.error());
     }
   }
@@ -156,7 +197,7 @@ class Definitions {
     return unsupported("a subgraph cannot hold state");
   }
   Definitions definitions(graph);
-  INLAY_TRY(verify_sources(graph, definitions));
+  INLAY_TRY(verify_sources(graph, definitions, limits));
   const auto verify_node = [&](Node& node) -> Status {
     for (const ValueId id : node.inputs) {
       INLAY_TRY(id == no_value ? Status() : definitions.use(id));
@@ -167,7 +208,11 @@ class Definitions {
     for (Graph& subgraph : node.subgraphs) {
       INLAY_TRY(verify(subgraph, limits, depth + 1));
     }
-    return infer_node(graph, node);
+    INLAY_TRY(infer_node(graph, node));
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(check_bytes(graph.values[id].info, limits.tensor_bytes));
+    }
+    return {};
   };
   for (Node& node : graph.nodes) {
     if (const Status status = verify_node(node); !status) {
@@ -176,6 +221,9 @@ class Definitions {
   }
   for (const Port& port : graph.outputs) {
     INLAY_TRY(definitions.use(port.value));
+    if (const Status status = check_port(port, graph.values[port.value].info, limits); !status) {
+      return located(format("output '{}'", port.name), status.error());
+    }
   }
   for (const State& state : graph.states) {
     INLAY_TRY(definitions.use(state.next));
@@ -185,7 +233,9 @@ class Definitions {
       return malformed("state '{}' is {}, but is assigned {}", current.name, current.info, next);
     }
   }
-  return {};
+  GraphSize size;
+  size.add(graph);
+  return size.check(limits);
 }
 
 }  // namespace inlay::detail

@@ -20,7 +20,8 @@ inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups)
   const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
   INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
   INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(weights.rank())));
-  if (groups < 1 || groups > max_extent || (weights[0] != dynamic && weights[0] % groups != 0)) {
+  if (groups < 1 || groups > max_extent ||
+      (weights[0] != dynamic && (weights[0] % groups != 0 || (weights[0] == 0 && groups > 1)))) {
     return malformed("{} output channels do not divide into {} group(s)", weights[0], groups);
   }
   if (const std::int64_t expected = extent_product(weights.back(), groups); !extents_agree(x.back(), expected)) {

@@ -29,7 +29,8 @@ inline Unary* activation_of(Op& op) {
 /// A copy of the value's producer, if nothing else reads the value and no activation has closed the layer.
 [[gnu::cold]] inline std::optional<Node> open_producer(Rewriter& r, ValueId id) {
   const Node* producer = r.producer(id);
-  if (producer == nullptr || !r.has_one_use(id) || !producer->subgraphs.empty() || producer->inputs.size() > 4) {
+  if (producer == nullptr || !r.has_one_use(id) || !producer->subgraphs.empty() || producer->inputs.size() > 4 ||
+      producer->outputs.size() > 1) {
     return std::nullopt;
   }
   Node copy = *producer;

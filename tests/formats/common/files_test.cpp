@@ -17,7 +17,7 @@ TEST(Files, ReadWhatWasWritten) {
   ASSERT_TRUE(succeeds(write_file(folder.path("a"), {bytes_of("one "), {}, bytes_of("two")})));
   EXPECT_EQ(as_text(read_file(folder.path("a")).value().bytes), "one two");
   EXPECT_TRUE(read_file(folder.write("empty", "")).value().bytes.empty());
-  EXPECT_TRUE(fails_with(read_file(folder.path("a"), {.arena_bytes = 6}), {"limit of 6"}));
+  EXPECT_TRUE(fails_with(read_file(folder.path("a"), {.file_bytes = 6}), {"limit of 6"}));
   EXPECT_TRUE(fails_with(read_file(folder.path("absent")), {"absent", "No such file"}));
   EXPECT_TRUE(fails_with(read_file(folder.path("")), {"directory"}));
 }

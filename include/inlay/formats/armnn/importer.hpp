@@ -65,7 +65,7 @@ inline void settle(Operation& op, Stored& result) {
 class Importer {
  public:
   Importer(const Model& model, const ImportOptions& options)
-      : model_(model), options_(options), results_(model.layers.size()) {}
+      : model_(model), options_(options), builder_(options.limits), results_(model.layers.size()) {}
 
   [[gnu::cold]] Result<Graph> run() {
     INLAY_TRY(check_structure(model_));

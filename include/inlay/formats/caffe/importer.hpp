@@ -59,7 +59,7 @@ class Importer {
   }
 
   Result<Graph> build(bool resizable) {
-    GraphBuilder graph;
+    GraphBuilder graph(options_.limits);
     values_.assign(net_.blobs.size(), no_value);
     std::vector<std::optional<Shape>> initial_shapes;
     for (const NetInput& input : net_.inputs) {

@@ -81,6 +81,12 @@ struct Lowering {
     return extents.is_static() ? Status() : unsupported("it needs fixed extents, but its bottom is {}", shape());
   }
 
+  /// For a constant that a rule makes up.
+  Status need_room(const Shape& shape) const {
+    INLAY_TRY(check_shape(shape));
+    return check_bytes({DType::Float32, shape}, graph.limits().tensor_bytes);
+  }
+
   /// The layer's next blob. Older files pad shapes to four axes with leading ones.
   Result<Tensor> take_blob(const char* role, const Shape& expected) {
     if (blobs_taken >= layer.weights.size()) {

@@ -24,6 +24,7 @@ class Model {
 
   /// Text or binary.
   Status read(ByteSource given) {
+    INLAY_TRY(check_file_size(given.size(), options_.limits));
     ByteSource& source = sources_.emplace_back(std::move(given));
     INLAY_TRY_ASSIGN(const std::string head, head_of(source));
     const FileKind kind = recognize(std::as_bytes(std::span(head)));
@@ -46,6 +47,7 @@ class Model {
 
   /// Only the names and the blobs of a caffemodel matter, so it may come from any fork.
   Status read_weights(ByteSource given) {
+    INLAY_TRY(check_file_size(given.size(), options_.limits));
     ByteSource& source = sources_.emplace_back(std::move(given));
     INLAY_TRY_ASSIGN(const std::string head, head_of(source));
     INLAY_TRY(expect_format(std::as_bytes(std::span(head)), FileFormat::Caffe, "a binary caffemodel"));

@@ -135,9 +135,7 @@ inline Result<Tensor> read_blob(const Extent& blob, const Limits& limits) {
   if (!info.shape.is_static() || info.bytes() != bytes) {
     return malformed("it has the shape {}, but {} values", info.shape, bytes / size_of(info.type));
   }
-  if (bytes > limits.arena_bytes) {
-    return over_limit("it is {}, which is over the limit of {} bytes", info, limits.arena_bytes);
-  }
+  INLAY_TRY(check_bytes(info, limits.tensor_bytes));
   INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
   std::span<std::byte> unfilled(tensor.mutable_data<std::byte>(), info.bytes());
   INLAY_TRY(for_each_field(blob, [&](const WireField& field) -> Status {

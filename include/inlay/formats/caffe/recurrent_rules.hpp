@@ -28,7 +28,7 @@ class Unrolling {
     const std::vector<ValueId> first = states_;
     const ValueId flags = in_.reshape(in_.bottoms[1], {0, 0, 1});
     std::vector<ValueId> outputs;
-    for (std::int64_t t = 0; t < steps[0]; ++t) {
+    for (std::int64_t t = 0; t < steps[0] && in_.graph.status(); ++t) {
       step(in_.slice(driven, 0, t, t + 1), in_.slice(flags, 0, t, t + 1));
       outputs.push_back(states_[0]);
     }
@@ -63,9 +63,8 @@ class Unrolling {
     for (std::size_t i = 0; i < states_.size(); ++i) {
       if (exposed_) {
         states_[i] = in_.bottoms[in_.bottoms.size() - states_.size() + i];
-      } else if (shape.count() > 1 << 24) {
-        return over_limit("its state {} is too large", shape);
       } else {
+        INLAY_TRY(in_.need_room(shape));
         states_[i] = in_.graph.state(Tensor::of(shape, std::vector<float>(shape.count())));
       }
       if (!in_.graph.shape(states_[i]).agrees_with(shape)) {

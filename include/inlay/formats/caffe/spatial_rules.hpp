@@ -101,6 +101,7 @@ inline Status lower_im2col(Lowering& in) {
   if (taps > most_taps) {
     return over_limit("its window has {} cells, over the limit of {}", taps, most_taps);
   }
+  INLAY_TRY(in.need_room({taps, taps}));
   std::vector<float> identity(static_cast<std::size_t>(taps * taps));
   for (std::size_t i = 0; i < identity.size(); i += static_cast<std::size_t>(taps) + 1) {
     identity[i] = 1;

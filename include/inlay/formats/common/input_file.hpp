@@ -89,9 +89,7 @@ struct FileBytes {
   std::size_t filled = 0;
   // One spare byte shows that the end was reached.
   for (std::uint64_t capacity = file.size().value_or(1 << 16) + 1; filled == buffer->size(); capacity *= 2) {
-    if (capacity - 1 > std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {
-      return over_limit("'{}' is larger than the limit of {} bytes", path, limits.arena_bytes);
-    }
+    INLAY_TRY(check_file_size(capacity - 1, limits));
     Buffer larger;
     INLAY_TRY(larger.reserve(static_cast<std::size_t>(capacity)));
     copy_bytes(larger.data(), buffer->data(), filled);

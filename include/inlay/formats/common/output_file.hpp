@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -52,9 +53,11 @@ class OutputFile {
     return {};
   }
 
+  /// The data reaches the disk before the name does, so that a power cut too leaves one whole file or the other.
   [[gnu::cold]] Status commit() {
-    if (std::fclose(handle_.release()) != 0 ||
-        (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)) {
+    const bool renames = !temporary_.empty();
+    if (std::fflush(handle_.get()) != 0 || (renames && ::fsync(fileno(handle_.get())) != 0) ||
+        std::fclose(handle_.release()) != 0 || (renames && std::rename(temporary_.c_str(), path_.c_str()) != 0)) {
       return io_error("write", path_);
     }
     temporary_.clear();

@@ -108,6 +108,7 @@ class Reader {
     if (header_.file_bytes < offset_ || header_.flatbuffer_bytes >= max_extent) {
       return damaged("its header is not sound");
     }
+    INLAY_TRY(check_file_size(header_.file_bytes, limits_));
     return size == header_.file_bytes || source_.may_continue ? Status() : damaged("it is longer than its header says");
   }
 
@@ -129,9 +130,7 @@ class Reader {
   }
 
   Result<Tensor> allocate(const TensorInfo& info) const {
-    if (info.bytes() > limits_.arena_bytes) {
-      return over_limit("the file holds {}, which is over the limit of {} bytes", info, limits_.arena_bytes);
-    }
+    INLAY_TRY(check_bytes(info, limits_.tensor_bytes));
     return Tensor::allocate(info, allocator_);
   }
 

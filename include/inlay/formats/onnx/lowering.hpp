@@ -78,11 +78,7 @@ class Scope {
 class Lowering final : public Host {
  public:
   Lowering(const proto::ModelProto& model, const Catalogue& catalogue, TensorReader& tensors, const Limits& limits)
-      : model_(model),
-        catalogue_(catalogue),
-        tensors_(tensors),
-        most_depth_(limits.subgraph_depth),
-        frame_{&model.opset_import()} {}
+      : model_(model), catalogue_(catalogue), tensors_(tensors), limits_(limits), frame_{&model.opset_import()} {}
 
   TensorReader& tensors() override { return tensors_; }
   [[nodiscard]] std::string_view producer() const override { return model_.producer_name(); }
@@ -124,9 +120,6 @@ class Lowering final : public Host {
   }
 
  private:
-  /// Functions and loop bodies are lowered more than once, so a small file could ask for any amount of work.
-  static constexpr std::size_t most_nested_nodes = 500'000;
-
   /// The function that is being expanded, or the model itself.
   struct Frame {
     const Opsets* opsets = nullptr;
@@ -135,12 +128,13 @@ class Lowering final : public Host {
   };
 
   Result<Terms> lower_nested(const Nodes& nodes, const Names& outputs, Scope& scope, const Frame& frame) {
-    if (depth_ == most_depth_) {
-      return over_limit("subgraphs and functions are nested deeper than the limit of {}", most_depth_);
+    if (depth_ == limits_.subgraph_depth) {
+      return over_limit("subgraphs and functions are nested deeper than the limit of {}", limits_.subgraph_depth);
     }
+    // Functions and loop bodies are lowered more than once, so a small file could ask for any amount of work.
     nested_nodes_ += static_cast<std::size_t>(nodes.size()) + 1;
-    if (nested_nodes_ > most_nested_nodes) {
-      return over_limit("the model's functions and subgraphs expand past the limit of {} nodes", most_nested_nodes);
+    if (nested_nodes_ > limits_.nodes) {
+      return over_limit("the model's functions and subgraphs expand past the limit of {} nodes", limits_.nodes);
     }
     const Frame outer = std::exchange(frame_, frame);
     ++depth_;
@@ -254,7 +248,7 @@ class Lowering final : public Host {
   const proto::ModelProto& model_;
   const Catalogue& catalogue_;
   TensorReader& tensors_;
-  std::size_t most_depth_;
+  const Limits& limits_;
   Frame frame_;
   std::size_t depth_ = 0;
   std::size_t nested_nodes_ = 0;

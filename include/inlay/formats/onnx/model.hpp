@@ -73,7 +73,7 @@ namespace inlay::detail::onnx {
 
 [[gnu::cold]] inline Result<Graph> build_graph(const proto::ModelProto& model, const Catalogue& catalogue,
                                                TensorReader& tensors, const ImportOptions& options) {
-  GraphBuilder builder;
+  GraphBuilder builder(options.limits);
   Scope scope(builder, tensors, true);
   INLAY_TRY(scope.add_initializers(model.graph()));
   INLAY_TRY(add_inputs(model.graph(), options, scope));

@@ -23,6 +23,8 @@ inline void append_arguments(Terms& inputs, const Captures& captures) {
 
 class Subgraph {
  public:
+  explicit Subgraph(Term outer) : builder(outer.builder->limits()) {}
+
   GraphBuilder builder;
 
   Term input(const TensorInfo& info) { return {&builder, builder.input(format("input {}", inputs_++), info)}; }
@@ -72,7 +74,7 @@ using LoopBody = std::function<Result<Terms>(const Trip&)>;
     shapes.push_back(term.shape());
   }
   while (true) {
-    Subgraph graph;
+    Subgraph graph(trips);
     Trip trip{graph.input({DType::Int64, {}}), graph.input({DType::Bool, {}}), {}, {}};
     for (std::size_t i = 0; i < initial.size(); ++i) {
       trip.carried.push_back(graph.input({initial[i].type(), shapes[i]}));

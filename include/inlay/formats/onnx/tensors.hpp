@@ -114,9 +114,7 @@ class TensorReader {
   }
 
   [[nodiscard]] Result<Tensor> allocate_within_limit(const TensorInfo& info) const {
-    if (info.bytes() > limits_.arena_bytes) {
-      return over_limit("{} needs {} bytes, which exceeds the limit of {}", info, info.bytes(), limits_.arena_bytes);
-    }
+    INLAY_TRY(check_bytes(info, limits_.tensor_bytes));
     return Tensor::allocate(info);
   }
 

@@ -83,7 +83,7 @@ inline void lower_if(Operation& op) {
   const Values inputs = stored_inputs(op);
   std::vector<Graph> branches;
   for (const std::uint32_t index : callees("IF", op.table)) {
-    GraphBuilder inner;
+    GraphBuilder inner(op.builder.limits());
     Values arguments;
     for (std::size_t i = 1; i < inputs.size(); ++i) {
       arguments.push_back(parameter(inner, i, op.builder.info(inputs[i]), op.builder.data(inputs[i])));
@@ -120,7 +120,7 @@ inline void lower_while(Operation& op) {
   }
   std::vector<Graph> subgraphs(1);
   for (bool settled = false; !settled && op.builder.status();) {
-    GraphBuilder inner;
+    GraphBuilder inner(op.builder.limits());
     inner.input("trip", {DType::Int64});
     inner.input("condition", {DType::Bool});
     Values carried(inputs.size());
@@ -185,7 +185,7 @@ inline void lower_call_once(Operation& op) {
     const TensorInfo info = builder.info(variable.value);
     if (const Tensor initial = builder.data(variable.value)) {
       variable.value = variable.state = builder.state(initial);
-    } else if (op.require(info.shape.is_static() && info.bytes() <= import.limits.arena_bytes,
+    } else if (op.require(info.shape.is_static() && info.bytes() <= import.limits.tensor_bytes,
                           "variable '{}' starts as {}, expected a static shape within the limit", name, info)) {
       const ValueId started = builder.state(Scope::filled({DType::Bool}, 0));
       builder.assign(started, builder.scalar(1, DType::Bool));

@@ -66,8 +66,8 @@ inline Result<std::vector<std::string>> unsupported_among(const Model& model, st
 inline Status lower_operator(Scope& scope, const FlatTable& table) {
   Import& import = scope.import;
   INLAY_TRY(import.model.check());
-  if (constexpr std::size_t most = 200'000; ++import.work > most) {
-    return over_limit("with its subgraphs in place, the model has more than {} operators", most);
+  if (++import.work > import.limits.nodes) {
+    return over_limit("with its subgraphs in place, the model exceeds the limit of {} nodes", import.limits.nodes);
   }
   INLAY_TRY_ASSIGN(const std::string_view name, import.model.operator_name(table));
   const Rule& rule = *find_rule(name);
@@ -162,7 +162,7 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
 }
 
 [[gnu::cold]] inline Result<Graph> import_graph(Model& model, const ImportOptions& options) {
-  GraphBuilder builder;
+  GraphBuilder builder(options.limits);
   Import import{model, options.limits,
                 [](Scope& scope) { return lower_operators(scope, operators_of(scope.subgraph)); }, &builder};
   Scope scope(import, builder, *model.subgraph(0));

@@ -31,6 +31,8 @@ struct Import {
   std::size_t depth = 0;
   /// Subgraphs are copied to where they are called, so a small file can ask for any amount of work.
   std::size_t work = 0;
+  /// Tensors may share one buffer and each expand it.
+  GraphSize declared{};
 };
 
 class Scope {
@@ -65,8 +67,7 @@ class Scope {
   [[gnu::noinline]] const Declaration& declared(std::int32_t index) {
     std::optional<Declaration>& declaration = slot(index).declaration;
     if (!declaration) {
-      Result<Declaration> read = tensor(index) ? read_declaration(import.model, tensor(index), import.limits)
-                                               : malformed("the subgraph has only {} tensors", tensors_.size());
+      Result<Declaration> read = read_within_limits(index);
       if (!read) {
         builder.fail(located(format("tensor '{}'", name(index)), read.error()).error());
       }
@@ -123,6 +124,14 @@ class Scope {
   FlatTable subgraph;
 
  private:
+  Result<Declaration> read_within_limits(std::int32_t index) {
+    INLAY_TRY(tensor(index) ? import.declared.check(import.limits)
+                            : malformed("the subgraph has only {} tensors", tensors_.size()));
+    INLAY_TRY_ASSIGN(Declaration read, read_declaration(import.model, tensor(index), import.limits));
+    import.declared.constant_bytes += read.data || read.variable ? read.info.bytes() : 0;
+    return read;
+  }
+
   FlatVector<FlatTable> tensors_;
   std::map<std::int32_t, Slot> slots_;
 };

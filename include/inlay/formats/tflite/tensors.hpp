@@ -126,9 +126,7 @@ inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   if (!info.shape.is_static()) {
     return malformed("a constant or variable cannot have the shape {}", info.shape);
   }
-  if (info.bytes() > limits.arena_bytes) {
-    return over_limit("{} is larger than the limit of {} bytes", info, limits.arena_bytes);
-  }
+  INLAY_TRY(check_bytes(info, limits.tensor_bytes));
   if (tensor.variable) {
     return tensor;
   }

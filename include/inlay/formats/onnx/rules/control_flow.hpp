@@ -27,7 +27,7 @@ inline Result<Terms> lower_body(Call& c, const proto::GraphProto& body, GraphBui
 }
 
 inline Result<Graph> closed_branch(Call& c, const proto::GraphProto& branch) {
-  Subgraph graph;
+  Subgraph graph(c.none());
   INLAY_TRY_ASSIGN(const Terms outputs, lower_body(c, branch, graph.builder, {}, graph.admit(c.captured)));
   return graph.finish(outputs);
 }
