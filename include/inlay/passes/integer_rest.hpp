@@ -150,7 +150,7 @@ namespace inlay::detail {
   const auto* clamp = r.made_by<Unary>(quantize.inputs[0]);
   const std::optional<IntegerOutput> output = stored_output(r, quantize, clamp != nullptr ? *clamp : Unary{});
   const Node* producer = r.producer(clamp != nullptr ? r.source(quantize.inputs[0]) : quantize.inputs[0]);
-  if (!output || producer == nullptr || !producer->subgraphs.empty()) {
+  if (!output || producer == nullptr || !producer->subgraphs.empty() || producer->outputs.size() > 1) {
     return false;
   }
   Node node = *producer;

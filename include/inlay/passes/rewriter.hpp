@@ -12,7 +12,7 @@
 
 namespace inlay::detail {
 
-/// Runs a graph that has no inputs.
+/// Runs a graph of one node, whose inputs are constants.
 class Evaluator {
  public:
   virtual Result<std::vector<Tensor>> evaluate(Graph graph) const = 0;
