@@ -56,7 +56,7 @@ TEST(IntegerDense, EveryTileEdge) {
   Random random(1);
   for (int i = 0; i < 200; ++i) {
     const std::int64_t depth = around_a_tile(random);
-    check_product(random, {i % 13 + 1, depth}, {around_a_tile(random), depth}, "dot widened",
+    check_product(random, {i % 13 + 1, depth}, {around_a_tile(random), depth}, "dot widened corrected winograd",
                   [](const IntegerProduct& product) { return IntegerDense{product}; });
   }
 }
@@ -66,12 +66,12 @@ TEST(IntegerConv, AgreesWithTheReferenceToTheBit) {
   for (int i = 0; i < 150; ++i) {
     const auto groups = pick<std::int64_t>(random, {1, 1, 2});
     check_conv(random, Sliding::draw(random), groups, pick<std::int64_t>(random, {2, 3, 4, 7, 16, 65}),
-               around_a_tile(random), "dot widened");
+               around_a_tile(random), "dot widened corrected winograd");
     check_conv(random, Sliding::draw(random), around_a_tile(random) + 1, 1, pick<std::int64_t>(random, {1, 1, 2}),
                "depthwise");
   }
   const Sliding large{{.padding = Padding::SameUpper}, {3, 3}, {1, 17, 17}};
-  check_conv(random, large, 1, 100, 120, "dot widened", 3);
+  check_conv(random, large, 1, 100, 120, "dot widened corrected winograd", 3);
   check_conv(random, large, 70, 1, 1, "depthwise", 3);
 }
 

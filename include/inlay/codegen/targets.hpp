@@ -32,12 +32,6 @@ struct StandInDot : ScalarDot {
   static constexpr DotTiles tiles = Dot;
 };
 
-struct StandInAvx2Dot : StandInDot<DotTiles{.rows = 6, .group = 2, .element_size = 2}> {
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    return channel % 8 / 4 * 16 + channel / 8 * 8 + channel % 4 * 2 + tap;
-  }
-};
-
 template <class V>
 struct StandIn {
   static constexpr const char* name = "stand-in";
@@ -45,11 +39,10 @@ struct StandIn {
   using Vectors = V;
 };
 
-using StandInNeonDot = StandInDot<DotTiles{.rows = 5, .group = 1, .element_size = 2}>;
+using StandInNeonDot = StandInDot<aarch64_word_tiles>;
 using StandInNeon = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot>>;
-using StandInNeonDotProduct = StandIn<
-    StandInVectors<aarch64_tiles, StandInNeonDot, StandInDot<DotTiles{.rows = 5, .group = 4, .element_size = 1}>>>;
-using StandInAvx2 = StandIn<StandInVectors<avx2_tiles, StandInAvx2Dot>>;
+using StandInNeonDotProduct = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot, StandInDot<sdot_tiles>>>;
+using StandInAvx2 = StandIn<StandInVectors<avx2_tiles, StandInDot<avx2_word_tiles>, StandInDot<avx2_byte_tiles>>>;
 
 /// Empty for a layer that allocates, since such a model is refused before it is planned.
 template <class L, class Backend>
@@ -109,8 +102,8 @@ inline constexpr std::array all_targets{
     make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler, and "),
     make_target<StandInNeonDotProduct, true>("neon-dot", "CpuNeon", neon_headers, buffer_alignment,
                                              "an AArch64 compiler with +dotprod and without +i8mm, and "),
-    make_target<StandInAvx2>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86_integers.hpp", buffer_alignment,
-                             "an x86 compiler with -mavx2 -mfma, and "),
+    make_target<StandInAvx2, true>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86_integers.hpp", buffer_alignment,
+                                   "an x86 compiler with -mavx2 -mfma, and "),
     make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, ""),
 };
 

@@ -5,8 +5,7 @@
 #include <cstring>
 #include <utility>
 
-#include "inlay/isa/neon.hpp"
-#include "inlay/isa/scalar_integers.hpp"
+#include "inlay/isa/neon_integer_taps.hpp"
 
 namespace inlay::detail {
 
@@ -31,6 +30,11 @@ struct NeonIntegers {
     return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
   }
 
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
+  }
+
   INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
 
   INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
@@ -41,6 +45,10 @@ struct NeonIntegers {
                      vdupq_n_s32(0x4b400000));
 #endif
   }
+
+#ifdef __aarch64__
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
+#endif
 
   INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
     const int8x16_t bytes = load_flipped(from, flip);
@@ -67,11 +75,6 @@ struct NeonIntegers {
     vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
     vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
   }
-
- private:
-  INLAY_FORCE_INLINE static int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-    return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
-  }
 };
 
 struct NeonSums {
@@ -84,8 +87,9 @@ struct NeonSums {
 
 struct NeonWideDot : NeonSums {
   using Element = std::int16_t;
-  /// ARMv7 has half the registers. Weights are packed one step at a time, but steps are taken four at a time.
-  static constexpr DotTiles tiles{.rows = NeonVectors::tiles.fma_by_lane ? 5 : 3, .group = 1, .element_size = 2};
+  using Taps = NeonWideTaps;
+  /// Weights are packed one step at a time, but steps are taken four at a time.
+  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -112,28 +116,6 @@ struct NeonWideDot : NeonSums {
     }
   }
 
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    return ScalarDot::pair_position(channel, tap);
-  }
-
-  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
-                                                 const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      const int16x8_t x = vld1q_s16((i < 2 ? a : b) + i % 2 * 8);
-      const int16x8_t w = vld1q_s16(weights + i * 8);
-      sums[i % 2 * 2] = vmlal_s16(sums[i % 2 * 2], vget_low_s16(x), vget_low_s16(w));
-      sums[i % 2 * 2 + 1] = vmlal_s16(sums[i % 2 * 2 + 1], vget_high_s16(x), vget_high_s16(w));
-    }
-  }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      store(to + 4 * i, sums[i]);
-    }
-  }
-
  private:
   template <int Lane, std::size_t Vectors, std::size_t Rows>
   INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
@@ -151,11 +133,12 @@ struct NeonWideDot : NeonSums {
   }
 };
 
-#if defined(__aarch64__) && defined(__ARM_FEATURE_MATMUL_INT8)
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
 /// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
 struct NeonNarrowDot : NeonSums {
   using Element = std::int8_t;
-  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1};
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -201,7 +184,8 @@ struct NeonNarrowDot : NeonSums {
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
 struct NeonNarrowDot : NeonSums {
   using Element = std::int8_t;
-  static constexpr DotTiles tiles{.rows = 5, .group = 4, .element_size = 1};
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles = sdot_tiles;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "inlay/isa/integer_tiles.hpp"
 #include "inlay/isa/scalar.hpp"
 
 namespace inlay::detail {
@@ -13,17 +14,8 @@ namespace inlay::detail {
 /// Integer kernels work on this many channels, or elements, at a time.
 inline constexpr std::size_t integer_block = 16;
 
-/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
-/// that.
-struct DotTiles {
-  std::size_t rows;
-  /// Consecutive steps of the depth that one column keeps together.
-  std::size_t group;
-  /// The size of an input or a weight.
-  std::size_t element_size;
-};
-
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/requantize.hpp.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
   using Int = std::int32_t;
@@ -109,20 +101,35 @@ struct ScalarDot {
       }
     }
   }
+};
 
-  /// For depthwise layers, which take two taps at a time: where a tap's weight for a channel is among a pair's 32.
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    return tap * integer_block + channel;
+/// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
+/// channel c is at [c * group + t]. Weights are laid out alike.
+struct ScalarTaps {
+  using Element = std::int16_t;
+  using Sums = std::array<std::int32_t, integer_block>;
+  static constexpr std::size_t group = 1;
+  /// The height of a tile.
+  static constexpr std::size_t pixels = 2;
+
+  static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset, std::uint8_t flip,
+                     Element* entry) {
+    ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
   }
 
-  /// `sums` is one block, in an order of the Dot's choosing, which store_block() undoes.
-  static void accumulate_pair(Sum* sums, const Element* a, const Element* b, const Element* weights) {
-    for (std::size_t i = 0; i < integer_block; ++i) {
-      sums[i] = ScalarIntegers::add(sums[i], a[i] * weights[i] + b[i] * weights[integer_block + i]);
+  static Sums zero() { return {}; }
+
+  template <std::size_t Pixels>
+  static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
+                         std::size_t offset, const Element* weights) {
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      for (std::size_t c = 0; c < integer_block; ++c) {
+        sums[p][c] = ScalarIntegers::add(sums[p][c], entries[p][offset + c] * weights[c]);
+      }
     }
   }
 
-  static void store_block(std::int32_t* to, const Sum* sums) { std::copy_n(sums, integer_block, to); }
+  static void store(std::int32_t* to, const Sums& sums) { std::copy(sums.begin(), sums.end(), to); }
 };
 
 /// What a backend's Vectors offer for integers. NarrowDot is on int8 where the processor has that, and else WideDot.

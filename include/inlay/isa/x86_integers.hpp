@@ -1,167 +1,16 @@
-// The integer interface of scalar_integers.hpp on x86. Products are taken on int16 with pmaddwd, which is exact;
-// the byte form, pmaddubsw, saturates.
+// The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
 #pragma once
 
-#include <cstring>
-
-#include "inlay/isa/scalar_integers.hpp"
-#include "inlay/isa/x86.hpp"
+#include "inlay/isa/sse_integers.hpp"
 
 namespace inlay::detail {
-
-#ifdef __SSE2__
-INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
-}
-
-INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
-}
-
-/// `Ops` has the instructions, at one vector width.
-template <class Ops>
-struct PairwiseDot {
-  using Element = std::int16_t;
-  using Sum = typename Ops::Int;
-  static constexpr std::size_t lanes = Sum::size;
-  static constexpr DotTiles tiles{.rows = Ops::rows, .group = 2, .element_size = 2};
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    for (std::size_t k = 0; k < depth; k += 2, weights += 2 * Vectors * lanes) {
-      std::array<Sum, Vectors> loaded;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v] = Ops::load_pairs(weights + 2 * v * lanes);
-      }
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        std::int32_t pair = 0;
-        std::memcpy(&pair, rows[row] + k, sizeof(pair));
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          Ops::add_products(sums[row * Vectors + v], Sum(pair), loaded[v]);
-        }
-      }
-    }
-  }
-
-  /// Interleaving works within 128 bits: of each eight channels, four go to one vector and four to the next.
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    const std::size_t within = channel % (2 * lanes);
-    return 2 * (channel - within) + within % 8 / 4 * 2 * lanes + within / 8 * 8 + within % 4 * 2 + tap;
-  }
-
-  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
-                                                 const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < integer_block; i += 2 * lanes) {
-      const Sum first = Ops::load_pairs(a + i);
-      const Sum second = Ops::load_pairs(b + i);
-      Ops::add_products(sums[i / lanes], Ops::interleave_low(first, second), Ops::load_pairs(weights + 2 * i));
-      Ops::add_products(sums[i / lanes + 1], Ops::interleave_high(first, second),
-                        Ops::load_pairs(weights + 2 * i + 2 * lanes));
-    }
-  }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) { Ops::store_block(to, sums); }
-};
-
-struct SseIntegers {
-  using Vectors = SseVectors;
-  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
-  static constexpr std::size_t lanes = 4;
-  static constexpr std::size_t rows = 3;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
-
-  // SSE2 has no signed 32-bit multiply and no per-lane shift.
-  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
-  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
-  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
-    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
-  }
-
-  template <auto Function, class... Arguments>
-  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
-    const auto lane = [&](std::size_t i) {
-      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
-    };
-    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const __m128i bytes = load_flipped(from, flip);
-    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
-    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
-    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
-            interleave_high(high, high) >> 24};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
-      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
-    };
-    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    const __m128i bytes = load_flipped(from, flip);
-    const auto store_words = [&](std::int16_t* place, __m128i doubled) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
-                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
-    };
-    store_words(to, _mm_unpacklo_epi8(bytes, bytes));
-    store_words(to + 8, _mm_unpackhi_epi8(bytes, bytes));
-  }
-
-  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
-    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-  }
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
-    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
-    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
-    asm("" : "+x"(sum.data));
-  }
-  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
-  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      sums[i].store_unaligned(to + 4 * i);
-    }
-  }
-};
-
-template <>
-struct IntegerIsa<SseVectors> {
-  using Integers = SseIntegers;
-  using WideDot = PairwiseDot<SseIntegers>;
-  using NarrowDot = WideDot;
-};
-#endif
 
 #if defined(__AVX2__) && defined(__FMA__)
 struct Avx2Integers {
   using Vectors = Avx2Vectors;
   using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
   static constexpr std::size_t lanes = 8;
-  static constexpr std::size_t rows = 6;
+  static constexpr std::size_t rows = avx2_word_tiles.rows;
   using Block = std::array<Int, 2>;
 
   INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
@@ -182,8 +31,25 @@ struct Avx2Integers {
     return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
   }
 
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    const auto product = [](__m256i a, __m256i b, __m256i bits) {
+      const __m256i half = _mm256_set1_epi64x(1 << 30);
+      const __m256i nudge = _mm256_or_si256(_mm256_sllv_epi64(half, bits), Twice ? half : _mm256_setzero_si256());
+      return _mm256_add_epi64(_mm256_mul_epi32(a, b), nudge);
+    };
+    const __m256i even = product(x, mantissa, _mm256_blend_epi32(right, Int(0), 0xaa));
+    const __m256i odd =
+        product(_mm256_shuffle_epi32(x, 0xf5), _mm256_srli_epi64(mantissa, 32), _mm256_srli_epi64(right, 32));
+    return _mm256_srav_epi32(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa), right - 1);
+  }
+
   INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
   INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
+  /// The conversion gives the lowest integer for whatever is out of range.
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) {
+    return round(_mm256_min_ps(x, _mm256_set1_ps(0x1p30F)));
+  }
 
   INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
     const __m128i bytes = load_flipped(from, flip);
@@ -198,10 +64,26 @@ struct Avx2Integers {
     store_flipped(to, clamped, n.flip);
   }
 
+  INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
+                                                const Block& b, const ScalarIntegers::Narrowing& n) {
+    const auto words = [&](const Block& block) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    };
+    __m256i bytes = _mm256_packs_epi16(words(a), words(b));
+    bytes = _mm256_min_epi8(_mm256_max_epi8(bytes, _mm256_set1_epi8(n.low)), _mm256_set1_epi8(n.high));
+    bytes = _mm256_xor_si256(bytes, _mm256_set1_epi8(static_cast<char>(n.flip)));
+    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
+                         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+
   INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
                                        std::int16_t* to) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_flipped(from, flip)),
-                                                                         _mm256_set1_epi16(zero_point)));
+    store_words(to, load_flipped(from, flip), zero_point);
+  }
+
+  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm256_sub_epi16(_mm256_cvtepi8_epi16(bytes), _mm256_set1_epi16(zero_point)));
   }
 
   INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
@@ -216,12 +98,57 @@ struct Avx2Integers {
     sum = total;
   }
 
-  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm256_unpacklo_epi16(a, b); }
-  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm256_unpackhi_epi16(a, b); }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    __m256i total = _mm256_add_epi32(sum, _mm256_madd_epi16(a, load_pairs(b)));
+    asm("" : "+x"(total));
+    sum = total;
+  }
+};
 
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
-    store(to, _mm256_permute2x128_si256(sums[0], sums[1], 0x20));
-    store(to + lanes, _mm256_permute2x128_si256(sums[0], sums[1], 0x31));
+/// pmaddubsw takes a quarter fewer instructions than pmaddwd, half the loads, and weights of half the size. Its sums of
+/// two products saturate, which micro/integer_corrections.hpp rules out.
+struct Avx2ByteDot {
+  using Element = std::int8_t;
+  using Integers = Avx2Integers;
+  using Sum = Integers::Int;
+  static constexpr std::size_t lanes = 8;
+  static constexpr DotTiles tiles = avx2_byte_tiles;
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Sum load(const Element* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<Avx2ByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  /// The tile leaves no register for the ones.
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    alignas(32) static constexpr std::array<std::int16_t, 16> ones{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(total), "=&x"(product)
+        : "x"(inputs.data), "x"(weights.data), "m"(ones));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Sum, lanes>& rows) {
+    std::array<Avx2Vectors::Float, lanes> bits;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      bits[i] = _mm256_castsi256_ps(rows[i]);
+    }
+    Avx2Vectors::transpose(bits);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      rows[i] = _mm256_castps_si256(bits[i]);
+    }
   }
 };
 
@@ -229,7 +156,7 @@ template <>
 struct IntegerIsa<Avx2Vectors> {
   using Integers = Avx2Integers;
   using WideDot = PairwiseDot<Avx2Integers>;
-  using NarrowDot = WideDot;
+  using NarrowDot = Avx2ByteDot;
 };
 #endif
 

@@ -1,8 +1,7 @@
 // The IntegerBinary kernel.
 #pragma once
 
-#include "inlay/isa/neon_integers.hpp"
-#include "inlay/isa/x86_integers.hpp"
+#include "inlay/isa/integers.hpp"
 #include "inlay/kernels/broadcast.hpp"
 #include "inlay/kernels/integer_problem.hpp"
 

@@ -70,6 +70,11 @@ struct IntegerProblem {
   }
 };
 
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
 /// One sum to its distance from the output's zero point.
 [[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
                                                   FixedFactor factor) {
@@ -82,14 +87,12 @@ struct IntegerProblem {
   if (!wide) {
     return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
   }
-  // TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
   constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
-  const std::int64_t mantissa = std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
   const int bits = std::max<int>(15 - factor.shift, 1);
-  return (std::clamp(sum, -most, most) * mantissa + (std::int64_t{1} << (bits - 1))) >> bits;
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
-/// The definition, for CpuRef and for int16. Its scratch holds one pixel's window.
+/// The definition, for CpuRef and for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;

@@ -3,8 +3,7 @@
 
 #include <cmath>
 
-#include "inlay/isa/neon_integers.hpp"
-#include "inlay/isa/x86_integers.hpp"
+#include "inlay/isa/integers.hpp"
 #include "inlay/kernels/integer_problem.hpp"
 #include "inlay/layers/quantize.hpp"
 

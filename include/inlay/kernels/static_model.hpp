@@ -142,11 +142,9 @@ constexpr std::uint32_t tile_signature() {
   constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
   std::uint32_t hash = generated_format_version;
   for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
-                                   Wide::tiles.group, dot.rows, dot.group, dot.element_size}) {
+                                   Wide::tiles.group, Wide::tiles.tap_group, dot.rows, dot.group, dot.element_size,
+                                   dot.tap_group, std::size_t{dot.unsigned_input}, std::size_t{dot.saturates}}) {
     hash = hash * 31 + static_cast<std::uint32_t>(number);
-  }
-  for (std::size_t i = 0; i < 2 * integer_block; ++i) {
-    hash = hash * 31 + static_cast<std::uint32_t>(Wide::pair_position(i / 2, i % 2));
   }
   return hash;
 }

@@ -23,8 +23,8 @@ struct IntegerRows {
 };
 
 /// A panel is as wide as a block, or half that if that is enough.
-constexpr std::size_t integer_panel_width(std::size_t columns) {
-  return columns > integer_block / 2 ? integer_block : integer_block / 2;
+constexpr std::size_t integer_panel_width(std::size_t columns, const DotTiles& tiles) {
+  return columns > integer_block / 2 || !tiles.halves ? integer_block : integer_block / 2;
 }
 
 template <class Dot>
@@ -32,19 +32,23 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  /// Writes whole tiles, so `sums` needs room for a tile's rows more than there are.
   [[gnu::noinline]] static void multiply(const IntegerRows<Element>& a, const Element* panel, std::size_t width,
                                          std::int32_t* sums) {
-    const std::size_t tile_count = divide_up(a.rows, max_rows);
-    const std::size_t short_height = a.rows / tile_count;
-    const std::size_t tall_count = a.rows % tile_count;
-    for (std::size_t i = 0, row = 0; i < tile_count; ++i) {
-      const std::size_t rows = short_height + (i < tall_count ? 1 : 0);
-      (width < integer_block ? run_tile<max_rows, vectors / 2>
-       : rows == 1           ? run_tile<1, vectors>
-       : rows < max_rows     ? run_tile<max_rows - 1, vectors>
-                             : run_tile<max_rows, vectors>)(a, row, rows, panel, sums + row * integer_block);
-      row += rows;
+    if constexpr (Dot::tiles.halves) {
+      if (width < integer_block) {
+        const std::size_t tall_rows = a.rows / max_rows * max_rows;
+        run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
+        run_tiles<1, vectors / 2>(a, tall_rows, a.rows, panel, sums);
+        return;
+      }
+    }
+    // A few tiles are one row shorter where that makes them fit, and else single rows finish.
+    const std::size_t missing = round_up(a.rows, max_rows) - a.rows;
+    const bool fits = missing * (max_rows - 1) <= a.rows;
+    const std::size_t tall_rows = fits ? a.rows - missing * (max_rows - 1) : a.rows / max_rows * max_rows;
+    run_tiles<max_rows, vectors>(a, 0, tall_rows, panel, sums);
+    if (tall_rows != a.rows) {
+      (fits ? run_tiles<max_rows - 1, vectors> : run_tiles<1, vectors>)(a, tall_rows, a.rows, panel, sums);
     }
   }
 
@@ -53,59 +57,30 @@ class IntegerGemm {
   static constexpr std::size_t vectors = integer_block / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
-  static void run_tile(const IntegerRows<Element>& a, std::size_t first, std::size_t count, const Element* weights,
-                       std::int32_t* output) {
-    std::array<typename Dot::Sum, Rows * Vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      sums[i] = Dot::zero();
-    }
-    const Element* const* inputs = a.inputs + first;
-    for (std::size_t segment = 0; segment < a.segments; ++segment, inputs += a.segment_stride) {
-      std::array<const Element*, Rows> rows;
+  [[gnu::noinline]] static void run_tiles(const IntegerRows<Element>& a, std::size_t first, std::size_t last,
+                                          const Element* panel, std::int32_t* output) {
+    for (; first < last; first += Rows) {
+      std::array<typename Dot::Sum, Rows * Vectors> sums;
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        rows[row] = inputs[row < count ? row : 0] + a.input_offset;
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums[i] = Dot::zero();
       }
-      Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      Dot::store(output + i / Vectors * integer_block + i % Vectors * Dot::lanes, sums[i]);
+      const Element* const* inputs = a.inputs + first;
+      const Element* weights = panel;
+      for (std::size_t left = a.segments; left > 0; --left, inputs += a.segment_stride) {
+        std::array<const Element*, Rows> rows;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          rows[row] = inputs[row] + a.input_offset;
+        }
+        Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
+      }
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        Dot::store(output + (first + i / Vectors) * integer_block + i % Vectors * Dot::lanes, sums[i]);
+      }
     }
   }
 };
-
-inline constexpr std::size_t integer_depthwise_pixels = 4;
-
-/// One block of channels along one line. Tap t of pixel p reads inputs[taps[t] + p * stride] + channel; an odd last tap
-/// is paired with any other, against zero weights. Writes whole tiles of pixels.
-template <class Dot>
-[[gnu::noinline]] void integer_depthwise(const std::int16_t* const* inputs, const std::uint32_t* taps,
-                                         std::size_t pairs, std::size_t stride, std::size_t pixels, std::size_t channel,
-                                         const std::int16_t* weights, std::int32_t* output) {
-  constexpr std::size_t tile = integer_depthwise_pixels;
-  constexpr std::size_t vectors = integer_block / Dot::lanes;
-  for (std::size_t pixel = 0; pixel < pixels; pixel += tile, inputs += tile * stride, output += tile * integer_block) {
-    std::array<typename Dot::Sum, tile * vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < tile * vectors; ++i) {
-      sums[i] = Dot::zero();
-    }
-    for (std::size_t pair = 0; pair < pairs; ++pair) {
-      const std::int16_t* const* a = inputs + taps[2 * pair];
-      const std::int16_t* const* b = inputs + taps[2 * pair + 1];
-      INLAY_UNROLL
-      for (std::size_t p = 0; p < tile; ++p) {
-        Dot::accumulate_pair(&sums[p * vectors], a[p * stride] + channel, b[p * stride] + channel,
-                             weights + pair * 2 * integer_block);
-      }
-    }
-    INLAY_UNROLL
-    for (std::size_t p = 0; p < tile; ++p) {
-      Dot::store_block(output + p * integer_block, &sums[p * vectors]);
-    }
-  }
-}
 
 }  // namespace inlay::detail

@@ -1,0 +1,207 @@
+// The paths of IntegerConv that are exact only because packing proves a bound, at and beyond those bounds.
+#include <algorithm>
+
+#include "inlay/layers/integer.hpp"
+#include "kernels/agreement.hpp"
+
+namespace inlay::test::integer_paths {
+
+using namespace agreement;
+
+/// A convolution whose output is its sums, so that no error hides in rounding.
+struct Trial {
+  Window window{};
+  Tensor input;
+  Tensor weights;
+  std::int64_t zero_point = 0;
+  std::int64_t weight_zero_point = 0;
+  IntegerOutput output{DType::Int32};
+  Tensor bias{};
+  float scale = 1;
+
+  /// Every backend must agree with CpuRef. Those that are named, or all if none is, must take `path`.
+  void expect(const std::string& path, const std::string& named = "", std::size_t threads = 1) const {
+    const std::int64_t groups = input.shape().back() / weights.shape().back();
+    const IntegerConv layer{window, groups, {{1, zero_point}, weight_zero_point, output}};
+    SCOPED_TRACE(to_string(Op(layer)) + to_string(input.info()) + to_string(weights.info()));
+    const Graph graph = make_graph({input}, [&](GraphBuilder& b, const std::vector<ValueId>& in) {
+      return std::vector{
+          b.add(layer, {in[0], b.constant(weights), bias ? b.constant(bias) : no_value, b.scalar(scale)})};
+    });
+    const Tensor want = run(graph, {input}, {.optimize = false}).value().outputs[0];
+    for (const std::string& backend : std::span(backends()).subspan(1)) {
+      const Outcome got = run(graph, {input}, {.backend = backend, .optimize = false, .threads = threads}).value();
+      EXPECT_TRUE(near(got.outputs[0], want)) << backend;
+      if (named.empty() || named.find(backend) != std::string::npos) {
+        EXPECT_EQ(got.kernels[0], "IntegerConv:" + path) << backend;
+      }
+    }
+  }
+};
+
+template <class Element>
+Tensor generated(DType type, const Shape& shape, Element element) {
+  std::vector<double> values(shape.count());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<double>(element(i));
+  }
+  return tensor_of(type, shape, values);
+}
+
+/// Mostly the ends of the type's range.
+Tensor extremes(Random& random, DType type, const Shape& shape) {
+  const std::int64_t low = detail::lowest_stored(type);
+  const std::int64_t high = detail::highest_stored(type);
+  return generated(type, shape,
+                   [&](std::size_t) { return pick(random, {low, high, high, random_int(random, low, high)}); });
+}
+
+/// Small weights, with some pairs at and just beyond what two products can take.
+Tensor spiky_weights(Random& random, const Shape& shape) {
+  std::pair<std::int64_t, std::int64_t> pair;
+  return generated(DType::Int8, shape, [&](std::size_t i) {
+    if (i % 2 == 0) {
+      pair = {random_int(random, -60, 60), random_int(random, -60, 60)};
+      if (i == 0 || random() % 24 == 0) {
+        pair = i == 0 ? decltype(pair){127, 127}
+                      : pick<decltype(pair)>(
+                            random, {{127, 127}, {-128, -128}, {127, 1}, {2, 127}, {-128, 0}, {-1, -128}, {127, -128}});
+      }
+    }
+    return i % 2 == 0 ? pair.first : pair.second;
+  });
+}
+
+TEST(IntegerPaths, CorrectionsUndoEverySaturation) {
+  Random random(1);
+  for (const std::int64_t rows : {1, 5, 6, 7, 8, 9, 31, 32, 33, 95, 97, 200}) {
+    for (const std::int64_t columns : {7, 16, 17, 24}) {
+      const DType type = pick(random, {DType::Int8, DType::UInt8});
+      const std::int64_t depth = 128 + random_int(random, -3, 3);
+      Trial{{},
+            extremes(random, type, {1, rows, depth}),
+            spiky_weights(random, {columns, 1, depth}),
+            random_int(random, 0, 127)}
+          .expect("corrected", "avx2", rows == 200 ? 3 : 1);
+    }
+  }
+  for (const std::int64_t channels : {22, 64, 130}) {
+    Trial{{.strides = {2, 2}, .padding = Padding::SameUpper},
+          extremes(random, DType::UInt8, {2, 9, 11, channels}),
+          spiky_weights(random, {34, 3, 3, channels == 130 ? 65 : channels}),
+          9}
+        .expect("corrected", "avx2", 2);
+  }
+}
+
+TEST(IntegerPaths, BytesAreChosenByHowManyWeightsWouldSaturate) {
+  const Tensor input = generated(DType::UInt8, {1, 7, 64}, [](std::size_t) { return 255; });
+  for (const auto& [weight, path] : {std::pair(64, "dot"), {-64, "dot"}, {65, "widened"}, {-65, "widened"}}) {
+    Trial{{}, input, generated(DType::Int8, {16, 1, 64}, [weight](std::size_t) { return weight; })}.expect(path,
+                                                                                                           "avx2");
+  }
+}
+
+constexpr const char* winograd_backends = "sse avx2 neon";
+
+TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
+  Random random(2);
+  for (int i = 0; i < 24; ++i) {
+    const std::int64_t channels = pick<std::int64_t>(random, {16, 32}) + random_int(random, -1, 1);
+    const auto pads = [&] { return Dims{random_int(random, 0, 2), random_int(random, 0, 2)}; };
+    // A zero point for the weights rules out dot products of bytes.
+    Trial trial{
+        {.pads_begin = pads(), .pads_end = pads()},
+        extremes(random, pick(random, {DType::Int8, DType::UInt8}), {1 + i % 2, 16 + i % 4, 15 + i % 5, channels}),
+        extremes(random, DType::Int8, {pick<std::int64_t>(random, {15, 16, 17, 24}), 3, 3, channels}),
+        pick<std::int64_t>(random, {0, 127}),
+        3};
+    trial.scale = 0x1p-12F;
+    trial.output = i % 3 == 0 ? IntegerOutput{DType::UInt8, {1, 100}} : trial.output;
+    trial.expect("winograd", winograd_backends, 1 + i % 3);
+  }
+}
+
+TEST(IntegerPaths, WinogradIsRefusedBeyondItsBounds) {
+  const auto trial = [](std::int64_t channels, int weight) {
+    // All inputs at one end in the upper half, and in the lower the pattern that the transform magnifies most.
+    const auto input = [=](std::size_t i) {
+      const std::size_t pixel = i / static_cast<std::size_t>(channels);
+      return pixel < 96 || (pixel / 16 % 4 + 1) / 2 % 2 == (pixel % 4 + 1) / 2 % 2 ? 255 : 0;
+    };
+    const std::int64_t zero_point = weight > 0 ? -101 : 100;
+    return Trial{{.padding = Padding::SameUpper},
+                 generated(DType::UInt8, {1, 12, 16, channels}, input),
+                 generated(DType::Int8, {16, 3, 3, channels}, [=](std::size_t) { return weight + zero_point; }),
+                 0,
+                 zero_point};
+  };
+  // 9 * 64 * 227 * 255 is just below 2^25.
+  for (const int sign : {1, -1}) {
+    trial(64, sign * 227).expect("winograd", winograd_backends);
+    trial(65, sign * 227).expect("widened");
+    trial(32, sign * 228).expect("widened");
+  }
+}
+
+TEST(IntegerPaths, Int16TakesVectorsWhileItsSumsFit32Bits) {
+  Random random(3);
+  for (int i = 0; i < 60; ++i) {
+    const Sliding s = Sliding::draw(random);
+    const std::int64_t channels = random_int(random, 2, 18);
+    const bool depthwise = i % 2 == 0;
+    const std::int64_t columns = depthwise ? channels * random_int(random, 1, 2) : around_a_tile(random);
+    const Trial trial{s.window,
+                      extremes(random, DType::Int16, s.with_channels(channels)),
+                      extremes(random, DType::Int8, s.weights(columns, depthwise ? 1 : channels)),
+                      0,
+                      0,
+                      {DType::Int16,
+                       {1, pick<std::int64_t>(random, {0, 77})},
+                       pick<std::int64_t>(random, {-32768, 0}),
+                       30000,
+                       pick(random, {Rounding::NearestEven, Rounding::FixedDouble, Rounding::FixedSingle})},
+                      random_tensor(random, {columns}, DType::Int64, -1e6, 1e6),
+                      pick(random, {0x1p-9F, 0.00071F, 0.7F, 3.0F})};
+    trial.expect(depthwise ? "depthwise" : "widened");
+  }
+  const auto lowest = [](DType type, std::int64_t depth) {
+    return generated(type, {1, 1, depth}, [=](std::size_t) { return detail::lowest_stored(type); });
+  };
+  const IntegerOutput output{.type = DType::Int16, .rounding = Rounding::FixedDouble};
+  Trial{{}, lowest(DType::Int16, 511), lowest(DType::Int8, 511), 0, 0, output, {}, 1e-5F}.expect("widened");
+  Trial{{}, lowest(DType::Int16, 512), lowest(DType::Int8, 512), 0, 0, output, {}, 1e-5F}.expect("plain");
+  Trial{{}, lowest(DType::Int16, 9), lowest(DType::Int8, 9), 0, 0, output, ints({-(1LL << 32)}), 1e-6F}.expect("plain");
+}
+
+TEST(IntegerPaths, EachScalingTakesTheLargestSums) {
+  Random random(4);
+  const Tensor input = extremes(random, DType::Int8, {1, 33, 1});
+  const Tensor weights = generated(DType::Int8, {48, 1, 1}, [](std::size_t i) { return i % 3; });
+  for (const Rounding rounding : {Rounding::NearestEven, Rounding::FixedDouble, Rounding::FixedSingle}) {
+    for (const float scale : {0.0F, 0x1p-33F, 0x1p-32F, 0x1.8p-25F, 0x1p-3F, 0.499F, 0.5F, 200.0F}) {
+      const Tensor bias = generated(DType::Int32, {48}, [&](std::size_t) {
+        return pick<std::int64_t>(random, {-(1LL << 31) + 256, (1LL << 31) - 256, 0, 1 << 24});
+      });
+      for (const std::int64_t low : {-128, -5}) {
+        Trial{{}, input, weights, 0, 0, {DType::Int8, {1, -5}, low, 127, rounding}, bias, scale}.expect("", "none");
+      }
+    }
+  }
+}
+
+TEST(IntegerPaths, DepthwiseBandsMeet) {
+  Random random(5);
+  for (const std::int64_t kernel : {3, 5, 7}) {
+    for (const auto& [stride, dilation] : {std::pair(1, 1), {2, 1}, {3, 1}, {1, 3}, {3, 2}}) {
+      const std::int64_t channels = pick<std::int64_t>(random, {8, 16, 65});
+      Trial{{.strides = {stride, stride}, .dilations = {dilation, dilation}, .padding = Padding::SameUpper},
+            extremes(random, DType::UInt8, {1, 37, channels == 65 ? 11 : 41, channels}),
+            extremes(random, DType::Int8, {channels, kernel, kernel, 1}),
+            200}
+          .expect("depthwise", "", 2);
+    }
+  }
+}
+
+}  // namespace inlay::test::integer_paths
