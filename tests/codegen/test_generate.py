@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 sys.path.append(str(ROOT / "tests/formats/tflite"))
 from tflite_models import Model, Subgraph, options
 
-AWKWARD = 'a "b" */ ??/ \\\n#error é\\'
+AWKWARD = 'a "b" */ ??/ ../ \\\n#error é\\'
 
 
 class OnnxModel:

@@ -1,8 +1,11 @@
 // Replaces operator new for this whole test program, to count its calls.
 #include <atomic>
 #include <cstdlib>
+#include <sstream>
 
+#include "inlay/formats/native.hpp"
 #include "inlay/layers/concat.hpp"
+#include "inlay/layers/control_flow.hpp"
 #include "inlay/layers/conv.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/normalize.hpp"
@@ -82,21 +85,58 @@ TEST(Allocation, RunMakesNone) {
   }
 }
 
-TEST(Allocation, EachFailureIsAnErrorOrHarmlessAndLeaksNothing) {
-  std::size_t refusals = 0;
-  for (std::size_t failing = 0, calls = 1; failing < calls; ++failing) {
-    Ledger ledger{.failing = failing};
-    {
-      Result<Context> net =
-          tools::create_context(backends().back(), classifier(),
-                                {.input_shapes = {{"image", {1, 3, 24, 24}}}, .allocator = ledger.allocator()});
-      EXPECT_TRUE(net ? succeeds(net->run()) : fails_with(net, {"out of memory"}));
-      refusals += net ? 0 : 1;
+/// A loop that stacks its trips, around a state: what allocates while it runs.
+Graph counter() {
+  GraphBuilder body;
+  const ValueId trip = body.input("trip", {DType::Int64, {}});
+  body.output("go_on", body.input("go_on", {DType::Bool, {}}));
+  body.output("doubled", body.add(Concat{}, std::vector(2, body.input("carried", {DType::Float32, {dynamic}}))));
+  body.output("trips", trip);
+  GraphBuilder b;
+  const std::vector inputs{b.ints({4}), b.scalar(1, DType::Bool), b.state(floats({2}, {1, 2}))};
+  const std::vector<ValueId> results = b.add_multi(Loop{1}, inputs, 2, {body.build().value()});
+  b.output("doubled", results[0]);
+  b.output("trips", results[1]);
+  return b.build().value();
+}
+
+/// Reads a file, optimises, packs, plans, and runs two contexts. Returns the bytes of the first output.
+Result<std::string> whole_life(const std::string& file, const Allocator& allocator) {
+  std::istringstream stream(file);
+  INLAY_TRY_ASSIGN(Graph graph, detail::read_inlay(stream, tools::layer_types(), allocator));
+  INLAY_TRY_ASSIGN(Context first, tools::create_context(backends().back(), std::move(graph), {.allocator = allocator}));
+  INLAY_TRY_ASSIGN(Context second, first.make_context());
+  Random random(1);
+  for (Context* net : {&first, &second}) {
+    for (const std::int64_t batch : {1, 2}) {
+      INLAY_TRY(net->inputs().empty() ? Status() : net->set_input(0, random_tensor(random, {batch, 3, 24, 24})));
+      if (Status status = net->run(); !status) {
+        EXPECT_TRUE(succeeds(net->run())) << "the context is no longer usable";
+        return status.error();
+      }
     }
-    EXPECT_EQ(ledger.live, 0U);
-    calls = std::max(calls, ledger.calls + (ledger.calls > failing ? 1 : 0));
   }
-  EXPECT_GT(refusals, 3U);
+  return std::string(detail::as_text(second.output_tensor(0).value().bytes()));
+}
+
+/// Folding that fails is left for later, so a few failures do no harm.
+TEST(Allocation, EachFailureIsAnErrorOrHarmlessAndLeaksNothing) {
+  for (const Graph& graph : {classifier(), counter()}) {
+    std::ostringstream file;
+    detail::write_inlay(graph, file).value();
+    Ledger all;
+    const std::string expected = whole_life(file.str(), all.allocator()).value();
+    std::size_t refusals = 0;
+    for (std::size_t failing = 0; failing < all.calls; ++failing) {
+      Ledger ledger{.failing = failing};
+      const Result<std::string> result = whole_life(file.str(), ledger.allocator());
+      EXPECT_TRUE(result ? testing::AssertionResult(*result == expected) : fails_with(result, {"out of memory"}));
+      EXPECT_EQ(ledger.live, 0U);
+      refusals += result ? 0 : 1;
+    }
+    EXPECT_GT(refusals, all.calls * 3 / 4);
+    RecordProperty(detail::format("refused_of_{}", all.calls), static_cast<int>(refusals));
+  }
 }
 
 TEST(Allocation, AnArenaOverTheLimitIsRefused) {

@@ -1,4 +1,5 @@
 #include "formats/armnn/sketch.hpp"
+#include "support/damage.hpp"
 
 namespace inlay::test::armnn_read {
 
@@ -81,13 +82,7 @@ TEST(ArmnnRead, SurvivesDamage) {
   for (std::size_t size = 16; size + 8 < whole.size(); size += 7) {
     EXPECT_TRUE(fails_with(load_armnn(std::vector(whole.data(), whole.data() + size)), {"truncated"})) << size;
   }
-  int refused = 0;
-  for (std::size_t position = 0; position < whole.size(); ++position) {
-    std::vector<std::byte> bytes = whole;
-    bytes[position] ^= static_cast<std::byte>(random_int(random, 1, 255));
-    refused += load_armnn(bytes) ? 0 : 1;
-  }
-  EXPECT_GT(refused, whole.size() / 2);
+  expect_survives_damage(whole, [](auto bytes, const auto& options) { return load_armnn(bytes, options); });
 }
 
 TEST(ArmnnRead, ReadsBothDepthwiseLayouts) {

@@ -1,6 +1,7 @@
 // How Caffe files are read. The Python tests beside this one check each layer's arithmetic.
 #include "inlay/formats/caffe.hpp"
-#include "support/harness.hpp"
+#include "support/damage.hpp"
+#include "support/decimal_comma.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace inlay::test::caffe_loading {
@@ -91,13 +92,20 @@ TEST(CaffeLoading, NoCutOrEditedFileCrashes) {
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_FALSE(load_caffe(bytes_of(whole).first(size)).ok()) << size;
   }
-  Random random(1);
-  for (int trial = 0; trial < 300; ++trial) {
-    std::string bytes = whole;
-    bytes[random() % bytes.size()] = static_cast<char>(random());
-    Result<Graph> graph = load_caffe(bytes_of(bytes));
-    EXPECT_TRUE(graph ? detail::verify(*graph).ok() : !graph.error().message().empty());
-  }
+  expect_survives_damage(bytes_of(whole), [](auto bytes, const auto& options) { return load_caffe(bytes, options); });
+}
+
+TEST(CaffeLoading, TheLocaleChangesNoNumber) {
+  const DecimalComma locale;
+  ASSERT_TRUE(DecimalComma::in_force());
+  EXPECT_TRUE(gives(load_caffe_text(input + relu + "relu_param { negative_slope: 0.25 } }"), {-0.25, 2}));
+}
+
+TEST(CaffeLoading, ConstantsThatALayerMakesUpAreWithinTheLimits) {
+  const std::string net = R"(input: "x" input_dim: [1, 1, 40, 40]
+    layer { type: "Im2col" bottom: "x" top: "y" convolution_param { kernel_size: 30 } })";
+  EXPECT_TRUE(fails_with(load_caffe_text(net, {.limits = small_limits}), {"float32[900, 900]", "limit"}));
+  EXPECT_TRUE(fails_with(load_caffe(bytes_of(net), {.limits = {.file_bytes = 10}}), {"limit of 10 bytes"}));
 }
 
 TEST(CaffeLoading, LayersShareWeightsByParameterName) {

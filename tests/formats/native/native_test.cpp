@@ -5,7 +5,7 @@
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/control_flow.hpp"
 #include "inlay/layers/conv.hpp"
-#include "support/harness.hpp"
+#include "support/damage.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace inlay::test::native_format {
@@ -177,6 +177,12 @@ TEST(NativeFormat, RefusesEveryCutAndEveryChangedByte) {
     EXPECT_FALSE(read_inlay(bytes_of(changed), layers).ok()) << i;
   }
   EXPECT_TRUE(fails_with(read_inlay(folder.write("long", whole + " "), layers), {"long", "damaged"}));
+}
+
+TEST(NativeFormat, RefusesEveryDamagedCopy) {
+  const auto load = [](auto bytes, const auto& options) { return read_inlay(bytes, layers, {}, options.limits); };
+  EXPECT_EQ(try_damaged_copies(bytes_of(encode(sample())), load).refused, 600);
+  EXPECT_TRUE(fails_with(read_inlay(bytes_of(encode(sample())), layers, {}, {.file_bytes = 99}), {"limit of 99"}));
 }
 
 /// A checksum is no defence against a writer with a bug.

@@ -2,7 +2,8 @@
 #include <filesystem>
 
 #include "inlay/formats/onnx.hpp"
-#include "support/harness.hpp"
+#include "support/damage.hpp"
+#include "support/decimal_comma.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace inlay::test::onnx_loading {
@@ -60,6 +61,7 @@ TEST(OnnxLoading, EveryWayInTakesOptions) {
 TEST(OnnxLoading, TextAsEditorsSaveIt) {
   const std::string messy = replaced(replaced(model_text, "\n", " # a comment\r\n"), "  ", "\t");
   expect_output(parse_onnx_text("\xef\xbb\xbf# exported\r\n" + messy));
+  expect_output(parse_onnx_text(replaced(model_text, "\n", " # a comment\r")));
   expect_output(edited(R"(output: "y" })", R"(output: "y" metadata_props { key: "a" value: "b" } })"));
   EXPECT_TRUE(fails_with(edited("op_type: \"Relu", "op_type= \"Relu"), {"line 5"}));
   EXPECT_TRUE(fails_with(edited("float_data", "flaot_data"), {"line 6", "flaot_data"}));
@@ -75,15 +77,14 @@ TEST(OnnxLoading, EveryTruncationIsNamed) {
 }
 
 TEST(OnnxLoading, DamagedBytesGiveAResultOrAnError) {
-  const std::string binary = binary_of(model_text);
-  Random random(1);
-  int refused = 0;
-  for (int i = 0; i < 600; ++i) {
-    std::string damaged = binary;
-    damaged[random() % damaged.size()] = static_cast<char>(random() % 128);
-    refused += load_onnx(bytes_of(damaged)) ? 0 : 1;
-  }
-  EXPECT_GT(refused, 300);
+  expect_survives_damage(bytes_of(binary_of(model_text)),
+                         [](auto bytes, const auto& options) { return load_onnx(bytes, options); });
+}
+
+TEST(OnnxLoading, TheLocaleChangesNoNumber) {
+  const DecimalComma locale;
+  ASSERT_TRUE(DecimalComma::in_force());
+  expect_output(parse_onnx_text(model_text));
 }
 
 TEST(OnnxLoading, ExternalDataComesFromInsideTheFolderOnly) {

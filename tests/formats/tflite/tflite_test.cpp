@@ -3,7 +3,7 @@
 
 #include <flatbuffers/flatbuffer_builder.h>
 
-#include "support/harness.hpp"
+#include "support/damage.hpp"
 
 namespace inlay::test::tflite {
 
@@ -119,21 +119,12 @@ TEST(Tflite, AFileThatIsCutShortIsRefused) {
   }
 }
 
-TEST(Tflite, DamagedBytesAndMisusedOperatorsGiveAnErrorOrASoundGraph) {
-  const auto expect_sound = [](const Bytes& bytes) {
-    Result<Graph> graph = load_tflite(bytes, {.limits = {.arena_bytes = 1 << 20}});
-    EXPECT_TRUE(graph ? detail::verify(*graph).ok() : !graph.error().message().empty());
-  };
+TEST(Tflite, DamagedBytesAndMisusedOperatorsGiveAResultOrAnError) {
   for (std::int32_t code = 0; code < 210; ++code) {
-    expect_sound(accumulator(code));
+    const Status status = exercise(load_tflite(accumulator(code)), {});
+    EXPECT_TRUE(status.ok() || !status.error().message().empty());
   }
-  Random random(1);
-  const Bytes whole = accumulator();
-  for (std::size_t trial = 0; trial < 2 * whole.size(); ++trial) {
-    Bytes damaged = whole;
-    damaged[trial / 2] = static_cast<std::byte>(trial % 2 == 0 ? 255 : random());
-    expect_sound(damaged);
-  }
+  expect_survives_damage(accumulator(), [](auto bytes, const auto& options) { return load_tflite(bytes, options); });
 }
 
 }  // namespace inlay::test::tflite

@@ -12,6 +12,7 @@
 
 #include "inlay/core/result.hpp"
 #include "inlay/formats/caffe/schema.hpp"
+#include "inlay/formats/common/source_text.hpp"
 
 namespace inlay::detail::caffe {
 
@@ -67,11 +68,6 @@ class TextProblems : public protobuf::io::ErrorCollector {
 }
 
 inline Result<UnknownFields> parse_text(std::string_view source, protobuf::Message& net) {
-  std::string text(source.substr(source.starts_with("\xef\xbb\xbf") ? 3 : 0));
-  // Only a line feed ends a comment, so a lone carriage return would hide the lines after it.
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    text[i] = text[i] == '\r' && text[i + 1] != '\n' ? '\n' : text[i];
-  }
   TextProblems problems;
   protobuf::TextFormat::ParseInfoTree locations;
   protobuf::TextFormat::Parser parser;
@@ -79,7 +75,7 @@ inline Result<UnknownFields> parse_text(std::string_view source, protobuf::Messa
   parser.WriteLocationsTo(&locations);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(32);
-  if (!parser.ParseFromString(text, &net) || !problems.first_error.empty()) {
+  if (!parser.ParseFromString(plain_text(source), &net) || !problems.first_error.empty()) {
     return malformed("{}", problems.first_error);
   }
 

@@ -11,6 +11,7 @@
 
 #include "inlay/formats/common/input_file.hpp"
 #include "inlay/formats/common/recognize.hpp"
+#include "inlay/formats/common/source_text.hpp"
 #include "inlay/formats/onnx/tensors.hpp"
 
 namespace inlay::detail::onnx {
@@ -70,10 +71,8 @@ class TextErrors final : public google::protobuf::io::ErrorCollector {
   Status status;
 };
 
-[[gnu::cold]] inline Result<proto::ModelProto> parse_text(std::string_view text) {
-  if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; text.starts_with(byte_order_mark)) {
-    text.remove_prefix(byte_order_mark.size());
-  }
+[[gnu::cold]] inline Result<proto::ModelProto> parse_text(std::string_view source) {
+  const std::string text = plain_text(source);
   INLAY_TRY(expect_format(std::as_bytes(std::span(text)), FileFormat::OnnxText, "an ONNX model in text form"));
   INLAY_TRY(check_size(text.size()));
   TextErrors errors;
@@ -82,7 +81,7 @@ class TextErrors final : public google::protobuf::io::ErrorCollector {
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(google::protobuf::io::CodedInputStream::GetDefaultRecursionLimit());
   proto::ModelProto model;
-  const bool parsed = parser.ParseFromString(std::string(text), &model);
+  const bool parsed = parser.ParseFromString(text, &model);
   INLAY_TRY(errors.status);
   if (!parsed) {
     return malformed("the text is not an ONNX model");
