@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "inlay/backends/opencl/options.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::cli {
@@ -25,6 +26,7 @@ struct Arguments {
   /// A folder for `run`, and a file for `convert` and `generate`.
   std::string destination;
   std::string backend;
+  OpenClOptions opencl;
   std::string name;
   std::string target;
   bool extern_c = false;
@@ -38,6 +40,9 @@ struct Arguments {
 /// The names that --backend takes, with the default last.
 const std::vector<std::string>& backends();
 
+/// Where --backend opencl keeps its programs by default, or nothing.
+std::string default_cache_folder();
+
 /// The names that --target takes.
 std::vector<std::string> targets();
 
@@ -46,6 +51,7 @@ void bench(const Arguments& arguments);
 void convert(const Arguments& arguments);
 void generate(const Arguments& arguments);
 void inspect(const Arguments& arguments);
+void list_devices(const Arguments& arguments);
 void list_operators(const Arguments& arguments);
 
 }  // namespace inlay::cli

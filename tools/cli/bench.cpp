@@ -120,6 +120,7 @@ void bench(const Arguments& arguments) {
     if (arguments.profile) {
       report["profile"] = profile;
     }
+    report.update(session.placement());
     print_json(report);
   } else {
     print_line("backend {}, {} thread(s), {} runs", arguments.backend, arguments.threads, arguments.runs);

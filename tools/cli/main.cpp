@@ -81,6 +81,9 @@ class CommandLine {
     app_.add_subcommand("operators", "List the operators of each format, as Markdown")->callback([this] {
       action_ = list_operators;
     });
+    app_.add_subcommand("devices", "List the OpenCL devices")
+        ->callback([this] { action_ = list_devices; })
+        ->add_flag("--json", arguments_.json, "Print one JSON object");
     app_.require_subcommand(0, 1);
   }
 
@@ -135,12 +138,31 @@ class CommandLine {
         ->type_name("N")
         ->check(CLI::Range(1, 256).description(""))
         ->capture_default_str();
+    OpenClOptions& opencl = arguments_.opencl;
+    const std::string group = "With --backend opencl";
+    command->add_option("--device", opencl.device, "A number or part of a name from 'inlay devices'")
+        ->type_name("D")
+        ->group(group);
+    command->add_flag("--half", opencl.half_storage, "Store weights and inner tensors as float16")->group(group);
+    command->add_flag("--tune", opencl.tune, "Time work-group sizes, unless the cache holds them")->group(group);
+    command->add_option("--cache-dir", opencl.cache_folder, "Keep built programs here; '' for nowhere")
+        ->type_name("DIR")
+        ->capture_default_str()
+        ->group(group);
+    command->parse_complete_callback([this, command, group] {
+      for (const CLI::Option* option : command->get_options()) {
+        if (option->get_group() == group && option->count() > 0 && arguments_.backend != "opencl") {
+          throw UsageError(option->get_name() + " needs --backend opencl");
+        }
+      }
+    });
   }
 
   CLI::App app_{"Runs, times, converts and inspects neural network models.", "inlay"};
   Arguments arguments_ = [] {
     Arguments defaults;
     defaults.backend = backends().back();
+    defaults.opencl.cache_folder = default_cache_folder();
     return defaults;
   }();
   std::vector<std::string> inputs_;

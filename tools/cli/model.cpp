@@ -7,8 +7,6 @@ namespace inlay::cli {
 
 using detail::FileFormat;
 
-const std::vector<std::string>& backends() { return tools::backend_names(); }
-
 const std::array<FormatEntry, 4>& formats() {
   static const std::array<FormatEntry, 4> entries{{
       {"ONNX", {FileFormat::Onnx, FileFormat::OnnxText}, &onnx_parser},

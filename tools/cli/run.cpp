@@ -49,7 +49,9 @@ void run(const Arguments& arguments) {
     }
   }
   if (arguments.json) {
-    print_json({{"backend", arguments.backend}, {"outputs", outputs}});
+    Json report{{"backend", arguments.backend}, {"outputs", outputs}};
+    report.update(session.placement());
+    print_json(report);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "backends/backends.hpp"
-#include "output.hpp"
+#include "devices.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -61,6 +61,15 @@ Shape wanted_shape(const Model& model, const Port& port) {
 
 }  // namespace
 
+const std::vector<std::string>& backends() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all = tools::backend_names();
+    all.insert(all.begin(), "opencl");
+    return all;
+  }();
+  return names;
+}
+
 void settle_shapes(Model& model, const NamedTensors& inputs) {
   for (const Port& port : model.graph.inputs) {
     Shape shape = wanted_shape(model, port);
@@ -99,7 +108,13 @@ Session::Session(const Arguments& arguments, const NamedTensors& inputs) : pool_
   }
   settle_shapes(model, inputs);
   model.options.executor = arguments.threads > 1 ? &pool_ : nullptr;
-  context_ = tools::create_context(arguments.backend, std::move(model.graph), model.options).value();
+  if (arguments.backend == "opencl") {
+    auto started = tools::create_opencl_context(std::move(model.graph), model.options, arguments.opencl).value();
+    placement_ = report_placement(started);
+    context_ = std::move(started.context);
+  } else {
+    context_ = tools::create_context(arguments.backend, std::move(model.graph), model.options).value();
+  }
 }
 
 void Session::fill(const NamedTensors& inputs, bool announce_seeded) {

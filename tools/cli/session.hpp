@@ -6,6 +6,7 @@
 #include "inlay/runtime/context.hpp"
 #include "inlay/runtime/thread_pool.hpp"
 #include "model.hpp"
+#include "output.hpp"
 
 namespace inlay::cli {
 
@@ -22,9 +23,13 @@ class Session {
 
   Context& context() { return *context_; }
 
+  /// The device and where each layer runs, as members for a report. A CPU backend has none.
+  [[nodiscard]] const Json& placement() const { return placement_; }
+
  private:
   ThreadPool pool_;
   std::optional<Context> context_;
+  Json placement_ = Json::object();
 };
 
 }  // namespace inlay::cli

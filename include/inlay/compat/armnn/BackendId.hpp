@@ -47,12 +47,4 @@ namespace armnn {
 using BackendIdVector = std::vector<BackendId>;
 using BackendIdSet = std::unordered_set<BackendId>;
 
-class IDeviceSpec {
- public:
-  [[nodiscard]] const BackendIdSet& GetSupportedBackends() const { return backends_; }
-
- private:
-  BackendIdSet backends_{Compute::CpuRef, Compute::CpuAcc};
-};
-
 }  // namespace armnn

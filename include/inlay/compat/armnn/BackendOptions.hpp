@@ -1,4 +1,4 @@
-// Named options for a backend. Of Arm NN's, only NumberOfThreads has an effect here.
+// Named options for a backend. docs/armnn.md lists those of Arm NN's that have an effect here.
 #pragma once
 
 #include <string>

@@ -31,7 +31,9 @@ class IRuntime {
   static IRuntime* CreateRaw(const CreationOptions& options) {
     detail::Require<UnimplementedException>(options.m_DynamicBackendsPath.empty(),
                                             "dynamic backends are not supported");
-    return new IRuntime();
+    auto* runtime = new IRuntime();
+    runtime->device_ = IDeviceSpec(options.m_BackendOptions);
+    return runtime;
   }
   static IRuntimePtr Create(const CreationOptions& options) { return {CreateRaw(options), Destroy}; }
   static void Destroy(IRuntime* runtime) { delete runtime; }
@@ -51,7 +53,7 @@ class IRuntime {
     loaded->bindings = source.bindings;
     loaded->pool = source.threads > 1 ? std::make_unique<inlay::ThreadPool>(source.threads) : nullptr;
     inlay::Result<inlay::Context> context =
-        inlay::detail::start_context(std::move(source.graph), *source.kernels, {.executor = loaded->pool.get()});
+        inlay::detail::start_context(std::move(source.graph), source.kernels, {.executor = loaded->pool.get()});
     if (!context) {
       error = context.error().message();
       return Status::Failure;

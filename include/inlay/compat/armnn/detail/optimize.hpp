@@ -3,14 +3,14 @@
 
 #include <iostream>
 
-#include "armnn/BackendOptions.hpp"
+#include "armnn/detail/gpu.hpp"
 #include "armnn/detail/kernels.hpp"
 #include "armnn/detail/layer_list.hpp"
 
 namespace armnn {
 
 /// inlay always infers and checks shapes, computes in float32 and uses the caller's memory in place. So only the
-/// model options change anything.
+/// model options change anything, and on GpuAcc float16 reduction.
 struct OptimizerOptions {
   OptimizerOptions() = default;
   OptimizerOptions(bool reduceFp32ToFp16, bool debug, bool reduceFp32ToBf16 = false,
@@ -82,7 +82,7 @@ inline std::string DotLabel(std::string_view text) {
 /// What Optimize hands to the runtime.
 struct Optimized {
   inlay::Graph graph;
-  const inlay::detail::KernelSet* kernels = nullptr;
+  inlay::detail::KernelSet kernels;
   Bindings bindings;
   std::size_t threads = 1;
 };
@@ -142,19 +142,10 @@ using IOptimizedNetworkPtr = detail::Owner<IOptimizedNetwork>;
 namespace detail {
 
 inline std::size_t ThreadsFor(const BackendId& backend, const ModelOptions& all) {
-  std::size_t threads = 1;
-  for (const BackendOptions& options : all) {
-    for (std::size_t i = 0; options.GetBackendId() == backend && i < options.GetOptionCount(); ++i) {
-      if (const auto& option = options.GetOption(i); option.GetName() == "NumberOfThreads") {
-        const BackendOptions::Var value = option.GetValue();
-        const std::int64_t count =
-            value.IsUnsignedInt() ? std::int64_t{value.AsUnsignedInt()} : (value.IsInt() ? value.AsInt() : -1);
-        Require(count >= 0 && count <= 64, "NumberOfThreads must be a whole number from 0 to 64");
-        threads = std::max<std::size_t>(static_cast<std::size_t>(count), 1);
-      }
-    }
-  }
-  return threads;
+  const std::optional<BackendOptions::Var> value = FindOption(all, backend, "NumberOfThreads");
+  const std::int64_t count = value ? WholeNumber(*value) : 1;
+  Require(count >= 0 && count <= 64, "NumberOfThreads must be a whole number from 0 to 64");
+  return std::max<std::size_t>(static_cast<std::size_t>(count), 1);
 }
 
 inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kernels)(bool reference),
@@ -176,7 +167,8 @@ inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kerne
   auto backend = preferences.begin();
   std::string skipped;
   for (; backend != preferences.end() && !device.GetSupportedBackends().contains(*backend); ++backend) {
-    messages.push_back("WARNING: the backend " + backend->Get() + " is not available, and is skipped");
+    messages.push_back("WARNING: the backend " + backend->Get() + " is not available, and is skipped" +
+                       (*backend == Compute::GpuAcc ? ": " + WhyNoGpu() : ""));
     inlay::detail::append_item(skipped, backend->Get());
   }
   if (backend == preferences.end()) {
@@ -186,7 +178,10 @@ inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kerne
   if (options.m_Debug || options.m_DebugToFile || options.m_ProfilingEnabled) {
     messages.emplace_back("WARNING: debug output and profiling are not available");
   }
-  Optimized result{{}, &kernels(backend->IsCpuRef()), {}, ThreadsFor(*backend, options.m_ModelOptions)};
+  const auto listed_cpu = std::find_if(backend, preferences.end(),
+                                       [](const BackendId& id) { return id.IsCpuRef() || id == Compute::CpuAcc; });
+  const BackendId cpu = listed_cpu != preferences.end() ? *listed_cpu : Compute::CpuAcc;
+  Optimized result{{}, kernels(cpu.IsCpuRef()), {}, ThreadsFor(cpu, options.m_ModelOptions)};
   if (const inlay::Graph* parsed = network.ParsedGraph()) {
     result.graph = *parsed;
     result.bindings = Bindings::Of(*parsed);
@@ -200,13 +195,26 @@ inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kerne
           FromModel(result.graph.values[result.graph.outputs[i].value].info.shape));
     }
   }
-  result.graph = checked(inlay::detail::optimize(std::move(result.graph), *result.kernels, {}));
+  result.graph = checked(inlay::detail::optimize(std::move(result.graph), result.kernels, {}));
+  if (*backend == Compute::GpuAcc) {
+    const inlay::OpenClOptions opencl = GpuOptions(device, options.m_ModelOptions, options.m_ReduceFp32ToFp16);
+    const auto placement = OffloadToGpu(result.graph, result.kernels, opencl, listed_cpu != preferences.end());
+    if (!placement) {
+      fail(InvalidArgumentException(placement.error().message()));
+    }
+    for (const inlay::Placement& layer : *placement) {
+      if (!layer.on_device) {
+        messages.push_back(inlay::detail::format("WARNING: {} layer '{}' runs on {}, not on GpuAcc: {}", layer.layer,
+                                                 layer.node, cpu.Get(), layer.reason));
+      }
+    }
+  }
   return {new IOptimizedNetwork(std::move(result)), IOptimizedNetwork::Destroy};
 }
 
 }  // namespace detail
 
-/// The first available backend runs the whole network.
+/// The first available backend runs the whole network, except that GpuAcc leaves layers to a CPU backend after it.
 template <class Kernels = detail::DefaultKernels>
 IOptimizedNetworkPtr Optimize(const detail::LayerList& network, const std::vector<BackendId>& preferences,
                               const IDeviceSpec& device, const OptimizerOptions& options = {},

@@ -1,0 +1,58 @@
+"""--backend opencl and `inlay devices`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+MODEL = """
+<ir_version: 8, opset_import: ["" : 17]>
+chain (float[2, 4] x) => (float[2, 4] positive, float[2, 4] sums) <int64 axis = {1}> {
+  positive = Relu(x)
+  sums = CumSum(positive, axis)
+}"""
+X = np.array([[1, -2, 3, -4], [-5, 6, 7, 8]], np.float32)
+OPENCL = ["model", "--backend", "opencl"]
+
+
+@pytest.fixture(autouse=True)
+def model(command):
+    onnx.save(onnx.parser.parse_model(MODEL), command.folder / "model")
+
+
+@pytest.fixture
+def device(command):
+    if "INLAY_REQUIRE_OPENCL" not in os.environ and subprocess.run([command.program, "devices"]).returncode != 0:
+        pytest.skip("there is no OpenCL device")
+    return command.json("devices")["devices"][0]
+
+
+def test_names_the_device_and_keeps_its_programs(command, device):
+    flags = [*OPENCL, "--device", "0", "--cache-dir", "cache", "--output", "positive"]
+    np.testing.assert_array_equal(command.infer(*flags, inputs={"x": X})[0], np.maximum(X, 0))
+    assert f"1 of 1 layers run on the OpenCL device '{device['name']}'" in command("run", *flags).stderr
+    report = command.json("bench", *flags, "--runs", "2")
+    assert (report["device"]["name"], report["layers_on_device"], report["device_bytes"]) == (device["name"], 1, 64)
+    assert len(list(Path(command.folder, "cache").iterdir())) == 1
+
+
+def test_says_why_a_layer_is_on_the_cpu(command, device):
+    reasons = {layer["layer"]: layer["reason"] for layer in command.json("run", *OPENCL)["layers_on_cpu"]}
+    assert "no OpenCL kernel" in reasons["Accumulate"]
+    assert "too small" in reasons["Unary"]
+    command.refuses("run", *OPENCL, "--device", "abacus", words=["abacus", device["name"]])
+
+
+def test_starts_without_a_driver_and_says_so(command, monkeypatch):
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(command.folder))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+    command("run", "model")
+    command.refuses("run", *OPENCL, words=["no OpenCL"])
+    command.refuses("devices", words=["no OpenCL"])
+
+
+def test_its_flags_need_the_backend(command):
+    command.refuses("run", "model", "--half", words=["--half", "--backend opencl"], status=2)
