@@ -16,17 +16,20 @@ namespace inlay {
 template <class Backend, class Layers = AllLayers>
 class Network : public Context {
  public:
-  /// Loads a .inlay file.
+  /// Loads a .inlay file. The processor is checked first, since the reader too is compiled for it.
   static Result<Network> load(const std::string& path, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(path, kernels().layers, options.allocator, options.limits), options);
   }
 
   /// Weights that need no packing are used in place, so `bytes` must outlive the network.
   static Result<Network> load(std::span<const std::byte> bytes, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(bytes, kernels().layers, options.allocator, options.limits), options);
   }
 
   static Result<Network> load(std::istream& stream, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(stream, kernels().layers, options.allocator, options.limits), options);
   }
 
