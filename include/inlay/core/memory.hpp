@@ -7,15 +7,37 @@
 
 #include "inlay/core/result.hpp"
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace inlay {
 
 /// A cache line, and enough for any vector load.
 inline constexpr std::size_t buffer_alignment = 64;
 
+namespace detail {
+
+#ifdef __linux__
+/// Large weights load and stream faster from huge pages. This is advice, so a refusal changes nothing.
+inline void* with_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(memory)) % huge_page;
+  if (memory != nullptr && bytes >= skipped + huge_page) {
+    madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+  return memory;
+}
+#else
+inline void* with_huge_pages(void* memory, std::size_t /*bytes*/) { return memory; }
+#endif
+
+}  // namespace detail
+
 /// `allocate` returns memory aligned to buffer_alignment, or null.
 struct Allocator {
   void* (*allocate)(void* user, std::size_t bytes) = [](void* /*user*/, std::size_t bytes) {
-    return ::operator new(bytes, std::align_val_t{buffer_alignment}, std::nothrow);
+    return detail::with_huge_pages(::operator new(bytes, std::align_val_t{buffer_alignment}, std::nothrow), bytes);
   };
   void (*release)(void* user, void* memory) = [](void* /*user*/, void* memory) {
     ::operator delete(memory, std::align_val_t{buffer_alignment});
