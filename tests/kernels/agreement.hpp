@@ -62,7 +62,7 @@ struct Sliding {
 };
 
 struct Expectation {
-  /// The paths that tuned backends may take, separated by spaces.
+  /// The paths that tuned backends may take, separated by spaces. Winograd is allowed only if it comes first.
   std::string kernel;
   double tolerance = 0;
   /// Bit i: operand i is a constant, and so is packed beforehand.
@@ -88,11 +88,12 @@ inline void expect_agreement(const Op& op, std::vector<Tensor> operands, const E
     return std::vector{b.add(op, inputs)};
   });
   std::erase_if(operands, [](const Tensor& operand) { return !operand; });
+  const bool winograd = expected.kernel.starts_with("winograd");
   const Result<Outcome> want = run(graph, operands, {.optimize = false});
   ASSERT_TRUE(succeeds(want));
   for (const std::string& backend : std::span(backends()).subspan(1)) {
-    const Result<Outcome> got =
-        run(graph, operands, {.backend = backend, .optimize = false, .threads = expected.threads});
+    const Result<Outcome> got = run(
+        graph, operands, {.backend = backend, .optimize = false, .threads = expected.threads, .winograd = winograd});
     ASSERT_TRUE(succeeds(got)) << backend;
     ASSERT_TRUE(near(got->outputs[0], want->outputs[0], expected.tolerance, expected.tolerance)) << backend;
     ASSERT_EQ(got->kernels.size(), 1U);
@@ -100,7 +101,8 @@ inline void expect_agreement(const Op& op, std::vector<Tensor> operands, const E
     ASSERT_NE(expected.kernel.find(path), std::string::npos) << backend << " took the path " << path;
     if (expected.threads > 1) {
       ASSERT_TRUE(
-          near(got->outputs[0], run(graph, operands, {.backend = backend, .optimize = false}).value().outputs[0]));
+          near(got->outputs[0],
+               run(graph, operands, {.backend = backend, .optimize = false, .winograd = winograd}).value().outputs[0]));
     }
   }
 }

@@ -64,8 +64,53 @@ TEST(Conv, Depthwise) {
   Random random(4);
   for (int i = 0; i < 200; ++i) {
     check_conv(random, Sliding::draw(random), around_a_tile(random) + 1, 1, pick<std::int64_t>(random, {1, 1, 1, 2, 3}),
-               "depthwise");
+               "depthwise depthwise3x3");
   }
+}
+
+TEST(Conv, Depthwise3x3SlidesToEveryKindOfBorder) {
+  Random random(8);
+  for (std::int64_t pattern = 0; pattern < 48; ++pattern) {
+    const std::int64_t stride = 1 + pattern % 2;
+    const Window window{.strides = {random_int(random, 1, 3), stride},
+                        .pads_begin = {random_int(random, 0, 3), pattern / 2 % 2},
+                        .pads_end = {random_int(random, 0, 3), pattern / 4 % 2}};
+    const std::int64_t width = std::max<std::int64_t>(2 + pattern / 8, 3 - window.pads_begin[1] - window.pads_end[1]);
+    check_conv(random, {window, {3, 3}, {2, random_int(random, 3, 11), width}}, 17 + around_a_tile(random), 1, 1,
+               "depthwise3x3");
+  }
+}
+
+TEST(Conv, OneRowIsAMatrixVectorProduct) {
+  Random random(9);
+  for (const std::int64_t outputs : {31, 32, 33, 63, 64, 65, 127, 128, 129, 300}) {
+    check_conv(random, {{}, {1, 1}, {1, 1, 1}}, 1, around_a_tile(random), outputs, "gemm");
+    check_conv(random, {{}, {2, 2}, {1, 2, 2}}, 1, 49, outputs, "indirect");
+  }
+}
+
+/// docs/performance.md states the bound: 1e-5 of the largest output, which is about 10 here.
+void check_winograd(Random& random, const Shape& input, std::int64_t outputs, const std::string& kernel,
+                    std::size_t threads = 1) {
+  const Window window{.pads_begin = {random_int(random, 1, 2), random_int(random, 1, 2)}, .pads_end = {1, 1}};
+  const Shape output = window.output_shape(input, {3, 3}, outputs).value();
+  const double spread = 4 / std::sqrt(static_cast<double>(input.back()));
+  expect_agreement(Conv{window, 1, random_activation(random)},
+                   {random_tensor(random, input),
+                    random_tensor(random, {outputs, 3, 3, input.back()}, DType::Float32, -spread, spread),
+                    random() % 3 != 0 ? random_tensor(random, {outputs}) : Tensor(),
+                    random() % 2 != 0 ? random_tensor(random, output) : Tensor()},
+                   {kernel, 1e-4, 0b110U, threads});
+}
+
+TEST(Conv, WinogradAtEveryRemainderOfTilesAndChannels) {
+  Random random(10);
+  for (std::int64_t i = 0; i < 12; ++i) {
+    check_winograd(random, {1 + i % 2, 14 + i % 4, 14 + i / 3, 31 + i % 3}, 31 + i / 4, "winograd2 winograd4",
+                   1 + i % 3);
+  }
+  check_winograd(random, {1, 39, 43, 32}, 32, "winograd4", 3);
+  check_winograd(random, {1, 7, 7, 96}, 128, "winograd2", 3);
 }
 
 TEST(Conv, LargeLayersSplitIntoBlocksAndThreads) {
@@ -73,7 +118,7 @@ TEST(Conv, LargeLayersSplitIntoBlocksAndThreads) {
   const Window same{.padding = Padding::SameUpper};
   check_conv(random, {same, {1, 1}, {1, 17, 17}}, 1, 200, 217, "gemm", 3);
   check_conv(random, {{.strides = {2, 2}}, {3, 3}, {1, 15, 15}}, 1, 50, 101, "indirect", 3);
-  check_conv(random, {same, {3, 3}, {2, 20, 21}}, 40, 1, 1, "depthwise", 3);
+  check_conv(random, {same, {3, 3}, {2, 20, 21}}, 40, 1, 1, "depthwise3x3", 3);
 }
 
 TEST(ConvTranspose, SpreadsEachInput) {

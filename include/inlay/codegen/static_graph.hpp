@@ -49,7 +49,10 @@ struct StaticGraph {
                                                      const NetworkOptions& options) {
   const Schedule schedule = make_schedule(graph);
   INLAY_TRY(refuse_allocation(graph, schedule));
-  INLAY_TRY_ASSIGN(const auto program, make_program(graph, host, options));
+  // Fusing would renumber the values.
+  NetworkOptions unfused = options;
+  unfused.optimize = unfused.winograd = false;
+  INLAY_TRY_ASSIGN(const auto program, make_program(graph, host, unfused));
   Execution execution(*program);
   INLAY_TRY(execution.prepare());
   for (const Node& node : graph.nodes) {

@@ -31,6 +31,11 @@ struct ScalarVectors {
 
   /// a * b + c
   static Float fma(Float a, Float b, Float c) { return a * b + c; }
+  /// fma() for register tiles: a and b are in registers, and the result takes c's.
+  static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
+  /// x, kept in a register and not loaded again for each use.
+  static Float held(Float x) { return x; }
+
   static Float div(Float a, Float b) { return a / b; }
   static Float sqrt(Float x) { return std::sqrt(x); }
   static Float abs(Float x) { return std::fabs(x); }

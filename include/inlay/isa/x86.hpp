@@ -53,6 +53,13 @@ struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
     return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
   }
 
+  // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return opaque(x); }
+
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
   INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
 

@@ -29,6 +29,8 @@ struct XsimdVectors {
   }
 
   INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
   INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
   INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
   INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }

@@ -1,7 +1,8 @@
-// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise path.
+// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise or the Winograd path.
 #pragma once
 
 #include "inlay/kernels/conv_depthwise.hpp"
+#include "inlay/kernels/conv_winograd.hpp"
 #include "inlay/kernels/matrix_product.hpp"
 #include "inlay/kernels/weights.hpp"
 #include "inlay/layers/conv.hpp"
@@ -47,6 +48,7 @@ struct Kernel<Conv, Backend> {
     detail::ConvLayout layout;
     detail::Geometry geometry;
     detail::Epilogue epilogue;
+    std::size_t output_pitch;
     /// For the GEMM paths.
     detail::Blocking blocking;
     detail::TapTable taps;
@@ -55,9 +57,19 @@ struct Kernel<Conv, Backend> {
     std::size_t table_columns;
     std::size_t input_count;
     std::size_t repeated_offset;
+    detail::WinogradPlan winograd;
   };
 
   static Status pack(const Conv& layer, Packing& packing) {
+    if constexpr (has_winograd) {
+      if (packing.winograd() && detail::has_constant_weights(packing)) {
+        if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), packing.shape(1), V::lanes);
+            tile != 0) {
+          packing.set_variant(static_cast<std::uint32_t>(tile));
+          return detail::pack_constant_weights<detail::WinogradLayout>(packing, tile, V::tiles);
+        }
+      }
+    }
     return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
   }
 
@@ -66,14 +78,30 @@ struct Kernel<Conv, Backend> {
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
-    INLAY_TRY(p.layout.depthwise ? configure_depthwise(setup, p) : configure_gemm(setup, p));
-    const std::size_t zeros = p.taps.padding_size(p.geometry);
-    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(p.pointwise ? 0 : zeros));
-    std::fill_n(padding, p.pointwise ? 0 : zeros, 0.0F);
+    p.output_pitch = p.layout.groups * p.layout.columns;
+    if (has_winograd && setup.variant() != 0) {
+      configure_winograd(setup, p);
+    } else if (p.layout.depthwise) {
+      INLAY_TRY(configure_depthwise(setup, p));
+    } else {
+      configure_gemm(setup, p);
+    }
+    if (setup.packed() != nullptr && setup.variant() == 0 && setup.needs().shared_scratch == 0) {
+      setup.needs().bands = &p.geometry;
+    }
+    const std::size_t zeros =
+        p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), setup.variant() != 0 ? p.output_pitch : 0);
+    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(zeros));
+    std::fill_n(padding, zeros, 0.0F);
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
+    if constexpr (has_winograd) {
+      if (p.winograd.tile != 0) {
+        return detail::WinogradConv<V>{p.winograd, p.geometry, p.epilogue, p.layout.columns, p.output_pitch}.run(io);
+      }
+    }
     const float* weights = detail::packed_weights(io, p.layout);
     const float* input = io.input<float>(0);
     if (p.layout.depthwise) {
@@ -81,33 +109,49 @@ struct Kernel<Conv, Backend> {
         auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
         detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
       }
-      detail::convolve_depthwise<V>(p.geometry, p.table_columns, p.epilogue, input, weights, io.table<float>(), io);
-    } else if (p.pointwise) {
+      return detail::DepthwiseConv<V>{p.geometry, p.table_columns, input, weights, io.table<float>()}.run(p.epilogue,
+                                                                                                          io);
+    }
+    const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
+    if (p.pointwise) {
       detail::multiply<V>(
-          p.blocking,
-          {input, p.layout.depth, weights, io.output<float>(), p.layout.columns, io.input<float>(3), p.epilogue}, io);
+          blocking,
+          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3), p.epilogue}, io);
     } else {
-      io.parallel(p.blocking.count(), p.blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
-        run_block(p, io, weights, p.blocking.block(index), worker);
+      io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
+        run_block(p, io, weights, blocking.block(index), worker);
       });
     }
   }
 
  private:
   using V = typename Backend::Vectors;
+  /// Scalar targets are short of memory, and its weights are up to four times as large.
+  static constexpr bool has_winograd = V::lanes > 1;
+
+  static void configure_winograd(Setup& setup, Params& p) {
+    p.winograd = detail::WinogradPlan::configure(setup, V::tiles, p.geometry, p.layout.columns);
+    setup.needs().output_pitch = &p.output_pitch;
+    if (p.layout.columns % V::lanes == 0) {
+      setup.allow_in_place(3);
+    }
+  }
 
   static Status configure_depthwise(Setup& setup, Params& p) {
     p.geometry.channels *= p.layout.columns;
     p.input_count = setup.input(0).count();
     p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
-    INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    const bool slides = detail::slides_3x3(p.geometry, V::lanes);
+    if (!slides) {
+      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
-    setup.name_kernel("depthwise");
+    setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
   }
 
-  static Status configure_gemm(Setup& setup, Params& p) {
+  static void configure_gemm(Setup& setup, Params& p) {
     const detail::Geometry& g = p.geometry;
     // Below this, a tap is too short to repay loading its pointers.
     constexpr std::size_t few_channels = 48;
@@ -120,18 +164,19 @@ struct Kernel<Conv, Backend> {
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);
+    setup.needs().output_pitch = &p.output_pitch;
     setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
-    return {};
   }
 
   static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
                         std::size_t worker) {
     const float** table = io.worker_scratch<const float*>(worker);
     p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
-    const std::size_t stride = p.layout.groups * p.layout.columns;
+    const std::size_t channels = p.layout.groups * p.layout.columns;
     const float* residual = io.input<float>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
-      const std::size_t origin = block.row * stride + group * p.layout.columns + block.column;
+      const std::size_t column = group * p.layout.columns + block.column;
+      float* output = io.output<float>() + block.row * p.output_pitch + column;
       detail::Gemm<V>::multiply(
           {.inputs = table,
            .segment_stride = block.rows,
@@ -141,12 +186,13 @@ struct Kernel<Conv, Backend> {
            .rows = block.rows,
            .columns = block.columns,
            .weights = weights + group * p.layout.group_size() + block.column * (p.layout.depth + 1),
-           .output = io.output<float>() + origin,
-           .residual = residual != nullptr ? residual + origin : nullptr,
-           .output_stride = stride,
+           .output = output,
+           .output_stride = p.output_pitch,
+           .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
+           .residual_stride = channels,
            .low = p.epilogue.low,
            .high = p.epilogue.high});
-      p.epilogue.template finish<V>(io.output<float>() + origin, block.rows, block.columns, stride);
+      p.epilogue.template finish<V>(output, block.rows, block.columns, p.output_pitch);
     }
   }
 };

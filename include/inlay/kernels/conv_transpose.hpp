@@ -115,7 +115,7 @@ struct Kernel<ConvTranspose, Backend> {
   using V = typename Backend::Vectors;
 
   static void spread(const Params& p, std::int64_t pixel, const float* products, float* output) {
-    const auto& [batch, inputs, d, h, w] = p.geometry;
+    const auto& [batch, inputs, d, h, w, ring] = p.geometry;
     const std::size_t outputs = p.layout.outputs;
     const std::int64_t line = pixel / w.input;
     const std::int64_t plane = line / h.input;

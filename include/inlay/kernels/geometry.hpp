@@ -15,6 +15,8 @@ struct Geometry {
   WindowAxis depth{};
   WindowAxis height{};
   WindowAxis width{};
+  /// If not 0, the input holds only this many rows at a time, each in the place of its number modulo this.
+  std::size_t ring_rows = 0;
 
   /// `axis(i)` gives spatial axis i of a channels-last input.
   template <class Axis>
@@ -52,10 +54,7 @@ struct Geometry {
 
   /// Whether each output pixel reads exactly the input pixel in its own place.
   [[nodiscard]] constexpr bool is_pointwise() const {
-    const auto same = [](const WindowAxis& a) {
-      return a.kernel == 1 && a.stride == 1 && a.pad_begin == 0 && a.input == a.output;
-    };
-    return same(depth) && same(height) && same(width);
+    return depth.is_pointwise() && height.is_pointwise() && width.is_pointwise();
   }
 
   /// Where a line's windows begin, padding included.
@@ -71,6 +70,12 @@ struct Geometry {
             static_cast<std::int64_t>(line) % height.output * height.stride - height.pad_begin};
   }
 
+  /// Where a row of the input begins, in elements.
+  [[nodiscard]] constexpr std::size_t row_offset(std::int64_t image, std::int64_t z, std::int64_t y) const {
+    const auto row = static_cast<std::size_t>((image * depth.input + z) * height.input + y);
+    return (ring_rows != 0 ? row % ring_rows : row) * static_cast<std::size_t>(width.input) * channels;
+  }
+
   /// Calls `visit` for each kernel row of a line, in order, with the input row that it reads, or null for padding.
   template <class T, class Visitor>
   void for_each_input_row(const T* input, std::size_t line, Visitor visit) const {
@@ -78,8 +83,7 @@ struct Geometry {
     for (std::int64_t kz = 0, z = start.z; kz < depth.kernel; ++kz, z += depth.dilation) {
       for (std::int64_t ky = 0, y = start.y; ky < height.kernel; ++ky, y += height.dilation) {
         const bool inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
-        const std::int64_t pixel = inside ? ((start.image * depth.input + z) * height.input + y) * width.input : 0;
-        visit(inside ? input + static_cast<std::size_t>(pixel) * channels : nullptr);
+        visit(inside ? input + row_offset(start.image, z, y) : nullptr);
       }
     }
   }

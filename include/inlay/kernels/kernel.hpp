@@ -59,13 +59,23 @@ class KernelData {
   const Allocator& allocator_;
 };
 
-/// What a kernel asks of the planner.
+struct Geometry;
+
+/// What a kernel asks of the planner, and what it offers.
 struct KernelNeeds {
   const char* name = "plain";
   std::size_t shared_scratch = 0;
   std::size_t worker_scratch = 0;
   /// Bit i: output 0 may take the place of input i.
   std::uint32_t in_place = 0;
+  /// The member of the Params that holds the elements from one of output 0's last axes to the next, if it may grow.
+  std::size_t* output_pitch = nullptr;
+  /// The member of the Params that alone says what to compute, if it may be narrowed to a band of lines. Input 0 is
+  /// what the window slides over, and input 3, if any, has the output's shape.
+  Geometry* bands = nullptr;
+  /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
+  std::size_t joined_rows = 0;
+  std::size_t split_rows = 0;
   /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
   std::size_t exact_scratch = 0;
   /// and the least distance by which output 0 may start before input 0.
@@ -78,7 +88,8 @@ struct KernelNeeds {
 /// should be takes_unranked: its shape rule has then checked the weights whatever the input.
 class Packing : public Inputs {
  public:
-  Packing(std::span<const detail::Operand> operands, detail::KernelData packed) : Inputs(operands), packed_(packed) {}
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, bool winograd = false)
+      : Inputs(operands), packed_(packed), winograd_(winograd) {}
 
   /// One block, which every run then finds in Operands::packed.
   template <class T>
@@ -90,8 +101,17 @@ class Packing : public Inputs {
   void consume(std::size_t i) { consumed_ |= 1U << i; }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
 
+  /// Tells configure() which of the kernel's layouts was packed.
+  void set_variant(std::uint32_t variant) { variant_ = variant; }
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
+
+  /// NetworkOptions::winograd.
+  [[nodiscard]] bool winograd() const { return winograd_; }
+
  private:
   detail::KernelData packed_;
+  bool winograd_;
+  std::uint32_t variant_ = 0;
   std::uint32_t consumed_ = 0;
 };
 
@@ -99,8 +119,8 @@ class Packing : public Inputs {
 class Setup : public Inputs {
  public:
   Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
-        detail::KernelData table)
-      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table) {}
+        detail::KernelData table, std::uint32_t variant = 0)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), variant_(variant) {}
 
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
   [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
@@ -110,6 +130,9 @@ class Setup : public Inputs {
   [[nodiscard]] const T* packed() const {
     return static_cast<const T*>(packed_);
   }
+
+  /// What pack() gave to set_variant(), or 0.
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
 
   /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
   template <class T>
@@ -140,11 +163,13 @@ class Setup : public Inputs {
   }
 
   [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
+  detail::KernelNeeds& needs() { return needs_; }
 
  private:
   std::span<const TensorInfo> outputs_;
   const void* packed_;
   detail::KernelData table_;
+  std::uint32_t variant_;
   detail::KernelNeeds needs_;
 };
 
@@ -199,6 +224,8 @@ struct Operands {
       (*static_cast<const Work*>(erased))(index, worker);
     });
   }
+
+  [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
 
  private:
   [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {

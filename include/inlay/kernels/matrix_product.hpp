@@ -52,6 +52,14 @@ struct Blocking {
     return of(tiles.gemm_rows, tiles.gemm_columns(), rows, columns, depth, sizeof(float), depth * sizeof(float));
   }
 
+  /// For a band of the rows.
+  [[nodiscard]] constexpr Blocking with_rows(std::size_t count) const {
+    if (count == rows) {
+      return *this;
+    }
+    return {count, columns, depth, divide_up(count, divide_up(count, block_rows)), block_columns};
+  }
+
   [[nodiscard]] constexpr std::size_t count() const {
     return divide_up(rows, block_rows) * divide_up(columns, block_columns);
   }
@@ -73,7 +81,7 @@ struct MatrixProduct {
   const float* weights = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
-  /// Null, or laid out as the output, which it may be.
+  /// Null, or the output itself, or a matrix of the output's shape with no gaps between its rows.
   const float* residual = nullptr;
   Epilogue epilogue{};
 };
@@ -86,6 +94,7 @@ template <class V>
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
+  const std::size_t residual_stride = product.residual == product.output ? product.output_stride : blocking.columns;
   Gemm<V>::multiply({.inputs = inputs.data(),
                      .segment_stride = 0,
                      .input_offset = 0,
@@ -95,8 +104,11 @@ template <class V>
                      .columns = block.columns,
                      .weights = product.weights + block.column * (blocking.depth + 1),
                      .output = product.output + origin,
-                     .residual = product.residual != nullptr ? product.residual + origin : nullptr,
                      .output_stride = product.output_stride,
+                     .residual = product.residual != nullptr
+                                     ? product.residual + block.row * residual_stride + block.column
+                                     : nullptr,
+                     .residual_stride = residual_stride,
                      .low = product.epilogue.low,
                      .high = product.epilogue.high});
   product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);

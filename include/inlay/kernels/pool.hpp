@@ -18,6 +18,7 @@ struct Kernel<Pool, Backend> {
   static Status configure(const Pool& layer, Setup& setup, Params& params) {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
+    setup.needs().bands = &params.walk.geometry;
     return setup.require_float32();
   }
 

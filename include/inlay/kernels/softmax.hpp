@@ -63,10 +63,10 @@ struct Kernel<Softmax, Backend> {
     const std::size_t whole = p.extent - rest;
     const Float scale = V::splat(p.layer.scale);
     // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
-    std::array<float, V::lanes> padded;
-    padded.fill(-std::numeric_limits<float>::infinity());
-    std::copy_n(input + whole, rest, padded.begin());
-    Float last = V::load(padded.data());
+    Float last = V::splat(-std::numeric_limits<float>::infinity());
+    if (rest != 0) {
+      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
+    }
 
     Float largest = last;
     for (std::size_t i = 0; i < whole; i += V::lanes) {

@@ -5,11 +5,15 @@
 
 namespace inlay::detail {
 
+inline bool has_constant_weights(const Packing& packing) {
+  return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
+}
+
 /// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
 /// and the bias is input 2.
 template <class Layout, class... Arguments>
 Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
-  if (packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2)) {
+  if (has_constant_weights(packing)) {
     const auto layout = Layout::of(packing.shape(1), arguments...);
     INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
     layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);

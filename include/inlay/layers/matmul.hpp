@@ -68,20 +68,24 @@ struct MatMul {
   Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the first factor", 1));
     INLAY_TRY(in.expect_rank(1, "the second factor", 1));
-    const Side a = left(in.shape(0));
-    const Side b = right(in.shape(1));
+    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in.shape(0), in.shape(1)));
+    return in.yield(shape);
+  }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] Result<Shape> product_shape(const Shape& first, const Shape& second) const {
+    const Side a = left(first);
+    const Side b = right(second);
     if (!detail::extents_agree(a.inner, b.inner)) {
-      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", in.shape(0), in.shape(1),
-                               a.inner, b.inner);
+      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
     }
     INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
-    if (in.shape(0).rank() > 1) {
+    if (first.rank() > 1) {
       shape.push_back(a.outer);
     }
-    if (in.shape(1).rank() > 1) {
+    if (second.rank() > 1) {
       shape.push_back(b.outer);
     }
-    return in.yield(shape);
+    return shape;
   }
 
  private:

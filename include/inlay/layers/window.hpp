@@ -38,6 +38,10 @@ struct WindowAxis {
 
   [[nodiscard]] constexpr std::int64_t span() const { return (kernel - 1) * dilation + 1; }
 
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return kernel == 1 && stride == 1 && pad_begin == 0 && input == output;
+  }
+
   constexpr void split_padding(std::int64_t total, Padding padding) {
     total = std::max<std::int64_t>(total, 0);
     pad_begin = padding == Padding::SameUpper ? total / 2 : total - total / 2;

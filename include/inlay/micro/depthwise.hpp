@@ -71,7 +71,7 @@ class Depthwise {
     const auto is = [&](std::size_t width, std::size_t stride) {
       return line.kernel_width == width && line.stride == stride && line.dilation == 1;
     };
-    (is(3, 1) ? run_line<3, 1> : is(3, 2) ? run_line<3, 2> : is(5, 1) ? run_line<5, 1> : run_line<0, 0>)(line);
+    (is(5, 1) ? run_line<5, 1> : is(5, 2) ? run_line<5, 2> : run_line<0, 0>)(line);
   }
 
  private:

@@ -1,8 +1,5 @@
-// The float GEMM: packed weights, and a register tile that reads its input rows through pointers.
-//
-// Weights are packed in panels of gemm_columns() output columns: the bias, then one row per step of the depth. The last
-// panel is only as many vectors wide as it needs. The depth comes in equal segments, each with its own row pointers,
-// which is how a convolution reads its taps in place.
+// The float GEMM: a register tile that reads packed weights, and its input rows through pointers. The depth comes in
+// equal segments, each with its own row pointers, which is how a convolution reads its taps in place.
 #pragma once
 
 #include <algorithm>
@@ -10,46 +7,10 @@
 #include <cstddef>
 #include <utility>
 
-#include "inlay/core/shape.hpp"
+#include "inlay/micro/gemm_packing.hpp"
 #include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
-
-constexpr std::size_t packed_gemm_size(const Tiles& tiles, std::size_t columns, std::size_t depth) {
-  return round_up(columns, tiles.lanes) * (depth + 1);
-}
-
-/// Element (column, k) is data[column * column_stride + k * depth_stride].
-struct GemmWeights {
-  const float* data;
-  std::size_t column_stride;
-  std::size_t depth_stride;
-  /// May be null.
-  const float* bias = nullptr;
-};
-
-/// Writes packed_gemm_size() floats.
-[[gnu::noinline]] inline void pack_gemm(const Tiles& tiles, std::size_t columns, std::size_t depth,
-                                        const GemmWeights& weights, float* packed) {
-  for (std::size_t first = 0; first < columns; first += tiles.gemm_columns()) {
-    const std::size_t used = std::min(tiles.gemm_columns(), columns - first);
-    const std::size_t width = round_up(used, tiles.lanes);
-    for (std::size_t column = 0; column < width; ++column) {
-      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
-    }
-    for (std::size_t k = 0; k < depth; ++k, packed += width) {
-      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
-      if (weights.column_stride == 1) {
-        std::copy_n(source, used, packed);
-      } else {
-        for (std::size_t column = 0; column < used; ++column) {
-          packed[column] = source[column * weights.column_stride];
-        }
-      }
-      std::fill(packed + used, packed + width, 0.0F);
-    }
-  }
-}
 
 /// Some rows by some columns of output = clamp(input * weights + bias + residual).
 struct GemmBlock {
@@ -64,9 +25,10 @@ struct GemmBlock {
   /// The panel of the block's first column.
   const float* weights;
   float* output;
-  /// Null, or laid out as the output, which it may be.
-  const float* residual;
   std::size_t output_stride;
+  /// May be null, or the output itself.
+  const float* residual;
+  std::size_t residual_stride;
   float low;
   float high;
 };
@@ -74,21 +36,33 @@ struct GemmBlock {
 template <class V>
 class Gemm {
  public:
-  /// Each panel of weights meets all the rows while it is in cache.
+  /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
+  /// result does not depend on the block that it falls in.
   [[gnu::noinline]] static void multiply(const GemmBlock& block) {
-    const std::size_t depth = block.segments * block.segment_depth;
-    // Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
-    const std::size_t tile_count = divide_up(block.rows, max_rows);
-    const std::size_t short_height = block.rows / tile_count;
-    const std::size_t tall_count = block.rows % tile_count;
-    Tile tile{.weights = block.weights};
-    for (; tile.column < block.columns; tile.column += max_columns, tile.weights += max_columns * (depth + 1)) {
-      tile.columns = std::min(max_columns, block.columns - tile.column);
-      tile.row = 0;
-      for (std::size_t i = 0; i < tile_count; ++i, tile.row += tile.rows) {
-        tile.rows = short_height + (i < tall_count ? 1 : 0);
-        tile.prefetch_offset = max_columns * (depth + 1 + (i % unrolled) * depth / unrolled) * sizeof(float);
-        choose(tile.rows, divide_up(tile.columns, V::lanes))(block, tile);
+    const std::size_t panel_size = max_columns * (block.segments * block.segment_depth + 1);
+    Run run{.weights = block.weights};
+    if constexpr (row_panels > 1) {
+      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
+           run.column += row_panels * max_columns, run.weights += row_panels * panel_size) {
+        run_row(block, run, panel_size);
+      }
+    }
+    Cut cut = Cut::template of<max_rows>(block.rows);
+    for (; run.column < block.columns; run.column += max_columns, run.weights += panel_size) {
+      run.columns = std::min(max_columns, block.columns - run.column);
+      const std::size_t vectors = divide_up(run.columns, V::lanes);
+      if (vectors == 1 && narrow_rows != max_rows) {
+        cut = Cut::template of<narrow_rows>(block.rows);
+      }
+      run.ahead = reinterpret_cast<std::uintptr_t>(run.weights + panel_size);
+      run.ahead_step = cut.ahead_step;
+      run.row = 0;
+      for (const auto [tiles, rows] : cut.runs) {
+        if (tiles != 0) {
+          run.tiles = tiles;
+          run.rows = rows;
+          choose(rows, vectors)(block, run);
+        }
       }
     }
   }
@@ -98,37 +72,60 @@ class Gemm {
   static constexpr std::size_t max_rows = V::tiles.gemm_rows;
   static constexpr std::size_t max_vectors = V::tiles.gemm_vectors;
   static constexpr std::size_t max_columns = V::tiles.gemm_columns();
+  /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
+  /// panels.
+  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
+  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
   static constexpr std::size_t unrolled = 4;
 
-  struct Tile {
+  /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
+  struct Cut {
+    /// How many tiles have how many rows.
+    std::array<std::array<std::size_t, 2>, 2> runs;
+    std::size_t ahead_step;
+
+    template <std::size_t Rows>
+    static Cut of(std::size_t rows) {
+      const std::size_t tiles = divide_up(rows, Rows);
+      return {{{{rows % tiles, rows / tiles + 1}, {tiles - rows % tiles, rows / tiles}}},
+              divide_up(unrolled * max_columns * sizeof(float), tiles)};
+    }
+  };
+
+  /// Tiles of one height, down one panel.
+  struct Run {
     const float* weights = nullptr;
     std::size_t row = 0;
     std::size_t rows = 0;
+    std::size_t tiles = 0;
     std::size_t column = 0;
     std::size_t columns = 0;
-    /// From `weights`, the part of the next panel that this tile fetches while it computes.
-    std::size_t prefetch_offset = 0;
+    /// The tiles fetch the next panel at an even pace while they compute. This is an address and not a pointer: after
+    /// the last panel it lies outside the weights, which a prefetch does not mind.
+    std::uintptr_t ahead = 0;
+    std::size_t ahead_step = 0;
   };
 
-  using TileFunction = void (*)(const GemmBlock&, const Tile&);
+  using RunFunction = void (*)(const GemmBlock&, Run&);
 
-  /// A taller tile serves fewer rows too, so only the shapes that matter are instantiated.
-  template <std::size_t Vectors = max_vectors>
-  static TileFunction choose(std::size_t rows, std::size_t vectors) {
-    if constexpr (Vectors == max_vectors) {
-      if (vectors == Vectors && rows < max_rows) {
-        constexpr std::size_t half = max_rows / 2;
-        return rows == 1      ? run_tile<1, Vectors>
-               : rows <= half ? run_tile<half, Vectors>
-                              : run_tile<max_rows - 1, Vectors>;
-      }
-    }
+  /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
+  static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
+    return vectors == max_vectors && (rows == 1 || rows > max_rows / 2);
+  }
+
+  template <std::size_t Rows = max_rows, std::size_t Vectors = max_vectors>
+  static RunFunction choose(std::size_t rows, std::size_t vectors) {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) {
-        return choose<Vectors - 1>(rows, vectors);
+        return choose < Vectors == 2 ? narrow_rows : max_rows, Vectors - 1 > (rows, vectors);
       }
     }
-    return run_tile<max_rows, Vectors>;
+    if constexpr (Vectors == max_vectors && Rows > 1) {
+      if (constexpr std::size_t next = is_exact(Rows, Vectors) ? Rows - 1 : 1; rows <= next) {
+        return choose<next, Vectors>(rows, Vectors);
+      }
+    }
+    return run_tiles<Rows, Vectors>;
   }
 
   template <std::size_t Rows, std::size_t Vectors>
@@ -152,7 +149,7 @@ class Gemm {
 
     INLAY_FORCE_INLINE void step_once(const float*& weights, const std::array<const float*, Rows>& rows,
                                       std::size_t k) {
-      step(weights, [&](Float w, std::size_t row, Float sum) { return V::fma(w, V::splat(rows[row][k]), sum); });
+      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
     }
 
     template <int... Lanes>
@@ -171,75 +168,118 @@ class Gemm {
         (step_once(weights, rows, k + Lanes), ...);
       }
     }
+
+    /// Rows past `last` repeat it. Every residual is read before any result is written.
+    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
+      const auto each = [&](auto* first, std::size_t stride, auto visit) {
+        first += row * stride + column;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+          first += i % Vectors == 0 && i != 0 && i / Vectors <= last ? stride : 0;
+          visit(at[i], first + i % Vectors * V::lanes);
+        }
+      };
+      if (block.residual != nullptr) {
+        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
+      }
+      VectorMath<V>::clamp_all(at, block.low, block.high);
+      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
+    }
   };
 
+  INLAY_FORCE_INLINE static void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  }
+
   template <std::size_t Rows, std::size_t Vectors>
-  static void run_tile(const GemmBlock& block, const Tile& tile) {
-    const float* weights = tile.weights;
-    // An address and not a pointer: after the last panel it lies outside the weights, which a prefetch does not mind.
-    std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(weights) + tile.prefetch_offset;
-    Sums<Rows, Vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      sums.at[i] = V::load(weights + i % Vectors * V::lanes);
-    }
-    weights += Vectors * V::lanes;
-
-    const std::size_t depth = block.segment_depth;
-    const float* const* inputs = block.inputs + tile.row;
-    for (std::size_t segment = 0; segment < block.segments; ++segment, inputs += block.segment_stride) {
-      std::array<const float*, Rows> rows;
+  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
+    const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
+    const std::size_t end = block.input_offset + block.segment_depth;
+    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
+    const std::size_t ahead_step = run.ahead_step;
+    std::uintptr_t ahead = run.ahead;
+    for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
+      if (block.residual != nullptr) {
+        for (std::size_t row = 0; row <= last; ++row) {
+          __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
+        }
+      }
+      const float* weights = run.weights;
+      Sums<Rows, Vectors> sums;
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        rows[row] = inputs[row < tile.rows ? row : 0] + block.input_offset;
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums.at[i] = V::load(weights + i % Vectors * V::lanes);
       }
-      std::size_t k = 0;
-      for (; k + unrolled <= depth; k += unrolled, ahead += max_columns * sizeof(float)) {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-        sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
-      }
-      for (; k < depth; ++k) {
-        sums.step_once(weights, rows, k);
-      }
-    }
+      weights += Vectors * V::lanes;
 
-    if (tile.rows < Rows || tile.columns < Vectors * V::lanes) {
+      const float* const* inputs = block.inputs + run.row;
+      for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
+        std::array<const float*, Rows> rows;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          rows[row] = inputs[std::min(row, last)];
+        }
+        std::size_t k = block.input_offset;
+        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
+          prefetch(ahead);
+          prefetch(ahead + 64);
+          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+        }
+        for (; k != end; ++k) {
+          sums.step_once(weights, rows, k);
+        }
+      }
+
+      if (run.columns == Vectors * V::lanes) {
+        sums.finish(block, run.row, run.column, last);
+        continue;
+      }
       std::array<float, Rows * Vectors * V::lanes> spilled;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         V::store(spilled.data() + i * V::lanes, sums.at[i]);
       }
-      finish_part(block, tile, spilled.data(), Vectors * V::lanes);
-      return;
+      finish_part(block, run, spilled.data(), Vectors * V::lanes);
     }
-    const std::size_t stride = block.output_stride;
-    const std::size_t origin = tile.row * stride + tile.column;
-    if (const float* residual = block.residual) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums.at[i] = sums.at[i] + V::load(residual + origin + i / Vectors * stride + i % Vectors * V::lanes);
-      }
-    }
-    const Float low = V::splat(block.low);
-    const Float high = V::splat(block.high);
-    float* output = block.output + origin;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      V::store(output + i / Vectors * stride + i % Vectors * V::lanes, VectorMath<V>::clamp(sums.at[i], low, high));
-    }
+    run.ahead = ahead;
   }
 
-  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Tile& tile, const float* sums,
-                                            std::size_t width) {
-    for (std::size_t row = 0; row < tile.rows; ++row) {
-      for (std::size_t column = 0; column < tile.columns; column += V::lanes) {
-        const std::size_t count = std::min(V::lanes, tile.columns - column);
-        const std::size_t at = (tile.row + row) * block.output_stride + tile.column + column;
-        Float sum = V::load(sums + row * width + column);
-        if (block.residual != nullptr) {
-          sum = sum + V::load_part(block.residual + at, count);
+  /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
+  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_size) {
+    constexpr std::size_t vectors = row_panels * max_vectors;
+    const float* weights = run.weights;
+    const auto load = [&](std::size_t v) {
+      return V::load(weights + v / max_vectors * panel_size + v % max_vectors * V::lanes);
+    };
+    Sums<1, vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      sums.at[v] = load(v);
+    }
+    for (std::size_t segment = 0; segment < block.segments; ++segment) {
+      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
+      for (std::size_t k = 0; k < block.segment_depth; ++k) {
+        weights += max_columns;
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          sums.at[v] = V::fma(load(v), V::splat(input[k]), sums.at[v]);
         }
-        V::store_part(block.output + at, VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
+      }
+    }
+    sums.finish(block, 0, run.column, 0);
+  }
+
+  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
+                                            std::size_t width) {
+    for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
+      for (std::size_t column = 0; column < run.columns; column += V::lanes) {
+        const std::size_t count = std::min(V::lanes, run.columns - column);
+        Float sum = V::load(sums + column);
+        if (block.residual != nullptr) {
+          sum = sum + V::load_part(block.residual + row * block.residual_stride + run.column + column, count);
+        }
+        V::store_part(block.output + row * block.output_stride + run.column + column,
+                      VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
       }
     }
   }

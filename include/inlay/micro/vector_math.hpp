@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 
 #include "inlay/isa/scalar.hpp"
 
@@ -25,8 +26,37 @@ struct VectorMath {
 
   INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
 
+  /// Skips an infinite bound, since comparisons take the turns of multiply-adds.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static void clamp_all(std::array<Float, Count>& values, float low, float high) {
+    if (low >= std::numeric_limits<float>::lowest()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::max(values[i], V::splat(low));
+      }
+    }
+    if (high <= std::numeric_limits<float>::max()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::min(values[i], V::splat(high));
+      }
+    }
+  }
+
   INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
     return V::if_less(x, V::splat(0), yes, no);
+  }
+
+  /// `yes` in the first `count` lanes, and `no` in the others.
+  INLAY_FORCE_INLINE static Float first_lanes(std::size_t count, Float yes, Float no) {
+    static constexpr std::array<float, V::lanes> numbers = [] {
+      std::array<float, V::lanes> all{};
+      for (std::size_t i = 0; i < V::lanes; ++i) {
+        all[i] = static_cast<float>(i);
+      }
+      return all;
+    }();
+    return V::if_less(V::load(numbers.data()), V::splat(static_cast<float>(count)), yes, no);
   }
 
   /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
@@ -42,6 +72,20 @@ struct VectorMath {
     return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
   }
 
+  /// 2^x for x from -127 to 127, and 0 at the lower end.
+  INLAY_FORCE_INLINE static Float power_of_two(Float x) {
+    const Float shifter = V::splat(12582912.0F + 127);
+    const Float shifted = V::opaque(x + shifter);
+    const Float r = x - V::opaque(shifted - shifter);
+    return polynomial<6>(r, {0.00132647423F, 0.00967151798F, 0.0555073376F, 0.24022242F, 0.693146978F, 1}) *
+           V::low_bits_as_exponent(shifted);
+  }
+
+  /// exp(x) for x <= 0. It is quicker because its error is small against 1, and not against the result.
+  INLAY_FORCE_INLINE static Float decay(Float x) {
+    return power_of_two(V::max(x * V::splat(1.44269504F), V::splat(-127)));
+  }
+
   INLAY_FORCE_INLINE static Float sigmoid(Float x) {
     const Float one = V::splat(1);
     return V::div(one, one + exp(V::splat(0) - x));
@@ -50,8 +94,8 @@ struct VectorMath {
   INLAY_FORCE_INLINE static Float tanh(Float x) {
     const Float one = V::splat(1);
     const Float size = V::abs(x);
-    const Float decay = exp(size * V::splat(-2));
-    const Float far = V::div(if_negative(x, decay - one, one - decay), one + decay);
+    const Float small = decay(size * V::splat(-2));
+    const Float far = V::div(if_negative(x, small - one, one - small), one + small);
     // Near 0 that difference cancels, so the Taylor series takes over.
     const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
     return V::if_less(size, V::splat(0.3F), near, far);
@@ -71,9 +115,13 @@ struct VectorMath {
     return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
   }
 
+  /// The polynomial is a minimax fit to the logarithm of the normal distribution's tail, which is 1e-9 at 6.
   INLAY_FORCE_INLINE static Float gelu(Float x) {
-    const Float tail = V::splat(0.5F) * erfc(V::abs(x) * V::splat(0.707106781F));
-    return x * if_negative(x, tail, V::splat(1) - tail);
+    const Float size = V::min(V::abs(x), V::splat(6));
+    const Float tail =
+        power_of_two(polynomial<8>(size, {6.46730551e-06F, -3.61835412e-05F, -0.000479467313F, 0.00747754963F,
+                                          -0.0527529385F, -0.45913626F, -1.15111166F, -1}));
+    return V::max(x, V::splat(0)) - size * tail;
   }
 
   /// (1 + tanh(u)) / 2 is sigmoid(2u).

@@ -1,4 +1,4 @@
-// Turns one segment's steps into arena blocks: views and in-place outputs share their source's block.
+// Turns one segment's steps into arena blocks: views, parts and in-place outputs share another value's block.
 #pragma once
 
 #include <span>
@@ -17,7 +17,11 @@ struct Slot {
   void* data = nullptr;
   /// The value whose memory this one lives in; itself if it shares nobody's.
   ValueId root = no_value;
-  /// For a root in an arena: its block, the node that makes it, and its address there.
+  /// Where in the root's memory it begins.
+  std::size_t offset = 0;
+  /// Whether it is some columns of the root, and so not contiguous.
+  bool spaced = false;
+  /// For a root in an arena: its block, the first node that writes to it, and its address there.
   std::size_t block = no_block;
   std::size_t producer = 0;
   void* home = nullptr;
@@ -28,23 +32,34 @@ class Lifetimes {
   Lifetimes(const Schedule& schedule, const Segment& segment, std::span<Slot> slots)
       : schedule_(schedule), segment_(segment), slots_(slots) {}
 
-  /// Gives the outputs of node `index` their memory. `in_place` has a bit for each input that output 0 may overwrite.
-  /// Returns the input that output 0 shares memory with, or no_value.
-  [[gnu::cold]] ValueId add_outputs(const Node& node, std::size_t index, std::uint32_t in_place) {
-    const ValueId shared = node.op.traits().view ? node.inputs[0] : dying_input(node, index, in_place);
+  /// Gives the outputs of node `index` their memory, unless they were placed in a later value. `in_place` has a bit for
+  /// each input that output 0 may overwrite. If it `splits`, the outputs are consecutive pieces of input 0.
+  [[gnu::cold]] void add_outputs(const Node& node, std::size_t index, std::uint32_t in_place, bool splits) {
+    const bool placed = slots_[node.outputs[0]].root != node.outputs[0];
+    splits = splits && block_of(node.inputs[0]) != nullptr;
+    ValueId shared = node.op.traits().view || splits ? node.inputs[0]
+                     : placed                        ? no_value
+                                                     : dying_input(node, index, in_place);
+    std::size_t offset = 0;
     for (const ValueId id : node.outputs) {
       Slot& slot = slots_[id];
-      if (shared != no_value && id == node.outputs[0]) {
+      if (shared != no_value) {
         slot.root = slots_[shared].root;
-        if (ArenaBlock* block = block_of(shared)) {
-          block->last = std::max(block->last, schedule_.last_use[id]);
-        }
-      } else {
-        slot.block = add_block(slot.info.bytes(), index, schedule_.last_use[id]);
-        slot.producer = index;
+        slot.offset = slots_[shared].offset + std::exchange(offset, offset + slot.info.bytes());
+        keep(shared, schedule_.last_use[id]);
+        shared = splits ? shared : no_value;
+      } else if (Slot& root = slots_[slot.root]; root.block == no_block) {
+        root.block = add_block(root.info.bytes(), index, schedule_.last_use[slot.root]);
+        root.producer = index;
       }
     }
-    return shared;
+  }
+
+  /// Keeps a value's memory until node `last` at least.
+  [[gnu::noinline]] void keep(ValueId id, std::size_t last) {
+    if (ArenaBlock* block = block_of(id)) {
+      block->last = std::max(block->last, last);
+    }
   }
 
   [[gnu::noinline]] std::size_t add_block(std::uint64_t bytes, std::size_t first, std::size_t last) {
@@ -75,7 +90,9 @@ class Lifetimes {
       bool safe = true;
       for (std::size_t other = 0; other < node.inputs.size(); ++other) {
         const ValueId other_id = node.inputs[other];
-        safe = safe && (allowed(other) || other_id == no_value || slots_[other_id].root != slots_[id].root);
+        safe = safe && (other_id == no_value || slots_[other_id].root != slots_[id].root ||
+                        (allowed(other) && slots_[other_id].offset == slots_[id].offset &&
+                         slots_[other_id].info.bytes() == slots_[id].info.bytes()));
       }
       if (safe) {
         return id;

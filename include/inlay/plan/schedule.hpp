@@ -24,8 +24,17 @@ struct Schedule {
   std::vector<std::uint8_t> early;
   /// By value: the last node that needs it.
   std::vector<std::size_t> last_use;
+  /// By value: how many inputs of nodes it is.
+  std::vector<std::size_t> readers;
+  /// By value: the node that makes it, or after_the_run.
+  std::vector<std::size_t> producer;
   /// Whether shapes follow from the inputs' shapes alone, so that a run never configures or allocates.
   bool allocation_free = true;
+
+  /// Whether nothing but one input of node `index` needs the value.
+  [[nodiscard]] bool feeds_only(ValueId id, std::size_t index) const {
+    return readers[id] == 1 && last_use[id] == index;
+  }
 };
 
 constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
@@ -34,7 +43,11 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
 
 [[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
   const std::size_t count = graph.values.size();
-  Schedule schedule{{Segment{}}, std::vector<std::uint8_t>(count), std::vector<std::size_t>(count)};
+  Schedule schedule{{Segment{}},
+                    std::vector<std::uint8_t>(count),
+                    std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count, Schedule::after_the_run)};
   // By value: the first segment that can know its elements, and its shape.
   std::vector<std::size_t> elements_from(count);
   std::vector<std::size_t> shape_from(count);
@@ -52,6 +65,7 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
         early = early && (schedule.early[id] != 0 || traits.reads_shapes_only);
         segment = std::max(segment, is_shape_input(traits, i) ? elements_from[id] : shape_from[id]);
         schedule.last_use[id] = index;
+        ++schedule.readers[id];
       }
     }
     if (segment == schedule.segments.size()) {
@@ -66,6 +80,7 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
     }
     for (const ValueId id : node.outputs) {
       schedule.early[id] = early ? 1 : 0;
+      schedule.producer[id] = index;
       schedule.last_use[id] = index;
       elements_from[id] = segment + (early ? 0 : 1);
       shape_from[id] = segment + (traits.data_dependent ? 1 : 0);

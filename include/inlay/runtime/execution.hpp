@@ -4,8 +4,9 @@
 #include <cstring>
 #include <vector>
 
+#include "inlay/runtime/chain.hpp"
+#include "inlay/runtime/joins.hpp"
 #include "inlay/runtime/observer.hpp"
-#include "inlay/runtime/step.hpp"
 
 namespace inlay::detail {
 
@@ -49,10 +50,10 @@ class Execution final : public DynamicOutputs {
     slots_[id].data = const_cast<void*>(data);
   }
 
-  /// Has the next run compute a value at `data`, if the value is in an arena. Null means back in the arena.
+  /// Has the next run compute a value at `data`, if it fills a block of an arena. Null means back in the arena.
   /// Only for a program that is allocation-free and prepared.
   void redirect(ValueId id, void* data) {
-    if (Slot& root = slots_[slots_[id].root]; root.block != no_block) {
+    if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.info.bytes() == slots_[id].info.bytes()) {
       root.data = data != nullptr ? data : root.home;
     }
   }
@@ -80,8 +81,8 @@ class Execution final : public DynamicOutputs {
         INLAY_TRY(configure(s));
       }
       for (std::size_t index = segment.first; index < segment.last; ++index) {
-        if (const Step& step = steps_[index]; step.shared != no_value) {
-          slots_[graph().nodes[index].outputs[0]].data = slots_[step.shared].data;
+        if (steps_[index].shares) {
+          follow_roots(graph().nodes[index]);
         }
         running_segment_ = s;
         if (!steps_[index].runs) {
@@ -169,15 +170,20 @@ class Execution final : public DynamicOutputs {
     return false;
   }
 
-  Status run_step(std::size_t index) {
-    const Node& node = graph().nodes[index];
-    Step& step = steps_[index];
-    void** outputs = step.pointers.data() + (step.pointers.size() - node.outputs.size());
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      step.pointers[i] = node.inputs[i] == no_value ? nullptr : slots_[node.inputs[i]].data;
+  [[gnu::noinline]] void follow_roots(const Node& node) {
+    for (const ValueId id : node.outputs) {
+      slots_[id].data = static_cast<std::byte*>(slots_[slots_[id].root].data) + slots_[id].offset;
     }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      outputs[i] = slots_[node.outputs[i]].data;
+  }
+
+  Status run_step(std::size_t index) {
+    Step& step = steps_[index];
+    for (std::size_t member = index - step.chained; member <= index; ++member) {
+      steps_[member].look_up_operands(graph().nodes[member], slots_);
+    }
+    if (step.chained != 0) {
+      Chain(*program_, steps_, slots_, index).run();
+      return {};
     }
     running_ = index;
     step.operands.dynamic_outputs = this;
@@ -189,7 +195,9 @@ class Execution final : public DynamicOutputs {
   }
 
   [[gnu::cold, gnu::noinline]] Status run_observed(std::size_t index) {
-    const StepView view(graph(), graph().nodes[index], slots_, steps_[index].needs.name, depth_);
+    const std::size_t chained = steps_[index].chained;
+    const StepView view(graph(), std::span(graph().nodes).subspan(index - chained, chained + 1), slots_,
+                        steps_[index].needs.name, depth_);
     observer_->before(view);
     INLAY_TRY(run_step(index));
     observer_->after(view);
@@ -213,29 +221,50 @@ class Execution final : public DynamicOutputs {
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
-  [[gnu::cold]] Status configure(std::size_t s) {
-    configured_ = s;
-    const Segment& segment = program_->schedule.segments[s];
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
+  /// Gives the tensors and the scratch of a segment's steps their blocks.
+  [[gnu::cold]] void find_lifetimes(const Segment& segment, Lifetimes& lifetimes) {
+    for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
       Step& step = steps_[index];
-      const bool early = program_->schedule.early[node.outputs[0]] != 0;
-      Status status = configure_step(*program_, index, slots_, step);
-      if (status && early) {
-        status = run_early(index);
+      for (end = std::max(end, index); end + 1 < segment.last && steps_[end + 1].chained != 0;) {
+        ++end;
       }
-      if (!status) {
-        return located(describe(graph(), node), status.error());
-      }
-      if (!early && !node.op.traits().data_dependent) {
-        step.shared = lifetimes.add_outputs(node, index, step.needs.in_place);
+      // A chain reads all its inputs while its last step runs, and has no tensors inside.
+      if (end != index) {
+        for (const ValueId id : node.inputs) {
+          id != no_value ? lifetimes.keep(id, end) : void();
+        }
+      } else if (program_->schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
+        lifetimes.add_outputs(node, index, step.needs.in_place,
+                              program_->environment.fuse && step.needs.split_rows == 1);
+        step.shares = slots_[node.outputs[0]].root != node.outputs[0];
       }
       if (step.runs && step.scratch_bytes() != 0) {
         step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
       }
     }
+  }
 
+  [[gnu::cold]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      Status status = configure_step(*program_, index, slots_, steps_[index]);
+      if (status && program_->schedule.early[node.outputs[0]] != 0) {
+        status = run_early(index);
+      }
+      if (!status) {
+        return located(describe(graph(), node), status.error());
+      }
+    }
+    if (program_->environment.fuse) {
+      Chain::plan(*program_, segment, steps_, slots_);
+      place_joined_parts(*program_, segment, steps_, slots_);
+    }
+
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    find_lifetimes(segment, lifetimes);
     SegmentMemory& memory = segments_[s];
     INLAY_TRY(reserve(memory.arena, lifetimes.place()));
     for (std::size_t index = segment.first; index < segment.last; ++index) {
@@ -244,12 +273,11 @@ class Execution final : public DynamicOutputs {
         step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
       }
       for (const ValueId id : graph().nodes[index].outputs) {
-        if (Slot& slot = slots_[id]; slot.block != no_block) {
-          slot.data = slot.home = memory.arena.data() + lifetimes.offset(slot.block);
-        } else {
-          slot.data = slots_[slot.root].data;
+        if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.producer == index) {
+          root.data = root.home = memory.arena.data() + lifetimes.offset(root.block);
         }
       }
+      follow_roots(graph().nodes[index]);
     }
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {

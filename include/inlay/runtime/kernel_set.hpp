@@ -5,6 +5,10 @@
 
 #include "inlay/kernels/kernel.hpp"
 
+namespace inlay {
+struct Graph;
+}  // namespace inlay
+
 namespace inlay::detail {
 
 struct KernelEntry {
@@ -20,6 +24,13 @@ struct KernelEntry {
 /// The layer that stands for a run of nodes on a device. It is never saved.
 inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
 
+/// A rewrite that the plan applies, and the layer that it brings in.
+struct Fusion {
+  void (*apply)(Graph&);
+  std::uint32_t layer_id;
+  KernelEntry kernel;
+};
+
 struct KernelSet {
   const char* backend;
   const char* (*missing_feature)();
@@ -28,12 +39,16 @@ struct KernelSet {
   std::span<const KernelEntry> kernels;
   /// The kernel of device_layer_id, in a set that a device backend has extended.
   const KernelEntry* device_kernel = nullptr;
+  const Fusion* fusion = nullptr;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
       if (layers[i]->traits.id == layer_id) {
         return &kernels[i];
       }
+    }
+    if (fusion != nullptr && layer_id == fusion->layer_id) {
+      return &fusion->kernel;
     }
     return layer_id == device_layer_id ? device_kernel : nullptr;
   }

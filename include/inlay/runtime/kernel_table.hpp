@@ -4,6 +4,8 @@
 #include <array>
 
 #include "inlay/backends/cpu.hpp"
+#include "inlay/kernels/attention.hpp"
+#include "inlay/passes/attention.hpp"
 #include "inlay/runtime/control_flow.hpp"
 #include "inlay/runtime/kernel_set.hpp"
 
@@ -45,6 +47,18 @@ struct ErasedKernel {
   }
 };
 
+template <class Backend>
+inline constexpr Fusion attention_fusion{&AttentionFinder::apply, Attention::traits.id,
+                                         ErasedKernel<Attention, Backend>::entry()};
+
+template <class Backend, class... Layers>
+constexpr const Fusion* fusion_for() {
+  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
+    return &attention_fusion<Backend>;
+  }
+  return nullptr;
+}
+
 template <class Backend, class Layers>
 struct KernelTable;
 
@@ -61,7 +75,8 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels};
+  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels,
+                                 nullptr,       fusion_for<Backend, Layers...>()};
 };
 
 template <class Backend, class Layers>

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "inlay/graph/graph.hpp"
-#include "inlay/layers/matmul.hpp"
+#include "inlay/layers/attention.hpp"
 #include "inlay/layers/recurrent.hpp"
 
 namespace inlay::detail {
@@ -28,6 +28,10 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
   if (node.op.is<Recurrent>()) {
     const Shape recurrent = input(2);
     return recurrent.is_static() ? extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
+  }
+  if (const Attention* attention = node.op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
+    const std::int64_t columns = permute(input(2), attention->orders[2])[output.rank() - 2];
+    return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
   }
   if (const MatMul* product = node.op.get_if<MatMul>()) {
     return extent_product(output.product(), product->left(x).inner);

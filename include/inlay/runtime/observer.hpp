@@ -13,19 +13,23 @@ struct StepTensor {
   /// Empty if the model file has no tensor that this one equals.
   std::string_view name;
   TensorInfo info{};
-  /// Null for an input that is left out, and for weights that were packed.
+  /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
+  /// happens only with NetworkOptions::optimize.
   const void* data = nullptr;
 };
 
 /// The step that is running. It and what it returns are valid during the call, and node() as long as the context.
 class StepView {
  public:
-  StepView(const Graph& graph, const Node& node, std::span<const detail::Slot> slots, const char* kernel,
+  StepView(const Graph& graph, std::span<const Node> nodes, std::span<const detail::Slot> slots, const char* kernel,
            std::size_t depth)
-      : graph_(graph), node_(node), slots_(slots), kernel_(kernel), depth_(depth) {}
+      : graph_(graph), nodes_(nodes), node_(nodes.back()), slots_(slots), kernel_(kernel), depth_(depth) {}
 
   /// Its address tells the step from all others, and its `op` is the layer.
   [[nodiscard]] const Node& node() const { return node_; }
+
+  /// node(), after any that run with it a band of lines at a time.
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
 
   /// The node's name, or else that of its first output.
   [[nodiscard]] std::string_view name() const { return node_.name.empty() ? output().name : node_.name; }
@@ -42,12 +46,17 @@ class StepView {
     return tensor(i < node_.outputs.size() ? node_.outputs[i] : no_value);
   }
 
- private:
+  /// An input or an output of one of nodes().
   [[nodiscard]] StepTensor tensor(ValueId id) const {
-    return id == no_value ? StepTensor{} : StepTensor{graph_.values[id].name, slots_[id].info, slots_[id].data};
+    if (id == no_value) {
+      return {};
+    }
+    return {graph_.values[id].name, slots_[id].info, slots_[id].spaced ? nullptr : slots_[id].data};
   }
 
+ private:
   const Graph& graph_;
+  std::span<const Node> nodes_;
   const Node& node_;
   std::span<const detail::Slot> slots_;
   const char* kernel_;

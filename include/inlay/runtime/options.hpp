@@ -17,8 +17,10 @@ struct NetworkOptions {
   std::map<std::string, Shape> input_shapes{};
   /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
   std::vector<std::string> outputs{};
-  /// Whether Network::create folds and fuses the graph. Network::load runs a file as it was saved.
+  /// Whether layers are fused. Without it each node of the graph, or of the file, runs alone and writes a whole tensor.
   bool optimize = true;
+  /// Whether 3 x 3 float convolutions may use Winograd's method. It is faster, rounds more, and takes more memory.
+  bool winograd = true;
   /// For weights read from a file, packed weights, arenas and inputs.
   Allocator allocator{};
   /// Null means the calling thread alone. It must outlive the network and its contexts.

@@ -53,8 +53,10 @@ class Profile final : public Observer {
     row.output = step.output().info;
     row.calls += 1;
     row.seconds += std::chrono::duration<double>(elapsed - call.inside).count();
-    const auto input = [&](std::size_t i) { return step.input(i).info.shape; };
-    row.macs += static_cast<double>(detail::count_macs(step.node(), input, row.output.shape));
+    for (const Node& node : step.nodes()) {
+      const auto input = [&](std::size_t i) { return step.tensor(node.input(i)).info.shape; };
+      row.macs += static_cast<double>(detail::count_macs(node, input, step.tensor(node.outputs[0]).info.shape));
+    }
   }
 
  private:

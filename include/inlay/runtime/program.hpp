@@ -15,12 +15,15 @@ struct Environment {
   Allocator allocator;
   Executor* executor;
   Limits limits;
+  bool fuse = false;
+  bool winograd = false;
 };
 
 struct Program {
   struct Step {
     const KernelEntry* kernel = nullptr;
     Buffer packed;
+    std::uint32_t variant = 0;
     /// The node's subgraphs, which are moved here.
     std::vector<Program> subprograms;
     std::vector<TensorInfo> subgraph_outputs;
@@ -59,11 +62,12 @@ struct Program {
     const Node& node = graph.nodes[index];
     Program::Step& step = program.steps[index];
     const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {step.packed, program.environment.allocator});
+    Packing packing(operands, {step.packed, program.environment.allocator}, program.environment.winograd);
     if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
     }
+    step.variant = packing.variant();
     program.weight_bytes += step.packed.size();
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
@@ -84,6 +88,9 @@ struct Program {
 
 /// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
 [[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
+  if (program.environment.fuse && kernels.fusion != nullptr) {
+    kernels.fusion->apply(program.graph);
+  }
   program.schedule = make_schedule(program.graph);
   program.steps = std::vector<Program::Step>(program.graph.nodes.size());
   for (std::size_t index = 0; index < program.steps.size(); ++index) {
@@ -111,7 +118,7 @@ struct Program {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits};
+  program->environment = {options.allocator, options.executor, options.limits, options.optimize, options.winograd};
   program->graph = std::move(graph);
   INLAY_TRY(build_steps(*program, kernels));
   return std::shared_ptr<const Program>(std::move(program));

@@ -15,21 +15,32 @@ struct Step {
   Operands operands;
   /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
   std::vector<void*> pointers;
-  /// False for a view, an early node, and a node with nothing to write.
+  /// False for a view, an early node, a node with nothing to write, and one that a later step runs in its chain.
   bool runs = false;
-  /// The input whose memory output 0 shares.
-  ValueId shared = no_value;
+  /// Whether an output lives in another value's memory.
+  bool shares = false;
+  /// How many of the steps just before this one it runs with itself, a band of lines at a time.
+  std::size_t chained = 0;
   std::size_t scratch_block = no_block;
 
   [[nodiscard]] std::uint64_t scratch_bytes() const {
-    const std::uint64_t workers = operands.executor != nullptr ? operands.executor->workers() : 1;
-    return needs.shared_scratch + workers * needs.worker_scratch;
+    return needs.shared_scratch + std::uint64_t{operands.workers()} * needs.worker_scratch;
   }
 
   void set_scratch(std::byte* scratch) {
     operands.shared_scratch = scratch;
     operands.first_worker_scratch = scratch + needs.shared_scratch;
     operands.worker_scratch_bytes = needs.worker_scratch;
+  }
+
+  [[gnu::noinline]] void look_up_operands(const Node& node, std::span<const Slot> slots) {
+    void** outputs = pointers.data() + (pointers.size() - node.outputs.size());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      pointers[i] = node.inputs[i] == no_value ? nullptr : slots[node.inputs[i]].data;
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      outputs[i] = slots[node.outputs[i]].data;
+    }
   }
 };
 
@@ -63,7 +74,8 @@ struct Step {
     step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
   }
   step.needs = {};
-  step.shared = no_value;
+  step.shares = false;
+  step.chained = 0;
   step.scratch_block = no_block;
   if (!step.runs) {
     return {};
@@ -72,7 +84,7 @@ struct Step {
   step.params.resize(shared.kernel->params_size);
   const Allocator* own = shared.kernel->table_allocator;
   Setup setup(operands, outputs, shared.packed.data(),
-              {step.table, own != nullptr ? *own : program.environment.allocator});
+              {step.table, own != nullptr ? *own : program.environment.allocator}, shared.variant);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;

@@ -1,0 +1,44 @@
+// Has the steps before a Concat write straight into its output, so that it has nothing left to copy.
+#pragma once
+
+#include "inlay/runtime/step.hpp"
+
+namespace inlay::detail {
+
+/// Works backwards, so that one Concat's output may itself lie in a later one's.
+[[gnu::cold]] inline void place_joined_parts(const Program& program, const Segment& segment, std::span<Step> steps,
+                                             std::span<Slot> slots) {
+  for (std::size_t index = segment.last; index-- > segment.first;) {
+    const std::size_t rows = steps[index].runs ? steps[index].needs.joined_rows : 0;
+    if (rows == 0) {
+      continue;
+    }
+    const Node& node = program.graph.nodes[index];
+    const Slot& whole = slots[node.outputs[0]];
+    std::size_t offset = whole.offset;
+    for (const ValueId id : node.inputs) {
+      Slot& part = slots[id];
+      const std::size_t start = std::exchange(offset, offset + part.info.bytes() / rows);
+      const std::size_t producer = program.schedule.producer[id];
+      if (producer < segment.first || producer >= index || !program.schedule.feeds_only(id, index)) {
+        continue;
+      }
+      const Step& step = steps[producer];
+      const Node& source = program.graph.nodes[producer];
+      const bool can_be_spaced = step.needs.output_pitch != nullptr && step.chained == 0 &&
+                                 *step.needs.output_pitch * rows == part.info.count();
+      if (!step.runs || source.outputs.size() != 1 || source.op.traits().data_dependent || step.needs.split_rows != 0 ||
+          (rows > 1 && !can_be_spaced)) {
+        continue;
+      }
+      part.root = whole.root;
+      part.offset = start;
+      part.spaced = rows > 1;
+      if (part.spaced) {
+        *step.needs.output_pitch = whole.info.count() / rows;
+      }
+    }
+  }
+}
+
+}  // namespace inlay::detail
