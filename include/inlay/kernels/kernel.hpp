@@ -46,17 +46,26 @@ class DynamicOutputs {
 /// A block of memory that a kernel fills before any run.
 class KernelData {
  public:
-  KernelData(Buffer& buffer, const Allocator& allocator) : buffer_(buffer), allocator_(allocator) {}
+  KernelData(Buffer& buffer, const Allocator& allocator, std::uint64_t limit = ~std::uint64_t{0})
+      : buffer_(buffer), allocator_(allocator), limit_(limit) {}
 
   template <class T>
   Result<T*> allocate(std::size_t count) {
-    INLAY_TRY(buffer_.reserve(count * sizeof(T), allocator_));
+    INLAY_TRY(reserve(count, sizeof(T)));
     return reinterpret_cast<T*>(buffer_.data());
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] Status reserve(std::size_t count, std::size_t size) {
+    if (count > std::min<std::uint64_t>(limit_, SIZE_MAX) / size) {
+      return over_limit("its kernel's data exceeds the memory limit of {} bytes", limit_);
+    }
+    return buffer_.reserve(count * size, allocator_);
+  }
+
   Buffer& buffer_;
   const Allocator& allocator_;
+  std::uint64_t limit_;
 };
 
 struct Geometry;

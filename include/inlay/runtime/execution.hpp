@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "inlay/runtime/chain.hpp"
-#include "inlay/runtime/joins.hpp"
 #include "inlay/runtime/observer.hpp"
+#include "inlay/runtime/placement.hpp"
 
 namespace inlay::detail {
 
@@ -18,8 +18,16 @@ class Execution final : public DynamicOutputs {
     std::vector<Buffer> buffers;
   };
 
-  [[gnu::cold]] explicit Execution(const Program& program)
+  /// What an execution and those nested in it have used up of the limits.
+  struct Spent {
+    std::uint64_t bytes = 0;
+    std::int64_t trips = 0;
+    std::size_t open_loops = 0;
+  };
+
+  [[gnu::cold]] explicit Execution(const Program& program, std::shared_ptr<Spent> spent = std::make_shared<Spent>())
       : program_(&program),
+        spent_(std::move(spent)),
         slots_(program.graph.values.size()),
         own_(slots_.size()),
         steps_(program.steps.size()),
@@ -31,12 +39,13 @@ class Execution final : public DynamicOutputs {
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       for (const Program& subprogram : program.steps[index].subprograms) {
-        nested_[index].children.emplace_back(subprogram);
+        nested_[index].children.emplace_back(subprogram, spent_);
       }
     }
   }
 
   [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] Spent& spent() const { return *spent_; }
   [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
   [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
   [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
@@ -112,14 +121,18 @@ class Execution final : public DynamicOutputs {
     return bytes;
   }
 
-  /// Buffer::reserve within the limit.
+  /// Buffer::reserve, within the limit on all that the context holds.
   [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
-    const Environment& environment = program_->environment;
-    if (bytes > environment.limits.arena_bytes || bytes > std::numeric_limits<std::size_t>::max() / 2) {
-      return over_limit("{} bytes of memory exceed the limit of {}", bytes, environment.limits.arena_bytes);
+    if (const std::size_t held = buffer.size(); bytes > held) {
+      INLAY_TRY(check_room(bytes - held));
+      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), program_->environment.allocator));
+      spent_->bytes += bytes - held;
     }
-    return buffer.reserve(static_cast<std::size_t>(bytes), environment.allocator);
+    return {};
   }
+
+  /// Hands over the memory of a value that is early or data-dependent.
+  Buffer take(ValueId id) { return std::move(own_[id]); }
 
   /// The rest is for the kernel that is running.
   [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
@@ -151,8 +164,17 @@ class Execution final : public DynamicOutputs {
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
+  [[gnu::noinline]] Status check_room(std::uint64_t more) const {
+    const std::uint64_t limit = std::min<std::uint64_t>(program_->environment.limits.arena_bytes, SIZE_MAX / 2);
+    if (more > limit || spent_->bytes > limit - more) {
+      return over_limit("{} bytes of memory exceed the limit of {}", spent_->bytes + more, limit);
+    }
+    return {};
+  }
+
   Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
+    INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
     INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
     slots_[id].data = own_[id].data();
     return {};
@@ -218,31 +240,8 @@ class Execution final : public DynamicOutputs {
     Buffer scratch;
     INLAY_TRY(reserve(scratch, step.scratch_bytes()));
     step.set_scratch(scratch.data());
+    spent_->bytes -= scratch.size();
     return std::exchange(step.runs, false) ? run_step(index) : Status();
-  }
-
-  /// Gives the tensors and the scratch of a segment's steps their blocks.
-  [[gnu::cold]] void find_lifetimes(const Segment& segment, Lifetimes& lifetimes) {
-    for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
-      const Node& node = graph().nodes[index];
-      Step& step = steps_[index];
-      for (end = std::max(end, index); end + 1 < segment.last && steps_[end + 1].chained != 0;) {
-        ++end;
-      }
-      // A chain reads all its inputs while its last step runs, and has no tensors inside.
-      if (end != index) {
-        for (const ValueId id : node.inputs) {
-          id != no_value ? lifetimes.keep(id, end) : void();
-        }
-      } else if (program_->schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
-        lifetimes.add_outputs(node, index, step.needs.in_place,
-                              program_->environment.fuse && step.needs.split_rows == 1);
-        step.shares = slots_[node.outputs[0]].root != node.outputs[0];
-      }
-      if (step.runs && step.scratch_bytes() != 0) {
-        step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
-      }
-    }
   }
 
   [[gnu::cold]] Status configure(std::size_t s) {
@@ -250,7 +249,10 @@ class Execution final : public DynamicOutputs {
     const Segment& segment = program_->schedule.segments[s];
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
+      spent_->bytes -= steps_[index].table.size();
       Status status = configure_step(*program_, index, slots_, steps_[index]);
+      spent_->bytes += steps_[index].table.size();
+      status = status ? check_room(0) : status;
       if (status && program_->schedule.early[node.outputs[0]] != 0) {
         status = run_early(index);
       }
@@ -264,7 +266,7 @@ class Execution final : public DynamicOutputs {
     }
 
     Lifetimes lifetimes(program_->schedule, segment, slots_);
-    find_lifetimes(segment, lifetimes);
+    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
     SegmentMemory& memory = segments_[s];
     INLAY_TRY(reserve(memory.arena, lifetimes.place()));
     for (std::size_t index = segment.first; index < segment.last; ++index) {
@@ -290,6 +292,7 @@ class Execution final : public DynamicOutputs {
   }
 
   const Program* program_;
+  std::shared_ptr<Spent> spent_;
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;

@@ -8,24 +8,32 @@ namespace inlay::detail {
 
 class KernelEvaluator final : public Evaluator {
  public:
-  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options) : kernels_(kernels), options_(options) {}
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
+      : kernels_(kernels),
+        options_{.allocator = options.allocator, .executor = options.executor, .limits = options.limits} {
+    // A longer loop is left for the run, so that loading stays quick.
+    options_.limits.loop_trips = std::min<std::int64_t>(options_.limits.loop_trips, 1000);
+  }
 
   [[gnu::cold]] Result<std::vector<Tensor>> evaluate(Graph graph) const override {
+    options_.limits.arena_bytes = options_.limits.folded_bytes;
     INLAY_TRY_ASSIGN(const auto program, make_program(std::move(graph), kernels_, options_));
     Execution execution(*program);
     INLAY_TRY(execution.run());
     std::vector<Tensor> results(program->graph.outputs.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const Slot& result = execution.output(i);
-      const std::span bytes(static_cast<const std::byte*>(result.data), result.info.bytes());
-      INLAY_TRY_ASSIGN(results[i], Tensor::copy(result.info, bytes, options_.allocator));
+      const TensorInfo& info = execution.output(i).info;
+      const auto memory = std::make_shared<Buffer>(execution.take(program->graph.outputs[i].value));
+      options_.limits.folded_bytes -= memory->size();
+      INLAY_TRY_ASSIGN(results[i], Tensor::borrow(info, {memory->data(), info.bytes()}, memory));
     }
     return results;
   }
 
  private:
   const KernelSet& kernels_;
-  const NetworkOptions& options_;
+  /// Its folded_bytes is what is left.
+  mutable NetworkOptions options_;
 };
 
 [[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {

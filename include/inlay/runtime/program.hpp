@@ -62,13 +62,15 @@ struct Program {
     const Node& node = graph.nodes[index];
     Program::Step& step = program.steps[index];
     const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {step.packed, program.environment.allocator}, program.environment.winograd);
+    Packing packing(operands, {step.packed, program.environment.allocator, program.environment.limits.weight_bytes},
+                    program.environment.winograd);
     if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
     }
     step.variant = packing.variant();
     program.weight_bytes += step.packed.size();
+    INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
         still_read[node.inputs[i]] = 1;

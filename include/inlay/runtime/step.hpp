@@ -66,10 +66,7 @@ struct Step {
       return malformed("its inputs do not decide the shape of output {}", i);
     }
     // One tensor over the limit is named here, before a kernel sizes anything by it.
-    if (!traits.data_dependent && outputs[i].bytes() > program.environment.limits.arena_bytes) {
-      return over_limit("its output {} exceeds the memory limit of {} bytes", outputs[i],
-                        program.environment.limits.arena_bytes);
-    }
+    INLAY_TRY(check_bytes(outputs[i], program.environment.limits.tensor_bytes));
     slots[node.outputs[i]] = {outputs[i], nullptr, node.outputs[i]};
     step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
   }
@@ -83,8 +80,10 @@ struct Step {
 
   step.params.resize(shared.kernel->params_size);
   const Allocator* own = shared.kernel->table_allocator;
-  Setup setup(operands, outputs, shared.packed.data(),
-              {step.table, own != nullptr ? *own : program.environment.allocator}, shared.variant);
+  Setup setup(
+      operands, outputs, shared.packed.data(),
+      {step.table, own != nullptr ? *own : program.environment.allocator, program.environment.limits.arena_bytes},
+      shared.variant);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;

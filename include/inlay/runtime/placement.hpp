@@ -1,11 +1,12 @@
-// Has the steps before a Concat write straight into its output, so that it has nothing left to copy.
+// Decides which memory each tensor of a configured segment lives in, and for how long.
 #pragma once
 
 #include "inlay/runtime/step.hpp"
 
 namespace inlay::detail {
 
-/// Works backwards, so that one Concat's output may itself lie in a later one's.
+/// Has the steps before a Concat write straight into its output, so that it has nothing left to copy. Works backwards,
+/// so that one Concat's output may itself lie in a later one's.
 [[gnu::cold]] inline void place_joined_parts(const Program& program, const Segment& segment, std::span<Step> steps,
                                              std::span<Slot> slots) {
   for (std::size_t index = segment.last; index-- > segment.first;) {
@@ -37,6 +38,32 @@ namespace inlay::detail {
       if (part.spaced) {
         *step.needs.output_pitch = whole.info.count() / rows;
       }
+    }
+  }
+}
+
+/// Gives the tensors and the scratch of a segment's steps their blocks.
+[[gnu::cold]] inline void find_lifetimes(const Program& program, const Segment& segment, std::span<Step> steps,
+                                         std::span<const Slot> slots, Lifetimes& lifetimes) {
+  for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
+    const Node& node = program.graph.nodes[index];
+    Step& step = steps[index];
+    for (end = std::max(end, index); end + 1 < segment.last && steps[end + 1].chained != 0;) {
+      ++end;
+    }
+    // A chain reads all its inputs while its last step runs, and has no tensors inside.
+    if (end != index) {
+      for (const ValueId id : node.inputs) {
+        if (id != no_value) {
+          lifetimes.keep(id, end);
+        }
+      }
+    } else if (program.schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
+      lifetimes.add_outputs(node, index, step.needs.in_place, program.environment.fuse && step.needs.split_rows == 1);
+      step.shares = slots[node.outputs[0]].root != node.outputs[0];
+    }
+    if (step.runs && step.scratch_bytes() != 0) {
+      step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
     }
   }
 }
