@@ -97,6 +97,10 @@ Transposer choose_transposer(const Transposition& shape) {
   if (shape.rows >= V::lanes && shape.columns >= V::lanes) {
     return transpose_blocks<V>;
   }
+  // Long vectors name shorter ones, for the sides that they do not fit.
+  if constexpr (requires { typename V::Narrower; }) {
+    return choose_transposer<typename V::Narrower>(shape);
+  }
   const bool merges = shape.rows >= V::lanes && shape.to_step == shape.columns;
   if (!merges && (shape.columns < V::lanes || shape.from_step != shape.rows)) {
     return nullptr;
