@@ -5,7 +5,7 @@
 
 #include "inlay/backends/cpu.hpp"
 #include "inlay/kernels/attention.hpp"
-#include "inlay/passes/attention.hpp"
+#include "inlay/runtime/attention_finder.hpp"
 #include "inlay/runtime/control_flow.hpp"
 #include "inlay/runtime/kernel_set.hpp"
 
