@@ -3,8 +3,10 @@
 
 #include <type_traits>
 
+#include "inlay/isa/avx512.hpp"
 #include "inlay/isa/neon.hpp"
 #include "inlay/isa/scalar.hpp"
+#include "inlay/isa/sve.hpp"
 #include "inlay/isa/x86.hpp"
 
 namespace inlay {
@@ -14,6 +16,20 @@ struct CpuNeon {
   static constexpr const char* name = "neon";
   static constexpr bool tuned = true;
   using Vectors = detail::NeonVectors;
+};
+
+/// For processors whose SVE vectors have exactly this length: 128, 256 or 512.
+template <std::size_t Bits>
+struct CpuSve {
+  static constexpr const char* name = "sve";
+  static constexpr bool tuned = true;
+  using Vectors = detail::SveVectors<Bits>;
+};
+
+struct CpuAvx512 {
+  static constexpr const char* name = "avx512";
+  static constexpr bool tuned = true;
+  using Vectors = detail::Avx512Vectors;
 };
 
 struct CpuAvx2 {
@@ -36,17 +52,40 @@ struct CpuPortable {
   using Vectors = detail::ScalarVectors;
 };
 
-/// The best backend that the compiler's flags allow.
-using CpuNative = std::conditional_t<
-    detail::neon_is_built, CpuNeon,
-    std::conditional_t<detail::avx2_is_built, CpuAvx2, std::conditional_t<detail::sse_is_built, CpuSse, CpuPortable>>>;
-
 namespace detail {
+
+constexpr auto best_backend() {
+  // At 128 bits, SVE has NEON's width and lacks its cheap loads.
+  if constexpr (sve_built_bits > 128) {
+    return CpuSve<sve_built_bits>{};
+  } else if constexpr (neon_is_built) {
+    return CpuNeon{};
+  } else if constexpr (avx512_is_built) {
+    return CpuAvx512{};
+  } else if constexpr (avx2_is_built) {
+    return CpuAvx2{};
+  } else if constexpr (sse_is_built) {
+    return CpuSse{};
+  } else {
+    return CpuPortable{};
+  }
+}
+
+template <class Backend>
+inline constexpr bool is_unbuilt_sve = false;
+
+template <std::size_t Bits>
+inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits == 0 || Bits != sve_built_bits;
 
 template <class Backend>
 constexpr bool check_backend_is_built() {
   static_assert(!std::is_same_v<Backend, CpuNeon> || neon_is_built,
                 "CpuNeon needs an AArch64 compiler, or an ARMv7 one with -mfpu=neon-vfpv4. CpuNative works anywhere.");
+  static_assert(!is_unbuilt_sve<Backend>,
+                "CpuSve<Bits> needs xsimd 14, and an AArch64 compiler with -march=armv8.2-a+sve and "
+                "-msve-vector-bits=Bits, for 128, 256 or 512. CpuNative works anywhere.");
+  static_assert(!std::is_same_v<Backend, CpuAvx512> || avx512_is_built,
+                "CpuAvx512 needs an x86 compiler with -march=x86-64-v4. CpuNative works anywhere.");
   static_assert(!std::is_same_v<Backend, CpuAvx2> || avx2_is_built,
                 "CpuAvx2 needs an x86 compiler with -mavx2 -mfma. CpuNative works anywhere.");
   static_assert(!std::is_same_v<Backend, CpuSse> || sse_is_built,
@@ -55,4 +94,8 @@ constexpr bool check_backend_is_built() {
 }
 
 }  // namespace detail
+
+/// The best backend that the compiler's flags allow.
+using CpuNative = decltype(detail::best_backend());
+
 }  // namespace inlay

@@ -25,4 +25,11 @@ inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2
 /// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
 inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
 
+/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
+inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
+
+constexpr Tiles sve_tiles(std::size_t bits) {
+  return bits >= 512 ? avx512_tiles : Tiles{.lanes = bits / 32, .gemm_rows = 6, .gemm_vectors = 4};
+}
+
 }  // namespace inlay::detail
