@@ -25,8 +25,9 @@ function(inlay_libraries_for result)
     string(APPEND lines "${includes}")
   endforeach()
   set(patterns "formats/onnx|armnnOnnxParser" "formats/caffe|armnnCaffeParser" "cpu_ref|[Ee]igen" "backends/backends"
-               "stb_image" "inlay/backends/opencl")
-  set(targets inlay::onnx inlay::caffe inlay::eigen inlay_backends inlay_dependency_stb inlay::opencl)
+               "stb_image" "inlay/backends/opencl" "benchmark/benchmark")
+  set(targets inlay::onnx inlay::caffe inlay::eigen inlay_backends inlay_dependency_stb inlay::opencl
+              benchmark::benchmark)
   set(libraries inlay_program)
   foreach(pattern target IN ZIP_LISTS patterns targets)
     if(lines MATCHES "${pattern}")
