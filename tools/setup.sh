@@ -16,15 +16,17 @@ install_packages() {
   if ((${#missing[@]} > 0)); then
     echo "Installing missing Debian packages: ${missing[*]}"
     ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    # CI's stages run side by side, and apt refuses to.
+    flock /var/lib/apt "${as_root[@]}" apt-get update -qq
+    flock /var/lib/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}"
   fi
 }
 
 # What the release preset needs.
 install_dependencies() {
   install_packages g++ cmake ninja-build libxsimd-dev libflatbuffers-dev libeigen3-dev libprotobuf-dev libonnx-dev \
-    libcli11-dev nlohmann-json3-dev libstb-dev libgtest-dev
+    libcli11-dev nlohmann-json3-dev libstb-dev libgtest-dev opencl-c-headers
 }
 
 # The arguments go to CMake.
