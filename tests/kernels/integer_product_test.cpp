@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "inlay/layers/integer.hpp"
+#include "inlay/layers/integer_maps.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "kernels/agreement.hpp"
 
@@ -133,6 +134,34 @@ TEST(IntegerBinary, AgreesWithTheReferenceToTheBit) {
     };
     expect_agreement(layer, {operand(), operand()},
                      {layer.output.rounding == Rounding::FixedSingle ? "plain" : "vector"});
+  }
+}
+
+TEST(IntegerResize, VectorsAgreeWithTheReferenceToTheBit) {
+  Random random(5);
+  for (const Coordinates coordinates : {Coordinates::HalfPixel, Coordinates::AlignCorners, Coordinates::Asymmetric}) {
+    for (const std::int64_t channels : {15, 16, 17, 33}) {
+      const Tensor size = ints({pick<std::int64_t>(random, {2, 8, 9}), pick<std::int64_t>(random, {3, 10, 13})});
+      expect_agreement(IntegerResize{coordinates}, {full_range(random, {2, 4, 5, channels}, DType::Int8), size},
+                       {channels < 16 ? "plain" : "vector", 0, 0b10});
+    }
+  }
+}
+
+TEST(Lookup, VectorsReachEveryEntry) {
+  Random random(6);
+  for (const DType type : {DType::Int8, DType::UInt8}) {
+    for (const std::size_t count : {15, 16, 31, 32, 33, 300}) {
+      const Tensor table = full_range(random, {256}, type);
+      std::vector<double> x(count);
+      std::vector<double> y(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        x[i] = static_cast<double>(detail::lowest_stored(type)) + static_cast<double>(i * 37 % 256);
+        y[i] = table.real(i * 37 % 256);
+      }
+      const Shape shape{static_cast<std::int64_t>(count)};
+      expect_layer(Lookup{}, {tensor_of(type, shape, x), table}, {tensor_of(type, shape, y)});
+    }
   }
 }
 

@@ -15,7 +15,8 @@ namespace inlay::detail {
 inline constexpr std::size_t integer_block = 16;
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/requantize.hpp.
+/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/requantize.hpp,
+/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
   using Int = std::int32_t;

@@ -23,7 +23,8 @@ INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
                                          const std::array<const Element*, Rows>& rows, std::size_t depth,
                                          const Element*& weights) {
   constexpr std::size_t group = Dot::tiles.group;
-  for (std::size_t k = 0; k < depth; k += group, weights += group * Vectors * Dot::lanes) {
+  std::size_t k = 0;
+  do {
     std::array<Sum, Vectors> loaded;
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
@@ -38,7 +39,9 @@ INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
         Dot::add_products(sums[row * Vectors + v], Sum(steps), loaded[v]);
       }
     }
-  }
+    weights += group * Vectors * Dot::lanes;
+    k += group;
+  } while (k < depth);
 }
 
 /// `Ops` has the instructions, at one vector width.

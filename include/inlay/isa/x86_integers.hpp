@@ -76,6 +76,30 @@ struct Avx2Integers {
                          _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
   }
 
+  /// A shuffle reads 16 entries, and gives 0 for a negative place. So as the places fall by 16, a byte meets each part
+  /// of its half of the table up to its own, and if each part holds its difference from the one before, they add up.
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const auto part = [=](std::size_t i) { return Int(_mm256_broadcastsi128_si256(load_flipped(table + 16 * i, 0))); };
+    std::array<Int, 16> parts;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = i % 8 == 0 ? part(i) : part(i) ^ part(i - 1);
+    }
+    for (std::size_t done = 0; done + 32 <= count; done += 32) {
+      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(x + done));
+      __m256i places = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
+      __m256i low = _mm256_setzero_si256();
+      __m256i high = low;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 8; ++i, places = _mm256_sub_epi8(places, _mm256_set1_epi8(16))) {
+        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], places));
+        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[8 + i], places));
+        asm("" : "+x"(low), "+x"(high), "+x"(places));
+      }
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(y + done), _mm256_blendv_epi8(low, high, bytes));
+    }
+    return count / 32 * 32;
+  }
+
   INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
                                        std::int16_t* to) {
     store_words(to, load_flipped(from, flip), zero_point);

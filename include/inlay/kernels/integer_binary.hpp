@@ -41,11 +41,11 @@ struct IntegerArithmetic {
   [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_fixed_point(typename I::Int x, typename I::Int y,
                                                                   Times times) const {
     if (layer.op == BinaryOp::Mul) {
-      return times(result, I::multiply(x, y));
+      return times(result, I::multiply(x, y), false);
     }
-    const auto right = times(b, I::shift_left(y, I::splat(headroom)));
-    return times(result, I::add(times(a, I::shift_left(x, I::splat(headroom))),
-                                layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right));
+    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
+    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
+    return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
   }
 };
 
@@ -72,11 +72,12 @@ struct Kernel<IntegerBinary, Backend> {
   static void run(const Params& params, const Operands& io) {
     io.parallel(params.walk.tasks(), params.count * 8, [&](std::size_t task, std::size_t /*worker*/) {
       const detail::BinaryPlane plane = params.walk.plane(task);
+      if (params.vectorised) {
+        const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;
+        return (in_float ? run_vectors<true> : run_vectors<false>)(params.arithmetic, plane, io);
+      }
       for (std::size_t row = 0; row < plane.rows; ++row) {
-        (!params.vectorised ? run_plain
-         : params.arithmetic.layer.output.rounding == Rounding::NearestEven
-             ? run_vectors<true>
-             : run_vectors<false>)(params.arithmetic, plane, row, io);
+        run_plain(params.arithmetic, plane, row, io);
       }
     });
   }
@@ -86,41 +87,50 @@ struct Kernel<IntegerBinary, Backend> {
   using Int = typename I::Int;
 
   template <bool InFloat>
-  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& plane, std::size_t row,
+  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& whole,
                           const Operands& io) {
     constexpr std::size_t block = detail::integer_block;
     const detail::IntegerArithmetic f = original;
     const auto narrowing = detail::narrowing_of(f.layer.output);
     const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
     const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-    const auto times = [](detail::FixedFactor factor, Int x) {
-      return I::scale(I::shift_left(x, I::splat(std::max<int>(factor.shift, 0))), I::splat(factor.mantissa),
-                      I::splat(std::max<int>(-factor.shift, 0)));
-    };
-    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first + row * plane.a.row_stride;
-    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first + row * plane.b.row_stride;
-    std::uint8_t* output = io.output<std::uint8_t>() + plane.output + row * plane.columns;
-    const std::size_t a_step = plane.a.step;
-    const std::size_t b_step = plane.b.step;
-    for (std::size_t column = 0, columns = plane.columns; column < columns; column += block) {
-      const std::size_t count = std::min(block, columns - column);
-      std::array<std::uint8_t, block> spare;
-      const auto load = [&](const std::uint8_t* from, std::size_t step) {
-        if (step == 0 || count < block) {
-          spare.fill(*from);
-          std::memcpy(spare.data(), from + column * step, count * step);
+    const auto times = [](detail::FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
+      // One term of every sum is halved, and its low bits are 0.
+      if constexpr (I::lanes > 1) {
+        if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
+          return x >> 1;
         }
-        return I::load_bytes(step == 0 || count < block ? spare.data() : from + column, narrowing.flip);
-      };
-      typename I::Block x = load(a, a_step);
-      const typename I::Block y = load(b, b_step);
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int left = I::add(x[i], a_offset);
-        const Int right = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
       }
-      detail::store_some_bytes<I>(output + column, x, narrowing, count);
+      x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
+      return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
+    };
+    const detail::BinaryPlane plane = whole;
+    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first;
+    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first;
+    std::uint8_t* output = io.output<std::uint8_t>() + plane.output;
+    for (std::size_t row = 0; row < plane.rows; ++row) {
+      for (std::size_t column = 0; column < plane.columns; column += block) {
+        const std::size_t count = std::min(block, plane.columns - column);
+        std::array<std::uint8_t, block> spare;
+        const auto load = [&](const std::uint8_t* from, const detail::BinaryPlane::Side& side) {
+          from += row * side.row_stride + column * side.step;
+          if (side.step == 0 || count < block) [[unlikely]] {
+            spare.fill(*from);
+            std::memcpy(spare.data(), from, count * side.step);
+            from = spare.data();
+          }
+          return I::load_bytes(from, narrowing.flip);
+        };
+        typename I::Block x = load(a, plane.a);
+        const typename I::Block y = load(b, plane.b);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < block / I::lanes; ++i) {
+          const Int left = I::add(x[i], a_offset);
+          const Int right = I::add(y[i], b_offset);
+          x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
+        }
+        detail::store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
+      }
     }
   }
 
@@ -128,7 +138,7 @@ struct Kernel<IntegerBinary, Backend> {
                         const Operands& io) {
     using Scalar = detail::ScalarIntegers;
     const IntegerOutput& output = f.layer.output;
-    const auto times = [&](detail::FixedFactor factor, std::int32_t x) {
+    const auto times = [&](detail::FixedFactor factor, std::int32_t x, bool /*is_term*/) {
       return detail::fixed_times(output.rounding, factor, x);
     };
     for (std::size_t column = 0; column < plane.columns; ++column) {

@@ -23,7 +23,7 @@ class IntegerBands {
       return extent_product(extent_product(g.depth.kernel, bands.rows(lines)), bands.columns_);
     };
     // A band should fit L1, but be tall enough to repay the rows that it shares with the next.
-    const auto fitting = static_cast<std::int64_t>((24 << 10) / entry_bytes) / g.depth.kernel / bands.columns_;
+    const auto fitting = static_cast<std::int64_t>((16 << 10) / entry_bytes) / g.depth.kernel / bands.columns_;
     const std::int64_t most = std::max(fitting - bands.rows(1), 2 * bands.rows(1) - 2) / bands.line_rows_ + 1;
     const std::int64_t lines = divide_up(g.height.output, divide_up(g.height.output, most));
     if (entries(lines) > max_extent / static_cast<std::int64_t>(entry_bytes)) {
@@ -67,10 +67,9 @@ class IntegerBands {
     const IntegerBands bands(layout, g);
     const std::size_t steps = layout.depth() / Taps::group;
     const std::uint32_t* places = io.table<std::uint32_t>() + steps;
-    const Source source{
-        readable_input(p, io),
-        reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
-        static_cast<std::uint8_t>(flip_of(p.problem.input_type) ^ (Dot::tiles.unsigned_input ? 0x80 : 0))};
+    const Source source{readable_input(p, io),
+                        reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
+                        p.flip_for(Dot::tiles)};
     const auto height = static_cast<std::size_t>(g.height.output);
     const std::size_t plane_bands = divide_up(height, p.block);
     const std::size_t parts = divide_up(g.channels, task_channels);

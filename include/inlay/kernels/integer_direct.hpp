@@ -52,8 +52,14 @@ struct IntegerDirect {
       auto* sums = reinterpret_cast<std::int32_t*>(scratch);
       const auto** table = reinterpret_cast<const Element**>(scratch + p.second_part);
       if (own_rows) {
-        auto* rows = reinterpret_cast<Element*>(scratch + p.third_part + transposed_bytes(layout, p));
-        p.copy_input<I, Dot>(io, row * g.channels, count * g.channels, rows);
+        const Element* rows = io.input<Element>(0) + (sizeof(Element) == 1 ? row * g.channels : 0);
+        // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
+        if (sizeof(Element) != 1 || p.flip_for(Dot::tiles) != 0 ||
+            (row + count) * g.channels + integer_slack > p.input_count) {
+          auto* copy = reinterpret_cast<Element*>(scratch + p.third_part + transposed_bytes(layout, p));
+          p.copy_input<I, Dot>(io, row * g.channels, count * g.channels, copy);
+          rows = copy;
+        }
         for (std::size_t i = 0, channels = g.channels; i < count; ++i) {
           table[i] = rows + i * channels;
         }

@@ -42,12 +42,20 @@ struct IntegerPlan {
     return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
   }
 
-  /// To bytes, with `flip` applied.
+  /// What turns stored bytes into those that a Dot takes.
+  [[nodiscard]] std::uint8_t flip_for(const DotTiles& tiles) const {
+    return flip_of(problem.input_type) ^ (tiles.unsigned_input ? 0x80 : 0);
+  }
+
   [[gnu::noinline]] static void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, void* to) {
     std::size_t i = 0;
-    for (std::array<std::uint8_t, 32> bytes; i + bytes.size() <= count; i += bytes.size()) {
-      std::transform(from + i, from + i + bytes.size(), bytes.begin(), [=](std::uint8_t byte) { return byte ^ flip; });
-      std::memcpy(static_cast<std::uint8_t*>(to) + i, bytes.data(), bytes.size());
+    for (VectorBlock<std::uint8_t, 16> bytes; i + 2 * sizeof bytes <= count;) {
+      INLAY_UNROLL
+      for (std::size_t half = 0; half < 2; ++half, i += sizeof bytes) {
+        std::memcpy(&bytes, from + i, sizeof bytes);
+        bytes ^= flip;
+        std::memcpy(static_cast<std::uint8_t*>(to) + i, &bytes, sizeof bytes);
+      }
     }
     for (; i < count; ++i) {
       static_cast<std::uint8_t*>(to)[i] = from[i] ^ flip;
@@ -58,13 +66,13 @@ struct IntegerPlan {
   template <class I, class Dot>
   [[gnu::noinline]] void copy_input(const Operands& io, std::size_t first, std::size_t count,
                                     typename Dot::Element* to) const {
-    const std::uint8_t flip = flip_of(problem.input_type);
     if constexpr (sizeof(*to) == 1) {
-      flip_bytes(io.input<std::uint8_t>(0) + first, count, Dot::tiles.unsigned_input ? flip ^ 0x80 : flip, to);
+      flip_bytes(io.input<std::uint8_t>(0) + first, count, flip_for(Dot::tiles), to);
     } else if (problem.input_type == DType::Int16) {
       copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(*to));
     } else {
       const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
+      const std::uint8_t flip = flip_of(problem.input_type);
       const std::int16_t zero_point = signed_zero_point();
       std::size_t i = 0;
       for (; i + integer_block <= count; i += integer_block) {

@@ -4,12 +4,14 @@
 
 #include <cmath>
 
+#include "inlay/isa/integers.hpp"
 #include "inlay/kernels/walk.hpp"
 #include "inlay/layers/integer_maps.hpp"
 
 namespace inlay {
 namespace detail {
 
+template <class V>
 struct IntegerResizeKernel {
   struct Params {
     DType type;
@@ -32,27 +34,36 @@ struct IntegerResizeKernel {
         *taps++ = taps_of(layer.coordinates, p.type, x[axis], y[axis], i);
       }
     }
+    if (has_vectors(p)) {
+      setup.request_scratch(0, p.input_width * p.channels * sizeof(std::int32_t));
+      setup.name_kernel("vector");
+    }
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    parallel_pieces(
-        io, p.images * p.height, 4 * p.width * p.channels, [&](std::size_t line, std::size_t lines, std::size_t) {
-          for (; lines > 0; --lines, ++line) {
-            if (p.type == DType::Int16) {
-              resize_line<std::int16_t, 1>(p, io, line);
-            } else if (p.type == DType::Int8) {
-              (p.channels >= block ? resize_line<std::int8_t, block> : resize_line<std::int8_t, 1>)(p, io, line);
-            } else {
-              (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io, line);
-            }
-          }
-        });
+    parallel_pieces(io, p.images * p.height, 4 * p.width * p.channels,
+                    [&](std::size_t line, std::size_t lines, std::size_t worker) {
+                      for (; lines > 0; --lines, ++line) {
+                        if (p.type == DType::Int16) {
+                          resize_line<std::int16_t, 1>(p, io, line);
+                        } else if (has_vectors(p)) {
+                          resize_in_two_passes(p, io, line, io.worker_scratch<std::int32_t>(worker));
+                        } else if (p.type == DType::Int8) {
+                          resize_line<std::int8_t, 1>(p, io, line);
+                        } else {
+                          (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io,
+                                                                                                                  line);
+                        }
+                      }
+                    });
   }
 
  private:
+  using I = typename IntegerIsa<V>::Integers;
+
   /// Loops of this fixed length are vectorised at -O2.
-  static constexpr std::size_t block = 16;
+  static constexpr std::size_t block = integer_block;
 
   /// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
   struct Taps {
@@ -86,6 +97,48 @@ struct IntegerResizeKernel {
     const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
     const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
     return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
+  }
+
+  static bool has_vectors(const Params& p) {
+    return V::tiles.lanes > 1 && p.type == DType::Int8 && p.channels >= block;
+  }
+
+  /// Blends two input rows into `between`, and then its pixels. A last block that would not fit overlaps the one
+  /// before.
+  static void resize_in_two_passes(const Params& p, const Operands& io, std::size_t line, std::int32_t* between) {
+    using Int = typename I::Int;
+    const auto blend = [](Int a, Int b, std::int32_t weight) {
+      return (a << 10) + I::multiply(b - a, I::splat(weight));
+    };
+    const Taps row = io.table<Taps>()[line % p.height];
+    const std::size_t channels = p.channels;
+    const std::size_t size = p.input_width * channels;
+    const std::uint8_t* image = io.input<std::uint8_t>(0) + line / p.height * p.input_height * size;
+    for (std::size_t next = 0; next < size; next += block) {
+      const std::size_t first = std::min(next, size - block);
+      const auto top = I::load_bytes(image + row.low * size + first, 0);
+      const auto bottom = I::load_bytes(image + row.high * size + first, 0);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block / I::lanes; ++v) {
+        I::store(between + first + v * I::lanes, blend(top[v], bottom[v], row.weight));
+      }
+    }
+    std::uint8_t* y = io.output<std::uint8_t>() + line * p.width * channels;
+    for (const Taps column : std::span(io.table<Taps>() + p.height, p.width)) {
+      for (std::size_t next = 0; next < channels; next += block) {
+        const std::size_t first = std::min(next, channels - block);
+        typename I::Block results;
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < block / I::lanes; ++v) {
+          const std::int32_t* from = between + first + v * I::lanes;
+          const Int sum =
+              blend(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
+          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
+        }
+        I::store_bytes(y + first, results, {0, -128, 127, 0});
+      }
+      y += channels;
+    }
   }
 
   template <class T, std::size_t Size>
@@ -147,6 +200,6 @@ struct IntegerResizeKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel {};
+struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel<typename Backend::Vectors> {};
 
 }  // namespace inlay

@@ -1,12 +1,14 @@
 // Lookup.
 #pragma once
 
+#include "inlay/isa/integers.hpp"
 #include "inlay/kernels/walk.hpp"
 #include "inlay/layers/integer_maps.hpp"
 
 namespace inlay {
 namespace detail {
 
+template <class I>
 struct LookupKernel {
   struct Params {
     std::size_t count;
@@ -62,6 +64,12 @@ struct LookupKernel {
       }
       std::memcpy(y, bytes.data(), block);
     }
+    if constexpr (requires { I::look_up(table, x, y, count); }) {
+      const std::size_t done = I::look_up(table, x, y, count);
+      count -= done;
+      x += done;
+      y += done;
+    }
     for (; count >= 8; count -= 8, x += 8, y += 8) {
       INLAY_UNROLL
       for (std::size_t i = 0; i < 8; ++i) {
@@ -77,6 +85,7 @@ struct LookupKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<Lookup, Backend> : detail::LookupKernel {};
+struct Kernel<Lookup, Backend>
+    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
 
 }  // namespace inlay

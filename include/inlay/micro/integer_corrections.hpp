@@ -60,30 +60,10 @@ class Corrections {
   /// `sums` needs room for whole vectors of rows.
   [[gnu::noinline]] static void add(const Rows& a, const std::int32_t* transposed, const Correction* first,
                                     const Correction* last, std::int32_t* sums) {
-    alignas(64) std::array<std::int32_t, integer_block * correction_rows> by_column;
     for (std::size_t row = 0; row < a.rows; row += correction_rows) {
-      for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < correction_rows; v += lanes) {
-          I::store(&by_column[i + v], Dot::zero());
-        }
-      }
-      for (const Correction* correction = first; correction != last; ++correction) {
-        const auto weights = I::splat(std::bit_cast<std::int32_t>(correction->weights));
-        const std::int32_t* inputs = transposed + correction->place / integer_block * correction_rows;
-        std::int32_t* totals = &by_column[correction->place % integer_block * correction_rows];
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < correction_rows; v += lanes) {
-          auto total = I::load(totals + v);
-          I::add_products(total, weights, reinterpret_cast<const std::int16_t*>(inputs + v));
-          I::store(totals + v, total);
-        }
-      }
-      for (std::size_t i = 0; i < 2 * round_up(std::min(a.rows - row, correction_rows), lanes); i += lanes) {
-        const std::size_t column = i % integer_block;
-        const std::size_t within = i / integer_block * lanes;
-        add_transposed(&by_column[column * correction_rows + within], sums + (row + within) * integer_block + column);
-      }
+      const std::size_t rows = std::min(a.rows - row, correction_rows);
+      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, first, last, rows,
+                                                                      sums + row * integer_block);
       transposed += transposed_chunk(a.segments * a.padded_depth);
     }
   }
@@ -94,7 +74,34 @@ class Corrections {
   using Square = std::array<typename Dot::Sum, lanes>;
   static_assert(integer_block == 2 * lanes);
 
-  INLAY_FORCE_INLINE static void add_transposed(const std::int32_t* from, std::int32_t* sums) {
+  template <std::size_t Height>
+  static void add_chunk(const std::int32_t* transposed, const Correction* correction, const Correction* last,
+                        std::size_t rows, std::int32_t* sums) {
+    alignas(64) std::array<std::int32_t, integer_block * correction_rows> by_column;
+    for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Height; v += lanes) {
+        I::store(&by_column[i + v], Dot::zero());
+      }
+    }
+    for (; correction != last; ++correction) {
+      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction->weights));
+      const std::int32_t* inputs = transposed + correction->place / integer_block * correction_rows;
+      std::int32_t* totals = &by_column[correction->place % integer_block * correction_rows];
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Height; v += lanes) {
+        auto total = I::load(totals + v);
+        I::add_products(total, weights, reinterpret_cast<const std::int16_t*>(inputs + v));
+        I::store(totals + v, total);
+      }
+    }
+    for (std::size_t row = 0; row < rows; row += lanes) {
+      add_transposed(&by_column[row], sums + row * integer_block);
+      add_transposed(&by_column[lanes * correction_rows + row], sums + row * integer_block + lanes);
+    }
+  }
+
+  [[gnu::noinline]] static void add_transposed(const std::int32_t* from, std::int32_t* sums) {
     Square square;
     INLAY_UNROLL
     for (std::size_t i = 0; i < lanes; ++i) {

@@ -10,8 +10,7 @@
 
 namespace inlay::detail {
 
-/// Rows as in GemmBlock. A segment may be read up to its depth's next multiple of the Dot's group, against zero
-/// weights.
+/// Rows as in GemmBlock, none of them empty. Up to two blocks of elements may be read past a segment, to no effect.
 template <class Element>
 struct IntegerRows {
   const Element* const* inputs;
@@ -67,14 +66,16 @@ class IntegerGemm {
       }
       const Element* const* inputs = a.inputs + first;
       const Element* weights = panel;
-      for (std::size_t left = a.segments; left > 0; --left, inputs += a.segment_stride) {
+      std::size_t left = a.segments;
+      do {
         std::array<const Element*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           rows[row] = inputs[row] + a.input_offset;
         }
         Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
-      }
+        inputs += a.segment_stride;
+      } while (--left > 0);
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         Dot::store(output + (first + i / Vectors) * integer_block + i % Vectors * Dot::lanes, sums[i]);

@@ -79,27 +79,16 @@ namespace inlay::detail {
   const auto output = stored_output(r, quantize, binary.activation);
   const auto a = stored_input(r, layer.inputs[0]);
   const auto b = stored_input(r, layer.inputs[1]);
-  return binary.op <= BinaryOp::Mul && output && a && b && a->type == output->type && b->type == output->type &&
-         r.emit_as(quantize.outputs, IntegerBinary{binary.op, a->quantization, b->quantization, *output},
-                   {a->value, b->value});
-}
-
-/// Moves a Transpose or a view out from between a layer and its Dequantize or Quantize, onto the integers.
-[[gnu::cold]] inline bool tighten_quantization(Rewriter& r, const Node& node) {
-  const auto rearranges = [](const Node& candidate) {
-    return candidate.op.is<Transpose>() || candidate.op.traits().view;
-  };
-  const Node* producer = r.producer(node.input(0));
-  if (producer == nullptr ||
-      !((rearranges(node) && stored_input(r, node.inputs[0])) || (rearranges(*producer) && stored_output(r, node)))) {
+  if (binary.op > BinaryOp::Mul || !output || !a || !b || a->type != output->type || b->type != output->type) {
     return false;
   }
-  Node first = node;
-  Node second = *producer;
-  first.inputs[0] = std::exchange(second.inputs[0], add_value(r.graph()));
-  second.outputs = std::exchange(first.outputs, {second.inputs[0]});
-  r.emit_as(first.outputs, first.op, first.inputs);
-  return r.emit_as(second.outputs, second.op, second.inputs);
+  // The rules see it again, since it may be a function of one tensor.
+  r.visit({layer.name,
+           IntegerBinary{binary.op, a->quantization, b->quantization, *output},
+           {a->value, b->value},
+           quantize.outputs,
+           {}});
+  return true;
 }
 
 [[gnu::cold]] inline bool lower_integer_products(Rewriter& r, const Node& node) {

@@ -1,4 +1,4 @@
-// Integer forms of the layers that have no weights.
+// The rule that goes to integers, and the integer forms of the layers that have no weights.
 #pragma once
 
 #include "inlay/layers/concat.hpp"
@@ -63,6 +63,18 @@ namespace inlay::detail {
   quantize.outputs = {output};
   r.visit(std::move(quantize));
   return output;
+}
+
+/// Quantizes before a Transpose or a view, and so right after the layer that comes before that.
+[[gnu::cold]] inline bool quantize_earlier(Rewriter& r, const Node& quantize) {
+  const Node* producer = r.producer(quantize.inputs[0]);
+  if (producer == nullptr || !(producer->op.is<Transpose>() || producer->op.traits().view)) {
+    return false;
+  }
+  Node move = *producer;
+  move.inputs[0] = quantize_instead(r, quantize, move.inputs[0]);
+  r.label(move.name);
+  return r.emit_as(quantize.outputs, move.op, move.inputs);
 }
 
 /// Parts with different scales are each brought to the output's.
@@ -169,14 +181,14 @@ namespace inlay::detail {
                    op->is<IntegerResize>() ? std::vector{x->value, node.inputs[2]} : node.inputs);
 }
 
-[[gnu::cold]] inline bool lower_other_integer_layers(Rewriter& r, const Node& node) {
+[[gnu::cold]] inline bool lower_to_integers(Rewriter& r, const Node& node) {
   const std::optional<StoredInput> x = stored_input(r, node.input(0));
   if (const std::optional<IntegerOutput> output = stored_output(r, node)) {
     if (x && IntegerEnds{x->quantization, *output}.keep(x->type)) {
       return r.replace(node.outputs[0], x->value);
     }
-    // Moving the stored integers may have brought a Dequantize up to a product.
-    return lower_integer_products(r, node) || lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
+    return quantize_earlier(r, node) || lower_integer_products(r, node) || lower_quantized_layer(r, node) ||
+           Tabulation(r).replace_by_lookup(node);
   }
   if (node.op.is<Cast>()) {
     return pool_without_casts(r, node);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "inlay/passes/fuse.hpp"
-#include "inlay/passes/integer_products.hpp"
 #include "inlay/passes/integer_rest.hpp"
 #include "inlay/passes/patterns.hpp"
 #include "inlay/passes/sink_transposes.hpp"
@@ -37,9 +36,8 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 }
 
 [[gnu::cold]] inline Status rewrite(Graph& graph, const Evaluator& evaluator) {
-  for (const Rewriter::Rule rule :
-       {fold_but_dequantize, find_patterns, sink_transposes, fuse, tighten_quantization, lower_integer_products,
-        lower_other_integer_layers, fold_all, fuse, transpose_to_view}) {
+  for (const Rewriter::Rule rule : {fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers,
+                                    fold_all, fuse, transpose_to_view}) {
     INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
   }
   prune(graph);
