@@ -1,5 +1,7 @@
 """The command line's contract: results, files, JSON, messages and exit statuses."""
 
+import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -171,12 +173,20 @@ def test_inspect_lists_every_unsupported_operator(command):
     command.refuses("inspect", "model", words=["Frob", "Quux"])
 
 
-def test_names_stay_text(command):
-    name = '../"a"\n\x1b[2J'
+@pytest.mark.parametrize("name", ['../"a"\n\x1b[2J', '"]; evil -> x; /* \\', "&lt;\\N é */"])
+def test_names_stay_text(command, name):
     save_dense(command, result=name)
     assert command.json("run", "model", "--output-dir", "out")["outputs"][0]["name"] == name
     assert sorted(path.name for path in command.folder.rglob("*")) == ["model", "out", "output_0.npy"]
+    assert command.json("inspect", "model")["outputs"][0]["name"] == name
     assert "\x1b" not in command("inspect", "model").stdout
+    assert "\x1b" not in command("run", "model", "--output", "absent", status=1).stderr
+
+    source = command("inspect", "model", "--dot").stdout
+    drawn = json.loads(subprocess.run(["dot", "-Tjson"], input=source.encode(), capture_output=True, check=True).stdout)
+    texts = {box["name"]: [step["text"] for step in box["_ldraw_"] if "text" in step] for box in drawn["objects"]}
+    assert list(texts) == ["input0", "node0", "output0"] and len(drawn["edges"]) == 2
+    assert texts["output0"] == [name.replace("\n", "?").replace("\x1b", "?")]
 
 
 def test_a_failed_conversion_keeps_the_old_file(command):

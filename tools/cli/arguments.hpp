@@ -35,6 +35,7 @@ struct Arguments {
   std::size_t runs = 50;
   bool profile = false;
   bool json = false;
+  bool dot = false;
 };
 
 /// The names that --backend takes, with the default last.

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "backends/backends.hpp"
+#include "dot.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/runtime/macs.hpp"
 #include "output.hpp"
@@ -139,6 +140,9 @@ void inspect(const Arguments& arguments) {
     throw;
   }
   const Graph graph = tools::optimize(arguments.backend, std::move(model.graph), model.options).value();
+  if (arguments.dot) {
+    return print_dot(graph);
+  }
   report["inputs"] = describe_ports(graph, graph.inputs);
   report["outputs"] = describe_ports(graph, graph.outputs);
   measure({graph, {.optimize = false}}, arguments.backend, report);

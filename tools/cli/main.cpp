@@ -5,6 +5,7 @@
 #include <new>
 
 #include "arguments.hpp"
+#include "printable.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -76,8 +77,9 @@ class CommandLine {
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
     command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
 
-    add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
-                      "inlay inspect model.tflite");
+    command = add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
+                                "inlay inspect model.tflite");
+    command->add_flag("--dot", arguments_.dot, "Print the optimised graph for Graphviz")->excludes("--json");
     app_.add_subcommand("operators", "List the operators of each format, as Markdown")->callback([this] {
       action_ = list_operators;
     });
@@ -171,7 +173,7 @@ class CommandLine {
 };
 
 int report(const char* message, int status) {
-  std::cerr << "inlay: " << message << '\n';
+  std::cerr << "inlay: " << printable(message) << '\n';
   return status;
 }
 

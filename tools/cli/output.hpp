@@ -6,16 +6,11 @@
 #include <string>
 
 #include "inlay/core/tensor_info.hpp"
+#include "printable.hpp"
 
 namespace inlay::cli {
 
 using Json = nlohmann::ordered_json;
-
-/// Names come from the model, so they must not break a line or steer the terminal.
-inline std::string printable(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
-}
 
 template <class... Values>
 void print_line(const char* pattern, const Values&... values) {
