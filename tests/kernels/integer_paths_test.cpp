@@ -1,6 +1,7 @@
 // The paths of IntegerConv that are exact only because packing proves a bound, at and beyond those bounds.
 #include <algorithm>
 
+#include "inlay/layers/concat.hpp"
 #include "inlay/layers/integer.hpp"
 #include "kernels/agreement.hpp"
 
@@ -80,7 +81,7 @@ TEST(IntegerPaths, CorrectionsUndoEverySaturation) {
       const std::int64_t depth = 128 + random_int(random, -3, 3);
       Trial{{},
             extremes(random, type, {1, rows, depth}),
-            spiky_weights(random, {columns, 1, depth}),
+            spiky_weights(random, {rows == 200 ? 8 * columns : columns, 1, depth}),
             random_int(random, 0, 127)}
           .expect("corrected", "avx2", rows == 200 ? 3 : 1);
     }
@@ -113,7 +114,7 @@ TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
     Trial trial{
         {.pads_begin = pads(), .pads_end = pads()},
         extremes(random, pick(random, {DType::Int8, DType::UInt8}), {1 + i % 2, 16 + i % 4, 15 + i % 5, channels}),
-        extremes(random, DType::Int8, {pick<std::int64_t>(random, {15, 16, 17, 24}), 3, 3, channels}),
+        extremes(random, DType::Int8, {i == 2 ? 130 : pick<std::int64_t>(random, {15, 16, 17, 24}), 3, 3, channels}),
         pick<std::int64_t>(random, {0, 127}),
         3};
     trial.scale = 0x1p-12F;
@@ -196,11 +197,30 @@ TEST(IntegerPaths, DepthwiseBandsMeet) {
     for (const auto& [stride, dilation] : {std::pair(1, 1), {2, 1}, {3, 1}, {1, 3}, {3, 2}}) {
       const std::int64_t channels = pick<std::int64_t>(random, {8, 16, 65});
       Trial{{.strides = {stride, stride}, .dilations = {dilation, dilation}, .padding = Padding::SameUpper},
-            extremes(random, DType::UInt8, {1, 37, channels == 65 ? 11 : 41, channels}),
+            extremes(random, DType::UInt8, {1, 37, channels == 65 ? 17 : 41, channels}),
             extremes(random, DType::Int8, {channels, kernel, kernel, 1}),
             200}
           .expect("depthwise", "", 2);
     }
+  }
+}
+
+TEST(IntegerPaths, EachPathWritesItsPartOfAConcat) {
+  Random random(6);
+  const Tensor input = extremes(random, DType::UInt8, {1, 12, 11, 24});
+  const Graph graph = make_graph({input}, [&](GraphBuilder& b, const std::vector<ValueId>& in) {
+    std::vector<ValueId> parts;
+    for (const Shape& shape : {Shape{19, 1, 1, 24}, Shape{24, 3, 3, 1}, Shape{21, 3, 3, 24}}) {
+      const IntegerConv layer{
+          {.padding = Padding::SameUpper}, 24 / shape.back(), {{1, 128}, 0, {DType::UInt8, {1, 99}}}};
+      parts.push_back(
+          b.add(layer, {in[0], b.constant(extremes(random, DType::Int8, shape)), no_value, b.scalar(1e-3F)}));
+    }
+    return std::vector{b.add(Concat{3}, parts)};
+  });
+  const Tensor want = run(graph, {input}, {.optimize = false}).value().outputs[0];
+  for (const std::string& backend : backends()) {
+    EXPECT_TRUE(near(run(graph, {input}, {.backend = backend}).value().outputs[0], want)) << backend;
   }
 }
 

@@ -64,7 +64,7 @@ struct NeonWideDot : NeonSums {
     }
   }
 
-#ifdef __aarch64__
+#if defined(__aarch64__) && !defined(__clang__)
   /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
   template <int Lane>
   INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
@@ -165,6 +165,12 @@ struct NeonNarrowDot : NeonSums {
   }
 
  private:
+  /// Given intrinsics, GCC hoists every load and then spills sums.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
+    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
+  }
+
   /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
   template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
   INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
@@ -177,10 +183,8 @@ struct NeonNarrowDot : NeonSums {
                             std::exchange(second, vld1q_s8(weights + next + 16))};
       INLAY_UNROLL
       for (std::size_t i = 0; i < 2 * Rows; ++i) {
-        // Given intrinsics, GCC hoists every load and then spills sums.
-        asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]"
-                     : "+w"(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows].data)
-                     : "w"(pair[i / Rows]), "w"(inputs[i % Rows]), "i"(2 * Index / Vectors));
+        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
+                                          inputs[i % Rows]);
       }
     };
     (step.template operator()<Pair>(), ...);

@@ -72,10 +72,20 @@ struct NeonQuadTaps : NeonTapSums {
   INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
                                             const std::array<const Element*, Pixels>& entries, std::size_t offset,
                                             const Element* weights) {
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
     INLAY_UNROLL
-    for (std::size_t i = 0; i < 4 * Pixels; ++i) {
-      auto& sum = sums[i / 4][i % 4];
-      sum = vdotq_s32(sum, vld1q_s8(entries[i / 4] + offset + i % 4 * 16), vld1q_s8(weights + i % 4 * 16));
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      // Hidden, the address is worked out once, and the loads go in pairs.
+      const Element* entry = entries[p] + offset;
+      asm("" : "+r"(entry));
+      const auto x = load(entry);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < 4; ++v) {
+        asm volatile("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums[p][v].data) : "w"(x[v]), "w"(w[v]));
+      }
     }
   }
 };

@@ -70,7 +70,7 @@ struct Kernel<IntegerBinary, Backend> {
   }
 
   static void run(const Params& params, const Operands& io) {
-    io.parallel(params.walk.tasks(), params.count * 8, [&](std::size_t task, std::size_t /*worker*/) {
+    io.parallel(params.walk.tasks(), std::uint64_t{params.count} * 4, [&](std::size_t task, std::size_t /*worker*/) {
       const detail::BinaryPlane plane = params.walk.plane(task);
       if (params.vectorised) {
         const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;

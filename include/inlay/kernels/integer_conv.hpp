@@ -38,11 +38,12 @@ class IntegerProductKernel {
 
   [[gnu::cold]] static Status configure(const IntegerProblem& problem, const Geometry& geometry, Setup& setup,
                                         Params& p) {
-    p = {problem, geometry, {}, setup.input(0).count(), 0, 0, 0};
+    p = {problem, geometry, {}, setup.input(0).count(), problem.outputs(), 0, 0, 0};
     const auto* layout = setup.packed<IntegerLayout>();
     if (layout == nullptr) {
       return configure_plain_integer_product(problem, setup);
     }
+    setup.needs().output_pitch = &p.output_pitch;
     p.describe_output(*layout);
     return layout->path == IntegerPath::Depthwise ? IntegerBands::configure(*layout, setup, p)
            : layout->path == IntegerPath::Winograd

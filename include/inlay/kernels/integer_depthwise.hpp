@@ -71,13 +71,15 @@ class IntegerBands {
                         reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
                         p.flip_for(Dot::tiles)};
     const auto height = static_cast<std::size_t>(g.height.output);
-    const std::size_t plane_bands = divide_up(height, p.block);
+    // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
+    const std::size_t band = std::min(p.block, std::max<std::size_t>(divide_up(height, io.workers()), 7));
+    const std::size_t plane_bands = divide_up(height, band);
     const std::size_t parts = divide_up(g.channels, task_channels);
-    const std::uint64_t cost = std::uint64_t{2} * g.pixels() * g.channels * (g.taps() + 4);
+    const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
     io.parallel(g.lines() / height * plane_bands * parts, cost, [&](std::size_t task, std::size_t worker) {
-      const std::size_t y = task / parts % plane_bands * p.block;
+      const std::size_t y = task / parts % plane_bands * band;
       const std::size_t line = task / parts / plane_bands * height + y;
-      const std::size_t lines = std::min(p.block, height - y);
+      const std::size_t lines = std::min(band, height - y);
       auto* sums = io.worker_scratch<std::int32_t>(worker);
       auto* entries = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.second_part);
       const std::size_t first = task % parts * task_channels;
@@ -164,8 +166,7 @@ class IntegerBands {
         for (std::size_t t = 0; t < Taps::group; ++t) {
           const std::int64_t y = origin.y + row * unit_ + static_cast<std::int64_t>(t) * g.height.dilation;
           if (z >= 0 && z < g.depth.input && y >= 0 && y < g.height.input) {
-            const std::int64_t pixel = ((origin.image * g.depth.input + z) * g.height.input + y) * g.width.input;
-            from[t] = source.input + static_cast<std::size_t>(pixel) * pitch + channel * size;
+            from[t] = source.input + (g.row_offset(origin.image, z, y) + channel) * size;
           }
         }
         Loops::spread(from, pitch, inside, size > 1, source.flip, to + before * Loops::entry_size);

@@ -18,7 +18,9 @@ struct IntegerDirect {
     const bool weights_stay = layout.offset(layout.blocks * p.problem.groups) <= cached_bytes;
     const std::size_t most =
         weights_stay ? (tiles.rows > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
-    const std::size_t unit = layout.corrections != 0 ? correction_rows : tiles.rows;
+    const std::size_t unit = layout.corrections == 0 ? tiles.rows
+                             : g.pixels() > 2 * most ? correction_rows
+                                                     : correction_rows / 4;
     p.block = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
     const bool own_rows = has_own_rows(p);
@@ -44,7 +46,7 @@ struct IntegerDirect {
     }
     const std::size_t row_blocks = divide_up(g.pixels(), p.block);
     const std::size_t parts = IntegerPlan::column_parts(io, row_blocks, layout.blocks);
-    const std::uint64_t cost = std::uint64_t{g.pixels()} * p.problem.outputs() * (layout.depth() + 16) / 2;
+    const std::uint64_t cost = std::uint64_t{g.pixels()} * p.problem.outputs() * (layout.depth() + 16) / 6;
     io.parallel(row_blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
       const std::size_t row = task / parts * p.block;
       const std::size_t count = std::min(p.block, g.pixels() - row);

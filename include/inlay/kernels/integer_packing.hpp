@@ -212,7 +212,7 @@ class IntegerPacker {
       cost = std::min(cost, in_bytes);
       settle(IntegerPath::Direct, (layout_.narrow ? narrow : wide).group, taps);
     }
-    if (has_winograd(wide) && suits_winograd(cost)) {
+    if (has_winograd(wide) && packing_.winograd() && suits_winograd(cost)) {
       layout_.narrow = false;
       layout_.corrections = 0;
       settle(IntegerPath::Winograd, wide.group, TapTable::of(false, integer_points, p_.channels));

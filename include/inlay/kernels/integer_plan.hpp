@@ -15,6 +15,8 @@ struct IntegerPlan {
   Geometry geometry;
   Requantization requantization;
   std::size_t input_count;
+  /// The elements from one output pixel to the next. The planner may raise it, to put the output inside a Concat's.
+  std::size_t output_pitch;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
   std::size_t block;
   /// The worker's scratch starts with sums. Each path says what is at these two offsets.
@@ -97,9 +99,12 @@ struct IntegerPlan {
   /// How many parts to cut the columns in, so that every thread has work. Each part prepares its rows again. Integer
   /// results are exact, so they do not depend on this.
   [[nodiscard]] static std::size_t column_parts(const Operands& io, std::size_t row_blocks, std::size_t column_blocks) {
-    const std::size_t workers = io.executor != nullptr ? io.executor->workers() : 1;
-    return row_blocks % workers == 0 ? 1
-                                     : std::min(column_blocks, divide_up(4 * (workers - 1) + 1, 2 * row_blocks) * 2);
+    const std::size_t workers = io.workers();
+    if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
+      return 1;
+    }
+    // Four blocks of bytes are a cache line, which threads had better not share.
+    return std::clamp<std::size_t>(column_blocks / 4, 1, workers);
   }
 
   [[nodiscard]] static const ChannelBlock& channel_block(const Operands& io, std::size_t index) {
@@ -117,7 +122,7 @@ struct IntegerPlan {
              std::size_t pixels, std::size_t column, std::size_t columns) const {
     const std::size_t size = requantization.element_size;
     requantize<I>(sums, pixels, std::min(integer_block, columns), channels, requantization,
-                  io.output<std::uint8_t>() + (pixel * problem.outputs() + column) * size, problem.outputs() * size);
+                  io.output<std::uint8_t>() + (pixel * output_pitch + column) * size, output_pitch * size);
   }
 };
 

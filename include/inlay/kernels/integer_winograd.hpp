@@ -30,7 +30,7 @@ class IntegerTiles {
     p.copy_input<I, Dot>(io);
     const std::size_t blocks = divide_up(tiles.count_, p.block);
     const std::size_t parts = IntegerPlan::column_parts(io, blocks, layout.blocks);
-    const std::uint64_t cost = std::uint64_t{tiles.count_} * p.problem.columns * layout.depth();
+    const std::uint64_t cost = std::uint64_t{tiles.count_} * p.problem.columns * layout.depth() / 3;
     io.parallel(blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
       const std::size_t first = task / parts * p.block;
       const std::size_t count = std::min(p.block, tiles.count_ - first);
@@ -104,10 +104,10 @@ class IntegerTiles {
     std::array<const std::int16_t*, integer_points> pixels;
     for (std::size_t i = 0; i < integer_patch; ++i) {
       const std::int64_t y = static_cast<std::int64_t>(at.y + i) - g_.height.pad_begin;
-      const std::int64_t pixel = (static_cast<std::int64_t>(at.image) * g_.height.input + y) * g_.width.input;
-      const std::int16_t* row = y >= 0 && y < g_.height.input
-                                    ? io.scratch<std::int16_t>() + static_cast<std::size_t>(pixel) * g_.channels
-                                    : nullptr;
+      const std::int16_t* row =
+          y >= 0 && y < g_.height.input
+              ? io.scratch<std::int16_t>() + g_.row_offset(static_cast<std::int64_t>(at.image), 0, y)
+              : nullptr;
       g_.point_along(row, static_cast<std::int64_t>(at.x) - g_.width.pad_begin, 1, integer_patch,
                      io.table<std::int16_t>(), &pixels[i * integer_patch]);
     }
