@@ -44,7 +44,9 @@ struct Blocking {
                                   : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
     const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
     const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));
-    const std::size_t column_blocks = weights_stay ? 1 : divide_up(wanted_tasks, row_blocks);
+    // A few large tasks come in a multiple of four, so that two or four threads finish together.
+    const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
+    const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
     return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), tile_columns)};
   }
 

@@ -14,7 +14,7 @@ namespace inlay {
 class ThreadPool final : public Executor {
  public:
   /// `threads` counts the thread that calls run(), so 1 starts none.
-  explicit ThreadPool(std::size_t threads) {
+  explicit ThreadPool(std::size_t threads) : shares_(std::max<std::size_t>(threads, 1)) {
     for (std::size_t worker = 1; worker < threads; ++worker) {
       threads_.emplace_back([this, worker] { serve(worker); });
     }
@@ -29,7 +29,7 @@ class ThreadPool final : public Executor {
     }
   }
 
-  [[nodiscard]] std::size_t workers() const override { return threads_.size() + 1; }
+  [[nodiscard]] std::size_t workers() const override { return shares_.size(); }
 
   /// A caller that finds the pool busy with another context does its own work alone.
   void run(std::size_t count, Task task, const void* work) override {
@@ -41,8 +41,10 @@ class ThreadPool final : public Executor {
     }
     task_ = task;
     work_ = work;
-    count_ = count;
-    next_ = 0;
+    for (std::size_t worker = 0; worker < shares_.size(); ++worker) {
+      shares_[worker].next.store(count * worker / shares_.size(), std::memory_order_relaxed);
+      shares_[worker].end = count * (worker + 1) / shares_.size();
+    }
     ++round_;
     round_.notify_all();
     take_tasks(0);
@@ -60,9 +62,19 @@ class ThreadPool final : public Executor {
   static constexpr int spins_before_yielding = 20'000;
   static constexpr int yields_before_sleeping = 2'000;
 
+  /// Neighbouring tasks go to one worker, layer after layer, so it mostly reads what its own cache holds.
+  struct alignas(64) Share {
+    std::atomic<std::size_t> next{0};
+    std::size_t end = 0;
+  };
+
+  /// Its own share, and then what is left of the others'.
   void take_tasks(std::size_t worker) {
-    for (std::size_t index = next_++; index < count_; index = next_++) {
-      task_(work_, index, worker);
+    for (std::size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(worker + i) % shares_.size()];
+      for (std::size_t index = share.next++; index < share.end; index = share.next++) {
+        task_(work_, index, worker);
+      }
     }
   }
 
@@ -91,10 +103,9 @@ class ThreadPool final : public Executor {
   std::atomic<bool> stopping_{false};
   Task task_ = nullptr;
   const void* work_ = nullptr;
-  std::size_t count_ = 0;
+  std::vector<Share> shares_;
   std::vector<std::thread> threads_;
-  alignas(64) std::atomic<std::size_t> next_{0};
-  std::atomic<std::size_t> inside_{0};
+  alignas(64) std::atomic<std::size_t> inside_{0};
   std::atomic<bool> busy_{false};
 };
 
