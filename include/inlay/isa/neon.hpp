@@ -21,10 +21,11 @@ inline constexpr bool neon_is_built = true;
 struct NeonGeneration : XsimdVectors<xsimd::neon64> {
   static constexpr Tiles tiles = aarch64_tiles;
 
-  /// b * a[Lane] + c
+  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
   template <int Lane>
   INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
-    return vfmaq_laneq_f32(c, b, a, Lane);
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
+    return c;
   }
 
   // xsimd 8 only estimates these two, even on AArch64.
