@@ -12,11 +12,10 @@ namespace inlay::test::fusion {
 
 using agreement::pick;
 
-/// Runs the optimised graph with and without the plan's fusions, and counts the fused run's steps that hold `word`.
-std::int64_t compare(const Graph& source, const std::vector<Tensor>& inputs, const std::string& word,
+/// Runs the graph with and without the plan's fusions, and counts the fused run's steps that hold `word`.
+std::int64_t compare(const Graph& graph, const std::vector<Tensor>& inputs, const std::string& word,
                      double tolerance = 0) {
-  const Graph graph = optimized(source).value();
-  const Outcome want = run(graph, inputs, {.backend = backends().back(), .optimize = false}).value();
+  const Outcome want = run(graph, inputs, {.backend = backends().back(), .merge_steps = false}).value();
   std::int64_t count = 0;
   for (const std::size_t threads : {3, 1}) {
     const Outcome got = run(graph, inputs, {.backend = backends().back(), .threads = threads, .runs = 2}).value();

@@ -46,6 +46,7 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
   INLAY_TRY_ASSIGN(Graph source, settings.through_file ? saved_and_loaded(graph, settings) : Result<Graph>(graph));
   ThreadPool pool(settings.threads);
   const NetworkOptions options{.optimize = settings.optimize && !settings.through_file,
+                               .merge_steps = settings.merge_steps,
                                .winograd = settings.winograd,
                                .executor = settings.threads > 1 ? &pool : nullptr};
   INLAY_TRY_ASSIGN(Context context, tools::create_context(settings.backend, std::move(source), options));

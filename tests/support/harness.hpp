@@ -27,6 +27,7 @@ struct RunSettings {
   std::size_t threads = 1;
   /// Runs on the same inputs. The last one's outputs are returned, so this advances any state.
   int runs = 1;
+  bool merge_steps = true;
   bool winograd = true;
 };
 

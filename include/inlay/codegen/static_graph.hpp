@@ -51,7 +51,7 @@ struct StaticGraph {
   INLAY_TRY(refuse_allocation(graph, schedule));
   // Fusing would renumber the values.
   NetworkOptions unfused = options;
-  unfused.optimize = unfused.winograd = false;
+  unfused.merge_steps = unfused.winograd = false;
   INLAY_TRY_ASSIGN(const auto program, make_program(graph, host, unfused));
   Execution execution(*program);
   INLAY_TRY(execution.prepare());

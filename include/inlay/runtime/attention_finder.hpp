@@ -13,6 +13,9 @@ namespace inlay::detail {
 class AttentionFinder {
  public:
   [[gnu::cold]] static void apply(Graph& graph) {
+    if (std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.op.is<Softmax>(); })) {
+      return;
+    }
     const AttentionFinder finder(graph);
     bool found = false;
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {

@@ -260,7 +260,7 @@ class Execution final : public DynamicOutputs {
         return located(describe(graph(), node), status.error());
       }
     }
-    if (program_->environment.fuse) {
+    if (program_->environment.merge_steps) {
       Chain::plan(*program_, segment, steps_, slots_);
       place_joined_parts(*program_, segment, steps_, slots_);
     }

@@ -14,7 +14,7 @@ struct StepTensor {
   std::string_view name;
   TensorInfo info{};
   /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
-  /// happens only with NetworkOptions::optimize.
+  /// happens only with NetworkOptions::merge_steps.
   const void* data = nullptr;
 };
 

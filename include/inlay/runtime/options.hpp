@@ -17,8 +17,10 @@ struct NetworkOptions {
   std::map<std::string, Shape> input_shapes{};
   /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
   std::vector<std::string> outputs{};
-  /// Whether layers are fused. Without it each node of the graph, or of the file, runs alone and writes a whole tensor.
+  /// Whether Network::create folds and fuses the graph. Network::load takes a file's graph as it was saved.
   bool optimize = true;
+  /// Whether the plan may run several nodes as one step. Without it each writes a whole tensor, for an Observer to see.
+  bool merge_steps = true;
   /// Whether 3 x 3 float convolutions may use Winograd's method. It is faster, rounds more, and takes more memory.
   bool winograd = true;
   /// For weights read from a file, packed weights, arenas and inputs.

@@ -59,7 +59,8 @@ namespace inlay::detail {
         }
       }
     } else if (program.schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
-      lifetimes.add_outputs(node, index, step.needs.in_place, program.environment.fuse && step.needs.split_rows == 1);
+      lifetimes.add_outputs(node, index, step.needs.in_place,
+                            program.environment.merge_steps && step.needs.split_rows == 1);
       step.shares = slots[node.outputs[0]].root != node.outputs[0];
     }
     if (step.runs && step.scratch_bytes() != 0) {

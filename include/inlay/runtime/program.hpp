@@ -15,7 +15,7 @@ struct Environment {
   Allocator allocator;
   Executor* executor;
   Limits limits;
-  bool fuse = false;
+  bool merge_steps = false;
   bool winograd = false;
 };
 
@@ -90,7 +90,7 @@ struct Program {
 
 /// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
 [[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
-  if (program.environment.fuse && kernels.fusion != nullptr) {
+  if (program.environment.merge_steps && kernels.fusion != nullptr) {
     kernels.fusion->apply(program.graph);
   }
   program.schedule = make_schedule(program.graph);
@@ -120,7 +120,7 @@ struct Program {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.optimize, options.winograd};
+  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps, options.winograd};
   program->graph = std::move(graph);
   INLAY_TRY(build_steps(*program, kernels));
   return std::shared_ptr<const Program>(std::move(program));
