@@ -134,15 +134,16 @@ TEST(ConvTranspose, AgreesWithTheReference) {
       s.window.pads_begin[axis] %= s.kernel[axis];
       s.window.pads_end[axis] = 0;
     }
-    const std::int64_t groups = random_int(random, 1, 2);
-    const std::int64_t channels = random_int(random, 1, 9);
-    const std::int64_t outputs = groups * random_int(random, 1, 17);
+    const bool depthwise = i % 4 == 0;
+    const std::int64_t groups = depthwise ? around_a_tile(random) : random_int(random, 1, 2);
+    const std::int64_t channels = depthwise ? 1 : random_int(random, 1, 9);
+    const std::int64_t outputs = groups * (depthwise ? 1 : random_int(random, channels == 1 ? 2 : 1, 17));
     const ConvTranspose layer{
         s.window, groups, Dims::filled(s.kernel.size(), random_int(random, 0, 1)), {}, random_activation(random)};
     expect_agreement(layer,
                      {random_tensor(random, s.with_channels(groups * channels)),
                       random_tensor(random, s.weights(outputs, channels)), random_tensor(random, {outputs})},
-                     {"gemm", tolerance, pick(random, {0b110U, 0U})});
+                     {depthwise ? "depthwise" : "gemm", tolerance, pick(random, {0b110U, 0U})});
   }
 }
 

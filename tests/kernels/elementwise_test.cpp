@@ -50,6 +50,15 @@ TEST(Binary, BroadcastsEveryWay) {
   }
 }
 
+TEST(Binary, AFewChannelsOverManyPixels) {
+  Random random(6);
+  for (const std::int64_t channels : {2, 3, 7, 12, 31, 33}) {
+    expect_agreement(Binary{BinaryOp::Sub},
+                     {random_tensor(random, {2, 67, channels}), random_tensor(random, {2, 1, channels})},
+                     {"vector", 1e-6});
+  }
+}
+
 TEST(Binary, LongBroadcastsMatchIndexArithmetic) {
   Random random(3);
   const Tensor a = random_tensor(random, {2, 1, 9000}, DType::Float32, 0, 1);
@@ -87,6 +96,10 @@ TEST(Softmax, AgreesWithTheReferenceOnEachAxis) {
         layer,
         {random_tensor(random, {2, random_int(random, 1, 9), around_a_tile(random)}, DType::Float32, -reach, reach)},
         {"vector", 2e-6});
+  }
+  for (std::int64_t classes = 1; classes <= 8; ++classes) {
+    expect_agreement(Softmax{.log = classes % 2 == 1}, {random_tensor(random, {95 + classes % 3, classes})},
+                     {"vector", 2e-6});
   }
   expect_layer(Softmax{}, {floats({3}, {-infinity, 1000, 1000})}, {floats({3}, {0, 0.5, 0.5})});
 }

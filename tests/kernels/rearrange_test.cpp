@@ -226,6 +226,16 @@ TEST(Cast, ConvertsWholeBlocksAsItDoesSingleElements) {
   expect_layer(Cast{}, {tensor_of(DType::Int32, {65}, expected)}, {floats({65}, expected)});
 }
 
+TEST(Cast, WidensEveryHalf) {
+  std::vector<Half> halves(65536);
+  std::vector<double> expected(halves.size());
+  for (std::size_t i = 0; i < halves.size(); ++i) {
+    halves[i].bits = static_cast<std::uint16_t>(i);
+    expected[i] = static_cast<float>(halves[i]);
+  }
+  expect_layer(Cast{}, {Tensor::of({65536}, halves).value()}, {floats({65536}, expected)});
+}
+
 TEST(Cast, SaturatesOrKeepsTheBits) {
   expect_layer(Cast{DType::Int8}, {floats({3}, {-1e9, -2.9, 300})}, {tensor_of(DType::Int8, {3}, {-128, -2, 127})});
   expect_layer(Cast{DType::Int32, true}, {floats({}, {1})}, {tensor_of(DType::Int32, {}, {0x3f800000})});

@@ -53,6 +53,25 @@ struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
     return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
   }
 
+  // The masked store is microcoded on AMD's processors.
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count >= 4) {
+      _mm_storeu_ps(std::exchange(to, to + 4), rest);
+      rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count == lanes) {
+      _mm_storeu_ps(to, rest);
+    }
+    if ((count & 2) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((count & 1) != 0) {
+      _mm_store_ss(to, rest);
+    }
+  }
+
   // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
   INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
     asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));

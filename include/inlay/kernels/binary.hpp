@@ -31,8 +31,8 @@ struct Kernel<Binary, Backend> {
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        detail::binary_plane<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
-                                epilogue.high);
+        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
+                                        epilogue.low, epilogue.high);
         epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};

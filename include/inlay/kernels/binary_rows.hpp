@@ -149,8 +149,8 @@ constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredD
 
 /// For an op that has_vector_version. The results are clamped to [low, high].
 template <class V>
-[[gnu::noinline]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
-                                    float* output, float low, float high) {
+[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
+                                                  float* output, float low, float high) {
   using Float = typename V::Float;
   const Float lows = V::splat(low);
   const Float highs = V::splat(high);
@@ -189,6 +189,29 @@ template <class V>
     case BinaryOp::Prelu: return map([](Float x, Float y) { return VectorMath<V>::if_negative(x, x * y, x); });
     default: return map([](Float x, Float y) { return (x - y) * (x - y); });
   }
+}
+
+/// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
+/// repeated so that several rows become one of whole vectors.
+template <class V>
+void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
+                          float high) {
+  constexpr std::size_t short_row = 32;
+  if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
+      plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
+    std::array<float, short_row * V::lanes> repeated;
+    const std::size_t columns = plane.columns * V::lanes;
+    for (std::size_t i = 0; i < columns; ++i) {
+      repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];
+    }
+    const std::size_t rows = plane.rows / V::lanes;
+    binary_plane<V>(op, {rows, columns, {plane.a.first, columns, 1}, {0, 0, 1}, plane.output}, a, repeated.data(),
+                    output, low, high);
+    plane.rows %= V::lanes;
+    plane.a.first += rows * columns;
+    plane.output += rows * columns;
+  }
+  binary_plane<V>(op, plane, a, b, output, low, high);
 }
 
 }  // namespace inlay::detail

@@ -36,6 +36,8 @@ struct Kernel<Cast, Backend> {
         done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
       } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
+      } else if (Backend::tuned && p.from == DType::Float16 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
       } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
         done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
       }
@@ -57,6 +59,19 @@ struct Kernel<Cast, Backend> {
     const std::size_t whole = count / block * block;
     for (std::size_t i = 0; i < whole; ++i) {
       to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
+  }
+
+  /// Half's own conversion with masks for its branches.
+  [[gnu::noinline]] static std::size_t widen(const Half* __restrict from, float* __restrict to, std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const std::int32_t magnitude = from[i].bits & 0x7fff;
+      const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
+      const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+      const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
+      to[i] = std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((from[i].bits & 0x8000) << 16));
     }
     return whole;
   }

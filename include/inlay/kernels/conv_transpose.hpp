@@ -6,6 +6,7 @@
 #include "inlay/kernels/matrix_product.hpp"
 #include "inlay/kernels/weights.hpp"
 #include "inlay/layers/conv.hpp"
+#include "inlay/micro/float_rows.hpp"
 
 namespace inlay {
 namespace detail {
@@ -14,7 +15,8 @@ namespace detail {
   return Geometry::of(input, [&](std::size_t i) { return layer.spread(i, input[i + 1], weights[i + 1]); });
 }
 
-/// Per group, a matrix with a column for each tap and output channel. The bias of all groups follows.
+/// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
+/// The bias of all groups follows.
 struct ConvTransposeLayout {
   Tiles tiles{};
   std::size_t groups = 1;
@@ -29,7 +31,10 @@ struct ConvTransposeLayout {
     return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
   }
 
-  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, taps * outputs, depth); }
+  [[nodiscard]] bool depthwise() const { return outputs == 1 && depth == 1; }
+  [[nodiscard]] std::size_t group_size() const {
+    return depthwise() ? taps : packed_gemm_size(tiles, taps * outputs, depth);
+  }
   [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
 
   [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
@@ -38,6 +43,10 @@ struct ConvTransposeLayout {
     std::fill_n(packed, size(), 0.0F);
     for (std::size_t group = 0; group < groups; ++group) {
       for (std::size_t column = 0; column < columns; ++column) {
+        if (depthwise()) {
+          packed[column * groups + group] = weights[group * taps + column];
+          continue;
+        }
         const std::size_t first = column - column % panel;
         const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
         float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
@@ -77,7 +86,7 @@ struct Kernel<ConvTranspose, Backend> {
                               setup.shape(0).count(0, setup.shape(0).rank() - 1));
     p.products_offset = detail::late_packing_bytes(setup, p.layout);
     setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
-    setup.name_kernel("gemm");
+    setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
@@ -91,20 +100,15 @@ struct Kernel<ConvTranspose, Backend> {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
 
-    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
-    const std::size_t columns = layout.taps * layout.outputs;
     const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
-    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
-      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
-      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
-      for (std::size_t group = 0; group < layout.groups; ++group) {
-        const float* input = io.input<float>(0) + first * g.channels + group * layout.depth;
-        detail::multiply<V>(blocking, {input, g.channels, weights + group * layout.group_size(), products, columns},
-                            io);
-        for (std::size_t i = 0; i < count; ++i) {
-          spread(p, static_cast<std::int64_t>(first + i), products + i * columns, output + group * layout.outputs);
-        }
-      }
+    if (!layout.depthwise()) {
+      multiply_and_spread(p, pixels, weights, io);
+    }
+    for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
+      spread(g, pixel, [&](std::size_t tap, std::size_t target) {
+        detail::add_product_of_rows<V>(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+                                       weights + tap * channels);
+      });
     }
     if (p.activation.op != UnaryOp::Identity) {
       detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
@@ -114,31 +118,45 @@ struct Kernel<ConvTranspose, Backend> {
  private:
   using V = typename Backend::Vectors;
 
-  static void spread(const Params& p, std::int64_t pixel, const float* products, float* output) {
-    const auto& [batch, inputs, d, h, w, ring] = p.geometry;
-    const std::size_t outputs = p.layout.outputs;
-    const std::int64_t line = pixel / w.input;
-    const std::int64_t plane = line / h.input;
-    const std::int64_t x_first = pixel % w.input * w.stride - w.pad_begin;
-    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
-      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
-        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, products += outputs) {
-          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
-            const std::int64_t target = ((plane / d.input * d.output + z) * h.output + y) * w.output + x;
-            add_to(output + static_cast<std::size_t>(target) * outputs * p.layout.groups, products, outputs);
-          }
+  static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
+    const detail::ConvTransposeLayout& layout = p.layout;
+    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
+    const std::size_t columns = layout.taps * layout.outputs;
+    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
+      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
+      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+      for (std::size_t group = 0; group < layout.groups; ++group) {
+        const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
+        detail::multiply<V>(blocking,
+                            {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
+        for (std::size_t i = 0; i < count; ++i) {
+          spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
+            float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
+            detail::add_rows<V>(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
+          });
         }
       }
     }
   }
 
-  static void add_to(float* sums, const float* terms, std::size_t count) {
-    std::size_t i = 0;
-    for (; i + V::lanes <= count; i += V::lanes) {
-      V::store(sums + i, V::load(sums + i) + V::load(terms + i));
-    }
-    for (; i < count; ++i) {
-      sums[i] += terms[i];
+  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the output.
+  template <class Visitor>
+  static void spread(const detail::Geometry& g, std::size_t pixel, const Visitor& visit) {
+    const detail::WindowAxis& d = g.depth;
+    const detail::WindowAxis& h = g.height;
+    const detail::WindowAxis& w = g.width;
+    const std::int64_t line = static_cast<std::int64_t>(pixel) / w.input;
+    const std::int64_t plane = line / h.input;
+    const std::int64_t x_first = static_cast<std::int64_t>(pixel) % w.input * w.stride - w.pad_begin;
+    std::size_t tap = 0;
+    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
+      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
+        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, ++tap) {
+          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
+            visit(tap, static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x));
+          }
+        }
+      }
     }
   }
 };

@@ -94,6 +94,17 @@ struct GatherKernel {
     }
     const std::size_t share = p.picks.count / p.batches;
     const std::size_t bytes = p.picks.item_bytes;
+    if (p.batches == 1 && share <= 4 && bytes < 32) {
+      // As in a channel shuffle: each pick is one strided copy, and not a call for every few bytes.
+      parallel_pieces(io, p.repeats, p.block_bytes, [&](std::size_t block, std::size_t count, std::size_t) {
+        for (std::size_t i = 0; i < share; ++i) {
+          copy_items(io.output<std::byte>() + (block * share + i) * bytes,
+                     io.input<std::byte>(0) + block * p.block_bytes + io.scratch<std::size_t>()[i] * bytes, bytes,
+                     {count, {static_cast<std::ptrdiff_t>(p.block_bytes), static_cast<std::ptrdiff_t>(share * bytes)}});
+        }
+      });
+      return {};
+    }
     parallel_pieces(io, p.picks.count * p.repeats, bytes, [&](std::size_t item, std::size_t left, std::size_t) {
       std::size_t skip = item % share;
       for (std::size_t block = item / share; left > 0; ++block, skip = 0) {

@@ -130,8 +130,8 @@ struct TapTable {
 
   /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
   template <class T>
-  [[gnu::noinline]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first, std::size_t count,
-                              const T** table) const {
+  [[gnu::noinline, gnu::flatten]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first,
+                                            std::size_t count, const T** table) const {
     T* copies = reinterpret_cast<T*>(table + segments * count);
     const WindowAxis& w = g.width;
     for (std::size_t done = 0, run = 0; done < count; done += run) {

@@ -42,7 +42,8 @@ struct Kernel<Pool, Backend> {
   using Float = typename V::Float;
 
   template <bool Largest>
-  static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale, float* output) {
+  [[gnu::flatten]] static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                       float* output) {
     const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
     const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
     constexpr std::size_t vectors = 4;
@@ -65,6 +66,8 @@ struct Kernel<Pool, Backend> {
       }
     }
     for (; first < channels; first += V::lanes) {
+      // A last vector overlaps the one before it rather than be partial.
+      first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
       const std::size_t rest = channels - first;
       const auto load = [&](std::size_t i) {
         return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);

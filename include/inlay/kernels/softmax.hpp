@@ -47,6 +47,9 @@ struct Kernel<Softmax, Backend> {
                   const std::size_t count = std::min(slabs_per_task, p.outer - first);
                   const float* input = io.input<float>(0) + first * slab;
                   float* output = io.output<float>() + first * slab;
+                  if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && count >= V::lanes) {
+                    return run_short_rows(p, count, input, output);
+                  }
                   for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
                     p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
                   }
@@ -57,8 +60,29 @@ struct Kernel<Softmax, Backend> {
   using V = typename Backend::Vectors;
   using Float = typename V::Float;
   using Math = detail::VectorMath<V>;
+  static constexpr std::size_t short_row = 8;
 
-  static void run_row(const Params& p, const float* input, float* output) {
+  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
+  static void run_short_rows(Params p, std::size_t rows, const float* input, float* output) {
+    p.inner = 32;
+    std::array<float, 32 * short_row> columns{};
+    for (std::size_t first = 0; first < rows; first += p.inner) {
+      const std::size_t count = std::min(p.inner, rows - first);
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
+        }
+      }
+      run_columns(p, columns.data(), columns.data());
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void run_row(const Params& p, const float* input, float* output) {
     const std::size_t rest = p.extent % V::lanes;
     const std::size_t whole = p.extent - rest;
     const Float scale = V::splat(p.layer.scale);
@@ -98,7 +122,7 @@ struct Kernel<Softmax, Backend> {
   }
 
   /// Each lane is a softmax of its own.
-  static void run_columns(const Params& p, const float* input, float* output) {
+  [[gnu::noinline, gnu::flatten]] static void run_columns(const Params& p, const float* input, float* output) {
     const std::size_t end = p.extent * p.inner;
     for (std::size_t column = 0; column < p.inner; column += V::lanes) {
       const std::size_t count = std::min(V::lanes, p.inner - column);

@@ -80,7 +80,7 @@ class Depthwise {
 
   /// A Width of 0 takes any window.
   template <std::size_t Width, std::size_t Stride, bool Partial = false>
-  static void run_line(const DepthwiseLine& original) {
+  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
     const DepthwiseLine line = original;
     const std::size_t taps = line.kernel_rows * line.kernel_width;
     for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
