@@ -41,6 +41,15 @@ struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
     svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
   }
 
+  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    svfloat32_t sum = c.data;
+    asm("fmla %0.s, %1/m, %2.s, %3.s"
+        : "+w"(sum)
+        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
+    return wrap(sum);
+  }
+
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
     return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
   }

@@ -2,6 +2,7 @@
 // NEON, since SVE before its second version lacks the narrowing and rounding instructions.
 #pragma once
 
+#include <cstring>
 #include <type_traits>
 
 #include "inlay/isa/neon_integers.hpp"
@@ -15,7 +16,6 @@ struct SveDot {
   using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
   using Taps = NeonNarrowDot::Taps;
   static constexpr std::size_t lanes = Sum::size;
-  /// The operand that is taken by lane must be in one of eight registers.
   static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
                                   .group = 4,
                                   .element_size = 1,
@@ -29,43 +29,29 @@ struct SveDot {
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
                                             const std::array<const Element*, Rows>& rows, std::size_t depth,
                                             const Element*& weights) {
-    std::array<Bytes, Rows> inputs;
-    std::size_t k = 0;
-    for (; k + 16 <= depth; k += 16) {
+    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
+      std::array<Bytes, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
+      }
+      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
       INLAY_UNROLL
       for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row].data = svld1rq_s8(svptrue_b8(), rows[row] + k);
+        std::int32_t steps = 0;
+        std::memcpy(&steps, rows[row] + k, sizeof(steps));
+        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          Sum& sum = sums[row * Vectors + v];
+          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
+        }
       }
-      step<0, Vectors>(sums, inputs, weights);
-      step<1, Vectors>(sums, inputs, weights);
-      step<2, Vectors>(sums, inputs, weights);
-      step<3, Vectors>(sums, inputs, weights);
-    }
-    for (; k < depth; k += 4) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row].data = svld1rq_s8(svptrue_pat_b8(SV_VL4), rows[row] + k);
-      }
-      step<0, Vectors>(sums, inputs, weights);
     }
   }
 
  private:
   using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
-
-  template <int Lane, std::size_t Vectors, std::size_t Rows>
-  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<Bytes, Rows>& inputs,
-                                      const Element*& weights) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v, weights += Bytes::size) {
-      const svint8_t w = svld1_s8(svptrue_b8(), weights);
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        Sum& sum = sums[row * Vectors + v];
-        sum.data = svdot_lane_s32(sum.data, w, inputs[row].data, Lane);
-      }
-    }
-  }
 };
 
 template <>

@@ -29,7 +29,7 @@ inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors =
 inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
 
 constexpr Tiles sve_tiles(std::size_t bits) {
-  return bits >= 512 ? avx512_tiles : Tiles{.lanes = bits / 32, .gemm_rows = 6, .gemm_vectors = 4};
+  return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
 }
 
 }  // namespace inlay::detail
