@@ -151,6 +151,15 @@ def test_bench_profiles_each_layer(command):
         assert step["kernel"] in line and line.endswith(step["name"])
 
 
+def test_winograd_can_be_turned_off(command):
+    nodes = [helper.make_node("Conv", ["x", "w"], ["y"], pads=[1] * 4)]
+    weights = {"w": np.ones((64, 64, 3, 3), np.float32)}
+    save_model(command, nodes, [("x", TensorProto.FLOAT, [1, 64, 28, 28])], ["y"], weights)
+    for flags in ([], ["--no-winograd"]):
+        steps = command.json("bench", "model", "--runs", "1", "--profile", *flags)["profile"]
+        assert any("winograd" in step["kernel"] for step in steps) == (not flags)
+
+
 def test_inspect_counts_and_lists(command):
     report = command.json("inspect", FASHION)
     assert report["inputs"] == [{"name": "image", "type": "float32", "shape": [1, 1, 28, 28], "id": 0}]

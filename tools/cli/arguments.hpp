@@ -31,6 +31,7 @@ struct Arguments {
   std::string target;
   bool extern_c = false;
   bool no_strips = false;
+  bool no_winograd = false;
   std::size_t threads = 1;
   std::size_t runs = 50;
   bool profile = false;

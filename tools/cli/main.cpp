@@ -76,6 +76,7 @@ class CommandLine {
         ->required();
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
     command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
+    add_winograd(command);
 
     command = add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
                                 "inlay inspect model.tflite");
@@ -131,7 +132,12 @@ class CommandLine {
     return command;
   }
 
+  void add_winograd(CLI::App* command) {
+    command->add_flag("--no-winograd", arguments_.no_winograd, "Convolve floats directly: slower, with less rounding");
+  }
+
   void add_backend(CLI::App* command) {
+    add_winograd(command);
     command->add_option("--backend", arguments_.backend, "What to run on")
         ->type_name("B")
         ->check(CLI::IsMember(backends()))

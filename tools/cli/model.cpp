@@ -61,7 +61,10 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
   Result<Graph> graph = format != nullptr ? format->parser->load(files, import)
                                           : detail::read_inlay(files.path, tools::layer_types(), {}, import.limits);
   return {std::move(graph).value(),
-          {.input_shapes = import.input_shapes, .outputs = import.outputs, .optimize = format != nullptr}};
+          {.input_shapes = import.input_shapes,
+           .outputs = import.outputs,
+           .optimize = format != nullptr,
+           .winograd = !arguments.no_winograd}};
 }
 
 }  // namespace inlay::cli
