@@ -63,9 +63,10 @@ stage_arm() {
   sve_variant 512 "${clang[@]}"
   check_sve_length
 
+  build aarch64 inlay_cli
+  (qemu-aarch64 -cpu cortex-a53 "$arm_tree/bin/inlay" --version 2>&1 || true) | grep 'needs the Arm dot product'
   if [[ -d $shared/corpus ]]; then
     need_cli
-    build aarch64 inlay_cli
     local board=(--inlay "qemu-aarch64 -cpu cortex-a76 $arm_tree/bin/inlay" --backend neon)
     run_cases "${board[@]}" "$shared/corpus/armnn"
     run_cases "${board[@]}" --convert-with "$inlay" "$shared"/corpus/{onnx,onnx-kinds,tflite,caffe}
