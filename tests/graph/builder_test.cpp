@@ -46,6 +46,12 @@ TEST(Verify, FindsCyclesAndUnknownEnumValues) {
   EXPECT_TRUE(fails_with(detail::verify(strange), {"op", "200"}));
 }
 
+TEST(Verify, RefusesAScaleThatIsNoNumber) {
+  GraphBuilder builder;
+  builder.output("y", builder.input("x", {DType::Int8, {1}, {std::numeric_limits<float>::quiet_NaN()}}));
+  EXPECT_TRUE(fails_with(builder.build(), {"input 'x'", "scale"}));
+}
+
 TEST(Op, PrintsTheFieldsThatAreSet) {
   EXPECT_EQ(to_string(Op(Conv{.window = {.strides = {2, 2}}, .groups = 8})), "Conv(strides=[2, 2], groups=8)");
 }

@@ -4,6 +4,7 @@
 #include "inlay/layers/conv.hpp"
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/matmul.hpp"
+#include "inlay/layers/pool.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/resize.hpp"
 #include "runtime/fixtures.hpp"
@@ -122,6 +123,19 @@ TEST(Limits, NestedLoopsShareTheirTrips) {
   };
   EXPECT_TRUE(succeeds(run_twice(3 + 9 + 27)));
   EXPECT_TRUE(is_over_limit(run_twice(3 + 9 + 26), "38 trips"));
+}
+
+TEST(Limits, AWindowOfPaddingTakesNoTime) {
+  const Pool pool{PoolOp::Max, {4096, 4096}, {.padding = Padding::SameUpper}};
+  const Tensor ones = floats({1, 16, 16, 1}, std::vector<double>(256, 1));
+  EXPECT_TRUE(is_over_limit(run_layer(pool, {ones}), "taps"));
+  EXPECT_TRUE(near(run_layer(pool, {ones}, {.backend = backends().back()}).value().outputs[0], ones));
+}
+
+TEST(Limits, EmptyWeightsCannotHaveCountlessGroups) {
+  GraphBuilder b;
+  b.add(Conv{.groups = max_extent}, {b.input("x", {DType::Float32, {1, 1, 0}}), b.constant<float>({0, 1, 0}, {})});
+  EXPECT_TRUE(fails_with(b.status(), {"group"}));
 }
 
 TEST(BadData, FailsTheRunAndLeavesTheNetworkUsable) {

@@ -8,10 +8,10 @@
 
 namespace inlay::test {
 
-/// Small enough that the largest model that they let through still runs in seconds under the sanitizers.
-inline constexpr Limits small_limits{.tensor_bytes = 1 << 18,
+/// Large enough for tensors that run in chains, and small enough that models still run in seconds under the sanitizers.
+inline constexpr Limits small_limits{.tensor_bytes = 1 << 19,
                                      .weight_bytes = 1 << 20,
-                                     .arena_bytes = 1 << 20,
+                                     .arena_bytes = 1 << 21,
                                      .folded_bytes = 1 << 20,
                                      .nodes = 1000,
                                      .subgraph_depth = 4,
@@ -58,11 +58,12 @@ inline Status run_on_trouble(Context& context, std::span<const Binding> declared
 
 /// The file's bytes choose the backend, the passes and the inputs, so a finding can be replayed from the file alone.
 /// Returns how the second run went, since the first may have left the context in any state.
-inline Status exercise(Result<Graph> loaded, std::span<const std::byte> file, const Limits& limits = small_limits) {
+inline Status exercise(Result<Graph> loaded, std::span<const std::byte> file) {
   INLAY_TRY_ASSIGN(Graph graph, std::move(loaded));
   std::minstd_rand random(static_cast<std::uint32_t>(detail::native::checksum(file, 0)));
   const std::string backend = random() % 4 == 0 ? "ref" : tools::backend_names().back();
-  const NetworkOptions options{.optimize = random() % 4 != 0, .limits = limits};
+  NetworkOptions options{.optimize = random() % 4 != 0, .limits = small_limits};
+  options.limits.tensor_bytes /= backend == "ref" ? 16 : 1;
   INLAY_TRY_ASSIGN(Context context, tools::create_context(backend, std::move(graph), options));
   const std::vector<Binding> declared(context.inputs().begin(), context.inputs().end());
   static_cast<void>(run_on_trouble(context, declared, random));

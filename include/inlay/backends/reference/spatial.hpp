@@ -133,7 +133,9 @@ struct Kernel<Pool, CpuRef> {
     params = {detail::reference::Taps::of(setup, axis), layer.op, layer.count_padding};
     // Walking a window's padding is what makes this kernel an independent check, so a huge window is refused instead.
     constexpr std::int64_t most_taps = 1 << 24;
-    if (Shape(layer.kernel).product() > std::max(most_taps, setup.shape(0).product())) {
+    const std::int64_t taps = Shape(layer.kernel).product();
+    if (taps > 64 * setup.shape(0).product(1, layer.kernel.size() + 1) &&
+        detail::extent_product(taps, setup.output().shape.product()) > most_taps) {
       return detail::over_limit("a window of {} exceeds the reference backend's limit of {} taps", layer.kernel,
                                 most_taps);
     }
