@@ -89,6 +89,7 @@ class IntegerBands {
         constexpr std::size_t most = chunk / Taps::pixels * Taps::pixels;
         for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most) {
           const std::size_t count = std::min(most, pixels - pixel);
+          p.claim(io, line * g.line_pixels() + pixel, count, c);
           IntegerDepthwise<Taps>::multiply(entries, places + pixel, count, io.table<std::uint32_t>(), steps,
                                            IntegerPlan::weights_of<Element>(channels), sums);
           p.store<I>(io, channels, sums, line * g.line_pixels() + pixel, count, c, g.channels - c);

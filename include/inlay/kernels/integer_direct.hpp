@@ -1,5 +1,5 @@
 // The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights. The worker's scratch
-// holds sums, row pointers, and a pointwise layer's rows; the transposed rows for corrections come before those.
+// holds sums, row pointers, and then the transposed rows for corrections and a pointwise layer's own rows.
 #pragma once
 
 #include "inlay/kernels/integer_plan.hpp"
@@ -82,12 +82,14 @@ struct IntegerDirect {
           const std::size_t index = group * layout.blocks + block;
           const std::size_t left = p.problem.columns - block * integer_block;
           const ChannelBlock& channels = IntegerPlan::channel_block(io, index);
+          const std::size_t column = group * p.problem.columns + block * integer_block;
+          p.claim(io, row, count, column);
           IntegerGemm<Dot>::multiply(rows, IntegerPlan::weights_of<Element>(channels),
                                      integer_panel_width(left, Dot::tiles), sums);
           if constexpr (Dot::tiles.saturates) {
             correct<Dot>(p, io, index, rows, transposed, sums);
           }
-          p.store<I>(io, channels, sums, row, count, (group + 1) * p.problem.columns - left, left);
+          p.store<I>(io, channels, sums, row, count, column, left);
         }
       }
     });

@@ -19,7 +19,7 @@ struct IntegerPlan {
   std::size_t output_pitch;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
   std::size_t block;
-  /// The worker's scratch starts with sums. Each path says what is at these two offsets.
+  /// The worker's scratch starts with sums. Each path says what follows, at these offsets.
   std::size_t second_part;
   std::size_t third_part;
 
@@ -114,6 +114,14 @@ struct IntegerPlan {
   template <class Element>
   [[nodiscard]] static const Element* weights_of(const ChannelBlock& channels) {
     return reinterpret_cast<const Element*>(&channels + 1);
+  }
+
+  /// Fetches the cache lines that store() is about to begin, which another core may hold.
+  void claim(const Operands& io, std::size_t pixel, std::size_t pixels, std::size_t column) const {
+    const std::size_t size = requantization.element_size;
+    for (std::size_t i = pixel; column % 64 == 0 && i < pixel + pixels; ++i) {
+      __builtin_prefetch(io.output<std::uint8_t>() + (i * output_pitch + column) * size, 1);
+    }
   }
 
   /// Requantizes sums into the output, from `pixel` and `column` on. At most a block of the `columns` is taken.
