@@ -100,7 +100,8 @@ def integer_layers():
 
     def convolve(name, x, shape, output, **fields):
         table = options("Conv2D" if name == "CONV_2D" else "DepthwiseConv2D", strideW=1, strideH=1, **fields)
-        weights = graph.constant(random.integers(-127, 128, shape, np.int8), (0.002, 0))
+        # As in trained models, few weights are large, so AVX2 multiplies bytes and corrects for those.
+        weights = graph.constant(random.normal(0, 45, shape).clip(-127, 127).astype(np.int8), (0.002, 0))
         bias = graph.constant(random.integers(-999, 999, output[-1], np.int32), (0.0002, 0))
         return graph.add(name, [x, weights, bias], [graph.tensor(np.int8, output, (0.1, 3))], table)
 

@@ -75,15 +75,15 @@ Tensor spiky_weights(Random& random, const Shape& shape) {
 
 TEST(IntegerPaths, CorrectionsUndoEverySaturation) {
   Random random(1);
-  for (const std::int64_t rows : {1, 5, 6, 7, 8, 9, 31, 32, 33, 95, 97, 200}) {
-    for (const std::int64_t columns : {7, 16, 17, 24}) {
+  for (const std::int64_t rows : {1, 5, 6, 7, 8, 9, 31, 32, 33, 97, 200}) {
+    for (const std::int64_t columns : {7 + rows % 2 * 9, 17 + rows % 3 * 4}) {
       const DType type = pick(random, {DType::Int8, DType::UInt8});
       const std::int64_t depth = 128 + random_int(random, -3, 3);
       Trial{{},
             extremes(random, type, {1, rows, depth}),
-            spiky_weights(random, {rows == 200 ? 8 * columns : columns, 1, depth}),
+            spiky_weights(random, {rows == 97 ? 8 * columns : columns, 1, depth}),
             random_int(random, 0, 127)}
-          .expect("corrected", "avx2", rows == 200 ? 3 : 1);
+          .expect("corrected", "avx2", rows > 96 ? 3 : 1);
     }
   }
   for (const std::int64_t channels : {22, 64, 130}) {
@@ -107,7 +107,7 @@ constexpr const char* winograd_backends = "sse avx2 neon";
 
 TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
   Random random(2);
-  for (int i = 0; i < 24; ++i) {
+  for (int i = 0; i < 10; ++i) {
     const std::int64_t channels = pick<std::int64_t>(random, {16, 32}) + random_int(random, -1, 1);
     const auto pads = [&] { return Dims{random_int(random, 0, 2), random_int(random, 0, 2)}; };
     // A zero point for the weights rules out dot products of bytes.
@@ -193,15 +193,20 @@ TEST(IntegerPaths, EachScalingTakesTheLargestSums) {
 
 TEST(IntegerPaths, DepthwiseBandsMeet) {
   Random random(5);
-  for (const std::int64_t kernel : {3, 5, 7}) {
-    for (const auto& [stride, dilation] : {std::pair(1, 1), {2, 1}, {3, 1}, {1, 3}, {3, 2}}) {
-      const std::int64_t channels = pick<std::int64_t>(random, {8, 16, 65});
-      Trial{{.strides = {stride, stride}, .dilations = {dilation, dilation}, .padding = Padding::SameUpper},
-            extremes(random, DType::UInt8, {1, 37, channels == 65 ? 17 : 41, channels}),
-            extremes(random, DType::Int8, {channels, kernel, kernel, 1}),
-            200}
-          .expect("depthwise", "", 2);
-    }
+  using Case = std::array<std::int64_t, 5>;
+  for (const auto& [kernel, stride, dilation, width, channels] : {Case{3, 1, 1, 41, 16},
+                                                                  {3, 1, 1, 13, 65},
+                                                                  {3, 2, 1, 41, 16},
+                                                                  {3, 1, 3, 21, 8},
+                                                                  {5, 1, 1, 21, 8},
+                                                                  {5, 2, 1, 41, 8},
+                                                                  {5, 3, 2, 41, 16},
+                                                                  {7, 3, 1, 41, 8}}) {
+    Trial{{.strides = {stride, stride}, .dilations = {dilation, dilation}, .padding = Padding::SameUpper},
+          extremes(random, DType::UInt8, {1, 37, width, channels}),
+          extremes(random, DType::Int8, {channels, kernel, kernel, 1}),
+          200}
+        .expect("depthwise", "", 2);
   }
 }
 

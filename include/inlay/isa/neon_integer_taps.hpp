@@ -72,17 +72,19 @@ struct NeonQuadTaps : NeonTapSums {
   INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
                                             const std::array<const Element*, Pixels>& entries, std::size_t offset,
                                             const Element* weights) {
-    const int8x16x4_t w = vld1q_s8_x4(weights);
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
     INLAY_UNROLL
     for (std::size_t p = 0; p < Pixels; ++p) {
-      const int8x16x4_t x = vld1q_s8_x4(entries[p] + offset);
+      const auto x = load(entries[p] + offset);
       // As one statement, so that no product waits for the load just before it.
       asm volatile(
           "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
           "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
           : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
-          : "w"(x.val[0]), "w"(x.val[1]), "w"(x.val[2]), "w"(x.val[3]), "w"(w.val[0]), "w"(w.val[1]), "w"(w.val[2]),
-            "w"(w.val[3]));
+          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
     }
   }
 };

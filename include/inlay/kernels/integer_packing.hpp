@@ -1,41 +1,11 @@
-// Chooses the path of an integer product, and packs its weights. Each block of output channels gets its ChannelBlock,
-// then its weights.
+// Chooses the path of an integer product, and packs its weights.
 #pragma once
 
-#include "inlay/kernels/integer_problem.hpp"
+#include "inlay/kernels/integer_layout.hpp"
 #include "inlay/micro/integer_corrections.hpp"
 #include "inlay/micro/integer_winograd.hpp"
 
 namespace inlay::detail {
-
-enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
-
-/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
-struct IntegerLayout {
-  IntegerPath path = IntegerPath::Direct;
-  /// Weights and inputs are bytes. Otherwise both are int16.
-  bool narrow = false;
-  /// Whether every factor is below a half.
-  bool small_factors = true;
-  /// The Dot's tap_group, if depthwise, and else its group.
-  std::uint8_t group = 0;
-  TapTable taps{};
-  std::uint32_t padded_depth = 0;
-  /// Per group, or in all if depthwise.
-  std::uint32_t blocks = 0;
-  std::uint32_t block_bytes = 0;
-  /// If there are any, the last block is followed by the index of each block's first, their count, and the Corrections.
-  std::uint32_t corrections = 0;
-
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
-  [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
-  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
-};
-static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
-              "padding would carry stray bytes into generated headers");
-
-/// Not in plain C++, whose processors have no memory to spare for weights of eight times the size.
-constexpr bool has_winograd(const DotTiles& wide) { return wide.tap_group != 0; }
 
 class IntegerPacker {
  public:
@@ -153,7 +123,7 @@ class IntegerPacker {
   }
 
   /// Compares costs, in units of one multiply-add on int16. `direct` is that of one output pixel.
-  [[nodiscard]] [[gnu::cold]] bool suits_winograd(double direct) const {
+  [[nodiscard, gnu::cold]] bool suits_winograd(double direct) const {
     const auto is_small = [&](std::uint8_t stored) { return std::abs(weight(stored)) <= max_winograd_weight; };
     if (!is_three_by_three() || size_of(p_.input_type) != 1 || largest_sum_ > max_winograd_sum) {
       return false;
@@ -205,6 +175,7 @@ class IntegerPacker {
         return;
       }
       const std::size_t count = count_corrections();
+      // By instruction counts, a correction costs about three products, and transposing eight for each sum.
       const double extra = 3 * static_cast<double>(count) / static_cast<double>(p_.groups) + 8 * columns;
       const double in_bytes = 0.72 * static_cast<double>(layout_.depth()) * columns + (count != 0 ? extra : 0);
       layout_.narrow = in_bytes < cost && count < max_extent;
@@ -261,8 +232,8 @@ class IntegerPacker {
   /// Moves weights from a panel to corrections[count...], and returns the new count.
   [[gnu::noinline]] std::uint32_t take_out(std::int8_t* w, std::size_t width, Correction* corrections,
                                            std::uint32_t count) const {
-    const auto take = [](std::int8_t* pair) -> std::int16_t {
-      return may_saturate(pair[0], pair[1]) ? std::exchange(pair[0], 0) : 0;
+    const auto take = [](std::int8_t* pair) {
+      return static_cast<std::int16_t>(may_saturate(pair[0], pair[1]) ? std::exchange(pair[0], 0) : 0);
     };
     for (std::size_t quad = 0, quads = layout_.depth() / 4; quad < quads; ++quad) {
       for (std::size_t lane = 0; lane < width; ++lane, w += 4) {
