@@ -116,7 +116,7 @@ inline Result<Offload> offload_to(const std::shared_ptr<Device>& device, Graph& 
   });
   prune(graph);
   for (const std::shared_ptr<Run>& run : runs) {
-    INLAY_TRY(run->upload_weights(KernelEvaluator(cpu, options)));
+    INLAY_TRY(run->upload_weights(KernelEvaluator(cpu, {.allocator = options.allocator})));
   }
   return Offload{device, std::move(partition.placement)};
 }

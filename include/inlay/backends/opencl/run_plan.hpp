@@ -64,6 +64,13 @@ class RunPlan {
   };
 
   Status allocate(const Graph& graph, const ArenaPlan& arena, const Limits& limits) {
+    for (const Node& node : graph.nodes) {
+      for (const ValueId id : node.outputs) {
+        if (const Status status = check_bytes(graph.values[id].info, limits.tensor_bytes); !status) {
+          return located(describe(graph, node), status.error());
+        }
+      }
+    }
     if (arena.bytes() > limits.arena_bytes) {
       return over_limit("{} bytes of device memory exceed the limit of {}", arena.bytes(), limits.arena_bytes);
     }
