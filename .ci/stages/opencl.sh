@@ -15,8 +15,7 @@ stage_opencl() (
   # Oclgrind runs one kernel at a time, and reports any failed call. It exits with 0 whatever it finds.
   OCL_ICD_VENDORS=/usr/lib/oclgrind/liboclgrind-rt-icd.so OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
     OCLGRIND_CHECK_API=1 "${tests[@]}" --gtest_filter='-*RunAtOnce*:*BuildError*' 2>"$out/oclgrind.log"
-  if [[ -s $out/oclgrind.log ]]; then
-    head -n 100 "$out/oclgrind.log"
+  if grep -v -m 100 'warnings\? generated' "$out/oclgrind.log"; then
     return 1
   fi
 

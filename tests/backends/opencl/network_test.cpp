@@ -171,7 +171,8 @@ TEST_F(OpenClNetwork, RespectsTheLimitsOfTheDevice) {
   context.reshape(0, {5}).value();
   EXPECT_TRUE(fails_with(context.run(), {"20 bytes", "limit of 16"}));
   EXPECT_TRUE(maps(context, four, {2, 4, 6, 8}));
-  EXPECT_TRUE(fails_with(start(device, doubler(false), false, {.limits = {.arena_bytes = 20}}), {"device memory"}));
+  EXPECT_TRUE(
+      fails_with(start(open(), doubler(false, {256}), false, {.limits = {.arena_bytes = 2000}}), {"device memory"}));
 }
 
 TEST_F(OpenClNetwork, ABuildErrorCarriesTheLog) {

@@ -41,20 +41,20 @@ inline std::string binary_formula(BinaryOp op) {
   // A GPU's quotient may be 2.5 ulp off, which a floor would show. One correction makes whole ones exact.
   constexpr const char* quotient = R"(v = p / q;
 const VECTOR excess = fma(-v, q, p) / q;
-v = (fabs(excess) > 0.0f) & (fabs(excess) < INFINITY) ? v + excess : v;)";
+v = ((fabs(excess) > 0.0f) & (fabs(excess) < INFINITY)) ? v + excess : v;)";
   switch (op) {
     case BinaryOp::Add: return "v = p + q;";
     case BinaryOp::Sub: return "v = p - q;";
     case BinaryOp::Mul: return "v = p * q;";
     case BinaryOp::Div: return quotient;
     case BinaryOp::FloorDiv: return format("{}\nv = floor(v);", quotient);
-    case BinaryOp::Min: return "v = (p < q) | isnan(p) ? p : q;";
-    case BinaryOp::Max: return "v = (p > q) | isnan(p) ? p : q;";
+    case BinaryOp::Min: return "v = ((p < q) | isnan(p)) ? p : q;";
+    case BinaryOp::Max: return "v = ((p > q) | isnan(p)) ? p : q;";
     case BinaryOp::Prelu: return "v = p < 0.0f ? p * q : p;";
     case BinaryOp::SquaredDifference: return "v = (p - q) * (p - q);";
     case BinaryOp::Pow: return "v = pow(p, q);";
     case BinaryOp::Remainder: return "v = fmod(p, q);";
-    case BinaryOp::Mod: return "v = fmod(p, q);\nv = (v != 0.0f) & ((v < 0.0f) != (q < 0.0f)) ? v + q : v;";
+    case BinaryOp::Mod: return "v = fmod(p, q);\nv = ((v != 0.0f) & ((v < 0.0f) != (q < 0.0f))) ? v + q : v;";
     case BinaryOp::Atan2: return "v = atan2(p, q);";
     default: return "";
   }
