@@ -13,8 +13,8 @@ namespace inlay::test::limits {
 
 using namespace fixtures;
 
-Result<Context> within(const Limits& limits, GraphBuilder b) {
-  return tools::create_context(backends().back(), b.build().value(), {.limits = limits});
+Result<Context> within(const Limits& limits, const GraphBuilder& b) {
+  return tools::create_context(backends().back(), GraphBuilder(b).build().value(), {.limits = limits});
 }
 
 testing::AssertionResult is_over_limit(const detail::ResultBase& result, const std::string& words) {
@@ -160,8 +160,8 @@ TEST(BigGraphs, AChainAndAFanLoadAndRun) {
     part = fan.add(Unary{UnaryOp::Neg}, {part});
   }
   fan.output("y", fan.add(Concat{}, parts));
-  for (GraphBuilder b : {fan, chain(count + 1)}) {
-    Context net = start(b);
+  for (const GraphBuilder& b : {fan, chain(count + 1)}) {
+    Context net = within({}, b).value();
     std::ranges::fill(net.input<float>(0).value(), 2.0F);
     net.run().value();
     EXPECT_EQ(elements(net), std::vector<float>(net.inputs()[0].info.count(), -2));
