@@ -140,7 +140,7 @@ struct WinogradConv {
   }
 
   [[nodiscard]] std::uint64_t cost(std::size_t tiles) const {
-    return std::uint64_t{tiles} * plan.points() * plan.matrix_size;
+    return std::uint64_t{tiles} * plan.points() * plan.matrix_size / 4;
   }
 
   [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {

@@ -65,7 +65,8 @@ struct Blocking {
   [[nodiscard]] constexpr std::size_t count() const {
     return divide_up(rows, block_rows) * divide_up(columns, block_columns);
   }
-  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows} * columns * depth; }
+  /// For Operands::parallel. The tile outruns other loops fourfold, and reading the weights costs as much as four rows.
+  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows + 4} * columns * depth / 4; }
 
   [[nodiscard]] constexpr Block block(std::size_t index) const {
     const std::size_t across = divide_up(columns, block_columns);

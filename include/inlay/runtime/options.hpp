@@ -21,7 +21,7 @@ struct NetworkOptions {
   bool optimize = true;
   /// Whether the plan may run several nodes as one step. Without it each writes a whole tensor, for an Observer to see.
   bool merge_steps = true;
-  /// Whether 3 x 3 float convolutions may use Winograd's method. It is faster, rounds more, and takes more memory.
+  /// Whether 3 x 3 convolutions may use Winograd's method. It is faster, takes more memory, and in float rounds more.
   bool winograd = true;
   /// For weights read from a file, packed weights, arenas and inputs.
   Allocator allocator{};
