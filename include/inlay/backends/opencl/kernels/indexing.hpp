@@ -43,7 +43,8 @@ class Strides {
     std::string sum = decimal(origin);
     for (std::int64_t inner = count_; const Axis& axis : axes_) {
       const std::string wrap = inner == count_ ? "" : format(" % {}u", axis.extent);
-      if (count_ != 0 && (inner /= axis.extent, axis.step != 0)) {
+      inner /= std::max<std::int64_t>(axis.extent, 1);
+      if (count_ != 0 && axis.step != 0) {
         sum += format(" + (int)((uint)({}) / {}u{}) * {}", i, inner, wrap, axis.step);
       }
     }
