@@ -24,6 +24,45 @@
 #pragma once
 #define INLAY_AMALGAMATED
 
+// ---- inlay/isa/integer_tiles.hpp
+// The shapes of each instruction set's integer work. They need no intrinsics, so code generation reads them on any
+// host.
+
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
+/// that.
+struct DotTiles {
+  std::size_t rows;
+  /// Consecutive steps of the depth that one column keeps together.
+  std::size_t group;
+  /// The size of an input or a weight.
+  std::size_t element_size;
+  /// The kernel rows that the Dot's `Taps` multiply at once. 0 if it has no `Taps`.
+  std::size_t tap_group = 0;
+  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
+  bool unsigned_input = false;
+  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
+  bool saturates = false;
+  /// False where one vector is as wide as a block.
+  bool halves = true;
+};
+
+constexpr DotTiles pairwise_tiles(std::size_t rows) { return {rows, 2, 2, 2}; }
+
+inline constexpr DotTiles avx2_word_tiles = pairwise_tiles(6);
+inline constexpr DotTiles avx2_byte_tiles{
+    .rows = 6, .group = 4, .element_size = 1, .unsigned_input = true, .saturates = true};
+
+/// ARMv7 has half the registers.
+inline constexpr DotTiles armv7_word_tiles{.rows = 3, .group = 1, .element_size = 2, .tap_group = 1};
+inline constexpr DotTiles aarch64_word_tiles{.rows = 5, .group = 1, .element_size = 2, .tap_group = 1};
+inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .tap_group = 4};
+
+}  // namespace inlay::detail
+
 // ---- inlay/core/macros.hpp
 // The library's only macros: early return on failure, and the two hints that keep plain -O2 fast.
 
@@ -59,14 +98,10 @@
 #define INLAY_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-// ---- inlay/isa/scalar.hpp
-// The vector interface with one lane, for targets without SIMD. It also documents that interface.
+// ---- inlay/isa/tiles.hpp
+// The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
 
-#include <array>
-#include <bit>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 
 namespace inlay::detail {
 
@@ -82,10 +117,38 @@ struct Tiles {
   [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
 };
 
+inline constexpr Tiles scalar_tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
+inline constexpr Tiles sse_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+inline constexpr Tiles avx2_tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
+inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
+
+/// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
+inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+
+/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
+inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
+
+constexpr Tiles sve_tiles(std::size_t bits) {
+  return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/scalar.hpp
+// The vector interface with one lane, for targets without SIMD. It also documents that interface.
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
 /// Float also has +, - and *. No pointer needs alignment.
 struct ScalarVectors {
   using Float = float;
-  static constexpr Tiles tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
+  static constexpr Tiles tiles = scalar_tiles;
   static constexpr std::size_t lanes = 1;
 
   /// What this processor lacks, or null.
@@ -101,6 +164,11 @@ struct ScalarVectors {
 
   /// a * b + c
   static Float fma(Float a, Float b, Float c) { return a * b + c; }
+  /// fma() for register tiles: a and b are in registers, and the result takes c's.
+  static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
+  /// x, kept in a register and not loaded again for each use.
+  static Float held(Float x) { return x; }
+
   static Float div(Float a, Float b) { return a / b; }
   static Float sqrt(Float x) { return std::sqrt(x); }
   static Float abs(Float x) { return std::fabs(x); }
@@ -146,17 +214,9 @@ namespace inlay::detail {
 /// Integer kernels work on this many channels, or elements, at a time.
 inline constexpr std::size_t integer_block = 16;
 
-/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
-/// that.
-struct DotTiles {
-  std::size_t rows;
-  /// Consecutive steps of the depth that one column keeps together.
-  std::size_t group;
-  /// The size of an input or a weight.
-  std::size_t element_size;
-};
-
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/requantize.hpp,
+/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
   using Int = std::int32_t;
@@ -242,20 +302,35 @@ struct ScalarDot {
       }
     }
   }
+};
 
-  /// For depthwise layers, which take two taps at a time: where a tap's weight for a channel is among a pair's 32.
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    return tap * integer_block + channel;
+/// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
+/// channel c is at [c * group + t]. Weights are laid out alike.
+struct ScalarTaps {
+  using Element = std::int16_t;
+  using Sums = std::array<std::int32_t, integer_block>;
+  static constexpr std::size_t group = 1;
+  /// The height of a tile.
+  static constexpr std::size_t pixels = 2;
+
+  static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset, std::uint8_t flip,
+                     Element* entry) {
+    ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
   }
 
-  /// `sums` is one block, in an order of the Dot's choosing, which store_block() undoes.
-  static void accumulate_pair(Sum* sums, const Element* a, const Element* b, const Element* weights) {
-    for (std::size_t i = 0; i < integer_block; ++i) {
-      sums[i] = ScalarIntegers::add(sums[i], a[i] * weights[i] + b[i] * weights[integer_block + i]);
+  static Sums zero() { return {}; }
+
+  template <std::size_t Pixels>
+  static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
+                         std::size_t offset, const Element* weights) {
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      for (std::size_t c = 0; c < integer_block; ++c) {
+        sums[p][c] = ScalarIntegers::add(sums[p][c], entries[p][offset + c] * weights[c]);
+      }
     }
   }
 
-  static void store_block(std::int32_t* to, const Sum* sums) { std::copy_n(sums, integer_block, to); }
+  static void store(std::int32_t* to, const Sums& sums) { std::copy(sums.begin(), sums.end(), to); }
 };
 
 /// What a backend's Vectors offer for integers. NarrowDot is on int8 where the processor has that, and else WideDot.
@@ -1568,15 +1643,37 @@ using JoinLayers = typename detail::Joined<Lists...>::Type;
 #include <new>
 #include <utility>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 namespace inlay {
 
 /// A cache line, and enough for any vector load.
 inline constexpr std::size_t buffer_alignment = 64;
 
+namespace detail {
+
+#ifdef __linux__
+/// Large weights load and stream faster from huge pages. This is advice, so a refusal changes nothing.
+inline void* with_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const std::size_t skipped = (0 - reinterpret_cast<std::uintptr_t>(memory)) % huge_page;
+  if (memory != nullptr && bytes >= skipped + huge_page) {
+    madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+  return memory;
+}
+#else
+inline void* with_huge_pages(void* memory, std::size_t /*bytes*/) { return memory; }
+#endif
+
+}  // namespace detail
+
 /// `allocate` returns memory aligned to buffer_alignment, or null.
 struct Allocator {
   void* (*allocate)(void* user, std::size_t bytes) = [](void* /*user*/, std::size_t bytes) {
-    return ::operator new(bytes, std::align_val_t{buffer_alignment}, std::nothrow);
+    return detail::with_huge_pages(::operator new(bytes, std::align_val_t{buffer_alignment}, std::nothrow), bytes);
   };
   void (*release)(void* user, void* memory) = [](void* /*user*/, void* memory) {
     ::operator delete(memory, std::align_val_t{buffer_alignment});
@@ -1681,26 +1778,45 @@ class DynamicOutputs {
 /// A block of memory that a kernel fills before any run.
 class KernelData {
  public:
-  KernelData(Buffer& buffer, const Allocator& allocator) : buffer_(buffer), allocator_(allocator) {}
+  KernelData(Buffer& buffer, const Allocator& allocator, std::uint64_t limit = ~std::uint64_t{0})
+      : buffer_(buffer), allocator_(allocator), limit_(limit) {}
 
   template <class T>
   Result<T*> allocate(std::size_t count) {
-    INLAY_TRY(buffer_.reserve(count * sizeof(T), allocator_));
+    INLAY_TRY(reserve(count, sizeof(T)));
     return reinterpret_cast<T*>(buffer_.data());
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] Status reserve(std::size_t count, std::size_t size) {
+    if (count > std::min<std::uint64_t>(limit_, SIZE_MAX) / size) {
+      return over_limit("its kernel's data exceeds the memory limit of {} bytes", limit_);
+    }
+    return buffer_.reserve(count * size, allocator_);
+  }
+
   Buffer& buffer_;
   const Allocator& allocator_;
+  std::uint64_t limit_;
 };
 
-/// What a kernel asks of the planner.
+struct Geometry;
+
+/// What a kernel asks of the planner, and what it offers.
 struct KernelNeeds {
   const char* name = "plain";
   std::size_t shared_scratch = 0;
   std::size_t worker_scratch = 0;
   /// Bit i: output 0 may take the place of input i.
   std::uint32_t in_place = 0;
+  /// The member of the Params that holds the elements from one of output 0's last axes to the next, if it may grow.
+  std::size_t* output_pitch = nullptr;
+  /// The member of the Params that alone says what to compute, if it may be narrowed to a band of lines. Input 0 is
+  /// what the window slides over, and input 3, if any, has the output's shape.
+  Geometry* bands = nullptr;
+  /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
+  std::size_t joined_rows = 0;
+  std::size_t split_rows = 0;
   /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
   std::size_t exact_scratch = 0;
   /// and the least distance by which output 0 may start before input 0.
@@ -1713,7 +1829,8 @@ struct KernelNeeds {
 /// should be takes_unranked: its shape rule has then checked the weights whatever the input.
 class Packing : public Inputs {
  public:
-  Packing(std::span<const detail::Operand> operands, detail::KernelData packed) : Inputs(operands), packed_(packed) {}
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, bool winograd = false)
+      : Inputs(operands), packed_(packed), winograd_(winograd) {}
 
   /// One block, which every run then finds in Operands::packed.
   template <class T>
@@ -1725,8 +1842,17 @@ class Packing : public Inputs {
   void consume(std::size_t i) { consumed_ |= 1U << i; }
   [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
 
+  /// Tells configure() which of the kernel's layouts was packed.
+  void set_variant(std::uint32_t variant) { variant_ = variant; }
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
+
+  /// NetworkOptions::winograd.
+  [[nodiscard]] bool winograd() const { return winograd_; }
+
  private:
   detail::KernelData packed_;
+  bool winograd_;
+  std::uint32_t variant_ = 0;
   std::uint32_t consumed_ = 0;
 };
 
@@ -1734,8 +1860,8 @@ class Packing : public Inputs {
 class Setup : public Inputs {
  public:
   Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
-        detail::KernelData table)
-      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table) {}
+        detail::KernelData table, std::uint32_t variant = 0)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), variant_(variant) {}
 
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
   [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
@@ -1745,6 +1871,9 @@ class Setup : public Inputs {
   [[nodiscard]] const T* packed() const {
     return static_cast<const T*>(packed_);
   }
+
+  /// What pack() gave to set_variant(), or 0.
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
 
   /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
   template <class T>
@@ -1775,11 +1904,13 @@ class Setup : public Inputs {
   }
 
   [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
+  detail::KernelNeeds& needs() { return needs_; }
 
  private:
   std::span<const TensorInfo> outputs_;
   const void* packed_;
   detail::KernelData table_;
+  std::uint32_t variant_;
   detail::KernelNeeds needs_;
 };
 
@@ -1834,6 +1965,8 @@ struct Operands {
       (*static_cast<const Work*>(erased))(index, worker);
     });
   }
+
+  [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
 
  private:
   [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
@@ -1981,7 +2114,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 1;
+inline constexpr std::uint32_t generated_format_version = 2;
 
 /// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
 template <class Backend, bool Narrow>
@@ -1991,11 +2124,9 @@ constexpr std::uint32_t tile_signature() {
   constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
   std::uint32_t hash = generated_format_version;
   for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
-                                   Wide::tiles.group, dot.rows, dot.group, dot.element_size}) {
+                                   Wide::tiles.group, Wide::tiles.tap_group, dot.rows, dot.group, dot.element_size,
+                                   dot.tap_group, std::size_t{dot.unsigned_input}, std::size_t{dot.saturates}}) {
     hash = hash * 31 + static_cast<std::uint32_t>(number);
-  }
-  for (std::size_t i = 0; i < 2 * integer_block; ++i) {
-    hash = hash * 31 + static_cast<std::uint32_t>(Wide::pair_position(i / 2, i % 2));
   }
   return hash;
 }
@@ -2151,6 +2282,10 @@ struct WindowAxis {
 
   [[nodiscard]] constexpr std::int64_t span() const { return (kernel - 1) * dilation + 1; }
 
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return kernel == 1 && stride == 1 && pad_begin == 0 && input == output;
+  }
+
   constexpr void split_padding(std::int64_t total, Padding padding) {
     total = std::max<std::int64_t>(total, 0);
     pad_begin = padding == Padding::SameUpper ? total / 2 : total - total / 2;
@@ -2258,6 +2393,8 @@ struct Geometry {
   WindowAxis depth{};
   WindowAxis height{};
   WindowAxis width{};
+  /// If not 0, the input holds only this many rows at a time, each in the place of its number modulo this.
+  std::size_t ring_rows = 0;
 
   /// `axis(i)` gives spatial axis i of a channels-last input.
   template <class Axis>
@@ -2295,10 +2432,7 @@ struct Geometry {
 
   /// Whether each output pixel reads exactly the input pixel in its own place.
   [[nodiscard]] constexpr bool is_pointwise() const {
-    const auto same = [](const WindowAxis& a) {
-      return a.kernel == 1 && a.stride == 1 && a.pad_begin == 0 && a.input == a.output;
-    };
-    return same(depth) && same(height) && same(width);
+    return depth.is_pointwise() && height.is_pointwise() && width.is_pointwise();
   }
 
   /// Where a line's windows begin, padding included.
@@ -2314,6 +2448,12 @@ struct Geometry {
             static_cast<std::int64_t>(line) % height.output * height.stride - height.pad_begin};
   }
 
+  /// Where a row of the input begins, in elements.
+  [[nodiscard]] constexpr std::size_t row_offset(std::int64_t image, std::int64_t z, std::int64_t y) const {
+    const auto row = static_cast<std::size_t>((image * depth.input + z) * height.input + y);
+    return (ring_rows != 0 ? row % ring_rows : row) * static_cast<std::size_t>(width.input) * channels;
+  }
+
   /// Calls `visit` for each kernel row of a line, in order, with the input row that it reads, or null for padding.
   template <class T, class Visitor>
   void for_each_input_row(const T* input, std::size_t line, Visitor visit) const {
@@ -2321,8 +2461,7 @@ struct Geometry {
     for (std::int64_t kz = 0, z = start.z; kz < depth.kernel; ++kz, z += depth.dilation) {
       for (std::int64_t ky = 0, y = start.y; ky < height.kernel; ++ky, y += height.dilation) {
         const bool inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
-        const std::int64_t pixel = inside ? ((start.image * depth.input + z) * height.input + y) * width.input : 0;
-        visit(inside ? input + static_cast<std::size_t>(pixel) * channels : nullptr);
+        visit(inside ? input + row_offset(start.image, z, y) : nullptr);
       }
     }
   }
@@ -2369,8 +2508,8 @@ struct TapTable {
 
   /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
   template <class T>
-  [[gnu::noinline]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first, std::size_t count,
-                              const T** table) const {
+  [[gnu::noinline, gnu::flatten]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first,
+                                            std::size_t count, const T** table) const {
     T* copies = reinterpret_cast<T*>(table + segments * count);
     const WindowAxis& w = g.width;
     for (std::size_t done = 0, run = 0; done < count; done += run) {
@@ -2649,7 +2788,8 @@ inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups)
   const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
   INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
   INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(weights.rank())));
-  if (groups < 1 || groups > max_extent || (weights[0] != dynamic && weights[0] % groups != 0)) {
+  if (groups < 1 || groups > max_extent ||
+      (weights[0] != dynamic && (weights[0] % groups != 0 || (weights[0] == 0 && groups > 1)))) {
     return malformed("{} output channels do not divide into {} group(s)", weights[0], groups);
   }
   if (const std::int64_t expected = extent_product(weights.back(), groups); !extents_agree(x.back(), expected)) {
@@ -2829,20 +2969,24 @@ struct MatMul {
   Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the first factor", 1));
     INLAY_TRY(in.expect_rank(1, "the second factor", 1));
-    const Side a = left(in.shape(0));
-    const Side b = right(in.shape(1));
+    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in.shape(0), in.shape(1)));
+    return in.yield(shape);
+  }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] Result<Shape> product_shape(const Shape& first, const Shape& second) const {
+    const Side a = left(first);
+    const Side b = right(second);
     if (!detail::extents_agree(a.inner, b.inner)) {
-      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", in.shape(0), in.shape(1),
-                               a.inner, b.inner);
+      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
     }
     INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
-    if (in.shape(0).rank() > 1) {
+    if (first.rank() > 1) {
       shape.push_back(a.outer);
     }
-    if (in.shape(1).rank() > 1) {
+    if (second.rank() > 1) {
       shape.push_back(b.outer);
     }
-    return in.yield(shape);
+    return shape;
   }
 
  private:
@@ -3193,6 +3337,7 @@ constexpr FixedFactor inverse_root_of(std::int32_t x) {
 
 #include <array>
 #include <cstddef>
+#include <limits>
 
 namespace inlay::detail {
 
@@ -3213,8 +3358,37 @@ struct VectorMath {
 
   INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
 
+  /// Skips an infinite bound, since comparisons take the turns of multiply-adds.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static void clamp_all(std::array<Float, Count>& values, float low, float high) {
+    if (low >= std::numeric_limits<float>::lowest()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::max(values[i], V::splat(low));
+      }
+    }
+    if (high <= std::numeric_limits<float>::max()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::min(values[i], V::splat(high));
+      }
+    }
+  }
+
   INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
     return V::if_less(x, V::splat(0), yes, no);
+  }
+
+  /// `yes` in the first `count` lanes, and `no` in the others.
+  INLAY_FORCE_INLINE static Float first_lanes(std::size_t count, Float yes, Float no) {
+    static constexpr std::array<float, V::lanes> numbers = [] {
+      std::array<float, V::lanes> all{};
+      for (std::size_t i = 0; i < V::lanes; ++i) {
+        all[i] = static_cast<float>(i);
+      }
+      return all;
+    }();
+    return V::if_less(V::load(numbers.data()), V::splat(static_cast<float>(count)), yes, no);
   }
 
   /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
@@ -3230,6 +3404,20 @@ struct VectorMath {
     return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
   }
 
+  /// 2^x for x from -127 to 127, and 0 at the lower end.
+  INLAY_FORCE_INLINE static Float power_of_two(Float x) {
+    const Float shifter = V::splat(12582912.0F + 127);
+    const Float shifted = V::opaque(x + shifter);
+    const Float r = x - V::opaque(shifted - shifter);
+    return polynomial<6>(r, {0.00132647423F, 0.00967151798F, 0.0555073376F, 0.24022242F, 0.693146978F, 1}) *
+           V::low_bits_as_exponent(shifted);
+  }
+
+  /// exp(x) for x <= 0. It is quicker because its error is small against 1, and not against the result.
+  INLAY_FORCE_INLINE static Float decay(Float x) {
+    return power_of_two(V::max(x * V::splat(1.44269504F), V::splat(-127)));
+  }
+
   INLAY_FORCE_INLINE static Float sigmoid(Float x) {
     const Float one = V::splat(1);
     return V::div(one, one + exp(V::splat(0) - x));
@@ -3238,8 +3426,8 @@ struct VectorMath {
   INLAY_FORCE_INLINE static Float tanh(Float x) {
     const Float one = V::splat(1);
     const Float size = V::abs(x);
-    const Float decay = exp(size * V::splat(-2));
-    const Float far = V::div(if_negative(x, decay - one, one - decay), one + decay);
+    const Float small = decay(size * V::splat(-2));
+    const Float far = V::div(if_negative(x, small - one, one - small), one + small);
     // Near 0 that difference cancels, so the Taylor series takes over.
     const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
     return V::if_less(size, V::splat(0.3F), near, far);
@@ -3259,9 +3447,13 @@ struct VectorMath {
     return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
   }
 
+  /// The polynomial is a minimax fit to the logarithm of the normal distribution's tail, which is 1e-9 at 6.
   INLAY_FORCE_INLINE static Float gelu(Float x) {
-    const Float tail = V::splat(0.5F) * erfc(V::abs(x) * V::splat(0.707106781F));
-    return x * if_negative(x, tail, V::splat(1) - tail);
+    const Float size = V::min(V::abs(x), V::splat(6));
+    const Float tail =
+        power_of_two(polynomial<8>(size, {6.46730551e-06F, -3.61835412e-05F, -0.000479467313F, 0.00747754963F,
+                                          -0.0527529385F, -0.45913626F, -1.15111166F, -1}));
+    return V::max(x, V::splat(0)) - size * tail;
   }
 
   /// (1 + tanh(u)) / 2 is sigmoid(2u).
@@ -3313,12 +3505,29 @@ struct ChannelBlock {
   Each<std::int32_t> right;
 };
 
+/// The arithmetic of requantize(). The two that round ties up need every factor to be below a half.
+enum class Scaling : std::uint8_t {
+  /// The output is the int32 sums themselves.
+  None,
+  Float,
+  FixedDouble,
+  /// FixedDouble, where all negative results are clamped.
+  TwiceUp,
+  OnceUp,
+  /// FixedSingle, with any factors.
+  Once,
+};
+
 /// Where rows of sums go.
 struct Requantization {
-  Rounding rounding;
-  /// The output is the int32 sums themselves.
-  bool raw;
+  Scaling scaling;
+  std::uint8_t element_size;
+  /// For bytes.
   ScalarIntegers::Narrowing narrowing;
+  /// For int16. The bounds are less the zero point.
+  std::int32_t zero_point;
+  std::int32_t low;
+  std::int32_t high;
 };
 
 /// A block's first `count` bytes.
@@ -3337,52 +3546,125 @@ INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Blo
 template <class I>
 INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x) {
   using V = typename I::Vectors;
-  return I::round(VectorMath<V>::clamp(x, V::splat(-beyond_any_type), V::splat(beyond_any_type)));
+  if constexpr (requires { I::round_saturating(x); }) {
+    return I::round_saturating(x);
+  } else {
+    return I::round(VectorMath<V>::clamp(x, V::splat(-beyond_any_type), V::splat(beyond_any_type)));
+  }
 }
 
-/// Sums are integer_block to a row. `output` is at the first row's first column, and `stride` is in elements.
 template <class I>
-[[gnu::noinline, gnu::flatten]] void requantize(const std::int32_t* sums, std::size_t rows, std::size_t columns,
-                                                const ChannelBlock& original, const Requantization& how, void* output,
-                                                std::size_t stride) {
-  using Int = typename I::Int;
-  // Local copies, since stores of bytes might otherwise change them.
-  const ChannelBlock channels = original;
-  const ScalarIntegers::Narrowing narrowing = how.narrowing;
-  const auto map = [&](auto scale) {
-    for (std::size_t row = 0; row < rows; ++row, sums += integer_block) {
-      typename I::Block block;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
-        block[i / I::lanes] = scale(I::add(I::load(sums + i), I::load(&channels.bias[i])), i);
+concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<true>(x, x, x); };
+
+/// Copies out rows of results that were left in place of their sums: a block of bytes, or else of int32.
+[[gnu::noinline]] inline void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
+                                           const Requantization& original, std::uint8_t* output, std::size_t stride) {
+  const Requantization how = original;
+  const std::size_t bytes = columns * how.element_size;
+  for (; rows > 0; --rows, results += integer_block, output += stride) {
+    std::array<std::int16_t, integer_block> words;
+    const auto* from = reinterpret_cast<const std::uint8_t*>(results);
+    if (how.element_size == sizeof(std::int16_t)) {
+      for (std::size_t i = 0; i < integer_block; ++i) {
+        words[i] = static_cast<std::int16_t>(std::min(std::max(results[i], how.low), how.high) + how.zero_point);
       }
-      store_some_bytes<I>(static_cast<std::uint8_t*>(output) + row * stride, block, narrowing, columns);
+      from = reinterpret_cast<const std::uint8_t*>(words.data());
+    }
+    // Two moves that may overlap cover the short lengths without a call.
+    const auto move = [&](std::size_t size) {
+      std::memcpy(output, from, size);
+      std::memcpy(output + bytes - size, from + bytes - size, size);
+    };
+    bytes > 16   ? void(std::memcpy(output, from, bytes))
+    : bytes >= 8 ? move(8)
+    : bytes >= 4 ? move(4)
+    : bytes >= 2 ? move(2)
+                 : move(1);
+  }
+}
+
+/// Sums are integer_block to a row, and are overwritten. `output` is at the first row's first column, and `stride` is
+/// in bytes.
+template <class I>
+[[gnu::noinline, gnu::flatten]] void requantize(std::int32_t* sums, std::size_t rows, std::size_t columns,
+                                                const ChannelBlock& original, const Requantization& how,
+                                                std::uint8_t* output, std::size_t stride) {
+  using Int = typename I::Int;
+  using Block = typename I::Block;
+  // Local copies, since stores of bytes might otherwise change them.
+  const auto load = [](const ChannelBlock::Each<std::int32_t>& each) {
+    Block block;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < block.size(); ++v) {
+      block[v] = I::load(&each[v * I::lanes]);
+    }
+    return block;
+  };
+  const Block bias = load(original.bias);
+  const ScalarIntegers::Narrowing narrowing = how.narrowing;
+  const bool to_bytes = how.element_size == 1;
+  const bool direct = to_bytes && columns == integer_block;
+  std::uint8_t* to = direct ? output : reinterpret_cast<std::uint8_t*>(sums);
+  const std::size_t pitch = direct ? stride : integer_block * sizeof(std::int32_t);
+
+  const auto map = [&](auto scale) {
+    const auto scaled = [&](const std::int32_t* row) {
+      Block block;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block.size(); ++v) {
+        block[v] = scale(I::add(I::load(row + v * I::lanes), bias[v]), v);
+      }
+      return block;
+    };
+    std::int32_t* from = sums;
+    std::size_t left = rows;
+    if constexpr (requires { I::store_two_rows(to, to, bias, bias, narrowing); }) {
+      for (; to_bytes && left >= 2; left -= 2, from += 2 * integer_block, to += 2 * pitch) {
+        I::store_two_rows(to, to + pitch, scaled(from), scaled(from + integer_block), narrowing);
+      }
+    }
+    for (; left > 0; --left, from += integer_block, to += pitch) {
+      const Block block = scaled(from);
+      if (to_bytes) {
+        I::store_bytes(to, block, narrowing);
+        continue;
+      }
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block.size(); ++v) {
+        I::store(from + v * I::lanes, block[v]);
+      }
     }
   };
-  if (how.raw) {
-    for (std::size_t row = 0; row < rows; ++row) {
-      for (std::size_t i = 0; i < columns; ++i) {
-        static_cast<std::int32_t*>(output)[row * stride + i] =
-            ScalarIntegers::add(sums[row * integer_block + i], channels.bias[i]);
-      }
+
+  const Block factor = load(original.factor);
+  const bool twice = how.scaling == Scaling::FixedDouble || how.scaling == Scaling::TwiceUp;
+  if (how.scaling == Scaling::Float) {
+    const auto factors = std::bit_cast<std::array<typename I::Vectors::Float, integer_block / I::lanes>>(factor);
+    map([&](Int x, std::size_t v) { return round_saturating<I>(I::to_float(x) * factors[v]); });
+  } else if (ScalesTiesUp<I> && (how.scaling == Scaling::TwiceUp || how.scaling == Scaling::OnceUp)) {
+    if constexpr (ScalesTiesUp<I>) {
+      const Block right = load(original.right);
+      twice ? map([&](Int x, std::size_t v) { return I::template scale_ties_up<true>(x, factor[v], right[v]); })
+            : map([&](Int x, std::size_t v) { return I::template scale_ties_up<false>(x, factor[v], right[v]); });
     }
-  } else if (how.rounding == Rounding::NearestEven) {
-    const auto factors = std::bit_cast<ChannelBlock::Each<float>>(channels.factor);
-    map([&](Int x, std::size_t i) { return round_saturating<I>(I::to_float(x) * I::Vectors::load(&factors[i])); });
-  } else if (how.rounding == Rounding::FixedDouble) {
-    map([&](Int x, std::size_t i) {
-      return I::scale(I::shift_left(x, I::load(&channels.left[i])), I::load(&channels.factor[i]),
-                      I::load(&channels.right[i]));
-    });
+  } else if (twice) {
+    const Block left = load(original.left);
+    const Block right = load(original.right);
+    map([&](Int x, std::size_t v) { return I::scale(I::shift_left(x, left[v]), factor[v], right[v]); });
   } else {
-    for (std::size_t row = 0; row < rows; ++row, sums += integer_block) {
+    for (std::size_t row = 0; row < rows; ++row) {
       ScalarIntegers::Block block;
       for (std::size_t i = 0; i < integer_block; ++i) {
-        block[i] = fixed_times(how.rounding, {channels.factor[i], channels.left[i] - channels.right[i]},
-                               ScalarIntegers::add(sums[i], channels.bias[i]));
+        const std::int32_t sum = ScalarIntegers::add(sums[row * integer_block + i], original.bias[i]);
+        const FixedFactor by{original.factor[i], original.left[i] - original.right[i]};
+        block[i] = how.scaling == Scaling::None ? sum : fixed_times(Rounding::FixedSingle, by, sum);
       }
-      store_some_bytes<ScalarIntegers>(static_cast<std::uint8_t*>(output) + row * stride, block, narrowing, columns);
+      to_bytes ? ScalarIntegers::store_bytes(to + row * pitch, block, narrowing)
+               : void(std::memcpy(to + row * pitch, block.data(), sizeof block));
     }
+  }
+  if (!direct) {
+    copy_results(sums, rows, columns, how, output, stride);
   }
 }
 
@@ -3455,6 +3737,11 @@ struct IntegerProblem {
   }
 };
 
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
 /// One sum to its distance from the output's zero point.
 [[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
                                                   FixedFactor factor) {
@@ -3467,14 +3754,12 @@ struct IntegerProblem {
   if (!wide) {
     return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
   }
-  // TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
   constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
-  const std::int64_t mantissa = std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
   const int bits = std::max<int>(15 - factor.shift, 1);
-  return (std::clamp(sum, -most, most) * mantissa + (std::int64_t{1} << (bits - 1))) >> bits;
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
-/// The definition, for CpuRef and for int16. Its scratch holds one pixel's window.
+/// The definition, for CpuRef and for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;
@@ -5303,30 +5588,46 @@ struct PoolWalk {
   template <class T, class Visitor>
   void run(const Operands& io, const Visitor& visit) const {
     const Geometry& g = geometry;
-    io.parallel(
-        g.lines(), std::uint64_t{2} * g.pixels() * g.channels * g.taps(), [&](std::size_t line, std::size_t worker) {
-          const T** pixels = io.worker_scratch<const T*>(worker);
-          const Geometry::Origin origin = g.origin(line);
-          const PoolSpan d = PoolSpan::of(g.depth, origin.z);
-          const PoolSpan h = PoolSpan::of(g.height, origin.y);
-          T* output = io.output<T>() + line * g.line_pixels() * g.channels;
-          for (std::int64_t x = 0; x < g.width.output; ++x, output += g.channels) {
-            const PoolSpan w = PoolSpan::of(g.width, x * g.width.stride - g.width.pad_begin);
-            std::size_t count = 0;
-            for (std::int64_t kz = 0; kz < d.count; ++kz) {
-              const std::int64_t plane = origin.image * g.depth.input + d.first + kz * g.depth.dilation;
-              for (std::int64_t ky = 0; ky < h.count; ++ky) {
-                const std::int64_t row =
-                    (plane * g.height.input + h.first + ky * g.height.dilation) * g.width.input + w.first;
-                for (std::int64_t kx = 0; kx < w.count; ++kx) {
-                  pixels[count++] = io.input<T>(0) + static_cast<std::size_t>(row + kx * g.width.dilation) * g.channels;
-                }
-              }
-            }
-            const std::int64_t padded = extent_product(d.padded * h.padded, w.padded);
-            visit(pixels, count, count_padding ? padded : static_cast<std::int64_t>(count), output);
-          }
-        });
+    io.parallel(g.lines(), std::uint64_t{2} * g.pixels() * g.channels * g.taps(),
+                [&](std::size_t line, std::size_t worker) {
+                  const T** pixels = io.worker_scratch<const T*>(worker);
+                  const Geometry::Origin origin = g.origin(line);
+                  const PoolSpan d = PoolSpan::of(g.depth, origin.z);
+                  const PoolSpan h = PoolSpan::of(g.height, origin.y);
+                  T* output = io.output<T>() + line * g.line_pixels() * g.channels;
+                  std::size_t count = 0;
+                  PoolSpan before{0, -1, 0};
+                  for (std::int64_t x = 0; x < g.width.output; ++x, output += g.channels) {
+                    const PoolSpan w = PoolSpan::of(g.width, x * g.width.stride - g.width.pad_begin);
+                    if (w.count == before.count) {
+                      const std::ptrdiff_t moved =
+                          static_cast<std::ptrdiff_t>(w.first - before.first) * static_cast<std::ptrdiff_t>(g.channels);
+                      std::for_each(pixels, pixels + count, [moved](const T*& pixel) { pixel += moved; });
+                    } else {
+                      count = point_at_window(io.input<T>(0), origin.image, d, h, w, pixels);
+                    }
+                    before = w;
+                    const std::int64_t padded = extent_product(d.padded * h.padded, w.padded);
+                    visit(pixels, count, count_padding ? padded : static_cast<std::int64_t>(count), output);
+                  }
+                });
+  }
+
+  /// Returns how many pixels there are.
+  template <class T>
+  [[gnu::noinline]] std::size_t point_at_window(const T* input, std::int64_t image, const PoolSpan& d,
+                                                const PoolSpan& h, const PoolSpan& w, const T** pixels) const {
+    const Geometry& g = geometry;
+    std::size_t count = 0;
+    for (std::int64_t kz = 0; kz < d.count; ++kz) {
+      for (std::int64_t ky = 0; ky < h.count; ++ky) {
+        const std::size_t row = g.row_offset(image, d.first + kz * g.depth.dilation, h.first + ky * g.height.dilation);
+        for (std::int64_t kx = 0; kx < w.count; ++kx) {
+          pixels[count++] = input + row + static_cast<std::size_t>(w.first + kx * g.width.dilation) * g.channels;
+        }
+      }
+    }
+    return count;
   }
 };
 
@@ -6017,6 +6318,750 @@ struct BytePoolKernel {
 
 }  // namespace inlay::detail
 
+// ---- inlay/isa/x86.hpp
+// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+
+#ifdef __SSE2__
+#include <immintrin.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail
+#endif
+
+namespace inlay::detail {
+
+struct SseVectors;
+struct Avx2Vectors;
+
+#ifdef __SSE2__
+inline constexpr bool sse_is_built = true;
+
+struct SseVectors : XsimdVectors<xsimd::sse2> {
+  static constexpr Tiles tiles = sse_tiles;
+
+  static const char* missing_feature() { return nullptr; }
+
+  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
+  }
+};
+#else
+inline constexpr bool sse_is_built = false;
+#endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+inline constexpr bool avx2_is_built = true;
+
+struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
+  static constexpr Tiles tiles = avx2_tiles;
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  // The masked store is microcoded on AMD's processors.
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count >= 4) {
+      _mm_storeu_ps(std::exchange(to, to + 4), rest);
+      rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count == lanes) {
+      _mm_storeu_ps(to, rest);
+    }
+    if ((count & 2) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((count & 1) != 0) {
+      _mm_store_ss(to, rest);
+    }
+  }
+
+  // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return opaque(x); }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    std::array<Float, lanes> pairs;
+    std::array<Float, lanes> quads;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; i += 2) {
+      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t first = i / 2 * 4 + i % 2;
+      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+  }
+};
+#else
+inline constexpr bool avx2_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/avx512.hpp
+// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
+
+namespace inlay::detail {
+
+struct Avx512Vectors;
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
+inline constexpr bool avx512_is_built = true;
+
+struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
+  static constexpr Tiles tiles = avx512_tiles;
+  using Narrower = Avx2Vectors;
+
+  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
+  static constexpr __mmask16 all = 0xffff;
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl")) {
+      return "AVX-512 with BW, DQ and VL";
+    }
+#ifdef __AVX512VNNI__
+    if (!__builtin_cpu_supports("avx512vnni")) {
+      return "AVX-512 VNNI";
+    }
+#endif
+    return nullptr;
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+  }
+
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+v"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
+  }
+
+  /// Four rounds of interleaving the two halves.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
+    INLAY_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
+        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
+      }
+    }
+  }
+
+ private:
+  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
+    return static_cast<__mmask16>((1U << count) - 1);
+  }
+};
+#else
+inline constexpr bool avx512_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/sse_integers.hpp
+// The integer interface of scalar_integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+#ifdef __SSE2__
+INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
+}
+
+INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+}
+
+/// accumulate() for a Dot whose group of steps fills a 32-bit lane.
+template <class Dot, std::size_t Rows, std::size_t Vectors, class Sum, class Element>
+INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
+                                         const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                         const Element*& weights) {
+  constexpr std::size_t group = Dot::tiles.group;
+  std::size_t k = 0;
+  do {
+    std::array<Sum, Vectors> loaded;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      loaded[v] = Dot::load(weights + group * v * Dot::lanes);
+    }
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < Rows; ++row) {
+      std::int32_t steps = 0;
+      std::memcpy(&steps, rows[row] + k, sizeof(steps));
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        Dot::add_products(sums[row * Vectors + v], Sum(steps), loaded[v]);
+      }
+    }
+    weights += group * Vectors * Dot::lanes;
+    k += group;
+  } while (k < depth);
+}
+
+/// `Ops` has the instructions, at one vector width.
+template <class Ops>
+struct PairTaps {
+  using Element = std::int16_t;
+  using Sums = typename Ops::Block;
+  static constexpr std::size_t group = 2;
+  static constexpr std::size_t pixels = Ops::rows;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const __m128i upper = load_flipped(rows[0] + offset, flip);
+    const __m128i lower = load_flipped(rows[1] + offset, flip);
+    Ops::store_words(entry, _mm_unpacklo_epi8(upper, lower), 0);
+    Ops::store_words(entry + integer_block, _mm_unpackhi_epi8(upper, lower), 0);
+  }
+
+  INLAY_FORCE_INLINE static Sums zero() {
+    Sums sums;
+    sums.fill(Ops::splat(0));
+    return sums;
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
+      const auto pairs = Ops::load_pairs(weights + 2 * v * Ops::lanes);
+      INLAY_UNROLL
+      for (std::size_t p = 0; p < Pixels; ++p) {
+        Ops::add_products(sums[p][v], pairs, entries[p] + offset + 2 * v * Ops::lanes);
+      }
+    }
+  }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
+      Ops::store(to + v * Ops::lanes, sums[v]);
+    }
+  }
+};
+
+template <class Ops>
+struct PairwiseDot {
+  using Element = std::int16_t;
+  using Sum = typename Ops::Int;
+  static constexpr std::size_t lanes = Sum::size;
+  using Taps = PairTaps<Ops>;
+  static constexpr DotTiles tiles = pairwise_tiles(Ops::rows);
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<PairwiseDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Ops::load_pairs(from); }
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum a, Sum b) { Ops::add_products(sum, a, b); }
+};
+
+struct SseIntegers {
+  using Vectors = SseVectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
+  static constexpr std::size_t lanes = 4;
+  static constexpr std::size_t rows = 3;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+
+  // SSE2 has no signed 32-bit multiply and no per-lane shift.
+  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
+  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
+  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
+    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
+  }
+
+  template <auto Function, class... Arguments>
+  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
+    const auto lane = [&](std::size_t i) {
+      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
+    };
+    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
+    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
+    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
+            interleave_high(high, high) >> 24};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
+      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
+    };
+    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    store_words(to, load_flipped(from, flip), zero_point);
+  }
+
+  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
+    const auto store_half = [&](std::int16_t* place, __m128i doubled) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
+                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
+    };
+    store_half(to, _mm_unpacklo_epi8(bytes, bytes));
+    store_half(to + 8, _mm_unpackhi_epi8(bytes, bytes));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
+    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
+    asm("" : "+x"(sum.data));
+  }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    add_products(sum, a, load_pairs(b));
+  }
+
+ private:
+  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
+  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
+};
+
+template <>
+struct IntegerIsa<SseVectors> {
+  using Integers = SseIntegers;
+  using WideDot = PairwiseDot<SseIntegers>;
+  using NarrowDot = WideDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/x86_integers.hpp
+// The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
+
+namespace inlay::detail {
+
+#if defined(__AVX2__) && defined(__FMA__)
+struct Avx2Integers {
+  using Vectors = Avx2Vectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
+  static constexpr std::size_t lanes = 8;
+  static constexpr std::size_t rows = avx2_word_tiles.rows;
+  using Block = std::array<Int, 2>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const __m256i half = _mm256_set1_epi64x(1 << 30);
+    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, mantissa), half);
+    const __m256i odd =
+        _mm256_add_epi64(_mm256_mul_epi32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(mantissa, 32)), half);
+    const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
+    // Rounding the magnitude is rounding away from zero, and as an unsigned number it has room for the half.
+    const __m256i nudge = _mm256_srli_epi32(_mm256_sllv_epi32(Int(1), right), 1);
+    return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    const auto product = [](__m256i a, __m256i b, __m256i bits) {
+      const __m256i half = _mm256_set1_epi64x(1 << 30);
+      const __m256i nudge = _mm256_or_si256(_mm256_sllv_epi64(half, bits), Twice ? half : _mm256_setzero_si256());
+      return _mm256_add_epi64(_mm256_mul_epi32(a, b), nudge);
+    };
+    const __m256i even = product(x, mantissa, _mm256_blend_epi32(right, Int(0), 0xaa));
+    const __m256i odd =
+        product(_mm256_shuffle_epi32(x, 0xf5), _mm256_srli_epi64(mantissa, 32), _mm256_srli_epi64(right, 32));
+    return _mm256_srav_epi32(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa), right - 1);
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
+  /// The conversion gives the lowest integer for whatever is out of range.
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) {
+    return round(_mm256_min_ps(x, _mm256_set1_ps(0x1p30F)));
+  }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    const __m128i bytes =
+        _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
+    const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
+    store_flipped(to, clamped, n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
+                                                const Block& b, const ScalarIntegers::Narrowing& n) {
+    const auto words = [&](const Block& block) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    };
+    __m256i bytes = _mm256_packs_epi16(words(a), words(b));
+    bytes = _mm256_min_epi8(_mm256_max_epi8(bytes, _mm256_set1_epi8(n.low)), _mm256_set1_epi8(n.high));
+    bytes = _mm256_xor_si256(bytes, _mm256_set1_epi8(static_cast<char>(n.flip)));
+    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
+                         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+
+  /// A shuffle reads 16 entries, and gives 0 for a negative place. So as the places fall by 16, a byte meets each part
+  /// of its half of the table up to its own, and if each part holds its difference from the one before, they add up.
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const auto part = [=](std::size_t i) { return Int(_mm256_broadcastsi128_si256(load_flipped(table + 16 * i, 0))); };
+    std::array<Int, 16> parts;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = i % 8 == 0 ? part(i) : part(i) ^ part(i - 1);
+    }
+    for (std::size_t done = 0; done + 32 <= count; done += 32) {
+      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(x + done));
+      __m256i places = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
+      __m256i low = _mm256_setzero_si256();
+      __m256i high = low;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 8; ++i, places = _mm256_sub_epi8(places, _mm256_set1_epi8(16))) {
+        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], places));
+        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[8 + i], places));
+        asm("" : "+x"(low), "+x"(high), "+x"(places));
+      }
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(y + done), _mm256_blendv_epi8(low, high, bytes));
+    }
+    return count / 32 * 32;
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    store_words(to, load_flipped(from, flip), zero_point);
+  }
+
+  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm256_sub_epi16(_mm256_cvtepi8_epi16(bytes), _mm256_set1_epi16(zero_point)));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    __m256i total = _mm256_add_epi32(sum, _mm256_madd_epi16(a, load_pairs(b)));
+    asm("" : "+x"(total));
+    sum = total;
+  }
+};
+
+/// pmaddubsw takes a quarter fewer instructions than pmaddwd, half the loads, and weights of half the size. Its sums of
+/// two products saturate, which micro/integer_corrections.hpp rules out.
+struct Avx2ByteDot {
+  using Element = std::int8_t;
+  using Integers = Avx2Integers;
+  using Sum = Integers::Int;
+  static constexpr std::size_t lanes = 8;
+  static constexpr DotTiles tiles = avx2_byte_tiles;
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Sum load(const Element* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<Avx2ByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  /// The tile leaves no register for the ones.
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    alignas(32) static constexpr std::array<std::int16_t, 16> ones{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(total), "=&x"(product)
+        : "x"(inputs.data), "x"(weights.data), "m"(ones));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Sum, lanes>& rows) {
+    std::array<Avx2Vectors::Float, lanes> bits;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      bits[i] = _mm256_castsi256_ps(rows[i]);
+    }
+    Avx2Vectors::transpose(bits);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      rows[i] = _mm256_castps_si256(bits[i]);
+    }
+  }
+};
+
+template <>
+struct IntegerIsa<Avx2Vectors> {
+  using Integers = Avx2Integers;
+  using WideDot = PairwiseDot<Avx2Integers>;
+  using NarrowDot = Avx2ByteDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/avx512_integers.hpp
+// The integer interface of scalar_integers.hpp on AVX-512. Products fill the whole vector, with VNNI where the
+// compiler's flags allow it, and none can saturate. Elementwise work is AVX2's.
+
+namespace inlay::detail {
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
+/// What PairwiseDot and PairTaps need. One vector is a whole block.
+struct Avx512Words {
+  using Int = xsimd::batch<std::int32_t, xsimd::avx512f>;
+  using Block = std::array<Int, 1>;
+  static constexpr std::size_t lanes = 16;
+  static constexpr std::size_t rows = 8;
+  static constexpr auto store_words = Avx2Integers::store_words;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int load_pairs(const void* from) { return _mm512_loadu_si512(from); }
+
+#ifdef __AVX512VNNI__
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum = _mm512_dpwssd_epi32(sum, a, b); }
+#else
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum += Int(_mm512_madd_epi16(a, b)); }
+#endif
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    add_products(sum, a, load_pairs(b));
+  }
+};
+
+struct Avx512WordDot : PairwiseDot<Avx512Words> {
+  static constexpr DotTiles tiles{
+      .rows = Avx512Words::rows, .group = 2, .element_size = 2, .tap_group = Taps::group, .halves = false};
+};
+
+#ifdef __AVX512VNNI__
+/// vpdpbusd widens each product before it adds, unlike pmaddubsw.
+struct Avx512ByteDot {
+  using Element = std::int8_t;
+  using Sum = Avx512Words::Int;
+  static constexpr std::size_t lanes = 16;
+  /// Two instructions start in each cycle, and each takes five.
+  static constexpr DotTiles tiles{.rows = 10, .group = 4, .element_size = 1, .unsigned_input = true, .halves = false};
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Avx512Words::load_pairs(from); }
+
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    sum = _mm512_dpbusd_epi32(sum, inputs, weights);
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<Avx512ByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+};
+#else
+using Avx512ByteDot = Avx512WordDot;
+#endif
+
+template <>
+struct IntegerIsa<Avx512Vectors> {
+  using Integers = Avx2Integers;
+  using WideDot = Avx512WordDot;
+  using NarrowDot = Avx512ByteDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
 // ---- inlay/isa/neon.hpp
 // Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
 
@@ -6052,6 +7097,8 @@ struct XsimdVectors {
   }
 
   INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
   INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
   INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
   INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
@@ -6128,13 +7175,13 @@ inline constexpr bool neon_is_built = true;
 
 #ifdef __aarch64__
 struct NeonGeneration : XsimdVectors<xsimd::neon64> {
-  /// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
+  static constexpr Tiles tiles = aarch64_tiles;
 
-  /// b * a[Lane] + c
+  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
   template <int Lane>
   INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
-    return vfmaq_laneq_f32(c, b, a, Lane);
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
+    return c;
   }
 
   // xsimd 8 only estimates these two, even on AArch64.
@@ -6146,7 +7193,7 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
 };
 #else
 struct NeonGeneration : XsimdVectors<xsimd::neon> {
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
+  static constexpr Tiles tiles = armv7_tiles;
 
   // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
   static Float div(Float a, Float b) {
@@ -6196,81 +7243,109 @@ inline constexpr bool neon_is_built = false;
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/neon_integers.hpp
-// The integer interface of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm
-// instructions where the compiler's flags allow them.
+// ---- inlay/isa/neon_integer_taps.hpp
+// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
 
-#include <cstring>
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
+}
+
+struct NeonTapSums {
+  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
+  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
+
+  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < 4; ++v) {
+      vst1q_s32(to + 4 * v, sums[v]);
+    }
+  }
+};
+
+struct NeonWideTaps : NeonTapSums {
+  using Element = std::int16_t;
+  static constexpr std::size_t group = 1;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
+    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
+    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
+      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
+      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
+      auto* sum = &sums[i / 2][i % 2 * 2];
+      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
+      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
+    }
+  }
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+struct NeonQuadTaps : NeonTapSums {
+  using Element = std::int8_t;
+  static constexpr std::size_t group = 4;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
+    const int8x16x2_t even = vzipq_s8(load(0), load(2));
+    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < 2; ++half) {
+      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
+      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
+    }
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      const auto x = load(entries[p] + offset);
+      // As one statement, so that no product waits for the load just before it.
+      asm volatile(
+          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
+          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
+          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
+          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
+    }
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/neon_dots.hpp
+// The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
+// where the compiler's flags allow them.
+
 #include <utility>
 
 namespace inlay::detail {
 
 #ifdef __ARM_NEON
-struct NeonIntegers {
-  using Vectors = NeonVectors;
-  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
-  static constexpr std::size_t lanes = 4;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
-
-  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
-    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
-    const int32x4_t shift = vnegq_s32(right);
-    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
-    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
-
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
-#ifdef __aarch64__
-    return vcvtnq_s32_f32(x);
-#else
-    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
-                     vdupq_n_s32(0x4b400000));
-#endif
-  }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
-    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
-    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
-            Int(vmovl_s16(vget_high_s16(high)))};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      return vqmovn_s16(
-          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
-    };
-    const int8x16_t clamped =
-        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
-    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
-    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
-    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
-  }
-
- private:
-  INLAY_FORCE_INLINE static int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-    return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
-  }
-};
-
 struct NeonSums {
-  using Sum = NeonIntegers::Int;
+  using Sum = NeonTapSums::Sums::value_type;
   static constexpr std::size_t lanes = 4;
 
   INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
@@ -6279,8 +7354,9 @@ struct NeonSums {
 
 struct NeonWideDot : NeonSums {
   using Element = std::int16_t;
-  /// ARMv7 has half the registers. Weights are packed one step at a time, but steps are taken four at a time.
-  static constexpr DotTiles tiles{.rows = NeonVectors::tiles.fma_by_lane ? 5 : 3, .group = 1, .element_size = 2};
+  using Taps = NeonWideTaps;
+  /// Weights are packed one step at a time, but steps are taken four at a time.
+  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -6307,50 +7383,45 @@ struct NeonWideDot : NeonSums {
     }
   }
 
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    return ScalarDot::pair_position(channel, tap);
-  }
-
-  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
-                                                 const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      const int16x8_t x = vld1q_s16((i < 2 ? a : b) + i % 2 * 8);
-      const int16x8_t w = vld1q_s16(weights + i * 8);
-      sums[i % 2 * 2] = vmlal_s16(sums[i % 2 * 2], vget_low_s16(x), vget_low_s16(w));
-      sums[i % 2 * 2 + 1] = vmlal_s16(sums[i % 2 * 2 + 1], vget_high_s16(x), vget_high_s16(w));
-    }
-  }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      store(to + 4 * i, sums[i]);
-    }
-  }
-
  private:
   template <int Lane, std::size_t Vectors, std::size_t Rows>
   INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
                                       const Element*& weights) {
+    const std::array halves{vld1q_s16(weights), vld1q_s16(weights + 4 * (Vectors - 2))};
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
-      const int16x8_t w = vld1q_s16(weights);
+      const int16x8_t w = halves[v / 2];
       INLAY_UNROLL
       for (std::size_t row = 0; row < Rows; ++row) {
         const std::size_t i = row * Vectors + v;
-        sums[i] = vmlal_lane_s16(sums[i], vget_low_s16(w), inputs[row], Lane);
-        sums[i + 1] = vmlal_lane_s16(sums[i + 1], vget_high_s16(w), inputs[row], Lane);
+        add_products<Lane>(sums[i], sums[i + 1], w, inputs[row]);
       }
     }
   }
+
+#if defined(__aarch64__) && !defined(__clang__)
+  /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    asm volatile("smlal %0.4s, %2.4h, %3.h[%c4]\n\tsmlal2 %1.4s, %2.8h, %3.h[%c4]"
+                 : "+&w"(low.data), "+w"(high.data)
+                 : "w"(weights), "x"(inputs), "i"(Lane));
+  }
+#else
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, Lane);
+    high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, Lane);
+  }
+#endif
 };
 
-#if defined(__aarch64__) && defined(__ARM_FEATURE_MATMUL_INT8)
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
 /// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
 struct NeonNarrowDot : NeonSums {
   using Element = std::int8_t;
-  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1};
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -6396,52 +7467,158 @@ struct NeonNarrowDot : NeonSums {
 #elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
 struct NeonNarrowDot : NeonSums {
   using Element = std::int8_t;
-  static constexpr DotTiles tiles{.rows = 5, .group = 4, .element_size = 1};
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles = sdot_tiles;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
                                             const std::array<const Element*, Rows>& rows, std::size_t depth,
                                             const Element*& weights) {
     std::array<int8x16_t, Rows> inputs;
-    std::size_t k = 0;
-    for (; k + 16 <= depth; k += 16) {
+    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
       INLAY_UNROLL
       for (std::size_t row = 0; row < Rows; ++row) {
         inputs[row] = vld1q_s8(rows[row] + k);
       }
-      step<0, Vectors>(sums, inputs, weights);
-      step<1, Vectors>(sums, inputs, weights);
-      step<2, Vectors>(sums, inputs, weights);
-      step<3, Vectors>(sums, inputs, weights);
+    };
+    std::size_t k = 0;
+    for (; k < depth / 16 * 16; k += 16) {
+      load(k);
+      steps<Vectors>(sums, inputs, weights, std::make_index_sequence<2 * Vectors>());
     }
-    for (; k < depth; k += 4) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        std::int32_t four = 0;
-        std::memcpy(&four, rows[row] + k, sizeof(four));
-        inputs[row] = vreinterpretq_s8_s32(vdupq_n_s32(four));
-      }
-      step<0, Vectors>(sums, inputs, weights);
+    if (k < depth) {
+      load(k);
+      do {
+        steps<Vectors>(sums, inputs, weights, std::make_index_sequence<Vectors / 2>());
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
+        }
+        k += 4;
+      } while (k < depth);
     }
   }
 
  private:
-  template <int Lane, std::size_t Vectors, std::size_t Rows>
-  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
-                                      const Element*& weights) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v, weights += 16) {
-      const int8x16_t w = vld1q_s8(weights);
+  /// Given intrinsics, GCC hoists every load and then spills sums.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
+    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
+  }
+
+  /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
+  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
+  INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
+                                       const Element*& weights, std::index_sequence<Pair...> /*pairs*/) {
+    int8x16_t first = vld1q_s8(weights);
+    int8x16_t second = vld1q_s8(weights + 16);
+    const auto step = [&]<std::size_t Index>() __attribute__((always_inline)) {
+      constexpr std::size_t next = 32 * std::min(Index + 1, sizeof...(Pair) - 1);
+      const std::array pair{std::exchange(first, vld1q_s8(weights + next)),
+                            std::exchange(second, vld1q_s8(weights + next + 16))};
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        sums[row * Vectors + v] = vdotq_laneq_s32(sums[row * Vectors + v], w, inputs[row], Lane);
+      for (std::size_t i = 0; i < 2 * Rows; ++i) {
+        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
+                                          inputs[i % Rows]);
       }
-    }
+    };
+    (step.template operator()<Pair>(), ...);
+    weights += 32 * sizeof...(Pair);
   }
 };
 #else
 using NeonNarrowDot = NeonWideDot;
 #endif
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/neon_integers.hpp
+// The integer interface of scalar_integers.hpp on NEON.
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+struct NeonIntegers {
+  using Vectors = NeonVectors;
+  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
+  static constexpr std::size_t lanes = 4;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
+    const int32x4_t shift = vnegq_s32(right);
+    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
+    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
+
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
+#ifdef __aarch64__
+    return vcvtnq_s32_f32(x);
+#else
+    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
+                     vdupq_n_s32(0x4b400000));
+#endif
+  }
+
+#ifdef __aarch64__
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
+
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const uint8x16x4_t first = vld1q_u8_x4(table);
+    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
+    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
+    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
+    for (std::size_t i = 0; i + 16 <= count; i += 16) {
+      // A place beyond a quarter of the table gives 0.
+      const uint8x16_t places = vld1q_u8(x + i);
+      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
+                          vqtbl4q_u8(fourth, places ^ 192));
+    }
+    return count / 16 * 16;
+  }
+#endif
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
+    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
+    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
+            Int(vmovl_s16(vget_high_s16(high)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      return vqmovn_s16(
+          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
+    };
+    const int8x16_t clamped =
+        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
+    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
+    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+};
 
 template <>
 struct IntegerIsa<NeonVectors> {
@@ -6453,214 +7630,117 @@ struct IntegerIsa<NeonVectors> {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/x86.hpp
-// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+// ---- inlay/isa/sve.hpp
+// Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
+// length before xsimd 14.
 
-#ifdef __SSE2__
-#include <immintrin.h>
+#include <cstddef>
 
-// ---- inlay/isa/xsimd_vectors.hpp
-// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
-
-#include <array>
-#include <cstring>
-#include <xsimd/xsimd.hpp>
-
-namespace inlay::detail {
-
-template <class Arch>
-struct XsimdVectors {
-  using Float = xsimd::batch<float, Arch>;
-  static constexpr std::size_t lanes = Float::size;
-
-  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
-  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
-
-  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
-    std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
-    return load(part.data());
-  }
-
-  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
-  }
-
-  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
-
-  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
-    return xsimd::select(a < b, yes, no);
-  }
-
-  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
-    return xsimd::select(xsimd::isnan(x), yes, no);
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a + b; });
-  }
-  INLAY_FORCE_INLINE static float largest(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
-  }
-
-  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    for (std::size_t round = 1; round < lanes; round *= 2) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
-        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
-      }
-    }
-  }
-
- protected:
-  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
-    std::array<float, lanes> values;
-    store(values.data(), x);
-    return values;
-  }
-
- private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
-  template <class Combine>
-  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
-    std::array<float, lanes> values = spilled(x);
-    INLAY_UNROLL
-    for (std::size_t i = lanes - 1; i > 0; --i) {
-      values[i / 2] = combine(values[i / 2], values[i]);
-    }
-    return values[0];
-  }
-};
-
-}  // namespace inlay::detail
+#if XSIMD_WITH_SVE && defined(__linux__)
+#include <sys/prctl.h>
 #endif
 
 namespace inlay::detail {
 
-struct SseVectors;
-struct Avx2Vectors;
+template <std::size_t Bits>
+struct SveVectors;
 
-#ifdef __SSE2__
-inline constexpr bool sse_is_built = true;
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+/// Or 0 if no length is built.
+inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
 
-struct SseVectors : XsimdVectors<xsimd::sse2> {
-  static constexpr Tiles tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
+template <>
+struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
+  static constexpr Tiles tiles = sve_tiles(sve_built_bits);
+  using Narrower = NeonVectors;
 
-  static const char* missing_feature() { return nullptr; }
-
-  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+x"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
-  }
-};
-#else
-inline constexpr bool sse_is_built = false;
-#endif
-
-#if defined(__AVX2__) && defined(__FMA__)
-inline constexpr bool avx2_is_built = true;
-
-struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
-  static constexpr Tiles tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
-
+  /// Code for one length gives wrong numbers at another, and does not trap.
   static const char* missing_feature() {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
+    if (present_bits() != sve_built_bits) {
+      return sve_built_bits == 128   ? "SVE with 128-bit vectors"
+             : sve_built_bits == 256 ? "SVE with 256-bit vectors"
+                                     : "SVE with 512-bit vectors";
+    }
+    return NeonVectors::missing_feature();
   }
 
   INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+    return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
   }
 
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    svfloat32_t sum = c.data;
+    asm("fmla %0.s, %1/m, %2.s, %3.s"
+        : "+w"(sum)
+        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
+    return wrap(sum);
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
+    return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
+  }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) {
+    return wrap(svmin_f32_x(svptrue_b32(), x.data, bound.data));
+  }
 
   INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+x"(x.data));
-    return x;
+    svfloat32_t value = x.data;
+    asm("" : "+w"(value));
+    return wrap(value);
   }
 
   INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svreinterpret_u32_f32(x.data), 23)));
   }
 
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    std::array<Float, lanes> pairs;
-    std::array<Float, lanes> quads;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < lanes; i += 2) {
-      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
-      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      const std::size_t first = i / 2 * 4 + i % 2;
-      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
-      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
-      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
-    }
+  INLAY_FORCE_INLINE static float sum(Float x) { return svaddv_f32(svptrue_b32(), x.data); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return svmaxv_f32(svptrue_b32(), x.data); }
+
+ private:
+  INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
+
+  /// Not svcntb(), which compilers replace with the length that they were promised.
+  static std::size_t present_bits() {
+#ifdef __linux__
+    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+    return answer < 0 ? 0 : 8 * static_cast<std::size_t>(answer & PR_SVE_VL_LEN_MASK);
+#else
+    std::size_t bits = 0;
+    asm volatile("rdvl %0, #8" : "=r"(bits));
+    return bits;
+#endif
   }
 };
 #else
-inline constexpr bool avx2_is_built = false;
+inline constexpr std::size_t sve_built_bits = 0;
 #endif
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/x86_integers.hpp
-// The integer interface of scalar_integers.hpp on x86. Products are taken on int16 with pmaddwd, which is exact;
-// the byte form, pmaddubsw, saturates.
+// ---- inlay/isa/sve_integers.hpp
+// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
+// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
 
 #include <cstring>
+#include <type_traits>
 
 namespace inlay::detail {
 
-#ifdef __SSE2__
-INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
-}
-
-INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
-}
-
-/// `Ops` has the instructions, at one vector width.
-template <class Ops>
-struct PairwiseDot {
-  using Element = std::int16_t;
-  using Sum = typename Ops::Int;
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+struct SveDot {
+  using Element = std::int8_t;
+  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
+  using Taps = NeonNarrowDot::Taps;
   static constexpr std::size_t lanes = Sum::size;
-  static constexpr DotTiles tiles{.rows = Ops::rows, .group = 2, .element_size = 2};
+  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
+                                  .group = 4,
+                                  .element_size = 1,
+                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
+                                  .halves = lanes < integer_block};
 
   INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
@@ -6669,207 +7749,44 @@ struct PairwiseDot {
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
                                             const std::array<const Element*, Rows>& rows, std::size_t depth,
                                             const Element*& weights) {
-    for (std::size_t k = 0; k < depth; k += 2, weights += 2 * Vectors * lanes) {
-      std::array<Sum, Vectors> loaded;
+    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
+      std::array<Bytes, Vectors> loaded;
       INLAY_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v] = Ops::load_pairs(weights + 2 * v * lanes);
+        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
       }
+      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
       INLAY_UNROLL
       for (std::size_t row = 0; row < Rows; ++row) {
-        std::int32_t pair = 0;
-        std::memcpy(&pair, rows[row] + k, sizeof(pair));
+        std::int32_t steps = 0;
+        std::memcpy(&steps, rows[row] + k, sizeof(steps));
+        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
         INLAY_UNROLL
         for (std::size_t v = 0; v < Vectors; ++v) {
-          Ops::add_products(sums[row * Vectors + v], Sum(pair), loaded[v]);
+          Sum& sum = sums[row * Vectors + v];
+          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
         }
       }
     }
   }
 
-  /// Interleaving works within 128 bits: of each eight channels, four go to one vector and four to the next.
-  static constexpr std::size_t pair_position(std::size_t channel, std::size_t tap) {
-    const std::size_t within = channel % (2 * lanes);
-    return 2 * (channel - within) + within % 8 / 4 * 2 * lanes + within / 8 * 8 + within % 4 * 2 + tap;
-  }
-
-  INLAY_FORCE_INLINE static void accumulate_pair(Sum* sums, const Element* a, const Element* b,
-                                                 const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < integer_block; i += 2 * lanes) {
-      const Sum first = Ops::load_pairs(a + i);
-      const Sum second = Ops::load_pairs(b + i);
-      Ops::add_products(sums[i / lanes], Ops::interleave_low(first, second), Ops::load_pairs(weights + 2 * i));
-      Ops::add_products(sums[i / lanes + 1], Ops::interleave_high(first, second),
-                        Ops::load_pairs(weights + 2 * i + 2 * lanes));
-    }
-  }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Sum* sums) { Ops::store_block(to, sums); }
-};
-
-struct SseIntegers {
-  using Vectors = SseVectors;
-  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
-  static constexpr std::size_t lanes = 4;
-  static constexpr std::size_t rows = 3;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
-
-  // SSE2 has no signed 32-bit multiply and no per-lane shift.
-  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
-  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
-  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
-    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
-  }
-
-  template <auto Function, class... Arguments>
-  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
-    const auto lane = [&](std::size_t i) {
-      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
-    };
-    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const __m128i bytes = load_flipped(from, flip);
-    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
-    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
-    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
-            interleave_high(high, high) >> 24};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
-      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
-    };
-    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    const __m128i bytes = load_flipped(from, flip);
-    const auto store_words = [&](std::int16_t* place, __m128i doubled) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
-                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
-    };
-    store_words(to, _mm_unpacklo_epi8(bytes, bytes));
-    store_words(to + 8, _mm_unpackhi_epi8(bytes, bytes));
-  }
-
-  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
-    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-  }
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
-    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
-    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
-    asm("" : "+x"(sum.data));
-  }
-  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
-  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      sums[i].store_unaligned(to + 4 * i);
-    }
-  }
+ private:
+  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
 };
 
 template <>
-struct IntegerIsa<SseVectors> {
-  using Integers = SseIntegers;
-  using WideDot = PairwiseDot<SseIntegers>;
-  using NarrowDot = WideDot;
-};
-#endif
-
-#if defined(__AVX2__) && defined(__FMA__)
-struct Avx2Integers {
-  using Vectors = Avx2Vectors;
-  using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
-  static constexpr std::size_t lanes = 8;
-  static constexpr std::size_t rows = 6;
-  using Block = std::array<Int, 2>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
-  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
-  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
-
-  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
-    const __m256i half = _mm256_set1_epi64x(1 << 30);
-    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, mantissa), half);
-    const __m256i odd =
-        _mm256_add_epi64(_mm256_mul_epi32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(mantissa, 32)), half);
-    const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
-    // Rounding the magnitude is rounding away from zero, and as an unsigned number it has room for the half.
-    const __m256i nudge = _mm256_srli_epi32(_mm256_sllv_epi32(Int(1), right), 1);
-    return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const __m128i bytes = load_flipped(from, flip);
-    return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
-    const __m128i bytes =
-        _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
-    const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
-    store_flipped(to, clamped, n.flip);
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_sub_epi16(_mm256_cvtepi8_epi16(load_flipped(from, flip)),
-                                                                         _mm256_set1_epi16(zero_point)));
-  }
-
-  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-  }
-
-  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
-    __m256i total = sum;
-    __m256i product;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
-    sum = total;
-  }
-
-  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm256_unpacklo_epi16(a, b); }
-  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm256_unpackhi_epi16(a, b); }
-
-  INLAY_FORCE_INLINE static void store_block(std::int32_t* to, const Int* sums) {
-    store(to, _mm256_permute2x128_si256(sums[0], sums[1], 0x20));
-    store(to + lanes, _mm256_permute2x128_si256(sums[0], sums[1], 0x31));
-  }
-};
-
-template <>
-struct IntegerIsa<Avx2Vectors> {
-  using Integers = Avx2Integers;
-  using WideDot = PairwiseDot<Avx2Integers>;
-  using NarrowDot = WideDot;
+struct IntegerIsa<SveVectors<sve_built_bits>> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
+  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
 };
 #endif
 
 }  // namespace inlay::detail
+
+// ---- inlay/isa/integers.hpp
+// The IntegerIsa of every instruction set that the compiler's flags allow.
 
 // ---- inlay/kernels/unary_rows.hpp
 // Unary functions on runs of elements: a plain version for every type, and a vector version for float32.
@@ -7193,8 +8110,8 @@ constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredD
 
 /// For an op that has_vector_version. The results are clamped to [low, high].
 template <class V>
-[[gnu::noinline]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
-                                    float* output, float low, float high) {
+[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
+                                                  float* output, float low, float high) {
   using Float = typename V::Float;
   const Float lows = V::splat(low);
   const Float highs = V::splat(high);
@@ -7233,6 +8150,29 @@ template <class V>
     case BinaryOp::Prelu: return map([](Float x, Float y) { return VectorMath<V>::if_negative(x, x * y, x); });
     default: return map([](Float x, Float y) { return (x - y) * (x - y); });
   }
+}
+
+/// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
+/// repeated so that several rows become one of whole vectors.
+template <class V>
+void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
+                          float high) {
+  constexpr std::size_t short_row = 32;
+  if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
+      plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
+    std::array<float, short_row * V::lanes> repeated;
+    const std::size_t columns = plane.columns * V::lanes;
+    for (std::size_t i = 0; i < columns; ++i) {
+      repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];
+    }
+    const std::size_t rows = plane.rows / V::lanes;
+    binary_plane<V>(op, {rows, columns, {plane.a.first, columns, 1}, {0, 0, 1}, plane.output}, a, repeated.data(),
+                    output, low, high);
+    plane.rows %= V::lanes;
+    plane.a.first += rows * columns;
+    plane.output += rows * columns;
+  }
+  binary_plane<V>(op, plane, a, b, output, low, high);
 }
 
 }  // namespace inlay::detail
@@ -7362,11 +8302,11 @@ struct IntegerArithmetic {
   [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_fixed_point(typename I::Int x, typename I::Int y,
                                                                   Times times) const {
     if (layer.op == BinaryOp::Mul) {
-      return times(result, I::multiply(x, y));
+      return times(result, I::multiply(x, y), false);
     }
-    const auto right = times(b, I::shift_left(y, I::splat(headroom)));
-    return times(result, I::add(times(a, I::shift_left(x, I::splat(headroom))),
-                                layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right));
+    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
+    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
+    return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
   }
 };
 
@@ -7391,13 +8331,14 @@ struct Kernel<IntegerBinary, Backend> {
   }
 
   static void run(const Params& params, const Operands& io) {
-    io.parallel(params.walk.tasks(), params.count * 8, [&](std::size_t task, std::size_t /*worker*/) {
+    io.parallel(params.walk.tasks(), std::uint64_t{params.count} * 4, [&](std::size_t task, std::size_t /*worker*/) {
       const detail::BinaryPlane plane = params.walk.plane(task);
+      if (params.vectorised) {
+        const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;
+        return (in_float ? run_vectors<true> : run_vectors<false>)(params.arithmetic, plane, io);
+      }
       for (std::size_t row = 0; row < plane.rows; ++row) {
-        (!params.vectorised ? run_plain
-         : params.arithmetic.layer.output.rounding == Rounding::NearestEven
-             ? run_vectors<true>
-             : run_vectors<false>)(params.arithmetic, plane, row, io);
+        run_plain(params.arithmetic, plane, row, io);
       }
     });
   }
@@ -7407,41 +8348,50 @@ struct Kernel<IntegerBinary, Backend> {
   using Int = typename I::Int;
 
   template <bool InFloat>
-  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& plane, std::size_t row,
+  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& whole,
                           const Operands& io) {
     constexpr std::size_t block = detail::integer_block;
     const detail::IntegerArithmetic f = original;
     const auto narrowing = detail::narrowing_of(f.layer.output);
     const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
     const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-    const auto times = [](detail::FixedFactor factor, Int x) {
-      return I::scale(I::shift_left(x, I::splat(std::max<int>(factor.shift, 0))), I::splat(factor.mantissa),
-                      I::splat(std::max<int>(-factor.shift, 0)));
-    };
-    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first + row * plane.a.row_stride;
-    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first + row * plane.b.row_stride;
-    std::uint8_t* output = io.output<std::uint8_t>() + plane.output + row * plane.columns;
-    const std::size_t a_step = plane.a.step;
-    const std::size_t b_step = plane.b.step;
-    for (std::size_t column = 0, columns = plane.columns; column < columns; column += block) {
-      const std::size_t count = std::min(block, columns - column);
-      std::array<std::uint8_t, block> spare;
-      const auto load = [&](const std::uint8_t* from, std::size_t step) {
-        if (step == 0 || count < block) {
-          spare.fill(*from);
-          std::memcpy(spare.data(), from + column * step, count * step);
+    const auto times = [](detail::FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
+      // One term of every sum is halved, and its low bits are 0.
+      if constexpr (I::lanes > 1) {
+        if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
+          return x >> 1;
         }
-        return I::load_bytes(step == 0 || count < block ? spare.data() : from + column, narrowing.flip);
-      };
-      typename I::Block x = load(a, a_step);
-      const typename I::Block y = load(b, b_step);
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int left = I::add(x[i], a_offset);
-        const Int right = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
       }
-      detail::store_some_bytes<I>(output + column, x, narrowing, count);
+      x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
+      return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
+    };
+    const detail::BinaryPlane plane = whole;
+    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first;
+    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first;
+    std::uint8_t* output = io.output<std::uint8_t>() + plane.output;
+    for (std::size_t row = 0; row < plane.rows; ++row) {
+      for (std::size_t column = 0; column < plane.columns; column += block) {
+        const std::size_t count = std::min(block, plane.columns - column);
+        std::array<std::uint8_t, block> spare;
+        const auto load = [&](const std::uint8_t* from, const detail::BinaryPlane::Side& side) {
+          from += row * side.row_stride + column * side.step;
+          if (side.step == 0 || count < block) [[unlikely]] {
+            spare.fill(*from);
+            std::memcpy(spare.data(), from, count * side.step);
+            from = spare.data();
+          }
+          return I::load_bytes(from, narrowing.flip);
+        };
+        typename I::Block x = load(a, plane.a);
+        const typename I::Block y = load(b, plane.b);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < block / I::lanes; ++i) {
+          const Int left = I::add(x[i], a_offset);
+          const Int right = I::add(y[i], b_offset);
+          x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
+        }
+        detail::store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
+      }
     }
   }
 
@@ -7449,7 +8399,7 @@ struct Kernel<IntegerBinary, Backend> {
                         const Operands& io) {
     using Scalar = detail::ScalarIntegers;
     const IntegerOutput& output = f.layer.output;
-    const auto times = [&](detail::FixedFactor factor, std::int32_t x) {
+    const auto times = [&](detail::FixedFactor factor, std::int32_t x, bool /*is_term*/) {
       return detail::fixed_times(output.rounding, factor, x);
     };
     for (std::size_t column = 0; column < plane.columns; ++column) {
@@ -7621,14 +8571,41 @@ struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool,
 namespace inlay {
 
 struct Limits {
-  /// One arena, or one tensor that lives outside the arenas.
+  std::uint64_t file_bytes = std::uint64_t{16} << 30;
+  /// One tensor, whether it is stored or computed.
+  std::uint64_t tensor_bytes = std::uint64_t{8} << 30;
+  /// All of a graph's constants, and again all of them once packed.
+  std::uint64_t weight_bytes = std::uint64_t{16} << 30;
+  /// All the working memory of one context.
   std::uint64_t arena_bytes = std::uint64_t{16} << 30;
+  /// What folding constants may compute while a model loads. The rest is left for when it is prepared or run.
+  std::uint64_t folded_bytes = std::uint64_t{16} << 30;
+  /// Of a graph and its subgraphs, once functions are expanded and operators are lowered to layers.
+  std::size_t nodes = 1'000'000;
   /// If and Loop bodies inside each other.
   std::size_t subgraph_depth = 32;
-  /// Iterations of one Loop in one run.
+  /// Iterations of one Loop in one run, with those of the loops inside it.
   std::int64_t loop_trips = 10'000'000;
 };
 
+namespace detail {
+
+/// For a shape that has passed check_shape. An empty axis counts as 1, since kernels still walk the others.
+[[gnu::cold, gnu::noinline]] inline Status check_bytes(const TensorInfo& info, std::uint64_t limit) {
+  std::uint64_t bytes = size_of(info.type);
+  for (const std::int64_t extent : info.shape) {
+    bytes *= static_cast<std::uint64_t>(std::max<std::int64_t>(extent, 1));
+  }
+  return bytes <= limit ? Status() : over_limit("{} exceeds the memory limit of {} bytes", info, limit);
+}
+
+[[gnu::cold]] inline Status check_file_size(std::uint64_t bytes, const Limits& limits) {
+  return bytes <= std::min<std::uint64_t>(limits.file_bytes, SIZE_MAX / 2)
+             ? Status()
+             : over_limit("the file is larger than the limit of {} bytes", limits.file_bytes);
+}
+
+}  // namespace detail
 }  // namespace inlay
 
 // ---- inlay/core/tensor.hpp
@@ -8023,6 +9000,34 @@ namespace inlay::detail {
   return {};
 }
 
+/// What a graph holds, with its subgraphs.
+struct GraphSize {
+  std::size_t nodes = 0;
+  std::uint64_t constant_bytes = 0;
+
+  [[gnu::cold]] void add(const Graph& graph) {
+    nodes += graph.nodes.size();
+    for (const Value& value : graph.values) {
+      constant_bytes += value.constant ? value.constant.bytes().size() : 0;
+    }
+    for (const Node& node : graph.nodes) {
+      for (const Graph& subgraph : node.subgraphs) {
+        add(subgraph);
+      }
+    }
+  }
+
+  [[gnu::cold]] Status check(const Limits& limits) const {
+    if (nodes > limits.nodes) {
+      return over_limit("the model exceeds the limit of {} nodes", limits.nodes);
+    }
+    if (constant_bytes > limits.weight_bytes) {
+      return over_limit("the model's weights exceed the limit of {} bytes", limits.weight_bytes);
+    }
+    return {};
+  }
+};
+
 /// Tracks which values exist so far, to find cycles, dangling ids and values that are defined twice.
 class Definitions {
  public:
@@ -8052,11 +9057,26 @@ class Definitions {
   std::vector<std::uint8_t> defined_;
 };
 
-[[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions) {
+[[gnu::cold]] inline Status check_port(const Port& port, const TensorInfo& info, const Limits& limits) {
+  if (to_string(info.type).empty()) {
+    return malformed("unknown type");
+  }
+  if (const float scale = port.quantization.scale; !(scale >= 0 && std::isfinite(scale))) {
+    return malformed("it has the scale {}", scale);
+  }
+  for (const Shape& shape : {info.shape, port.initial_shape.value_or(Shape())}) {
+    INLAY_TRY(check_shape(shape));
+    INLAY_TRY(check_bytes({info.type, shape}, limits.tensor_bytes));
+  }
+  return {};
+}
+
+[[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions, const Limits& limits) {
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (Value& value = graph.values[id]; value.constant) {
       value.info = {value.constant.type(), value.constant.shape()};
       INLAY_TRY(definitions.define(id));
+      INLAY_TRY(check_bytes(value.info, limits.tensor_bytes));
     }
   }
   for (const State& state : graph.states) {
@@ -8069,9 +9089,7 @@ class Definitions {
   }
   for (const Port& port : graph.inputs) {
     INLAY_TRY(definitions.define(port.value));
-    const TensorInfo& info = graph.values[port.value].info;
-    const Status status = to_string(info.type).empty() ? Status(malformed("unknown type")) : check_shape(info.shape);
-    if (!status) {
+    if (const Status status = check_port(port, graph.values[port.value].info, limits); !status) {
       return located(format("input '{}'", port.name), status.error());
     }
   }
@@ -8086,7 +9104,7 @@ class Definitions {
     return unsupported("a subgraph cannot hold state");
   }
   Definitions definitions(graph);
-  INLAY_TRY(verify_sources(graph, definitions));
+  INLAY_TRY(verify_sources(graph, definitions, limits));
   const auto verify_node = [&](Node& node) -> Status {
     for (const ValueId id : node.inputs) {
       INLAY_TRY(id == no_value ? Status() : definitions.use(id));
@@ -8097,7 +9115,11 @@ class Definitions {
     for (Graph& subgraph : node.subgraphs) {
       INLAY_TRY(verify(subgraph, limits, depth + 1));
     }
-    return infer_node(graph, node);
+    INLAY_TRY(infer_node(graph, node));
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(check_bytes(graph.values[id].info, limits.tensor_bytes));
+    }
+    return {};
   };
   for (Node& node : graph.nodes) {
     if (const Status status = verify_node(node); !status) {
@@ -8106,6 +9128,9 @@ class Definitions {
   }
   for (const Port& port : graph.outputs) {
     INLAY_TRY(definitions.use(port.value));
+    if (const Status status = check_port(port, graph.values[port.value].info, limits); !status) {
+      return located(format("output '{}'", port.name), status.error());
+    }
   }
   for (const State& state : graph.states) {
     INLAY_TRY(definitions.use(state.next));
@@ -8115,7 +9140,9 @@ class Definitions {
       return malformed("state '{}' is {}, but is assigned {}", current.name, current.info, next);
     }
   }
-  return {};
+  GraphSize size;
+  size.add(graph);
+  return size.check(limits);
 }
 
 }  // namespace inlay::detail
@@ -8153,6 +9180,11 @@ inline bool promote_to_constant(Value& value) {
 /// placeholders of unknown shape.
 class GraphBuilder {
  public:
+  GraphBuilder() = default;
+  explicit GraphBuilder(const Limits& limits) : limits_(limits) {}
+
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
   /// Binding ids count from 0 in order, unless given.
   [[gnu::noinline]] ValueId input(const std::string& name, const TensorInfo& info,
                                   std::optional<std::int32_t> id = {}) {
@@ -8173,6 +9205,10 @@ class GraphBuilder {
   [[gnu::noinline]] ValueId constant(Result<Tensor> tensor) {
     if (!tensor || !*tensor) {
       return fail(tensor ? Error(ErrorCode::WrongArgument, "a constant has no data") : tensor.error());
+    }
+    size_.constant_bytes += tensor->bytes().size();
+    if (const Status status = size_.check(limits_); !status) {
+      return fail(status.error());
     }
     return detail::add_constant(graph_, *std::move(tensor));
   }
@@ -8274,9 +9310,9 @@ class GraphBuilder {
 
   /// Hands over the verified graph, and leaves the builder empty.
   [[gnu::noinline]] Result<Graph> build() {
-    GraphBuilder done = std::exchange(*this, {});
+    GraphBuilder done = std::exchange(*this, GraphBuilder(limits_));
     INLAY_TRY(done.status_);
-    INLAY_TRY(detail::verify(done.graph_));
+    INLAY_TRY(detail::verify(done.graph_, limits_));
     return std::move(done.graph_);
   }
 
@@ -8290,11 +9326,16 @@ class GraphBuilder {
       }
     }
     for (Graph& subgraph : node.subgraphs) {
-      INLAY_TRY(detail::verify(subgraph, {}, 1));
+      INLAY_TRY(detail::verify(subgraph, limits_, 1));
+      size_.add(subgraph);
     }
+    ++size_.nodes;
+    INLAY_TRY(size_.check(limits_));
     return detail::infer_node(graph_, node);
   }
 
+  Limits limits_;
+  detail::GraphSize size_;
   Graph graph_;
   std::string label_;
   Status status_;
@@ -8389,9 +9430,7 @@ struct FileBytes {
   std::size_t filled = 0;
   // One spare byte shows that the end was reached.
   for (std::uint64_t capacity = file.size().value_or(1 << 16) + 1; filled == buffer->size(); capacity *= 2) {
-    if (capacity - 1 > std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {
-      return over_limit("'{}' is larger than the limit of {} bytes", path, limits.arena_bytes);
-    }
+    INLAY_TRY(check_file_size(capacity - 1, limits));
     Buffer larger;
     INLAY_TRY(larger.reserve(static_cast<std::size_t>(capacity)));
     copy_bytes(larger.data(), buffer->data(), filled);
@@ -8417,6 +9456,7 @@ Result<T> in_file(const std::string& path, Result<T> result) {
 // Atomic writing: a path holds its old contents or the whole of the new ones, never a part.
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -8465,9 +9505,11 @@ class OutputFile {
     return {};
   }
 
+  /// The data reaches the disk before the name does, so that a power cut too leaves one whole file or the other.
   [[gnu::cold]] Status commit() {
-    if (std::fclose(handle_.release()) != 0 ||
-        (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)) {
+    const bool renames = !temporary_.empty();
+    if (std::fflush(handle_.get()) != 0 || (renames && ::fsync(fileno(handle_.get())) != 0) ||
+        std::fclose(handle_.release()) != 0 || (renames && std::rename(temporary_.c_str(), path_.c_str()) != 0)) {
       return io_error("write", path_);
     }
     temporary_.clear();
@@ -9276,6 +10318,7 @@ class Reader {
     if (header_.file_bytes < offset_ || header_.flatbuffer_bytes >= max_extent) {
       return damaged("its header is not sound");
     }
+    INLAY_TRY(check_file_size(header_.file_bytes, limits_));
     return size == header_.file_bytes || source_.may_continue ? Status() : damaged("it is longer than its header says");
   }
 
@@ -9297,9 +10340,7 @@ class Reader {
   }
 
   Result<Tensor> allocate(const TensorInfo& info) const {
-    if (info.bytes() > limits_.arena_bytes) {
-      return over_limit("the file holds {}, which is over the limit of {} bytes", info, limits_.arena_bytes);
-    }
+    INLAY_TRY(check_bytes(info, limits_.tensor_bytes));
     return Tensor::allocate(info, allocator_);
   }
 
@@ -9651,8 +10692,8 @@ struct Kernel<Binary, Backend> {
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        detail::binary_plane<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
-                                epilogue.high);
+        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
+                                        epilogue.low, epilogue.high);
         epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};
@@ -9748,6 +10789,8 @@ struct Kernel<Cast, Backend> {
         done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
       } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
+      } else if (Backend::tuned && p.from == DType::Float16 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
       } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
         done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
       }
@@ -9769,6 +10812,19 @@ struct Kernel<Cast, Backend> {
     const std::size_t whole = count / block * block;
     for (std::size_t i = 0; i < whole; ++i) {
       to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
+  }
+
+  /// Half's own conversion with masks for its branches.
+  [[gnu::noinline]] static std::size_t widen(const Half* __restrict from, float* __restrict to, std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const std::int32_t magnitude = from[i].bits & 0x7fff;
+      const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
+      const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+      const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
+      to[i] = std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((from[i].bits & 0x8000) << 16));
     }
     return whole;
   }
@@ -9999,6 +11055,7 @@ struct PartsCopy {
     const std::size_t first = wrap_axis(axis, whole.shape.rank());
     *this = {whole.shape.count(0, first), whole.shape.count(first) * size_of(whole.type),
              split ? setup.output_count() : setup.input_count(), split};
+    (split ? setup.needs().split_rows : setup.needs().joined_rows) = rows;
     INLAY_TRY_ASSIGN(std::uint64_t* widths, setup.allocate_table<std::uint64_t>(parts));
     for (std::size_t i = 0; i < parts; ++i) {
       widths[i] = (split ? setup.output(i).shape : setup.shape(i)).count(first) * size_of(whole.type);
@@ -10007,20 +11064,29 @@ struct PartsCopy {
   }
 
   [[gnu::noinline]] void run(const Operands& io) const {
-    parallel_pieces(io, rows, width, [&](std::size_t row, std::size_t count, std::size_t /*worker*/) {
+    const std::byte* whole = splits ? io.input<std::byte>(0) : io.output<std::byte>();
+    const auto is_in_place = [&](std::size_t i, std::size_t offset) {
+      return (splits ? io.output(i) : io.input(i)) == whole + offset;
+    };
+    bool done = true;
+    for (std::size_t i = 0, offset = 0; i < parts; offset += static_cast<std::size_t>(io.table<std::uint64_t>()[i++])) {
+      done = done && is_in_place(i, offset);
+    }
+    parallel_pieces(io, done ? 0 : rows, width, [&](std::size_t row, std::size_t count, std::size_t /*worker*/) {
       const auto whole_step = static_cast<std::ptrdiff_t>(width);
-      std::size_t in_whole = row * width;
+      std::size_t offset = 0;
       for (std::size_t i = 0; i < parts; ++i) {
         const auto bytes = static_cast<std::size_t>(io.table<std::uint64_t>()[i]);
         const auto part_step = static_cast<std::ptrdiff_t>(bytes);
+        const std::size_t moved = is_in_place(i, offset) ? 0 : count;
+        const std::size_t in_whole = row * width + offset;
         if (splits) {
-          copy_items(io.output<std::byte>(i) + row * bytes, io.input<std::byte>(0) + in_whole, bytes,
-                     {count, {whole_step, part_step}});
+          copy_items(io.output<std::byte>(i) + row * bytes, whole + in_whole, bytes, {moved, {whole_step, part_step}});
         } else {
           copy_items(io.output<std::byte>() + in_whole, io.input<std::byte>(i) + row * bytes, bytes,
-                     {count, {part_step, whole_step}});
+                     {moved, {part_step, whole_step}});
         }
-        in_whole += bytes;
+        offset += bytes;
       }
     });
   }
@@ -10120,7 +11186,7 @@ class Depthwise {
     const auto is = [&](std::size_t width, std::size_t stride) {
       return line.kernel_width == width && line.stride == stride && line.dilation == 1;
     };
-    (is(3, 1) ? run_line<3, 1> : is(3, 2) ? run_line<3, 2> : is(5, 1) ? run_line<5, 1> : run_line<0, 0>)(line);
+    (is(5, 1) ? run_line<5, 1> : is(5, 2) ? run_line<5, 2> : run_line<0, 0>)(line);
   }
 
  private:
@@ -10129,7 +11195,7 @@ class Depthwise {
 
   /// A Width of 0 takes any window.
   template <std::size_t Width, std::size_t Stride, bool Partial = false>
-  static void run_line(const DepthwiseLine& original) {
+  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
     const DepthwiseLine line = original;
     const std::size_t taps = line.kernel_rows * line.kernel_width;
     for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
@@ -10214,6 +11280,135 @@ class Depthwise {
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/depthwise_3x3.hpp
+// Float depthwise convolution of a few output lines with a 3 x 3 window. The weights stay in registers while the window
+// slides along, so each input is loaded once and goes into every sum that needs it.
+
+namespace inlay::detail {
+
+/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
+struct SlidingLines {
+  static constexpr std::size_t most = 8;
+
+  /// Three input rows for each line. A row of padding is `zeros`, which holds one pixel.
+  const float* const* rows;
+  const float* zeros;
+  std::size_t count;
+  std::size_t columns;
+  bool padded;
+  std::size_t stride;
+  std::size_t pixels;
+  std::size_t channels;
+  /// From pack_depthwise().
+  const float* weights;
+  float* output;
+  float low;
+  float high;
+};
+
+template <class V>
+class Depthwise3x3 {
+ public:
+  static void run(const SlidingLines& lines) {
+    const float* weights = lines.weights;
+    for_each_depthwise_chunk(V::lanes, lines.channels, [&](std::size_t channel, std::size_t width) {
+      (width == V::lanes ? slide<1> : slide<2>)(lines, channel, weights);
+      weights += 10 * width;
+    });
+  }
+
+ private:
+  using Float = typename V::Float;
+
+  template <std::size_t Vectors>
+  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingLines& lines, std::size_t channel,
+                                                    const float* weights) {
+    // With sixteen registers some of these stay in memory, as operands of the multiply-adds.
+    std::array<std::array<Float, Vectors>, 10> packed;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 10 * Vectors; ++i) {
+      packed[i / Vectors][i % Vectors] = V::load(weights + i * V::lanes);
+    }
+    for (std::size_t line = 0; line < lines.count; ++line) {
+      slide_line(lines, line, channel, packed);
+    }
+  }
+
+  template <std::size_t Vectors>
+  static void slide_line(const SlidingLines& lines, std::size_t line, std::size_t channel,
+                         const std::array<std::array<Float, Vectors>, 10>& packed) {
+    using Chunk = std::array<Float, Vectors>;
+    const std::size_t channels = lines.channels;
+    std::array<const float*, 3> rows;
+    std::array<std::size_t, 3> pitches;
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < 3; ++row) {
+      rows[row] = lines.rows[3 * line + row] + channel;
+      pitches[row] = lines.rows[3 * line + row] != lines.zeros ? channels : 0;
+    }
+    std::size_t columns_left = lines.columns;
+
+    // Adds the next input column to each of `sums`, with the kernel column that is given beside it.
+    const auto feed = [&](auto... sums) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 3 * Vectors; ++i) {
+        const std::size_t v = i % Vectors;
+        const Float input = V::held(V::load(rows[i / Vectors] + v * V::lanes));
+        (((*sums.first)[v] = V::fma(input, packed[1 + i / Vectors * 3 + sums.second][v], (*sums.first)[v])), ...);
+      }
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < 3; ++row) {
+        rows[row] += pitches[row];
+      }
+      --columns_left;
+    };
+    const Float low = V::splat(lines.low);
+    const Float high = V::splat(lines.high);
+    float* output = lines.output + line * lines.pixels * channels + channel;
+    std::size_t done = 0;
+    const auto emit = [&](const Chunk& sum) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        V::store(output + done + v * V::lanes, VectorMath<V>::clamp(sum[v], low, high));
+      }
+      done += channels;
+    };
+
+    // `oldest` has had its first kernel column, and `next` begins with the next input column.
+    Chunk oldest = packed[0];
+    Chunk next = packed[0];
+    if (!lines.padded) {
+      feed(std::pair(&oldest, 0));
+    }
+    if (lines.stride == 1) {
+      feed(std::pair(&oldest, 1), std::pair(&next, 0));
+      while (columns_left != 0) {
+        Chunk fresh = packed[0];
+        feed(std::pair(&oldest, 2), std::pair(&next, 1), std::pair(&fresh, 0));
+        emit(oldest);
+        oldest = next;
+        next = fresh;
+      }
+    } else {
+      while (columns_left >= 2) {
+        next = packed[0];
+        feed(std::pair(&oldest, 1));
+        feed(std::pair(&oldest, 2), std::pair(&next, 0));
+        emit(oldest);
+        oldest = next;
+      }
+      if (columns_left != 0) {
+        feed(std::pair(&oldest, 1));
+      }
+    }
+    if (done != lines.pixels * channels) {
+      emit(oldest);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/conv_depthwise.hpp
 // The path of Conv for groups of one input channel.
 
@@ -10246,54 +11441,91 @@ void repeat_channels(const T* input, std::size_t count, std::size_t times, T* ou
   }
 }
 
-/// `g.channels` counts the output's. `zeros` holds that many.
-template <class V>
-void convolve_depthwise(const Geometry& g, std::size_t columns, const Epilogue& epilogue, const float* input,
-                        const float* weights, const float* zeros, const Operands& io) {
-  const std::size_t line_size = g.line_pixels() * g.channels;
-  const std::size_t task_lines = divide_up<std::size_t>(8192, line_size);
-  const float* residual = io.input<float>(3);
-  const Epilogue in_tile = residual != nullptr ? Epilogue{} : epilogue;
-  const auto run_lines = [&](std::size_t task, std::size_t worker) {
-    const float** table = io.worker_scratch<const float*>(worker);
-    for (std::size_t line = task * task_lines; line < std::min(g.lines(), (task + 1) * task_lines); ++line) {
-      point_at_line(g, input, line, columns, zeros, table);
-      float* output = io.output<float>() + line * line_size;
-      Depthwise<V>::run({.inputs = table,
-                         .columns = columns,
-                         .kernel_rows = g.kernel_rows(),
-                         .kernel_width = g.kernel_width(),
-                         .stride = static_cast<std::size_t>(g.width.stride),
-                         .dilation = static_cast<std::size_t>(g.width.dilation),
-                         .pixels = g.line_pixels(),
-                         .channels = g.channels,
-                         .weights = weights,
-                         .output = output,
-                         .low = in_tile.low,
-                         .high = in_tile.high});
-      if (residual != nullptr) {
-        binary_plane<V>(BinaryOp::Add, {1, line_size, {0, 0, 1}, {line * line_size, 0, 1}, 0}, output, residual, output,
-                        epilogue.low, epilogue.high);
-      }
-      epilogue.finish<V>(output, 1, line_size, line_size);
-    }
-  };
-  io.parallel(divide_up(g.lines(), task_lines), std::uint64_t{2} * g.lines() * line_size * g.taps(), run_lines);
+constexpr bool slides_3x3(const Geometry& g, std::size_t lanes) {
+  const WindowAxis& w = g.width;
+  return g.kernel_rows() == 3 && w.kernel == 3 && w.dilation == 1 && w.stride <= 2 && w.input >= 2 &&
+         w.pad_begin <= 1 && (w.output - 1) * w.stride + 2 - w.pad_begin <= w.input && g.channels >= lanes;
 }
+
+/// One run. `g.channels` counts the output's, and `zeros` holds that many.
+template <class V>
+struct DepthwiseConv {
+  const Geometry& g;
+  /// From depthwise_columns(), or 0 where the window slides_3x3().
+  std::size_t columns;
+  const float* input;
+  const float* weights;
+  const float* zeros;
+
+  void run(const Epilogue& epilogue, const Operands& io) const {
+    const std::size_t line_size = g.line_pixels() * g.channels;
+    const std::size_t most_lines = std::min(divide_up<std::size_t>(16384, line_size), SlidingLines::most);
+    const std::size_t tasks = divide_up(g.lines(), most_lines);
+    const float* residual = io.input<float>(3);
+    const Epilogue in_tile = residual != nullptr ? Epilogue{} : epilogue;
+    io.parallel(tasks, std::uint64_t{2} * g.lines() * line_size * g.taps(), [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * most_lines;
+      const std::size_t count = std::min(most_lines, g.lines() - first);
+      float* output = io.output<float>() + first * line_size;
+      if (columns == 0) {
+        slide(first, count, in_tile, output);
+      }
+      for (std::size_t i = 0; columns != 0 && i < count; ++i) {
+        run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const float*>(worker));
+      }
+      if (residual != nullptr) {
+        binary_plane<V>(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output,
+                        residual, output, epilogue.low, epilogue.high);
+      }
+      epilogue.finish<V>(output, count, line_size, line_size);
+    });
+  }
+
+  void slide(std::size_t first, std::size_t count, const Epilogue& clamp, float* output) const {
+    std::array<const float*, 3 * SlidingLines::most> rows;
+    const float** next = rows.data();
+    for (std::size_t line = first; line < first + count; ++line) {
+      g.for_each_input_row(input, line, [&](const float* row) { *next++ = row != nullptr ? row : zeros; });
+    }
+    Depthwise3x3<V>::run({.rows = rows.data(),
+                          .zeros = zeros,
+                          .count = count,
+                          .columns = static_cast<std::size_t>(g.width.input),
+                          .padded = g.width.pad_begin != 0,
+                          .stride = static_cast<std::size_t>(g.width.stride),
+                          .pixels = g.line_pixels(),
+                          .channels = g.channels,
+                          .weights = weights,
+                          .output = output,
+                          .low = clamp.low,
+                          .high = clamp.high});
+  }
+
+  void run_line(std::size_t line, const Epilogue& clamp, float* output, const float** table) const {
+    point_at_line(g, input, line, columns, zeros, table);
+    Depthwise<V>::run({.inputs = table,
+                       .columns = columns,
+                       .kernel_rows = g.kernel_rows(),
+                       .kernel_width = g.kernel_width(),
+                       .stride = static_cast<std::size_t>(g.width.stride),
+                       .dilation = static_cast<std::size_t>(g.width.dilation),
+                       .pixels = g.line_pixels(),
+                       .channels = g.channels,
+                       .weights = weights,
+                       .output = output,
+                       .low = clamp.low,
+                       .high = clamp.high});
+  }
+};
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/gemm.hpp
-// The float GEMM: packed weights, and a register tile that reads its input rows through pointers.
-//
-// Weights are packed in panels of gemm_columns() output columns: the bias, then one row per step of the depth. The last
-// panel is only as many vectors wide as it needs. The depth comes in equal segments, each with its own row pointers,
-// which is how a convolution reads its taps in place.
+// ---- inlay/micro/gemm_packing.hpp
+// The float GEMM's weights, in panels of gemm_columns() output columns: the bias, then one row per step of the depth.
+// The last panel is only as many vectors wide as it needs.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
-#include <utility>
 
 namespace inlay::detail {
 
@@ -10333,6 +11565,19 @@ struct GemmWeights {
   }
 }
 
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm.hpp
+// The float GEMM: a register tile that reads packed weights, and its input rows through pointers. The depth comes in
+// equal segments, each with its own row pointers, which is how a convolution reads its taps in place.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace inlay::detail {
+
 /// Some rows by some columns of output = clamp(input * weights + bias + residual).
 struct GemmBlock {
   /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
@@ -10346,9 +11591,10 @@ struct GemmBlock {
   /// The panel of the block's first column.
   const float* weights;
   float* output;
-  /// Null, or laid out as the output, which it may be.
-  const float* residual;
   std::size_t output_stride;
+  /// May be null, or the output itself.
+  const float* residual;
+  std::size_t residual_stride;
   float low;
   float high;
 };
@@ -10356,21 +11602,33 @@ struct GemmBlock {
 template <class V>
 class Gemm {
  public:
-  /// Each panel of weights meets all the rows while it is in cache.
+  /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
+  /// result does not depend on the block that it falls in.
   [[gnu::noinline]] static void multiply(const GemmBlock& block) {
-    const std::size_t depth = block.segments * block.segment_depth;
-    // Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
-    const std::size_t tile_count = divide_up(block.rows, max_rows);
-    const std::size_t short_height = block.rows / tile_count;
-    const std::size_t tall_count = block.rows % tile_count;
-    Tile tile{.weights = block.weights};
-    for (; tile.column < block.columns; tile.column += max_columns, tile.weights += max_columns * (depth + 1)) {
-      tile.columns = std::min(max_columns, block.columns - tile.column);
-      tile.row = 0;
-      for (std::size_t i = 0; i < tile_count; ++i, tile.row += tile.rows) {
-        tile.rows = short_height + (i < tall_count ? 1 : 0);
-        tile.prefetch_offset = max_columns * (depth + 1 + (i % unrolled) * depth / unrolled) * sizeof(float);
-        choose(tile.rows, divide_up(tile.columns, V::lanes))(block, tile);
+    const std::size_t panel_size = max_columns * (block.segments * block.segment_depth + 1);
+    Run run{.weights = block.weights};
+    if constexpr (row_panels > 1) {
+      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
+           run.column += row_panels * max_columns, run.weights += row_panels * panel_size) {
+        run_row(block, run, panel_size);
+      }
+    }
+    Cut cut = Cut::template of<max_rows>(block.rows);
+    for (; run.column < block.columns; run.column += max_columns, run.weights += panel_size) {
+      run.columns = std::min(max_columns, block.columns - run.column);
+      const std::size_t vectors = divide_up(run.columns, V::lanes);
+      if (vectors == 1 && narrow_rows != max_rows) {
+        cut = Cut::template of<narrow_rows>(block.rows);
+      }
+      run.ahead = reinterpret_cast<std::uintptr_t>(run.weights + panel_size);
+      run.ahead_step = cut.ahead_step;
+      run.row = 0;
+      for (const auto [tiles, rows] : cut.runs) {
+        if (tiles != 0) {
+          run.tiles = tiles;
+          run.rows = rows;
+          choose(rows, vectors)(block, run);
+        }
       }
     }
   }
@@ -10380,37 +11638,60 @@ class Gemm {
   static constexpr std::size_t max_rows = V::tiles.gemm_rows;
   static constexpr std::size_t max_vectors = V::tiles.gemm_vectors;
   static constexpr std::size_t max_columns = V::tiles.gemm_columns();
+  /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
+  /// panels.
+  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
+  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
   static constexpr std::size_t unrolled = 4;
 
-  struct Tile {
+  /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
+  struct Cut {
+    /// How many tiles have how many rows.
+    std::array<std::array<std::size_t, 2>, 2> runs;
+    std::size_t ahead_step;
+
+    template <std::size_t Rows>
+    static Cut of(std::size_t rows) {
+      const std::size_t tiles = divide_up(rows, Rows);
+      return {{{{rows % tiles, rows / tiles + 1}, {tiles - rows % tiles, rows / tiles}}},
+              divide_up(unrolled * max_columns * sizeof(float), tiles)};
+    }
+  };
+
+  /// Tiles of one height, down one panel.
+  struct Run {
     const float* weights = nullptr;
     std::size_t row = 0;
     std::size_t rows = 0;
+    std::size_t tiles = 0;
     std::size_t column = 0;
     std::size_t columns = 0;
-    /// From `weights`, the part of the next panel that this tile fetches while it computes.
-    std::size_t prefetch_offset = 0;
+    /// The tiles fetch the next panel at an even pace while they compute. This is an address and not a pointer: after
+    /// the last panel it lies outside the weights, which a prefetch does not mind.
+    std::uintptr_t ahead = 0;
+    std::size_t ahead_step = 0;
   };
 
-  using TileFunction = void (*)(const GemmBlock&, const Tile&);
+  using RunFunction = void (*)(const GemmBlock&, Run&);
 
-  /// A taller tile serves fewer rows too, so only the shapes that matter are instantiated.
-  template <std::size_t Vectors = max_vectors>
-  static TileFunction choose(std::size_t rows, std::size_t vectors) {
-    if constexpr (Vectors == max_vectors) {
-      if (vectors == Vectors && rows < max_rows) {
-        constexpr std::size_t half = max_rows / 2;
-        return rows == 1      ? run_tile<1, Vectors>
-               : rows <= half ? run_tile<half, Vectors>
-                              : run_tile<max_rows - 1, Vectors>;
-      }
-    }
+  /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
+  static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
+    return vectors == max_vectors && (rows == 1 || rows > max_rows / 2);
+  }
+
+  template <std::size_t Rows = max_rows, std::size_t Vectors = max_vectors>
+  static RunFunction choose(std::size_t rows, std::size_t vectors) {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) {
-        return choose<Vectors - 1>(rows, vectors);
+        return choose < Vectors == 2 ? narrow_rows : max_rows, Vectors - 1 > (rows, vectors);
       }
     }
-    return run_tile<max_rows, Vectors>;
+    if constexpr (Vectors == max_vectors && Rows > 1) {
+      if (constexpr std::size_t next = is_exact(Rows, Vectors) ? Rows - 1 : 1; rows <= next) {
+        return choose<next, Vectors>(rows, Vectors);
+      }
+    }
+    return run_tiles<Rows, Vectors>;
   }
 
   template <std::size_t Rows, std::size_t Vectors>
@@ -10434,7 +11715,7 @@ class Gemm {
 
     INLAY_FORCE_INLINE void step_once(const float*& weights, const std::array<const float*, Rows>& rows,
                                       std::size_t k) {
-      step(weights, [&](Float w, std::size_t row, Float sum) { return V::fma(w, V::splat(rows[row][k]), sum); });
+      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
     }
 
     template <int... Lanes>
@@ -10453,75 +11734,118 @@ class Gemm {
         (step_once(weights, rows, k + Lanes), ...);
       }
     }
+
+    /// Rows past `last` repeat it. Every residual is read before any result is written.
+    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
+      const auto each = [&](auto* first, std::size_t stride, auto visit) {
+        first += row * stride + column;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+          first += i % Vectors == 0 && i != 0 && i / Vectors <= last ? stride : 0;
+          visit(at[i], first + i % Vectors * V::lanes);
+        }
+      };
+      if (block.residual != nullptr) {
+        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
+      }
+      VectorMath<V>::clamp_all(at, block.low, block.high);
+      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
+    }
   };
 
+  INLAY_FORCE_INLINE static void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  }
+
   template <std::size_t Rows, std::size_t Vectors>
-  static void run_tile(const GemmBlock& block, const Tile& tile) {
-    const float* weights = tile.weights;
-    // An address and not a pointer: after the last panel it lies outside the weights, which a prefetch does not mind.
-    std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(weights) + tile.prefetch_offset;
-    Sums<Rows, Vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      sums.at[i] = V::load(weights + i % Vectors * V::lanes);
-    }
-    weights += Vectors * V::lanes;
-
-    const std::size_t depth = block.segment_depth;
-    const float* const* inputs = block.inputs + tile.row;
-    for (std::size_t segment = 0; segment < block.segments; ++segment, inputs += block.segment_stride) {
-      std::array<const float*, Rows> rows;
+  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
+    const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
+    const std::size_t end = block.input_offset + block.segment_depth;
+    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
+    const std::size_t ahead_step = run.ahead_step;
+    std::uintptr_t ahead = run.ahead;
+    for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
+      if (block.residual != nullptr) {
+        for (std::size_t row = 0; row <= last; ++row) {
+          __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
+        }
+      }
+      const float* weights = run.weights;
+      Sums<Rows, Vectors> sums;
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        rows[row] = inputs[row < tile.rows ? row : 0] + block.input_offset;
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums.at[i] = V::load(weights + i % Vectors * V::lanes);
       }
-      std::size_t k = 0;
-      for (; k + unrolled <= depth; k += unrolled, ahead += max_columns * sizeof(float)) {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-        sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
-      }
-      for (; k < depth; ++k) {
-        sums.step_once(weights, rows, k);
-      }
-    }
+      weights += Vectors * V::lanes;
 
-    if (tile.rows < Rows || tile.columns < Vectors * V::lanes) {
+      const float* const* inputs = block.inputs + run.row;
+      for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
+        std::array<const float*, Rows> rows;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          rows[row] = inputs[std::min(row, last)];
+        }
+        std::size_t k = block.input_offset;
+        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
+          prefetch(ahead);
+          prefetch(ahead + 64);
+          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+        }
+        for (; k != end; ++k) {
+          sums.step_once(weights, rows, k);
+        }
+      }
+
+      if (run.columns == Vectors * V::lanes) {
+        sums.finish(block, run.row, run.column, last);
+        continue;
+      }
       std::array<float, Rows * Vectors * V::lanes> spilled;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         V::store(spilled.data() + i * V::lanes, sums.at[i]);
       }
-      finish_part(block, tile, spilled.data(), Vectors * V::lanes);
-      return;
+      finish_part(block, run, spilled.data(), Vectors * V::lanes);
     }
-    const std::size_t stride = block.output_stride;
-    const std::size_t origin = tile.row * stride + tile.column;
-    if (const float* residual = block.residual) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums.at[i] = sums.at[i] + V::load(residual + origin + i / Vectors * stride + i % Vectors * V::lanes);
-      }
-    }
-    const Float low = V::splat(block.low);
-    const Float high = V::splat(block.high);
-    float* output = block.output + origin;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      V::store(output + i / Vectors * stride + i % Vectors * V::lanes, VectorMath<V>::clamp(sums.at[i], low, high));
-    }
+    run.ahead = ahead;
   }
 
-  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Tile& tile, const float* sums,
-                                            std::size_t width) {
-    for (std::size_t row = 0; row < tile.rows; ++row) {
-      for (std::size_t column = 0; column < tile.columns; column += V::lanes) {
-        const std::size_t count = std::min(V::lanes, tile.columns - column);
-        const std::size_t at = (tile.row + row) * block.output_stride + tile.column + column;
-        Float sum = V::load(sums + row * width + column);
-        if (block.residual != nullptr) {
-          sum = sum + V::load_part(block.residual + at, count);
+  /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
+  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_size) {
+    constexpr std::size_t vectors = row_panels * max_vectors;
+    const float* weights = run.weights;
+    const auto load = [&](std::size_t v) {
+      return V::load(weights + v / max_vectors * panel_size + v % max_vectors * V::lanes);
+    };
+    Sums<1, vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      sums.at[v] = load(v);
+    }
+    for (std::size_t segment = 0; segment < block.segments; ++segment) {
+      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
+      for (std::size_t k = 0; k < block.segment_depth; ++k) {
+        weights += max_columns;
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          sums.at[v] = V::fma(load(v), V::splat(input[k]), sums.at[v]);
         }
-        V::store_part(block.output + at, VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
+      }
+    }
+    sums.finish(block, 0, run.column, 0);
+  }
+
+  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
+                                            std::size_t width) {
+    for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
+      for (std::size_t column = 0; column < run.columns; column += V::lanes) {
+        const std::size_t count = std::min(V::lanes, run.columns - column);
+        Float sum = V::load(sums + column);
+        if (block.residual != nullptr) {
+          sum = sum + V::load_part(block.residual + row * block.residual_stride + run.column + column, count);
+        }
+        V::store_part(block.output + row * block.output_stride + run.column + column,
+                      VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
       }
     }
   }
@@ -10571,7 +11895,9 @@ struct Blocking {
                                   : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
     const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
     const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));
-    const std::size_t column_blocks = weights_stay ? 1 : divide_up(wanted_tasks, row_blocks);
+    // A few large tasks come in a multiple of four, so that two or four threads finish together.
+    const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
+    const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
     return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), tile_columns)};
   }
 
@@ -10579,10 +11905,19 @@ struct Blocking {
     return of(tiles.gemm_rows, tiles.gemm_columns(), rows, columns, depth, sizeof(float), depth * sizeof(float));
   }
 
+  /// For a band of the rows.
+  [[nodiscard]] constexpr Blocking with_rows(std::size_t count) const {
+    if (count == rows) {
+      return *this;
+    }
+    return {count, columns, depth, divide_up(count, divide_up(count, block_rows)), block_columns};
+  }
+
   [[nodiscard]] constexpr std::size_t count() const {
     return divide_up(rows, block_rows) * divide_up(columns, block_columns);
   }
-  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows} * columns * depth; }
+  /// For Operands::parallel. The tile outruns other loops fourfold, and reading the weights costs as much as four rows.
+  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows + 4} * columns * depth / 4; }
 
   [[nodiscard]] constexpr Block block(std::size_t index) const {
     const std::size_t across = divide_up(columns, block_columns);
@@ -10600,7 +11935,7 @@ struct MatrixProduct {
   const float* weights = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
-  /// Null, or laid out as the output, which it may be.
+  /// Null, or the output itself, or a matrix of the output's shape with no gaps between its rows.
   const float* residual = nullptr;
   Epilogue epilogue{};
 };
@@ -10613,6 +11948,7 @@ template <class V>
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
+  const std::size_t residual_stride = product.residual == product.output ? product.output_stride : blocking.columns;
   Gemm<V>::multiply({.inputs = inputs.data(),
                      .segment_stride = 0,
                      .input_offset = 0,
@@ -10622,8 +11958,11 @@ template <class V>
                      .columns = block.columns,
                      .weights = product.weights + block.column * (blocking.depth + 1),
                      .output = product.output + origin,
-                     .residual = product.residual != nullptr ? product.residual + origin : nullptr,
                      .output_stride = product.output_stride,
+                     .residual = product.residual != nullptr
+                                     ? product.residual + block.row * residual_stride + block.column
+                                     : nullptr,
+                     .residual_stride = residual_stride,
                      .low = product.epilogue.low,
                      .high = product.epilogue.high});
   product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);
@@ -10638,16 +11977,399 @@ template <class V>
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/winograd.hpp
+// Winograd's transforms for 3 x 3 windows. F(m, 3) makes an m x m tile of output from (m + 2)^2 products per pair of
+// channels, where the direct method needs 9 m^2.
+//
+// F(2, 3) interpolates at 0, 1, -1 and infinity. F(4, 3) does at 0, +-a, +-b and infinity with a = 1 / sqrt(2) and
+// b = sqrt(2), which rounds less than the usual 1 and 2 for the same work.
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t max_winograd_points = 36;
+inline constexpr float winograd_a = 0.707106781F;
+inline constexpr float winograd_b = 1.414213562F;
+
+/// From [outputs, 3, 3, channels]: for each of the (tile + 2)^2 points, a matrix as pack_gemm() lays it out, with a
+/// bias of 0. A vector must have a multiple of four lanes.
+[[gnu::noinline]] inline void pack_winograd(const Tiles& tiles, std::size_t tile, std::size_t outputs,
+                                            std::size_t channels, const float* weights, float* packed) {
+  using Four = VectorBlock<float, 4>;
+  // The row for a point p is (1, p, p^2), divided by the product of p's distances from the other finite points.
+  constexpr float a = winograd_a;
+  constexpr float b = winograd_b;
+  static constexpr std::array<std::array<float, 3>, 10> rows{{{1, 0, 0},
+                                                              {0.5F, 0.5F, 0.5F},
+                                                              {0.5F, -0.5F, 0.5F},
+                                                              {0, 0, 1},
+                                                              {1, 0, 0},
+                                                              {-2.0F / 3, -2 * a / 3, -1.0F / 3},
+                                                              {-2.0F / 3, 2 * a / 3, -1.0F / 3},
+                                                              {1.0F / 6, b / 6, 1.0F / 3},
+                                                              {1.0F / 6, -b / 6, 1.0F / 3},
+                                                              {0, 0, 1}}};
+  const std::array<float, 3>* g = &rows[tile == 2 ? 0 : 4];
+  const std::size_t side = tile + 2;
+  const std::size_t matrix_size = packed_gemm_size(tiles, outputs, channels);
+  for (std::size_t first = 0; first < outputs; first += tiles.gemm_columns()) {
+    const std::size_t width = round_up(std::min(tiles.gemm_columns(), outputs - first), tiles.lanes);
+    for (std::size_t k = 0; k <= channels; ++k) {
+      for (std::size_t column = first; column < first + width; column += 4, packed += 4) {
+        std::array<Four, 9> taps{};
+        for (std::size_t tap = 0; k != 0 && column < outputs && tap < 9; ++tap) {
+          const auto at = [&](std::size_t i) {
+            return weights[(std::min(column + i, outputs - 1) * 9 + tap) * channels + k - 1];
+          };
+          taps[tap] = Four{at(0), at(1), at(2), at(3)};
+        }
+        for (std::size_t y = 0; y < side; ++y) {
+          const Four left = g[y][0] * taps[0] + g[y][1] * taps[3] + g[y][2] * taps[6];
+          const Four middle = g[y][0] * taps[1] + g[y][1] * taps[4] + g[y][2] * taps[7];
+          const Four right = g[y][0] * taps[2] + g[y][1] * taps[5] + g[y][2] * taps[8];
+          for (std::size_t x = 0; x < side; ++x) {
+            const Four point = g[x][0] * left + g[x][1] * middle + g[x][2] * right;
+            std::memcpy(packed + (y * side + x) * matrix_size, &point, sizeof point);
+          }
+        }
+      }
+    }
+  }
+}
+
+/// One tile of output. Pixels outside the picture point at memory that may be overwritten.
+struct WinogradOutput {
+  const float* products;
+  std::size_t point_stride;
+  std::size_t channels;
+  const float* bias;
+  std::array<float*, 16> pixels;
+  /// All null if there is none. They may be the pixels, if the channels fill whole vectors.
+  std::array<const float*, 16> residuals;
+  float low;
+  float high;
+};
+
+/// There is at least a vector of channels. The last vector overlaps the one before it rather than be partial.
+template <class V, std::size_t Tile>
+class Winograd {
+ public:
+  /// `pixels` has the (Tile + 2)^2 input pixels, row by row. Point i goes to points + i * point_stride.
+  [[gnu::noinline, gnu::flatten]] static void transform_input(const float* const* pixels, std::size_t channels,
+                                                              float* points, std::size_t point_stride) {
+    for (std::size_t next = 0; next < channels; next += V::lanes) {
+      const std::size_t channel = std::min(next, channels - V::lanes);
+      std::array<Line, side> rows;
+      for (std::size_t y = 0; y < side; ++y) {
+        spread([&](std::size_t x) { return V::load(pixels[y * side + x] + channel); },
+               [&](std::size_t x, Float point) { rows[y][x] = point; });
+      }
+      for (std::size_t x = 0; x < side; ++x) {
+        spread([&](std::size_t y) { return rows[y][x]; },
+               [&](std::size_t y, Float point) { V::store(points + (y * side + x) * point_stride + channel, point); });
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput& tile) {
+    const std::size_t stride = tile.point_stride;
+    for (std::size_t next = 0; next < tile.channels; next += V::lanes) {
+      const std::size_t channel = std::min(next, tile.channels - V::lanes);
+      std::array<std::array<Float, Tile>, side> columns;
+      const float* products = tile.products + channel;
+      for (std::size_t x = 0; x < side; ++x, products += stride) {
+        gather([&](std::size_t y) { return V::load(products + y * side * stride); }, columns[x]);
+      }
+      const Float bias = V::load(tile.bias + channel);
+      for (std::size_t y = 0; y < Tile; ++y) {
+        std::array<Float, Tile> row;
+        gather([&](std::size_t x) { return columns[x][y]; }, row);
+        INLAY_UNROLL
+        for (std::size_t x = 0; x < Tile; ++x) {
+          row[x] = row[x] + bias;
+        }
+        if (tile.residuals[0] != nullptr) {
+          INLAY_UNROLL
+          for (std::size_t x = 0; x < Tile; ++x) {
+            row[x] = row[x] + V::load(tile.residuals[y * Tile + x] + channel);
+          }
+        }
+        VectorMath<V>::clamp_all(row, tile.low, tile.high);
+        INLAY_UNROLL
+        for (std::size_t x = 0; x < Tile; ++x) {
+          V::store(tile.pixels[y * Tile + x] + channel, row[x]);
+        }
+      }
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+  static constexpr std::size_t side = Tile + 2;
+  using Line = std::array<Float, side>;
+
+  /// x * factor + y
+  static Float scaled(Float x, float factor, Float y) { return V::fma(x, V::splat(factor), y); }
+
+  template <class Get, class Put>
+  static void spread(Get get, Put put) {
+    const Float d1 = get(1);
+    const Float d2 = get(2);
+    const Float d3 = get(3);
+    if constexpr (Tile == 2) {
+      put(0, get(0) - d2);
+      put(1, d1 + d2);
+      put(2, d2 - d1);
+      put(3, d3 - d1);
+    } else {
+      const Float d4 = get(4);
+      const Float even_a = scaled(d2, -2, d4);
+      const Float odd_a = scaled(d1, -2, d3);
+      const Float even_b = scaled(d2, -0.5F, d4);
+      const Float odd_b = scaled(d1, -0.5F, d3);
+      put(0, scaled(d2, -2.5F, get(0) + d4));
+      put(1, scaled(odd_a, winograd_a, even_a));
+      put(2, scaled(odd_a, -winograd_a, even_a));
+      put(3, scaled(odd_b, winograd_b, even_b));
+      put(4, scaled(odd_b, -winograd_b, even_b));
+      put(5, scaled(d3, -2.5F, d1 + get(5)));
+    }
+  }
+
+  template <class Get>
+  static void gather(Get get, std::array<Float, Tile>& results) {
+    const Float sum_a = get(1) + get(2);
+    const Float difference_a = get(1) - get(2);
+    if constexpr (Tile == 2) {
+      results[0] = get(0) + sum_a;
+      results[1] = difference_a + get(3);
+    } else {
+      const Float sum_b = get(3) + get(4);
+      const Float difference_b = get(3) - get(4);
+      results[0] = get(0) + sum_a + sum_b;
+      results[1] = scaled(difference_a, winograd_a, difference_b * V::splat(winograd_b));
+      results[2] = scaled(sum_a, 0.5F, sum_b + sum_b);
+      results[3] = scaled(difference_a, winograd_a / 2, scaled(difference_b, winograd_b * 2, get(5)));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/conv_winograd.hpp
+// The path of Conv for 3 x 3 windows at stride 1: blocks of tiles are transformed, multiplied point by point with one
+// GEMM each, and transformed back.
+
+namespace inlay::detail {
+
+/// The side of the output tile that is estimated to be fastest: 2, 4, or 0 for the direct method.
+[[gnu::cold]] inline std::size_t choose_winograd_tile(const Conv& layer, const Shape& input, const Shape& weights,
+                                                      std::size_t lanes) {
+  const auto plain = [](const Dims& list) { return list.at_or(0, 1) == 1 && list.at_or(1, 1) == 1; };
+  if (layer.groups != 1 || weights.rank() != 4 || weights[1] != 3 || weights[2] != 3 || weights.count(0, 1) < lanes ||
+      weights.count(3) < lanes || !plain(layer.window.strides) || !plain(layer.window.dilations)) {
+    return 0;
+  }
+  // The weights are packed before dynamic extents are known, so those are taken to be middling.
+  const auto extent = [&](std::size_t axis) {
+    const std::int64_t size = input.at_or(axis + 1, dynamic);
+    return size != dynamic ? layer.window.slide(axis, size, 3).output : 28;
+  };
+  const auto channels = static_cast<float>(weights[3]);
+  const auto outputs = static_cast<float>(round_up(weights.count(0, 1), lanes));
+  // Costs are in multiply-adds. A weight's trip from memory takes about 17 vector ones per 8 lanes, mostly hidden.
+  const auto cost = [&](std::int64_t tile, float points, float transform) {
+    const auto tiles = static_cast<float>(std::max<std::int64_t>(input.at_or(0, 1), 1)) *
+                       static_cast<float>(divide_up(extent(0), tile)) * static_cast<float>(divide_up(extent(1), tile));
+    const float products = tiles * points * (channels + (tile > 1 ? 4 : 0)) * outputs;
+    const float loading = points * channels * outputs * 17;
+    return std::max(products, loading) + std::min(products, loading) / 4 + tiles * transform * (channels + outputs);
+  };
+  const float direct = cost(1, 9, 0) * 0.9F;
+  const float by_two = cost(2, 16, 90);
+  const float by_four = cost(4, 36, 260);
+  return by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
+}
+
+/// A matrix for each point, and then the bias.
+struct WinogradLayout {
+  Tiles tiles;
+  std::size_t tile;
+  std::size_t outputs;
+  std::size_t channels;
+
+  static WinogradLayout of(const Shape& weights, std::size_t side, const Tiles& target) {
+    return {target, side, weights.count(0, 1), weights.count(3)};
+  }
+
+  [[nodiscard]] std::size_t size() const {
+    return (tile + 2) * (tile + 2) * packed_gemm_size(tiles, outputs, channels) + outputs;
+  }
+
+  void pack(const float* weights, const float* bias, float* packed) const {
+    pack_winograd(tiles, tile, outputs, channels, weights, packed);
+    float* end = packed + size() - outputs;
+    bias != nullptr ? std::copy_n(bias, outputs, end) : std::fill_n(end, outputs, 0.0F);
+  }
+};
+
+struct WinogradPlan {
+  /// 0 if the path is not taken.
+  std::size_t tile = 0;
+  std::size_t tiles_across = 0;
+  std::size_t tiles_down = 0;
+  std::size_t tiles = 0;
+  std::size_t block_tiles = 0;
+  std::size_t matrix_size = 0;
+  /// Between the points of a block, in floats. A line more than they need, so that they fall in different cache sets.
+  std::size_t input_stride = 0;
+  std::size_t product_stride = 0;
+  /// Whether each thread takes whole blocks. If there are too few for that, the threads share each phase of a block.
+  bool own_blocks = false;
+
+  [[gnu::cold]] static WinogradPlan configure(Setup& setup, const Tiles& target, const Geometry& g,
+                                              std::size_t outputs) {
+    WinogradPlan p{setup.variant()};
+    p.tiles_across = divide_up(g.line_pixels(), p.tile);
+    p.tiles_down = divide_up(static_cast<std::size_t>(g.height.output), p.tile);
+    p.tiles = g.batch * p.tiles_down * p.tiles_across;
+    p.matrix_size = packed_gemm_size(target, outputs, g.channels);
+    // A block should stay in L2, but must be long enough to repay reading all the weights.
+    const std::size_t padded = round_up(outputs, target.lanes);
+    constexpr std::size_t cached_floats = 48 << 10;
+    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * target.gemm_rows;
+    const std::size_t wanted = std::clamp<std::size_t>(cached_floats / (p.points() * (g.channels + padded)), least, 64);
+    p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), target.gemm_rows), p.tiles);
+    p.input_stride = round_up(p.block_tiles * g.channels, 32) + 16;
+    p.product_stride = round_up(p.block_tiles * padded, 32) + 16;
+    p.own_blocks = p.blocks() >= 6;
+    const std::size_t block_bytes = p.points() * (p.input_stride + p.product_stride) * sizeof(float);
+    // Each worker's scratch begins with a pixel that takes the results outside the picture.
+    const std::size_t spare_bytes = round_up(outputs * sizeof(float), buffer_alignment);
+    setup.request_scratch(p.own_blocks ? 0 : block_bytes, spare_bytes + (p.own_blocks ? block_bytes : 0));
+    setup.name_kernel(p.tile == 2 ? "winograd2" : "winograd4");
+    return p;
+  }
+
+  [[nodiscard]] constexpr std::size_t points() const { return (tile + 2) * (tile + 2); }
+  [[nodiscard]] constexpr std::size_t blocks() const { return divide_up(tiles, block_tiles); }
+};
+
+/// One run. The table holds a pixel of zeros, of the input's or the output's channels, whichever is more.
+template <class V>
+struct WinogradConv {
+  const WinogradPlan& plan;
+  const Geometry& g;
+  const Epilogue& epilogue;
+  std::size_t outputs;
+  std::size_t output_pitch;
+
+  void run(const Operands& io) const {
+    if (!plan.own_blocks) {
+      for (std::size_t block = 0; block < plan.blocks(); ++block) {
+        run_block(block, io.scratch<float>(), io);
+      }
+      return;
+    }
+    io.parallel(plan.blocks(), cost(plan.tiles), [&](std::size_t block, std::size_t worker) {
+      Operands alone = io;
+      alone.executor = nullptr;
+      alone.first_worker_scratch = io.worker_scratch<std::byte>(worker);
+      run_block(block, io.worker_scratch<float>(worker) + round_up(outputs, buffer_alignment / sizeof(float)), alone);
+    });
+  }
+
+  struct Corner {
+    std::int64_t image;
+    std::int64_t y;
+    std::int64_t x;
+  };
+
+  [[nodiscard]] Corner corner(std::size_t index) const {
+    const std::size_t row = index / plan.tiles_across;
+    return {static_cast<std::int64_t>(row / plan.tiles_down),
+            static_cast<std::int64_t>(row % plan.tiles_down * plan.tile),
+            static_cast<std::int64_t>(index % plan.tiles_across * plan.tile)};
+  }
+
+  [[nodiscard]] std::uint64_t cost(std::size_t tiles) const {
+    return std::uint64_t{tiles} * plan.points() * plan.matrix_size / 4;
+  }
+
+  [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {
+    const std::size_t first = block * plan.block_tiles;
+    const std::size_t count = std::min(plan.block_tiles, plan.tiles - first);
+    const std::size_t padded = round_up(outputs, V::lanes);
+    float* products = points + plan.points() * plan.input_stride;
+    io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t /*worker*/) {
+      transform_input(corner(first + i), points + i * g.channels, io);
+    });
+    io.parallel(plan.points(), cost(count), [&](std::size_t point, std::size_t /*worker*/) {
+      multiply_block<V>({count, padded, g.channels, count, padded}, 0,
+                        {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
+                         products + point * plan.product_stride, padded});
+    });
+    io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t worker) {
+      transform_output(corner(first + i), products + i * padded, io.worker_scratch<float>(worker), io);
+    });
+  }
+
+  void transform_input(const Corner& at, float* points, const Operands& io) const {
+    const std::size_t side = plan.tile + 2;
+    std::array<const float*, max_winograd_points> pixels;
+    for (std::size_t i = 0; i < side; ++i) {
+      const std::int64_t y = at.y + static_cast<std::int64_t>(i) - g.height.pad_begin;
+      const float* row = y >= 0 && y < g.height.input ? io.input<float>(0) + g.row_offset(at.image, 0, y) : nullptr;
+      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &pixels[i * side]);
+    }
+    (plan.tile == 2 ? Winograd<V, 2>::transform_input : Winograd<V, 4>::transform_input)(pixels.data(), g.channels,
+                                                                                         points, plan.input_stride);
+  }
+
+  void transform_output(const Corner& at, const float* products, float* spare, const Operands& io) const {
+    WinogradOutput tile{
+        products, plan.product_stride, outputs,      io.packed<float>() + plan.points() * plan.matrix_size, {},
+        {},       epilogue.low,        epilogue.high};
+    const std::size_t rows = std::min(plan.tile, static_cast<std::size_t>(g.height.output - at.y));
+    const std::size_t columns = std::min(plan.tile, static_cast<std::size_t>(g.width.output - at.x));
+    const auto first = static_cast<std::size_t>((at.image * g.height.output + at.y) * g.width.output + at.x);
+    const float* residual = io.input<float>(3);
+    for (std::size_t y = 0, i = 0; y < plan.tile; ++y) {
+      for (std::size_t x = 0; x < plan.tile; ++x, ++i) {
+        const bool inside = y < rows && x < columns;
+        const std::size_t pixel = first + y * g.line_pixels() + x;
+        tile.pixels[i] = inside ? io.output<float>() + pixel * output_pitch : spare;
+        if (residual != nullptr) {
+          tile.residuals[i] = inside ? residual + pixel * outputs : io.table<float>();
+        }
+      }
+    }
+    (plan.tile == 2 ? Winograd<V, 2>::transform_output : Winograd<V, 4>::transform_output)(tile);
+    for (std::size_t y = 0; y < rows; ++y) {
+      epilogue.finish<V>(tile.pixels[y * plan.tile], columns, outputs, output_pitch);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/weights.hpp
 // Weights are packed once if they are constants, and on every run if the graph computes them.
 
 namespace inlay::detail {
 
+inline bool has_constant_weights(const Packing& packing) {
+  return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
+}
+
 /// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
 /// and the bias is input 2.
 template <class Layout, class... Arguments>
 Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
-  if (packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2)) {
+  if (has_constant_weights(packing)) {
     const auto layout = Layout::of(packing.shape(1), arguments...);
     INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
     layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
@@ -10675,7 +12397,7 @@ const float* packed_weights(const Operands& io, const Layout& layout) {
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/conv.hpp
-// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise path.
+// The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise or the Winograd path.
 
 namespace inlay {
 namespace detail {
@@ -10718,6 +12440,7 @@ struct Kernel<Conv, Backend> {
     detail::ConvLayout layout;
     detail::Geometry geometry;
     detail::Epilogue epilogue;
+    std::size_t output_pitch;
     /// For the GEMM paths.
     detail::Blocking blocking;
     detail::TapTable taps;
@@ -10726,9 +12449,19 @@ struct Kernel<Conv, Backend> {
     std::size_t table_columns;
     std::size_t input_count;
     std::size_t repeated_offset;
+    detail::WinogradPlan winograd;
   };
 
   static Status pack(const Conv& layer, Packing& packing) {
+    if constexpr (has_winograd) {
+      if (packing.winograd() && detail::has_constant_weights(packing)) {
+        if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), packing.shape(1), V::lanes);
+            tile != 0) {
+          packing.set_variant(static_cast<std::uint32_t>(tile));
+          return detail::pack_constant_weights<detail::WinogradLayout>(packing, tile, V::tiles);
+        }
+      }
+    }
     return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
   }
 
@@ -10737,14 +12470,30 @@ struct Kernel<Conv, Backend> {
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
-    INLAY_TRY(p.layout.depthwise ? configure_depthwise(setup, p) : configure_gemm(setup, p));
-    const std::size_t zeros = p.taps.padding_size(p.geometry);
-    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(p.pointwise ? 0 : zeros));
-    std::fill_n(padding, p.pointwise ? 0 : zeros, 0.0F);
+    p.output_pitch = p.layout.groups * p.layout.columns;
+    if (has_winograd && setup.variant() != 0) {
+      configure_winograd(setup, p);
+    } else if (p.layout.depthwise) {
+      INLAY_TRY(configure_depthwise(setup, p));
+    } else {
+      configure_gemm(setup, p);
+    }
+    if (setup.packed() != nullptr && setup.variant() == 0 && setup.needs().shared_scratch == 0) {
+      setup.needs().bands = &p.geometry;
+    }
+    const std::size_t zeros =
+        p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), setup.variant() != 0 ? p.output_pitch : 0);
+    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(zeros));
+    std::fill_n(padding, zeros, 0.0F);
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
+    if constexpr (has_winograd) {
+      if (p.winograd.tile != 0) {
+        return detail::WinogradConv<V>{p.winograd, p.geometry, p.epilogue, p.layout.columns, p.output_pitch}.run(io);
+      }
+    }
     const float* weights = detail::packed_weights(io, p.layout);
     const float* input = io.input<float>(0);
     if (p.layout.depthwise) {
@@ -10752,33 +12501,49 @@ struct Kernel<Conv, Backend> {
         auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
         detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
       }
-      detail::convolve_depthwise<V>(p.geometry, p.table_columns, p.epilogue, input, weights, io.table<float>(), io);
-    } else if (p.pointwise) {
+      return detail::DepthwiseConv<V>{p.geometry, p.table_columns, input, weights, io.table<float>()}.run(p.epilogue,
+                                                                                                          io);
+    }
+    const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
+    if (p.pointwise) {
       detail::multiply<V>(
-          p.blocking,
-          {input, p.layout.depth, weights, io.output<float>(), p.layout.columns, io.input<float>(3), p.epilogue}, io);
+          blocking,
+          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3), p.epilogue}, io);
     } else {
-      io.parallel(p.blocking.count(), p.blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
-        run_block(p, io, weights, p.blocking.block(index), worker);
+      io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
+        run_block(p, io, weights, blocking.block(index), worker);
       });
     }
   }
 
  private:
   using V = typename Backend::Vectors;
+  /// Scalar targets are short of memory, and its weights are up to four times as large.
+  static constexpr bool has_winograd = V::lanes > 1;
+
+  static void configure_winograd(Setup& setup, Params& p) {
+    p.winograd = detail::WinogradPlan::configure(setup, V::tiles, p.geometry, p.layout.columns);
+    setup.needs().output_pitch = &p.output_pitch;
+    if (p.layout.columns % V::lanes == 0) {
+      setup.allow_in_place(3);
+    }
+  }
 
   static Status configure_depthwise(Setup& setup, Params& p) {
     p.geometry.channels *= p.layout.columns;
     p.input_count = setup.input(0).count();
     p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
-    INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    const bool slides = detail::slides_3x3(p.geometry, V::lanes);
+    if (!slides) {
+      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+    }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
-    setup.name_kernel("depthwise");
+    setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
   }
 
-  static Status configure_gemm(Setup& setup, Params& p) {
+  static void configure_gemm(Setup& setup, Params& p) {
     const detail::Geometry& g = p.geometry;
     // Below this, a tap is too short to repay loading its pointers.
     constexpr std::size_t few_channels = 48;
@@ -10791,18 +12556,19 @@ struct Kernel<Conv, Backend> {
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);
+    setup.needs().output_pitch = &p.output_pitch;
     setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
-    return {};
   }
 
   static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
                         std::size_t worker) {
     const float** table = io.worker_scratch<const float*>(worker);
     p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
-    const std::size_t stride = p.layout.groups * p.layout.columns;
+    const std::size_t channels = p.layout.groups * p.layout.columns;
     const float* residual = io.input<float>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
-      const std::size_t origin = block.row * stride + group * p.layout.columns + block.column;
+      const std::size_t column = group * p.layout.columns + block.column;
+      float* output = io.output<float>() + block.row * p.output_pitch + column;
       detail::Gemm<V>::multiply(
           {.inputs = table,
            .segment_stride = block.rows,
@@ -10812,12 +12578,13 @@ struct Kernel<Conv, Backend> {
            .rows = block.rows,
            .columns = block.columns,
            .weights = weights + group * p.layout.group_size() + block.column * (p.layout.depth + 1),
-           .output = io.output<float>() + origin,
-           .residual = residual != nullptr ? residual + origin : nullptr,
-           .output_stride = stride,
+           .output = output,
+           .output_stride = p.output_pitch,
+           .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
+           .residual_stride = channels,
            .low = p.epilogue.low,
            .high = p.epilogue.high});
-      p.epilogue.template finish<V>(io.output<float>() + origin, block.rows, block.columns, stride);
+      p.epilogue.template finish<V>(output, block.rows, block.columns, p.output_pitch);
     }
   }
 };
@@ -10835,7 +12602,8 @@ namespace detail {
   return Geometry::of(input, [&](std::size_t i) { return layer.spread(i, input[i + 1], weights[i + 1]); });
 }
 
-/// Per group, a matrix with a column for each tap and output channel. The bias of all groups follows.
+/// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
+/// The bias of all groups follows.
 struct ConvTransposeLayout {
   Tiles tiles{};
   std::size_t groups = 1;
@@ -10850,7 +12618,10 @@ struct ConvTransposeLayout {
     return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
   }
 
-  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, taps * outputs, depth); }
+  [[nodiscard]] bool depthwise() const { return outputs == 1 && depth == 1; }
+  [[nodiscard]] std::size_t group_size() const {
+    return depthwise() ? taps : packed_gemm_size(tiles, taps * outputs, depth);
+  }
   [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
 
   [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
@@ -10859,6 +12630,10 @@ struct ConvTransposeLayout {
     std::fill_n(packed, size(), 0.0F);
     for (std::size_t group = 0; group < groups; ++group) {
       for (std::size_t column = 0; column < columns; ++column) {
+        if (depthwise()) {
+          packed[column * groups + group] = weights[group * taps + column];
+          continue;
+        }
         const std::size_t first = column - column % panel;
         const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
         float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
@@ -10898,7 +12673,7 @@ struct Kernel<ConvTranspose, Backend> {
                               setup.shape(0).count(0, setup.shape(0).rank() - 1));
     p.products_offset = detail::late_packing_bytes(setup, p.layout);
     setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
-    setup.name_kernel("gemm");
+    setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
@@ -10912,20 +12687,15 @@ struct Kernel<ConvTranspose, Backend> {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
 
-    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
-    const std::size_t columns = layout.taps * layout.outputs;
     const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
-    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
-      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
-      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
-      for (std::size_t group = 0; group < layout.groups; ++group) {
-        const float* input = io.input<float>(0) + first * g.channels + group * layout.depth;
-        detail::multiply<V>(blocking, {input, g.channels, weights + group * layout.group_size(), products, columns},
-                            io);
-        for (std::size_t i = 0; i < count; ++i) {
-          spread(p, static_cast<std::int64_t>(first + i), products + i * columns, output + group * layout.outputs);
-        }
-      }
+    if (!layout.depthwise()) {
+      multiply_and_spread(p, pixels, weights, io);
+    }
+    for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
+      spread(g, pixel, [&](std::size_t tap, std::size_t target) {
+        detail::add_product_of_rows<V>(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+                                       weights + tap * channels);
+      });
     }
     if (p.activation.op != UnaryOp::Identity) {
       detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
@@ -10935,31 +12705,45 @@ struct Kernel<ConvTranspose, Backend> {
  private:
   using V = typename Backend::Vectors;
 
-  static void spread(const Params& p, std::int64_t pixel, const float* products, float* output) {
-    const auto& [batch, inputs, d, h, w] = p.geometry;
-    const std::size_t outputs = p.layout.outputs;
-    const std::int64_t line = pixel / w.input;
-    const std::int64_t plane = line / h.input;
-    const std::int64_t x_first = pixel % w.input * w.stride - w.pad_begin;
-    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
-      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
-        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, products += outputs) {
-          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
-            const std::int64_t target = ((plane / d.input * d.output + z) * h.output + y) * w.output + x;
-            add_to(output + static_cast<std::size_t>(target) * outputs * p.layout.groups, products, outputs);
-          }
+  static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
+    const detail::ConvTransposeLayout& layout = p.layout;
+    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
+    const std::size_t columns = layout.taps * layout.outputs;
+    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
+      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
+      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+      for (std::size_t group = 0; group < layout.groups; ++group) {
+        const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
+        detail::multiply<V>(blocking,
+                            {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
+        for (std::size_t i = 0; i < count; ++i) {
+          spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
+            float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
+            detail::add_rows<V>(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
+          });
         }
       }
     }
   }
 
-  static void add_to(float* sums, const float* terms, std::size_t count) {
-    std::size_t i = 0;
-    for (; i + V::lanes <= count; i += V::lanes) {
-      V::store(sums + i, V::load(sums + i) + V::load(terms + i));
-    }
-    for (; i < count; ++i) {
-      sums[i] += terms[i];
+  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the output.
+  template <class Visitor>
+  static void spread(const detail::Geometry& g, std::size_t pixel, const Visitor& visit) {
+    const detail::WindowAxis& d = g.depth;
+    const detail::WindowAxis& h = g.height;
+    const detail::WindowAxis& w = g.width;
+    const std::int64_t line = static_cast<std::int64_t>(pixel) / w.input;
+    const std::int64_t plane = line / h.input;
+    const std::int64_t x_first = static_cast<std::int64_t>(pixel) % w.input * w.stride - w.pad_begin;
+    std::size_t tap = 0;
+    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
+      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
+        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, ++tap) {
+          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
+            visit(tap, static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x));
+          }
+        }
+      }
     }
   }
 };
@@ -11936,6 +13720,17 @@ struct GatherKernel {
     }
     const std::size_t share = p.picks.count / p.batches;
     const std::size_t bytes = p.picks.item_bytes;
+    if (p.batches == 1 && share <= 4 && bytes < 32) {
+      // As in a channel shuffle: each pick is one strided copy, and not a call for every few bytes.
+      parallel_pieces(io, p.repeats, p.block_bytes, [&](std::size_t block, std::size_t count, std::size_t) {
+        for (std::size_t i = 0; i < share; ++i) {
+          copy_items(io.output<std::byte>() + (block * share + i) * bytes,
+                     io.input<std::byte>(0) + block * p.block_bytes + io.scratch<std::size_t>()[i] * bytes, bytes,
+                     {count, {static_cast<std::ptrdiff_t>(p.block_bytes), static_cast<std::ptrdiff_t>(share * bytes)}});
+        }
+      });
+      return {};
+    }
     parallel_pieces(io, p.picks.count * p.repeats, bytes, [&](std::size_t item, std::size_t left, std::size_t) {
       std::size_t skip = item % share;
       for (std::size_t block = item / share; left > 0; ++block, skip = 0) {
@@ -11988,6 +13783,43 @@ struct Kernel<GatherNd, Backend> : detail::GatherKernel {
 
 }  // namespace inlay
 
+// ---- inlay/kernels/integer_layout.hpp
+// How the weights of an integer product are packed. Each block of output channels gets its ChannelBlock, then its
+// weights.
+
+namespace inlay::detail {
+
+enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
+
+/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
+struct IntegerLayout {
+  IntegerPath path = IntegerPath::Direct;
+  /// Weights and inputs are bytes. Otherwise both are int16.
+  bool narrow = false;
+  /// Whether every factor is below a half.
+  bool small_factors = true;
+  /// The Dot's tap_group, if depthwise, and else its group.
+  std::uint8_t group = 0;
+  TapTable taps{};
+  std::uint32_t padded_depth = 0;
+  /// Per group, or in all if depthwise.
+  std::uint32_t blocks = 0;
+  std::uint32_t block_bytes = 0;
+  /// If there are any, the last block is followed by the index of each block's first, their count, and the Corrections.
+  std::uint32_t corrections = 0;
+
+  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
+  [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
+  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
+};
+static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
+              "padding would carry stray bytes into generated headers");
+
+/// Not in plain C++, whose processors have no memory to spare for weights of eight times the size.
+constexpr bool has_winograd(const DotTiles& wide) { return wide.tap_group != 0; }
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/integer_gemm.hpp
 // The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
 // while they are in L1.
@@ -11997,8 +13829,7 @@ struct Kernel<GatherNd, Backend> : detail::GatherKernel {
 
 namespace inlay::detail {
 
-/// Rows as in GemmBlock. A segment may be read up to its depth's next multiple of the Dot's group, against zero
-/// weights.
+/// Rows as in GemmBlock, none of them empty. Up to two blocks of elements may be read past a segment, to no effect.
 template <class Element>
 struct IntegerRows {
   const Element* const* inputs;
@@ -12010,8 +13841,8 @@ struct IntegerRows {
 };
 
 /// A panel is as wide as a block, or half that if that is enough.
-constexpr std::size_t integer_panel_width(std::size_t columns) {
-  return columns > integer_block / 2 ? integer_block : integer_block / 2;
+constexpr std::size_t integer_panel_width(std::size_t columns, const DotTiles& tiles) {
+  return columns > integer_block / 2 || !tiles.halves ? integer_block : integer_block / 2;
 }
 
 template <class Dot>
@@ -12019,19 +13850,23 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  /// Writes whole tiles, so `sums` needs room for a tile's rows more than there are.
   [[gnu::noinline]] static void multiply(const IntegerRows<Element>& a, const Element* panel, std::size_t width,
                                          std::int32_t* sums) {
-    const std::size_t tile_count = divide_up(a.rows, max_rows);
-    const std::size_t short_height = a.rows / tile_count;
-    const std::size_t tall_count = a.rows % tile_count;
-    for (std::size_t i = 0, row = 0; i < tile_count; ++i) {
-      const std::size_t rows = short_height + (i < tall_count ? 1 : 0);
-      (width < integer_block ? run_tile<max_rows, vectors / 2>
-       : rows == 1           ? run_tile<1, vectors>
-       : rows < max_rows     ? run_tile<max_rows - 1, vectors>
-                             : run_tile<max_rows, vectors>)(a, row, rows, panel, sums + row * integer_block);
-      row += rows;
+    if constexpr (Dot::tiles.halves) {
+      if (width < integer_block) {
+        const std::size_t tall_rows = a.rows / max_rows * max_rows;
+        run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
+        run_tiles<1, vectors / 2>(a, tall_rows, a.rows, panel, sums);
+        return;
+      }
+    }
+    // A few tiles are one row shorter where that makes them fit, and else single rows finish.
+    const std::size_t missing = round_up(a.rows, max_rows) - a.rows;
+    const bool fits = missing * (max_rows - 1) <= a.rows;
+    const std::size_t tall_rows = fits ? a.rows - missing * (max_rows - 1) : a.rows / max_rows * max_rows;
+    run_tiles<max_rows, vectors>(a, 0, tall_rows, panel, sums);
+    if (tall_rows != a.rows) {
+      (fits ? run_tiles<max_rows - 1, vectors> : run_tiles<1, vectors>)(a, tall_rows, a.rows, panel, sums);
     }
   }
 
@@ -12040,132 +13875,310 @@ class IntegerGemm {
   static constexpr std::size_t vectors = integer_block / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
-  static void run_tile(const IntegerRows<Element>& a, std::size_t first, std::size_t count, const Element* weights,
-                       std::int32_t* output) {
-    std::array<typename Dot::Sum, Rows * Vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      sums[i] = Dot::zero();
-    }
-    const Element* const* inputs = a.inputs + first;
-    for (std::size_t segment = 0; segment < a.segments; ++segment, inputs += a.segment_stride) {
-      std::array<const Element*, Rows> rows;
+  [[gnu::noinline]] static void run_tiles(const IntegerRows<Element>& a, std::size_t first, std::size_t last,
+                                          const Element* panel, std::int32_t* output) {
+    for (; first < last; first += Rows) {
+      std::array<typename Dot::Sum, Rows * Vectors> sums;
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        rows[row] = inputs[row < count ? row : 0] + a.input_offset;
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums[i] = Dot::zero();
       }
-      Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      Dot::store(output + i / Vectors * integer_block + i % Vectors * Dot::lanes, sums[i]);
+      const Element* const* inputs = a.inputs + first;
+      const Element* weights = panel;
+      std::size_t left = a.segments;
+      do {
+        std::array<const Element*, Rows> rows;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          rows[row] = inputs[row] + a.input_offset;
+        }
+        Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
+        inputs += a.segment_stride;
+      } while (--left > 0);
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        Dot::store(output + (first + i / Vectors) * integer_block + i % Vectors * Dot::lanes, sums[i]);
+      }
     }
   }
 };
 
-inline constexpr std::size_t integer_depthwise_pixels = 4;
+}  // namespace inlay::detail
 
-/// One block of channels along one line. Tap t of pixel p reads inputs[taps[t] + p * stride] + channel; an odd last tap
-/// is paired with any other, against zero weights. Writes whole tiles of pixels.
+// ---- inlay/micro/integer_corrections.hpp
+// Keeps a saturating Dot exact. It adds two products of uint8 and int8 in 16 bits, which is safe for every input unless
+// the weights' sum is beyond 128 either way. Packing takes the first weight out of each such pair, a few in a hundred,
+// and these loops add its products afterwards. They are scattered over the columns, so vectors run along the rows.
+
+namespace inlay::detail {
+
+constexpr bool may_saturate(std::int32_t first, std::int32_t second) {
+  return static_cast<std::uint32_t>(first + second + 128) > 256;
+}
+
+/// What was taken out of four steps of one column.
+struct Correction {
+  /// For the first step and the third.
+  std::array<std::int16_t, 2> weights;
+  /// Which four steps, times integer_block, plus the column.
+  std::uint32_t place;
+};
+
+/// Corrections take this many rows at a time.
+inline constexpr std::size_t correction_rows = 32;
+
+/// The 32-bit elements that one such chunk of rows takes once transposed, with room for a last vector's excess.
+constexpr std::size_t transposed_chunk(std::size_t depth) { return (depth / 4 + 8) * correction_rows; }
+
 template <class Dot>
-[[gnu::noinline]] void integer_depthwise(const std::int16_t* const* inputs, const std::uint32_t* taps,
-                                         std::size_t pairs, std::size_t stride, std::size_t pixels, std::size_t channel,
-                                         const std::int16_t* weights, std::int32_t* output) {
-  constexpr std::size_t tile = integer_depthwise_pixels;
-  constexpr std::size_t vectors = integer_block / Dot::lanes;
-  for (std::size_t pixel = 0; pixel < pixels; pixel += tile, inputs += tile * stride, output += tile * integer_block) {
-    std::array<typename Dot::Sum, tile * vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < tile * vectors; ++i) {
-      sums[i] = Dot::zero();
-    }
-    for (std::size_t pair = 0; pair < pairs; ++pair) {
-      const std::int16_t* const* a = inputs + taps[2 * pair];
-      const std::int16_t* const* b = inputs + taps[2 * pair + 1];
-      INLAY_UNROLL
-      for (std::size_t p = 0; p < tile; ++p) {
-        Dot::accumulate_pair(&sums[p * vectors], a[p * stride] + channel, b[p * stride] + channel,
-                             weights + pair * 2 * integer_block);
+class Corrections {
+ public:
+  using Rows = IntegerRows<typename Dot::Element>;
+
+  /// Keeps the even steps, as pairs of int16. Reads up to a vector past each segment.
+  [[gnu::noinline]] static void transpose(const Rows& a, std::int32_t* transposed) {
+    const std::size_t depth = a.padded_depth;
+    for (std::size_t row = 0; row < a.rows; row += lanes) {
+      std::int32_t* to =
+          transposed + row / correction_rows * transposed_chunk(a.segments * depth) + row % correction_rows;
+      for (std::size_t segment = 0; segment < a.segments; ++segment, to += depth / 4 * correction_rows) {
+        std::array<const typename Dot::Element*, lanes> rows;
+        for (std::size_t i = 0; i < lanes; ++i) {
+          rows[i] = a.inputs[segment * a.segment_stride + std::min(row + i, a.rows - 1)] + a.input_offset;
+        }
+        for (std::size_t k = 0; k < depth; k += 4 * lanes) {
+          Square square;
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < lanes; ++i) {
+            square[i] = Dot::load(rows[i] + k) & I::splat(0x00ff00ff);
+          }
+          Dot::transpose(square);
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < lanes; ++i) {
+            I::store(to + (k / 4 + i) * correction_rows, square[i]);
+          }
+        }
       }
     }
-    INLAY_UNROLL
-    for (std::size_t p = 0; p < tile; ++p) {
-      Dot::store_block(output + p * integer_block, &sums[p * vectors]);
+  }
+
+  /// `sums` needs room for whole vectors of rows.
+  [[gnu::noinline]] static void add(const Rows& a, const std::int32_t* transposed, const Correction* first,
+                                    const Correction* last, std::int32_t* sums) {
+    for (std::size_t row = 0; row < a.rows; row += correction_rows) {
+      const std::size_t rows = std::min(a.rows - row, correction_rows);
+      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, first, last, rows,
+                                                                      sums + row * integer_block);
+      transposed += transposed_chunk(a.segments * a.padded_depth);
     }
   }
+
+ private:
+  using I = typename Dot::Integers;
+  static constexpr std::size_t lanes = Dot::lanes;
+  using Square = std::array<typename Dot::Sum, lanes>;
+  static_assert(integer_block == 2 * lanes);
+
+  template <std::size_t Height>
+  static void add_chunk(const std::int32_t* transposed, const Correction* correction, const Correction* last,
+                        std::size_t rows, std::int32_t* sums) {
+    alignas(64) std::array<std::int32_t, integer_block * correction_rows> by_column;
+    for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Height; v += lanes) {
+        I::store(&by_column[i + v], Dot::zero());
+      }
+    }
+    for (; correction != last; ++correction) {
+      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction->weights));
+      const std::int32_t* inputs = transposed + correction->place / integer_block * correction_rows;
+      std::int32_t* totals = &by_column[correction->place % integer_block * correction_rows];
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Height; v += lanes) {
+        auto total = I::load(totals + v);
+        I::add_products(total, weights, reinterpret_cast<const std::int16_t*>(inputs + v));
+        I::store(totals + v, total);
+      }
+    }
+    for (std::size_t row = 0; row < rows; row += lanes) {
+      add_transposed(&by_column[row], sums + row * integer_block);
+      add_transposed(&by_column[lanes * correction_rows + row], sums + row * integer_block + lanes);
+    }
+  }
+
+  [[gnu::noinline]] static void add_transposed(const std::int32_t* from, std::int32_t* sums) {
+    Square square;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      square[i] = I::load(from + i * correction_rows);
+    }
+    Dot::transpose(square);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      I::store(sums + i * integer_block, I::add(square[i], I::load(sums + i * integer_block)));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/integer_winograd.hpp
+// Winograd's F(4x4, 3x3) on integers, with no error. The weights' transform is scaled to whole numbers, and both
+// transformed operands fit int16. The output's transform then gives 576 = 64 * 9 times the true sum, modulo 2^32. Nine
+// has an inverse there, so any sum that fits the other 26 bits is recovered.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+/// A tile's side in the output, and in the input.
+inline constexpr std::size_t integer_tile = 4;
+inline constexpr std::size_t integer_patch = 6;
+inline constexpr std::size_t integer_points = integer_patch * integer_patch;
+
+/// The largest magnitudes that are exact. The transform multiplies weights by up to 144.
+inline constexpr std::int32_t max_winograd_weight = 32767 / 144;
+inline constexpr std::int64_t max_winograd_sum = (1 << 25) - 1;
+
+/// 24 times the usual transform, but 6 times in the last place.
+constexpr std::array<std::int32_t, integer_patch> transform_three_weights(std::int32_t a, std::int32_t b,
+                                                                          std::int32_t c) {
+  return {6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2 * b + 4 * c, a - 2 * b + 4 * c, 6 * c};
 }
+
+/// `Bytes` is the size of a vector.
+template <std::size_t Bytes>
+struct IntegerWinograd {
+  using Patch = std::array<const std::int16_t*, integer_points>;
+
+  /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of integer_block.
+  [[gnu::noinline]] static void transform_input(const Patch& patch, std::size_t channels, std::int16_t* to) {
+    using Words = VectorBlock<std::int16_t, Bytes / 2>;
+    const auto six = [](auto load, auto store) __attribute__((always_inline)) {
+      Words d[integer_patch];
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_patch; ++i) {
+        std::memcpy(&d[i], load(i), Bytes);
+      }
+      const Words even = d[4] - d[2];
+      const Words odd = d[3] - d[1];
+      const Words far_even = d[4] - d[2] * 4;
+      const Words far_odd = d[3] - d[1] * 4;
+      const Words points[]{(d[0] - d[2]) * 4 + even, far_even + far_odd, far_even - far_odd,
+                           even + odd * 2,           even - odd * 2,     d[5] - d[3] - odd * 4};
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_patch; ++i) {
+        std::memcpy(store(i), &points[i], Bytes);
+      }
+    };
+    for (std::size_t c = 0; c < channels; c += Bytes / 2) {
+      Words half[integer_patch][integer_patch];
+      for (std::size_t x = 0; x < integer_patch; ++x) {
+        six([&](std::size_t y) { return patch[y * integer_patch + x] + c; },
+            [&](std::size_t y) { return &half[y][x]; });
+      }
+      for (std::size_t y = 0; y < integer_patch; ++y) {
+        six([&](std::size_t x) { return &half[y][x]; },
+            [&](std::size_t x) { return to + (y * integer_patch + x) * channels + c; });
+      }
+    }
+  }
+
+  /// One block of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
+  [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch, std::int32_t* to,
+                                                 std::size_t line_pitch) {
+    using Wrapping = VectorBlock<std::uint32_t, Bytes / 4>;
+    using Signed = VectorBlock<std::int32_t, Bytes / 4>;
+    const auto four = [](auto load, Wrapping* sums) __attribute__((always_inline)) {
+      Wrapping m[integer_patch];
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_patch; ++i) {
+        std::memcpy(&m[i], load(i), Bytes);
+      }
+      const Wrapping far_sum = m[3] + m[4];
+      const Wrapping far_difference = (m[3] - m[4]) * 2;
+      sums[0] = m[0] + (m[1] + m[2]) + far_sum;
+      sums[1] = (m[1] - m[2]) + far_difference;
+      sums[2] = (m[1] + m[2]) + far_sum * 4;
+      sums[3] = (m[1] - m[2]) + (far_difference + m[5]) * 4;
+    };
+    constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
+    for (std::size_t c = 0; c < integer_block; c += Bytes / 4) {
+      Wrapping half[integer_patch][integer_tile];
+      for (std::size_t x = 0; x < integer_patch; ++x) {
+        four([&](std::size_t y) { return points + (y * integer_patch + x) * point_pitch + c; }, half[x]);
+      }
+      for (std::size_t y = 0; y < integer_tile; ++y) {
+        Wrapping line[integer_tile];
+        four([&](std::size_t x) { return &half[x][y]; }, line);
+        INLAY_UNROLL
+        for (std::size_t x = 0; x < integer_tile; ++x) {
+          const Signed sums = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
+          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, Bytes);
+        }
+      }
+    }
+  }
+};
 
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/integer_packing.hpp
-// Packs integer weights. Each block of output channels gets its ChannelBlock, then its weights.
+// Chooses the path of an integer product, and packs its weights.
 
 namespace inlay::detail {
 
-/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
-struct IntegerLayout {
-  bool depthwise = false;
-  /// Weights are int8 and inputs keep their zero point, which the bias makes up for. Otherwise both are int16, less
-  /// theirs.
-  bool narrow = false;
-  std::uint16_t unused = 0;
-  TapTable taps{};
-  std::uint32_t padded_depth = 0;
-  /// Per group, or in all if depthwise.
-  std::uint32_t blocks = 0;
-  std::uint32_t block_bytes = 0;
-
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
-};
-static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
-              "padding would carry stray bytes into generated headers");
-
 class IntegerPacker {
  public:
-  using PairPosition = std::size_t (*)(std::size_t channel, std::size_t tap);
+  /// A dense layer has an empty window.
+  IntegerPacker(const IntegerProblem& problem, const Window& window, Packing& packing)
+      : p_(problem), window_(window), packing_(packing), flip_(flip_of(p_.weight_type)) {}
 
-  IntegerPacker(const IntegerProblem& problem, Packing& packing) : p_(problem), packing_(packing) {}
-
-  /// `contiguous_rows` says whether the taps of a kernel row are neighbours in the input.
-  [[gnu::cold]] Status pack(const DotTiles& wide, const DotTiles& narrow, PairPosition pair_position,
-                            bool contiguous_rows) {
-    IntegerLayout layout{.depthwise = p_.groups > 1 && p_.channels == 1};
-    layout.narrow = narrow.element_size == 1 && !layout.depthwise && size_of(p_.input_type) == 1 &&
-                    p_.product.weight_zero_point == flip_of(p_.weight_type);
-    const DotTiles& tiles = layout.narrow ? narrow : wide;
-    const bool whole_rows = contiguous_rows && p_.groups == 1 && p_.kernel_width > 1 && p_.channels < 64;
-    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
-    layout.taps = TapTable::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
-    layout.padded_depth = round_up(layout.taps.segment_depth, static_cast<std::uint32_t>(tiles.group));
-    const std::size_t columns = layout.depthwise ? p_.outputs() : p_.columns;
-    const std::size_t groups = layout.depthwise ? 1 : p_.groups;
-    const std::size_t depth = layout.depthwise ? round_up(p_.taps, 2) : layout.taps.segments * layout.padded_depth;
-    layout.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
-    layout.block_bytes = static_cast<std::uint32_t>(
-        sizeof(ChannelBlock) + round_up(depth * integer_block * tiles.element_size, buffer_alignment));
-
-    if (depth > max_extent / (2 * integer_block)) {
-      return over_limit("{} weights for one output channel are too many", depth);
+  /// Packs nothing for a layer that is left to the plain kernel.
+  [[gnu::cold]] Status pack(const DotTiles& wide, const DotTiles& narrow) {
+    const DType output = p_.product.output.type;
+    const bool words = p_.input_type == DType::Int16;
+    survey();
+    // Sums of int16 products are defined in 64 bits, unless the layer asks for them as they wrap in 32.
+    if (words && (p_.product.input.zero_point != 0 || (output != DType::Int32 && largest_total_ >= max_extent))) {
+      return {};
     }
-
-    const std::size_t bytes = layout.offset(groups * layout.blocks);
+    choose(wide, narrow);
+    if (layout_.depth() > max_extent / (2 * integer_block)) {
+      return over_limit("{} weights for one output channel are too many", layout_.depth());
+    }
+    const bool depthwise = layout_.path == IntegerPath::Depthwise;
+    const std::size_t columns = depthwise ? p_.outputs() : p_.columns;
+    layout_.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
+    layout_.block_bytes = static_cast<std::uint32_t>(
+        sizeof(ChannelBlock) + round_up(layout_.depth() * integer_block * layout_.element_size(), buffer_alignment));
+    const std::size_t blocks = p_.outputs() / columns * layout_.blocks;
+    const std::size_t bytes =
+        layout_.offset(blocks) +
+        (layout_.corrections != 0 ? 4 * (blocks + 1) + layout_.corrections * sizeof(Correction) : 0);
     INLAY_TRY_ASSIGN(std::byte * packed, packing_.allocate<std::byte>(bytes));
     std::memset(packed, 0, bytes);
-    new (packed) IntegerLayout(layout);
-    for (std::size_t o = 0; o < p_.outputs(); ++o) {
-      const std::size_t column = o % columns;
-      const std::size_t lane = column % integer_block;
-      const std::size_t width = integer_panel_width(columns - (column - lane));
-      std::byte* block = packed + layout.offset(o / columns * layout.blocks + column / integer_block);
-      const std::uint32_t total =
-          place_weights(o, layout, block + sizeof(ChannelBlock), [&](std::size_t segment, std::size_t k) {
-            return layout.depthwise ? segment / 2 * 2 * integer_block + pair_position(lane, segment % 2)
-                                    : (segment * layout.padded_depth + k - k % tiles.group) * width +
-                                          lane * tiles.group + k % tiles.group;
-          });
-      const auto zero_point = static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type));
-      describe_channel(o, layout.narrow ? total * zero_point : 0, *reinterpret_cast<ChannelBlock*>(block), lane);
+
+    const bool centred = words || (!layout_.narrow && !depthwise);
+    const auto zero_point = static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type) +
+                                                       (layout_.narrow && narrow.unsigned_input ? 128 : 0));
+    auto* starts = reinterpret_cast<std::uint32_t*>(packed + layout_.offset(blocks));
+    for (std::size_t index = 0, o = 0; index < blocks; ++index) {
+      const std::size_t count = std::min(integer_block, columns - o % columns);
+      const std::size_t width = depthwise ? integer_block : integer_panel_width(count, layout_.narrow ? narrow : wide);
+      auto* block = reinterpret_cast<ChannelBlock*>(packed + layout_.offset(index));
+      block->right.fill(1);
+      for (std::size_t lane = 0; lane < count; ++lane, ++o) {
+        layout_.path == IntegerPath::Winograd ? place_points(o, lane, width, block + 1)
+                                              : place(o, lane, width, block + 1);
+        describe_channel(o, centred ? 0 : zero_point, *block, lane);
+      }
+      if (layout_.corrections != 0) {
+        starts[index + 1] = take_out(reinterpret_cast<std::int8_t*>(block + 1), width,
+                                     reinterpret_cast<Correction*>(starts + blocks + 1), starts[index]);
+      }
     }
+    new (packed) IntegerLayout(layout_);
     packing_.consume(1);
     packing_.consume(2);
     packing_.consume(3);
@@ -12173,50 +14186,875 @@ class IntegerPacker {
   }
 
  private:
-  /// Returns the sum of the channel's weights.
-  template <class Position>
-  std::uint32_t place_weights(std::size_t o, const IntegerLayout& layout, std::byte* target, Position position) const {
-    const std::uint8_t flip = flip_of(p_.weight_type);
-    const auto zero_point = static_cast<std::int32_t>(p_.product.weight_zero_point - flip);
-    const std::uint8_t* source = packing_.data<std::uint8_t>(1) + o * p_.taps * p_.channels;
-    std::uint32_t total = 0;
-    for (std::size_t segment = 0; segment < layout.taps.segments; ++segment) {
-      for (std::size_t k = 0; k < layout.taps.segment_depth; ++k) {
-        const std::int32_t weight = static_cast<std::int8_t>(*source++ ^ flip) - zero_point;
-        total += static_cast<std::uint32_t>(weight);
-        if (layout.narrow) {
-          reinterpret_cast<std::int8_t*>(target)[position(segment, k)] = static_cast<std::int8_t>(weight);
-        } else {
-          reinterpret_cast<std::int16_t*>(target)[position(segment, k)] = static_cast<std::int16_t>(weight);
+  /// The sums of one channel's positive weights, and of the magnitudes of its negative ones.
+  struct Totals {
+    std::int64_t positive;
+    std::int64_t negative;
+  };
+
+  [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
+    return packing_.data<std::uint8_t>(1) + o * p_.taps * p_.channels;
+  }
+
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t weight(std::uint8_t stored) const {
+    return (stored ^ flip_ ^ 0x80) - 128 - static_cast<std::int32_t>(p_.product.weight_zero_point - flip_);
+  }
+
+  [[gnu::noinline]] Totals totals(std::size_t o) const {
+    std::int64_t sum = 0;
+    std::int64_t size = 0;
+    for (const std::uint8_t stored : std::span(channel(o), p_.taps * p_.channels)) {
+      sum += weight(stored);
+      size += std::abs(weight(stored));
+    }
+    return {(size + sum) / 2, (size - sum) / 2};
+  }
+
+  [[nodiscard]] std::int64_t bias(std::size_t o) const { return packing_.has(2) ? packing_.integer(2, o) : 0; }
+
+  [[nodiscard]] bool is_three_by_three() const {
+    const auto ones = [](const Dims& dims) { return dims.at_or(0, 1) == 1 && dims.at_or(1, 1) == 1; };
+    return packing_.shape(1).rank() == 4 && p_.taps == 9 && p_.kernel_width == 3 && p_.groups == 1 &&
+           ones(window_.strides) && ones(window_.dilations);
+  }
+
+  /// Bounds the sums over every input, for the paths that need a bound.
+  [[gnu::cold]] void survey() {
+    const std::int64_t above = highest_stored(p_.input_type) - p_.product.input.zero_point;
+    const std::int64_t below = p_.product.input.zero_point - lowest_stored(p_.input_type);
+    for (std::size_t o = 0; o < p_.outputs() && (p_.input_type == DType::Int16 || is_three_by_three()); ++o) {
+      const auto [positive, negative] = totals(o);
+      const std::int64_t sum = std::max(positive * above + negative * below, positive * below + negative * above);
+      largest_sum_ = std::max(largest_sum_, sum);
+      largest_total_ = std::max(largest_total_, sum + std::abs(std::clamp(bias(o), -max_extent, max_extent)));
+    }
+  }
+
+  /// How many groups of four steps hold a pair that may saturate.
+  [[gnu::noinline]] std::size_t count_corrections() const {
+    const std::size_t depth = layout_.taps.segment_depth;
+    std::size_t count = 0;
+    for (const std::uint8_t *w = channel(0), *end = channel(p_.outputs()); w != end; w += depth) {
+      const auto is_bad = [&](std::size_t k) { return k + 1 < depth && may_saturate(weight(w[k]), weight(w[k + 1])); };
+      for (std::size_t k = 0; k < depth; k += 4) {
+        count += is_bad(k) || is_bad(k + 2) ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
+  /// Compares costs, in units of one multiply-add on int16. `direct` is that of one output pixel.
+  [[nodiscard, gnu::cold]] bool suits_winograd(double direct) const {
+    const auto is_small = [&](std::uint8_t stored) { return std::abs(weight(stored)) <= max_winograd_weight; };
+    if (!is_three_by_three() || size_of(p_.input_type) != 1 || largest_sum_ > max_winograd_sum) {
+      return false;
+    }
+    // Where the size is not known yet, deeper layers are taken to be smaller, as in most networks.
+    const Shape& x = packing_.shape(0);
+    const auto side = [&](std::size_t axis) {
+      return x.ranked() && x.rank() == 4 && x[axis] > 0 ? x[axis] : 3584 / static_cast<std::int64_t>(p_.channels) + 1;
+    };
+    const auto tiles = static_cast<double>(divide_up<std::int64_t>(side(1), 4) * divide_up<std::int64_t>(side(2), 4));
+    const auto channels = static_cast<double>(round_up(p_.channels, integer_block));
+    const auto columns = static_cast<double>(round_up(p_.columns, integer_block / 2));
+    const double products = integer_points * static_cast<double>(p_.channels) * columns;
+    constexpr double input_transform = 120;
+    constexpr double output_transform = 300;
+    constexpr double fetch = 8;
+    return tiles * (products + input_transform * channels + output_transform * columns) + fetch * products <
+               direct * static_cast<double>(side(1) * side(2)) &&
+           std::all_of(channel(0), channel(p_.outputs()), is_small);
+  }
+
+  [[gnu::cold]] void choose(const DotTiles& wide, const DotTiles& narrow) {
+    layout_.narrow = narrow.element_size == 1 && size_of(p_.input_type) == 1 && p_.product.weight_zero_point == flip_;
+    const auto settle = [&](IntegerPath path, std::size_t group, TapTable taps) {
+      layout_.path = path;
+      layout_.group = static_cast<std::uint8_t>(group);
+      layout_.taps = taps;
+      layout_.padded_depth = round_up<std::uint32_t>(taps.segment_depth, layout_.group);
+    };
+    if (p_.groups > 1 && p_.channels == 1) {
+      // A segment is a column of the kernel.
+      const Shape& w = packing_.shape(1);
+      const std::size_t height = w.rank() > 3 ? w.count(w.rank() - 3, w.rank() - 2) : 1;
+      layout_.narrow = layout_.narrow && narrow.tap_group != 0;
+      return settle(IntegerPath::Depthwise, std::max<std::size_t>((layout_.narrow ? narrow : wide).tap_group, 1),
+                    TapTable::of(false, p_.taps / height, height));
+    }
+    const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
+                            p_.kernel_width > 1 && p_.channels < 64;
+    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
+    const TapTable taps = TapTable::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
+    const auto columns = static_cast<double>(round_up(p_.columns, integer_block / 2));
+    settle(IntegerPath::Direct, wide.group, taps);
+    double cost = static_cast<double>(layout_.depth()) * columns;
+    if (layout_.narrow) {
+      settle(IntegerPath::Direct, narrow.group, taps);
+      // A true dot product of bytes is faster than Winograd's on int16.
+      if (!narrow.saturates) {
+        return;
+      }
+      const std::size_t count = count_corrections();
+      // By instruction counts, a correction costs about three products, and transposing eight for each sum.
+      const double extra = 3 * static_cast<double>(count) / static_cast<double>(p_.groups) + 8 * columns;
+      const double in_bytes = 0.72 * static_cast<double>(layout_.depth()) * columns + (count != 0 ? extra : 0);
+      layout_.narrow = in_bytes < cost && count < max_extent;
+      layout_.corrections = layout_.narrow ? static_cast<std::uint32_t>(count) : 0;
+      cost = std::min(cost, in_bytes);
+      settle(IntegerPath::Direct, (layout_.narrow ? narrow : wide).group, taps);
+    }
+    if (has_winograd(wide) && packing_.winograd() && suits_winograd(cost)) {
+      layout_.narrow = false;
+      layout_.corrections = 0;
+      settle(IntegerPath::Winograd, wide.group, TapTable::of(false, integer_points, p_.channels));
+    }
+  }
+
+  /// Where step k of a segment goes in a panel. Groups are powers of two.
+  [[nodiscard]] INLAY_FORCE_INLINE std::size_t position(std::size_t segment, std::size_t k, std::size_t lane,
+                                                        std::size_t width) const {
+    const std::size_t within = k & (layout_.group - 1U);
+    return (segment * layout_.padded_depth + k - within) * width + lane * layout_.group + within;
+  }
+
+  [[gnu::noinline]] void place(std::size_t o, std::size_t lane, std::size_t width, void* panel) const {
+    const IntegerPacker local = *this;
+    const std::size_t depth = layout_.taps.segment_depth;
+    const std::size_t step = layout_.path == IntegerPath::Depthwise ? p_.kernel_width : 1;
+    for (std::size_t segment = 0; segment < layout_.taps.segments; ++segment) {
+      const std::uint8_t* source = channel(o) + segment / step * step * depth + segment % step;
+      for (std::size_t k = 0; k < depth; ++k) {
+        const std::int32_t value = local.weight(source[k * step]);
+        const std::size_t i = local.position(segment, k, lane, width);
+        local.layout_.narrow ? static_cast<std::int8_t*>(panel)[i] = static_cast<std::int8_t>(value)
+                             : static_cast<std::int16_t*>(panel)[i] = static_cast<std::int16_t>(value);
+      }
+    }
+  }
+
+  [[gnu::noinline]] void place_points(std::size_t o, std::size_t lane, std::size_t width, void* panel) const {
+    const std::size_t pitch = layout_.padded_depth * width;
+    for (std::size_t k = 0; k < p_.channels; ++k) {
+      const auto at = [&](std::size_t tap) { return weight(channel(o)[tap * p_.channels + k]); };
+      std::array<std::array<std::int32_t, integer_patch>, 3> columns;
+      for (std::size_t x = 0; x < 3; ++x) {
+        columns[x] = transform_three_weights(at(x), at(3 + x), at(6 + x));
+      }
+      std::int16_t* to = static_cast<std::int16_t*>(panel) + position(0, k, lane, width);
+      for (std::size_t y = 0, i = 0; y < integer_patch; ++y) {
+        for (const std::int32_t point : transform_three_weights(columns[0][y], columns[1][y], columns[2][y])) {
+          to[i++ * pitch] = static_cast<std::int16_t>(point);
         }
       }
     }
-    return total;
   }
 
-  void describe_channel(std::size_t o, std::uint32_t excess, ChannelBlock& block, std::size_t lane) const {
-    block.bias[lane] =
-        static_cast<std::int32_t>(static_cast<std::uint32_t>(packing_.has(2) ? packing_.integer(2, o) : 0) - excess);
+  /// Moves weights from a panel to corrections[count...], and returns the new count.
+  [[gnu::noinline]] std::uint32_t take_out(std::int8_t* w, std::size_t width, Correction* corrections,
+                                           std::uint32_t count) const {
+    const auto take = [](std::int8_t* pair) {
+      return static_cast<std::int16_t>(may_saturate(pair[0], pair[1]) ? std::exchange(pair[0], 0) : 0);
+    };
+    for (std::size_t quad = 0, quads = layout_.depth() / 4; quad < quads; ++quad) {
+      for (std::size_t lane = 0; lane < width; ++lane, w += 4) {
+        if (const std::array taken{take(w), take(w + 2)}; taken[0] != 0 || taken[1] != 0) {
+          corrections[count++] = {taken, static_cast<std::uint32_t>(quad * integer_block + lane)};
+        }
+      }
+    }
+    return count;
+  }
+
+  /// `zero_point` is what the inputs still hold when they are multiplied.
+  [[gnu::cold]] void describe_channel(std::size_t o, std::uint32_t zero_point, ChannelBlock& block, std::size_t lane) {
+    const auto [positive, negative] = zero_point != 0 ? totals(o) : Totals{};
+    block.bias[lane] = static_cast<std::int32_t>(static_cast<std::uint32_t>(bias(o)) -
+                                                 static_cast<std::uint32_t>(positive - negative) * zero_point);
     const float scale = packing_.data<float>(3)[p_.per_channel ? o : 0];
     if (p_.product.output.rounding == Rounding::NearestEven) {
       block.factor[lane] = std::bit_cast<std::int32_t>(p_.float_factor(scale));
-    } else if (p_.product.output.type != DType::Int32) {
-      const FixedFactor factor = p_.fixed_factor(scale);
+    } else if (FixedFactor factor = p_.product.output.type != DType::Int32 ? p_.fixed_factor(scale) : FixedFactor{};
+               factor.mantissa != 0) {
+      if (p_.input_type == DType::Int16) {
+        factor = {static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)};
+      }
       block.factor[lane] = factor.mantissa;
       block.left[lane] = std::max<int>(factor.shift, 0);
       block.right[lane] = std::max<int>(-factor.shift, 0);
+      layout_.small_factors = layout_.small_factors && factor.shift < 0;
     }
   }
 
-  const IntegerProblem& p_;
+  IntegerProblem p_;
+  const Window& window_;
   Packing& packing_;
+  std::uint8_t flip_;
+  IntegerLayout layout_;
+  /// The largest magnitude of a sum, without its bias and with it.
+  std::int64_t largest_sum_ = 0;
+  std::int64_t largest_total_ = 0;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_plan.hpp
+// What the tuned paths of IntegerConv and IntegerDense share: their parameters, the copy of the input in the form that
+// a Dot multiplies, and the way out for sums.
+
+namespace inlay::detail {
+
+/// Elements that follow each copy of the input, so that the inner loops never handle a tail.
+inline constexpr std::size_t integer_slack = 2 * integer_block;
+inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
+
+struct IntegerPlan {
+  IntegerProblem problem;
+  Geometry geometry;
+  Requantization requantization;
+  std::size_t input_count;
+  /// The elements from one output pixel to the next. The planner may raise it, to put the output inside a Concat's.
+  std::size_t output_pitch;
+  /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
+  std::size_t block;
+  /// The worker's scratch starts with sums. Each path says what follows, at these offsets.
+  std::size_t second_part;
+  std::size_t third_part;
+
+  [[gnu::cold]] void describe_output(const IntegerLayout& layout) {
+    const IntegerOutput& output = problem.product.output;
+    const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
+    Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;
+    if (output.type == DType::Int32 || output.rounding == Rounding::NearestEven) {
+      scaling = output.type == DType::Int32 ? Scaling::None : Scaling::Float;
+    } else if (output.rounding == Rounding::FixedDouble && problem.input_type != DType::Int16) {
+      scaling = layout.small_factors && output.lowest() >= zero_point ? Scaling::TwiceUp : Scaling::FixedDouble;
+    }
+    requantization = {scaling, static_cast<std::uint8_t>(size_of(output.type)), narrowing_of(output), 0, 0, 0};
+    if (output.type == DType::Int16) {
+      requantization.zero_point = zero_point;
+      requantization.low = output.lowest() - zero_point;
+      requantization.high = output.highest() - zero_point;
+    }
+  }
+
+  [[nodiscard]] std::int16_t signed_zero_point() const {
+    return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
+  }
+
+  /// What turns stored bytes into those that a Dot takes.
+  [[nodiscard]] std::uint8_t flip_for(const DotTiles& tiles) const {
+    return flip_of(problem.input_type) ^ (tiles.unsigned_input ? 0x80 : 0);
+  }
+
+  [[gnu::noinline]] static void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, void* to) {
+    std::size_t i = 0;
+    for (VectorBlock<std::uint8_t, 16> bytes; i + 2 * sizeof bytes <= count;) {
+      INLAY_UNROLL
+      for (std::size_t half = 0; half < 2; ++half, i += sizeof bytes) {
+        std::memcpy(&bytes, from + i, sizeof bytes);
+        bytes ^= flip;
+        std::memcpy(static_cast<std::uint8_t*>(to) + i, &bytes, sizeof bytes);
+      }
+    }
+    for (; i < count; ++i) {
+      static_cast<std::uint8_t*>(to)[i] = from[i] ^ flip;
+    }
+  }
+
+  /// Bytes keep their zero point, and int16 loses it.
+  template <class I, class Dot>
+  [[gnu::noinline]] void copy_input(const Operands& io, std::size_t first, std::size_t count,
+                                    typename Dot::Element* to) const {
+    if constexpr (sizeof(*to) == 1) {
+      flip_bytes(io.input<std::uint8_t>(0) + first, count, flip_for(Dot::tiles), to);
+    } else if (problem.input_type == DType::Int16) {
+      copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(*to));
+    } else {
+      const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
+      const std::uint8_t flip = flip_of(problem.input_type);
+      const std::int16_t zero_point = signed_zero_point();
+      std::size_t i = 0;
+      for (; i + integer_block <= count; i += integer_block) {
+        I::widen(from + i, flip, zero_point, to + i);
+      }
+      for (; i < count; ++i) {
+        to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
+      }
+    }
+  }
+
+  /// All of it, to the shared scratch.
+  template <class I, class Dot>
+  void copy_input(const Operands& io) const {
+    constexpr std::size_t piece = 1 << 15;
+    io.parallel(divide_up(input_count, piece), input_count, [&](std::size_t index, std::size_t /*worker*/) {
+      copy_input<I, Dot>(io, index * piece, std::min(piece, input_count - index * piece),
+                         io.scratch<typename Dot::Element>() + index * piece);
+    });
+  }
+
+  /// How many parts to cut the columns in, so that every thread has work. Each part prepares its rows again. Integer
+  /// results are exact, so they do not depend on this.
+  [[nodiscard]] static std::size_t column_parts(const Operands& io, std::size_t row_blocks, std::size_t column_blocks) {
+    const std::size_t workers = io.workers();
+    if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
+      return 1;
+    }
+    // Four blocks of bytes are a cache line, which threads had better not share.
+    return std::clamp<std::size_t>(column_blocks / 4, 1, workers);
+  }
+
+  [[nodiscard]] static const ChannelBlock& channel_block(const Operands& io, std::size_t index) {
+    return *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + io.packed<IntegerLayout>()->offset(index));
+  }
+
+  template <class Element>
+  [[nodiscard]] static const Element* weights_of(const ChannelBlock& channels) {
+    return reinterpret_cast<const Element*>(&channels + 1);
+  }
+
+  /// Fetches the cache lines that store() is about to begin, which another core may hold.
+  void claim(const Operands& io, std::size_t pixel, std::size_t pixels, std::size_t column) const {
+    const std::size_t size = requantization.element_size;
+    for (std::size_t i = pixel; column % 64 == 0 && i < pixel + pixels; ++i) {
+      __builtin_prefetch(io.output<std::uint8_t>() + (i * output_pitch + column) * size, 1);
+    }
+  }
+
+  /// Requantizes sums into the output, from `pixel` and `column` on. At most a block of the `columns` is taken.
+  template <class I>
+  void store(const Operands& io, const ChannelBlock& channels, std::int32_t* sums, std::size_t pixel,
+             std::size_t pixels, std::size_t column, std::size_t columns) const {
+    const std::size_t size = requantization.element_size;
+    requantize<I>(sums, pixels, std::min(integer_block, columns), channels, requantization,
+                  io.output<std::uint8_t>() + (pixel * output_pitch + column) * size, output_pitch * size);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/integer_depthwise.hpp
+// The inner loops of integer depthwise convolution, on the entries that ScalarTaps describes.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+/// A Dot's Taps, or the plain ones.
+template <class Dot>
+struct TapsOf {
+  using Type = ScalarTaps;
+};
+
+template <class Dot>
+  requires(Dot::tiles.tap_group != 0)
+struct TapsOf<Dot> {
+  using Type = typename Dot::Taps;
+  static_assert(Type::group == Dot::tiles.tap_group);
+};
+
+/// No tile is taller.
+inline constexpr std::size_t max_tap_pixels = 16;
+
+template <class Taps>
+struct IntegerDepthwise {
+  using Element = typename Taps::Element;
+  using Rows = std::array<const std::uint8_t*, Taps::group>;
+  static constexpr std::size_t entry_size = integer_block * Taps::group;
+  static_assert(Taps::pixels <= max_tap_pixels);
+
+  /// Makes `count` entries from pixels that are `pitch` bytes apart, and are bytes or, with `words`, int16.
+  [[gnu::noinline]] static void spread(const Rows& from, std::size_t pitch, std::size_t count, bool words,
+                                       std::uint8_t flip, Element* entry) {
+    const Rows rows = from;
+    const Element* end = entry + count * entry_size;
+    if (sizeof(Element) == 1 || !words) {
+      for (std::size_t offset = 0; entry != end; entry += entry_size, offset += pitch) {
+        Taps::spread(rows, offset, flip, entry);
+      }
+      return;
+    }
+    for (std::size_t offset = 0; entry != end; entry += entry_size, offset += pitch) {
+      std::array<std::array<Element, integer_block>, Taps::group> pixels;
+      INLAY_UNROLL
+      for (std::size_t t = 0; t < Taps::group; ++t) {
+        std::memcpy(&pixels[t], rows[t] + offset, sizeof pixels[t]);
+      }
+      for (std::size_t c = 0; c < integer_block; ++c) {
+        INLAY_UNROLL
+        for (std::size_t t = 0; t < Taps::group; ++t) {
+          entry[c * Taps::group + t] = pixels[t][c];
+        }
+      }
+    }
+  }
+
+  /// Step s of pixel p reads the entry at element places[p] + offsets[s]. Takes whole tiles of pixels.
+  [[gnu::noinline]] static void multiply(const Element* entries, const std::uint32_t* places, std::size_t pixels,
+                                         const std::uint32_t* offsets, std::size_t steps, const Element* weights,
+                                         std::int32_t* output) {
+    constexpr std::size_t tile = Taps::pixels;
+    for (const std::uint32_t* end = places + pixels; places < end; places += tile, output += tile * integer_block) {
+      std::array<typename Taps::Sums, tile> sums;
+      std::array<const Element*, tile> origins;
+      INLAY_UNROLL
+      for (std::size_t p = 0; p < tile; ++p) {
+        sums[p] = Taps::zero();
+        origins[p] = entries + places[p];
+      }
+      std::size_t step = 0;
+      do {
+        Taps::accumulate(sums, origins, offsets[step], weights + step * entry_size);
+      } while (++step < steps);
+      INLAY_UNROLL
+      for (std::size_t p = 0; p < tile; ++p) {
+        Taps::store(output + p * integer_block, sums[p]);
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_depthwise.hpp
+// The path of IntegerConv for groups of one input channel. A task takes a band of lines. For each block of channels it
+// spreads the band's input, padding included, into entries, so that every pixel's steps are at the same offsets.
+
+#include <numeric>
+
+namespace inlay::detail {
+
+class IntegerBands {
+ public:
+  /// The table holds each step's offset, each pixel's place, and a row of padding. The worker's scratch holds sums and
+  /// entries.
+  [[gnu::cold]] static Status configure(const IntegerLayout& layout, Setup& setup, IntegerPlan& p) {
+    Geometry& g = p.geometry;
+    g.channels *= p.problem.columns;
+    const IntegerBands bands(layout, g);
+    const std::size_t entry_size = integer_block * layout.group;
+    const std::size_t entry_bytes = entry_size * layout.element_size();
+    const auto entries = [&](std::int64_t lines) {
+      return extent_product(extent_product(g.depth.kernel, bands.rows(lines)), bands.columns_);
+    };
+    // A band should fit L1, but be tall enough to repay the rows that it shares with the next.
+    const auto fitting = static_cast<std::int64_t>((16 << 10) / entry_bytes) / g.depth.kernel / bands.columns_;
+    const std::int64_t most = std::max(fitting - bands.rows(1), 2 * bands.rows(1) - 2) / bands.line_rows_ + 1;
+    const std::int64_t lines = divide_up(g.height.output, divide_up(g.height.output, most));
+    if (entries(lines) > max_extent / static_cast<std::int64_t>(entry_bytes)) {
+      return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride,
+                        g.width.dilation);
+    }
+    p.block = static_cast<std::size_t>(lines);
+    p.second_part = (std::min(chunk, p.block * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
+    const std::size_t size = size_of(p.problem.input_type);
+    setup.request_scratch(copies_input(p) ? (p.input_count * p.problem.columns + integer_slack) * size : 0,
+                          p.second_part + static_cast<std::size_t>(entries(lines)) * entry_bytes);
+
+    const std::size_t numbers = layout.depth() / layout.group + p.block * g.line_pixels() + max_tap_pixels;
+    const std::size_t padding =
+        divide_up((static_cast<std::size_t>(g.width.input) * g.channels + integer_slack) * size, std::size_t{4});
+    INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(numbers + padding));
+    std::fill_n(table, numbers, 0);
+    std::memset(table + numbers, static_cast<int>(p.problem.product.input.zero_point), 4 * padding);
+    const auto add = [&](std::int64_t row, std::int64_t column) {
+      *table++ = static_cast<std::uint32_t>(static_cast<std::size_t>(row * bands.columns_ + column) * entry_size);
+    };
+    for (std::int64_t segment = 0; segment < layout.taps.segments; ++segment) {
+      for (std::int64_t step = 0; step < bands.steps_; ++step) {
+        add(segment / g.width.kernel * bands.rows(lines) + step * bands.step_rows_,
+            segment % g.width.kernel * g.width.dilation);
+      }
+    }
+    for (std::int64_t pixel = 0; pixel < lines * g.width.output; ++pixel) {
+      add(pixel / g.width.output * bands.line_rows_, pixel % g.width.output * g.width.stride);
+    }
+    setup.name_kernel("depthwise");
+    return {};
+  }
+
+  template <class I, class Dot>
+  static void run(const IntegerPlan& p, const Operands& io) {
+    using Taps = typename TapsOf<Dot>::Type;
+    using Element = typename Taps::Element;
+    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+    const Geometry& g = p.geometry;
+    const IntegerBands bands(layout, g);
+    const std::size_t steps = layout.depth() / Taps::group;
+    const std::uint32_t* places = io.table<std::uint32_t>() + steps;
+    const Source source{readable_input(p, io),
+                        reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
+                        p.flip_for(Dot::tiles)};
+    const auto height = static_cast<std::size_t>(g.height.output);
+    // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
+    const std::size_t band = std::min(p.block, std::max<std::size_t>(divide_up(height, io.workers()), 7));
+    const std::size_t plane_bands = divide_up(height, band);
+    const std::size_t parts = divide_up(g.channels, task_channels);
+    const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
+    io.parallel(g.lines() / height * plane_bands * parts, cost, [&](std::size_t task, std::size_t worker) {
+      const std::size_t y = task / parts % plane_bands * band;
+      const std::size_t line = task / parts / plane_bands * height + y;
+      const std::size_t lines = std::min(band, height - y);
+      auto* sums = io.worker_scratch<std::int32_t>(worker);
+      auto* entries = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.second_part);
+      const std::size_t first = task % parts * task_channels;
+      for (std::size_t c = first; c < std::min(g.channels, first + task_channels); c += integer_block) {
+        bands.spread<Taps>(p, source, line, lines, c, c == first, entries);
+        const ChannelBlock& channels = IntegerPlan::channel_block(io, c / integer_block);
+        constexpr std::size_t most = chunk / Taps::pixels * Taps::pixels;
+        for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most) {
+          const std::size_t count = std::min(most, pixels - pixel);
+          p.claim(io, line * g.line_pixels() + pixel, count, c);
+          IntegerDepthwise<Taps>::multiply(entries, places + pixel, count, io.table<std::uint32_t>(), steps,
+                                           IntegerPlan::weights_of<Element>(channels), sums);
+          p.store<I>(io, channels, sums, line * g.line_pixels() + pixel, count, c, g.channels - c);
+        }
+      }
+    });
+  }
+
+ private:
+  /// The pixels that are requantized at once.
+  static constexpr std::size_t chunk = 72;
+  /// A cache line, so that threads seldom share one.
+  static constexpr std::size_t task_channels = 64;
+
+  struct Source {
+    const std::uint8_t* input;
+    const std::uint8_t* padding;
+    std::uint8_t flip;
+  };
+
+  IntegerBands(const IntegerLayout& layout, const Geometry& g)
+      : steps_(layout.padded_depth / layout.group),
+        unit_(steps_ == 1 ? g.height.stride : std::gcd(g.height.stride, layout.group * g.height.dilation)),
+        line_rows_(g.height.stride / unit_),
+        step_rows_(layout.group * g.height.dilation / unit_),
+        columns_((g.width.output - 1) * g.width.stride + g.width.span()) {}
+
+  [[nodiscard]] std::int64_t rows(std::int64_t lines) const {
+    return (lines - 1) * line_rows_ + (steps_ - 1) * step_rows_ + 1;
+  }
+
+  /// Blocks are read whole, and output channel c reads input channel c.
+  static bool copies_input(const IntegerPlan& p) {
+    return p.problem.columns > 1 || p.geometry.channels % integer_block != 0;
+  }
+
+  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerPlan& p, const Operands& io) {
+    const auto* input = io.input<std::uint8_t>(0);
+    const std::size_t times = p.problem.columns;
+    const bool words = p.problem.input_type == DType::Int16;
+    if (!copies_input(p)) {
+      return input;
+    }
+    if (times == 1) {
+      copy_bytes(io.scratch<void>(), input, p.input_count * size_of(p.problem.input_type));
+    }
+    for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
+      words ? void(std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]))
+            : void(std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]));
+    }
+    return io.scratch<std::uint8_t>();
+  }
+
+  /// The entries beside the input are the same for every block of channels, and are made only `with_sides`.
+  template <class Taps>
+  void spread(const IntegerPlan& p, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
+              bool with_sides, typename Taps::Element* entries) const {
+    using Loops = IntegerDepthwise<Taps>;
+    const Geometry& g = p.geometry;
+    const std::size_t size = size_of(p.problem.input_type);
+    const std::size_t pitch = g.channels * size;
+    const auto columns = static_cast<std::size_t>(columns_);
+    const auto before = static_cast<std::size_t>(std::min(g.width.pad_begin, columns_));
+    const std::size_t inside = std::min(columns - before, static_cast<std::size_t>(g.width.input));
+    const Geometry::Origin origin = g.origin(line);
+    typename Loops::Rows padding;
+    padding.fill(source.padding);
+    for (std::int64_t kz = 0, z = origin.z; kz < g.depth.kernel; ++kz, z += g.depth.dilation) {
+      auto* to = entries +
+                 static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.block))) * columns * Loops::entry_size;
+      for (std::int64_t row = 0; row < rows(static_cast<std::int64_t>(lines));
+           ++row, to += columns * Loops::entry_size) {
+        typename Loops::Rows from = padding;
+        INLAY_UNROLL
+        for (std::size_t t = 0; t < Taps::group; ++t) {
+          const std::int64_t y = origin.y + row * unit_ + static_cast<std::int64_t>(t) * g.height.dilation;
+          if (z >= 0 && z < g.depth.input && y >= 0 && y < g.height.input) {
+            from[t] = source.input + (g.row_offset(origin.image, z, y) + channel) * size;
+          }
+        }
+        Loops::spread(from, pitch, inside, size > 1, source.flip, to + before * Loops::entry_size);
+        if (with_sides) {
+          Loops::spread(padding, 0, before, size > 1, source.flip, to);
+          Loops::spread(padding, 0, columns - before - inside, size > 1, source.flip,
+                        to + (before + inside) * Loops::entry_size);
+        }
+      }
+    }
+  }
+
+  /// Down one column of the kernel.
+  std::int64_t steps_;
+  /// The input rows from one row of entries to the next, and the rows of entries between lines, and between steps.
+  std::int64_t unit_;
+  std::int64_t line_rows_;
+  std::int64_t step_rows_;
+  std::int64_t columns_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_direct.hpp
+// The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights. The worker's scratch
+// holds sums, row pointers, and then the transposed rows for corrections and a pointwise layer's own rows.
+
+namespace inlay::detail {
+
+struct IntegerDirect {
+  [[gnu::cold]] static Status configure(const IntegerLayout& layout, const DotTiles& tiles, Setup& setup,
+                                        IntegerPlan& p) {
+    const Geometry& g = p.geometry;
+    const std::size_t size = layout.element_size();
+    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (layout.corrections != 0 ? layout.depth() : 0);
+    // Weights that stay in L2 can be reread for every few rows. Larger ones should be streamed as seldom as possible,
+    // past as many rows as L2 holds.
+    constexpr std::size_t cached_bytes = 224 << 10;
+    const bool weights_stay = layout.offset(layout.blocks * p.problem.groups) <= cached_bytes;
+    const std::size_t most =
+        weights_stay ? (tiles.rows > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
+    const std::size_t unit = layout.corrections == 0 ? tiles.rows
+                             : g.pixels() > 2 * most ? correction_rows
+                                                     : correction_rows / 4;
+    p.block = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
+
+    const bool own_rows = has_own_rows(p);
+    const std::size_t copied = ((own_rows ? p.block * g.channels : p.input_count) + integer_slack) * size;
+    p.second_part = round_up(p.block, unit) * sum_row_bytes;
+    p.third_part = p.second_part + round_up(layout.taps.scratch_bytes(p.block, size) + integer_slack, buffer_alignment);
+    setup.request_scratch(own_rows ? 0 : copied, p.third_part + transposed_bytes(layout, p) + (own_rows ? copied : 0));
+    const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
+    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
+    std::memset(table, layout.narrow ? p.signed_zero_point() + (tiles.unsigned_input ? 128 : 0) : 0, padding);
+    setup.name_kernel(layout.corrections != 0 ? "corrected" : layout.narrow ? "dot" : "widened");
+    return {};
+  }
+
+  template <class I, class Dot>
+  static void run(const IntegerPlan& p, const Operands& io) {
+    using Element = typename Dot::Element;
+    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+    const Geometry& g = p.geometry;
+    const bool own_rows = has_own_rows(p);
+    if (!own_rows) {
+      p.copy_input<I, Dot>(io);
+    }
+    const std::size_t row_blocks = divide_up(g.pixels(), p.block);
+    const std::size_t parts = IntegerPlan::column_parts(io, row_blocks, layout.blocks);
+    const std::uint64_t cost = std::uint64_t{g.pixels()} * p.problem.outputs() * (layout.depth() + 16) / 6;
+    io.parallel(row_blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
+      const std::size_t row = task / parts * p.block;
+      const std::size_t count = std::min(p.block, g.pixels() - row);
+      auto* scratch = io.worker_scratch<std::byte>(worker);
+      auto* sums = reinterpret_cast<std::int32_t*>(scratch);
+      const auto** table = reinterpret_cast<const Element**>(scratch + p.second_part);
+      if (own_rows) {
+        const Element* rows = io.input<Element>(0) + (sizeof(Element) == 1 ? row * g.channels : 0);
+        // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
+        if (sizeof(Element) != 1 || p.flip_for(Dot::tiles) != 0 ||
+            (row + count) * g.channels + integer_slack > p.input_count) {
+          auto* copy = reinterpret_cast<Element*>(scratch + p.third_part + transposed_bytes(layout, p));
+          p.copy_input<I, Dot>(io, row * g.channels, count * g.channels, copy);
+          rows = copy;
+        }
+        for (std::size_t i = 0, channels = g.channels; i < count; ++i) {
+          table[i] = rows + i * channels;
+        }
+      } else {
+        layout.taps.fill<Element>(g, io.scratch<Element>(), io.table<Element>(), row, count, table);
+      }
+      for (std::size_t group = 0; group < p.problem.groups; ++group) {
+        const IntegerRows<Element> rows{
+            table, count, group * p.problem.channels, layout.taps.segments, layout.padded_depth, count};
+        [[maybe_unused]] auto* transposed = reinterpret_cast<std::int32_t*>(scratch + p.third_part);
+        if constexpr (Dot::tiles.saturates) {
+          if (layout.corrections != 0) {
+            Corrections<Dot>::transpose(rows, transposed);
+          }
+        }
+        const std::size_t last = (task % parts + 1) * layout.blocks / parts;
+        for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
+          const std::size_t index = group * layout.blocks + block;
+          const std::size_t left = p.problem.columns - block * integer_block;
+          const ChannelBlock& channels = IntegerPlan::channel_block(io, index);
+          const std::size_t column = group * p.problem.columns + block * integer_block;
+          p.claim(io, row, count, column);
+          IntegerGemm<Dot>::multiply(rows, IntegerPlan::weights_of<Element>(channels),
+                                     integer_panel_width(left, Dot::tiles), sums);
+          if constexpr (Dot::tiles.saturates) {
+            correct<Dot>(p, io, index, rows, transposed, sums);
+          }
+          p.store<I>(io, channels, sums, row, count, column, left);
+        }
+      }
+    });
+  }
+
+ private:
+  /// Whether each task copies just the rows that it reads.
+  static bool has_own_rows(const IntegerPlan& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+
+  static std::size_t transposed_bytes(const IntegerLayout& layout, const IntegerPlan& p) {
+    return layout.corrections != 0 ? divide_up(p.block, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0;
+  }
+
+  template <class Dot>
+  static void correct(const IntegerPlan& p, const Operands& io, std::size_t index,
+                      const IntegerRows<typename Dot::Element>& rows, const std::int32_t* transposed,
+                      std::int32_t* sums) {
+    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+    const std::size_t blocks = p.problem.groups * layout.blocks;
+    const auto* starts = reinterpret_cast<const std::uint32_t*>(io.packed<std::byte>() + layout.offset(blocks));
+    if (layout.corrections != 0 && starts[index] != starts[index + 1]) {
+      const auto* all = reinterpret_cast<const Correction*>(starts + blocks + 1);
+      Corrections<Dot>::add(rows, transposed, all + starts[index], all + starts[index + 1], sums);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer_winograd.hpp
+// The path of IntegerConv on micro/integer_winograd.hpp. A task transforms a block of tiles, and then takes each block
+// of output channels through one product for each point. The worker's scratch holds the points' sums, the sums of a
+// tile's lines, and the transformed input.
+
+namespace inlay::detail {
+
+class IntegerTiles {
+ public:
+  [[gnu::cold]] static Status configure(const DotTiles& dot, Setup& setup, IntegerPlan& p) {
+    const IntegerTiles tiles(p);
+    const std::size_t most = std::clamp<std::size_t>((256 << 10) / (2 * tiles.pitch_), 18, max_block - dot.rows);
+    p.block = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), dot.rows));
+    p.second_part = integer_points * (p.block | 1) * sum_row_bytes;
+    p.third_part = p.second_part + p.block * integer_tile * integer_tile * sum_row_bytes;
+    setup.request_scratch((p.input_count + integer_slack) * 2, p.third_part + p.block * tiles.pitch_ * 2);
+    INLAY_TRY_ASSIGN(std::int16_t* zeros, setup.allocate_table<std::int16_t>(tiles.channels_));
+    std::fill_n(zeros, tiles.channels_, 0);
+    setup.name_kernel("winograd");
+    return {};
+  }
+
+  template <class I, class Dot>
+  static void run(const IntegerPlan& p, const Operands& io) {
+    using Transforms = IntegerWinograd<std::clamp<std::size_t>(4 * Dot::lanes, 16, 32)>;
+    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+    const IntegerTiles tiles(p);
+    p.copy_input<I, Dot>(io);
+    const std::size_t blocks = divide_up(tiles.count_, p.block);
+    const std::size_t parts = IntegerPlan::column_parts(io, blocks, layout.blocks);
+    const std::uint64_t cost = std::uint64_t{tiles.count_} * p.problem.columns * layout.depth() / 3;
+    io.parallel(blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task / parts * p.block;
+      const std::size_t count = std::min(p.block, tiles.count_ - first);
+      auto* scratch = io.worker_scratch<std::byte>(worker);
+      auto* points = reinterpret_cast<std::int32_t*>(scratch);
+      std::array<const std::int16_t*, max_block> inputs;
+      for (std::size_t i = 0; i < count; ++i) {
+        auto* transformed = reinterpret_cast<std::int16_t*>(scratch + p.third_part) + i * tiles.pitch_;
+        Transforms::transform_input(tiles.patch(io, first + i), tiles.channels_, transformed);
+        inputs[i] = transformed;
+      }
+      // An odd pitch spreads a tile's points over the cache's sets.
+      const std::size_t point_pitch = (p.block | 1) * integer_block;
+      const std::size_t last = (task % parts + 1) * layout.blocks / parts;
+      for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
+        const ChannelBlock& channels = IntegerPlan::channel_block(io, block);
+        const std::size_t left = p.problem.columns - block * integer_block;
+        const std::size_t width = integer_panel_width(left, Dot::tiles);
+        for (std::size_t point = 0; point < integer_points; ++point) {
+          IntegerGemm<Dot>::multiply(
+              {inputs.data(), 0, point * tiles.channels_, 1, layout.padded_depth, count},
+              IntegerPlan::weights_of<std::int16_t>(channels) + point * layout.padded_depth * width, width,
+              points + point * point_pitch);
+        }
+        auto* lines = reinterpret_cast<std::int32_t*>(scratch + p.second_part);
+        // Tiles that are side by side leave together.
+        for (std::size_t done = 0, run = 0; done < count; done += run) {
+          const Corner corner = tiles.corner(first + done);
+          run = std::min(count - done, tiles.across_ - corner.x / integer_tile);
+          const std::size_t line_pitch = run * integer_tile * integer_block;
+          for (std::size_t i = 0; i < run; ++i) {
+            Transforms::transform_output(points + (done + i) * integer_block, point_pitch,
+                                         lines + i * integer_tile * integer_block, line_pitch);
+          }
+          for (std::size_t y = 0; y < std::min(integer_tile, tiles.height_ - corner.y); ++y) {
+            p.store<I>(io, channels, lines + y * line_pitch,
+                       (corner.image * tiles.height_ + corner.y + y) * tiles.width_ + corner.x,
+                       std::min(run * integer_tile, tiles.width_ - corner.x), block * integer_block, left);
+          }
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr std::size_t max_block = 36;
+
+  /// A tile's first output pixel.
+  struct Corner {
+    std::size_t image;
+    std::size_t y;
+    std::size_t x;
+  };
+
+  explicit IntegerTiles(const IntegerPlan& p)
+      : g_(p.geometry),
+        height_(static_cast<std::size_t>(g_.height.output)),
+        width_(g_.line_pixels()),
+        down_(divide_up(height_, integer_tile)),
+        across_(divide_up(width_, integer_tile)),
+        count_(g_.batch * down_ * across_),
+        channels_(round_up(g_.channels, integer_block)),
+        pitch_(integer_points * channels_ + integer_slack) {}
+
+  [[nodiscard]] Corner corner(std::size_t tile) const {
+    return {tile / across_ / down_, tile / across_ % down_ * integer_tile, tile % across_ * integer_tile};
+  }
+
+  [[gnu::noinline]] std::array<const std::int16_t*, integer_points> patch(const Operands& io, std::size_t tile) const {
+    const Corner at = corner(tile);
+    std::array<const std::int16_t*, integer_points> pixels;
+    for (std::size_t i = 0; i < integer_patch; ++i) {
+      const std::int64_t y = static_cast<std::int64_t>(at.y + i) - g_.height.pad_begin;
+      const std::int16_t* row =
+          y >= 0 && y < g_.height.input
+              ? io.scratch<std::int16_t>() + g_.row_offset(static_cast<std::int64_t>(at.image), 0, y)
+              : nullptr;
+      g_.point_along(row, static_cast<std::int64_t>(at.x) - g_.width.pad_begin, 1, integer_patch,
+                     io.table<std::int16_t>(), &pixels[i * integer_patch]);
+    }
+    return pixels;
+  }
+
+  const Geometry& g_;
+  std::size_t height_;
+  std::size_t width_;
+  std::size_t down_;
+  std::size_t across_;
+  std::size_t count_;
+  /// Of one point, and of one tile, once transformed.
+  std::size_t channels_;
+  std::size_t pitch_;
 };
 
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/integer_conv.hpp
-// The IntegerConv and IntegerDense kernels. The input is first copied in the form that the Dot multiplies, with slack
-// behind it, so that the inner loops never handle a tail.
+// The IntegerConv and IntegerDense kernels.
 
 namespace inlay {
 namespace detail {
@@ -12224,59 +15062,43 @@ namespace detail {
 template <class Backend>
 class IntegerProductKernel {
  public:
-  struct Params {
-    IntegerProblem problem;
-    Geometry geometry;
-    Requantization requantization;
-    Blocking blocking;
-    std::size_t input_count;
-    std::size_t table_columns;
-    /// In the worker's scratch: sums, then pointers, then a pointwise layer's rows of input.
-    std::size_t pointers_offset;
-    std::size_t rows_offset;
-    bool pointwise;
-  };
+  using Params = IntegerPlan;
 
   static void run(const Params& p, const Operands& io) {
     if constexpr (Backend::tuned) {
       if (const auto* layout = io.packed<IntegerLayout>()) {
-        return layout->depthwise ? run_depthwise(p, io)
-               : layout->narrow  ? run_gemm<Narrow>(p, io)
-                                 : run_gemm<Wide>(p, io);
+        return run_packed(*layout, p, io);
       }
     }
     plain_integer_product(p.problem, p.geometry, io);
   }
 
  protected:
-  static Status pack(const IntegerProduct& product, std::int64_t groups, bool contiguous_rows, Packing& packing) {
+  static Status pack(const IntegerProduct& product, std::int64_t groups, const Window& window, Packing& packing) {
     if (!packing.known(1)) {
       return unsupported("its weights must be constants");
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    // Sums of int16 products need 64 bits, unless the layer asks for them as they wrap in 32.
-    const bool fits = product.output.type == DType::Int32
-                          ? size_of(problem.input_type) == 1 || product.input.zero_point == 0
-                          : size_of(problem.input_type) == 1 && size_of(product.output.type) == 1;
-    if (!Backend::tuned || !fits || packing.input(1).count() == 0) {
+    if (!Backend::tuned || packing.input(1).count() == 0) {
       return {};
     }
-    return IntegerPacker(problem, packing).pack(Wide::tiles, Narrow::tiles, Wide::pair_position, contiguous_rows);
+    return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& problem, const Geometry& geometry, Setup& setup,
                                         Params& p) {
-    p.problem = problem;
-    p.geometry = geometry;
+    p = {problem, geometry, {}, setup.input(0).count(), problem.outputs(), 0, 0, 0};
     const auto* layout = setup.packed<IntegerLayout>();
     if (layout == nullptr) {
       return configure_plain_integer_product(problem, setup);
     }
-    const IntegerOutput& output = problem.product.output;
-    p.requantization = {output.rounding, output.type == DType::Int32, narrowing_of(output)};
-    p.input_count = setup.input(0).count();
-    return layout->depthwise ? configure_depthwise(setup, p) : configure_gemm(*layout, setup, p);
+    setup.needs().output_pitch = &p.output_pitch;
+    p.describe_output(*layout);
+    return layout->path == IntegerPath::Depthwise ? IntegerBands::configure(*layout, setup, p)
+           : layout->path == IntegerPath::Winograd
+               ? IntegerTiles::configure(Wide::tiles, setup, p)
+               : IntegerDirect::configure(*layout, layout->narrow ? Narrow::tiles : Wide::tiles, setup, p);
   }
 
  private:
@@ -12284,151 +15106,16 @@ class IntegerProductKernel {
   using I = typename Isa::Integers;
   using Wide = typename Isa::WideDot;
   using Narrow = typename Isa::NarrowDot;
-  static constexpr std::size_t slack = 2 * integer_block;
-  static constexpr std::size_t row_bytes = integer_block * sizeof(std::int32_t);
 
-  [[gnu::cold]] static Status configure_gemm(const IntegerLayout& layout, Setup& setup, Params& p) {
-    const Geometry& g = p.geometry;
-    const DotTiles& tiles = layout.narrow ? Narrow::tiles : Wide::tiles;
-    p.pointwise = g.is_pointwise() && p.problem.groups == 1;
-    // Requantizing costs a call for each block of rows and channels, so blocks are tall.
-    p.blocking =
-        Blocking::of(tiles.rows, integer_block, g.pixels(), p.problem.columns, p.problem.taps * p.problem.channels,
-                     tiles.element_size, g.fresh_pixels() * g.channels * tiles.element_size, 8);
-    const std::size_t rows = p.blocking.block_rows;
-    p.pointers_offset = (rows + tiles.rows) * row_bytes;
-    p.rows_offset =
-        p.pointers_offset + round_up(layout.taps.scratch_bytes(rows, tiles.element_size) + slack, buffer_alignment);
-    const std::size_t copied = ((p.pointwise ? rows * g.channels : p.input_count) + slack) * tiles.element_size;
-    setup.request_scratch(p.pointwise ? 0 : copied, p.rows_offset + (p.pointwise ? copied : 0));
-    const std::size_t padding = (layout.taps.padding_size(g) + slack) * tiles.element_size;
-    INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
-    std::memset(table, layout.narrow ? signed_zero_point(p) : 0, padding);
-    setup.name_kernel(layout.narrow ? "dot" : "widened");
-    return {};
-  }
-
-  /// The table holds each tap's place among a line's pointers, then zeros for the padding.
-  [[gnu::cold]] static Status configure_depthwise(Setup& setup, Params& p) {
-    Geometry& g = p.geometry;
-    g.channels *= p.problem.columns;
-    INLAY_TRY_ASSIGN(p.table_columns, depthwise_columns(g, integer_depthwise_pixels));
-    const std::size_t taps = round_up(g.taps(), 2);
-    INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(taps + g.channels + slack));
-    std::fill_n(table, taps + g.channels + slack, 0);
-    for (std::size_t tap = 0; tap < g.taps(); ++tap) {
-      table[tap] = static_cast<std::uint32_t>(tap / g.kernel_width() * p.table_columns +
-                                              tap % g.kernel_width() * static_cast<std::size_t>(g.width.dilation));
+  static void run_packed(const IntegerLayout& layout, const Params& p, const Operands& io) {
+    if (layout.path == IntegerPath::Direct) {
+      (layout.narrow ? IntegerDirect::run<I, Narrow> : IntegerDirect::run<I, Wide>)(p, io);
+    } else if (layout.path == IntegerPath::Depthwise) {
+      using Bytes = std::conditional_t<Narrow::tiles.tap_group != 0, Narrow, Wide>;
+      (layout.narrow ? IntegerBands::run<I, Bytes> : IntegerBands::run<I, Wide>)(p, io);
+    } else if constexpr (has_winograd(Wide::tiles)) {
+      IntegerTiles::run<I, Wide>(p, io);
     }
-    p.pointers_offset = (g.line_pixels() + integer_depthwise_pixels) * row_bytes;
-    setup.request_scratch((p.input_count * p.problem.columns + slack) * sizeof(std::int16_t),
-                          p.pointers_offset + g.kernel_rows() * p.table_columns * 8);
-    setup.name_kernel("depthwise");
-    return {};
-  }
-
-  static std::int16_t signed_zero_point(const Params& p) {
-    return static_cast<std::int16_t>(p.problem.product.input.zero_point - flip_of(p.problem.input_type));
-  }
-
-  template <class Element>
-  [[gnu::noinline]] static void copy_input(const Params& p, const Operands& io, std::size_t first, std::size_t count,
-                                           Element* to) {
-    const std::uint8_t flip = flip_of(p.problem.input_type);
-    if (size_of(p.problem.input_type) == sizeof(Element) && flip == 0) {
-      return copy_bytes(to, io.input<Element>(0) + first, count * sizeof(Element));
-    }
-    const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
-    const std::int16_t zero_point = sizeof(Element) == 1 ? 0 : signed_zero_point(p);
-    std::size_t i = 0;
-    for (; i + integer_block <= count; i += integer_block) {
-      if constexpr (sizeof(Element) == 1) {
-        std::array<std::uint8_t, integer_block> bytes;
-        std::transform(from + i, from + i + integer_block, bytes.begin(),
-                       [](std::uint8_t byte) { return byte ^ 0x80; });
-        std::memcpy(to + i, bytes.data(), integer_block);
-      } else {
-        I::widen(from + i, flip, zero_point, to + i);
-      }
-    }
-    for (; i < count; ++i) {
-      to[i] = static_cast<Element>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
-    }
-  }
-
-  /// Hands `multiply` the weights of one block of channels, and stores the sums that it leaves.
-  template <class Element, class Multiply>
-  static void finish_block(const Params& p, const Operands& io, std::size_t block, const std::int32_t* sums,
-                           std::size_t row, std::size_t rows, std::size_t column, std::size_t columns,
-                           Multiply multiply) {
-    const std::byte* packed = io.packed<std::byte>() + io.packed<IntegerLayout>()->offset(block);
-    multiply(reinterpret_cast<const Element*>(packed + sizeof(ChannelBlock)));
-    const std::size_t stride = p.problem.outputs();
-    requantize<I>(sums, rows, std::min(integer_block, columns), *reinterpret_cast<const ChannelBlock*>(packed),
-                  p.requantization,
-                  io.output<std::byte>() + (row * stride + column) * size_of(p.problem.product.output.type), stride);
-  }
-
-  template <class Dot>
-  static void run_gemm(const Params& p, const Operands& io) {
-    using Element = typename Dot::Element;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const std::size_t channels = p.geometry.channels;
-    if (!p.pointwise) {
-      copy_input(p, io, 0, p.input_count, io.scratch<Element>());
-    }
-    io.parallel(p.blocking.count(), p.blocking.cost() * p.problem.groups, [&](std::size_t index, std::size_t worker) {
-      const Blocking::Block block = p.blocking.block(index);
-      auto* sums = io.worker_scratch<std::int32_t>(worker);
-      const auto** table = reinterpret_cast<const Element**>(io.worker_scratch<std::byte>(worker) + p.pointers_offset);
-      if (p.pointwise) {
-        auto* rows = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.rows_offset);
-        copy_input(p, io, block.row * channels, block.rows * channels, rows);
-        for (std::size_t row = 0; row < block.rows; ++row) {
-          table[row] = rows + row * channels;
-        }
-      } else {
-        layout.taps.fill<Element>(p.geometry, io.scratch<Element>(), io.table<Element>(), block.row, block.rows, table);
-      }
-      for (std::size_t group = 0; group < p.problem.groups; ++group) {
-        const IntegerRows<Element> rows{
-            table, block.rows, group * p.problem.channels, layout.taps.segments, layout.padded_depth, block.rows};
-        for (std::size_t column = block.column; column < block.column + block.columns; column += integer_block) {
-          const std::size_t left = p.problem.columns - column;
-          finish_block<Element>(p, io, group * layout.blocks + column / integer_block, sums, block.row, block.rows,
-                                group * p.problem.columns + column, left, [&](const Element* panel) {
-                                  IntegerGemm<Dot>::multiply(rows, panel, integer_panel_width(left), sums);
-                                });
-        }
-      }
-    });
-  }
-
-  static void run_depthwise(const Params& p, const Operands& io) {
-    const Geometry& g = p.geometry;
-    auto* input = io.scratch<std::int16_t>();
-    std::int16_t* unrepeated = input + p.input_count * (p.problem.columns - 1);
-    copy_input(p, io, 0, p.input_count, unrepeated);
-    if (p.problem.columns > 1) {
-      repeat_channels(unrepeated, p.input_count, p.problem.columns, input);
-    }
-    const std::size_t pairs = divide_up(g.taps(), 2);
-    const auto* zeros = reinterpret_cast<const std::int16_t*>(io.table<std::uint32_t>() + 2 * pairs);
-    io.parallel(
-        g.lines(), std::uint64_t{2} * g.pixels() * g.channels * g.taps(), [&](std::size_t line, std::size_t worker) {
-          auto* sums = io.worker_scratch<std::int32_t>(worker);
-          const auto** table =
-              reinterpret_cast<const std::int16_t**>(io.worker_scratch<std::byte>(worker) + p.pointers_offset);
-          point_at_line<std::int16_t>(g, input, line, p.table_columns, zeros, table);
-          for (std::size_t channel = 0; channel < g.channels; channel += integer_block) {
-            finish_block<std::int16_t>(p, io, channel / integer_block, sums, line * g.line_pixels(), g.line_pixels(),
-                                       channel, g.channels - channel, [&](const std::int16_t* weights) {
-                                         integer_depthwise<Wide>(table, io.table<std::uint32_t>(), pairs,
-                                                                 static_cast<std::size_t>(g.width.stride),
-                                                                 g.line_pixels(), channel, weights, sums);
-                                       });
-          }
-        });
   }
 };
 
@@ -12439,8 +15126,7 @@ struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
   using Base = detail::IntegerProductKernel<Backend>;
 
   static Status pack(const IntegerConv& layer, Packing& packing) {
-    return Base::pack(layer.product, layer.groups, layer.window.dilations.empty() || layer.window.dilations.back() == 1,
-                      packing);
+    return Base::pack(layer.product, layer.groups, layer.window, packing);
   }
 
   static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
@@ -12454,9 +15140,7 @@ template <class Backend>
 struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
   using Base = detail::IntegerProductKernel<Backend>;
 
-  static Status pack(const IntegerDense& layer, Packing& packing) {
-    return Base::pack(layer.product, 1, true, packing);
-  }
+  static Status pack(const IntegerDense& layer, Packing& packing) { return Base::pack(layer.product, 1, {}, packing); }
 
   static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
     const std::size_t last = setup.shape(0).rank() - 1;
@@ -12776,6 +15460,7 @@ struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
 namespace inlay {
 namespace detail {
 
+template <class V>
 struct IntegerResizeKernel {
   struct Params {
     DType type;
@@ -12798,27 +15483,36 @@ struct IntegerResizeKernel {
         *taps++ = taps_of(layer.coordinates, p.type, x[axis], y[axis], i);
       }
     }
+    if (has_vectors(p)) {
+      setup.request_scratch(0, p.input_width * p.channels * sizeof(std::int32_t));
+      setup.name_kernel("vector");
+    }
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    parallel_pieces(
-        io, p.images * p.height, 4 * p.width * p.channels, [&](std::size_t line, std::size_t lines, std::size_t) {
-          for (; lines > 0; --lines, ++line) {
-            if (p.type == DType::Int16) {
-              resize_line<std::int16_t, 1>(p, io, line);
-            } else if (p.type == DType::Int8) {
-              (p.channels >= block ? resize_line<std::int8_t, block> : resize_line<std::int8_t, 1>)(p, io, line);
-            } else {
-              (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io, line);
-            }
-          }
-        });
+    parallel_pieces(io, p.images * p.height, 4 * p.width * p.channels,
+                    [&](std::size_t line, std::size_t lines, std::size_t worker) {
+                      for (; lines > 0; --lines, ++line) {
+                        if (p.type == DType::Int16) {
+                          resize_line<std::int16_t, 1>(p, io, line);
+                        } else if (has_vectors(p)) {
+                          resize_in_two_passes(p, io, line, io.worker_scratch<std::int32_t>(worker));
+                        } else if (p.type == DType::Int8) {
+                          resize_line<std::int8_t, 1>(p, io, line);
+                        } else {
+                          (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io,
+                                                                                                                  line);
+                        }
+                      }
+                    });
   }
 
  private:
+  using I = typename IntegerIsa<V>::Integers;
+
   /// Loops of this fixed length are vectorised at -O2.
-  static constexpr std::size_t block = 16;
+  static constexpr std::size_t block = integer_block;
 
   /// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
   struct Taps {
@@ -12852,6 +15546,48 @@ struct IntegerResizeKernel {
     const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
     const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
     return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
+  }
+
+  static bool has_vectors(const Params& p) {
+    return V::tiles.lanes > 1 && p.type == DType::Int8 && p.channels >= block;
+  }
+
+  /// Blends two input rows into `between`, and then its pixels. A last block that would not fit overlaps the one
+  /// before.
+  static void resize_in_two_passes(const Params& p, const Operands& io, std::size_t line, std::int32_t* between) {
+    using Int = typename I::Int;
+    const auto blend = [](Int a, Int b, std::int32_t weight) {
+      return (a << 10) + I::multiply(b - a, I::splat(weight));
+    };
+    const Taps row = io.table<Taps>()[line % p.height];
+    const std::size_t channels = p.channels;
+    const std::size_t size = p.input_width * channels;
+    const std::uint8_t* image = io.input<std::uint8_t>(0) + line / p.height * p.input_height * size;
+    for (std::size_t next = 0; next < size; next += block) {
+      const std::size_t first = std::min(next, size - block);
+      const auto top = I::load_bytes(image + row.low * size + first, 0);
+      const auto bottom = I::load_bytes(image + row.high * size + first, 0);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block / I::lanes; ++v) {
+        I::store(between + first + v * I::lanes, blend(top[v], bottom[v], row.weight));
+      }
+    }
+    std::uint8_t* y = io.output<std::uint8_t>() + line * p.width * channels;
+    for (const Taps column : std::span(io.table<Taps>() + p.height, p.width)) {
+      for (std::size_t next = 0; next < channels; next += block) {
+        const std::size_t first = std::min(next, channels - block);
+        typename I::Block results;
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < block / I::lanes; ++v) {
+          const std::int32_t* from = between + first + v * I::lanes;
+          const Int sum =
+              blend(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
+          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
+        }
+        I::store_bytes(y + first, results, {0, -128, 127, 0});
+      }
+      y += channels;
+    }
   }
 
   template <class T, std::size_t Size>
@@ -12913,7 +15649,7 @@ struct IntegerResizeKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel {};
+struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel<typename Backend::Vectors> {};
 
 }  // namespace inlay
 
@@ -13283,6 +16019,7 @@ struct Kernel<LayerNorm, Backend> {
 namespace inlay {
 namespace detail {
 
+template <class I>
 struct LookupKernel {
   struct Params {
     std::size_t count;
@@ -13338,6 +16075,12 @@ struct LookupKernel {
       }
       std::memcpy(y, bytes.data(), block);
     }
+    if constexpr (requires { I::look_up(table, x, y, count); }) {
+      const std::size_t done = I::look_up(table, x, y, count);
+      count -= done;
+      x += done;
+      y += done;
+    }
     for (; count >= 8; count -= 8, x += 8, y += 8) {
       INLAY_UNROLL
       for (std::size_t i = 0; i < 8; ++i) {
@@ -13353,7 +16096,8 @@ struct LookupKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<Lookup, Backend> : detail::LookupKernel {};
+struct Kernel<Lookup, Backend>
+    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
 
 }  // namespace inlay
 
@@ -13850,6 +16594,10 @@ Transposer choose_transposer(const Transposition& shape) {
   if (shape.rows >= V::lanes && shape.columns >= V::lanes) {
     return transpose_blocks<V>;
   }
+  // Long vectors name shorter ones, for the sides that they do not fit.
+  if constexpr (requires { typename V::Narrower; }) {
+    return choose_transposer<typename V::Narrower>(shape);
+  }
   const bool merges = shape.rows >= V::lanes && shape.to_step == shape.columns;
   if (!merges && (shape.columns < V::lanes || shape.from_step != shape.rows)) {
     return nullptr;
@@ -14260,6 +17008,7 @@ struct Kernel<Pool, Backend> {
   static Status configure(const Pool& layer, Setup& setup, Params& params) {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
+    setup.needs().bands = &params.walk.geometry;
     return setup.require_float32();
   }
 
@@ -14283,7 +17032,8 @@ struct Kernel<Pool, Backend> {
   using Float = typename V::Float;
 
   template <bool Largest>
-  static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale, float* output) {
+  [[gnu::flatten]] static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                       float* output) {
     const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
     const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
     constexpr std::size_t vectors = 4;
@@ -14306,6 +17056,8 @@ struct Kernel<Pool, Backend> {
       }
     }
     for (; first < channels; first += V::lanes) {
+      // A last vector overlaps the one before it rather than be partial.
+      first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
       const std::size_t rest = channels - first;
       const auto load = [&](std::size_t i) {
         return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
@@ -16633,6 +19385,9 @@ struct Kernel<Softmax, Backend> {
                   const std::size_t count = std::min(slabs_per_task, p.outer - first);
                   const float* input = io.input<float>(0) + first * slab;
                   float* output = io.output<float>() + first * slab;
+                  if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && count >= V::lanes) {
+                    return run_short_rows(p, count, input, output);
+                  }
                   for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
                     p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
                   }
@@ -16643,16 +19398,37 @@ struct Kernel<Softmax, Backend> {
   using V = typename Backend::Vectors;
   using Float = typename V::Float;
   using Math = detail::VectorMath<V>;
+  static constexpr std::size_t short_row = 8;
 
-  static void run_row(const Params& p, const float* input, float* output) {
+  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
+  static void run_short_rows(Params p, std::size_t rows, const float* input, float* output) {
+    p.inner = 32;
+    std::array<float, 32 * short_row> columns{};
+    for (std::size_t first = 0; first < rows; first += p.inner) {
+      const std::size_t count = std::min(p.inner, rows - first);
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
+        }
+      }
+      run_columns(p, columns.data(), columns.data());
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void run_row(const Params& p, const float* input, float* output) {
     const std::size_t rest = p.extent % V::lanes;
     const std::size_t whole = p.extent - rest;
     const Float scale = V::splat(p.layer.scale);
     // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
-    std::array<float, V::lanes> padded;
-    padded.fill(-std::numeric_limits<float>::infinity());
-    std::copy_n(input + whole, rest, padded.begin());
-    Float last = V::load(padded.data());
+    Float last = V::splat(-std::numeric_limits<float>::infinity());
+    if (rest != 0) {
+      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
+    }
 
     Float largest = last;
     for (std::size_t i = 0; i < whole; i += V::lanes) {
@@ -16684,7 +19460,7 @@ struct Kernel<Softmax, Backend> {
   }
 
   /// Each lane is a softmax of its own.
-  static void run_columns(const Params& p, const float* input, float* output) {
+  [[gnu::noinline, gnu::flatten]] static void run_columns(const Params& p, const float* input, float* output) {
     const std::size_t end = p.extent * p.inner;
     for (std::size_t column = 0; column < p.inner; column += V::lanes) {
       const std::size_t count = std::min(V::lanes, p.inner - column);
@@ -16934,6 +19710,20 @@ struct CpuNeon {
   using Vectors = detail::NeonVectors;
 };
 
+/// For processors whose SVE vectors have exactly this length: 128, 256 or 512.
+template <std::size_t Bits>
+struct CpuSve {
+  static constexpr const char* name = "sve";
+  static constexpr bool tuned = true;
+  using Vectors = detail::SveVectors<Bits>;
+};
+
+struct CpuAvx512 {
+  static constexpr const char* name = "avx512";
+  static constexpr bool tuned = true;
+  using Vectors = detail::Avx512Vectors;
+};
+
 struct CpuAvx2 {
   static constexpr const char* name = "avx2";
   static constexpr bool tuned = true;
@@ -16954,17 +19744,40 @@ struct CpuPortable {
   using Vectors = detail::ScalarVectors;
 };
 
-/// The best backend that the compiler's flags allow.
-using CpuNative = std::conditional_t<
-    detail::neon_is_built, CpuNeon,
-    std::conditional_t<detail::avx2_is_built, CpuAvx2, std::conditional_t<detail::sse_is_built, CpuSse, CpuPortable>>>;
-
 namespace detail {
+
+constexpr auto best_backend() {
+  // At 128 bits, SVE has NEON's width and lacks its cheap loads.
+  if constexpr (sve_built_bits > 128) {
+    return CpuSve<sve_built_bits>{};
+  } else if constexpr (neon_is_built) {
+    return CpuNeon{};
+  } else if constexpr (avx512_is_built) {
+    return CpuAvx512{};
+  } else if constexpr (avx2_is_built) {
+    return CpuAvx2{};
+  } else if constexpr (sse_is_built) {
+    return CpuSse{};
+  } else {
+    return CpuPortable{};
+  }
+}
+
+template <class Backend>
+inline constexpr bool is_unbuilt_sve = false;
+
+template <std::size_t Bits>
+inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits == 0 || Bits != sve_built_bits;
 
 template <class Backend>
 constexpr bool check_backend_is_built() {
   static_assert(!std::is_same_v<Backend, CpuNeon> || neon_is_built,
                 "CpuNeon needs an AArch64 compiler, or an ARMv7 one with -mfpu=neon-vfpv4. CpuNative works anywhere.");
+  static_assert(!is_unbuilt_sve<Backend>,
+                "CpuSve<Bits> needs xsimd 14, and an AArch64 compiler with -march=armv8.2-a+sve and "
+                "-msve-vector-bits=Bits, for 128, 256 or 512. CpuNative works anywhere.");
+  static_assert(!std::is_same_v<Backend, CpuAvx512> || avx512_is_built,
+                "CpuAvx512 needs an x86 compiler with -march=x86-64-v4. CpuNative works anywhere.");
   static_assert(!std::is_same_v<Backend, CpuAvx2> || avx2_is_built,
                 "CpuAvx2 needs an x86 compiler with -mavx2 -mfma. CpuNative works anywhere.");
   static_assert(!std::is_same_v<Backend, CpuSse> || sse_is_built,
@@ -16973,1044 +19786,225 @@ constexpr bool check_backend_is_built() {
 }
 
 }  // namespace detail
-}  // namespace inlay
 
-// ---- inlay/plan/arena.hpp
-// Places blocks of memory in one arena so that no two that are alive together overlap.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <cstdlib>
-#include <span>
-#include <vector>
-
-namespace inlay::detail {
-
-/// Alive from step `first` to step `last`, both included.
-struct ArenaBlock {
-  std::uint64_t bytes = 0;
-  std::size_t first = 0;
-  std::size_t last = 0;
-  std::uint64_t offset = 0;
-
-  [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
-};
-
-/// Largest first, each at the lowest offset where it fits, from `base` up. Quadratic. Returns the top.
-[[gnu::cold]] inline std::uint64_t place_by_size(std::vector<ArenaBlock*>& blocks, std::uint64_t base) {
-  if (blocks.empty()) {
-    return base;
-  }
-  // qsort, because an instance of std::sort costs every user's build a few tenths of a second.
-  std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(void*), [](const void* left, const void* right) {
-    const ArenaBlock* a = *static_cast<ArenaBlock* const*>(left);
-    const ArenaBlock* b = *static_cast<ArenaBlock* const*>(right);
-    return (a->bytes != b->bytes ? a->bytes > b->bytes : a < b) ? -1 : 1;
-  });
-  std::uint64_t top = base;
-  // The blocks placed so far are the ones before `next`, kept in order of offset.
-  for (std::size_t next = 0; next < blocks.size(); ++next) {
-    ArenaBlock* block = blocks[next];
-    block->offset = base;
-    for (std::size_t i = 0; i < next && blocks[i]->offset < block->end(); ++i) {
-      if (blocks[i]->first <= block->last && block->first <= blocks[i]->last) {
-        block->offset = std::max(block->offset, blocks[i]->end());
-      }
-    }
-    std::size_t place = next;
-    for (; place > 0 && blocks[place - 1]->offset > block->offset; --place) {
-      blocks[place] = blocks[place - 1];
-    }
-    blocks[place] = block;
-    top = std::max(top, block->end());
-  }
-  return top;
-}
-
-/// Sets the offsets of blocks that are in order of `first`, and returns the arena's size.
-///
-/// To stay linear on huge graphs, it works in batches. Blocks that die within their batch share the bottom of the arena
-/// with other batches; the few that outlive it are stacked above. A graph of one batch has none of those.
-[[gnu::cold]] inline std::uint64_t place_blocks(std::span<ArenaBlock> blocks) {
-  constexpr std::size_t batch_size = 2048;
-  const auto outlives_batch = [&](std::size_t i) {
-    const std::size_t next_batch = (i / batch_size + 1) * batch_size;
-    return next_batch < blocks.size() && blocks[i].last >= blocks[next_batch].first;
-  };
-  std::uint64_t top = 0;
-  std::vector<ArenaBlock*> batch;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (!outlives_batch(i)) {
-      batch.push_back(&blocks[i]);
-    }
-    if ((i + 1) % batch_size == 0 || i + 1 == blocks.size()) {
-      top = std::max(top, place_by_size(batch, 0));
-      batch.clear();
-    }
-  }
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (outlives_batch(i)) {
-      blocks[i].offset = top;
-      top = blocks[i].end();
-    }
-  }
-  return top;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/plan/schedule.hpp
-// Decides when each node runs: while shapes are being configured, or in which segment of a run.
-
-#include <algorithm>
-#include <vector>
-
-namespace inlay::detail {
-
-/// Nodes [first, last), whose shapes can all be worked out before the first of them runs.
-struct Segment {
-  std::size_t first = 0;
-  std::size_t last = 0;
-  /// Values from before the segment whose elements decide its shapes.
-  std::vector<ValueId> triggers{};
-};
-
-struct Schedule {
-  static constexpr std::size_t after_the_run = ~std::size_t{0};
-
-  std::vector<Segment> segments;
-  /// By value: it depends on constants and shapes alone, so it is computed once, during configuration.
-  std::vector<std::uint8_t> early;
-  /// By value: the last node that needs it.
-  std::vector<std::size_t> last_use;
-  /// Whether shapes follow from the inputs' shapes alone, so that a run never configures or allocates.
-  bool allocation_free = true;
-};
-
-constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
-  return input < 32 && ((traits.shape_inputs >> input) & 1U) != 0;
-}
-
-[[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
-  const std::size_t count = graph.values.size();
-  Schedule schedule{{Segment{}}, std::vector<std::uint8_t>(count), std::vector<std::size_t>(count)};
-  // By value: the first segment that can know its elements, and its shape.
-  std::vector<std::size_t> elements_from(count);
-  std::vector<std::size_t> shape_from(count);
-  for (ValueId id = 0; id < count; ++id) {
-    schedule.early[id] = graph.values[id].constant ? 1 : 0;
-  }
-
-  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    const LayerTraits& traits = node.op.traits();
-    bool early = !traits.data_dependent;
-    std::size_t segment = schedule.segments.size() - 1;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (const ValueId id = node.inputs[i]; id != no_value) {
-        early = early && (schedule.early[id] != 0 || traits.reads_shapes_only);
-        segment = std::max(segment, is_shape_input(traits, i) ? elements_from[id] : shape_from[id]);
-        schedule.last_use[id] = index;
-      }
-    }
-    if (segment == schedule.segments.size()) {
-      schedule.segments.push_back({index});
-    }
-    schedule.segments.back().last = index + 1;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (is_shape_input(traits, i) && node.inputs[i] != no_value && schedule.early[node.inputs[i]] == 0) {
-        schedule.segments.back().triggers.push_back(node.inputs[i]);
-        schedule.allocation_free = false;
-      }
-    }
-    for (const ValueId id : node.outputs) {
-      schedule.early[id] = early ? 1 : 0;
-      schedule.last_use[id] = index;
-      elements_from[id] = segment + (early ? 0 : 1);
-      shape_from[id] = segment + (traits.data_dependent ? 1 : 0);
-    }
-    schedule.allocation_free = schedule.allocation_free && !traits.data_dependent;
-  }
-
-  for (const Port& port : graph.outputs) {
-    schedule.last_use[port.value] = Schedule::after_the_run;
-  }
-  for (const State& state : graph.states) {
-    schedule.last_use[state.next] = Schedule::after_the_run;
-  }
-  return schedule;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/plan/lifetimes.hpp
-// Turns one segment's steps into arena blocks: views and in-place outputs share their source's block.
-
-#include <span>
-#include <vector>
-
-namespace inlay::detail {
-
-inline constexpr std::size_t no_block = ~std::size_t{0};
-
-/// A value in one execution.
-struct Slot {
-  TensorInfo info{};
-  void* data = nullptr;
-  /// The value whose memory this one lives in; itself if it shares nobody's.
-  ValueId root = no_value;
-  /// For a root in an arena: its block, the node that makes it, and its address there.
-  std::size_t block = no_block;
-  std::size_t producer = 0;
-  void* home = nullptr;
-};
-
-class Lifetimes {
- public:
-  Lifetimes(const Schedule& schedule, const Segment& segment, std::span<Slot> slots)
-      : schedule_(schedule), segment_(segment), slots_(slots) {}
-
-  /// Gives the outputs of node `index` their memory. `in_place` has a bit for each input that output 0 may overwrite.
-  /// Returns the input that output 0 shares memory with, or no_value.
-  [[gnu::cold]] ValueId add_outputs(const Node& node, std::size_t index, std::uint32_t in_place) {
-    const ValueId shared = node.op.traits().view ? node.inputs[0] : dying_input(node, index, in_place);
-    for (const ValueId id : node.outputs) {
-      Slot& slot = slots_[id];
-      if (shared != no_value && id == node.outputs[0]) {
-        slot.root = slots_[shared].root;
-        if (ArenaBlock* block = block_of(shared)) {
-          block->last = std::max(block->last, schedule_.last_use[id]);
-        }
-      } else {
-        slot.block = add_block(slot.info.bytes(), index, schedule_.last_use[id]);
-        slot.producer = index;
-      }
-    }
-    return shared;
-  }
-
-  [[gnu::noinline]] std::size_t add_block(std::uint64_t bytes, std::size_t first, std::size_t last) {
-    blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
-    return blocks_.size() - 1;
-  }
-
-  /// Returns the arena's size.
-  std::uint64_t place() { return place_blocks(blocks_); }
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return static_cast<std::size_t>(blocks_[block].offset); }
-
- private:
-  /// Null for memory that is not this segment's to reuse.
-  ArenaBlock* block_of(ValueId id) {
-    const Slot& root = slots_[slots_[id].root];
-    return root.block != no_block && root.producer >= segment_.first ? &blocks_[root.block] : nullptr;
-  }
-
-  ValueId dying_input(const Node& node, std::size_t index, std::uint32_t in_place) {
-    const auto allowed = [&](std::size_t i) { return i < 32 && ((in_place >> i) & 1U) != 0; };
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      const ValueId id = node.inputs[i];
-      if (!allowed(i) || id == no_value || block_of(id) == nullptr || block_of(id)->last != index ||
-          slots_[id].info.bytes() != slots_[node.outputs[0]].info.bytes()) {
-        continue;
-      }
-      // The same memory may also be an input that the kernel needs intact, as in conv(x) + x.
-      bool safe = true;
-      for (std::size_t other = 0; other < node.inputs.size(); ++other) {
-        const ValueId other_id = node.inputs[other];
-        safe = safe && (allowed(other) || other_id == no_value || slots_[other_id].root != slots_[id].root);
-      }
-      if (safe) {
-        return id;
-      }
-    }
-    return no_value;
-  }
-
-  const Schedule& schedule_;
-  const Segment& segment_;
-  std::span<Slot> slots_;
-  std::vector<ArenaBlock> blocks_;
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/kernel_set.hpp
-// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
-
-#include <span>
-
-namespace inlay::detail {
-
-struct KernelEntry {
-  std::size_t params_size;
-  /// Null if the kernel packs nothing.
-  Status (*pack)(const void* layer, Packing&);
-  Status (*configure)(const void* layer, Setup&, void* params);
-  Fault (*run)(const void* params, const Operands&);
-};
-
-struct KernelSet {
-  const char* backend;
-  const char* (*missing_feature)();
-  /// Entry i of each is for the same layer.
-  std::span<const LayerType* const> layers;
-  std::span<const KernelEntry> kernels;
-
-  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (layers[i]->traits.id == layer_id) {
-        return &kernels[i];
-      }
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] Status check_processor() const {
-    const char* missing = missing_feature();
-    if (missing != nullptr) {
-      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
-                  missing);
-    }
-    return {};
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/options.hpp
-// What a caller may choose when making a Network.
-
-#include <map>
-#include <string>
-#include <vector>
-
-namespace inlay {
-
-struct NetworkOptions {
-  /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
-  std::map<std::string, Shape> input_shapes{};
-  /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
-  std::vector<std::string> outputs{};
-  /// Whether Network::create folds and fuses the graph. Network::load runs a file as it was saved.
-  bool optimize = true;
-  /// For weights read from a file, packed weights, arenas and inputs.
-  Allocator allocator{};
-  /// Null means the calling thread alone. It must outlive the network and its contexts.
-  Executor* executor = nullptr;
-  Limits limits{};
-};
+/// The best backend that the compiler's flags allow.
+using CpuNative = decltype(detail::best_backend());
 
 }  // namespace inlay
 
-// ---- inlay/runtime/program.hpp
-// Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
-
-#include <memory>
-#include <vector>
-
-namespace inlay::detail {
-
-struct Environment {
-  Allocator allocator;
-  Executor* executor;
-  Limits limits;
-};
-
-struct Program {
-  struct Step {
-    const KernelEntry* kernel = nullptr;
-    Buffer packed;
-    /// The node's subgraphs, which are moved here.
-    std::vector<Program> subprograms;
-    std::vector<TensorInfo> subgraph_outputs;
-  };
-
-  Environment environment;
-  /// Constants that only pack() read have lost their data.
-  Graph graph;
-  Schedule schedule;
-  /// One for each node.
-  std::vector<Step> steps;
-  std::size_t weight_bytes = 0;
-};
-
-[[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
-  for (const Node& node : graph.nodes) {
-    if (kernels.find(node.op.traits().id) == nullptr) {
-      if (const std::string name = format("'{}'", node.op.traits().name); names.find(name) == std::string::npos) {
-        append_item(names, name);
-      }
-    }
-    for (const Graph& subgraph : node.subgraphs) {
-      list_missing_layers(subgraph, kernels, names);
-    }
-  }
-}
-
-/// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
-[[gnu::cold]] inline Status pack_steps(Program& program) {
-  Graph& graph = program.graph;
-  std::vector<std::uint8_t> still_read(graph.values.size());
-  for (const State& state : graph.states) {
-    still_read[state.initial] = 1;
-  }
-  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    Program::Step& step = program.steps[index];
-    const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {step.packed, program.environment.allocator});
-    if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
-        !status) {
-      return located(describe(graph, node), status.error());
-    }
-    program.weight_bytes += step.packed.size();
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
-        still_read[node.inputs[i]] = 1;
-      }
-    }
-    for (const ValueId id : node.inputs) {
-      if (id != no_value && still_read[id] == 0 && program.schedule.last_use[id] == index) {
-        graph.values[id].constant = {};
-      }
-    }
-  }
-  for (const Value& value : graph.values) {
-    program.weight_bytes += value.constant ? value.info.bytes() : 0;
-  }
-  return {};
-}
-
-/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
-[[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
-  program.schedule = make_schedule(program.graph);
-  program.steps = std::vector<Program::Step>(program.graph.nodes.size());
-  for (std::size_t index = 0; index < program.steps.size(); ++index) {
-    Node& node = program.graph.nodes[index];
-    Program::Step& step = program.steps[index];
-    step.kernel = kernels.find(node.op.traits().id);
-    step.subgraph_outputs = subgraph_outputs_of(node);
-    step.subprograms = std::vector<Program>(node.subgraphs.size());
-    for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
-      step.subprograms[i].environment = program.environment;
-      step.subprograms[i].graph = std::move(node.subgraphs[i]);
-      INLAY_TRY(build_steps(step.subprograms[i], kernels));
-      program.weight_bytes += step.subprograms[i].weight_bytes;
-    }
-  }
-  return pack_steps(program);
-}
-
-[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
-                                                                         const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
-  std::string missing;
-  list_missing_layers(graph, kernels, missing);
-  if (!missing.empty()) {
-    return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
-  }
-  auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits};
-  program->graph = std::move(graph);
-  INLAY_TRY(build_steps(*program, kernels));
-  return std::shared_ptr<const Program>(std::move(program));
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/step.hpp
-// Step: one node, configured for one set of static shapes.
-
-#include <vector>
-
-namespace inlay::detail {
-
-struct Step {
-  std::vector<std::byte> params;
-  Buffer table;
-  KernelNeeds needs;
-  Operands operands;
-  /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
-  std::vector<void*> pointers;
-  /// False for a view, an early node, and a node with nothing to write.
-  bool runs = false;
-  /// The input whose memory output 0 shares.
-  ValueId shared = no_value;
-  std::size_t scratch_block = no_block;
-
-  [[nodiscard]] std::uint64_t scratch_bytes() const {
-    const std::uint64_t workers = operands.executor != nullptr ? operands.executor->workers() : 1;
-    return needs.shared_scratch + workers * needs.worker_scratch;
-  }
-
-  void set_scratch(std::byte* scratch) {
-    operands.shared_scratch = scratch;
-    operands.first_worker_scratch = scratch + needs.shared_scratch;
-    operands.worker_scratch_bytes = needs.worker_scratch;
-  }
-};
-
-/// Infers the node's output shapes into `slots`, and configures its kernel.
-[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
-                                           Step& step) {
-  const Node& node = program.graph.nodes[index];
-  const Program::Step& shared = program.steps[index];
-  const LayerTraits& traits = node.op.traits();
-  std::vector<Operand> operands(node.inputs.size());
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (const ValueId id = node.inputs[i]; id != no_value) {
-      const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
-      operands[i] = {&slots[id].info, known, slots[id].data};
-    }
-  }
-  std::vector<TensorInfo> outputs(node.outputs.size());
-  INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
-
-  step.runs = traits.data_dependent;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (!traits.data_dependent && !outputs[i].shape.is_static()) {
-      return malformed("its inputs do not decide the shape of output {}", i);
-    }
-    // One tensor over the limit is named here, before a kernel sizes anything by it.
-    if (!traits.data_dependent && outputs[i].bytes() > program.environment.limits.arena_bytes) {
-      return over_limit("its output {} exceeds the memory limit of {} bytes", outputs[i],
-                        program.environment.limits.arena_bytes);
-    }
-    slots[node.outputs[i]] = {outputs[i], nullptr, node.outputs[i]};
-    step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
-  }
-  step.needs = {};
-  step.shared = no_value;
-  step.scratch_block = no_block;
-  if (!step.runs) {
-    return {};
-  }
-
-  step.params.resize(shared.kernel->params_size);
-  Setup setup(operands, outputs, shared.packed.data(), {step.table, program.environment.allocator});
-  INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
-  step.needs = setup.needs();
-  const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
-  step.pointers.resize(inputs + outputs.size());
-  step.operands = {.inputs = step.pointers.data(),
-                   .outputs = step.pointers.data() + inputs,
-                   .packed_data = shared.packed.data(),
-                   .table_data = step.table.data(),
-                   .executor = program.environment.executor};
-  return {};
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/execution.hpp
-// Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
-
-#include <cstring>
-#include <vector>
-
-namespace inlay::detail {
-
-class Execution final : public DynamicOutputs {
- public:
-  /// What an If or a Loop keeps between runs.
-  struct Nested {
-    std::vector<Execution> children;
-    std::vector<Buffer> buffers;
-  };
-
-  [[gnu::cold]] explicit Execution(const Program& program)
-      : program_(&program),
-        slots_(program.graph.values.size()),
-        own_(slots_.size()),
-        steps_(program.steps.size()),
-        nested_(steps_.size()),
-        segments_(program.schedule.segments.size()) {
-    for (ValueId id = 0; id < slots_.size(); ++id) {
-      const Value& value = program.graph.values[id];
-      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
-    }
-    for (std::size_t index = 0; index < steps_.size(); ++index) {
-      for (const Program& subprogram : program.steps[index].subprograms) {
-        nested_[index].children.emplace_back(subprogram);
-      }
-    }
-  }
-
-  [[nodiscard]] const Program& program() const { return *program_; }
-  [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
-  [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
-  [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
-
-  /// Gives an input or a state its static shape and its memory, which is only read.
-  void set_source(ValueId id, const Shape& shape, const void* data) {
-    if (slots_[id].info.shape != shape) {
-      slots_[id].info.shape = shape;
-      configured_ = 0;
-    }
-    slots_[id].data = const_cast<void*>(data);
-  }
-
-  /// Has the next run compute a value at `data`, if the value is in an arena. Null means back in the arena.
-  /// Only for a program that is allocation-free and prepared.
-  void redirect(ValueId id, void* data) {
-    if (Slot& root = slots_[slots_[id].root]; root.block != no_block) {
-      root.data = data != nullptr ? data : root.home;
-    }
-  }
-
-  /// Configures as much as the sources' shapes decide.
-  Status prepare() {
-    const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
-    return possible ? configure(0) : Status();
-  }
-
-  [[gnu::noinline]] Status run() {
-    for (std::size_t s = 0; s < segments_.size(); ++s) {
-      const Segment& segment = program_->schedule.segments[s];
-      if (s >= configured_ || triggers_changed(s)) {
-        INLAY_TRY(configure(s));
-      }
-      for (std::size_t index = segment.first; index < segment.last; ++index) {
-        if (const Step& step = steps_[index]; step.shared != no_value) {
-          slots_[graph().nodes[index].outputs[0]].data = slots_[step.shared].data;
-        }
-        running_segment_ = s;
-        if (const Status status = steps_[index].runs ? run_step(index) : Status(); !status) {
-          return located(describe(graph(), graph().nodes[index]), status.error());
-        }
-      }
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::size_t memory_bytes() const {
-    std::size_t bytes = 0;
-    for (const SegmentMemory& segment : segments_) {
-      bytes += segment.arena.size();
-    }
-    for (const Buffer& buffer : own_) {
-      bytes += buffer.size();
-    }
-    for (const Nested& nested : nested_) {
-      for (const Execution& child : nested.children) {
-        bytes += child.memory_bytes();
-      }
-    }
-    return bytes;
-  }
-
-  /// Buffer::reserve within the limit.
-  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
-    const Environment& environment = program_->environment;
-    if (bytes > environment.limits.arena_bytes || bytes > std::numeric_limits<std::size_t>::max() / 2) {
-      return over_limit("{} bytes of memory exceed the limit of {}", bytes, environment.limits.arena_bytes);
-    }
-    return buffer.reserve(static_cast<std::size_t>(bytes), environment.allocator);
-  }
-
-  /// The rest is for the kernel that is running.
-  [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
-  Nested& running_nested() { return nested_[running_]; }
-
-  /// Carries a full error through a kernel's Fault.
-  Fault raise(Status status) {
-    raised_ = std::move(status);
-    return {raised_ ? nullptr : ""};
-  }
-
-  Fault allocate(std::size_t output, const Shape& shape, void*& data) override {
-    const ValueId id = running_node().outputs[output];
-    if (slots_[id].info.shape != shape) {
-      slots_[id].info.shape = shape;
-      configured_ = std::min(configured_, running_segment_ + 1);
-    }
-    const Fault fault = raise(allocate_own(id));
-    data = slots_[id].data;
-    return fault;
-  }
-
- private:
-  struct SegmentMemory {
-    Buffer arena;
-    /// The triggers' bytes when the segment was configured.
-    std::vector<std::byte> triggers;
-  };
-
-  [[nodiscard]] const Graph& graph() const { return program_->graph; }
-
-  Status allocate_own(ValueId id) {
-    INLAY_TRY(check_shape(slots_[id].info.shape));
-    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
-    slots_[id].data = own_[id].data();
-    return {};
-  }
-
-  [[nodiscard]] bool triggers_changed(std::size_t s) const {
-    const std::byte* before = segments_[s].triggers.data();
-    for (const ValueId id : program_->schedule.segments[s].triggers) {
-      const std::size_t bytes = slots_[id].info.bytes();
-      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
-        return true;
-      }
-      before += bytes;
-    }
-    return false;
-  }
-
-  Status run_step(std::size_t index) {
-    const Node& node = graph().nodes[index];
-    Step& step = steps_[index];
-    void** outputs = step.pointers.data() + (step.pointers.size() - node.outputs.size());
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      step.pointers[i] = node.inputs[i] == no_value ? nullptr : slots_[node.inputs[i]].data;
-    }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      outputs[i] = slots_[node.outputs[i]].data;
-    }
-    running_ = index;
-    step.operands.dynamic_outputs = this;
-    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
-    if (!fault) {
-      return {};
-    }
-    return raised_ ? wrong_argument(fault.pattern, fault.found, fault.expected) : std::exchange(raised_, {});
-  }
-
-  /// Evaluates a node that depends on constants and shapes alone.
-  [[gnu::cold]] Status run_early(std::size_t index) {
-    const Node& node = graph().nodes[index];
-    Step& step = steps_[index];
-    if (node.op.traits().view) {
-      slots_[node.outputs[0]].data = slots_[node.inputs[0]].data;
-      return {};
-    }
-    for (const ValueId id : node.outputs) {
-      INLAY_TRY(allocate_own(id));
-    }
-    Buffer scratch;
-    INLAY_TRY(reserve(scratch, step.scratch_bytes()));
-    step.set_scratch(scratch.data());
-    return std::exchange(step.runs, false) ? run_step(index) : Status();
-  }
-
-  [[gnu::cold]] Status configure(std::size_t s) {
-    configured_ = s;
-    const Segment& segment = program_->schedule.segments[s];
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      const Node& node = graph().nodes[index];
-      Step& step = steps_[index];
-      const bool early = program_->schedule.early[node.outputs[0]] != 0;
-      Status status = configure_step(*program_, index, slots_, step);
-      if (status && early) {
-        status = run_early(index);
-      }
-      if (!status) {
-        return located(describe(graph(), node), status.error());
-      }
-      if (!early && !node.op.traits().data_dependent) {
-        step.shared = lifetimes.add_outputs(node, index, step.needs.in_place);
-      }
-      if (step.runs && step.scratch_bytes() != 0) {
-        step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
-      }
-    }
-
-    SegmentMemory& memory = segments_[s];
-    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      Step& step = steps_[index];
-      if (step.scratch_block != no_block) {
-        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
-      }
-      for (const ValueId id : graph().nodes[index].outputs) {
-        if (Slot& slot = slots_[id]; slot.block != no_block) {
-          slot.data = slot.home = memory.arena.data() + lifetimes.offset(slot.block);
-        } else {
-          slot.data = slots_[slot.root].data;
-        }
-      }
-    }
-    memory.triggers.clear();
-    for (const ValueId id : segment.triggers) {
-      const std::size_t used = memory.triggers.size();
-      memory.triggers.resize(used + slots_[id].info.bytes());
-      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
-    }
-    configured_ = s + 1;
-    return {};
-  }
-
-  const Program* program_;
-  std::vector<Slot> slots_;
-  /// By value: memory outside the arenas, for early values and those of data_dependent layers.
-  std::vector<Buffer> own_;
-  std::vector<Step> steps_;
-  std::vector<Nested> nested_;
-  std::vector<SegmentMemory> segments_;
-  /// The segments before this one match the present shapes.
-  std::size_t configured_ = 0;
-  std::size_t running_ = 0;
-  std::size_t running_segment_ = 0;
-  Status raised_;
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/control_flow.hpp
-// The kernels of If and Loop. They live here because they run whole programs.
-
-namespace inlay {
-namespace detail {
-
-[[gnu::noinline]] inline Status pass_argument(Execution& callee, std::size_t i, const TensorInfo& info,
-                                              const void* data) {
-  const Graph& graph = callee.program().graph;
-  const TensorInfo& declared = graph.values[graph.inputs[i].value].info;
-  if (declared.type != info.type || !declared.shape.agrees_with(info.shape)) {
-    return malformed("input {} of its subgraph is {}, but is given {}", i, declared, info);
-  }
-  callee.set_source(graph.inputs[i].value, info.shape, data);
-  return {};
-}
-
-/// Passes the running node's inputs from `first` on as the callee's last ones, after `leading` others.
-inline Status pass_arguments(const Execution& caller, std::size_t first, Execution& callee, std::size_t leading) {
-  const std::vector<ValueId>& inputs = caller.running_node().inputs;
-  if (const std::size_t taken = callee.program().graph.inputs.size(); taken != leading + inputs.size() - first) {
-    return malformed("its subgraph takes {} inputs, but is given {}", taken, leading + inputs.size() - first);
-  }
-  for (std::size_t i = first; i < inputs.size(); ++i) {
-    INLAY_TRY(pass_argument(callee, leading + i - first, caller.slot(inputs[i]).info, caller.slot(inputs[i]).data));
-  }
-  return {};
-}
-
-[[gnu::noinline]] inline Fault yield_copy(Execution& caller, std::size_t output, const TensorInfo& info,
-                                          const void* data) {
-  void* target = nullptr;
-  const Fault fault = caller.allocate(output, info.shape, target);
-  if (!fault) {
-    copy_bytes(target, data, info.bytes());
-  }
-  return fault;
-}
-
-inline Fault run_if(Execution& caller, bool condition) {
-  const std::size_t outputs = caller.running_node().outputs.size();
-  Execution& branch = caller.running_nested().children[condition ? 0 : 1];
-  Status status = branch.program().graph.outputs.size() == outputs ? pass_arguments(caller, 1, branch, 0)
-                                                                   : malformed("its branches give different outputs");
-  Fault fault = caller.raise(status ? branch.run() : status);
-  for (std::size_t i = 0; !fault && i < outputs; ++i) {
-    fault = yield_copy(caller, i, branch.output(i).info, branch.output(i).data);
-  }
-  return fault;
-}
-
-class LoopRun {
- public:
-  LoopRun(Execution& caller, std::size_t carried)
-      : caller_(caller),
-        body_(caller.running_nested().children[0]),
-        buffers_(caller.running_nested().buffers),
-        carried_(carried),
-        results_(caller.running_node().outputs.size()) {
-    buffers_.resize(2 * results_.size());
-  }
-
-  Fault run(std::int64_t most_trips, bool condition) {
-    Fault fault = caller_.raise(iterate(most_trips, condition));
-    for (std::size_t i = 0; !fault && i < results_.size(); ++i) {
-      fault = yield_copy(caller_, i, results_[i].info, results_[i].data);
-    }
-    return fault;
-  }
-
- private:
-  Status iterate(std::int64_t most_trips, bool condition) {
-    INLAY_TRY(pass_arguments(caller_, 2, body_, 2));
-    start_results();
-    const Graph& graph = body_.program().graph;
-    const auto one_element = [&](std::size_t i) {
-      return Shape(Dims::filled(graph.values[graph.inputs[i].value].info.shape.rank(), 1));
-    };
-    const std::int64_t limit = caller_.program().environment.limits.loop_trips;
-    for (std::int64_t trip = 0; trip < most_trips && condition; ++trip) {
-      if (trip == limit) {
-        return over_limit("it is still running after the limit of {} trips", limit);
-      }
-      INLAY_TRY(pass_argument(body_, 0, {DType::Int64, one_element(0)}, &trip));
-      INLAY_TRY(pass_argument(body_, 1, {DType::Bool, one_element(1)}, &condition));
-      for (std::size_t i = 0; i < carried_; ++i) {
-        INLAY_TRY(pass_argument(body_, 2 + i, results_[i].info, results_[i].data));
-      }
-      INLAY_TRY(body_.run());
-      for (std::size_t i = 0; i < results_.size(); ++i) {
-        INLAY_TRY(i < carried_ ? carry(i, trip) : stack(i, trip));
-      }
-      if (body_.output(0).info.count() != 1) {
-        return malformed("its body's condition is {}, expected one element", body_.output(0).info);
-      }
-      condition = *static_cast<const std::uint8_t*>(body_.output(0).data) != 0;
-    }
-    return {};
-  }
-
-  /// The results of a loop that makes no trip.
-  void start_results() {
-    const Node& node = caller_.running_node();
-    for (std::size_t i = 0; i < results_.size(); ++i) {
-      if (i < carried_) {
-        results_[i] = caller_.slot(node.inputs[2 + i]);
-      } else {
-        TensorInfo& info = results_[i].info = caller_.program().graph.values[node.outputs[i]].info;
-        info.shape = info.shape.ranked() ? info.shape : Shape{0};
-        std::replace(info.shape.begin(), info.shape.end(), dynamic, std::int64_t{0});
-      }
-    }
-  }
-
-  /// Trips take turns between two buffers, since an output of the body may be one of its inputs.
-  Status carry(std::size_t i, std::int64_t trip) {
-    const Slot& value = body_.output(1 + i);
-    Buffer& buffer = buffers_[2 * i + static_cast<std::size_t>(trip % 2)];
-    INLAY_TRY(caller_.reserve(buffer, value.info.bytes()));
-    copy_bytes(buffer.data(), value.data, value.info.bytes());
-    results_[i] = {value.info, buffer.data()};
-    return {};
-  }
-
-  Status stack(std::size_t i, std::int64_t trip) {
-    const Slot& slice = body_.output(1 + i);
-    Shape shape{trip};
-    shape.append(slice.info.shape);
-    if (trip > 0 && shape != results_[i].info.shape) {
-      return wrong_argument("trip {} gives the slice {}, which does not stack onto {}", trip, slice.info,
-                            results_[i].info);
-    }
-    ++shape[0];
-    INLAY_TRY(check_shape(shape));
-    const std::size_t used = static_cast<std::size_t>(trip) * slice.info.bytes();
-    Buffer& buffer = buffers_[2 * i];
-    if (buffer.size() < used + slice.info.bytes()) {
-      Buffer larger;
-      INLAY_TRY(caller_.reserve(larger, std::uint64_t{2} * used + slice.info.bytes()));
-      copy_bytes(larger.data(), buffer.data(), used);
-      buffer = std::move(larger);
-    }
-    copy_bytes(buffer.data() + used, slice.data, slice.info.bytes());
-    results_[i] = {{slice.info.type, shape}, buffer.data()};
-    return {};
-  }
-
-  Execution& caller_;
-  Execution& body_;
-  std::vector<Buffer>& buffers_;
-  std::size_t carried_;
-  std::vector<Slot> results_;
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<If, Backend> {
-  struct Params {};
-
-  static Status configure(const If& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
-
-  static Fault run(const Params& /*params*/, const Operands& io) {
-    return detail::run_if(static_cast<detail::Execution&>(*io.dynamic_outputs), *io.input<std::uint8_t>(0) != 0);
-  }
-};
-
-template <class Backend>
-struct Kernel<Loop, Backend> {
-  using Params = Loop;
-
-  static Status configure(const Loop& layer, Setup& /*setup*/, Params& params) {
-    params = layer;
-    return {};
-  }
-
-  static Fault run(const Params& params, const Operands& io) {
-    return detail::LoopRun(static_cast<detail::Execution&>(*io.dynamic_outputs),
-                           static_cast<std::size_t>(params.carried))
-        .run(*io.input<std::int64_t>(0), *io.input<std::uint8_t>(1) != 0);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/runtime/kernel_table.hpp
-// Instantiates the kernels of one backend and layer list, and erases them into a KernelSet.
+// ---- inlay/layers/attention.hpp
+// Attention: the layer that a plan puts in place of MatMul, Softmax and MatMul. It is never in a file.
 
 #include <array>
 
 namespace inlay::detail {
 
-template <class L, class Backend>
-struct ErasedKernel {
-  static_assert(
-      requires { typename Kernel<L, Backend>::Params; },
-      "a layer in the list has no Kernel<Layer, Backend> for this backend");
-  using Typed = Kernel<L, Backend>;
-  using Params = typename Typed::Params;
-  static_assert(std::is_trivially_copyable_v<Params> && alignof(Params) <= alignof(std::max_align_t),
-                "a kernel's Params must be trivially copyable, and not over-aligned");
+/// Inputs: queries, keys and values of one rank, and a mask?. Each of the three is first transposed by its order, to
+/// [..., rows, depth], [..., depth, columns] and [..., columns, width]. The last order transposes the result, which is
+/// softmax(scale * queries * keys + mask_scale * mask) * values. The first and the last keep their last axis.
+struct Attention {
+  static constexpr LayerTraits traits{.id = first_user_layer_id - 2, .name = "Attention", .inputs = {3, 4}};
 
-  [[gnu::cold]] static Status pack(const void* layer, Packing& packing) {
-    return Typed::pack(*static_cast<const L*>(layer), packing);
+  std::array<Dims, 4> orders{};
+  float scale = 1;
+  float mask_scale = 1;
+
+  void fields(Fields& field) {
+    field(1, "scale", scale);
+    field(2, "mask_scale", mask_scale);
   }
 
-  [[gnu::cold]] static Status configure(const void* layer, Setup& setup, void* params) {
-    return Typed::configure(*static_cast<const L*>(layer), setup, *new (params) Params{});
+  /// The result's shape before its transposition.
+  [[nodiscard]] Result<Shape> product_shape(const Inputs& in) const {
+    const auto operand = [&](std::size_t i) { return permute(in.shape(i), orders[i]); };
+    INLAY_TRY_ASSIGN(const Shape scores, MatMul{}.product_shape(operand(0), operand(1)));
+    INLAY_TRY_ASSIGN(const Shape masked, broadcast(scores, in.has(3) ? in.shape(3) : scores));
+    return MatMul{}.product_shape(masked, operand(2));
   }
 
-  static Fault run(const void* params, const Operands& operands) {
-    if constexpr (std::is_void_v<decltype(Typed::run(std::declval<const Params&>(), operands))>) {
-      Typed::run(*static_cast<const Params*>(params), operands);
-      return {};
-    } else {
-      return Typed::run(*static_cast<const Params*>(params), operands);
-    }
-  }
-
-  static constexpr KernelEntry entry() {
-    if constexpr (requires(const L& layer, Packing& packing) { Typed::pack(layer, packing); }) {
-      return {sizeof(Params), &pack, &configure, &run};
-    } else {
-      return {sizeof(Params), nullptr, &configure, &run};
-    }
+  Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in));
+    return in.yield(permute(shape, orders[3]));
   }
 };
-
-template <class Backend, class Layers>
-struct KernelTable;
-
-template <class Backend, class... Layers>
-struct KernelTable<Backend, LayerList<Layers...>> {
-  static_assert(check_backend_is_built<Backend>());
-  static_assert(
-      [] {
-        const std::array<std::uint32_t, sizeof...(Layers)> ids{Layers::traits.id...};
-        return std::all_of(ids.begin(), ids.end(),
-                           [&](auto id) { return std::count(ids.begin(), ids.end(), id) == 1; });
-      }(),
-      "two layers in the list have the same id; ids of your own start at first_user_layer_id");
-
-  static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
-  static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels};
-};
-
-template <class Backend, class Layers>
-const KernelSet& kernel_set() {
-  return KernelTable<Backend, Layers>::set;
-}
 
 }  // namespace inlay::detail
+
+// ---- inlay/kernels/attention.hpp
+// The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
+
+#include <limits>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<detail::Attention, Backend> {
+  struct Params {
+    /// [..., rows, width]
+    Shape shape;
+    /// Of the four inputs and the output, along the axes of their transposed shapes. 0 where they broadcast.
+    std::array<Dims, 5> strides;
+    std::size_t rows;
+    std::size_t depth;
+    std::size_t columns;
+    std::size_t width;
+    std::size_t block_rows;
+    float scale;
+    float mask_scale;
+  };
+
+  static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
+    p.shape = *layer.product_shape(setup);
+    const std::size_t rank = p.shape.rank();
+    for (std::size_t i = 0; i < 3; ++i) {
+      p.strides[i] = detail::permute(detail::broadcast_strides(setup.shape(i), rank), layer.orders[i]);
+    }
+    p.strides[mask] = detail::broadcast_strides(setup.has(mask) ? setup.shape(mask) : Shape{}, rank);
+    p.strides[result] = detail::permute(detail::broadcast_strides(setup.output().shape, rank),
+                                        detail::inverse_permutation(layer.orders[3]));
+    p.rows = p.shape.count(rank - 2, rank - 1);
+    p.width = p.shape.count(rank - 1);
+    p.depth = setup.shape(queries).count(rank - 1);
+    p.columns = static_cast<std::size_t>(detail::permute(setup.shape(values), layer.orders[values])[rank - 2]);
+    p.block_rows =
+        V::tiles.gemm_rows * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / V::tiles.gemm_rows);
+    p.scale = layer.scale;
+    p.mask_scale = layer.mask_scale;
+    // In floats, so that a sum of products cannot wrap.
+    if ((static_cast<float>(p.columns) + V::lanes) *
+            static_cast<float>(p.depth + p.width + p.block_rows + 2 * V::lanes) >
+        1 << 28) {
+      return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
+    }
+    setup.request_scratch(0, (scores_offset(p) + p.block_rows * padded_columns(p)) * sizeof(float));
+    setup.name_kernel("fused");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t heads = p.shape.count(0, p.shape.rank() - 2);
+    // Each piece of a head packs its keys and values again, so there are no more than the threads need.
+    const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
+    const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
+    io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
+                [&](std::size_t task, std::size_t worker) {
+                  run_rows(p, io, task / pieces, task % pieces * p.rows / pieces, (task % pieces + 1) * p.rows / pieces,
+                           io.worker_scratch<float>(worker));
+                });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+  static constexpr std::size_t queries = 0;
+  static constexpr std::size_t keys = 1;
+  static constexpr std::size_t values = 2;
+  static constexpr std::size_t mask = 3;
+  static constexpr std::size_t result = 4;
+  static constexpr std::size_t max_block_rows = 64;
+
+  /// The scratch holds the packed keys, the packed values and the scores.
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(V::tiles, p.columns, p.depth); }
+  static std::size_t scores_offset(const Params& p) {
+    return values_offset(p) + detail::packed_gemm_size(V::tiles, p.width, p.columns);
+  }
+  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, V::lanes); }
+
+  /// One head's matrix of an operand.
+  struct Matrix {
+    std::size_t first;
+    std::size_t row_stride;
+    std::size_t column_stride;
+  };
+
+  [[gnu::noinline]] static Matrix matrix(const Params& p, std::size_t operand, std::size_t head) {
+    const auto stride = [&](std::size_t axis) { return static_cast<std::size_t>(p.strides[operand][axis]); };
+    std::size_t axis = p.shape.rank() - 2;
+    Matrix m{0, stride(axis), stride(axis + 1)};
+    for (; axis-- > 0; head /= static_cast<std::size_t>(p.shape[axis])) {
+      m.first += head % static_cast<std::size_t>(p.shape[axis]) * stride(axis);
+    }
+    return m;
+  }
+
+  [[gnu::noinline]] static void run_rows(const Params& p, const Operands& io, std::size_t head, std::size_t first,
+                                         std::size_t end, float* scratch) {
+    const Matrix q = matrix(p, queries, head);
+    const Matrix k = matrix(p, keys, head);
+    const Matrix v = matrix(p, values, head);
+    const Matrix m = matrix(p, mask, head);
+    const Matrix out = matrix(p, result, head);
+    float* packed_values = scratch + values_offset(p);
+    float* scores = scratch + scores_offset(p);
+    const std::size_t padded = padded_columns(p);
+    detail::pack_gemm(V::tiles, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
+                      scratch);
+    detail::pack_gemm(V::tiles, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
+                      packed_values);
+    for (std::size_t count = 0; first < end; first += count) {
+      count = std::min(p.block_rows, end - first);
+      if (padded != 0) {
+        detail::multiply_block<V>(
+            {count, padded, p.depth, count, padded}, 0,
+            {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
+      }
+      // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
+      std::array<float, max_block_rows> by_row;
+      for (std::size_t i = 0; i < count; ++i) {
+        const float* terms = io.input<float>(mask);
+        by_row[i] =
+            scale_and_mask(p, scores + i * padded,
+                           terms != nullptr ? terms + m.first + (first + i) * m.row_stride : nullptr, m.column_stride);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        by_row[i] = exponentiate(scores + i * padded, padded, by_row[i]);
+      }
+      float* output = io.output<float>() + out.first + first * out.row_stride;
+      detail::multiply_block<V>({count, p.width, p.columns, count, p.width}, 0,
+                                {scores, padded, packed_values, output, out.row_stride});
+      for (std::size_t i = 0; padded != 0 && i < count; ++i, output += out.row_stride) {
+        const Float factor = V::splat(1 / by_row[i]);
+        detail::map_rows<V>(output, p.width, [factor](Float x) { return x * factor; }, output);
+      }
+    }
+  }
+
+  /// Returns the largest. The row's padding becomes minus infinity, which adds nothing to the sum.
+  static float scale_and_mask(const Params& p, float* row, const float* terms, std::size_t step) {
+    const Float scale = V::splat(p.scale);
+    const Float mask_scale = V::splat(p.mask_scale);
+    const Float same = V::splat(terms != nullptr && p.columns != 0 ? *terms : 0);
+    const std::size_t whole = p.columns - p.columns % V::lanes;
+    Float largest = V::splat(-std::numeric_limits<float>::infinity());
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      const Float score = V::fma(V::load(row + i), scale, (step != 0 ? V::load(terms + i) : same) * mask_scale);
+      V::store(row + i, score);
+      largest = V::max(largest, score);
+    }
+    if (const std::size_t rest = p.columns - whole; rest != 0) {
+      const Float term = step != 0 ? V::load_part(terms + whole, rest) : same;
+      const Float score =
+          detail::VectorMath<V>::first_lanes(rest, V::fma(V::load(row + whole), scale, term * mask_scale),
+                                             V::splat(-std::numeric_limits<float>::infinity()));
+      V::store(row + whole, score);
+      largest = V::max(largest, score);
+    }
+    return V::largest(largest);
+  }
+
+  /// Returns the sum.
+  static float exponentiate(float* row, std::size_t count, float largest) {
+    Float sums = V::splat(0);
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      const Float power = detail::VectorMath<V>::decay(V::load(row + i) - V::splat(largest));
+      V::store(row + i, power);
+      sums = sums + power;
+    }
+    return V::sum(sums);
+  }
+};
+
+}  // namespace inlay
 
 // ---- inlay/passes/prune.hpp
 // Removes the nodes, states and values that no output needs.
@@ -18107,6 +20101,1668 @@ void for_each_boundary_id(Graph& graph, Visitor visit) {
 
 }  // namespace inlay::detail
 
+// ---- inlay/plan/schedule.hpp
+// Decides when each node runs: while shapes are being configured, or in which segment of a run.
+
+#include <algorithm>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Nodes [first, last), whose shapes can all be worked out before the first of them runs.
+struct Segment {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  /// Values from before the segment whose elements decide its shapes.
+  std::vector<ValueId> triggers{};
+};
+
+struct Schedule {
+  static constexpr std::size_t after_the_run = ~std::size_t{0};
+
+  std::vector<Segment> segments;
+  /// By value: it depends on constants and shapes alone, so it is computed once, during configuration.
+  std::vector<std::uint8_t> early;
+  /// By value: the last node that needs it.
+  std::vector<std::size_t> last_use;
+  /// By value: how many inputs of nodes it is.
+  std::vector<std::size_t> readers;
+  /// By value: the node that makes it, or after_the_run.
+  std::vector<std::size_t> producer;
+  /// Whether shapes follow from the inputs' shapes alone, so that a run never configures or allocates.
+  bool allocation_free = true;
+
+  /// Whether nothing but one input of node `index` needs the value.
+  [[nodiscard]] bool feeds_only(ValueId id, std::size_t index) const {
+    return readers[id] == 1 && last_use[id] == index;
+  }
+};
+
+constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
+  return input < 32 && ((traits.shape_inputs >> input) & 1U) != 0;
+}
+
+[[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
+  const std::size_t count = graph.values.size();
+  Schedule schedule{{Segment{}},
+                    std::vector<std::uint8_t>(count),
+                    std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count, Schedule::after_the_run)};
+  // By value: the first segment that can know its elements, and its shape.
+  std::vector<std::size_t> elements_from(count);
+  std::vector<std::size_t> shape_from(count);
+  for (ValueId id = 0; id < count; ++id) {
+    schedule.early[id] = graph.values[id].constant ? 1 : 0;
+  }
+
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    const LayerTraits& traits = node.op.traits();
+    bool early = !traits.data_dependent;
+    std::size_t segment = schedule.segments.size() - 1;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (const ValueId id = node.inputs[i]; id != no_value) {
+        early = early && (schedule.early[id] != 0 || traits.reads_shapes_only);
+        segment = std::max(segment, is_shape_input(traits, i) ? elements_from[id] : shape_from[id]);
+        schedule.last_use[id] = index;
+        ++schedule.readers[id];
+      }
+    }
+    if (segment == schedule.segments.size()) {
+      schedule.segments.push_back({index});
+    }
+    schedule.segments.back().last = index + 1;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (is_shape_input(traits, i) && node.inputs[i] != no_value && schedule.early[node.inputs[i]] == 0) {
+        schedule.segments.back().triggers.push_back(node.inputs[i]);
+        schedule.allocation_free = false;
+      }
+    }
+    for (const ValueId id : node.outputs) {
+      schedule.early[id] = early ? 1 : 0;
+      schedule.producer[id] = index;
+      schedule.last_use[id] = index;
+      elements_from[id] = segment + (early ? 0 : 1);
+      shape_from[id] = segment + (traits.data_dependent ? 1 : 0);
+    }
+    schedule.allocation_free = schedule.allocation_free && !traits.data_dependent;
+  }
+
+  for (const Port& port : graph.outputs) {
+    schedule.last_use[port.value] = Schedule::after_the_run;
+  }
+  for (const State& state : graph.states) {
+    schedule.last_use[state.next] = Schedule::after_the_run;
+  }
+  return schedule;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/attention_finder.hpp
+// Finds attention in an optimised graph. This is a choice of the plan, so it also applies to a loaded file.
+
+namespace inlay::detail {
+
+class AttentionFinder {
+ public:
+  [[gnu::cold]] static void apply(Graph& graph) {
+    if (std::none_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.op.is<Softmax>(); })) {
+      return;
+    }
+    const AttentionFinder finder(graph);
+    bool found = false;
+    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+      found = finder.replace(graph, index) || found;
+    }
+    if (found) {
+      prune(graph);
+    }
+  }
+
+ private:
+  explicit AttentionFinder(const Graph& graph) : graph_(graph), schedule_(make_schedule(graph)) {}
+
+  /// The node of that layer that makes the value, if just one node reads it.
+  [[nodiscard, gnu::cold, gnu::noinline]] const Node* made_by(ValueId id, const LayerTraits& layer) const {
+    const std::size_t index = schedule_.producer[id];
+    const bool alone =
+        index < graph_.nodes.size() && schedule_.readers[id] == 1 && schedule_.last_use[id] != Schedule::after_the_run;
+    return alone && graph_.nodes[index].op.traits().id == layer.id ? &graph_.nodes[index] : nullptr;
+  }
+
+  [[nodiscard, gnu::cold]] const Node* made_by(ValueId id, BinaryOp op) const {
+    const Node* node = made_by(id, Binary::traits);
+    const Binary* binary = node != nullptr ? node->op.get_if<Binary>() : nullptr;
+    return binary != nullptr && binary->op == op && binary->activation.op == UnaryOp::Identity ? node : nullptr;
+  }
+
+  [[nodiscard]] bool has_rank(ValueId id, std::size_t least, std::size_t most) const {
+    const Shape& shape = graph_.values[id].info.shape;
+    return shape.ranked() && shape.rank() >= least && shape.rank() <= most;
+  }
+
+  /// Looks through a multiplication or a division by a constant, and adds it to `scale`.
+  [[gnu::cold, gnu::noinline]] ValueId unscaled(ValueId id, std::size_t rank, float& scale) const {
+    for (const BinaryOp op : {BinaryOp::Mul, BinaryOp::Div}) {
+      const Node* node = made_by(id, op);
+      if (node != nullptr && has_rank(node->inputs[0], rank, rank)) {
+        const Tensor& constant = graph_.values[node->inputs[1]].constant;
+        const auto factor = constant && constant.size() == 1 ? static_cast<float>(constant.real(0)) : 0;
+        if (factor > 1e-6F && factor < 1e6F) {
+          scale = op == BinaryOp::Mul ? scale * factor : scale / factor;
+          return node->inputs[0];
+        }
+      }
+    }
+    return id;
+  }
+
+  /// Looks through a Transpose, and sets `order`, which starts as the identity.
+  [[gnu::cold, gnu::noinline]] ValueId untransposed(ValueId id, bool keep_last, Dims& order) const {
+    const Node* node = made_by(id, Transpose::traits);
+    if (node == nullptr || !has_rank(node->inputs[0], order.size(), order.size())) {
+      return id;
+    }
+    const Dims axes = *node->op.get_if<Transpose>()->resolved(order.size());
+    if (keep_last && axes.back() != order.back()) {
+      return id;
+    }
+    order = axes;
+    return node->inputs[0];
+  }
+
+  /// Tries node `index` as the last MatMul, or as a Transpose of it.
+  [[gnu::cold]] bool replace(Graph& graph, std::size_t index) const {
+    Node& last = graph.nodes[index];
+    const TensorInfo& info = graph.values[last.outputs[0]].info;
+    if (info.type != DType::Float32 || !has_rank(last.outputs[0], 2, max_rank)) {
+      return false;
+    }
+    const std::size_t rank = info.shape.rank();
+    Attention layer;
+    layer.orders.fill(axis_range(0, rank));
+    if (const Node* fused = last.op.is<Transpose>() ? made_by(last.inputs[0], Attention::traits) : nullptr) {
+      layer = *fused->op.get_if<Attention>();
+      const Dims axes = *last.op.get_if<Transpose>()->resolved(rank);
+      layer.orders[3] = permute(layer.orders[3], axes);
+      if (axes.back() + 1 == static_cast<std::int64_t>(rank)) {
+        last = {fused->name, layer, fused->inputs, last.outputs, {}};
+      }
+      return true;
+    }
+
+    const Node* weights = last.op.is<MatMul>() ? made_by(last.inputs[0], Softmax::traits) : nullptr;
+    if (weights == nullptr || !has_rank(weights->inputs[0], rank, rank)) {
+      return false;
+    }
+    const Softmax& softmax = *weights->op.get_if<Softmax>();
+    layer.scale = layer.mask_scale = softmax.scale;
+    ValueId mask = no_value;
+    const Node* scores = made_by(unscaled(weights->inputs[0], rank, layer.scale), MatMul::traits);
+    if (const Node* sum = made_by(weights->inputs[0], BinaryOp::Add)) {
+      for (std::size_t side = 0; side < 2 && scores == nullptr; ++side) {
+        layer.scale = softmax.scale;
+        scores = made_by(unscaled(sum->inputs[side], rank, layer.scale), MatMul::traits);
+        mask = sum->inputs[1 - side];
+      }
+    }
+    if (scores == nullptr || softmax.log || wrap_axis(softmax.axis, rank) + 1 != rank ||
+        (mask != no_value && !has_rank(mask, 0, rank))) {
+      return false;
+    }
+    std::vector<ValueId> inputs{scores->inputs[0], scores->inputs[1], last.inputs[1], mask};
+    for (std::size_t i = 0; i < 3; ++i) {
+      const MatMul& product = *(i < 2 ? scores : &last)->op.get_if<MatMul>();
+      if (product.transpose_a || !has_rank(inputs[i], rank, rank)) {
+        return false;
+      }
+      Dims& order = layer.orders[i];
+      inputs[i] = untransposed(i < 2 ? unscaled(inputs[i], rank, layer.scale) : inputs[i], i == 0, order);
+      inputs[i] = i < 2 ? unscaled(inputs[i], rank, layer.scale) : inputs[i];
+      if (i != 0 && product.transpose_b) {
+        std::swap(order[rank - 2], order[rank - 1]);
+      }
+    }
+    last.op = layer;
+    last.inputs = std::move(inputs);
+    return true;
+  }
+
+  const Graph& graph_;
+  Schedule schedule_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/arena.hpp
+// Places blocks of memory in one arena so that no two that are alive together overlap.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Alive from step `first` to step `last`, both included.
+struct ArenaBlock {
+  std::uint64_t bytes = 0;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::uint64_t offset = 0;
+
+  [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
+};
+
+/// Largest first, each at the lowest offset where it fits, from `base` up. Quadratic. Returns the top.
+[[gnu::cold]] inline std::uint64_t place_by_size(std::vector<ArenaBlock*>& blocks, std::uint64_t base) {
+  if (blocks.empty()) {
+    return base;
+  }
+  // qsort, because an instance of std::sort costs every user's build a few tenths of a second.
+  std::qsort(static_cast<void*>(blocks.data()), blocks.size(), sizeof(void*), [](const void* left, const void* right) {
+    const ArenaBlock* a = *static_cast<ArenaBlock* const*>(left);
+    const ArenaBlock* b = *static_cast<ArenaBlock* const*>(right);
+    return (a->bytes != b->bytes ? a->bytes > b->bytes : a < b) ? -1 : 1;
+  });
+  std::uint64_t top = base;
+  // The blocks placed so far are the ones before `next`, kept in order of offset.
+  for (std::size_t next = 0; next < blocks.size(); ++next) {
+    ArenaBlock* block = blocks[next];
+    block->offset = base;
+    for (std::size_t i = 0; i < next && blocks[i]->offset < block->end(); ++i) {
+      if (blocks[i]->first <= block->last && block->first <= blocks[i]->last) {
+        block->offset = std::max(block->offset, blocks[i]->end());
+      }
+    }
+    std::size_t place = next;
+    for (; place > 0 && blocks[place - 1]->offset > block->offset; --place) {
+      blocks[place] = blocks[place - 1];
+    }
+    blocks[place] = block;
+    top = std::max(top, block->end());
+  }
+  return top;
+}
+
+/// Sets the offsets of blocks that are in order of `first`, and returns the arena's size.
+///
+/// To stay linear on huge graphs, it works in batches. Blocks that die within their batch share the bottom of the arena
+/// with other batches; the few that outlive it are stacked above. A graph of one batch has none of those.
+[[gnu::cold]] inline std::uint64_t place_blocks(std::span<ArenaBlock> blocks) {
+  constexpr std::size_t batch_size = 2048;
+  const auto outlives_batch = [&](std::size_t i) {
+    const std::size_t next_batch = (i / batch_size + 1) * batch_size;
+    return next_batch < blocks.size() && blocks[i].last >= blocks[next_batch].first;
+  };
+  std::uint64_t top = 0;
+  std::vector<ArenaBlock*> batch;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (!outlives_batch(i)) {
+      batch.push_back(&blocks[i]);
+    }
+    if ((i + 1) % batch_size == 0 || i + 1 == blocks.size()) {
+      top = std::max(top, place_by_size(batch, 0));
+      batch.clear();
+    }
+  }
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (outlives_batch(i)) {
+      blocks[i].offset = top;
+      top = blocks[i].end();
+    }
+  }
+  return top;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/lifetimes.hpp
+// Turns one segment's steps into arena blocks: views, parts and in-place outputs share another value's block.
+
+#include <span>
+#include <vector>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t no_block = ~std::size_t{0};
+
+/// A value in one execution.
+struct Slot {
+  TensorInfo info{};
+  void* data = nullptr;
+  /// The value whose memory this one lives in; itself if it shares nobody's.
+  ValueId root = no_value;
+  /// Where in the root's memory it begins.
+  std::size_t offset = 0;
+  /// Whether it is some columns of the root, and so not contiguous.
+  bool spaced = false;
+  /// For a root in an arena: its block, the first node that writes to it, and its address there.
+  std::size_t block = no_block;
+  std::size_t producer = 0;
+  void* home = nullptr;
+};
+
+class Lifetimes {
+ public:
+  Lifetimes(const Schedule& schedule, const Segment& segment, std::span<Slot> slots)
+      : schedule_(schedule), segment_(segment), slots_(slots) {}
+
+  /// Gives the outputs of node `index` their memory, unless they were placed in a later value. `in_place` has a bit for
+  /// each input that output 0 may overwrite. If it `splits`, the outputs are consecutive pieces of input 0.
+  [[gnu::cold]] void add_outputs(const Node& node, std::size_t index, std::uint32_t in_place, bool splits) {
+    const bool placed = slots_[node.outputs[0]].root != node.outputs[0];
+    splits = splits && block_of(node.inputs[0]) != nullptr;
+    ValueId shared = node.op.traits().view || splits ? node.inputs[0]
+                     : placed                        ? no_value
+                                                     : dying_input(node, index, in_place);
+    std::size_t offset = 0;
+    for (const ValueId id : node.outputs) {
+      Slot& slot = slots_[id];
+      if (shared != no_value) {
+        slot.root = slots_[shared].root;
+        slot.offset = slots_[shared].offset + std::exchange(offset, offset + slot.info.bytes());
+        keep(shared, schedule_.last_use[id]);
+        shared = splits ? shared : no_value;
+      } else if (Slot& root = slots_[slot.root]; root.block == no_block) {
+        root.block = add_block(root.info.bytes(), index, schedule_.last_use[slot.root]);
+        root.producer = index;
+      }
+    }
+  }
+
+  /// Keeps a value's memory until node `last` at least.
+  [[gnu::noinline]] void keep(ValueId id, std::size_t last) {
+    if (ArenaBlock* block = block_of(id)) {
+      block->last = std::max(block->last, last);
+    }
+  }
+
+  [[gnu::noinline]] std::size_t add_block(std::uint64_t bytes, std::size_t first, std::size_t last) {
+    blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
+    return blocks_.size() - 1;
+  }
+
+  /// Returns the arena's size.
+  std::uint64_t place() { return place_blocks(blocks_); }
+  [[nodiscard]] std::size_t offset(std::size_t block) const { return static_cast<std::size_t>(blocks_[block].offset); }
+
+ private:
+  /// Null for memory that is not this segment's to reuse.
+  ArenaBlock* block_of(ValueId id) {
+    const Slot& root = slots_[slots_[id].root];
+    return root.block != no_block && root.producer >= segment_.first ? &blocks_[root.block] : nullptr;
+  }
+
+  ValueId dying_input(const Node& node, std::size_t index, std::uint32_t in_place) {
+    const auto allowed = [&](std::size_t i) { return i < 32 && ((in_place >> i) & 1U) != 0; };
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const ValueId id = node.inputs[i];
+      if (!allowed(i) || id == no_value || block_of(id) == nullptr || block_of(id)->last != index ||
+          slots_[id].info.bytes() != slots_[node.outputs[0]].info.bytes()) {
+        continue;
+      }
+      // The same memory may also be an input that the kernel needs intact, as in conv(x) + x.
+      bool safe = true;
+      for (std::size_t other = 0; other < node.inputs.size(); ++other) {
+        const ValueId other_id = node.inputs[other];
+        safe = safe && (other_id == no_value || slots_[other_id].root != slots_[id].root ||
+                        (allowed(other) && slots_[other_id].offset == slots_[id].offset &&
+                         slots_[other_id].info.bytes() == slots_[id].info.bytes()));
+      }
+      if (safe) {
+        return id;
+      }
+    }
+    return no_value;
+  }
+
+  const Schedule& schedule_;
+  const Segment& segment_;
+  std::span<Slot> slots_;
+  std::vector<ArenaBlock> blocks_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/kernel_set.hpp
+// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
+
+#include <span>
+
+namespace inlay {
+struct Graph;
+}  // namespace inlay
+
+namespace inlay::detail {
+
+struct KernelEntry {
+  std::size_t params_size;
+  /// Null if the kernel packs nothing.
+  Status (*pack)(const void* layer, Packing&);
+  Status (*configure)(const void* layer, Setup&, void* params);
+  Fault (*run)(const void* params, const Operands&);
+  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
+  const Allocator* table_allocator = nullptr;
+};
+
+/// The layer that stands for a run of nodes on a device. It is never saved.
+inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
+
+/// A rewrite that the plan applies, and the layer that it brings in.
+struct Fusion {
+  void (*apply)(Graph&);
+  std::uint32_t layer_id;
+  KernelEntry kernel;
+};
+
+struct KernelSet {
+  const char* backend;
+  const char* (*missing_feature)();
+  /// Entry i of each is for the same layer.
+  std::span<const LayerType* const> layers;
+  std::span<const KernelEntry> kernels;
+  /// The kernel of device_layer_id, in a set that a device backend has extended.
+  const KernelEntry* device_kernel = nullptr;
+  const Fusion* fusion = nullptr;
+
+  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (layers[i]->traits.id == layer_id) {
+        return &kernels[i];
+      }
+    }
+    if (fusion != nullptr && layer_id == fusion->layer_id) {
+      return &fusion->kernel;
+    }
+    return layer_id == device_layer_id ? device_kernel : nullptr;
+  }
+
+  [[nodiscard]] Status check_processor() const {
+    const char* missing = missing_feature();
+    if (missing != nullptr) {
+      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
+                  missing);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/options.hpp
+// What a caller may choose when making a Network.
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+struct NetworkOptions {
+  /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
+  std::map<std::string, Shape> input_shapes{};
+  /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
+  std::vector<std::string> outputs{};
+  /// Whether Network::create folds and fuses the graph. Network::load takes a file's graph as it was saved.
+  bool optimize = true;
+  /// Whether the plan may run several nodes as one step. Without it each writes a whole tensor, for an Observer to see.
+  bool merge_steps = true;
+  /// Whether 3 x 3 convolutions may use Winograd's method. It is faster, takes more memory, and in float rounds more.
+  bool winograd = true;
+  /// For weights read from a file, packed weights, arenas and inputs.
+  Allocator allocator{};
+  /// Null means the calling thread alone. It must outlive the network and its contexts.
+  Executor* executor = nullptr;
+  Limits limits{};
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/program.hpp
+// Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
+
+#include <memory>
+#include <vector>
+
+namespace inlay::detail {
+
+struct Environment {
+  Allocator allocator;
+  Executor* executor;
+  Limits limits;
+  bool merge_steps = false;
+  bool winograd = false;
+};
+
+struct Program {
+  struct Step {
+    const KernelEntry* kernel = nullptr;
+    Buffer packed;
+    std::uint32_t variant = 0;
+    /// The node's subgraphs, which are moved here.
+    std::vector<Program> subprograms;
+    std::vector<TensorInfo> subgraph_outputs;
+  };
+
+  Environment environment;
+  /// Constants that only pack() read have lost their data.
+  Graph graph;
+  Schedule schedule;
+  /// One for each node.
+  std::vector<Step> steps;
+  std::size_t weight_bytes = 0;
+};
+
+[[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
+  for (const Node& node : graph.nodes) {
+    if (kernels.find(node.op.traits().id) == nullptr) {
+      if (const std::string name = format("'{}'", node.op.traits().name); names.find(name) == std::string::npos) {
+        append_item(names, name);
+      }
+    }
+    for (const Graph& subgraph : node.subgraphs) {
+      list_missing_layers(subgraph, kernels, names);
+    }
+  }
+}
+
+/// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
+[[gnu::cold]] inline Status pack_steps(Program& program) {
+  Graph& graph = program.graph;
+  std::vector<std::uint8_t> still_read(graph.values.size());
+  for (const State& state : graph.states) {
+    still_read[state.initial] = 1;
+  }
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const Node& node = graph.nodes[index];
+    Program::Step& step = program.steps[index];
+    const std::vector<Operand> operands = operands_of(graph, node);
+    Packing packing(operands, {step.packed, program.environment.allocator, program.environment.limits.weight_bytes},
+                    program.environment.winograd);
+    if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
+        !status) {
+      return located(describe(graph, node), status.error());
+    }
+    step.variant = packing.variant();
+    program.weight_bytes += step.packed.size();
+    INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
+        still_read[node.inputs[i]] = 1;
+      }
+    }
+    for (const ValueId id : node.inputs) {
+      if (id != no_value && still_read[id] == 0 && program.schedule.last_use[id] == index) {
+        graph.values[id].constant = {};
+      }
+    }
+  }
+  for (const Value& value : graph.values) {
+    program.weight_bytes += value.constant ? value.info.bytes() : 0;
+  }
+  return {};
+}
+
+/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
+[[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
+  if (program.environment.merge_steps && kernels.fusion != nullptr) {
+    kernels.fusion->apply(program.graph);
+  }
+  program.schedule = make_schedule(program.graph);
+  program.steps = std::vector<Program::Step>(program.graph.nodes.size());
+  for (std::size_t index = 0; index < program.steps.size(); ++index) {
+    Node& node = program.graph.nodes[index];
+    Program::Step& step = program.steps[index];
+    step.kernel = kernels.find(node.op.traits().id);
+    step.subgraph_outputs = subgraph_outputs_of(node);
+    step.subprograms = std::vector<Program>(node.subgraphs.size());
+    for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
+      step.subprograms[i].environment = program.environment;
+      step.subprograms[i].graph = std::move(node.subgraphs[i]);
+      INLAY_TRY(build_steps(step.subprograms[i], kernels));
+      program.weight_bytes += step.subprograms[i].weight_bytes;
+    }
+  }
+  return pack_steps(program);
+}
+
+[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                         const NetworkOptions& options) {
+  INLAY_TRY(kernels.check_processor());
+  std::string missing;
+  list_missing_layers(graph, kernels, missing);
+  if (!missing.empty()) {
+    return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
+  }
+  auto program = std::make_shared<Program>();
+  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps, options.winograd};
+  program->graph = std::move(graph);
+  INLAY_TRY(build_steps(*program, kernels));
+  return std::shared_ptr<const Program>(std::move(program));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/step.hpp
+// Step: one node, configured for one set of static shapes.
+
+#include <vector>
+
+namespace inlay::detail {
+
+struct Step {
+  std::vector<std::byte> params;
+  Buffer table;
+  KernelNeeds needs;
+  Operands operands;
+  /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
+  std::vector<void*> pointers;
+  /// False for a view, an early node, a node with nothing to write, and one that a later step runs in its chain.
+  bool runs = false;
+  /// Whether an output lives in another value's memory.
+  bool shares = false;
+  /// How many of the steps just before this one it runs with itself, a band of lines at a time.
+  std::size_t chained = 0;
+  std::size_t scratch_block = no_block;
+
+  [[nodiscard]] std::uint64_t scratch_bytes() const {
+    return needs.shared_scratch + std::uint64_t{operands.workers()} * needs.worker_scratch;
+  }
+
+  void set_scratch(std::byte* scratch) {
+    operands.shared_scratch = scratch;
+    operands.first_worker_scratch = scratch + needs.shared_scratch;
+    operands.worker_scratch_bytes = needs.worker_scratch;
+  }
+
+  [[gnu::noinline]] void look_up_operands(const Node& node, std::span<const Slot> slots) {
+    void** outputs = pointers.data() + (pointers.size() - node.outputs.size());
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      pointers[i] = node.inputs[i] == no_value ? nullptr : slots[node.inputs[i]].data;
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      outputs[i] = slots[node.outputs[i]].data;
+    }
+  }
+};
+
+/// Infers the node's output shapes into `slots`, and configures its kernel.
+[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
+                                           Step& step) {
+  const Node& node = program.graph.nodes[index];
+  const Program::Step& shared = program.steps[index];
+  const LayerTraits& traits = node.op.traits();
+  std::vector<Operand> operands(node.inputs.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (const ValueId id = node.inputs[i]; id != no_value) {
+      const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
+      operands[i] = {&slots[id].info, known, slots[id].data};
+    }
+  }
+  std::vector<TensorInfo> outputs(node.outputs.size());
+  INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
+
+  step.runs = traits.data_dependent;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!traits.data_dependent && !outputs[i].shape.is_static()) {
+      return malformed("its inputs do not decide the shape of output {}", i);
+    }
+    // One tensor over the limit is named here, before a kernel sizes anything by it.
+    INLAY_TRY(check_bytes(outputs[i], program.environment.limits.tensor_bytes));
+    slots[node.outputs[i]] = {outputs[i], nullptr, node.outputs[i]};
+    step.runs = step.runs || (!traits.view && outputs[i].count() != 0);
+  }
+  step.needs = {};
+  step.shares = false;
+  step.chained = 0;
+  step.scratch_block = no_block;
+  if (!step.runs) {
+    return {};
+  }
+
+  step.params.resize(shared.kernel->params_size);
+  const Allocator* own = shared.kernel->table_allocator;
+  Setup setup(
+      operands, outputs, shared.packed.data(),
+      {step.table, own != nullptr ? *own : program.environment.allocator, program.environment.limits.arena_bytes},
+      shared.variant);
+  INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
+  step.needs = setup.needs();
+  const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
+  step.pointers.resize(inputs + outputs.size());
+  step.operands = {.inputs = step.pointers.data(),
+                   .outputs = step.pointers.data() + inputs,
+                   .packed_data = shared.packed.data(),
+                   .table_data = step.table.data(),
+                   .executor = program.environment.executor};
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/chain.hpp
+// Chain: consecutive convolutions and pools that run together, a few lines at a time. The tensors between them are
+// never whole. Each is a ring of lines that stays in cache, so expand, depthwise and project touch memory once.
+
+#include <array>
+#include <cstring>
+
+namespace inlay::detail {
+
+class Chain {
+ public:
+  /// The steps [last - steps[last].chained, last].
+  [[gnu::noinline]] Chain(const Program& program, std::span<const Step> steps, std::span<const Slot> slots,
+                          std::size_t last)
+      : count_(steps[last].chained + 1) {
+    for (std::size_t i = 0; i < count_; ++i) {
+      const std::size_t index = last + 1 - count_ + i;
+      const Geometry& g = *steps[index].needs.bands;
+      const Node& node = program.graph.nodes[index];
+      // Enough pixels at a time to repay reading the weights.
+      const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.line_pixels()));
+      const Stage& stage = stages_[i] = {
+          .step = &steps[index],
+          .kernel = program.steps[index].kernel,
+          .height = &g.height,
+          .lines = lines,
+          .ring_rows = std::min((lines - 1) * g.height.stride + g.height.span(), g.height.input),
+          .ring_offset = ring_bytes_,
+          .input_line = slots[node.inputs[0]].info.bytes() / g.batch / static_cast<std::size_t>(g.height.input),
+          .output_line = slots[node.outputs[0]].info.bytes() / g.lines()};
+      ring_bytes_ +=
+          i != 0 ? round_up(static_cast<std::size_t>(stage.ring_rows) * stage.input_line, buffer_alignment) : 0;
+      params_bytes_ = std::max(params_bytes_, round_up(stage.step->params.size(), buffer_alignment));
+      weight_bytes_ += program.steps[index].packed.size();
+      overlap_ =
+          (overlap_ + (i != 0 ? static_cast<float>(std::max<std::int64_t>(g.height.span() - g.height.stride, 0)) : 0)) /
+          static_cast<float>(g.height.stride);
+    }
+  }
+
+  /// Joins the steps of a segment into chains, where that should pay. The last of each takes the others' place.
+  [[gnu::cold]] static void plan(const Program& program, const Segment& segment, std::span<Step> steps,
+                                 std::span<const Slot> slots) {
+    // Sized for an L2 cache of 512 KB, which the tensors at both ends also pass through.
+    constexpr std::size_t worth_a_ring = 256 << 10;
+    constexpr std::size_t cached_bytes = 320 << 10;
+    const auto has_bands = [&](const Step& step) {
+      const Geometry* g = step.runs ? step.needs.bands : nullptr;
+      return g != nullptr && g->depth.input == 1 && g->depth.output == 1 && g->depth.kernel == 1 &&
+             g->depth.pad_begin == 0 && g->height.input > 1;
+    };
+    for (std::size_t index = segment.first + 1; index < segment.last; ++index) {
+      Step& before = steps[index - 1];
+      Step& step = steps[index];
+      const ValueId between = program.graph.nodes[index - 1].outputs[0];
+      if (!has_bands(before) || !has_bands(step) || program.graph.nodes[index].inputs[0] != between ||
+          !program.schedule.feeds_only(between, index) || slots[between].info.bytes() < worth_a_ring ||
+          before.chained + 2 > max_stages) {
+        continue;
+      }
+      step.chained = before.chained + 1;
+      const Chain chain(program, steps, slots, index);
+      if (chain.ring_bytes_ + chain.weight_bytes_ > cached_bytes || chain.most_pieces() < step.operands.workers()) {
+        step.chained = 0;
+        continue;
+      }
+      before.runs = false;
+    }
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      if (KernelNeeds& needs = steps[index].needs; steps[index].runs && steps[index].chained != 0) {
+        const Chain chain(program, steps, slots, index);
+        for (std::size_t i = index - steps[index].chained; i < index; ++i) {
+          needs.worker_scratch = std::max(needs.worker_scratch, steps[i].needs.worker_scratch);
+        }
+        needs.worker_scratch += chain.ring_bytes_ + chain.params_bytes_;
+        // The residual may be the chain's input, whose lines are still needed after the same lines are written.
+        needs.in_place = 0;
+        needs.name = "chain";
+      }
+    }
+  }
+
+  /// Every step's operands have been looked up.
+  void run() const {
+    const Stage& last = stages_[count_ - 1];
+    const Operands& io = last.step->operands;
+    const std::size_t images = last.step->needs.bands->batch;
+    const auto lines = static_cast<std::size_t>(last.height->output);
+    // Several pieces a thread even out their speeds, but each piece repeats the lines that it shares with the one
+    // above.
+    const std::size_t workers = io.workers();
+    const std::size_t wanted = workers == 1 ? 1 : workers * std::clamp<std::size_t>(most_pieces() / workers / 4, 1, 4);
+    const std::size_t pieces = std::min(divide_up(wanted, images), lines);
+    io.parallel(images * pieces, ~std::uint64_t{0}, [&](std::size_t task, std::size_t worker) {
+      Pass pass{task / pieces, io.worker_scratch<std::byte>(worker), {}};
+      const std::size_t first = task % pieces * lines / pieces;
+      produce(pass, count_ - 1, static_cast<std::int64_t>(first),
+              static_cast<std::int64_t>((task % pieces + 1) * lines / pieces),
+              io.output<std::byte>() + (pass.image * lines + first) * last.output_line);
+    });
+  }
+
+ private:
+  static constexpr std::size_t max_stages = 8;
+
+  struct Stage {
+    const Step* step;
+    const KernelEntry* kernel;
+    const WindowAxis* height;
+    /// The most output lines of one call.
+    std::int64_t lines;
+    /// The ring of its input, in a worker's scratch.
+    std::int64_t ring_rows;
+    std::size_t ring_offset;
+    /// In bytes.
+    std::size_t input_line;
+    std::size_t output_line;
+  };
+
+  /// One worker's way down one image. The scratch holds the rings, a copy of some Params, and the kernel's own.
+  struct Pass {
+    std::size_t image;
+    std::byte* scratch;
+    /// By stage: the input lines before this one are in its ring, or no longer needed.
+    std::array<std::int64_t, max_stages> filled;
+  };
+
+  /// How many pieces the lines can be cut into before about a sixth of the work is done twice.
+  [[nodiscard]] std::size_t most_pieces() const {
+    const Geometry& g = *stages_[count_ - 1].step->needs.bands;
+    return g.batch * (1 + static_cast<std::size_t>(static_cast<float>(g.height.output) / std::max(3 * overlap_, 2.0F)));
+  }
+
+  /// Computes output lines [first, end) of stage `i`, pulling what it needs from the stage before.
+  [[gnu::noinline]] void produce(Pass& pass, std::size_t i, std::int64_t first, std::int64_t end,
+                                 std::byte* output) const {
+    const Stage& stage = stages_[i];
+    const WindowAxis& h = *stage.height;
+    const auto bytes = [](std::int64_t lines, std::size_t line) { return static_cast<std::size_t>(lines) * line; };
+    const auto image = static_cast<std::int64_t>(pass.image);
+    std::byte* ring = pass.scratch + stage.ring_offset;
+    std::byte* params = pass.scratch + ring_bytes_;
+    for (std::int64_t lines = 0; first < end; first += lines, output += bytes(lines, stage.output_line)) {
+      lines = std::min(stage.lines, end - first);
+      const std::int64_t top = first * h.stride - h.pad_begin;
+      const std::int64_t bottom = std::min(top + (lines - 1) * h.stride + h.span(), h.input);
+      // Such a stage reads its lines as one matrix, so they start at the top of the ring each time.
+      const bool contiguous = h.is_pointwise();
+      for (std::int64_t from = std::max(top, pass.filled[i]); i != 0 && from < bottom; from = pass.filled[i]) {
+        const std::int64_t place = contiguous ? 0 : from % stage.ring_rows;
+        pass.filled[i] = std::min(bottom, from + stage.ring_rows - place);
+        produce(pass, i - 1, from, pass.filled[i], ring + bytes(place, stage.input_line));
+      }
+
+      const Step& step = *stage.step;
+      std::memcpy(params, step.params.data(), step.params.size());
+      Geometry& g =
+          *reinterpret_cast<Geometry*>(params + (reinterpret_cast<std::byte*>(step.needs.bands) - step.params.data()));
+      g.batch = 1;
+      g.height.output = lines;
+      g.height.pad_begin = contiguous ? 0 : -top;
+      g.ring_rows = i != 0 && !contiguous ? static_cast<std::size_t>(stage.ring_rows) : 0;
+      const auto* residual = step.pointers.size() > 4 ? step.operands.input<std::byte>(3) : nullptr;
+      const std::array<const void*, 4> inputs{
+          i != 0
+              ? ring
+              : step.operands.input<std::byte>(0) + bytes(image * h.input + (contiguous ? first : 0), stage.input_line),
+          nullptr, nullptr,
+          residual != nullptr ? residual + bytes(image * h.output + first, stage.output_line) : nullptr};
+      void* const outputs = output;
+      static_cast<void>(stage.kernel->run(params, {.inputs = inputs.data(),
+                                                   .outputs = &outputs,
+                                                   .packed_data = step.operands.packed_data,
+                                                   .table_data = step.operands.table_data,
+                                                   .first_worker_scratch = params + params_bytes_}));
+    }
+  }
+
+  std::array<Stage, max_stages> stages_{};
+  std::size_t count_;
+  std::size_t ring_bytes_ = 0;
+  std::size_t params_bytes_ = 0;
+  std::size_t weight_bytes_ = 0;
+  /// How far, in lines of the last output, the work of two neighbouring pieces overlaps.
+  float overlap_ = 0;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/observer.hpp
+// The hook around each step of a run, on which profiles, traces and tensor dumps are built.
+
+#include <span>
+#include <string_view>
+
+namespace inlay {
+
+/// One of a step's inputs or outputs.
+struct StepTensor {
+  /// Empty if the model file has no tensor that this one equals.
+  std::string_view name;
+  TensorInfo info{};
+  /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
+  /// happens only with NetworkOptions::merge_steps.
+  const void* data = nullptr;
+};
+
+/// The step that is running. It and what it returns are valid during the call, and node() as long as the context.
+class StepView {
+ public:
+  StepView(const Graph& graph, std::span<const Node> nodes, std::span<const detail::Slot> slots, const char* kernel,
+           std::size_t depth)
+      : graph_(graph), nodes_(nodes), node_(nodes.back()), slots_(slots), kernel_(kernel), depth_(depth) {}
+
+  /// Its address tells the step from all others, and its `op` is the layer.
+  [[nodiscard]] const Node& node() const { return node_; }
+
+  /// node(), after any that run with it a band of lines at a time.
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
+
+  /// The node's name, or else that of its first output.
+  [[nodiscard]] std::string_view name() const { return node_.name.empty() ? output().name : node_.name; }
+
+  /// The code path chosen for the present shapes.
+  [[nodiscard]] const char* kernel() const { return kernel_; }
+
+  /// How many If and Loop steps enclose this one.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
+
+  /// Read inputs before the step, since an output may overwrite one, and outputs after it.
+  [[nodiscard]] StepTensor input(std::size_t i = 0) const { return tensor(node_.input(i)); }
+  [[nodiscard]] StepTensor output(std::size_t i = 0) const {
+    return tensor(i < node_.outputs.size() ? node_.outputs[i] : no_value);
+  }
+
+  /// An input or an output of one of nodes().
+  [[nodiscard]] StepTensor tensor(ValueId id) const {
+    if (id == no_value) {
+      return {};
+    }
+    return {graph_.values[id].name, slots_[id].info, slots_[id].spaced ? nullptr : slots_[id].data};
+  }
+
+ private:
+  const Graph& graph_;
+  std::span<const Node> nodes_;
+  const Node& node_;
+  std::span<const detail::Slot> slots_;
+  const char* kernel_;
+  std::size_t depth_;
+};
+
+/// See Context::observe. Calls come on the thread that calls run(), and must not use the context.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void before(const StepView& /*step*/) {}
+
+  /// Not called for a step that fails.
+  virtual void after(const StepView& /*step*/) {}
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/placement.hpp
+// Decides which memory each tensor of a configured segment lives in, and for how long.
+
+namespace inlay::detail {
+
+/// Has the steps before a Concat write straight into its output, so that it has nothing left to copy. Works backwards,
+/// so that one Concat's output may itself lie in a later one's.
+[[gnu::cold]] inline void place_joined_parts(const Program& program, const Segment& segment, std::span<Step> steps,
+                                             std::span<Slot> slots) {
+  for (std::size_t index = segment.last; index-- > segment.first;) {
+    const std::size_t rows = steps[index].runs ? steps[index].needs.joined_rows : 0;
+    if (rows == 0) {
+      continue;
+    }
+    const Node& node = program.graph.nodes[index];
+    const Slot& whole = slots[node.outputs[0]];
+    std::size_t offset = whole.offset;
+    for (const ValueId id : node.inputs) {
+      Slot& part = slots[id];
+      const std::size_t start = std::exchange(offset, offset + part.info.bytes() / rows);
+      const std::size_t producer = program.schedule.producer[id];
+      if (producer < segment.first || producer >= index || !program.schedule.feeds_only(id, index)) {
+        continue;
+      }
+      const Step& step = steps[producer];
+      const Node& source = program.graph.nodes[producer];
+      const bool can_be_spaced = step.needs.output_pitch != nullptr && step.chained == 0 &&
+                                 *step.needs.output_pitch * rows == part.info.count();
+      if (!step.runs || source.outputs.size() != 1 || source.op.traits().data_dependent || step.needs.split_rows != 0 ||
+          (rows > 1 && !can_be_spaced)) {
+        continue;
+      }
+      part.root = whole.root;
+      part.offset = start;
+      part.spaced = rows > 1;
+      if (part.spaced) {
+        *step.needs.output_pitch = whole.info.count() / rows;
+      }
+    }
+  }
+}
+
+/// Gives the tensors and the scratch of a segment's steps their blocks.
+[[gnu::cold]] inline void find_lifetimes(const Program& program, const Segment& segment, std::span<Step> steps,
+                                         std::span<const Slot> slots, Lifetimes& lifetimes) {
+  for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
+    const Node& node = program.graph.nodes[index];
+    Step& step = steps[index];
+    for (end = std::max(end, index); end + 1 < segment.last && steps[end + 1].chained != 0;) {
+      ++end;
+    }
+    // A chain reads all its inputs while its last step runs, and has no tensors inside.
+    if (end != index) {
+      for (const ValueId id : node.inputs) {
+        if (id != no_value) {
+          lifetimes.keep(id, end);
+        }
+      }
+    } else if (program.schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
+      lifetimes.add_outputs(node, index, step.needs.in_place,
+                            program.environment.merge_steps && step.needs.split_rows == 1);
+      step.shares = slots[node.outputs[0]].root != node.outputs[0];
+    }
+    if (step.runs && step.scratch_bytes() != 0) {
+      step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/execution.hpp
+// Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
+
+#include <cstring>
+#include <vector>
+
+namespace inlay::detail {
+
+class Execution final : public DynamicOutputs {
+ public:
+  /// What an If or a Loop keeps between runs.
+  struct Nested {
+    std::vector<Execution> children;
+    std::vector<Buffer> buffers;
+  };
+
+  /// What an execution and those nested in it have used up of the limits.
+  struct Spent {
+    std::uint64_t bytes = 0;
+    std::int64_t trips = 0;
+    std::size_t open_loops = 0;
+  };
+
+  [[gnu::cold]] explicit Execution(const Program& program, std::shared_ptr<Spent> spent = std::make_shared<Spent>())
+      : program_(&program),
+        spent_(std::move(spent)),
+        slots_(program.graph.values.size()),
+        own_(slots_.size()),
+        steps_(program.steps.size()),
+        nested_(steps_.size()),
+        segments_(program.schedule.segments.size()) {
+    for (ValueId id = 0; id < slots_.size(); ++id) {
+      const Value& value = program.graph.values[id];
+      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
+    }
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      for (const Program& subprogram : program.steps[index].subprograms) {
+        nested_[index].children.emplace_back(subprogram, spent_);
+      }
+    }
+  }
+
+  [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] Spent& spent() const { return *spent_; }
+  [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
+  [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
+  [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
+
+  /// Gives an input or a state its static shape and its memory, which is only read.
+  void set_source(ValueId id, const Shape& shape, const void* data) {
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = 0;
+    }
+    slots_[id].data = const_cast<void*>(data);
+  }
+
+  /// Has the next run compute a value at `data`, if it fills a block of an arena. Null means back in the arena.
+  /// Only for a program that is allocation-free and prepared.
+  void redirect(ValueId id, void* data) {
+    if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.info.bytes() == slots_[id].info.bytes()) {
+      root.data = data != nullptr ? data : root.home;
+    }
+  }
+
+  void observe(Observer* observer, std::size_t depth = 0) {
+    observer_ = observer;
+    depth_ = depth;
+    for (Nested& nested : nested_) {
+      for (Execution& child : nested.children) {
+        child.observe(observer, depth + 1);
+      }
+    }
+  }
+
+  /// Configures as much as the sources' shapes decide.
+  Status prepare() {
+    const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
+    return possible ? configure(0) : Status();
+  }
+
+  [[gnu::noinline]] Status run() {
+    for (std::size_t s = 0; s < segments_.size(); ++s) {
+      const Segment& segment = program_->schedule.segments[s];
+      if (s >= configured_ || triggers_changed(s)) {
+        INLAY_TRY(configure(s));
+      }
+      for (std::size_t index = segment.first; index < segment.last; ++index) {
+        if (steps_[index].shares) {
+          follow_roots(graph().nodes[index]);
+        }
+        running_segment_ = s;
+        if (!steps_[index].runs) {
+          continue;
+        }
+        if (const Status status = observer_ == nullptr ? run_step(index) : run_observed(index); !status) {
+          return located(describe(graph(), graph().nodes[index]), status.error());
+        }
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const SegmentMemory& segment : segments_) {
+      bytes += segment.arena.size();
+    }
+    for (const Buffer& buffer : own_) {
+      bytes += buffer.size();
+    }
+    for (const Nested& nested : nested_) {
+      for (const Execution& child : nested.children) {
+        bytes += child.memory_bytes();
+      }
+    }
+    return bytes;
+  }
+
+  /// Buffer::reserve, within the limit on all that the context holds.
+  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
+    if (const std::size_t held = buffer.size(); bytes > held) {
+      INLAY_TRY(check_room(bytes - held));
+      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), program_->environment.allocator));
+      spent_->bytes += bytes - held;
+    }
+    return {};
+  }
+
+  /// Hands over the memory of a value that is early or data-dependent.
+  Buffer take(ValueId id) { return std::move(own_[id]); }
+
+  /// The rest is for the kernel that is running.
+  [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
+  Nested& running_nested() { return nested_[running_]; }
+
+  /// Carries a full error through a kernel's Fault.
+  Fault raise(Status status) {
+    raised_ = std::move(status);
+    return {raised_ ? nullptr : ""};
+  }
+
+  Fault allocate(std::size_t output, const Shape& shape, void*& data) override {
+    const ValueId id = running_node().outputs[output];
+    if (slots_[id].info.shape != shape) {
+      slots_[id].info.shape = shape;
+      configured_ = std::min(configured_, running_segment_ + 1);
+    }
+    const Fault fault = raise(allocate_own(id));
+    data = slots_[id].data;
+    return fault;
+  }
+
+ private:
+  struct SegmentMemory {
+    Buffer arena;
+    /// The triggers' bytes when the segment was configured.
+    std::vector<std::byte> triggers;
+  };
+
+  [[nodiscard]] const Graph& graph() const { return program_->graph; }
+
+  [[gnu::noinline]] Status check_room(std::uint64_t more) const {
+    const std::uint64_t limit = std::min<std::uint64_t>(program_->environment.limits.arena_bytes, SIZE_MAX / 2);
+    if (more > limit || spent_->bytes > limit - more) {
+      return over_limit("{} bytes of memory exceed the limit of {}", spent_->bytes + more, limit);
+    }
+    return {};
+  }
+
+  Status allocate_own(ValueId id) {
+    INLAY_TRY(check_shape(slots_[id].info.shape));
+    INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
+    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
+    slots_[id].data = own_[id].data();
+    return {};
+  }
+
+  [[nodiscard]] bool triggers_changed(std::size_t s) const {
+    const std::byte* before = segments_[s].triggers.data();
+    for (const ValueId id : program_->schedule.segments[s].triggers) {
+      const std::size_t bytes = slots_[id].info.bytes();
+      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
+        return true;
+      }
+      before += bytes;
+    }
+    return false;
+  }
+
+  [[gnu::noinline]] void follow_roots(const Node& node) {
+    for (const ValueId id : node.outputs) {
+      slots_[id].data = static_cast<std::byte*>(slots_[slots_[id].root].data) + slots_[id].offset;
+    }
+  }
+
+  Status run_step(std::size_t index) {
+    Step& step = steps_[index];
+    for (std::size_t member = index - step.chained; member <= index; ++member) {
+      steps_[member].look_up_operands(graph().nodes[member], slots_);
+    }
+    if (step.chained != 0) {
+      Chain(*program_, steps_, slots_, index).run();
+      return {};
+    }
+    running_ = index;
+    step.operands.dynamic_outputs = this;
+    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
+    if (!fault) {
+      return {};
+    }
+    return raised_ ? wrong_argument(fault.pattern, fault.found, fault.expected) : std::exchange(raised_, {});
+  }
+
+  [[gnu::cold, gnu::noinline]] Status run_observed(std::size_t index) {
+    const std::size_t chained = steps_[index].chained;
+    const StepView view(graph(), std::span(graph().nodes).subspan(index - chained, chained + 1), slots_,
+                        steps_[index].needs.name, depth_);
+    observer_->before(view);
+    INLAY_TRY(run_step(index));
+    observer_->after(view);
+    return {};
+  }
+
+  /// Evaluates a node that depends on constants and shapes alone.
+  [[gnu::cold]] Status run_early(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    Step& step = steps_[index];
+    if (node.op.traits().view) {
+      slots_[node.outputs[0]].data = slots_[node.inputs[0]].data;
+      return {};
+    }
+    for (const ValueId id : node.outputs) {
+      INLAY_TRY(allocate_own(id));
+    }
+    Buffer scratch;
+    INLAY_TRY(reserve(scratch, step.scratch_bytes()));
+    step.set_scratch(scratch.data());
+    spent_->bytes -= scratch.size();
+    return std::exchange(step.runs, false) ? run_step(index) : Status();
+  }
+
+  [[gnu::cold]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      spent_->bytes -= steps_[index].table.size();
+      Status status = configure_step(*program_, index, slots_, steps_[index]);
+      spent_->bytes += steps_[index].table.size();
+      status = status ? check_room(0) : status;
+      if (status && program_->schedule.early[node.outputs[0]] != 0) {
+        status = run_early(index);
+      }
+      if (!status) {
+        return located(describe(graph(), node), status.error());
+      }
+    }
+    if (program_->environment.merge_steps) {
+      Chain::plan(*program_, segment, steps_, slots_);
+      place_joined_parts(*program_, segment, steps_, slots_);
+    }
+
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
+    SegmentMemory& memory = segments_[s];
+    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      Step& step = steps_[index];
+      if (step.scratch_block != no_block) {
+        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
+      }
+      for (const ValueId id : graph().nodes[index].outputs) {
+        if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.producer == index) {
+          root.data = root.home = memory.arena.data() + lifetimes.offset(root.block);
+        }
+      }
+      follow_roots(graph().nodes[index]);
+    }
+    memory.triggers.clear();
+    for (const ValueId id : segment.triggers) {
+      const std::size_t used = memory.triggers.size();
+      memory.triggers.resize(used + slots_[id].info.bytes());
+      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
+    }
+    configured_ = s + 1;
+    return {};
+  }
+
+  const Program* program_;
+  std::shared_ptr<Spent> spent_;
+  std::vector<Slot> slots_;
+  /// By value: memory outside the arenas, for early values and those of data_dependent layers.
+  std::vector<Buffer> own_;
+  std::vector<Step> steps_;
+  std::vector<Nested> nested_;
+  std::vector<SegmentMemory> segments_;
+  /// The segments before this one match the present shapes.
+  std::size_t configured_ = 0;
+  std::size_t running_ = 0;
+  std::size_t running_segment_ = 0;
+  Status raised_;
+  Observer* observer_ = nullptr;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/control_flow.hpp
+// The kernels of If and Loop. They live here because they run whole programs.
+
+namespace inlay {
+namespace detail {
+
+[[gnu::noinline]] inline Status pass_argument(Execution& callee, std::size_t i, const TensorInfo& info,
+                                              const void* data) {
+  const Graph& graph = callee.program().graph;
+  const TensorInfo& declared = graph.values[graph.inputs[i].value].info;
+  if (declared.type != info.type || !declared.shape.agrees_with(info.shape)) {
+    return malformed("input {} of its subgraph is {}, but is given {}", i, declared, info);
+  }
+  callee.set_source(graph.inputs[i].value, info.shape, data);
+  return {};
+}
+
+/// Passes the running node's inputs from `first` on as the callee's last ones, after `leading` others.
+inline Status pass_arguments(const Execution& caller, std::size_t first, Execution& callee, std::size_t leading) {
+  const std::vector<ValueId>& inputs = caller.running_node().inputs;
+  if (const std::size_t taken = callee.program().graph.inputs.size(); taken != leading + inputs.size() - first) {
+    return malformed("its subgraph takes {} inputs, but is given {}", taken, leading + inputs.size() - first);
+  }
+  for (std::size_t i = first; i < inputs.size(); ++i) {
+    INLAY_TRY(pass_argument(callee, leading + i - first, caller.slot(inputs[i]).info, caller.slot(inputs[i]).data));
+  }
+  return {};
+}
+
+[[gnu::noinline]] inline Fault yield_copy(Execution& caller, std::size_t output, const TensorInfo& info,
+                                          const void* data) {
+  void* target = nullptr;
+  const Fault fault = caller.allocate(output, info.shape, target);
+  if (!fault) {
+    copy_bytes(target, data, info.bytes());
+  }
+  return fault;
+}
+
+inline Fault run_if(Execution& caller, bool condition) {
+  const std::size_t outputs = caller.running_node().outputs.size();
+  Execution& branch = caller.running_nested().children[condition ? 0 : 1];
+  Status status = branch.program().graph.outputs.size() == outputs ? pass_arguments(caller, 1, branch, 0)
+                                                                   : malformed("its branches give different outputs");
+  Fault fault = caller.raise(status ? branch.run() : status);
+  for (std::size_t i = 0; !fault && i < outputs; ++i) {
+    fault = yield_copy(caller, i, branch.output(i).info, branch.output(i).data);
+  }
+  return fault;
+}
+
+class LoopRun {
+ public:
+  LoopRun(Execution& caller, std::size_t carried)
+      : caller_(caller),
+        body_(caller.running_nested().children[0]),
+        buffers_(caller.running_nested().buffers),
+        carried_(carried),
+        results_(caller.running_node().outputs.size()) {
+    buffers_.resize(2 * results_.size());
+  }
+
+  Fault run(std::int64_t most_trips, bool condition) {
+    Execution::Spent& spent = caller_.spent();
+    spent.trips = spent.open_loops++ == 0 ? 0 : spent.trips;
+    Fault fault = caller_.raise(iterate(most_trips, condition));
+    --spent.open_loops;
+    for (std::size_t i = 0; !fault && i < results_.size(); ++i) {
+      fault = yield_copy(caller_, i, results_[i].info, results_[i].data);
+    }
+    return fault;
+  }
+
+ private:
+  Status iterate(std::int64_t most_trips, bool condition) {
+    INLAY_TRY(pass_arguments(caller_, 2, body_, 2));
+    start_results();
+    const Graph& graph = body_.program().graph;
+    const auto one_element = [&](std::size_t i) {
+      return Shape(Dims::filled(graph.values[graph.inputs[i].value].info.shape.rank(), 1));
+    };
+    const std::int64_t limit = caller_.program().environment.limits.loop_trips;
+    for (std::int64_t trip = 0; trip < most_trips && condition; ++trip) {
+      if (caller_.spent().trips++ >= limit) {
+        return over_limit("it is still running after the limit of {} trips", limit);
+      }
+      INLAY_TRY(pass_argument(body_, 0, {DType::Int64, one_element(0)}, &trip));
+      INLAY_TRY(pass_argument(body_, 1, {DType::Bool, one_element(1)}, &condition));
+      for (std::size_t i = 0; i < carried_; ++i) {
+        INLAY_TRY(pass_argument(body_, 2 + i, results_[i].info, results_[i].data));
+      }
+      INLAY_TRY(body_.run());
+      for (std::size_t i = 0; i < results_.size(); ++i) {
+        INLAY_TRY(i < carried_ ? carry(i, trip) : stack(i, trip));
+      }
+      if (body_.output(0).info.count() != 1) {
+        return malformed("its body's condition is {}, expected one element", body_.output(0).info);
+      }
+      condition = *static_cast<const std::uint8_t*>(body_.output(0).data) != 0;
+    }
+    return {};
+  }
+
+  /// The results of a loop that makes no trip.
+  void start_results() {
+    const Node& node = caller_.running_node();
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (i < carried_) {
+        results_[i] = caller_.slot(node.inputs[2 + i]);
+      } else {
+        TensorInfo& info = results_[i].info = caller_.program().graph.values[node.outputs[i]].info;
+        info.shape = info.shape.ranked() ? info.shape : Shape{0};
+        std::replace(info.shape.begin(), info.shape.end(), dynamic, std::int64_t{0});
+      }
+    }
+  }
+
+  /// Trips take turns between two buffers, since an output of the body may be one of its inputs.
+  Status carry(std::size_t i, std::int64_t trip) {
+    const Slot& value = body_.output(1 + i);
+    Buffer& buffer = buffers_[2 * i + static_cast<std::size_t>(trip % 2)];
+    INLAY_TRY(caller_.reserve(buffer, value.info.bytes()));
+    copy_bytes(buffer.data(), value.data, value.info.bytes());
+    results_[i] = {value.info, buffer.data()};
+    return {};
+  }
+
+  Status stack(std::size_t i, std::int64_t trip) {
+    const Slot& slice = body_.output(1 + i);
+    Shape shape{trip};
+    shape.append(slice.info.shape);
+    if (trip > 0 && shape != results_[i].info.shape) {
+      return wrong_argument("trip {} gives the slice {}, which does not stack onto {}", trip, slice.info,
+                            results_[i].info);
+    }
+    ++shape[0];
+    INLAY_TRY(check_shape(shape));
+    const std::size_t used = static_cast<std::size_t>(trip) * slice.info.bytes();
+    Buffer& buffer = buffers_[2 * i];
+    if (buffer.size() < used + slice.info.bytes()) {
+      Buffer larger;
+      INLAY_TRY(caller_.reserve(larger, std::uint64_t{2} * used + slice.info.bytes()));
+      copy_bytes(larger.data(), buffer.data(), used);
+      caller_.spent().bytes -= buffer.size();
+      buffer = std::move(larger);
+    }
+    copy_bytes(buffer.data() + used, slice.data, slice.info.bytes());
+    results_[i] = {{slice.info.type, shape}, buffer.data()};
+    return {};
+  }
+
+  Execution& caller_;
+  Execution& body_;
+  std::vector<Buffer>& buffers_;
+  std::size_t carried_;
+  std::vector<Slot> results_;
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<If, Backend> {
+  struct Params {};
+
+  static Status configure(const If& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
+
+  static Fault run(const Params& /*params*/, const Operands& io) {
+    return detail::run_if(static_cast<detail::Execution&>(*io.dynamic_outputs), *io.input<std::uint8_t>(0) != 0);
+  }
+};
+
+template <class Backend>
+struct Kernel<Loop, Backend> {
+  using Params = Loop;
+
+  static Status configure(const Loop& layer, Setup& /*setup*/, Params& params) {
+    params = layer;
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& io) {
+    return detail::LoopRun(static_cast<detail::Execution&>(*io.dynamic_outputs),
+                           static_cast<std::size_t>(params.carried))
+        .run(*io.input<std::int64_t>(0), *io.input<std::uint8_t>(1) != 0);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/kernel_table.hpp
+// Instantiates the kernels of one backend and layer list, and erases them into a KernelSet.
+
+#include <array>
+
+namespace inlay::detail {
+
+template <class L, class Backend>
+struct ErasedKernel {
+  static_assert(
+      requires { typename Kernel<L, Backend>::Params; },
+      "a layer in the list has no Kernel<Layer, Backend> for this backend");
+  using Typed = Kernel<L, Backend>;
+  using Params = typename Typed::Params;
+  static_assert(std::is_trivially_copyable_v<Params> && alignof(Params) <= alignof(std::max_align_t),
+                "a kernel's Params must be trivially copyable, and not over-aligned");
+
+  [[gnu::cold]] static Status pack(const void* layer, Packing& packing) {
+    return Typed::pack(*static_cast<const L*>(layer), packing);
+  }
+
+  [[gnu::cold]] static Status configure(const void* layer, Setup& setup, void* params) {
+    return Typed::configure(*static_cast<const L*>(layer), setup, *new (params) Params{});
+  }
+
+  static Fault run(const void* params, const Operands& operands) {
+    if constexpr (std::is_void_v<decltype(Typed::run(std::declval<const Params&>(), operands))>) {
+      Typed::run(*static_cast<const Params*>(params), operands);
+      return {};
+    } else {
+      return Typed::run(*static_cast<const Params*>(params), operands);
+    }
+  }
+
+  static constexpr KernelEntry entry() {
+    if constexpr (requires(const L& layer, Packing& packing) { Typed::pack(layer, packing); }) {
+      return {sizeof(Params), &pack, &configure, &run};
+    } else {
+      return {sizeof(Params), nullptr, &configure, &run};
+    }
+  }
+};
+
+template <class Backend>
+inline constexpr Fusion attention_fusion{&AttentionFinder::apply, Attention::traits.id,
+                                         ErasedKernel<Attention, Backend>::entry()};
+
+template <class Backend, class... Layers>
+constexpr const Fusion* fusion_for() {
+  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
+    return &attention_fusion<Backend>;
+  }
+  return nullptr;
+}
+
+template <class Backend, class Layers>
+struct KernelTable;
+
+template <class Backend, class... Layers>
+struct KernelTable<Backend, LayerList<Layers...>> {
+  static_assert(check_backend_is_built<Backend>());
+  static_assert(
+      [] {
+        const std::array<std::uint32_t, sizeof...(Layers)> ids{Layers::traits.id...};
+        return std::all_of(ids.begin(), ids.end(),
+                           [&](auto id) { return std::count(ids.begin(), ids.end(), id) == 1; });
+      }(),
+      "two layers in the list have the same id; ids of your own start at first_user_layer_id");
+
+  static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
+  static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
+  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels,
+                                 nullptr,       fusion_for<Backend, Layers...>()};
+};
+
+template <class Backend, class Layers>
+const KernelSet& kernel_set() {
+  return KernelTable<Backend, Layers>::set;
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/passes/rewriter.hpp
 // The frame of every pass: it rebuilds the node list in order, and a rule may put other nodes in place of each one.
 //
@@ -18118,7 +21774,7 @@ void for_each_boundary_id(Graph& graph, Visitor visit) {
 
 namespace inlay::detail {
 
-/// Runs a graph that has no inputs.
+/// Runs a graph of one node, whose inputs are constants.
 class Evaluator {
  public:
   virtual Result<std::vector<Tensor>> evaluate(Graph graph) const = 0;
@@ -18521,7 +22177,8 @@ inline Unary* activation_of(Op& op) {
 /// A copy of the value's producer, if nothing else reads the value and no activation has closed the layer.
 [[gnu::cold]] inline std::optional<Node> open_producer(Rewriter& r, ValueId id) {
   const Node* producer = r.producer(id);
-  if (producer == nullptr || !r.has_one_use(id) || !producer->subgraphs.empty() || producer->inputs.size() > 4) {
+  if (producer == nullptr || !r.has_one_use(id) || !producer->subgraphs.empty() || producer->inputs.size() > 4 ||
+      producer->outputs.size() > 1) {
     return std::nullopt;
   }
   Node copy = *producer;
@@ -18816,27 +22473,16 @@ namespace inlay::detail {
   const auto output = stored_output(r, quantize, binary.activation);
   const auto a = stored_input(r, layer.inputs[0]);
   const auto b = stored_input(r, layer.inputs[1]);
-  return binary.op <= BinaryOp::Mul && output && a && b && a->type == output->type && b->type == output->type &&
-         r.emit_as(quantize.outputs, IntegerBinary{binary.op, a->quantization, b->quantization, *output},
-                   {a->value, b->value});
-}
-
-/// Moves a Transpose or a view out from between a layer and its Dequantize or Quantize, onto the integers.
-[[gnu::cold]] inline bool tighten_quantization(Rewriter& r, const Node& node) {
-  const auto rearranges = [](const Node& candidate) {
-    return candidate.op.is<Transpose>() || candidate.op.traits().view;
-  };
-  const Node* producer = r.producer(node.input(0));
-  if (producer == nullptr ||
-      !((rearranges(node) && stored_input(r, node.inputs[0])) || (rearranges(*producer) && stored_output(r, node)))) {
+  if (binary.op > BinaryOp::Mul || !output || !a || !b || a->type != output->type || b->type != output->type) {
     return false;
   }
-  Node first = node;
-  Node second = *producer;
-  first.inputs[0] = std::exchange(second.inputs[0], add_value(r.graph()));
-  second.outputs = std::exchange(first.outputs, {second.inputs[0]});
-  r.emit_as(first.outputs, first.op, first.inputs);
-  return r.emit_as(second.outputs, second.op, second.inputs);
+  // The rules see it again, since it may be a function of one tensor.
+  r.visit({layer.name,
+           IntegerBinary{binary.op, a->quantization, b->quantization, *output},
+           {a->value, b->value},
+           quantize.outputs,
+           {}});
+  return true;
 }
 
 [[gnu::cold]] inline bool lower_integer_products(Rewriter& r, const Node& node) {
@@ -18957,7 +22603,7 @@ class Tabulation {
 }  // namespace inlay::detail
 
 // ---- inlay/passes/integer_rest.hpp
-// Integer forms of the layers that have no weights.
+// The rule that goes to integers, and the integer forms of the layers that have no weights.
 
 namespace inlay::detail {
 
@@ -19014,6 +22660,18 @@ namespace inlay::detail {
   quantize.outputs = {output};
   r.visit(std::move(quantize));
   return output;
+}
+
+/// Quantizes before a Transpose or a view, and so right after the layer that comes before that.
+[[gnu::cold]] inline bool quantize_earlier(Rewriter& r, const Node& quantize) {
+  const Node* producer = r.producer(quantize.inputs[0]);
+  if (producer == nullptr || !(producer->op.is<Transpose>() || producer->op.traits().view)) {
+    return false;
+  }
+  Node move = *producer;
+  move.inputs[0] = quantize_instead(r, quantize, move.inputs[0]);
+  r.label(move.name);
+  return r.emit_as(quantize.outputs, move.op, move.inputs);
 }
 
 /// Parts with different scales are each brought to the output's.
@@ -19101,7 +22759,7 @@ namespace inlay::detail {
   const auto* clamp = r.made_by<Unary>(quantize.inputs[0]);
   const std::optional<IntegerOutput> output = stored_output(r, quantize, clamp != nullptr ? *clamp : Unary{});
   const Node* producer = r.producer(clamp != nullptr ? r.source(quantize.inputs[0]) : quantize.inputs[0]);
-  if (!output || producer == nullptr || !producer->subgraphs.empty()) {
+  if (!output || producer == nullptr || !producer->subgraphs.empty() || producer->outputs.size() > 1) {
     return false;
   }
   Node node = *producer;
@@ -19120,14 +22778,14 @@ namespace inlay::detail {
                    op->is<IntegerResize>() ? std::vector{x->value, node.inputs[2]} : node.inputs);
 }
 
-[[gnu::cold]] inline bool lower_other_integer_layers(Rewriter& r, const Node& node) {
+[[gnu::cold]] inline bool lower_to_integers(Rewriter& r, const Node& node) {
   const std::optional<StoredInput> x = stored_input(r, node.input(0));
   if (const std::optional<IntegerOutput> output = stored_output(r, node)) {
     if (x && IntegerEnds{x->quantization, *output}.keep(x->type)) {
       return r.replace(node.outputs[0], x->value);
     }
-    // Moving the stored integers may have brought a Dequantize up to a product.
-    return lower_integer_products(r, node) || lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
+    return quantize_earlier(r, node) || lower_integer_products(r, node) || lower_quantized_layer(r, node) ||
+           Tabulation(r).replace_by_lookup(node);
   }
   if (node.op.is<Cast>()) {
     return pool_without_casts(r, node);
@@ -19675,9 +23333,8 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 }
 
 [[gnu::cold]] inline Status rewrite(Graph& graph, const Evaluator& evaluator) {
-  for (const Rewriter::Rule rule :
-       {fold_but_dequantize, find_patterns, sink_transposes, fuse, tighten_quantization, lower_integer_products,
-        lower_other_integer_layers, fold_all, fuse, transpose_to_view}) {
+  for (const Rewriter::Rule rule : {fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers,
+                                    fold_all, fuse, transpose_to_view}) {
     INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
   }
   prune(graph);
@@ -19953,6 +23610,8 @@ class Caller {
     has_results_ = true;
     return {};
   }
+
+  void observe(Observer* observer) { execution_.observe(observer); }
 
   void reset() {
     for (std::size_t i = 0; i < graph().states.size(); ++i) {
@@ -20233,6 +23892,10 @@ class Context {
   /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
   [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
 
+  /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
+  /// runtime/profile.hpp has one that times them.
+  void observe(Observer* observer) { caller_->observe(observer); }
+
   /// Another context on the same weights, for another thread. It may outlive this one.
   Result<Context> make_context() const {
     INLAY_TRY_ASSIGN(auto caller, detail::Caller::create(caller_->program()));
@@ -20266,24 +23929,32 @@ namespace inlay::detail {
 
 class KernelEvaluator final : public Evaluator {
  public:
-  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options) : kernels_(kernels), options_(options) {}
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
+      : kernels_(kernels),
+        options_{.allocator = options.allocator, .executor = options.executor, .limits = options.limits} {
+    // A longer loop is left for the run, so that loading stays quick.
+    options_.limits.loop_trips = std::min<std::int64_t>(options_.limits.loop_trips, 1000);
+  }
 
   [[gnu::cold]] Result<std::vector<Tensor>> evaluate(Graph graph) const override {
+    options_.limits.arena_bytes = options_.limits.folded_bytes;
     INLAY_TRY_ASSIGN(const auto program, make_program(std::move(graph), kernels_, options_));
     Execution execution(*program);
     INLAY_TRY(execution.run());
     std::vector<Tensor> results(program->graph.outputs.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const Slot& result = execution.output(i);
-      const std::span bytes(static_cast<const std::byte*>(result.data), result.info.bytes());
-      INLAY_TRY_ASSIGN(results[i], Tensor::copy(result.info, bytes, options_.allocator));
+      const TensorInfo& info = execution.output(i).info;
+      const auto memory = std::make_shared<Buffer>(execution.take(program->graph.outputs[i].value));
+      options_.limits.folded_bytes -= memory->size();
+      INLAY_TRY_ASSIGN(results[i], Tensor::borrow(info, {memory->data(), info.bytes()}, memory));
     }
     return results;
   }
 
  private:
   const KernelSet& kernels_;
-  const NetworkOptions& options_;
+  /// Its folded_bytes is what is left.
+  mutable NetworkOptions options_;
 };
 
 [[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
@@ -20316,17 +23987,20 @@ namespace inlay {
 template <class Backend, class Layers = AllLayers>
 class Network : public Context {
  public:
-  /// Loads a .inlay file.
+  /// Loads a .inlay file. The processor is checked first, since the reader too is compiled for it.
   static Result<Network> load(const std::string& path, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(path, kernels().layers, options.allocator, options.limits), options);
   }
 
   /// Weights that need no packing are used in place, so `bytes` must outlive the network.
   static Result<Network> load(std::span<const std::byte> bytes, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(bytes, kernels().layers, options.allocator, options.limits), options);
   }
 
   static Result<Network> load(std::istream& stream, const NetworkOptions& options = {}) {
+    INLAY_TRY(kernels().check_processor());
     return start(detail::read_inlay(stream, kernels().layers, options.allocator, options.limits), options);
   }
 
@@ -20393,7 +24067,7 @@ namespace inlay {
 class ThreadPool final : public Executor {
  public:
   /// `threads` counts the thread that calls run(), so 1 starts none.
-  explicit ThreadPool(std::size_t threads) {
+  explicit ThreadPool(std::size_t threads) : shares_(std::max<std::size_t>(threads, 1)) {
     for (std::size_t worker = 1; worker < threads; ++worker) {
       threads_.emplace_back([this, worker] { serve(worker); });
     }
@@ -20408,7 +24082,7 @@ class ThreadPool final : public Executor {
     }
   }
 
-  [[nodiscard]] std::size_t workers() const override { return threads_.size() + 1; }
+  [[nodiscard]] std::size_t workers() const override { return shares_.size(); }
 
   /// A caller that finds the pool busy with another context does its own work alone.
   void run(std::size_t count, Task task, const void* work) override {
@@ -20420,8 +24094,10 @@ class ThreadPool final : public Executor {
     }
     task_ = task;
     work_ = work;
-    count_ = count;
-    next_ = 0;
+    for (std::size_t worker = 0; worker < shares_.size(); ++worker) {
+      shares_[worker].next.store(count * worker / shares_.size(), std::memory_order_relaxed);
+      shares_[worker].end = count * (worker + 1) / shares_.size();
+    }
     ++round_;
     round_.notify_all();
     take_tasks(0);
@@ -20439,9 +24115,19 @@ class ThreadPool final : public Executor {
   static constexpr int spins_before_yielding = 20'000;
   static constexpr int yields_before_sleeping = 2'000;
 
+  /// Neighbouring tasks go to one worker, layer after layer, so it mostly reads what its own cache holds.
+  struct alignas(64) Share {
+    std::atomic<std::size_t> next{0};
+    std::size_t end = 0;
+  };
+
+  /// Its own share, and then what is left of the others'.
   void take_tasks(std::size_t worker) {
-    for (std::size_t index = next_++; index < count_; index = next_++) {
-      task_(work_, index, worker);
+    for (std::size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(worker + i) % shares_.size()];
+      for (std::size_t index = share.next++; index < share.end; index = share.next++) {
+        task_(work_, index, worker);
+      }
     }
   }
 
@@ -20470,10 +24156,9 @@ class ThreadPool final : public Executor {
   std::atomic<bool> stopping_{false};
   Task task_ = nullptr;
   const void* work_ = nullptr;
-  std::size_t count_ = 0;
+  std::vector<Share> shares_;
   std::vector<std::thread> threads_;
-  alignas(64) std::atomic<std::size_t> next_{0};
-  std::atomic<std::size_t> inside_{0};
+  alignas(64) std::atomic<std::size_t> inside_{0};
   std::atomic<bool> busy_{false};
 };
 
