@@ -75,7 +75,7 @@ template <class Backend>
 inline constexpr bool is_unbuilt_sve = false;
 
 template <std::size_t Bits>
-inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits == 0 || Bits != sve_built_bits;
+inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits != sve_built_bits;
 
 template <class Backend>
 constexpr bool check_backend_is_built() {
