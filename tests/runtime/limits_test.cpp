@@ -7,6 +7,7 @@
 #include "inlay/layers/pool.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/resize.hpp"
+#include "inlay/layers/sample.hpp"
 #include "runtime/fixtures.hpp"
 
 namespace inlay::test::limits {
@@ -136,6 +137,12 @@ TEST(Limits, EmptyWeightsCannotHaveCountlessGroups) {
   GraphBuilder b;
   b.add(Conv{.groups = max_extent}, {b.input("x", {DType::Float32, {1, 1, 0}}), b.constant<float>({0, 1, 0}, {})});
   EXPECT_TRUE(fails_with(b.status(), {"group"}));
+}
+
+TEST(Limits, ARegionCannotAskForCountlessSamples) {
+  const std::vector operands{floats({1, 1, 1, 1}, {3}), floats({1, 4}, {0, 0, 1, 1}), ints({0})};
+  EXPECT_TRUE(succeeds(run_layer(RegionPool{.height = 64, .width = 64, .samples = 2}, operands)));
+  EXPECT_TRUE(fails_with(run_layer(RegionPool{.height = 64, .width = 64, .samples = 1024}, operands), {"samples"}));
 }
 
 TEST(BadData, FailsTheRunAndLeavesTheNetworkUsable) {
