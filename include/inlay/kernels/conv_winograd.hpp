@@ -28,7 +28,7 @@ namespace inlay::detail {
   const auto cost = [&](std::int64_t tile, float points, float transform) {
     const auto tiles = static_cast<float>(std::max<std::int64_t>(input.at_or(0, 1), 1)) *
                        static_cast<float>(divide_up(extent(0), tile)) * static_cast<float>(divide_up(extent(1), tile));
-    const float products = tiles * points * (channels + (tile > 1 ? 4 : 0)) * outputs;
+    const float products = tiles * points * (channels + (tile > 1 ? 4.0F : 0.0F)) * outputs;
     const float loading = points * channels * outputs * 17;
     return std::max(products, loading) + std::min(products, loading) / 4 + tiles * transform * (channels + outputs);
   };
