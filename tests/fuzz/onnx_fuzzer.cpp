@@ -58,7 +58,7 @@ void change(const Place& place, const std::vector<Place>& places, Random& random
   const auto& [message, field, index] = place;
   const auto& fields = *message->GetReflection();
   const bool grow = random() % 4 == 0;
-  const auto set = [&](auto single, auto repeated, auto add, auto value) {
+  const auto set = [&](auto single, auto repeated, auto add, const auto& value) {
     if (place.index < 0) {
       (fields.*single)(place.message, place.field, value);
     } else if (grow) {

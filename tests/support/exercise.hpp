@@ -58,7 +58,7 @@ inline Status run_on_trouble(Context& context, std::span<const Binding> declared
 
 /// The file's bytes choose the backend, the passes and the inputs, so a finding can be replayed from the file alone.
 /// Returns how the second run went, since the first may have left the context in any state.
-inline Status exercise(Result<Graph> loaded, std::span<const std::byte> file) {
+inline Status exercise(Result<Graph>&& loaded, std::span<const std::byte> file) {
   INLAY_TRY_ASSIGN(Graph graph, std::move(loaded));
   std::minstd_rand random(static_cast<std::uint32_t>(detail::native::checksum(file, 0)));
   const std::string backend = random() % 4 == 0 ? "ref" : tools::backend_names().back();
