@@ -12184,7 +12184,7 @@ namespace inlay::detail {
   const auto cost = [&](std::int64_t tile, float points, float transform) {
     const auto tiles = static_cast<float>(std::max<std::int64_t>(input.at_or(0, 1), 1)) *
                        static_cast<float>(divide_up(extent(0), tile)) * static_cast<float>(divide_up(extent(1), tile));
-    const float products = tiles * points * (channels + (tile > 1 ? 4 : 0)) * outputs;
+    const float products = tiles * points * (channels + (tile > 1 ? 4.0F : 0.0F)) * outputs;
     const float loading = points * channels * outputs * 17;
     return std::max(products, loading) + std::min(products, loading) / 4 + tiles * transform * (channels + outputs);
   };
@@ -18915,9 +18915,6 @@ struct RegionPoolKernel {
     std::size_t regions, channels;
   };
 
-  /// Bounds the time that a wild region can take.
-  static constexpr std::int64_t most_samples = 1024;
-
   [[gnu::cold]] static Status configure(const RegionPool& layer, Setup& setup, Params& p) {
     const Shape& x = setup.shape(0);
     p = {layer, x[0], x[1], x[2], setup.shape(2).count(), x.count(3)};
@@ -18949,6 +18946,11 @@ struct RegionPoolKernel {
         layer.samples > 0 ? layer.samples : static_cast<std::int64_t>(std::max(std::ceil(length), 0.0F));
     const float step = length / static_cast<float>(std::max<std::int64_t>(samples, 1));
     return {from - (layer.half_pixel ? 0.5F : 0) + position * length + step / 2, step, samples};
+  }
+
+  /// Bounds the time that a region can take, however many cells it is pooled to.
+  static bool is_wild(const Bin& bin, std::int64_t bins, std::int64_t size) {
+    return bin.samples > 16 && bin.samples > std::max<std::int64_t>(1024, 4 * size) / bins;
   }
 
   /// More than a cell outside the input, the weights are 0.
@@ -19000,9 +19002,9 @@ struct RegionPoolKernel {
       for (std::int64_t cell = 0; cell < layer.height * layer.width; ++cell, out += p.channels) {
         const Bin y = bin_at(layer, box[1], box[3], cell / layer.width, layer.height, p.height);
         const Bin x = bin_at(layer, box[0], box[2], cell % layer.width, layer.width, p.width);
-        if (layer.op != RegionOp::Max && std::max(y.samples, x.samples) > most_samples) {
-          return {"a region needs {} samples across a cell, and the limit is {}", std::max(y.samples, x.samples),
-                  most_samples};
+        if (layer.op != RegionOp::Max && (is_wild(y, layer.height, p.height) || is_wild(x, layer.width, p.width))) {
+          return {"a region needs {} by {} samples for each cell, far more than the input has cells", y.samples,
+                  x.samples};
         }
         pool_cell(p, image, y, x, out);
       }
@@ -19767,7 +19769,7 @@ template <class Backend>
 inline constexpr bool is_unbuilt_sve = false;
 
 template <std::size_t Bits>
-inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits == 0 || Bits != sve_built_bits;
+inline constexpr bool is_unbuilt_sve<CpuSve<Bits>> = Bits != sve_built_bits;
 
 template <class Backend>
 constexpr bool check_backend_is_built() {
