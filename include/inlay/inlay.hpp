@@ -2,6 +2,7 @@
 // The parsers (formats/) and the reference backend (backends/cpu_ref.hpp) are opt-in.
 #pragma once
 
+#include "inlay/core/version.hpp"
 #include "inlay/graph/builder.hpp"
 #include "inlay/runtime/network.hpp"
 

@@ -1,0 +1,10 @@
+// The library's version. CMake reads it from here.
+#pragma once
+
+namespace inlay {
+
+inline constexpr int version_major = 1;
+inline constexpr int version_minor = 0;
+inline constexpr int version_patch = 0;
+
+}  // namespace inlay
