@@ -70,6 +70,7 @@ class Lifetimes {
   /// Returns the arena's size.
   std::uint64_t place() { return place_blocks(blocks_); }
   [[nodiscard]] std::size_t offset(std::size_t block) const { return static_cast<std::size_t>(blocks_[block].offset); }
+  std::vector<ArenaBlock> take_blocks() { return std::move(blocks_); }
 
  private:
   /// Null for memory that is not this segment's to reuse.

@@ -25,6 +25,7 @@ class Caller {
   }
 
   [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
+  [[nodiscard]] const Execution& execution() const { return execution_; }
   [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
   [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
 

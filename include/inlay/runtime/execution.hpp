@@ -50,6 +50,9 @@ class Execution final : public DynamicOutputs {
   [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
   [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
 
+  /// The plan of a segment's arena, which Slot::block and Step::scratch_block index. Empty until it is configured.
+  [[nodiscard]] std::span<const ArenaBlock> blocks(std::size_t segment) const { return segments_[segment].blocks; }
+
   /// Gives an input or a state its static shape and its memory, which is only read.
   void set_source(ValueId id, const Shape& shape, const void* data) {
     if (slots_[id].info.shape != shape) {
@@ -158,6 +161,7 @@ class Execution final : public DynamicOutputs {
  private:
   struct SegmentMemory {
     Buffer arena;
+    std::vector<ArenaBlock> blocks;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
   };
@@ -281,6 +285,7 @@ class Execution final : public DynamicOutputs {
       }
       follow_roots(graph().nodes[index]);
     }
+    memory.blocks = lifetimes.take_blocks();
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
