@@ -35,6 +35,7 @@ PACKAGE_USERS = {
     "onnx/": {"formats/onnx"},
     "CL/": {"backends/opencl"},
     "Eigen/": {"backends", "interop"},
+    "unsupported/Eigen/": {"interop"},
 }
 SLOW_TO_COMPILE = {"filesystem", "regex", "sstream", "fstream", "iostream", "ranges", "Eigen/Core"}
 
