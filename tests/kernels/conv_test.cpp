@@ -13,7 +13,7 @@ void check_conv(Random& random, const Sliding& s, std::int64_t groups, std::int6
                 const std::string& kernel, std::size_t threads = 1) {
   const Conv layer{s.window, groups, random_activation(random)};
   const Shape input = s.with_channels(groups * channels);
-  const Shape output = s.window.output_shape(input, s.kernel, groups * outputs).value();
+  const Shape output = detail::windowed_shape(s.window, input, s.kernel, groups * outputs).value();
   const auto sometimes = [&](const Shape& shape) {
     return random() % 3 != 0 ? random_tensor(random, shape) : Tensor();
   };
@@ -93,7 +93,7 @@ TEST(Conv, OneRowIsAMatrixVectorProduct) {
 void check_winograd(Random& random, const Shape& input, std::int64_t outputs, const std::string& kernel,
                     std::size_t threads = 1) {
   const Window window{.pads_begin = {random_int(random, 1, 2), random_int(random, 1, 2)}, .pads_end = {1, 1}};
-  const Shape output = window.output_shape(input, {3, 3}, outputs).value();
+  const Shape output = detail::windowed_shape(window, input, {3, 3}, outputs).value();
   const double spread = 4 / std::sqrt(static_cast<double>(input.back()));
   expect_agreement(Conv{window, 1, random_activation(random)},
                    {random_tensor(random, input),

@@ -23,24 +23,23 @@ class OpenClNetwork : public Context {
  public:
   static Result<Self> load(const std::string& path, const NetworkOptions& options = {},
                            const OpenClOptions& opencl = {}) {
-    return load_from(path, options, opencl);
+    return start(load_graph(path, kernels(), options), options, opencl);
   }
 
   /// `bytes` must outlive the network.
   static Result<Self> load(std::span<const std::byte> bytes, const NetworkOptions& options = {},
                            const OpenClOptions& opencl = {}) {
-    return load_from(bytes, options, opencl);
+    return start(load_graph(bytes, kernels(), options), options, opencl);
   }
 
   static Result<Self> load(std::istream& stream, const NetworkOptions& options = {}, const OpenClOptions& opencl = {}) {
-    return load_from(stream, options, opencl);
+    return start(load_graph(stream, kernels(), options), options, opencl);
   }
 
   static Result<Self> create(Result<Graph> graph, const NetworkOptions& options = {},
                              const OpenClOptions& opencl = {}) {
     INLAY_TRY_ASSIGN(Graph source, std::move(graph));
-    INLAY_TRY_ASSIGN(Graph optimized, detail::optimize(std::move(source), kernels(), options));
-    return start(std::move(optimized), options, opencl);
+    return start(detail::optimize(std::move(source), kernels(), options), options, opencl);
   }
 
   /// Empty if the machine has none, which only a Fallback accepts.
@@ -59,17 +58,10 @@ class OpenClNetwork : public Context {
 
   OpenClNetwork(Context context, opencl::Offload offload) : Context(std::move(context)), offload_(std::move(offload)) {}
 
-  static const KernelSet& kernels() { return kernel_set<Cpu, Layers>(); }
+  static const KernelSet& kernels() { return network_kernels<Cpu, Layers>(); }
 
-  template <class Source>
-  static Result<Self> load_from(Source& source, const NetworkOptions& options, const OpenClOptions& opencl) {
-    INLAY_TRY(kernels().check_processor());
-    INLAY_TRY_ASSIGN(Graph graph, read_inlay(source, kernels().layers, options.allocator, options.limits));
-    INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
-    return start(std::move(graph), options, opencl);
-  }
-
-  static Result<Self> start(Graph graph, const NetworkOptions& options, const OpenClOptions& opencl) {
+  static Result<Self> start(Result<Graph> source, const NetworkOptions& options, const OpenClOptions& opencl) {
+    INLAY_TRY_ASSIGN(Graph graph, std::move(source));
     INLAY_TRY_ASSIGN(auto offload, opencl::offload(graph, kernels(), options, opencl, FallsBack));
     INLAY_TRY_ASSIGN(Context context, start_context(std::move(graph), opencl::extended(kernels()), options));
     return Self(std::move(context), std::move(offload));

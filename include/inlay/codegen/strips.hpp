@@ -53,7 +53,7 @@ struct RowMap {
                           : window != nullptr ? graph.values[node.inputs[1]].info.shape
                                               : Shape{1, 1, 1, 1};
     const auto axis = [&](std::size_t i) {
-      return (window != nullptr ? *window : Window{}).slide(i, x.shape[i + 1], weights[i + 1]);
+      return slide_window(window != nullptr ? *window : Window{}, i, x.shape[i + 1], weights[i + 1]);
     };
     return RowMap{axis(0), axis(1), x.bytes() / x.shape.count(1, 2), y.bytes() / y.shape.count(1, 2),
                   std::uint64_t{y.shape.count(2)} * weights.count(1)};

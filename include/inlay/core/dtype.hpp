@@ -35,7 +35,7 @@ constexpr const char* enum_names(DType /*tag*/) {
 namespace detail {
 
 /// Word `index` of a space-separated list, or an empty view past its end.
-constexpr std::string_view word_at(std::string_view words, std::size_t index) {
+[[gnu::noinline]] constexpr std::string_view word_at(std::string_view words, std::size_t index) {
   for (; index > 0; --index) {
     const std::size_t space = words.find(' ');
     if (space == std::string_view::npos) {

@@ -27,13 +27,13 @@ struct Half {
     bits = static_cast<std::uint16_t>(result | ((word >> 16) & 0x8000U));
   }
 
-  constexpr explicit operator float() const {
-    const std::uint32_t magnitude = bits & 0x7fffU;
-    const std::uint32_t rebias = magnitude >= 0x7c00U ? 0x70000000U : 0x38000000U;
-    const std::uint32_t word = magnitude < 0x400U
-                                   ? std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F)
-                                   : (magnitude << 13) + rebias;
-    return std::bit_cast<float>(word | ((bits & 0x8000U) << 16));
+  /// With masks for branches, so that loops over it vectorise.
+  [[gnu::always_inline]] constexpr explicit operator float() const {
+    const std::int32_t magnitude = bits & 0x7fff;
+    const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
+    const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+    const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
+    return std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((bits & 0x8000) << 16));
   }
 };
 

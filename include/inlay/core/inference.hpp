@@ -11,10 +11,11 @@
 #include "inlay/core/tensor_info.hpp"
 
 namespace inlay {
-namespace detail {
 
 /// In a partly known integer tensor, such as the shape of an input with a dynamic batch, an element that is not known.
 inline constexpr std::int64_t unknown_element = std::numeric_limits<std::int64_t>::min();
+
+namespace detail {
 
 struct Operand {
   /// Null for an optional input that is left out.
@@ -56,14 +57,14 @@ class Inputs {
 
   /// The elements of an integer input, with unknown_element where they are not known. Empty if the input is left out;
   /// overflowed() if it is too long or its length is dynamic.
-  [[nodiscard, gnu::noinline]] Ints ints(std::size_t i) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] Ints ints(std::size_t i) const {
     if (!has(i)) {
       return {};
     }
     if (!known(i) && operands_[i].partial != nullptr) {
       return *operands_[i].partial;
     }
-    Ints list = Ints::filled(shape(i).count(), detail::unknown_element);
+    Ints list = Ints::filled(shape(i).count(), unknown_element);
     if (known(i)) {
       detail::load_elements(type(i), data(i), 0, 1, list.size(), list.data());
     }
@@ -88,49 +89,49 @@ class Inference : public Inputs {
   [[nodiscard]] std::span<const TensorInfo> subgraph_outputs() const { return subgraph_outputs_; }
 
   /// `return in.yield(shape);` ends most rules.
-  [[gnu::noinline]] Status yield(const Shape& shape) {
+  [[gnu::cold, gnu::noinline]] Status yield(const Shape& shape) {
     outputs_[0].shape = shape;
     return {};
   }
 
   /// Checks on input i, which pass if it is left out. `role` names it in the message.
-  [[gnu::noinline]] Status expect_type(std::size_t i, const char* role, DType expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_type(std::size_t i, const char* role, DType expected) const {
     if (has(i) && type(i) != expected) {
       return detail::malformed("{} has type {}, expected {}", role, type(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_integer(std::size_t i, const char* role) const {
+  [[gnu::cold, gnu::noinline]] Status expect_integer(std::size_t i, const char* role) const {
     if (has(i) && !is_integer(type(i))) {
       return detail::malformed("{} has type {}, expected an integer type", role, type(i));
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_float(std::size_t i, const char* role) const {
+  [[gnu::cold, gnu::noinline]] Status expect_float(std::size_t i, const char* role) const {
     if (has(i) && !is_float(type(i))) {
       return detail::unsupported("{} has type {}, expected a floating-point type", role, type(i));
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_shape(std::size_t i, const char* role, const Shape& expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_shape(std::size_t i, const char* role, const Shape& expected) const {
     if (has(i) && !shape(i).agrees_with(expected)) {
       return detail::malformed("{} has shape {}, expected {}", role, shape(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_count(std::size_t i, const char* role, std::int64_t expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_count(std::size_t i, const char* role, std::int64_t expected) const {
     if (has(i) && !detail::extents_agree(shape(i).product(), expected)) {
       return detail::malformed("{} has shape {}, expected {} element(s)", role, shape(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_rank(std::size_t i, const char* role, std::size_t least,
-                                       std::size_t most = max_rank) const {
+  [[gnu::cold, gnu::noinline]] Status expect_rank(std::size_t i, const char* role, std::size_t least,
+                                                  std::size_t most = max_rank) const {
     if (has(i) && shape(i).ranked() && (shape(i).rank() < least || shape(i).rank() > most)) {
       return detail::malformed("{} has shape {}, expected {} to {} axes", role, shape(i), least, most);
     }
@@ -138,7 +139,7 @@ class Inference : public Inputs {
   }
 
   /// Every input from `first` on has input 0's type.
-  [[gnu::noinline]] Status expect_same_types(std::size_t first = 1) const {
+  [[gnu::cold, gnu::noinline]] Status expect_same_types(std::size_t first = 1) const {
     for (std::size_t i = first; i < input_count(); ++i) {
       if (has(i) && type(i) != type(0)) {
         return detail::malformed("input {} has type {}, but input 0 has {}", i, type(i), type(0));

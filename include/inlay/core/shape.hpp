@@ -105,6 +105,15 @@ class Shape : public Dims {
   return detail::format("[{}]", items);
 }
 
+/// A negative axis counts from the end.
+[[gnu::cold]] inline Result<std::size_t> resolve_axis(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count) {
+    return detail::malformed("axis {} is outside a tensor of rank {}", axis, rank);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
 namespace detail {
 
 /// After this check, no arithmetic on the shape's extents or byte size overflows.
@@ -126,22 +135,13 @@ inline Status check_shape(const Shape& shape) {
   return {};
 }
 
-/// A negative axis counts from the end.
-inline Result<std::size_t> resolve_axis(std::int64_t axis, std::size_t rank) {
-  const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count) {
-    return malformed("axis {} is outside a tensor of rank {}", axis, rank);
-  }
-  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}
-
 /// resolve_axis for an axis that a shape rule has accepted.
 constexpr std::size_t wrap_axis(std::int64_t axis, std::size_t rank) {
   return static_cast<std::size_t>(axis < 0 ? axis + static_cast<std::int64_t>(rank) : axis);
 }
 
 /// Resolves each axis, in order, and refuses repeats.
-inline Result<Dims> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
+[[gnu::cold]] inline Result<Dims> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
   Dims resolved;
   for (const std::int64_t axis : axes) {
     INLAY_TRY_ASSIGN(const std::size_t index, resolve_axis(axis, rank));
@@ -184,7 +184,7 @@ constexpr Dims inverse_permutation(const Dims& order) {
 }
 
 /// NumPy's rule.
-inline Result<Shape> broadcast(const Shape& a, const Shape& b) {
+[[gnu::cold]] inline Result<Shape> broadcast(const Shape& a, const Shape& b) {
   const Shape& shorter = a.rank() < b.rank() ? a : b;
   Shape result = a.rank() < b.rank() ? b : a;
   for (std::size_t i = 0; i < shorter.rank(); ++i) {

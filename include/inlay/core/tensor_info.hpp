@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <string>
 
 #include "inlay/core/convert.hpp"
@@ -70,3 +71,7 @@ class TensorView {
 };
 
 }  // namespace inlay
+
+/// So that a temporary view converts to std::span, and algorithms return its iterators.
+template <class T>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::TensorView<T>> = true;

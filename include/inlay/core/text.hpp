@@ -11,7 +11,7 @@
 
 namespace inlay::detail {
 
-inline void append_text(std::string& out, std::string_view text) { out += text; }
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
 /// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
 [[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
@@ -30,7 +30,7 @@ void append_text(std::string& out, T number) {
   out += decimal(number);
 }
 
-inline void append_text(std::string& out, double number) {
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
   std::array<char, 32> digits{};
   std::snprintf(digits.data(), digits.size(), "%g", number);
   out += digits.data();
@@ -61,7 +61,8 @@ class Printable {
   void (*append_)(std::string&, const void*);
 };
 
-[[gnu::noinline]] inline std::string format_list(const char* pattern, std::initializer_list<Printable> arguments) {
+[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
+                                                            std::initializer_list<Printable> arguments) {
   std::string out;
   const Printable* next = arguments.begin();
   for (; *pattern != '\0'; ++pattern) {
@@ -81,7 +82,7 @@ std::string format(const char* pattern, const Arguments&... arguments) {
 }
 
 /// Adds one entry to a comma-separated list.
-[[gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
   list += list.empty() ? "" : ", ";
   list += item;
 }

@@ -23,13 +23,15 @@ inline Result<Graph> load_armnn(std::span<const std::byte> bytes, const ImportOp
 }
 
 /// The bytes of a .armnn file. The error names every layer that the layout cannot hold.
-inline Result<std::vector<std::byte>> serialize_armnn(Graph graph, ArmnnLayout layout = ArmnnLayout::Release2308) {
-  INLAY_TRY_ASSIGN(const detail::armnn::Model model, detail::armnn::export_graph(std::move(graph), layout));
+inline Result<std::vector<std::byte>> serialize_armnn(Result<Graph> graph,
+                                                      ArmnnLayout layout = ArmnnLayout::Release2308) {
+  INLAY_TRY_ASSIGN(Graph source, std::move(graph));
+  INLAY_TRY_ASSIGN(const detail::armnn::Model model, detail::armnn::export_graph(std::move(source), layout));
   return detail::armnn::write_model(model, layout);
 }
 
 /// A failure leaves any old file whole.
-inline Status save_armnn(Graph graph, const std::string& path, ArmnnLayout layout = ArmnnLayout::Release2308) {
+inline Status save_armnn(Result<Graph> graph, const std::string& path, ArmnnLayout layout = ArmnnLayout::Release2308) {
   INLAY_TRY_ASSIGN(const std::vector<std::byte> bytes, serialize_armnn(std::move(graph), layout));
   return detail::write_file(path, {bytes});
 }

@@ -36,7 +36,7 @@ inline Result<Graph> load_caffe(const std::string& prototxt, const std::string& 
 }
 
 /// The text of a prototxt, with any weights written in it as `blobs`.
-inline Result<Graph> load_caffe_text(std::string_view text, const ImportOptions& options = {}) {
+inline Result<Graph> parse_caffe_text(std::string_view text, const ImportOptions& options = {}) {
   detail::caffe::Model model(options);
   INLAY_TRY(model.read_text(text));
   return model.import();

@@ -1,8 +1,13 @@
 // Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
 #pragma once
 
-#ifdef __SSE2__
+// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
+#ifdef __SSE3__
 #include <immintrin.h>
+#endif
+
+#ifdef __SSE2__
+#include <emmintrin.h>
 
 #include "inlay/isa/xsimd_vectors.hpp"
 #endif

@@ -25,7 +25,7 @@ struct Kernel<detail::Attention, Backend> {
     float mask_scale;
   };
 
-  static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
     p.shape = *layer.product_shape(setup);
     const std::size_t rank = p.shape.rank();
     for (std::size_t i = 0; i < 3; ++i) {
@@ -89,14 +89,11 @@ struct Kernel<detail::Attention, Backend> {
     std::size_t column_stride;
   };
 
-  [[gnu::noinline]] static Matrix matrix(const Params& p, std::size_t operand, std::size_t head) {
-    const auto stride = [&](std::size_t axis) { return static_cast<std::size_t>(p.strides[operand][axis]); };
-    std::size_t axis = p.shape.rank() - 2;
-    Matrix m{0, stride(axis), stride(axis + 1)};
-    for (; axis-- > 0; head /= static_cast<std::size_t>(p.shape[axis])) {
-      m.first += head % static_cast<std::size_t>(p.shape[axis]) * stride(axis);
-    }
-    return m;
+  static Matrix matrix(const Params& p, std::size_t operand, std::size_t head) {
+    const Dims& strides = p.strides[operand];
+    const std::size_t axes = p.shape.rank() - 2;
+    return {detail::batch_offset(p.shape, axes, strides, head), static_cast<std::size_t>(strides[axes]),
+            static_cast<std::size_t>(strides[axes + 1])};
   }
 
   [[gnu::noinline]] static void run_rows(const Params& p, const Operands& io, std::size_t head, std::size_t first,

@@ -16,7 +16,7 @@ struct Kernel<Binary, Backend> {
     detail::BroadcastWalk walk;
   };
 
-  static Status configure(const Binary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
     const TensorInfo& output = setup.output();
     params = {layer, setup.type(0), output.type, output.count(),
               detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};

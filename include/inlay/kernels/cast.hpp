@@ -63,22 +63,9 @@ struct Kernel<Cast, Backend> {
     return whole;
   }
 
-  /// Half's own conversion with masks for its branches.
-  [[gnu::noinline]] static std::size_t widen(const Half* __restrict from, float* __restrict to, std::size_t count) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      const std::int32_t magnitude = from[i].bits & 0x7fff;
-      const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
-      const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-      const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
-      to[i] = std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((from[i].bits & 0x8000) << 16));
-    }
-    return whole;
-  }
-
-  /// These two lie on either side of each product in a dynamically quantized model.
-  [[gnu::noinline]] static std::size_t widen(const std::int32_t* __restrict from, float* __restrict to,
-                                             std::size_t count) {
+  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  template <class From>
+  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
     const std::size_t whole = count / block * block;
     for (std::size_t i = 0; i < whole; ++i) {
       to[i] = static_cast<float>(from[i]);

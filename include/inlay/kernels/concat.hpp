@@ -62,7 +62,7 @@ template <class Backend>
 struct Kernel<Concat, Backend> {
   using Params = detail::PartsCopy;
 
-  static Status configure(const Concat& layer, Setup& setup, Params& copy) {
+  [[gnu::cold]] static Status configure(const Concat& layer, Setup& setup, Params& copy) {
     return copy.configure(setup, layer.axis, false);
   }
   static void run(const Params& copy, const Operands& io) { copy.run(io); }
@@ -72,7 +72,7 @@ template <class Backend>
 struct Kernel<Split, Backend> {
   using Params = detail::PartsCopy;
 
-  static Status configure(const Split& layer, Setup& setup, Params& copy) {
+  [[gnu::cold]] static Status configure(const Split& layer, Setup& setup, Params& copy) {
     return copy.configure(setup, layer.axis, true);
   }
   static void run(const Params& copy, const Operands& io) { copy.run(io); }

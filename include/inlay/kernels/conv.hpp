@@ -60,7 +60,7 @@ struct Kernel<Conv, Backend> {
     detail::WinogradPlan winograd;
   };
 
-  static Status pack(const Conv& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const Conv& layer, Packing& packing) {
     if constexpr (has_winograd) {
       if (packing.winograd() && detail::has_constant_weights(packing)) {
         if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), packing.shape(1), V::lanes);
@@ -73,7 +73,7 @@ struct Kernel<Conv, Backend> {
     return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
   }
 
-  static Status configure(const Conv& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
@@ -114,9 +114,10 @@ struct Kernel<Conv, Backend> {
     }
     const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
     if (p.pointwise) {
-      detail::multiply<V>(
-          blocking,
-          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3), p.epilogue}, io);
+      detail::multiply<V>(blocking,
+                          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3),
+                           p.layout.columns, p.epilogue},
+                          io);
     } else {
       io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
         run_block(p, io, weights, blocking.block(index), worker);
@@ -129,7 +130,7 @@ struct Kernel<Conv, Backend> {
   /// Scalar targets are short of memory, and its weights are up to four times as large.
   static constexpr bool has_winograd = V::lanes > 1;
 
-  static void configure_winograd(Setup& setup, Params& p) {
+  [[gnu::cold]] static void configure_winograd(Setup& setup, Params& p) {
     p.winograd = detail::WinogradPlan::configure(setup, V::tiles, p.geometry, p.layout.columns);
     setup.needs().output_pitch = &p.output_pitch;
     if (p.layout.columns % V::lanes == 0) {
@@ -137,13 +138,13 @@ struct Kernel<Conv, Backend> {
     }
   }
 
-  static Status configure_depthwise(Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure_depthwise(Setup& setup, Params& p) {
     p.geometry.channels *= p.layout.columns;
     p.input_count = setup.input(0).count();
     p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
     const bool slides = detail::slides_3x3(p.geometry, V::lanes);
     if (!slides) {
-      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
@@ -151,7 +152,7 @@ struct Kernel<Conv, Backend> {
     return {};
   }
 
-  static void configure_gemm(Setup& setup, Params& p) {
+  [[gnu::cold]] static void configure_gemm(Setup& setup, Params& p) {
     const detail::Geometry& g = p.geometry;
     // Below this, a tap is too short to repay loading its pointers.
     constexpr std::size_t few_channels = 48;

@@ -8,9 +8,9 @@
 
 namespace inlay::detail {
 
-/// The padded input columns that a line's tiles of `tile` pixels reach.
-inline Result<std::size_t> depthwise_columns(const Geometry& g, std::int64_t tile) {
-  const std::int64_t columns = (round_up(g.width.output, tile) - 1) * g.width.stride + g.width.span();
+/// The padded input columns that a line's tiles reach.
+[[gnu::cold]] inline Result<std::size_t> depthwise_columns(const Geometry& g) {
+  const std::int64_t columns = (round_up(g.width.output, depthwise_pixels) - 1) * g.width.stride + g.width.span();
   if (extent_product(columns, static_cast<std::int64_t>(g.kernel_rows())) > max_extent / 16) {
     return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride, g.width.dilation);
   }
@@ -18,20 +18,18 @@ inline Result<std::size_t> depthwise_columns(const Geometry& g, std::int64_t til
 }
 
 /// For each kernel row of a line, a pointer to each padded input column.
-template <class T>
-void point_at_line(const Geometry& g, const T* input, std::size_t line, std::size_t columns, const T* zeros,
-                   const T** table) {
-  g.for_each_input_row(input, line, [&](const T* row) {
+inline void point_at_line(const Geometry& g, const float* input, std::size_t line, std::size_t columns,
+                          const float* zeros, const float** table) {
+  g.for_each_input_row(input, line, [&](const float* row) {
     g.point_along(row, -g.width.pad_begin, 1, columns, zeros, std::exchange(table, table + columns));
   });
 }
 
 /// With a depth multiplier, each input channel is first repeated, so that output channel c reads input channel c.
 /// The input may be the end of the output.
-template <class T>
-void repeat_channels(const T* input, std::size_t count, std::size_t times, T* output) {
+inline void repeat_channels(const float* input, std::size_t count, std::size_t times, float* output) {
   for (std::size_t i = 0; i < count; ++i) {
-    std::fill_n(output + i * times, times, T{input[i]});
+    std::fill_n(output + i * times, times, float{input[i]});
   }
 }
 

@@ -12,7 +12,7 @@ namespace inlay {
 namespace detail {
 
 [[gnu::cold]] inline Geometry spreading_geometry(const ConvTranspose& layer, const Shape& input, const Shape& weights) {
-  return Geometry::of(input, [&](std::size_t i) { return layer.spread(i, input[i + 1], weights[i + 1]); });
+  return Geometry::of(input, [&](std::size_t i) { return spread_window(layer, i, input[i + 1], weights[i + 1]); });
 }
 
 /// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
@@ -72,11 +72,11 @@ struct Kernel<ConvTranspose, Backend> {
     std::size_t products_offset;
   };
 
-  static Status pack(const ConvTranspose& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
     return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
   }
 
-  static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
     p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));

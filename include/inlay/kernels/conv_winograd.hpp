@@ -20,7 +20,7 @@ namespace inlay::detail {
   // The weights are packed before dynamic extents are known, so those are taken to be middling.
   const auto extent = [&](std::size_t axis) {
     const std::int64_t size = input.at_or(axis + 1, dynamic);
-    return size != dynamic ? layer.window.slide(axis, size, 3).output : 28;
+    return size != dynamic ? slide_window(layer.window, axis, size, 3).output : 28;
   };
   const auto channels = static_cast<float>(weights[3]);
   const auto outputs = static_cast<float>(round_up(weights.count(0, 1), lanes));
@@ -53,7 +53,7 @@ struct WinogradLayout {
     return (tile + 2) * (tile + 2) * packed_gemm_size(tiles, outputs, channels) + outputs;
   }
 
-  void pack(const float* weights, const float* bias, float* packed) const {
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
     pack_winograd(tiles, tile, outputs, channels, weights, packed);
     float* end = packed + size() - outputs;
     bias != nullptr ? std::copy_n(bias, outputs, end) : std::fill_n(end, outputs, 0.0F);

@@ -19,7 +19,7 @@ struct DenseLayout {
 
   [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
 
-  void pack(const float* weights, const float* bias, float* packed) const {
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
     pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
@@ -34,11 +34,11 @@ struct Kernel<Dense, Backend> {
     detail::Epilogue epilogue;
   };
 
-  static Status pack(const Dense& /*layer*/, Packing& packing) {
+  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
     return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
   }
 
-  static Status configure(const Dense& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
     p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
     p.blocking =
         detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
@@ -52,7 +52,7 @@ struct Kernel<Dense, Backend> {
   static void run(const Params& p, const Operands& io) {
     detail::multiply<V>(p.blocking,
                         {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                         p.layout.columns, io.input<float>(3), p.epilogue},
+                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
                         io);
   }
 

@@ -41,7 +41,7 @@ struct DetectionOutputKernel {
           count += detect_class(p, io, image, label, keys, boxes, first + count);
         }
       }
-      const std::size_t most = at_most(count, p.layer.most);
+      const std::size_t most = at_most(count, p.layer.max_detections);
       sort_rows(keys, 1, first, count, most);
       for (std::size_t i = 0; i < most; ++i) {
         found[total++] += image * per_image;

@@ -32,7 +32,7 @@ struct Geometry {
   [[gnu::cold, gnu::noinline]] static constexpr Geometry sliding(const Window& window, const Shape& input,
                                                                  const Dims& kernel,
                                                                  Overhang overhang = Overhang::Drop) {
-    return of(input, [&](std::size_t i) { return window.slide(i, input[i + 1], kernel[i], overhang); });
+    return of(input, [&](std::size_t i) { return slide_window(window, i, input[i + 1], kernel[i], overhang); });
   }
 
   /// A line is one row of output pixels. A kernel row is the taps that differ in width only.

@@ -60,7 +60,7 @@ struct Kernel<IntegerBinary, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
     params = {detail::IntegerArithmetic::of(layer),
               detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
               Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};

@@ -24,7 +24,8 @@ class IntegerProductKernel {
   }
 
  protected:
-  static Status pack(const IntegerProduct& product, std::int64_t groups, const Window& window, Packing& packing) {
+  [[gnu::cold]] static Status pack(const IntegerProduct& product, std::int64_t groups, const Window& window,
+                                   Packing& packing) {
     if (!packing.known(1)) {
       return unsupported("its weights must be constants");
     }
@@ -75,11 +76,11 @@ template <class Backend>
 struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
   using Base = detail::IntegerProductKernel<Backend>;
 
-  static Status pack(const IntegerConv& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const IntegerConv& layer, Packing& packing) {
     return Base::pack(layer.product, layer.groups, layer.window, packing);
   }
 
-  static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
     return Base::configure(
         detail::IntegerProblem::of(layer.product, layer.groups, setup),
         detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1))), setup, params);
@@ -92,7 +93,7 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
 
   static Status pack(const IntegerDense& layer, Packing& packing) { return Base::pack(layer.product, 1, {}, packing); }
 
-  static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
     const std::size_t last = setup.shape(0).rank() - 1;
     const detail::Geometry rows{setup.shape(0).count(0, last), setup.shape(0).count(last)};
     return Base::configure(detail::IntegerProblem::of(layer.product, 1, setup), rows, setup, params);

@@ -168,7 +168,7 @@ struct DelegatingKernel {
   using Params = Work;
 
   template <class L>
-  static Status configure(const L& layer, Setup& setup, Params& work) {
+  [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
     return work.configure(layer, setup, Backend::tuned);
   }
   static void run(const Params& work, const Operands& io) { work.run(io); }

@@ -19,7 +19,7 @@ struct Kernel<LayerNorm, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
     p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),

@@ -25,10 +25,10 @@ struct MatMulPlan {
   Factor b;
 
   [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
-    const MatMul::Side left = layer.left(setup.shape(0));
-    const MatMul::Side right = layer.right(setup.shape(1));
+    const MatMulSide left = matmul_side(setup.shape(0), !layer.transpose_a);
+    const MatMulSide right = matmul_side(setup.shape(1), layer.transpose_b);
     const Shape batch = *broadcast(left.batch, right.batch);
-    const auto factor = [&](const MatMul::Side& side, bool depth_is_last) {
+    const auto factor = [&](const MatMulSide& side, bool depth_is_last) {
       Factor result{broadcast_strides(side.batch, batch.rank()),
                     static_cast<std::size_t>(depth_is_last ? side.inner : 1),
                     static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
@@ -48,11 +48,7 @@ struct MatMulPlan {
 
   /// Where the factor's matrix for output matrix `index` begins.
   [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
-    std::size_t first = 0;
-    for (std::size_t axis = batch.rank(); axis-- > 0; index /= static_cast<std::size_t>(batch[axis])) {
-      first += index % static_cast<std::size_t>(batch[axis]) * static_cast<std::size_t>(factor.batch_strides[axis]);
-    }
-    return first;
+    return batch_offset(batch, batch.rank(), factor.batch_strides, index);
   }
 };
 
@@ -96,7 +92,7 @@ struct Kernel<MatMul, Backend> {
     detail::Blocking blocking;
   };
 
-  static Status configure(const MatMul& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
     if (p.type == DType::Float32) {
       params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);

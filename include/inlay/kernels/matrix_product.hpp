@@ -76,6 +76,17 @@ struct Blocking {
   }
 };
 
+/// Where matrix `index` of a batch begins. The batch is the first `axes` of `shape`, and `strides` are 0 where it
+/// repeats.
+[[gnu::noinline]] inline std::size_t batch_offset(const Shape& shape, std::size_t axes, const Dims& strides,
+                                                  std::size_t index) {
+  std::size_t first = 0;
+  for (std::size_t axis = axes; axis-- > 0; index /= static_cast<std::size_t>(shape[axis])) {
+    first += index % static_cast<std::size_t>(shape[axis]) * static_cast<std::size_t>(strides[axis]);
+  }
+  return first;
+}
+
 /// output = activation(input * packed weights + residual), on plain row-major matrices.
 struct MatrixProduct {
   const float* input = nullptr;
@@ -84,8 +95,9 @@ struct MatrixProduct {
   const float* weights = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
-  /// Null, or the output itself, or a matrix of the output's shape with no gaps between its rows.
+  /// Null, or a matrix of the output's shape, which may be the output itself.
   const float* residual = nullptr;
+  std::size_t residual_stride = 0;
   Epilogue epilogue{};
 };
 
@@ -97,7 +109,6 @@ template <class V>
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  const std::size_t residual_stride = product.residual == product.output ? product.output_stride : blocking.columns;
   Gemm<V>::multiply({.inputs = inputs.data(),
                      .segment_stride = 0,
                      .input_offset = 0,
@@ -109,9 +120,9 @@ template <class V>
                      .output = product.output + origin,
                      .output_stride = product.output_stride,
                      .residual = product.residual != nullptr
-                                     ? product.residual + block.row * residual_stride + block.column
+                                     ? product.residual + block.row * product.residual_stride + block.column
                                      : nullptr,
-                     .residual_stride = residual_stride,
+                     .residual_stride = product.residual_stride,
                      .low = product.epilogue.low,
                      .high = product.epilogue.high});
   product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);

@@ -19,7 +19,7 @@ struct PadKernel {
   };
 
   [[gnu::cold]] static Status configure(const Pad& layer, Setup& setup, Params& p) {
-    INLAY_TRY_ASSIGN(const Pad::Border border, Pad::border(setup));
+    INLAY_TRY_ASSIGN(const Border border, pad_border(setup));
     const Shape& x = setup.shape(0);
     const auto element = static_cast<std::int64_t>(size_of(setup.type(0)));
     p = {layer.mode, setup.output(), {}, {}, {}, 0};

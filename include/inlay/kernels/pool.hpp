@@ -15,7 +15,7 @@ struct Kernel<Pool, Backend> {
     PoolOp op;
   };
 
-  static Status configure(const Pool& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Pool& layer, Setup& setup, Params& params) {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
     setup.needs().bands = &params.walk.geometry;

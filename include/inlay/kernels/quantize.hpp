@@ -75,7 +75,7 @@ struct Kernel<Quantize, Backend> {
     Rounding rounding;
   };
 
-  static Status configure(const Quantize& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
     setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
     return {};
@@ -131,7 +131,7 @@ template <class Backend>
 struct Kernel<Dequantize, Backend> {
   using Params = detail::ScaleWalk;
 
-  static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
+  [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
     setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
     return {};

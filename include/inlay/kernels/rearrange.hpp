@@ -41,7 +41,7 @@ struct SourceView {
 };
 
 [[gnu::cold]] inline SourceView source_view(const Transpose& layer, const Setup& setup) {
-  return SourceView::transposed(setup.shape(0), *layer.resolved(setup.shape(0).rank()));
+  return SourceView::transposed(setup.shape(0), *resolve_order(layer.order, setup.shape(0).rank()));
 }
 
 [[gnu::cold]] inline SourceView source_view(const DepthToSpace& layer, const Setup& setup) {
@@ -58,7 +58,7 @@ struct SourceView {
 }
 
 [[gnu::cold]] inline SourceView source_view(const Slice& /*layer*/, const Setup& setup) {
-  const Slice::Box box = *Slice::box(setup);
+  const SliceBox box = *slice_box(setup);
   SourceView view = SourceView::of(box.shape, strides_of(setup.shape(0)));
   for (std::size_t axis = 0; axis < box.shape.rank(); ++axis) {
     view.origin += box.starts[axis] * view.steps[axis];

@@ -209,7 +209,7 @@ struct Kernel<Recurrent, Backend> {
         if (rows > 0) {
           const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
           detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                              {x, m.depth, weights, y, stride, adds ? y : nullptr}, io_);
+                              {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
         }
       } else {
         const float* weights = share(m.input, m.pitch) + m.start;

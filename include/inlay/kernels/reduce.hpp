@@ -25,7 +25,7 @@ struct Reduction {
   bool vectorised = false;
 
   [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
-    INLAY_TRY_ASSIGN(const Dims axes, layer.axes(setup));
+    INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
     for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -213,7 +213,7 @@ template <class Backend>
 struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
-  static Status configure(const Reduce& layer, Setup& setup, Params& r) {
+  [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
     return r.configure(layer, setup, Backend::tuned);
   }
 

@@ -188,7 +188,7 @@ template <class Backend>
 struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
-  static Status configure(const Resize& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
     return p.configure(layer, setup, Backend::tuned);
   }
 

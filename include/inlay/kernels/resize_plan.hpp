@@ -32,7 +32,7 @@ class AxisSampler {
   AxisSampler(const Resize& layer, const Inputs& in, const Dims& axes, std::size_t entry, std::int64_t output)
       : layer_(layer),
         last_(in.shape(0)[static_cast<std::size_t>(axes[entry])] - 1),
-        scale_(static_cast<float>(layer.scale(in, axes, entry))),
+        scale_(static_cast<float>(resize_scale(layer.aspect_ratio, in, axes, entry))),
         output_(static_cast<float>(output)) {
     const bool stated = in.has(2) && layer.aspect_ratio == AspectRatio::Stretch;
     unrounded_ = stated ? output_ : scale_ * static_cast<float>(last_ + 1);
@@ -137,7 +137,7 @@ struct ResizePlan {
   [[gnu::cold, gnu::noinline]] Status configure(const Resize& layer, Setup& setup) {
     const Shape& x = setup.shape(0);
     const Shape& y = setup.output().shape;
-    INLAY_TRY_ASSIGN(const Dims listed, layer.resolved_axes(x.rank()));
+    INLAY_TRY_ASSIGN(const Dims listed, resized_axes(layer.axes, x.rank()));
     std::array<std::size_t, max_rank> entries{};
     const auto sampler = [&](std::size_t entry) {
       return AxisSampler(layer, setup, listed, entry, y[static_cast<std::size_t>(listed[entry])]);

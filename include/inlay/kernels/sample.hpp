@@ -72,7 +72,7 @@ struct GridSampleKernel {
   [[gnu::noinline]] static SampleTaps taps_at(const GridSample& layer, float at, std::size_t size) {
     const auto cells = static_cast<float>(size);
     if (layer.units != GridUnits::Cells) {
-      at = layer.units == GridUnits::Centres ? (at + 1) / 2 * (cells - 1) : ((at + 1) * cells - 1) / 2;
+      at = layer.units == GridUnits::Centers ? (at + 1) / 2 * (cells - 1) : ((at + 1) * cells - 1) / 2;
     }
     at = tame_coordinate(at);
     const int reach = static_cast<int>(layer.interpolation);

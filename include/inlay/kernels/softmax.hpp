@@ -21,7 +21,7 @@ struct Kernel<Softmax, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
     p = {layer,

@@ -261,3 +261,6 @@ class StaticModel {
 };
 
 }  // namespace inlay
+
+template <class T, std::size_t... Extents>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;

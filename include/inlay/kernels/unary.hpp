@@ -14,7 +14,7 @@ struct Kernel<Unary, Backend> {
     std::size_t count;
   };
 
-  static Status configure(const Unary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Unary& layer, Setup& setup, Params& params) {
     params = {layer, setup.type(0), setup.input(0).count()};
     setup.allow_in_place(0);
     setup.name_kernel(vectorised(params) ? "vector" : "plain");

@@ -21,7 +21,7 @@ template <class Backend>
 struct Kernel<ShapeOf, Backend> {
   using Params = Ints;
 
-  static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
+  [[gnu::cold]] static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
     extents = layer.infer_elements(setup);
     return {};
   }

@@ -17,7 +17,7 @@ struct Attention {
   float scale = 1;
   float mask_scale = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "scale", scale);
     field(2, "mask_scale", mask_scale);
   }
@@ -25,12 +25,12 @@ struct Attention {
   /// The result's shape before its transposition.
   [[nodiscard]] Result<Shape> product_shape(const Inputs& in) const {
     const auto operand = [&](std::size_t i) { return permute(in.shape(i), orders[i]); };
-    INLAY_TRY_ASSIGN(const Shape scores, MatMul{}.product_shape(operand(0), operand(1)));
+    INLAY_TRY_ASSIGN(const Shape scores, matmul_shape(operand(0), operand(1)));
     INLAY_TRY_ASSIGN(const Shape masked, broadcast(scores, in.has(3) ? in.shape(3) : scores));
-    return MatMul{}.product_shape(masked, operand(2));
+    return matmul_shape(masked, operand(2));
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY_ASSIGN(const Shape shape, product_shape(in));
     return in.yield(permute(shape, orders[3]));
   }

@@ -45,14 +45,14 @@ struct Binary {
   BinaryOp op = BinaryOp::Add;
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     activation.activation_fields(field);
   }
 
   [[nodiscard]] constexpr bool compares() const { return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual; }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
     if (op >= BinaryOp::And && op <= BinaryOp::ShiftRight && is_float(in.type(0))) {
       return detail::malformed("{} cannot take type {}", op, in.type(0));
@@ -61,7 +61,7 @@ struct Binary {
     return activation.check(in.output().type);
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), in.shape(1)));
     return {};
   }
@@ -84,14 +84,14 @@ struct Binary {
   [[nodiscard]] std::int64_t on_extents(std::int64_t a, std::int64_t b) const {
     const auto small = [](std::int64_t number) { return number >= -max_extent && number <= max_extent; };
     if (!small(a) || !small(b)) {
-      return detail::unknown_element;
+      return unknown_element;
     }
     switch (op) {
       case BinaryOp::Add: return a + b;
       case BinaryOp::Sub: return a - b;
       case BinaryOp::Mul: return a * b;
-      case BinaryOp::Div: return b == 0 ? detail::unknown_element : a / b;
-      default: return detail::unknown_element;
+      case BinaryOp::Div: return b == 0 ? unknown_element : a / b;
+      default: return unknown_element;
     }
   }
 };
@@ -100,13 +100,13 @@ struct Binary {
 struct Select {
   static constexpr LayerTraits traits{.id = 3, .name = "Select", .inputs = {3}};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
     in.output().type = in.type(1);
     return in.expect_type(2, "the second choice", in.type(1));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const Shape choices, detail::broadcast(in.shape(1), in.shape(2)));
     INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), choices));
     return {};

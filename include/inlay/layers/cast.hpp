@@ -13,12 +13,12 @@ struct Cast {
   /// Keep the bits instead of the value. The two types must be of one size.
   bool bitwise = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "to", to);
     field(2, "bitwise", bitwise);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     in.output().type = to;
     if (bitwise && size_of(to) != size_of(in.type(0))) {
       return detail::malformed("the bits of {} do not fit {}", in.type(0), to);

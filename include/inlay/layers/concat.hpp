@@ -15,7 +15,7 @@ struct Concat {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     std::size_t first = 0;
     while (first < in.input_count() && !in.shape(first).ranked()) {
       ++first;
@@ -24,7 +24,7 @@ struct Concat {
       return {};
     }
     Shape shape = in.shape(first);
-    INLAY_TRY_ASSIGN(const std::size_t joined, detail::resolve_axis(axis, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
     shape[joined] = dynamic;
     std::int64_t total = 0;
     for (std::size_t i = 0; i < in.input_count(); ++i) {
@@ -41,7 +41,7 @@ struct Concat {
     return in.yield(shape);
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     Ints elements;
     for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
       elements.append(in.ints(i));
@@ -61,8 +61,8 @@ struct Split {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t cut, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
     const auto parts = static_cast<std::int64_t>(in.output_count());
     INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
     const std::int64_t extent = in.shape(0)[cut];

@@ -30,7 +30,7 @@ struct If {
                                       .takes_unranked = true,
                                       .data_dependent = true};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
     INLAY_TRY(in.expect_count(0, "the condition", 1));
     const std::size_t count = in.output_count();
@@ -65,7 +65,7 @@ struct Loop {
 
   void fields(Fields& field) { field(1, "carried", carried); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_type(0, "the trip count", DType::Int64));
     INLAY_TRY(in.expect_count(0, "the trip count", 1));
     INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));

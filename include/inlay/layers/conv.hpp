@@ -15,7 +15,7 @@ constexpr Dims kernel_extents(const Shape& weights) {
 }
 
 /// Checks inputs 0 to 2 of a convolution against each other, and returns input 0's shape with the weights' rank.
-inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
+[[gnu::cold]] inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
   const Shape& weights = in.shape(1);
   const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
   INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
@@ -31,10 +31,10 @@ inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups)
   return x;
 }
 
-inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
+[[gnu::cold]] inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
   if (const Shape& weights = in.shape(1); weights.ranked()) {
     INLAY_TRY_ASSIGN(const Shape x, check_convolution(in, groups));
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, kernel_extents(weights), weights[0]));
+    INLAY_TRY_ASSIGN(in.output().shape, windowed_shape(window, x, kernel_extents(weights), weights[0]));
   }
   return {};
 }
@@ -50,18 +50,18 @@ struct Conv {
   std::int64_t groups = 1;
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     activation.activation_fields(field);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
     return activation.check(in.type(0));
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::infer_convolution(in, window, groups));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
@@ -81,7 +81,7 @@ struct ConvTranspose {
   Dims output_size{};
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     field(2, "output_padding", output_padding);
@@ -89,46 +89,53 @@ struct ConvTranspose {
     activation.activation_fields(field);
   }
 
-  [[nodiscard]] constexpr detail::WindowAxis spread(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
-    detail::WindowAxis a = window.stated(axis, input, kernel);
-    a.output = output_size.at_or(axis, dynamic);
-    if (input == dynamic || kernel == dynamic) {
-      return a;
-    }
-    const std::int64_t full = (input - 1) * a.stride + a.span() + output_padding.at_or(axis, 0);
-    if (window.padding == Padding::Explicit) {
-      a.output = output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
-    } else {
-      a.output = output_size.at_or(axis, input * a.stride);
-      a.split_padding(full - a.output, window.padding);
-    }
-    return a;
-  }
-
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
     return activation.check(in.type(0));
   }
 
-  Status infer_shapes(Inference& in) const {
-    if (!in.shape(1).ranked()) {
-      return {};
-    }
-    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
-    const Dims kernel = detail::kernel_extents(in.shape(1));
-    INLAY_TRY(window.check(kernel.size()));
-    INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
-    INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
-    Shape shape{x[0]};
-    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      shape.push_back(spread(axis, x[axis + 1], kernel[axis]).output);
-      if (kernel[axis] == 0 || shape.back() == 0) {
-        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
-      }
-    }
-    shape.push_back(in.shape(1)[0]);
-    return in.yield(shape);
-  }
+  Status infer_shapes(Inference& in) const;
 };
+
+namespace detail {
+
+constexpr WindowAxis spread_window(const ConvTranspose& layer, std::size_t axis, std::int64_t input,
+                                   std::int64_t kernel) {
+  WindowAxis a = stated_axis(layer.window, axis, input, kernel);
+  a.output = layer.output_size.at_or(axis, dynamic);
+  if (input == dynamic || kernel == dynamic) {
+    return a;
+  }
+  const std::int64_t full = (input - 1) * a.stride + a.span() + layer.output_padding.at_or(axis, 0);
+  if (layer.window.padding == Padding::Explicit) {
+    a.output = layer.output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
+  } else {
+    a.output = layer.output_size.at_or(axis, input * a.stride);
+    a.split_padding(full - a.output, layer.window.padding);
+  }
+  return a;
+}
+
+}  // namespace detail
+
+[[gnu::cold]] inline Status ConvTranspose::infer_shapes(Inference& in) const {
+  if (!in.shape(1).ranked()) {
+    return {};
+  }
+  INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
+  const Dims kernel = detail::kernel_extents(in.shape(1));
+  INLAY_TRY(detail::check_window(window, kernel.size()));
+  INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
+  INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
+  Shape shape{x[0]};
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+    shape.push_back(detail::spread_window(*this, axis, x[axis + 1], kernel[axis]).output);
+    if (kernel[axis] == 0 || shape.back() == 0) {
+      return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
+    }
+  }
+  shape.push_back(in.shape(1)[0]);
+  return in.yield(shape);
+}
 
 }  // namespace inlay

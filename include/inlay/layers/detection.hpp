@@ -28,7 +28,7 @@ struct DetectionPostProcess {
   float height_scale = 1;
   float width_scale = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "classes", classes);
     field(2, "max_detections", max_detections);
     field(3, "per_class", per_class);
@@ -42,7 +42,7 @@ struct DetectionPostProcess {
     field(11, "width_scale", width_scale);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     for (const std::int64_t count :
          {classes, max_detections, classes_per_detection, per_class ? detections_per_class : 1}) {
       if (count < 1 || count > max_extent) {
@@ -53,7 +53,7 @@ struct DetectionPostProcess {
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const std::int64_t boxes = in.shape(0).at_or(1, dynamic);
     const std::int64_t encoded = in.shape(0).at_or(2, dynamic);
     INLAY_TRY(in.expect_shape(0, "the box tensor", {1, boxes, encoded >= 4 ? encoded : 4}));

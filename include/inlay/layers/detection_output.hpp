@@ -35,9 +35,9 @@ struct DetectionOutput {
   float overlap_threshold = 0.3F;
   /// How many boxes of each class enter the suppression, and how many of an image are reported; negative for all.
   std::int64_t candidates = -1;
-  std::int64_t most = -1;
+  std::int64_t max_detections = -1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "classes", classes);
     field(2, "background", background);
     field(3, "coding", coding);
@@ -47,15 +47,15 @@ struct DetectionOutput {
     field(7, "score_threshold", score_threshold);
     field(8, "overlap_threshold", overlap_threshold);
     field(9, "candidates", candidates);
-    field(10, "most", most);
+    field(10, "max_detections", max_detections);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the offset tensor"));
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the offset tensor", 2));
     INLAY_TRY(in.expect_rank(2, "the prior tensor", 3));
     const std::int64_t numbers = in.shape(2).product(2);

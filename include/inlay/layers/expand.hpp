@@ -7,7 +7,7 @@ namespace inlay {
 namespace detail {
 
 /// A list of extents or repeats as a shape, dynamic where an element is not known.
-inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
+[[gnu::cold]] inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
   Shape shape;
   for (const std::int64_t extent : in.ints(i)) {
     if (extent < 0 && (in.known(i) || extent != unknown_element)) {
@@ -24,7 +24,7 @@ inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
 struct Expand {
   static constexpr LayerTraits traits{.id = 28, .name = "Expand", .inputs = {2}, .shape_inputs = 0b10};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const auto listed, detail::list_of_known_length(in, 1, "the target shape"));
     if (listed) {
       INLAY_TRY_ASSIGN(const Shape target, detail::extents_in(in, 1));
@@ -38,7 +38,7 @@ struct Expand {
 struct Tile {
   static constexpr LayerTraits traits{.id = 29, .name = "Tile", .inputs = {2}, .shape_inputs = 0b10};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     Shape shape = in.shape(0);
     INLAY_TRY(in.expect_integer(1, "the list of repeats"));
     INLAY_TRY(in.expect_count(1, "the list of repeats", static_cast<std::int64_t>(shape.rank())));

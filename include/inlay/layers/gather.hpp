@@ -6,7 +6,7 @@
 namespace inlay {
 namespace detail {
 
-inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
+[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
   const Shape& x = in.shape(0);
   const Shape& indices = in.shape(1);
   if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
@@ -17,7 +17,7 @@ inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std
 }
 
 /// For indices with an element per output element: off `axis`, they must stay inside the input.
-inline Status check_element_indices(const Inference& in, std::int64_t axis) {
+[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
   const Shape& x = in.shape(0);
   INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
   INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
@@ -30,7 +30,7 @@ inline Status check_element_indices(const Inference& in, std::int64_t axis) {
 }
 
 /// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
-inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
+[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
   const Shape& indices = in.shape(1);
   INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
   INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
@@ -56,15 +56,15 @@ struct Gather {
   std::int64_t axis = 0;
   std::int64_t batch_dims = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "batch_dims", batch_dims);
   }
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t indexed, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
     INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
     Shape shape;
     shape.append(in.shape(0), 0, indexed);
@@ -73,14 +73,14 @@ struct Gather {
     return in.yield(shape);
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     const Ints source = in.ints(0);
     Ints elements;
     if (in.shape(0).rank() == 1 && !source.overflowed()) {
       for (const std::int64_t index : in.ints(1)) {
         const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
         const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
-        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : detail::unknown_element);
+        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
       }
     }
     return elements;
@@ -97,7 +97,7 @@ struct GatherElements {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_element_indices(in, axis));
     return in.yield(in.shape(1));
   }
@@ -113,7 +113,7 @@ struct GatherNd {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
     return {};
   }

@@ -16,16 +16,16 @@ struct IntegerProduct {
   std::int64_t weight_zero_point = 0;
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(50, "input_scale", input.scale);
     field(51, "input_zero_point", input.zero_point);
     field(52, "weight_zero_point", weight_zero_point);
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(input.check("the input", in.type(0)));
-    INLAY_TRY(IntegerScale{1, weight_zero_point}.check("the weights", in.type(1)));
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(input, "the input", in.type(0)));
+    INLAY_TRY(detail::check_quantization(IntegerScale{1, weight_zero_point}, "the weights", in.type(1)));
     INLAY_TRY(in.expect_integer(2, "the bias"));
     if (size_of(in.type(1)) != 1 || !in.has(3) || in.type(3) != DType::Float32 ||
         (in.shape(3).product() != 1 && in.shape(3).product() != in.shape(1).at_or(0, 1))) {
@@ -44,7 +44,7 @@ struct IntegerConv {
   std::int64_t groups = 1;
   IntegerProduct product{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     product.fields(field);
@@ -75,7 +75,7 @@ struct IntegerBinary {
   IntegerScale b{};
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "a_scale", a.scale);
     field(3, "a_zero_point", a.zero_point);
@@ -84,14 +84,14 @@ struct IntegerBinary {
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     if (op > BinaryOp::Mul) {
       return detail::unsupported("{} has no integer form", op);
     }
     INLAY_TRY(in.expect_type(0, "the first input", output.type));
     INLAY_TRY(in.expect_same_types());
-    INLAY_TRY(a.check("the first input", output.type));
-    INLAY_TRY(b.check("the second input", output.type));
+    INLAY_TRY(detail::check_quantization(a, "the first input", output.type));
+    INLAY_TRY(detail::check_quantization(b, "the second input", output.type));
     return output.infer_type(in);
   }
 

@@ -42,7 +42,7 @@ struct IntegerLstm {
   std::int64_t cell_clip = 0;
   std::int64_t projection_clip = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "input_zero_point", input_zero_point);
     field(2, "hidden_zero_point", hidden_zero_point);
     field(3, "output_zero_point", output_zero_point);
@@ -51,7 +51,7 @@ struct IntegerLstm {
     field(6, "projection_clip", projection_clip);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     using enum DType;
     constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
     for (std::size_t i = 0; i < types.size(); ++i) {
@@ -68,7 +68,7 @@ struct IntegerLstm {
     return {};
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     for (std::size_t i = X; i <= RecurrentWeights; ++i) {
       INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
     }

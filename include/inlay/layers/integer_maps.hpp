@@ -14,13 +14,13 @@ namespace inlay {
 struct Lookup {
   static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
-    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
-    return IntegerScale{}.check("the table", in.type(1));
+    INLAY_TRY(detail::check_quantization(IntegerScale{}, "the input", in.type(0)));
+    return detail::check_quantization(IntegerScale{}, "the table", in.type(1));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_shape(1, "the table", {std::int64_t{1} << 8 * size_of(in.type(0))}));
     return in.yield(in.shape(0));
   }
@@ -31,14 +31,14 @@ struct IntegerEnds {
   IntegerScale input{};
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(38, "input_scale", input.scale);
     field(39, "input_zero_point", input.zero_point);
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(input.check("the input", in.type(0)));
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(input, "the input", in.type(0)));
     return output.infer_type(in);
   }
 
@@ -53,7 +53,7 @@ struct IntegerPool {
   Pool pool{};
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     pool.fields(field);
     ends.fields(field);
   }
@@ -62,7 +62,7 @@ struct IntegerPool {
     return pool.op == PoolOp::Max ? ends.keep(type) : size_of(type) == size_of(ends.output.type);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     return takes(in.type(0)) ? ends.infer_types(in)
                              : detail::unsupported("its input and output are stored too differently");
   }
@@ -76,14 +76,14 @@ struct IntegerReduce {
   Reduce reduce{};
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     reduce.fields(field);
     ends.fields(field);
   }
 
   [[nodiscard]] constexpr bool takes(DType /*type*/) const { return reduce.op <= ReduceOp::Mean; }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(Reduce::infer_types(in));
     return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("it cannot compute {}", reduce.op);
   }
@@ -98,7 +98,7 @@ struct IntegerSoftmax {
   float beta = 1;
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "beta", beta);
     ends.fields(field);
   }
@@ -113,11 +113,11 @@ struct IntegerSoftmax {
                                  : stored.zero_point == detail::lowest_stored(to));
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("its scales are not those that it needs");
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 1));
     return in.yield(in.shape(0));
   }
@@ -137,13 +137,13 @@ struct IntegerResize {
            coordinates == Coordinates::Asymmetric;
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(IntegerScale{}, "the input", in.type(0)));
     return is_supported() ? in.expect_integer(1, "the list of sizes")
                           : detail::unsupported("it has no {} coordinates", coordinates);
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
     INLAY_TRY(in.expect_count(1, "the list of sizes", 2));
     INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 1));

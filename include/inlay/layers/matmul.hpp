@@ -6,7 +6,7 @@
 namespace inlay {
 namespace detail {
 
-inline Status infer_dense(Inference& in) {
+[[gnu::cold]] inline Status infer_dense(Inference& in) {
   INLAY_TRY(in.expect_rank(0, "the input", 1));
   Shape shape = in.shape(0);
   const std::int64_t columns = in.shape(1).at_or(0, dynamic);
@@ -16,6 +16,40 @@ inline Status infer_dense(Inference& in) {
     shape.back() = columns;
   }
   return in.yield(shape);
+}
+
+/// One side of a MatMul as a batch of matrices: `outer` is M or N, and `inner` is K.
+struct MatMulSide {
+  Shape batch;
+  std::int64_t outer;
+  std::int64_t inner;
+};
+
+constexpr MatMulSide matmul_side(const Shape& shape, bool inner_is_last) {
+  const std::size_t rank = shape.rank();
+  if (rank == 1) {
+    return {{}, 1, shape[0]};
+  }
+  MatMulSide result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
+  result.batch.append(shape, 0, rank - 2);
+  return result;
+}
+
+[[gnu::cold, gnu::noinline]] inline Result<Shape> matmul_shape(const Shape& first, const Shape& second,
+                                                               bool transpose_a = false, bool transpose_b = false) {
+  const MatMulSide a = matmul_side(first, !transpose_a);
+  const MatMulSide b = matmul_side(second, transpose_b);
+  if (!extents_agree(a.inner, b.inner)) {
+    return malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
+  }
+  INLAY_TRY_ASSIGN(Shape shape, broadcast(a.batch, b.batch));
+  if (first.rank() > 1) {
+    shape.push_back(a.outer);
+  }
+  if (second.rank() > 1) {
+    shape.push_back(b.outer);
+  }
+  return shape;
 }
 
 }  // namespace detail
@@ -29,12 +63,12 @@ struct Dense {
 
   void fields(Fields& field) { activation.activation_fields(field); }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
     return activation.check(in.type(0));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(detail::infer_dense(in));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
@@ -48,55 +82,18 @@ struct MatMul {
   bool transpose_a = false;
   bool transpose_b = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "transpose_a", transpose_a);
     field(2, "transpose_b", transpose_b);
   }
 
-  /// One operand as a batch of matrices: `outer` is M or N, and `inner` is K.
-  struct Side {
-    Shape batch;
-    std::int64_t outer;
-    std::int64_t inner;
-  };
-
-  [[nodiscard]] constexpr Side left(const Shape& a) const { return side(a, !transpose_a); }
-  [[nodiscard]] constexpr Side right(const Shape& b) const { return side(b, transpose_b); }
-
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the first factor", 1));
     INLAY_TRY(in.expect_rank(1, "the second factor", 1));
-    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in.shape(0), in.shape(1)));
+    INLAY_TRY_ASSIGN(const Shape shape, detail::matmul_shape(in.shape(0), in.shape(1), transpose_a, transpose_b));
     return in.yield(shape);
-  }
-
-  [[nodiscard, gnu::cold, gnu::noinline]] Result<Shape> product_shape(const Shape& first, const Shape& second) const {
-    const Side a = left(first);
-    const Side b = right(second);
-    if (!detail::extents_agree(a.inner, b.inner)) {
-      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
-    }
-    INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
-    if (first.rank() > 1) {
-      shape.push_back(a.outer);
-    }
-    if (second.rank() > 1) {
-      shape.push_back(b.outer);
-    }
-    return shape;
-  }
-
- private:
-  static constexpr Side side(const Shape& shape, bool inner_is_last) {
-    const std::size_t rank = shape.rank();
-    if (rank == 1) {
-      return {{}, 1, shape[0]};
-    }
-    Side result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
-    result.batch.append(shape, 0, rank - 2);
-    return result;
   }
 };
 

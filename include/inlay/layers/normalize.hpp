@@ -13,7 +13,7 @@ struct Softmax {
   bool log = false;
   float scale = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "log", log);
     field(3, "scale", scale);
@@ -21,8 +21,8 @@ struct Softmax {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(resolve_axis(axis, in.shape(0).rank()));
     return in.yield(in.shape(0));
   }
 };
@@ -37,19 +37,19 @@ struct LayerNorm {
   /// Without it, this is RMS normalisation.
   bool subtract_mean = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "epsilon", epsilon);
     field(3, "subtract_mean", subtract_mean);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the input"));
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t first, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t first, resolve_axis(axis, in.shape(0).rank()));
     INLAY_TRY(in.expect_count(1, "the scale", in.shape(0).product(first)));
     INLAY_TRY(in.expect_count(2, "the bias", in.shape(0).product(first)));
     return in.yield(in.shape(0));
@@ -67,7 +67,7 @@ struct Lrn {
   float beta = 0.75F;
   float bias = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "before", before);
     field(2, "after", after);
     field(3, "alpha", alpha);
@@ -77,7 +77,7 @@ struct Lrn {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 1));
     if (std::min(before, after) < 0 || std::max(before, after) > max_extent) {
       return detail::malformed("a window of {} channels before and {} after is out of range", before, after);

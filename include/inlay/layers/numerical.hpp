@@ -11,7 +11,7 @@ struct Determinant {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 2));
     Shape shape = in.shape(0);
     if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
@@ -33,7 +33,7 @@ struct Fourier {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 2));
     Shape shape = in.shape(0);
     shape.back() = 2;

@@ -20,7 +20,7 @@ struct Pool {
   /// Whether Average counts padding in its divisor. It never counts an overhang past the padding.
   bool count_padding = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "kernel", kernel);
     window.fields(field);
@@ -28,11 +28,12 @@ struct Pool {
     field(4, "count_padding", count_padding);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
     INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(kernel.size() + 2)));
     INLAY_TRY(detail::check_spatial_list("kernel", kernel, kernel.size(), 1));
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(in.shape(0), kernel, in.shape(0).back(), overhang));
+    INLAY_TRY_ASSIGN(in.output().shape,
+                     detail::windowed_shape(window, in.shape(0), kernel, in.shape(0).back(), overhang));
     return {};
   }
 };

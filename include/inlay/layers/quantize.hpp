@@ -8,7 +8,7 @@ namespace inlay {
 namespace detail {
 
 /// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
-inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
+[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
   const Shape& x = in.shape(0);
   INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
   if (block < 0 || block > max_extent) {
@@ -38,14 +38,14 @@ struct Quantize {
   std::int64_t axis = 0;
   std::int64_t block = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "to", to);
     field(2, "rounding", rounding);
     field(3, "axis", axis);
     field(4, "block", block);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     in.output().type = to;
     if (!is_integer(to) || size_of(to) > 4) {
       return detail::unsupported("cannot quantize to {}", to);
@@ -55,7 +55,7 @@ struct Quantize {
     return in.expect_type(2, "the zero point", to);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_scale_shape(in, axis, block));
     return in.yield(in.shape(0));
   }
@@ -68,19 +68,19 @@ struct Dequantize {
   std::int64_t axis = 0;
   std::int64_t block = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "block", block);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
     INLAY_TRY(in.expect_integer(0, "the input"));
     INLAY_TRY(in.expect_float(1, "the scale"));
     return in.expect_same_types(2);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_scale_shape(in, axis, block));
     return in.yield(in.shape(0));
   }

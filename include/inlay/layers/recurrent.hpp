@@ -86,7 +86,7 @@ struct Recurrent {
   float projection_clip = 0;
   float norm_epsilon = 1e-8F;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "cell", cell);
     field(2, "direction", direction);
     field(3, "clip", clip);
@@ -110,7 +110,7 @@ struct Recurrent {
     return cell == RecurrentCell::Lstm ? 4 : (cell == RecurrentCell::Gru ? 3 : 1);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_float(X, "the input"));
     for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
       INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
@@ -127,7 +127,7 @@ struct Recurrent {
     return clip >= 0 && cell_clip >= 0 && projection_clip >= 0 ? Status() : detail::malformed("a clip is negative");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     for (std::size_t i = X; i <= RecurrentWeights; ++i) {
       INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
     }

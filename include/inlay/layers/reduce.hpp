@@ -9,6 +9,19 @@ enum class ReduceOp : std::uint8_t { Sum, Mean, Product, Min, Max, LogSumExp };
 
 constexpr const char* enum_names(ReduceOp /*tag*/) { return "Sum Mean Product Min Max LogSumExp"; }
 
+namespace detail {
+
+/// Needs absent_or_known(1).
+[[gnu::cold]] inline Result<Dims> reduced_axes(const Inputs& in, bool empty_means_all) {
+  const Ints listed = in.ints(1);
+  if (listed.empty() && (empty_means_all || !in.has(1))) {
+    return axis_range(0, in.shape(0).rank());
+  }
+  return resolve_axes(listed, in.shape(0).rank());
+}
+
+}  // namespace detail
+
 /// Inputs: x, axes? (all of them if left out). On bool, Min is "all" and Max is "any". An empty set gives the
 /// operation's identity, which is infinite where the type allows.
 struct Reduce {
@@ -19,24 +32,15 @@ struct Reduce {
   /// Whether an empty list of axes means all of them, or none.
   bool empty_means_all = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "keep_dims", keep_dims);
     field(3, "empty_means_all", empty_means_all);
   }
 
-  /// Needs absent_or_known(1).
-  [[nodiscard]] Result<Dims> axes(const Inputs& in) const {
-    const Ints listed = in.ints(1);
-    if (listed.empty() && (empty_means_all || !in.has(1))) {
-      return detail::axis_range(0, in.shape(0).rank());
-    }
-    return detail::resolve_axes(listed, in.shape(0).rank());
-  }
-
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of axes"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
     if (!in.absent_or_known(1) && in.shape(1).product() != 0) {
       if (keep_dims || in.shape(1).count() <= x.rank()) {
@@ -44,7 +48,7 @@ struct Reduce {
       }
       return {};
     }
-    INLAY_TRY_ASSIGN(const Dims reduced, axes(in));
+    INLAY_TRY_ASSIGN(const Dims reduced, detail::reduced_axes(in, empty_means_all));
     Shape shape;
     for (std::size_t axis = 0; axis < x.rank(); ++axis) {
       if (keep_dims || !detail::has_axis(reduced, axis)) {
@@ -65,21 +69,21 @@ struct ArgReduce {
   /// Ties go to the last index instead of the first.
   bool last = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "keep_dims", keep_dims);
     field(3, "largest", largest);
     field(4, "last", last);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::size_t reduced, detail::resolve_axis(axis, x.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t reduced, resolve_axis(axis, x.rank()));
     Shape shape;
     shape.append(x, 0, reduced);
     if (keep_dims) {
@@ -101,7 +105,7 @@ struct Accumulate {
   bool exclusive = false;
   bool reverse = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "product", product);
     field(2, "exclusive", exclusive);
     field(3, "reverse", reverse);
@@ -109,10 +113,10 @@ struct Accumulate {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the axis"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_count(1, "the axis", 1));
     if (in.known(1)) {
-      INLAY_TRY(detail::resolve_axis(in.integer(1), in.shape(0).rank()));
+      INLAY_TRY(resolve_axis(in.integer(1), in.shape(0).rank()));
     }
     return in.yield(in.shape(0));
   }
@@ -125,19 +129,19 @@ struct TopK {
   std::int64_t axis = -1;
   bool largest = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "largest", largest);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output(1).type = DType::Int64;
     return in.expect_integer(1, "k");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::size_t ranked, detail::resolve_axis(axis, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t ranked, resolve_axis(axis, shape.rank()));
     INLAY_TRY(in.expect_count(1, "k", 1));
     if (in.known(1) && (in.integer(1) < 0 || (shape[ranked] != dynamic && in.integer(1) > shape[ranked]))) {
       return detail::malformed("k is {}, but axis {} of the input {} has fewer elements", in.integer(1), axis, shape);

@@ -28,15 +28,20 @@ struct IntegerScale {
   std::int64_t zero_point = 0;
 
   friend constexpr bool operator==(const IntegerScale&, const IntegerScale&) = default;
-
-  [[nodiscard]] Status check(const char* role, DType type) const {
-    if (!detail::is_quantized_type(type) || !(scale > 0) || !std::isfinite(scale) ||
-        zero_point < detail::lowest_stored(type) || zero_point > detail::highest_stored(type)) {
-      return detail::malformed("{} cannot be {} with scale {} and zero point {}", role, type, scale, zero_point);
-    }
-    return {};
-  }
 };
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_quantization(const IntegerScale& quantization, const char* role, DType type) {
+  const auto [scale, zero_point] = quantization;
+  if (!is_quantized_type(type) || !(scale > 0) || !std::isfinite(scale) || zero_point < lowest_stored(type) ||
+      zero_point > highest_stored(type)) {
+    return malformed("{} cannot be {} with scale {} and zero point {}", role, type, scale, zero_point);
+  }
+  return {};
+}
+
+}  // namespace detail
 
 struct IntegerOutput {
   DType type = DType::Int8;
@@ -46,7 +51,7 @@ struct IntegerOutput {
   std::int64_t high = 32767;
   Rounding rounding = Rounding::NearestEven;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(40, "to", type);
     field(41, "scale", quantization.scale);
     field(42, "zero_point", quantization.zero_point);
@@ -61,7 +66,7 @@ struct IntegerOutput {
   /// Checks it, and sets output 0's type.
   Status infer_type(Inference& in) const {
     in.output().type = type;
-    return quantization.check("the output", type);
+    return detail::check_quantization(quantization, "the output", type);
   }
 
  private:

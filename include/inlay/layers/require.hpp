@@ -19,7 +19,7 @@ struct Require {
 
   void fields(Fields& field) { field(1, "requirement", requirement); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
     INLAY_TRY(in.expect_count(1, "the condition", 1));
     return in.yield(in.shape(0));

@@ -35,6 +35,29 @@ enum class AspectRatio : std::uint8_t { Stretch, NotLarger, NotSmaller };
 
 constexpr const char* enum_names(AspectRatio /*tag*/) { return "Stretch NotLarger NotSmaller"; }
 
+namespace detail {
+
+[[gnu::cold]] inline Result<Dims> resized_axes(const Dims& axes, std::size_t rank) {
+  return axes.empty() ? axis_range(0, rank) : resolve_axes(axes, rank);
+}
+
+/// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
+inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved, std::size_t i) {
+  if (in.has(1)) {
+    return in.real(1, i);
+  }
+  const auto stated = [&](std::size_t entry) {
+    return in.real(2, entry) / static_cast<double>(in.shape(0)[static_cast<std::size_t>(resolved[entry])]);
+  };
+  double shared = stated(i);
+  for (std::size_t entry = 0; aspect_ratio != AspectRatio::Stretch && entry < resolved.size(); ++entry) {
+    shared = aspect_ratio == AspectRatio::NotLarger ? std::min(shared, stated(entry)) : std::max(shared, stated(entry));
+  }
+  return shared;
+}
+
+}  // namespace detail
+
 /// Inputs: x, scales?, sizes?, region? (all starts, then all ends, from 0 to 1). Give scales or sizes, with one entry
 /// for each of `axes`.
 struct Resize {
@@ -53,7 +76,7 @@ struct Resize {
   /// What CropAndResize gives outside the input.
   float extrapolation = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "interpolation", interpolation);
     field(2, "coordinates", coordinates);
     field(3, "rounding", rounding);
@@ -65,27 +88,7 @@ struct Resize {
     field(9, "extrapolation", extrapolation);
   }
 
-  [[nodiscard]] Result<Dims> resolved_axes(std::size_t rank) const {
-    return axes.empty() ? detail::axis_range(0, rank) : detail::resolve_axes(axes, rank);
-  }
-
-  /// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
-  [[nodiscard]] double scale(const Inputs& in, const Dims& resolved, std::size_t i) const {
-    if (in.has(1)) {
-      return in.real(1, i);
-    }
-    const auto stated = [&](std::size_t entry) {
-      return in.real(2, entry) / static_cast<double>(in.shape(0)[static_cast<std::size_t>(resolved[entry])]);
-    };
-    double shared = stated(i);
-    for (std::size_t entry = 0; aspect_ratio != AspectRatio::Stretch && entry < resolved.size(); ++entry) {
-      shared =
-          aspect_ratio == AspectRatio::NotLarger ? std::min(shared, stated(entry)) : std::max(shared, stated(entry));
-    }
-    return shared;
-  }
-
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     if (in.has(1) == in.has(2) || (coordinates == Coordinates::CropAndResize && !in.has(3))) {
       return detail::malformed("it needs either scales or sizes, and a region if it crops");
     }
@@ -94,9 +97,9 @@ struct Resize {
     return in.expect_float(3, "the region");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = in.shape(0);
-    INLAY_TRY_ASSIGN(const Dims resolved, resolved_axes(shape.rank()));
+    INLAY_TRY_ASSIGN(const Dims resolved, detail::resized_axes(axes, shape.rank()));
     const auto count = static_cast<std::int64_t>(resolved.size());
     INLAY_TRY(in.expect_count(1, "the list of scales", count));
     INLAY_TRY(in.expect_count(2, "the list of sizes", count));
@@ -120,7 +123,7 @@ struct Resize {
     if (in.has(1) ? !in.known(1) || extent == dynamic : !in.known(2) || !in.shape(0).is_static()) {
       return dynamic;
     }
-    const double factor = scale(in, resolved, i);
+    const double factor = detail::resize_scale(aspect_ratio, in, resolved, i);
     if (!(factor > 0)) {
       return detail::malformed("the scale of axis {} is {}, expected a positive number", resolved[i], factor);
     }

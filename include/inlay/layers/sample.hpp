@@ -13,11 +13,11 @@ constexpr const char* enum_names(Outside /*tag*/) { return "Zeros Border Reflect
 
 enum class GridUnits : std::uint8_t {
   Edges,    ///< -1 and 1 are the outer edges of the first and the last cell.
-  Centres,  ///< -1 and 1 are their centres.
+  Centers,  ///< -1 and 1 are their centres.
   Cells,    ///< Coordinates are indices.
 };
 
-constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centres Cells"; }
+constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centers Cells"; }
 
 /// Inputs: x [N, spatial..., C], grid [N, points..., coordinates], with the last spatial axis first.
 /// Output: [N, points..., C].
@@ -28,7 +28,7 @@ struct GridSample {
   Outside outside = Outside::Zeros;
   GridUnits units = GridUnits::Edges;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "interpolation", interpolation);
     field(2, "outside", outside);
     field(3, "units", units);
@@ -36,7 +36,7 @@ struct GridSample {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
     INLAY_TRY(in.expect_rank(1, "the grid", 2));
     const Shape& x = in.shape(0);
@@ -75,7 +75,7 @@ struct RegionPool {
   /// Shift regions by half a cell. Otherwise a region is at least one cell wide.
   bool half_pixel = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "height", height);
     field(3, "width", width);
@@ -84,12 +84,12 @@ struct RegionPool {
     field(6, "half_pixel", half_pixel);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_type(1, "the region tensor", in.type(0)));
     return in.expect_type(2, "the list of batch indices", DType::Int64);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
     INLAY_TRY(in.expect_shape(1, "the region tensor", {dynamic, 4}));
     INLAY_TRY(in.expect_shape(2, "the list of batch indices", {in.shape(1)[0]}));

@@ -11,7 +11,7 @@ constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Mi
 
 namespace detail {
 
-inline Status check_scatter_types(const Inference& in) {
+[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
   INLAY_TRY(in.expect_integer(1, "the index tensor"));
   return in.expect_same_types(2);
 }
@@ -25,14 +25,14 @@ struct ScatterElements {
   std::int64_t axis = 0;
   ScatterOp op = ScatterOp::Replace;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "op", op);
   }
 
   static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_element_indices(in, axis));
     INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
     return in.yield(in.shape(0));
@@ -49,7 +49,7 @@ struct ScatterNd {
 
   static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
     INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
     return in.yield(in.shape(0));

@@ -9,12 +9,12 @@ namespace inlay {
 struct NonZero {
   static constexpr LayerTraits traits{.id = 65, .name = "NonZero", .takes_unranked = true, .data_dependent = true};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(in.shape(0).rank()) : dynamic, dynamic});
   }
 };
@@ -32,7 +32,7 @@ struct NonMaxSuppression {
 
   void fields(Fields& field) { field(1, "center_point_box", center_point_box); }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     INLAY_TRY(in.expect_float(0, "the box tensor"));
     INLAY_TRY(in.expect_type(1, "the score tensor", in.type(0)));
@@ -41,7 +41,7 @@ struct NonMaxSuppression {
     return in.expect_float(4, "the score threshold");
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     const Shape& boxes = in.shape(0);
     INLAY_TRY(in.expect_shape(0, "the box tensor", {dynamic, dynamic, 4}));
     INLAY_TRY(in.expect_shape(1, "the score tensor", {boxes.at_or(0, dynamic), dynamic, boxes.at_or(1, dynamic)}));
@@ -63,22 +63,22 @@ struct Unique {
   /// Ascending, instead of in order of first occurrence.
   bool sorted = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "along_axis", along_axis);
     field(2, "axis", axis);
     field(3, "sorted", sorted);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     for (std::size_t i = 1; i < in.output_count(); ++i) {
       in.output(i).type = DType::Int64;
     }
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = along_axis ? in.shape(0) : Shape{in.shape(0).product()};
-    INLAY_TRY_ASSIGN(const std::size_t compared, detail::resolve_axis(along_axis ? axis : 0, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t compared, resolve_axis(along_axis ? axis : 0, shape.rank()));
     for (std::size_t i = 1; i < in.output_count(); ++i) {
       in.output(i).shape = {i == 2 ? shape[compared] : dynamic};
     }

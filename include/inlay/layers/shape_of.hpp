@@ -14,7 +14,7 @@ struct ShapeOf {
   std::int64_t start = 0;
   std::int64_t end = max_extent;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "start", start);
     field(2, "end", end);
   }
@@ -26,16 +26,16 @@ struct ShapeOf {
     };
     Ints extents;
     extents.append(in.shape(0), bound(start), bound(end));
-    std::replace(extents.begin(), extents.end(), dynamic, detail::unknown_element);
+    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
     return extents;
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
   }
 };
@@ -47,7 +47,7 @@ struct Range {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     for (std::size_t i = 0; i < 3; ++i) {
       INLAY_TRY(in.expect_count(i, "a bound or step", 1));
     }
@@ -64,7 +64,7 @@ struct Range {
     return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     Ints elements;
     const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
     if (small(0) && small(1) && small(2)) {

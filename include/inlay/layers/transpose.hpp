@@ -4,6 +4,22 @@
 #include "inlay/core/layer.hpp"
 
 namespace inlay {
+namespace detail {
+
+/// A Transpose's order with no negative axes and no shorthand.
+[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
+  if (order.empty()) {
+    Dims reversed = axis_range(0, rank);
+    std::reverse(reversed.begin(), reversed.end());
+    return reversed;
+  }
+  if (order.size() != rank) {
+    return malformed("the order {} does not fit an input of rank {}", order, rank);
+  }
+  return resolve_axes(order, rank);
+}
+
+}  // namespace detail
 
 /// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
 struct Transpose {
@@ -24,32 +40,19 @@ struct Transpose {
     return {detail::inverse_permutation(to_channels_last(rank).order)};
   }
 
-  /// The order with no negative axes and no shorthand.
-  [[nodiscard]] Result<Dims> resolved(std::size_t rank) const {
-    if (order.empty()) {
-      Dims reversed = detail::axis_range(0, rank);
-      std::reverse(reversed.begin(), reversed.end());
-      return reversed;
-    }
-    if (order.size() != rank) {
-      return detail::malformed("the order {} does not fit an input of rank {}", order, rank);
-    }
-    return detail::resolve_axes(order, rank);
-  }
-
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     if (!in.shape(0).ranked() && order.empty()) {
       return {};
     }
     const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
-    INLAY_TRY_ASSIGN(const Dims axes, resolved(x.rank()));
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
     return in.yield(detail::permute(x, axes));
   }
 };
 
 namespace detail {
 
-inline Status check_block(const Inference& in, std::int64_t block) {
+[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
   if (block < 1 || block > (1 << 15)) {
     return malformed("the block size {} is out of range", block);
   }
@@ -73,12 +76,12 @@ struct DepthToSpace {
   /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
   bool channels_outer = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "block", block);
     field(2, "channels_outer", channels_outer);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_block(in, block));
     const Shape& x = in.shape(0);
     INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
@@ -94,7 +97,7 @@ struct SpaceToDepth {
 
   void fields(Fields& field) { field(1, "block", block); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_block(in, block));
     const Shape& x = in.shape(0);
     INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));

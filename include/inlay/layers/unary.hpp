@@ -70,7 +70,7 @@ struct Unary {
 
   friend constexpr bool operator==(const Unary&, const Unary&) = default;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "alpha", alpha);
     field(3, "beta", beta);

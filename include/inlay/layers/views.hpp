@@ -35,7 +35,7 @@ struct Reshape {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY_ASSIGN(const std::optional<Ints> target, detail::list_of_known_length(in, 1, "the target shape"));
     if (!target) {
       return {};
@@ -54,7 +54,7 @@ struct Reshape {
       } else if (extent == -1 && inferred == max_rank) {
         inferred = axis;
         shape.push_back(dynamic);
-      } else if (extent == detail::unknown_element && !in.known(1)) {
+      } else if (extent == unknown_element && !in.known(1)) {
         shape.push_back(dynamic);
         stated.push_back(dynamic);
       } else if (extent < 0 || (extent == 0 && zero_copies)) {
@@ -84,7 +84,7 @@ struct Squeeze {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     const Shape& x = in.shape(0);
     INLAY_TRY(in.expect_integer(1, "the list of axes"));
     if (in.has(1) ? !in.known(1) : !x.is_static()) {
@@ -112,7 +112,7 @@ struct Unsqueeze {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const std::optional<Ints> listed, detail::list_of_known_length(in, 1, "the list of axes"));
     if (!listed) {
       return {};
@@ -138,12 +138,12 @@ struct Flatten {
 
   void fields(Fields& field) { field(1, "axis", axis); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
     if (!x.ranked()) {
       return in.yield(Shape::of_rank(2));
     }
-    INLAY_TRY_ASSIGN(const std::size_t split, detail::resolve_axis(axis, x.rank() + (axis < 0 ? 0 : 1)));
+    INLAY_TRY_ASSIGN(const std::size_t split, resolve_axis(axis, x.rank() + (axis < 0 ? 0 : 1)));
     return in.yield({x.product(0, split), x.product(split)});
   }
 };

@@ -74,7 +74,7 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
     std::size_t moved = 0;
     while (moved < after.rank() &&
            (transpose != nullptr
-                ? (*transpose->resolved(before.rank()))[moved] != static_cast<std::int64_t>(axis)
+                ? (*resolve_order(transpose->order, before.rank()))[moved] != static_cast<std::int64_t>(axis)
                 : after[moved] != before[axis] || after.product(0, moved) != before.product(0, axis))) {
       ++moved;
     }

@@ -144,7 +144,7 @@ inline bool emit_fused(Rewriter& r, const Node& last, const Node& fused) {
       (in.has(2) && (!in.known(2) || in.real(2) != 0))) {
     return false;
   }
-  const Pad::Border border = *Pad::border(in);
+  const Border border = *pad_border(in);
   for (const auto& [added, pads] :
        {std::pair(&border.begin, &window.pads_begin), std::pair(&border.end, &window.pads_end)}) {
     if (added->size() < 3 || (*added)[0] != 0 || added->back() != 0 ||

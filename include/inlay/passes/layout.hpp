@@ -8,7 +8,8 @@ namespace inlay::detail {
 /// The order of the Transpose that makes a value; empty if none does, or its input has no rank.
 [[gnu::cold]] inline Dims order_behind(const Rewriter& r, ValueId id) {
   const auto* transpose = r.made_by<Transpose>(id);
-  return transpose != nullptr && r.shape(r.source(id)).ranked() ? *transpose->resolved(r.shape(id).rank()) : Dims();
+  return transpose != nullptr && r.shape(r.source(id)).ranked() ? *resolve_order(transpose->order, r.shape(id).rank())
+                                                                : Dims();
 }
 
 /// Whether transposing a tensor leaves its bytes as they are, because only axes of one element move.
@@ -88,7 +89,7 @@ constexpr bool moves_nothing(const Shape& shape, const Dims& order) {
   }
   const Shape before = r.shape(node.inputs[0]);
   const Shape after = r.shape(node.outputs[0]);
-  if (!before.ranked() || !moves_nothing(before, *transpose->resolved(before.rank()))) {
+  if (!before.ranked() || !moves_nothing(before, *resolve_order(transpose->order, before.rank()))) {
     return false;
   }
   if (after.is_static()) {

@@ -127,7 +127,7 @@ inline ValueId strip_factors(const Rewriter& r, ValueId id, double& factor) {
   }
   const std::vector<Operand> operands = operands_of(r.graph(), *r.producer(id));
   const Inputs in(operands);
-  const Dims axes = in.absent_or_known(1) ? *reduce->axes(in) : Dims();
+  const Dims axes = in.absent_or_known(1) ? *reduced_axes(in, reduce->empty_means_all) : Dims();
   const std::size_t first = r.shape(id).rank() - axes.size();
   return !axes.empty() && *std::min_element(axes.begin(), axes.end()) == static_cast<std::int64_t>(first) ? first
                                                                                                           : max_rank;

@@ -14,7 +14,7 @@ namespace inlay::detail {
     return std::nullopt;
   }
   const IntegerScale result{static_cast<float>(*scale), convert_element<std::int64_t>(*zero_point)};
-  return result.check("", type) ? std::optional(result) : std::nullopt;
+  return check_quantization(result, "", type) ? std::optional(result) : std::nullopt;
 }
 
 struct StoredInput {

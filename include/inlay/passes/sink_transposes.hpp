@@ -118,7 +118,7 @@ constexpr Dims order_without(const Dims& order, const Dims& dropped) {
   } else if (auto* dequantize = op.get_if<Dequantize>()) {
     possible = rename_scaled(*dequantize);
   } else if (auto* resize = op.get_if<Resize>()) {
-    resize->axes = permute(order, *resize->resolved_axes(rank));
+    resize->axes = permute(order, *resized_axes(resize->axes, rank));
   } else if (auto* extreme = op.get_if<ArgReduce>()) {
     dropped = extreme->keep_dims ? Dims() : Dims{static_cast<std::int64_t>(wrap_axis(extreme->axis, rank))};
     rename(extreme->axis);
@@ -127,7 +127,7 @@ constexpr Dims order_without(const Dims& order, const Dims& dropped) {
     dropped = in.shape(1).rank() == 1 ? Dims() : Dims{static_cast<std::int64_t>(wrap_axis(gather->axis, rank))};
     rename(gather->axis);
   } else if (auto* reduce = op.get_if<Reduce>(); reduce != nullptr && in.absent_or_known(1)) {
-    const Result<Dims> axes = reduce->axes(in);
+    const Result<Dims> axes = reduced_axes(in, reduce->empty_means_all);
     dropped = reduce->keep_dims ? Dims() : *axes;
     possible = list_axes(1, axes);
   } else if (op.is<Slice>() && in.absent_or_known(3) && in.shape(1).is_static()) {
@@ -169,7 +169,7 @@ constexpr Dims order_without(const Dims& order, const Dims& dropped) {
     return false;
   }
   if (const auto* transpose = node.op.get_if<Transpose>()) {
-    return r.emit_as(node.outputs, Transpose{permute(order, *transpose->resolved(order.size()))},
+    return r.emit_as(node.outputs, Transpose{permute(order, *resolve_order(transpose->order, order.size()))},
                      {r.source(node.inputs[0])});
   }
   if (const auto* shape_of = node.op.get_if<ShapeOf>()) {

@@ -70,7 +70,7 @@ class AttentionFinder {
     if (node == nullptr || !has_rank(node->inputs[0], order.size(), order.size())) {
       return id;
     }
-    const Dims axes = *node->op.get_if<Transpose>()->resolved(order.size());
+    const Dims axes = *resolve_order(node->op.get_if<Transpose>()->order, order.size());
     if (keep_last && axes.back() != order.back()) {
       return id;
     }
@@ -90,7 +90,7 @@ class AttentionFinder {
     layer.orders.fill(axis_range(0, rank));
     if (const Node* fused = last.op.is<Transpose>() ? made_by(last.inputs[0], Attention::traits) : nullptr) {
       layer = *fused->op.get_if<Attention>();
-      const Dims axes = *last.op.get_if<Transpose>()->resolved(rank);
+      const Dims axes = *resolve_order(last.op.get_if<Transpose>()->order, rank);
       layer.orders[3] = permute(layer.orders[3], axes);
       if (axes.back() + 1 == static_cast<std::int64_t>(rank)) {
         last = {fused->name, layer, fused->inputs, last.outputs, {}};

@@ -9,20 +9,25 @@
 
 namespace inlay::detail {
 
+/// What leads to the planner is virtual, so that only the file which makes a network compiles it.
 class Caller {
  public:
-  explicit Caller(std::shared_ptr<const Program> program)
+  [[gnu::cold]] explicit Caller(std::shared_ptr<const Program> program)
       : program_(std::move(program)),
         execution_(*program_),
         input_memory_(graph().inputs.size()),
         bound_outputs_(graph().outputs.size()),
         state_memory_(2 * graph().states.size()) {}
 
+  [[gnu::cold]] virtual ~Caller() = default;
+
   [[gnu::cold]] static Result<std::unique_ptr<Caller>> create(std::shared_ptr<const Program> program) {
     auto caller = std::make_unique<Caller>(std::move(program));
     INLAY_TRY(caller->start());
     return caller;
   }
+
+  [[gnu::cold]] virtual Result<std::unique_ptr<Caller>> sibling() const { return create(program_); }
 
   [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
   [[nodiscard]] const Execution& execution() const { return execution_; }
@@ -46,7 +51,7 @@ class Caller {
     INLAY_TRY(check_type("input", inputs_[i], type));
     INLAY_TRY(check_settled(i));
     if (input_slot(i).data != input_memory_[i].data()) {
-      return wrong_argument("input '{}' is bound to the caller's memory", inputs_[i].name);
+      return wrong_argument("input '{}' is bound to the caller's memory: call unbind_input() first", inputs_[i].name);
     }
     return input_slot(i).data;
   }
@@ -95,7 +100,7 @@ class Caller {
     execution_.redirect(graph().outputs[i].value, nullptr);
   }
 
-  [[gnu::noinline]] Status prepare() {
+  [[gnu::noinline]] virtual Status prepare() {
     if (!prepared_) {
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         INLAY_TRY(check_settled(i));
@@ -107,7 +112,7 @@ class Caller {
     return {};
   }
 
-  [[gnu::noinline]] Status run() {
+  [[gnu::noinline]] virtual Status run() {
     INLAY_TRY(prepare());
     has_results_ = false;
     point_states();

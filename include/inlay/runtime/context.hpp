@@ -48,7 +48,7 @@ class Context {
     return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
   }
 
-  /// Has runs read the caller's memory, with no copy, until the input is bound again, set or reshaped.
+  /// Has runs read the caller's memory, with no copy, until the input is unbound, set or reshaped.
   template <Element T>
   Status bind_input(Key key, const TensorView<T>& view) {
     return bind_input(key, {dtype_of<T>, view.shape()}, view.data());
@@ -57,6 +57,13 @@ class Context {
   Status bind_input(Key key, const TensorInfo& info, const void* data) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
     return caller_->bind_input(index, info, data);
+  }
+
+  /// Gives a bound input its own memory again, zeroed.
+  Status unbind_input(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    const Shape shape = inputs()[index].info.shape;
+    return shape.is_static() ? caller_->reshape(index, shape) : Status();
   }
 
   /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
@@ -113,7 +120,7 @@ class Context {
 
   /// Another context on the same weights, for another thread. It may outlive this one.
   Result<Context> make_context() const {
-    INLAY_TRY_ASSIGN(auto caller, detail::Caller::create(caller_->program()));
+    INLAY_TRY_ASSIGN(auto caller, caller_->sibling());
     return Context(std::move(caller));
   }
 

@@ -6,7 +6,7 @@
 
 #include "inlay/runtime/chain.hpp"
 #include "inlay/runtime/observer.hpp"
-#include "inlay/runtime/placement.hpp"
+#include "inlay/runtime/step_memory.hpp"
 
 namespace inlay::detail {
 

@@ -34,7 +34,7 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
     return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
   }
   if (const MatMul* product = node.op.get_if<MatMul>()) {
-    return extent_product(output.product(), product->left(x).inner);
+    return extent_product(output.product(), matmul_side(x, !product->transpose_a).inner);
   }
   return 0;
 }

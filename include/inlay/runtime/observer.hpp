@@ -16,6 +16,15 @@ struct StepTensor {
   /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
   /// happens only with NetworkOptions::merge_steps.
   const void* data = nullptr;
+
+  /// Borrows the data, as a view does.
+  Result<Tensor> tensor() const {
+    if (data == nullptr && (!info.shape.is_static() || info.count() != 0)) {
+      return detail::wrong_argument("tensor '{}' has no data here: it is left out, packed, or inside merged steps",
+                                    name);
+    }
+    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+  }
 };
 
 /// The step that is running. It and what it returns are valid during the call, and node() as long as the context.

@@ -36,7 +36,8 @@ Problem random_problem(Trial& t, std::size_t n) {
 void add_convolution(Trial& t, std::size_t n) {
   const Problem p = random_problem(t, n);
   const Conv layer{p.window, p.groups, n % 2 == 0 ? Unary::relu() : Unary{}};
-  const Shape output = p.window.output_shape(p.input, detail::kernel_extents(p.weights), p.weights[0]).value();
+  const Shape output =
+      detail::windowed_shape(p.window, p.input, detail::kernel_extents(p.weights), p.weights[0]).value();
   t.add(layer, {t.input(p.input), t.constant(p.weights), n % 4 == 1 ? no_value : t.constant({p.weights[0]}),
                 n % 3 != 1 ? t.input(output) : no_value});
 }

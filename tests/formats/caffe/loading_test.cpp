@@ -52,7 +52,7 @@ testing::AssertionResult gives(const Result<Graph>& graph, const std::vector<dou
 TEST(CaffeLoading, ReadsAWholeNetFromEverySource) {
   const ScratchFolder folder;
   const std::string text = input + product + "blobs { shape { dim: 1 dim: 2 } data: 3 data: 4 } }";
-  EXPECT_TRUE(gives(load_caffe_text(text), {5}));
+  EXPECT_TRUE(gives(parse_caffe_text(text), {5}));
   for (const std::string& contents : {text, binary_of(text)}) {
     EXPECT_TRUE(gives(load_caffe(bytes_of(contents)), {5}));
     EXPECT_TRUE(gives(load_caffe(folder.write("net", contents)), {5}));
@@ -73,7 +73,7 @@ TEST(CaffeLoading, ReadsEveryFormOfStoredWeights) {
 
 TEST(CaffeLoading, RefusesWeightsThatAreMissingOrDoNotFit) {
   const std::string text = input + product + "}";
-  EXPECT_TRUE(fails_with(load_caffe_text(text), {"'fc'", "missing", "caffemodel"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(text), {"'fc'", "missing", "caffemodel"}));
   for (const auto& [caffemodel, word] : std::vector<std::pair<std::string, std::string>>{
            {stored("other", three_four), "missing"},
            {stored("fc", sized(7, sized(1, "\2\1")) + sized(5, raw<float>({3, 4}))), "[2, 1]"},
@@ -98,13 +98,13 @@ TEST(CaffeLoading, NoCutOrEditedFileCrashes) {
 TEST(CaffeLoading, TheLocaleChangesNoNumber) {
   const DecimalComma locale;
   ASSERT_TRUE(DecimalComma::in_force());
-  EXPECT_TRUE(gives(load_caffe_text(input + relu + "relu_param { negative_slope: 0.25 } }"), {-0.25, 2}));
+  EXPECT_TRUE(gives(parse_caffe_text(input + relu + "relu_param { negative_slope: 0.25 } }"), {-0.25, 2}));
 }
 
 TEST(CaffeLoading, ConstantsThatALayerMakesUpAreWithinTheLimits) {
   const std::string net = R"(input: "x" input_dim: [1, 1, 40, 40]
     layer { type: "Im2col" bottom: "x" top: "y" convolution_param { kernel_size: 30 } })";
-  EXPECT_TRUE(fails_with(load_caffe_text(net, {.limits = small_limits}), {"float32[900, 900]", "limit"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(net, {.limits = small_limits}), {"float32[900, 900]", "limit"}));
   EXPECT_TRUE(fails_with(load_caffe(bytes_of(net), {.limits = {.file_bytes = 10}}), {"limit of 10 bytes"}));
 }
 
@@ -122,17 +122,17 @@ TEST(CaffeLoading, ReadersGetTheNewestVersionOfABlob) {
       layer { type: "Split" bottom: "a" top: "b" top: "c" }
       layer { type: "Eltwise" bottom: "b" bottom: "x" top: "y" }
       layer { type: "Silence" bottom: "c" })";
-  EXPECT_EQ(load_caffe_text(text).value().outputs.size(), 1U);
-  EXPECT_TRUE(gives(load_caffe_text(text), {-1, 6}));
-  EXPECT_TRUE(gives(load_caffe_text(text, {.outputs = {"a"}}), {0, 4}));
-  EXPECT_TRUE(fails_with(load_caffe_text(text, {.outputs = {"z"}}), {"'z'", "'y'"}));
+  EXPECT_EQ(parse_caffe_text(text).value().outputs.size(), 1U);
+  EXPECT_TRUE(gives(parse_caffe_text(text), {-1, 6}));
+  EXPECT_TRUE(gives(parse_caffe_text(text, {.outputs = {"a"}}), {0, 4}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(text, {.outputs = {"z"}}), {"'z'", "'y'"}));
 }
 
 TEST(CaffeLoading, FiltersLayersByPhaseLevelAndStage) {
   const auto with_rule = [](const std::string& rule) {
-    return load_caffe_text(R"(state { level: 2 stage: "s" })" + input + R"(layer { type: "Split" bottom: "x" top: "y" }
+    return parse_caffe_text(R"(state { level: 2 stage: "s" })" + input + R"(layer { type: "Split" bottom: "x" top: "y" }
                               layer { type: "AbsVal" bottom: "y" top: "y" )" +
-                           rule + "}");
+                            rule + "}");
   };
   for (const char* rule : {"include { phase: TEST }", "exclude { phase: TRAIN }", "include { min_level: 2 stage: 's' }",
                            "include { stage: 't' } include { not_stage: 't' }"}) {
@@ -150,29 +150,29 @@ TEST(CaffeLoading, ATrainingNetNeedsAShapeAndAnOutput) {
       layers { name: "r" type: RELU bottom: "x" top: "y" blobs_lr: 1 }
       layers { name: "l" type: SOFTMAX_LOSS bottom: "y" bottom: "label" top: "loss" }
       layers { name: "a" type: ACCURACY bottom: "y" bottom: "label" top: "accuracy" })";
-  EXPECT_TRUE(fails_with(load_caffe_text(text), {"SOFTMAX_LOSS", "ACCURACY", "deploy"}));
-  EXPECT_TRUE(fails_with(load_caffe_text(text, {.outputs = {"y"}}), {"'x'", "--shape"}));
-  EXPECT_TRUE(gives(load_caffe_text(text, {.input_shapes = {{"x", {1, 2}}}, .outputs = {"y"}}), {0, 2}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(text), {"SOFTMAX_LOSS", "ACCURACY", "deploy"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(text, {.outputs = {"y"}}), {"'x'", "--shape"}));
+  EXPECT_TRUE(gives(parse_caffe_text(text, {.input_shapes = {{"x", {1, 2}}}, .outputs = {"y"}}), {0, 2}));
 }
 
 TEST(CaffeLoading, InputsStayResizableUnlessTheyAreFixed) {
   const std::string text = R"(input: "x" input_dim: 1 input_dim: 3 input_dim: 8 input_dim: 9 )" + relu + "}";
-  const Graph free = load_caffe_text(text).value();
+  const Graph free = parse_caffe_text(text).value();
   EXPECT_EQ(free.values[free.inputs[0].value].info.shape, (Shape{dynamic, 3, dynamic, dynamic}));
   EXPECT_EQ(free.inputs[0].initial_shape, (Shape{1, 3, 8, 9}));
-  const Graph fixed = load_caffe_text(text, {.input_shapes = {{"x", {2, 5}}}}).value();
+  const Graph fixed = parse_caffe_text(text, {.input_shapes = {{"x", {2, 5}}}}).value();
   EXPECT_EQ(fixed.values[fixed.outputs[0].value].info.shape, (Shape{2, 5}));
-  EXPECT_TRUE(fails_with(load_caffe_text(text, {.input_shapes = {{"z", {1}}}}), {"'z'", "'x'"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(text, {.input_shapes = {{"z", {1}}}}), {"'z'", "'x'"}));
 }
 
 TEST(CaffeLoading, AnUnknownFieldMattersOnlyWhereItCouldChangeTheResult) {
   const std::string strange = R"(layer { name: "odd" type: "ReLU" bottom: "x" top: "z" relu_param { cap: 6 } })";
   const std::string text = input + relu + "transform_param { anything { at: ALL } } }\n" + strange;
-  EXPECT_TRUE(fails_with(load_caffe_text(text), {"'odd'", "'cap'", "line 2"}));
-  EXPECT_TRUE(gives(load_caffe_text(text, {.outputs = {"y"}}), {0, 2}));
-  EXPECT_TRUE(fails_with(load_caffe_text(input + relu + "include { phase: TRAIN day: 3 } }"), {"'day'"}));
-  EXPECT_TRUE(fails_with(load_caffe_text("layer: [{ type: 'Input' top: 'x' input_param { shape { dim: 1 } } }, "
-                                         "{ type: 'ReLU' bottom: 'x' top: 'y' cap: 6 }]"),
+  EXPECT_TRUE(fails_with(parse_caffe_text(text), {"'odd'", "'cap'", "line 2"}));
+  EXPECT_TRUE(gives(parse_caffe_text(text, {.outputs = {"y"}}), {0, 2}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(input + relu + "include { phase: TRAIN day: 3 } }"), {"'day'"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text("layer: [{ type: 'Input' top: 'x' input_param { shape { dim: 1 } } }, "
+                                          "{ type: 'ReLU' bottom: 'x' top: 'y' cap: 6 }]"),
                          {"'cap'"}));
   const std::string layer = sized(2, "ReLU") + sized(3, "x") + sized(4, "y") + sized(123, "\x48\6");
   EXPECT_TRUE(fails_with(load_caffe(bytes_of(binary_of(input) + sized(100, layer))), {"field 9 of relu_param"}));
@@ -199,13 +199,13 @@ TEST(CaffeLoading, NamesWhatIsWrongWithANet) {
           {R"(layers { type: RELU bottom: "x" top: "y" })", "mixes"},
           {R"(layer { type: "Frob" bottom: "x" top: "a" frob_param { n: 1 } } layer { type: "Quux" bottom: "a" top: "y" })",
            "Frob, Quux"}}) {
-    EXPECT_TRUE(fails_with(load_caffe_text(input + rest), {word}));
+    EXPECT_TRUE(fails_with(parse_caffe_text(input + rest), {word}));
   }
-  EXPECT_TRUE(fails_with(load_caffe_text(R"(layers { layer { name: "a" type: "relu" } })"), {"V0"}));
+  EXPECT_TRUE(fails_with(parse_caffe_text(R"(layers { layer { name: "a" type: "relu" } })"), {"V0"}));
 }
 
 TEST(CaffeLoading, ARecurrentLayerKeepsItsStateBetweenRuns) {
-  const Graph graph = load_caffe_text(R"(
+  const Graph graph = parse_caffe_text(R"(
       input: "x" input_shape { dim: [1, 1, 1] } input: "flags" input_shape { dim: [1, 1] }
       layer { type: "RNN" bottom: "x" bottom: "flags" top: "y" recurrent_param { num_output: 1 }
               blobs { data: 1 } blobs { data: 0 } blobs { data: 1 } blobs { data: 1 } blobs { data: 0 } })")

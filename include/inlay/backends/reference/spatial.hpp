@@ -104,7 +104,7 @@ template <>
 struct Kernel<Conv, CpuRef> : detail::reference::Convolution {
   static Status configure(const Conv& layer, Setup& setup, Params& params) {
     return Convolution::configure(layer, setup, params, [&](std::size_t i, std::int64_t input) {
-      return layer.window.slide(i, input, setup.shape(1)[i + 1]);
+      return detail::slide_window(layer.window, i, input, setup.shape(1)[i + 1]);
     });
   }
 };
@@ -113,7 +113,7 @@ template <>
 struct Kernel<ConvTranspose, CpuRef> : detail::reference::Convolution {
   static Status configure(const ConvTranspose& layer, Setup& setup, Params& params) {
     return Convolution::configure(layer, setup, params, [&](std::size_t i, std::int64_t input) {
-      return layer.spread(i, input, setup.shape(1)[i + 1]);
+      return detail::spread_window(layer, i, input, setup.shape(1)[i + 1]);
     });
   }
 };
@@ -128,7 +128,7 @@ struct Kernel<Pool, CpuRef> {
 
   static Status configure(const Pool& layer, Setup& setup, Params& params) {
     const auto axis = [&](std::size_t i, std::int64_t input) {
-      return layer.window.slide(i, input, layer.kernel[i], layer.overhang);
+      return detail::slide_window(layer.window, i, input, layer.kernel[i], layer.overhang);
     };
     params = {detail::reference::Taps::of(setup, axis), layer.op, layer.count_padding};
     // Walking a window's padding is what makes this kernel an independent check, so a huge window is refused instead.

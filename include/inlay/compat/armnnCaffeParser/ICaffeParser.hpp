@@ -20,7 +20,7 @@ class ICaffeParser : public armnn::detail::Factory<ICaffeParser>, armnn::detail:
   }
   armnn::INetworkPtr CreateNetworkFromString(const char* text, const Shapes& shapes,
                                              const std::vector<std::string>& outputs) {
-    return Adopt(inlay::load_caffe_text(Text(text), Options(shapes, outputs)));
+    return Adopt(inlay::parse_caffe_text(Text(text), Options(shapes, outputs)));
   }
 
   [[nodiscard]] BindingPointInfo GetNetworkInputBindingInfo(const std::string& name) const { return Input(name); }

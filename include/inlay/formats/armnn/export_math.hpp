@@ -155,7 +155,7 @@ inline Status export_reduce(const ExportStep& step, const Reduce& reduce) {
   using enum ReduceOp;
   const int number = number_among(reduce.op, {Sum, Max, Mean, Min, Product});
   INLAY_TRY(number < 0 ? unsupported("the operation {}", reduce.op) : expect_float(step));
-  INLAY_TRY_ASSIGN(const Dims axes, reduce.axes(step.inputs()));
+  INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(step.inputs(), reduce.empty_means_all));
   const Connection x = step.input(0);
   if (axes.empty()) {
     return step.yield(x);

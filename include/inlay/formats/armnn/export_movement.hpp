@@ -25,7 +25,7 @@ inline Status export_view(const ExportStep& step) {
 }
 
 inline Status export_transpose(const ExportStep& step, const Transpose& transpose) {
-  INLAY_TRY_ASSIGN(const Dims order, transpose.resolved(step.shape(0).rank()));
+  INLAY_TRY_ASSIGN(const Dims order, resolve_order(transpose.order, step.shape(0).rank()));
   INLAY_TRY_ASSIGN(const Exported y, step.transpose(step.value(0), order));
   return step.yield(y);
 }
@@ -74,7 +74,7 @@ inline Status export_split(const ExportStep& step, const Split& split) {
 }
 
 inline Status export_slice(const ExportStep& step, const Slice& /*slice*/) {
-  INLAY_TRY_ASSIGN(const Slice::Box box, Slice::box(step.inputs()));
+  INLAY_TRY_ASSIGN(const SliceBox box, slice_box(step.inputs()));
   if (box.steps == Dims::filled(box.steps.size(), 1)) {
     return step.yield(add_slice(step, step.input(0), box.starts, box.shape));
   }
@@ -93,7 +93,7 @@ inline Status export_pad(const ExportStep& step, const Pad& pad) {
   if (mode < 0 || !step.inputs().absent_or_known(2)) {
     return unsupported("the mode {}, or a value that is not constant", pad.mode);
   }
-  INLAY_TRY_ASSIGN(const Pad::Border border, Pad::border(step.inputs()));
+  INLAY_TRY_ASSIGN(const Border border, pad_border(step.inputs()));
   Numbers pairs;
   Dims begin;
   Shape cropped = step.shape(0);

@@ -68,7 +68,7 @@ inline Status export_conv(const ExportStep& step, const Conv& conv) {
   const bool depthwise = conv.groups > 1 && conv.groups == x.back();
   const bool volume = x.rank() == 5 && conv.groups == 1;
   const Kind kind = volume ? Kind::Convolution3d : (depthwise ? Kind::DepthwiseConvolution2d : Kind::Convolution2d);
-  const auto resolve = [&](std::size_t i) { return conv.window.slide(i, x[i + 1], step.shape(1)[i + 1]); };
+  const auto resolve = [&](std::size_t i) { return slide_window(conv.window, i, x[i + 1], step.shape(1)[i + 1]); };
   INLAY_TRY_ASSIGN(const std::vector<FieldValue> fields, window_fields(step, kind, resolve));
   if (conv.groups > 1 && !depthwise) {
     INLAY_TRY_ASSIGN(const Connection y, add_groups(step, conv.groups, fields));
@@ -87,7 +87,7 @@ inline Status export_conv_transpose(const ExportStep& step, const ConvTranspose&
     return unsupported("in groups");
   }
   const auto resolve = [&](std::size_t i) {
-    WindowAxis a = conv.spread(i, step.shape(0)[i + 1], step.shape(1)[i + 1]);
+    WindowAxis a = spread_window(conv, i, step.shape(0)[i + 1], step.shape(1)[i + 1]);
     a.pad_end = (a.input - 1) * a.stride + a.span() - a.pad_begin - a.output;
     return a;
   };
@@ -104,7 +104,7 @@ inline Status export_pool(const ExportStep& step, const Pool& pool) {
   const Kind kind = pool.kernel.size() == 3 ? Kind::Pooling3d : Kind::Pooling2d;
   bool starts_past_input = false;
   const auto resolve = [&](std::size_t i) {
-    const WindowAxis a = pool.window.slide(i, step.shape(0)[i + 1], pool.kernel[i], pool.overhang);
+    const WindowAxis a = slide_window(pool.window, i, step.shape(0)[i + 1], pool.kernel[i], pool.overhang);
     starts_past_input |= (a.output - 1) * a.stride >= a.input + a.pad_begin;
     return a;
   };
@@ -138,11 +138,11 @@ inline Status export_resize(const ExportStep& step, const Resize& resize) {
   const Shape& y = step.result().shape;
   const std::size_t height = x[3] == y[3] ? 1 : 2;
   bool fits = x.rank() == 4 && x[0] == y[0] && (height == 1 || x[1] == y[1]) && !resize.antialias;
-  INLAY_TRY_ASSIGN(const Dims axes, resize.resolved_axes(x.rank()));
+  INLAY_TRY_ASSIGN(const Dims axes, resized_axes(resize.axes, x.rank()));
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const auto axis = static_cast<std::size_t>(axes[i]);
     // Arm NN's scale is always the ratio of the extents.
-    fits &= std::fabs(resize.scale(step.inputs(), axes, i) * static_cast<double>(x[axis]) -
+    fits &= std::fabs(resize_scale(resize.aspect_ratio, step.inputs(), axes, i) * static_cast<double>(x[axis]) -
                       static_cast<double>(y[axis])) < 1e-4;
   }
   const bool linear = resize.interpolation == Interpolation::Linear;

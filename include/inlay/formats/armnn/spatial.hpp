@@ -84,7 +84,7 @@ inline ValueId sliding_pool(Operation& op, ValueId x, Pool pool) {
   }
   // A last window that starts past the input is dropped when rounding down too.
   for (std::size_t i = 0; meets_only_padding && pool.overhang == Overhang::Drop && i < pool.kernel.size(); ++i) {
-    const WindowAxis a = pool.window.slide(i, op.shape(0)[i + 1], pool.kernel[i]);
+    const WindowAxis a = slide_window(pool.window, i, op.shape(0)[i + 1], pool.kernel[i]);
     if (a.input != dynamic && (a.output - 1) * a.stride >= a.input + a.pad_begin) {
       const auto axis = static_cast<std::int64_t>(i + 1);
       y = op.builder.add(Slice{}, {y, op.builder.ints({0}), op.builder.ints({-1}), op.builder.ints({axis})});

@@ -122,7 +122,7 @@ inline Status lower_detection_output(Lowering& in) {
   layer.score_threshold = settings.real("confidence_threshold", layer.score_threshold);
   layer.overlap_threshold = nms.real("nms_threshold", 0.3F);
   layer.candidates = nms.integer("top_k", -1);
-  layer.most = settings.integer("keep_top_k", -1);
+  layer.max_detections = settings.integer("keep_top_k", -1);
   // A fourth bottom is the picture, which SSD only draws on.
   return in.yield(in.graph.add(layer, std::span<const ValueId>(in.bottoms).first(3)));
 }

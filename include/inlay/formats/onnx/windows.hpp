@@ -14,7 +14,7 @@ inline Window read_window(Call& c, std::size_t axes) {
   window.pads_end.append(pads, axes);
   const std::size_t automatic = c.choice("auto_pad", "NOTSET SAME_UPPER SAME_LOWER VALID");
   window.padding = static_cast<Padding>(automatic % 3);
-  Status status = window.check(axes);
+  Status status = check_window(window, axes);
   if (!pads.empty() && pads.size() != 2 * axes) {
     status = malformed("pads is {}, expected {} numbers", pads, 2 * axes);
   } else if (automatic != 0 && pads != Ints::filled(pads.size(), 0)) {
@@ -57,7 +57,7 @@ struct AxisTaps {
 
 /// Window::slide on terms. `size` and `kernel` are lists of one number.
 inline AxisTaps axis_taps(const Window& window, std::size_t axis, Term size, Term kernel, Overhang overhang) {
-  const WindowAxis a = window.stated(axis, dynamic, dynamic);
+  const WindowAxis a = stated_axis(window, axis, dynamic, dynamic);
   const Term span = (kernel - 1) * a.dilation + 1;
   Term before = size.ints({a.pad_begin});
   Term windows;

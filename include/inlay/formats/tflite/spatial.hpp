@@ -59,7 +59,7 @@ inline void spread(Operation& op, const Window& window, ValueId weights, int act
   ConvTranspose layer{window};
   const Shape kernel = op.builder.shape(weights);
   const std::size_t axes = window.strides.size();
-  if (const Status status = window.check(axes); !status) {
+  if (const Status status = check_window(window, axes); !status) {
     op.builder.fail(status.error());
   }
   for (std::size_t axis = 0; axis < axes; ++axis) {
@@ -70,7 +70,7 @@ inline void spread(Operation& op, const Window& window, ValueId weights, int act
   const bool known = layer.output_size.size() == axes && kernel.is_static() && op.builder.status();
   for (std::size_t axis = 0; known && axis < axes; ++axis) {
     // The padding is that of the convolution from the output back to the input.
-    layer.window.pads_begin.push_back(window.slide(axis, layer.output_size[axis], kernel[axis + 1]).pad_begin);
+    layer.window.pads_begin.push_back(slide_window(window, axis, layer.output_size[axis], kernel[axis + 1]).pad_begin);
     layer.window.padding = Padding::Explicit;
   }
   layer.output_size = known ? layer.output_size : Dims();

@@ -29,7 +29,7 @@ template <class L>
 Geometry geometry_of(const Site& site) {
   if constexpr (std::is_same_v<L, ConvTranspose>) {
     const auto axis = [&](std::size_t i) {
-      return site.layer<L>().spread(i, site.shape(0)[i + 1], site.shape(1)[i + 1]);
+      return spread_window(site.layer<L>(), i, site.shape(0)[i + 1], site.shape(1)[i + 1]);
     };
     return Geometry::of(site.shape(0), axis);
   } else {

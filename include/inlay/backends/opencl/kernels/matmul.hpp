@@ -19,8 +19,8 @@ for (int k = 0; k < DEPTH; k += DEEP) {
 {}}
 if (first + @ < ROWS) { PUT(sum@, (matrix * ROWS + first + @) * COLUMNS + column) })";
   const auto& layer = at.layer<MatMul>();
-  const MatMul::Side a = layer.left(at.shape(0));
-  const MatMul::Side b = layer.right(at.shape(1));
+  const MatMulSide a = matmul_side(at.shape(0), !layer.transpose_a);
+  const MatMulSide b = matmul_side(at.shape(1), layer.transpose_b);
   INLAY_TRY_ASSIGN(const Shape batch, broadcast(a.batch, b.batch));
   const std::int64_t a_step = layer.transpose_a ? a.outer : 1;
   const std::int64_t b_column = layer.transpose_b ? b.inner : 1;

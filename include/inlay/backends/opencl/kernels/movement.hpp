@@ -94,7 +94,7 @@ inline std::string fold_into(PadMode mode, std::int64_t count) {
 }
 
 inline Status lower_pad(Lowering& at) {
-  INLAY_TRY_ASSIGN(const Pad::Border border, Pad::border(at));
+  INLAY_TRY_ASSIGN(const Border border, pad_border(at));
   const Shape& x = at.shape(0);
   const Shape& y = at.output().shape;
   std::size_t padded = x.rank();

@@ -90,7 +90,7 @@ inline Status lower_reduce(Lowering& at) {
       "FOLD(result, 0.0f, SUM, exp(v - top))\nresult = log(result) + top;",
   };
   const auto& layer = at.layer<Reduce>();
-  INLAY_TRY_ASSIGN(const Dims axes, layer.axes(at));
+  INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(at, layer.empty_means_all));
   const Rows rows(at.shape(0), axes);
   const std::string write = rows.along ? store(at.target().type, 1, "y + row", "result.x") : "write_y(result, row)";
   return at.launch(rows.kernel(at, format("{}\nif (LANE == 0) {};", folds[static_cast<std::size_t>(layer.op)], write)));

@@ -24,8 +24,8 @@ struct DefaultKernels {
 template <class Reference, class Tuned>
 struct Kernels {
   static const inlay::detail::KernelSet& For(bool reference) {
-    return reference ? inlay::detail::kernel_set<Reference, inlay::AllLayers>()
-                     : inlay::detail::kernel_set<Tuned, inlay::AllLayers>();
+    return reference ? inlay::detail::network_kernels<Reference, inlay::AllLayers>()
+                     : inlay::detail::network_kernels<Tuned, inlay::AllLayers>();
   }
 };
 

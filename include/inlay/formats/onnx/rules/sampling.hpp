@@ -13,7 +13,7 @@ inline Term grid_sample(Call& c) {
   constexpr std::array modes{Interpolation::Linear, Interpolation::Nearest, Interpolation::Cubic};
   const GridSample layer{modes[c.choice("mode", "linear nearest cubic bilinear nearest bicubic") % 3],
                          c.choice<Outside>("padding_mode", "zeros border reflection"),
-                         c.flag("align_corners") ? GridUnits::Centres : GridUnits::Edges};
+                         c.flag("align_corners") ? GridUnits::Centers : GridUnits::Edges};
   return channels_first(add(layer, {channels_last(x, rank), cast(c.with_rank(grid, rank), x.type())}), rank);
 }
 

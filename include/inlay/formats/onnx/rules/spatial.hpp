@@ -111,7 +111,7 @@ inline Term max_unpool(Call& c) {
   const Window window = read_window(c, kernel.size());
   Terms extents{shape_of(c.with_rank(x, kernel.size() + 2), 0, 2)};
   for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-    const WindowAxis a = window.stated(axis, dynamic, kernel[axis]);
+    const WindowAxis a = stated_axis(window, axis, dynamic, kernel[axis]);
     extents.push_back((extent(x, static_cast<std::int64_t>(axis) + 2) - 1) * a.stride +
                       (a.span() - a.pad_begin - a.pad_end));
   }
