@@ -32,3 +32,6 @@ const detail::KernelSet* baseline_kernels() {
 }
 
 }  // namespace inlay::tools
+
+// For tests/support/compiled_kernels.hpp.
+template const inlay::detail::KernelSet& inlay::detail::kernel_set<inlay::CpuNative, inlay::AllLayers>();

@@ -17,10 +17,10 @@ struct BytePoolKernel {
   [[gnu::cold]] static Status configure(const IntegerPool& layer, Setup& setup, Params& p) {
     const Pool& pool = layer.pool;
     const Geometry g = Geometry::sliding(pool.window, setup.shape(0), pool.kernel, pool.overhang);
-    const bool stored_average = pool.op == PoolOp::Average && layer.ends.fixed_point() && !pool.count_padding;
+    const bool stored_average = pool.op == PoolOp::Average && is_fixed_point(layer.ends) && !pool.count_padding;
     // Sums of that many bytes fit 32 bits.
     constexpr std::int64_t most_taps = 1 << 22;
-    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && layer.ends.keep(setup.type(0)) &&
+    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && stored_alike(layer.ends, setup.type(0)) &&
                  size_of(setup.type(0)) == 1 && pool.kernel.size() <= 2 && fits_32_bits(g) && g.height.dilation == 1 &&
                  g.width.dilation == 1 && g.height.kernel * g.width.kernel <= most_taps;
     if (!p.by_bytes) {

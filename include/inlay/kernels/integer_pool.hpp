@@ -51,7 +51,7 @@ struct IntegerPooling {
     const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
     const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
     const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
-    const Ints ties_away = Ints{} + (ends.fixed_point() ? 1 : 0);
+    const Ints ties_away = Ints{} + (is_fixed_point(ends) ? 1 : 0);
     std::array<std::int32_t, channel_block> values;
     std::transform(totals.begin(), totals.end(), values.begin(),
                    [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
@@ -79,7 +79,7 @@ struct IntegerPooling {
     ChannelTotals totals{};
     merge.add(pixels, count, first, size, totals);
     // TFLite averages the stored integers, so its ties round away from a stored 0.
-    const bool as_stored = ends.fixed_point() && ends.keep(merge.type) && divisor <= max_extent;
+    const bool as_stored = is_fixed_point(ends) && stored_alike(ends, merge.type) && divisor <= max_extent;
     const std::int64_t zero = ends.input.zero_point;
     if (merge.type != DType::Int16 && divisor <= 256 && count <= 256) {
       const auto offset =
@@ -155,7 +155,7 @@ struct IntegerReduction {
 
   [[nodiscard]] std::int64_t scaled(std::int64_t sum) const {
     // Where TFLite's 32 bits would overflow, real arithmetic takes over.
-    if (!ends.fixed_point() || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
+    if (!is_fixed_point(ends) || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
       return rescaled_quotient(ends, sum, divisor);
     }
     return fixed_times(ends.output.rounding, factor, static_cast<std::int32_t>(sum));

@@ -121,7 +121,7 @@ void store_totals(const IntegerEnds& ends, ChannelTotals& totals, std::size_t co
                                                         std::int64_t divisor) {
   const double steps =
       static_cast<double>(sum) * ends.input.scale / (static_cast<double>(divisor) * ends.output.quantization.scale);
-  return convert_element<std::int32_t>(ends.fixed_point() ? std::round(steps) : std::nearbyint(steps));
+  return convert_element<std::int32_t>(is_fixed_point(ends) ? std::round(steps) : std::nearbyint(steps));
 }
 
 }  // namespace inlay::detail

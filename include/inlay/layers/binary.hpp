@@ -58,7 +58,7 @@ struct Binary {
       return detail::malformed("{} cannot take type {}", op, in.type(0));
     }
     in.output().type = compares() ? DType::Bool : in.type(0);
-    return activation.check(in.output().type);
+    return detail::check_unary(activation.op, in.output().type);
   }
 
   [[gnu::cold]] static Status infer_shapes(Inference& in) {

@@ -58,7 +58,7 @@ struct Conv {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+    return detail::check_unary(activation.op, in.type(0));
   }
 
   [[gnu::cold]] Status infer_shapes(Inference& in) const {
@@ -91,7 +91,7 @@ struct ConvTranspose {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+    return detail::check_unary(activation.op, in.type(0));
   }
 
   Status infer_shapes(Inference& in) const;

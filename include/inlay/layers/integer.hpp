@@ -32,7 +32,7 @@ struct IntegerProduct {
       return detail::malformed("it needs 8-bit weights, with one float32 scale or one per output channel");
     }
     in.output().type = output.type;
-    return output.type == DType::Int32 ? Status() : output.infer_type(in);
+    return output.type == DType::Int32 ? Status() : detail::infer_integer_output(output, in);
   }
 };
 
@@ -92,7 +92,7 @@ struct IntegerBinary {
     INLAY_TRY(in.expect_same_types());
     INLAY_TRY(detail::check_quantization(a, "the first input", output.type));
     INLAY_TRY(detail::check_quantization(b, "the second input", output.type));
-    return output.infer_type(in);
+    return detail::infer_integer_output(output, in);
   }
 
   static Status infer_shapes(Inference& in) { return Binary::infer_shapes(in); }

@@ -39,12 +39,41 @@ struct IntegerEnds {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(detail::check_quantization(input, "the input", in.type(0)));
-    return output.infer_type(in);
+    return detail::infer_integer_output(output, in);
   }
-
-  [[nodiscard]] constexpr bool keep(DType type) const { return type == output.type && input == output.quantization; }
-  [[nodiscard]] constexpr bool fixed_point() const { return output.rounding != Rounding::NearestEven; }
 };
+
+namespace detail {
+
+/// Whether an input of this type and the output are stored alike.
+constexpr bool stored_alike(const IntegerEnds& ends, DType type) {
+  return type == ends.output.type && ends.input == ends.output.quantization;
+}
+
+constexpr bool is_fixed_point(const IntegerEnds& ends) { return ends.output.rounding != Rounding::NearestEven; }
+
+/// These four say what the layers below can compute.
+constexpr bool can_pool(PoolOp op, const IntegerEnds& ends, DType type) {
+  return op == PoolOp::Max ? stored_alike(ends, type) : size_of(type) == size_of(ends.output.type);
+}
+
+constexpr bool can_reduce(ReduceOp op) { return op <= ReduceOp::Mean; }
+
+inline bool can_softmax(float beta, const IntegerEnds& ends, DType type) {
+  const DType to = ends.output.type;
+  const IntegerScale& stored = ends.output.quantization;
+  const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
+  const double input_step = double{beta} * ends.input.scale;
+  return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
+         (type == DType::Int16 ? to == type && stored.zero_point == 0 : stored.zero_point == lowest_stored(to));
+}
+
+constexpr bool can_resize(Coordinates coordinates) {
+  return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
+         coordinates == Coordinates::Asymmetric;
+}
+
+}  // namespace detail
 
 /// Inputs: x. A Pool on stored integers, between types of one size. A maximum needs equal ends.
 struct IntegerPool {
@@ -58,13 +87,10 @@ struct IntegerPool {
     ends.fields(field);
   }
 
-  [[nodiscard]] constexpr bool takes(DType type) const {
-    return pool.op == PoolOp::Max ? ends.keep(type) : size_of(type) == size_of(ends.output.type);
-  }
-
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    return takes(in.type(0)) ? ends.infer_types(in)
-                             : detail::unsupported("its input and output are stored too differently");
+    return detail::can_pool(pool.op, ends, in.type(0))
+               ? ends.infer_types(in)
+               : detail::unsupported("its input and output are stored too differently");
   }
   Status infer_shapes(Inference& in) const { return pool.infer_shapes(in); }
 };
@@ -81,11 +107,10 @@ struct IntegerReduce {
     ends.fields(field);
   }
 
-  [[nodiscard]] constexpr bool takes(DType /*type*/) const { return reduce.op <= ReduceOp::Mean; }
-
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(Reduce::infer_types(in));
-    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("it cannot compute {}", reduce.op);
+    return detail::can_reduce(reduce.op) ? ends.infer_types(in)
+                                         : detail::unsupported("it cannot compute {}", reduce.op);
   }
   Status infer_shapes(Inference& in) const { return reduce.infer_shapes(in); }
 };
@@ -103,18 +128,9 @@ struct IntegerSoftmax {
     ends.fields(field);
   }
 
-  [[nodiscard]] bool takes(DType type) const {
-    const DType to = ends.output.type;
-    const IntegerScale& stored = ends.output.quantization;
-    const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
-    const double input_step = double{beta} * ends.input.scale;
-    return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
-           (type == DType::Int16 ? to == type && stored.zero_point == 0
-                                 : stored.zero_point == detail::lowest_stored(to));
-  }
-
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("its scales are not those that it needs");
+    return detail::can_softmax(beta, ends, in.type(0)) ? ends.infer_types(in)
+                                                       : detail::unsupported("its scales are not those that it needs");
   }
 
   [[gnu::cold]] static Status infer_shapes(Inference& in) {
@@ -132,15 +148,10 @@ struct IntegerResize {
 
   void fields(Fields& field) { field(1, "coordinates", coordinates); }
 
-  [[nodiscard]] constexpr bool is_supported() const {
-    return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
-           coordinates == Coordinates::Asymmetric;
-  }
-
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(detail::check_quantization(IntegerScale{}, "the input", in.type(0)));
-    return is_supported() ? in.expect_integer(1, "the list of sizes")
-                          : detail::unsupported("it has no {} coordinates", coordinates);
+    return detail::can_resize(coordinates) ? in.expect_integer(1, "the list of sizes")
+                                           : detail::unsupported("it has no {} coordinates", coordinates);
   }
 
   [[gnu::cold]] static Status infer_shapes(Inference& in) {

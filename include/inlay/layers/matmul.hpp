@@ -65,7 +65,7 @@ struct Dense {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+    return detail::check_unary(activation.op, in.type(0));
   }
 
   [[gnu::cold]] static Status infer_shapes(Inference& in) {

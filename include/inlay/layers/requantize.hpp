@@ -63,16 +63,19 @@ struct IntegerOutput {
   [[nodiscard]] constexpr std::int32_t lowest() const { return within_type(low); }
   [[nodiscard]] constexpr std::int32_t highest() const { return std::max(lowest(), within_type(high)); }
 
-  /// Checks it, and sets output 0's type.
-  Status infer_type(Inference& in) const {
-    in.output().type = type;
-    return detail::check_quantization(quantization, "the output", type);
-  }
-
  private:
   [[nodiscard]] constexpr std::int32_t within_type(std::int64_t bound) const {
     return static_cast<std::int32_t>(std::clamp(bound, detail::lowest_stored(type), detail::highest_stored(type)));
   }
 };
 
+namespace detail {
+
+/// Checks it, and sets output 0's type.
+[[gnu::cold]] inline Status infer_integer_output(const IntegerOutput& output, Inference& in) {
+  in.output().type = output.type;
+  return check_quantization(output.quantization, "the output", output.type);
+}
+
+}  // namespace detail
 }  // namespace inlay

@@ -57,6 +57,15 @@ constexpr const char* enum_names(UnaryOp /*tag*/) {
          "Sinh Cosh Asinh Acosh Atanh";
 }
 
+namespace detail {
+
+[[gnu::cold]] inline Status check_unary(UnaryOp op, DType type) {
+  const bool fits = op == UnaryOp::Not ? !is_float(type) : type != DType::Bool || op == UnaryOp::Identity;
+  return fits ? Status() : malformed("{} cannot take type {}", op, type);
+}
+
+}  // namespace detail
+
 /// Inputs: x. Abs, Neg, Sign, Square, Not and Clamp are exact on integers; the rest go through double and truncate.
 struct Unary {
   static constexpr LayerTraits traits{.id = 1, .name = "Unary"};
@@ -83,12 +92,7 @@ struct Unary {
     field(32, "activation_beta", beta);
   }
 
-  [[nodiscard]] Status check(DType type) const {
-    const bool fits = op == UnaryOp::Not ? !is_float(type) : type != DType::Bool || op == UnaryOp::Identity;
-    return fits ? Status() : detail::malformed("{} cannot take type {}", op, type);
-  }
-
-  Status infer_types(Inference& in) const { return check(in.type(0)); }
+  Status infer_types(Inference& in) const { return detail::check_unary(op, in.type(0)); }
   static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
 };
 

@@ -129,29 +129,26 @@ namespace inlay::detail {
 /// The integer layer for a float one, if there is one that takes these ends.
 [[gnu::cold]] inline std::optional<Op> integer_form(const Node& node, DType type, const Shape& shape,
                                                     const IntegerEnds& ends) {
-  const auto if_it_takes = [&](const auto& layer) {
-    return layer.takes(type) ? std::optional<Op>(layer) : std::nullopt;
-  };
-  if (const auto* pool = node.op.get_if<Pool>()) {
-    return if_it_takes(IntegerPool{*pool, ends});
+  if (const auto* pool = node.op.get_if<Pool>(); pool != nullptr && can_pool(pool->op, ends, type)) {
+    return IntegerPool{*pool, ends};
   }
-  if (const auto* reduce = node.op.get_if<Reduce>()) {
-    return if_it_takes(IntegerReduce{*reduce, ends});
+  if (const auto* reduce = node.op.get_if<Reduce>(); reduce != nullptr && can_reduce(reduce->op)) {
+    return IntegerReduce{*reduce, ends};
   }
   // ONNX defines the other two by their float results.
-  if (!ends.fixed_point() || !shape.ranked()) {
+  if (!is_fixed_point(ends) || !shape.ranked()) {
     return std::nullopt;
   }
-  if (const auto* softmax = node.op.get_if<Softmax>();
-      softmax != nullptr && !softmax->log && wrap_axis(softmax->axis, shape.rank()) + 1 == shape.rank()) {
-    return if_it_takes(IntegerSoftmax{softmax->scale, ends});
+  if (const auto* softmax = node.op.get_if<Softmax>(); softmax != nullptr && !softmax->log &&
+                                                       wrap_axis(softmax->axis, shape.rank()) + 1 == shape.rank() &&
+                                                       can_softmax(softmax->scale, ends, type)) {
+    return IntegerSoftmax{softmax->scale, ends};
   }
   const auto* resize = node.op.get_if<Resize>();
   const bool clamps = ends.output.lowest() != lowest_stored(type) || ends.output.highest() != highest_stored(type);
-  if (resize != nullptr && resize->interpolation == Interpolation::Linear &&
-      IntegerResize{resize->coordinates}.is_supported() && resize->axes == Dims{1, 2} && shape.rank() == 4 &&
-      node.input(2) != no_value && !resize->antialias && resize->aspect_ratio == AspectRatio::Stretch &&
-      ends.keep(type) && !clamps) {
+  if (resize != nullptr && resize->interpolation == Interpolation::Linear && can_resize(resize->coordinates) &&
+      resize->axes == Dims{1, 2} && shape.rank() == 4 && node.input(2) != no_value && !resize->antialias &&
+      resize->aspect_ratio == AspectRatio::Stretch && stored_alike(ends, type) && !clamps) {
     return IntegerResize{resize->coordinates};
   }
   return std::nullopt;
@@ -184,7 +181,7 @@ namespace inlay::detail {
 [[gnu::cold]] inline bool lower_to_integers(Rewriter& r, const Node& node) {
   const std::optional<StoredInput> x = stored_input(r, node.input(0));
   if (const std::optional<IntegerOutput> output = stored_output(r, node)) {
-    if (x && IntegerEnds{x->quantization, *output}.keep(x->type)) {
+    if (x && stored_alike(IntegerEnds{x->quantization, *output}, x->type)) {
       return r.replace(node.outputs[0], x->value);
     }
     return quantize_earlier(r, node) || lower_integer_products(r, node) || lower_quantized_layer(r, node) ||
