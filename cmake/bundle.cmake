@@ -7,17 +7,12 @@ set(bundle_steps
     COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_SOURCE_DIR}/LICENSE ${bundle}/inlay/LICENSE)
 
 foreach(name xsimd flatbuffers)
-  get_target_property(root inlay_dependency_${name} INTERFACE_INCLUDE_DIRECTORIES)
-  string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" root "${root}")
-  file(REAL_PATH ${root}/${name} headers)
-  # Beside a release's include folder, or where Debian puts it.
-  find_file(INLAY_${name}_LICENSE NAMES LICENSE LICENSE.txt copyright
-            PATHS ${headers}/../.. ${headers}/../../share/doc/lib${name}-dev NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-            DOC "The licence of ${name}, for the bundle target")
+  _inlay_find_headers(${name} root)
+  _inlay_find_license(${name} license)
   # Without a licence, this fails with the name of the variable to set.
   list(APPEND bundle_steps
-       COMMAND ${CMAKE_COMMAND} -E copy_directory ${headers} ${bundle}/${name}
-       COMMAND ${CMAKE_COMMAND} -E copy ${INLAY_${name}_LICENSE} ${bundle}/${name}/LICENSE)
+       COMMAND ${CMAKE_COMMAND} -E copy_directory ${root}/${name} ${bundle}/${name}
+       COMMAND ${CMAKE_COMMAND} -E copy ${license} ${bundle}/${name}/LICENSE)
 endforeach()
 
 # Debian's file only points to the text of flatbuffers' licence.

@@ -1,6 +1,7 @@
 # Each folder is one unity-built program, test_FOLDER, so that its headers are parsed once. Test code is not
 # optimised: the kernels that it runs are in inlay_backends.
-inlay_require(googletest)
+inlay_find_googletest()
+inlay_require(stb)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.hpp)
 add_library(inlay_test_support STATIC ${support_sources})
@@ -22,8 +23,7 @@ function(inlay_test_program name)
   inlay_libraries_for(libraries ${ARGN})
   add_executable(${target} ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(${target} PRIVATE inlay_test_support ${libraries})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include/inlay/compat)
+  target_link_libraries(${target} PRIVATE inlay_test_support ${libraries} inlay::armnn)
   add_dependencies(inlay_tests ${target})
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -1,0 +1,52 @@
+# CPack's archive and .deb. Their names and descriptions state the processor, which is read from the compiler's flags.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PACKAGE_NAME inlay)
+set(CPACK_PACKAGE_VERSION ${PROJECT_VERSION})
+set(CPACK_PACKAGE_CONTACT "The inlay authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY ${PROJECT_DESCRIPTION})
+set(CPACK_PACKAGE_DESCRIPTION "Runs ONNX, TFLite, Caffe and Arm NN models on Arm, x86 and OpenCL.")
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/package_check.cmake)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libxsimd-dev (>= 8.1), libflatbuffers-dev (>= 2.0)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libeigen3-dev, libonnx-dev, libprotobuf-dev, opencl-c-headers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, g++, ocl-icd-libopencl1, opencl-icd")
+
+if(INLAY_BUILD_TOOLS)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  string(REGEX MATCHALL " -m[^ ;]+" processor_flags
+         " ${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${config}} ${INLAY_BACKEND_FLAGS}")
+  list(TRANSFORM processor_flags STRIP)
+  list(TRANSFORM processor_flags REPLACE "^-m([^=]*=)?" "" OUTPUT_VARIABLE variant)
+  list(JOIN variant - variant)
+  list(JOIN processor_flags " " processor_flags)
+  string(APPEND CPACK_PACKAGE_DESCRIPTION "\nThis has the headers and the inlay command. The command needs\n"
+                                          "a processor with ${variant} (${processor_flags}).")
+
+  # Each of these would give a package that is not what it says.
+  if(NOT processor_flags MATCHES "-m(arch|cpu)=" OR processor_flags MATCHES "-m(arch|cpu)=native")
+    string(CONCAT CPACK_INLAY_REFUSAL "This build names no processor that a package could state. Use the package "
+                                      "preset, or put a -march other than native in CMAKE_CXX_FLAGS.")
+  elseif(missing_licenses)
+    list(JOIN missing_licenses ", " missing_licenses)
+    set(CPACK_INLAY_REFUSAL "A package needs the licence files of what the command contains: set ${missing_licenses}.")
+  endif()
+  set(CPACK_INLAY_PROGRAM ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/inlay)
+
+  if(NOT CMAKE_CROSSCOMPILING)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm")
+    set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE armhf)
+  endif()
+else()
+  set(variant headers)
+  string(APPEND CPACK_PACKAGE_DESCRIPTION "\nThis has the headers, for any processor, and not the inlay command.")
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE all)
+endif()
+
+set(CPACK_PACKAGE_FILE_NAME inlay-${PROJECT_VERSION}-${variant})
+include(CPack)
