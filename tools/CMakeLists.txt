@@ -17,16 +17,30 @@ set_source_files_properties(generator/targets.cpp PROPERTIES COMPILE_OPTIONS -O0
 set_source_files_properties(generator/generator.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(INLAY_BUILD_TOOLS)
-  inlay_require(cli11 json)
+  inlay_require(cli11 json stb)
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-  add_executable(inlay_cli ${cli_sources})
+  set(stb_source ${CMAKE_CURRENT_BINARY_DIR}/stb_image.cpp)
+  file(CONFIGURE OUTPUT ${stb_source} CONTENT [[
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_ONLY_PNG
+#define STBI_ONLY_JPEG
+#define STBI_NO_STDIO
+#define STBI_NO_LINEAR
+#include <stb_image.h>
+]])
+  add_executable(inlay_cli ${cli_sources} ${stb_source})
   set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(inlay_cli PRIVATE inlay_backends inlay_generator inlay_dependency_cli11 inlay_dependency_json)
+  target_link_libraries(inlay_cli PRIVATE inlay_backends inlay_generator inlay_dependency_cli11 inlay_dependency_json
+                                          inlay_dependency_stb)
+  # Third-party code's warnings are not ours to mend, and reading the arguments needs no speed.
+  set_source_files_properties(${stb_source} PROPERTIES COMPILE_OPTIONS -w)
+  set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
   target_compile_definitions(inlay_cli PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 
   # A format whose library is missing is left out, and the command says so when it meets such a file.
   file(GLOB parser_sources CONFIGURE_DEPENDS cli/parsers/*.cpp)
-  set_source_files_properties(cli/main.cpp ${parser_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(cli/command_line.cpp ${stb_source} ${parser_sources}
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   foreach(source IN LISTS parser_sources)
     inlay_libraries_for(libraries ${source})
     if(libraries)

@@ -2,39 +2,12 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
-
-ROOT = Path(__file__).parent.parent.parent
-FASHION = ROOT / "examples/fashion/model.onnx"
-WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3)
-X = np.array([[1, -2, 3, -4]], np.float32)
-
-
-def save_model(command, nodes, inputs, outputs, constants=None):
-    graph = helper.make_graph(
-        nodes,
-        "test",
-        [helper.make_tensor_value_info(*port) for port in inputs],
-        [helper.make_empty_tensor_value_info(name) for name in outputs],
-        [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()],
-    )
-    # No extension: a model is recognised by its content.
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), command.folder / "model")
-
-
-def save_dense(command, batch=1, result="y"):
-    nodes = [helper.make_node("MatMul", ["x", "w"], ["product"]), helper.make_node("Abs", ["product"], [result])]
-    save_model(command, nodes, [("x", TensorProto.FLOAT, [batch, 4])], [result], {"w": WEIGHTS})
-
-
-def save_identity(command, element_type):
-    save_model(command, [helper.make_node("Identity", ["x"], ["y"])], [("x", element_type, [2])], ["y"])
+from cli_models import FASHION, ROOT, WEIGHTS, X, save_dense, save_model, save_passthrough
+from onnx import TensorProto, helper
 
 
 @pytest.mark.parametrize("flags", [[], ["--backend", "ref"], ["--threads", "2"]])
@@ -94,7 +67,7 @@ def test_arrays_as_numpy_saves_them_are_converted(command, dtype):
 
 
 def test_int64_is_narrowed_only_where_it_fits(command):
-    save_identity(command, TensorProto.INT8)
+    save_passthrough(command, [2], TensorProto.INT8)
     (y,) = command.infer("model", inputs={"x": np.array([-128, 127])})
     assert y.dtype == np.int8 and y.tolist() == [-128, 127]
     command.refuses("run", "model", *command.input_flags({"x": np.array([0, 128])}), words=["int8", "128"])
@@ -108,7 +81,15 @@ def test_int64_is_narrowed_only_where_it_fits(command):
         ["run"],
         ["run", "model", "--backend", "abacus"],
         ["run", "model", "--threads", "0"],
-        ["run", "model", "--input", "x.npy"],
+        ["run", "model", "--input", "x=a.npy", "--input", "x=b.npy"],
+        ["run", "model", "--dump", ""],
+        ["run", "model", "--top", "0"],
+        ["run", "model", "--mean", "1"],
+        ["compare", "model", "--rtol", "-1"],
+        ["compare", "model", "--atol", "nan"],
+        ["compare", "model", "--against", "ref", "--saved", "."],
+        ["inspect", "model", "--arena", "--json"],
+        ["bench", "model", "--trace", "model"],
         ["run", "model", "--shape", "x=1,4"],
         ["run", "model", "--shape", "x=1x"],
         ["run", "model", "--shape", "x=1x4", "--shape", "x=2x4"],

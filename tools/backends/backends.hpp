@@ -19,6 +19,10 @@ Result<Context> create_context(std::string_view backend, Graph graph, const Netw
 
 Result<Graph> optimize(std::string_view backend, Graph graph, const NetworkOptions& options = {});
 
+/// What stands behind a context, for a look at its plan.
+Result<std::unique_ptr<detail::Caller>> create_caller(std::string_view backend, Graph graph,
+                                                      const NetworkOptions& options);
+
 struct OpenClContext {
   Context context;
   OpenClDevice device;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -17,12 +18,41 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// How a picture becomes a tensor. An empty member was not given.
+struct PictureOptions {
+  /// One value, or one for each of the model's channels.
+  std::vector<double> mean;
+  std::vector<double> scale;
+  std::string resize;
+  std::string layout;
+  bool bgr = false;
+
+  friend bool operator==(const PictureOptions&, const PictureOptions&) = default;
+};
+
+/// How far an element may be from the expected one.
+struct Tolerances {
+  double absolute = 1e-5;
+  /// Its default depends on the type.
+  std::optional<double> relative;
+  double quantized_steps = 1;
+};
+
 struct Arguments {
   std::string model;
   std::string weights;
   ImportOptions import;
-  /// Files, by input name.
-  std::map<std::string, std::string> inputs;
+  /// Files and folders, by input name. Those that were given no name are under the empty one.
+  std::map<std::string, std::vector<std::string>> inputs;
+  PictureOptions picture;
+  std::string labels;
+  /// 0 if it was not given.
+  std::size_t top = 0;
+  std::string dump;
+  std::string against = "ref";
+  std::string saved;
+  Tolerances tolerances;
+  std::string trace;
   /// A folder for `run`, and a file for `convert` and `generate`.
   std::string destination;
   std::string backend;
@@ -37,6 +67,7 @@ struct Arguments {
   bool profile = false;
   bool json = false;
   bool dot = false;
+  bool arena = false;
 };
 
 /// The names that --backend takes, with the default last.
@@ -48,8 +79,12 @@ std::string default_cache_folder();
 /// The names that --target takes.
 std::vector<std::string> targets();
 
+/// Reads the command line, and runs its command. Returns the exit status, unless it throws.
+int execute(int argc, char** argv);
+
 void run(const Arguments& arguments);
 void bench(const Arguments& arguments);
+void compare(const Arguments& arguments);
 void convert(const Arguments& arguments);
 void generate(const Arguments& arguments);
 void inspect(const Arguments& arguments);

@@ -3,9 +3,12 @@
 #include <chrono>
 #include <iomanip>
 
+#include "files.hpp"
 #include "inlay/runtime/profile.hpp"
 #include "output.hpp"
 #include "session.hpp"
+#include "shapes.hpp"
+#include "trace.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -13,18 +16,40 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// Fixed, so that the difference between two instruction counts is that of the timed runs.
-constexpr int warm_up_runs = 3;
+constexpr std::size_t warm_up_runs = 3;
+
+/// Enough to see how runs vary, in a file that a viewer opens at once.
+constexpr std::size_t most_traced_runs = 10;
 
 double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+std::vector<double> sorted_times(Context& context, std::size_t runs) {
+  Progress progress("timing", warm_up_runs + runs);
+  for (std::size_t i = 0; i < warm_up_runs; ++i) {
+    context.run().value();
+    progress.advance();
+  }
+  std::vector<double> times(runs);
+  for (double& time : times) {
+    const Clock::time_point start = Clock::now();
+    context.run().value();
+    time = milliseconds_since(start);
+    progress.advance();
+  }
+  std::sort(times.begin(), times.end());
+  return times;
 }
 
 /// Means over runs of their own, so that reading the clock does not slow the timed ones.
 Json profile_steps(Context& context, std::size_t runs) {
   Profile profile;
   context.observe(&profile);
+  Progress progress("profiling", runs);
   for (std::size_t i = 0; i < runs; ++i) {
     context.run().value();
+    progress.advance();
   }
   context.observe(nullptr);
   double total = 0;
@@ -47,12 +72,6 @@ Json profile_steps(Context& context, std::size_t runs) {
                     {"gflops", ratio(step.macs * 2e-9, step.seconds)}});
   }
   return rows;
-}
-
-std::string with_decimals(double number, int decimals) {
-  std::array<char, 64> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, number);
-  return digits.data();
 }
 
 /// Three numbers, which line up on the right, and then words.
@@ -86,26 +105,24 @@ void print_profile(const Json& rows) {
 }  // namespace
 
 void bench(const Arguments& arguments) {
+  spare_model(arguments, arguments.trace);
   const Clock::time_point opened = Clock::now();
-  Session session(arguments, {});
+  Model model = load_model(arguments);
+  settle_shapes(model, {});
+  Session session(std::move(model), arguments, arguments.backend);
   Context& context = session.context();
   const double load_ms = milliseconds_since(opened);
 
   session.fill({}, false);
-  for (int i = 0; i < warm_up_runs; ++i) {
-    context.run().value();
-  }
-  std::vector<double> times(arguments.runs);
-  for (double& time : times) {
-    const Clock::time_point start = Clock::now();
-    context.run().value();
-    time = milliseconds_since(start);
-  }
-  std::sort(times.begin(), times.end());
+  const std::vector<double> times = sorted_times(context, arguments.runs);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const double p99 = times[detail::divide_up(times.size() * 99, 100) - 1];
 
   const Json profile = arguments.profile ? profile_steps(context, arguments.runs) : Json();
+  if (!arguments.trace.empty()) {
+    write_text(arguments.trace, trace_runs(context, std::min(arguments.runs, most_traced_runs)));
+    notice("wrote '{}', which ui.perfetto.dev and chrome://tracing open", arguments.trace);
+  }
 
   if (arguments.json) {
     Json report{{"backend", arguments.backend},
@@ -123,7 +140,8 @@ void bench(const Arguments& arguments) {
     report.update(session.placement());
     print_json(report);
   } else {
-    print_line("backend {}, {} thread(s), {} runs", arguments.backend, arguments.threads, arguments.runs);
+    print_line("backend {}, {}, {}", arguments.backend, counted(arguments.threads, "thread"),
+               counted(arguments.runs, "run"));
     print_line("median {} ms, min {} ms, p99 {} ms", median, times[0], p99);
     print_line("load {} ms, arena {} bytes, weights {} bytes", load_ms, context.arena_bytes(), context.weight_bytes());
     if (arguments.profile) {

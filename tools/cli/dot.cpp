@@ -1,6 +1,7 @@
 // inlay inspect --dot
 #include "dot.hpp"
 
+#include "model.hpp"
 #include "output.hpp"
 
 namespace inlay::cli {
@@ -45,7 +46,7 @@ void print_graph(const Graph& graph, const std::string& prefix) {
   }
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    const std::string& name = node.name.empty() ? graph.values[node.outputs[0]].name : node.name;
+    const std::string& name = node_name(graph, node);
     const std::string id = add("node", index, label({to_string(node.op), name}), "");
     for (const ValueId input : node.inputs) {
       connect(input, id);

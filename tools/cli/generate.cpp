@@ -1,10 +1,8 @@
 // inlay generate
-#include <filesystem>
-
+#include "files.hpp"
 #include "generator/generator.hpp"
-#include "inlay/formats/common/output_file.hpp"
 #include "output.hpp"
-#include "session.hpp"
+#include "shapes.hpp"
 
 namespace inlay::cli {
 
@@ -14,11 +12,7 @@ void generate(const Arguments& arguments) {
   if (const Status status = detail::check_model_name(arguments.name); !status) {
     throw UsageError(status.error().message());
   }
-  for (const std::string& source : {arguments.model, arguments.weights}) {
-    if (std::error_code missing; std::filesystem::equivalent(source, arguments.destination, missing)) {
-      throw UsageError(detail::format("the header would replace the model '{}'", source));
-    }
-  }
+  spare_model(arguments, arguments.destination);
   Model model = load_model(arguments);
   settle_shapes(model, {});
   // Fixed shapes can leave more to fold, even in an .inlay file.
@@ -26,7 +20,7 @@ void generate(const Arguments& arguments) {
   const detail::GenerateOptions options{
       .name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
   const auto header = tools::generate_header(arguments.target, std::move(model.graph), model.options, options).value();
-  detail::write_file(arguments.destination, {std::as_bytes(std::span(header.text))}).value();
+  write_text(arguments.destination, header.text);
   if (arguments.json) {
     print_json({{"file", arguments.destination},
                 {"name", arguments.name},

@@ -1,12 +1,14 @@
 // inlay inspect
 #include <set>
 
+#include "arena_svg.hpp"
 #include "backends/backends.hpp"
 #include "dot.hpp"
+#include "files.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/runtime/macs.hpp"
 #include "output.hpp"
-#include "session.hpp"
+#include "shapes.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -40,7 +42,7 @@ void describe_layers(const Graph& graph, Json& report) {
   double macs = 0;
   for (const Node& node : graph.nodes) {
     const Value& result = graph.values[node.outputs.at(0)];
-    const std::string name = node.name.empty() ? result.name : node.name;
+    const std::string& name = node_name(graph, node);
     const auto input_shape = [&](std::size_t i) { return graph.values[node.inputs[i]].info.shape; };
     const std::int64_t own_macs = detail::count_macs(node, input_shape, result.info.shape);
     layers.push_back(
@@ -142,6 +144,9 @@ void inspect(const Arguments& arguments) {
   const Graph graph = tools::optimize(arguments.backend, std::move(model.graph), model.options).value();
   if (arguments.dot) {
     return print_dot(graph);
+  }
+  if (arguments.arena) {
+    return print_arena_svg(plan_arena({graph, {.optimize = false}}, arguments.backend), file_name(arguments.model));
   }
   report["inputs"] = describe_ports(graph, graph.inputs);
   report["outputs"] = describe_ports(graph, graph.outputs);

@@ -1,5 +1,7 @@
 #include "model.hpp"
 
+#include <filesystem>
+
 #include "backends/backends.hpp"
 #include "inlay/formats/native.hpp"
 
@@ -64,7 +66,16 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
           {.input_shapes = import.input_shapes,
            .outputs = import.outputs,
            .optimize = format != nullptr,
-           .winograd = !arguments.no_winograd}};
+           .winograd = !arguments.no_winograd},
+          format};
+}
+
+void spare_model(const Arguments& arguments, const std::string& path) {
+  for (const std::string& source : {arguments.model, arguments.weights}) {
+    if (std::error_code missing; std::filesystem::equivalent(source, path, missing)) {
+      throw UsageError(detail::format("writing '{}' would replace the model", path));
+    }
+  }
 }
 
 }  // namespace inlay::cli

@@ -32,11 +32,23 @@ struct Model {
   Graph graph;
   /// What the arguments ask of it.
   NetworkOptions options;
+  /// Null for an .inlay file.
+  const FormatEntry* format = nullptr;
+
+  [[nodiscard]] bool is_caffe() const { return format != nullptr && format->forms[0] == detail::FileFormat::Caffe; }
 };
+
+/// The node's name, or else that of its first output.
+inline const std::string& node_name(const Graph& graph, const Node& node) {
+  return node.name.empty() ? graph.values[node.outputs[0]].name : node.name;
+}
 
 using NamedTensors = std::map<std::string, Tensor>;
 
 /// The shapes of `inputs` override those of a Caffe model.
 Model load_model(const Arguments& arguments, const NamedTensors& inputs = {});
+
+/// Refuses to write to a path that is the model or its weights.
+void spare_model(const Arguments& arguments, const std::string& path);
 
 }  // namespace inlay::cli

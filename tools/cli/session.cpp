@@ -43,22 +43,6 @@ Tensor narrowed(const Tensor& given, const Binding& input) {
   return result;
 }
 
-/// The declared shape, as far as --shape refines it.
-Shape wanted_shape(const Model& model, const Port& port) {
-  Shape shape = model.graph.values[port.value].info.shape;
-  const auto asked = model.options.input_shapes.find(port.name);
-  if (asked == model.options.input_shapes.end()) {
-    return shape;
-  }
-  if (!shape.ranked() || !shape.agrees_with(asked->second)) {
-    return asked->second;
-  }
-  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-    shape[axis] = std::max(shape[axis], asked->second[axis]);
-  }
-  return shape;
-}
-
 }  // namespace
 
 const std::vector<std::string>& backends() {
@@ -70,64 +54,30 @@ const std::vector<std::string>& backends() {
   return names;
 }
 
-void settle_shapes(Model& model, const NamedTensors& inputs) {
-  for (const Port& port : model.graph.inputs) {
-    Shape shape = wanted_shape(model, port);
-    const auto file = inputs.find(port.name);
-    if (file != inputs.end() && !shape.agrees_with(file->second.shape())) {
-      const TensorInfo wanted{model.graph.values[port.value].info.type, shape};
-      throw Error(ErrorCode::WrongArgument,
-                  detail::format("input '{}' is {}, but was given {}", port.name, wanted, file->second.info()));
-    }
-    if (shape.is_static()) {
-      continue;
-    }
-    if (file != inputs.end()) {
-      shape = file->second.shape();
-    } else if (port.initial_shape && port.initial_shape->agrees_with(shape)) {
-      shape = *port.initial_shape;
-    } else if (!shape.ranked()) {
-      throw Error(ErrorCode::WrongArgument,
-                  detail::format("input '{}' has no shape: give one with --shape", port.name));
-    } else {
-      const Shape declared = shape;
-      std::replace(shape.begin(), shape.end(), dynamic, std::int64_t{1});
-      notice("input '{}' has the dynamic shape {}; using {} (see --shape)", port.name, declared, shape);
-    }
-    model.options.input_shapes[port.name] = shape;
-  }
-}
-
-Session::Session(const Arguments& arguments, const NamedTensors& inputs) : pool_(arguments.threads) {
-  Model model = load_model(arguments, inputs);
-  for (const auto& [name, tensor] : inputs) {
-    if (detail::index_of_name(model.graph.inputs, name) == model.graph.inputs.size()) {
-      throw Error(ErrorCode::WrongArgument, detail::format("the model has no input named '{}'; its inputs are {}", name,
-                                                           detail::quoted_names(model.graph.inputs)));
-    }
-  }
-  settle_shapes(model, inputs);
+Session::Session(Model model, const Arguments& arguments, const std::string& backend) : pool_(arguments.threads) {
   model.options.executor = arguments.threads > 1 ? &pool_ : nullptr;
-  if (arguments.backend == "opencl") {
+  if (backend == "opencl") {
     auto started = tools::create_opencl_context(std::move(model.graph), model.options, arguments.opencl).value();
     placement_ = report_placement(started);
     context_ = std::move(started.context);
   } else {
-    context_ = tools::create_context(arguments.backend, std::move(model.graph), model.options).value();
+    context_ = tools::create_context(backend, std::move(model.graph), model.options).value();
   }
 }
 
-void Session::fill(const NamedTensors& inputs, bool announce_seeded) {
+NamedTensors Session::fill(const NamedTensors& inputs, bool announce_seeded) {
   std::mt19937 random(0);
+  NamedTensors filled;
   for (std::size_t i = 0; i < context_->inputs().size(); ++i) {
     const Binding input = context_->inputs()[i];
     const auto file = inputs.find(input.name);
     if (file == inputs.end() && announce_seeded) {
       notice("input '{}' was not given, and gets seeded values", input.name);
     }
-    context_->set_input(i, file == inputs.end() ? seeded_tensor(input.info, random) : narrowed(file->second, input))
-        .value();
+    filled[input.name] = file == inputs.end() ? seeded_tensor(input.info, random) : narrowed(file->second, input);
+    context_->set_input(i, filled[input.name]).value();
   }
+  return filled;
 }
 
 }  // namespace inlay::cli

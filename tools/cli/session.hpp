@@ -1,4 +1,4 @@
-// A model made ready to run: its shapes settled, its threads started and its inputs filled.
+// A model made ready to run: its threads started and its inputs filled.
 #pragma once
 
 #include <optional>
@@ -10,16 +10,12 @@
 
 namespace inlay::cli {
 
-/// Adds a static shape to the model's options for each dynamic input: a file's, the model's initial one, or else
-/// extents of 1.
-void settle_shapes(Model& model, const NamedTensors& inputs);
-
 class Session {
  public:
-  Session(const Arguments& arguments, const NamedTensors& inputs);
+  Session(Model model, const Arguments& arguments, const std::string& backend);
 
-  /// Inputs that are not among `inputs` get seeded values.
-  void fill(const NamedTensors& inputs, bool announce_seeded);
+  /// Inputs that are not among `inputs` get seeded values. Returns what each input now holds.
+  NamedTensors fill(const NamedTensors& inputs, bool announce_seeded);
 
   Context& context() { return *context_; }
 

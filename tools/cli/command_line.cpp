@@ -1,0 +1,248 @@
+// The commands and their flags.
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "examples.hpp"
+#include "flag_values.hpp"
+
+namespace inlay::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "inlay " INLAY_VERSION, "Print the version and exit");
+    app_.footer(examples::overview);
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    add_inspect();
+    add_run();
+    add_bench();
+    add_compare();
+    add_model_command("convert", "Write the optimised, portable graph", convert, examples::convert)
+        ->add_option("-o", arguments_.destination, "The file to write")
+        ->type_name("OUT.inlay")
+        ->required();
+    add_generate();
+    add_command("operators", "List the operators of each format, as Markdown", list_operators, examples::operators);
+    add_command("devices", "List the OpenCL devices", list_devices, examples::devices)
+        ->add_flag("--json", arguments_.json, "Print one JSON object");
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(explain(error));
+    }
+    if (action_ == nullptr) {
+      std::cerr << app_.help();
+      return 2;
+    }
+    inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
+    arguments_.inputs = parse_inputs(inputs_);
+    arguments_.import.input_shapes = parse_shapes(shapes_);
+    action_(arguments_);
+    return 0;
+  }
+
+ private:
+  using Action = void (*)(const Arguments&);
+
+  [[nodiscard]] std::string explain(const CLI::ParseError& error) const {
+    if (const std::vector<CLI::App*> chosen = app_.get_subcommands(); !chosen.empty()) {
+      return detail::format("{} (see 'inlay {} --help')", error.what(), chosen[0]->get_name());
+    }
+    std::string names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      detail::append_item(names, command->get_name());
+    }
+    const std::vector<std::string> rest = app_.remaining();
+    return detail::format("{}; the commands are {} (see 'inlay --help')",
+                          rest.empty() ? error.what() : "'" + rest[0] + "' is not a command", names);
+  }
+
+  void add_inspect() {
+    CLI::App* command = add_model_command("inspect", "Show bindings, layers, costs and unsupported operators", inspect,
+                                          examples::inspect);
+    command->add_flag("--dot", arguments_.dot, "Print the optimised graph for Graphviz")->excludes("--json");
+    command->add_flag("--arena", arguments_.arena, "Print the arena's use over time as SVG")
+        ->excludes("--json", "--dot");
+  }
+
+  void add_run() {
+    CLI::App* command = add_model_command("run", "Run a model on arrays or pictures", run, examples::run);
+    add_inputs(command, "A .npy, PNG or JPEG file, or a folder of them; an input left out gets seeded values");
+    // What a shell makes of --input *.png.
+    command->add_option("FILE", more_inputs_, "More files for --input, each of which gets a run")->type_name("");
+    add_path(command, "--output-dir", arguments_.destination, "DIR", "Write output_0.npy, output_1.npy, ... here");
+    add_path(command, "--labels", arguments_.labels, "FILE", "Print the best classes, with these names: one a line");
+    add_count(command, "--top", arguments_.top, "How many classes to print; with --labels the default is 5",
+              100'000'000);
+    add_path(command, "--dump", arguments_.dump, "DIR", "Write every inner tensor here, as .npy");
+    add_backend(command);
+  }
+
+  void add_bench() {
+    CLI::App* command = add_model_command("bench", "Time inferences on seeded inputs", bench, examples::bench);
+    add_count(command, "--runs", arguments_.runs, "Timed runs", 100'000'000)->capture_default_str();
+    command->add_flag("--profile", arguments_.profile, "Time each layer too, in as many more runs");
+    add_path(command, "--trace", arguments_.trace, "FILE", "Write a Chrome trace of up to 10 more runs");
+    add_backend(command);
+  }
+
+  void add_compare() {
+    CLI::App* command =
+        add_model_command("compare", "Find the first layer that differs from another backend or from saved tensors",
+                          compare, examples::compare);
+    add_inputs(command, "A .npy, PNG or JPEG file; an input left out is the saved one, or else seeded");
+    add_backend(command);
+    command->add_option("--against", arguments_.against, "The backend whose results are expected")
+        ->type_name("B")
+        ->check(CLI::IsMember(backends()))
+        ->capture_default_str();
+    add_path(command, "--saved", arguments_.saved, "DIR",
+             "Expect these instead: a --dump, or .npy files named after tensors")
+        ->excludes("--against");
+    const auto add_tolerance = [&](const char* flag, auto& tolerance, const char* type, const char* help) {
+      command
+          ->add_option_function<std::string>(
+              flag, [flag, &tolerance](const std::string& text) { tolerance = parse_tolerance(flag, text); }, help)
+          ->type_name(type)
+          ->group("Tolerances");
+    };
+    Tolerances& tolerances = arguments_.tolerances;
+    add_tolerance("--rtol", tolerances.relative, "R=1e-3",
+                  "For floats, times the element or the tensor's mean magnitude; 1e-2 for float16");
+    add_tolerance("--atol", tolerances.absolute, "A=1e-5", "For floats, in addition");
+    add_tolerance("--qtol", tolerances.quantized_steps, "STEPS=1",
+                  "For quantized tensors; other integers must be equal");
+  }
+
+  void add_generate() {
+    CLI::App* command =
+        add_model_command("generate", "Write a header in which the model is a C++ type", generate, examples::generate);
+    command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.hpp")->required();
+    command->add_option("--name", arguments_.name, "The type's name")->type_name("NAME")->required();
+    command->add_option("--target", arguments_.target, "What it will run on")
+        ->type_name("T")
+        ->check(CLI::IsMember(targets()))
+        ->required();
+    command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
+    command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
+    add_winograd(command);
+  }
+
+  CLI::App* add_command(const char* name, const char* help, Action action, const char* examples) {
+    return app_.add_subcommand(name, help)->group("Commands")->footer(examples)->callback([this, action] {
+      action_ = action;
+    });
+  }
+
+  CLI::App* add_model_command(const char* name, const char* help, Action action, const char* examples) {
+    CLI::App* command = add_command(name, help, action, examples);
+    command->add_option("MODEL", arguments_.model, "An .inlay, ONNX, TFLite, Arm NN or Caffe file")
+        ->type_name("")
+        ->required();
+    command->add_option("--weights", arguments_.weights, "The .caffemodel of a .prototxt")->type_name("FILE");
+    add_list(command, "--shape", shapes_, "NAME=1x3x224x224", "Fix or override an input's shape");
+    add_list(command, "--output", arguments_.import.outputs, "NAME", "Compute this tensor; inner ones too");
+    command->add_flag("--json", arguments_.json, "Print one JSON object");
+    return command;
+  }
+
+  static void add_list(CLI::App* command, const char* flag, std::vector<std::string>& items, const char* type,
+                       const char* help) {
+    command->add_option(flag, items, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  /// An empty path, as from a variable that is not set, must not pass for leaving the flag out.
+  static CLI::Option* add_path(CLI::App* command, const char* flag, std::string& path, const char* type,
+                               const char* help) {
+    return command->add_option(flag, path, help)->type_name(type)->check([](const std::string& text) {
+      return std::string(text.empty() ? "the path is empty" : "");
+    });
+  }
+
+  static CLI::Option* add_count(CLI::App* command, const char* flag, std::size_t& count, const char* help, int most) {
+    return command->add_option(flag, count, help)->type_name("N")->check(CLI::Range(1, most).description(""));
+  }
+
+  void add_inputs(CLI::App* command, const char* help) {
+    add_list(command, "--input", inputs_, "[NAME=]FILE", help);
+    PictureOptions& picture = arguments_.picture;
+    const std::string group = "A picture becomes (pixel - mean) * scale, from pixels of 0 to 255";
+    const auto add_numbers = [&](const char* flag, std::vector<double>& numbers, const char* type, const char* text) {
+      command
+          ->add_option_function<std::string>(
+              flag, [flag, &numbers](const std::string& given) { numbers = parse_numbers(flag, given); }, text)
+          ->type_name(type)
+          ->group(group);
+    };
+    add_numbers("--mean", picture.mean, "M[,M,M]", "One value, or one for each channel in the model's order");
+    add_numbers("--scale", picture.scale, "S[,S,S]",
+                "Likewise, as in 1/127.5. With neither, floats get 0 to 1, and bytes their whole range");
+    command->add_flag("--bgr", picture.bgr, "Blue first, as most Caffe models expect")->group(group);
+    command
+        ->add_option("--resize", picture.resize, "Stretch to the input's size (the default), or crop the centre first")
+        ->type_name("")
+        ->check(CLI::IsMember({"stretch", "crop"}))
+        ->group(group);
+    command->add_option("--layout", picture.layout, "Where the channels are, if the input's shape leaves a doubt")
+        ->type_name("")
+        ->transform(CLI::IsMember({"nchw", "nhwc"}, CLI::ignore_case))
+        ->group(group);
+  }
+
+  void add_winograd(CLI::App* command) {
+    command->add_flag("--no-winograd", arguments_.no_winograd, "Convolve floats directly: slower, with less rounding");
+  }
+
+  void add_backend(CLI::App* command) {
+    add_winograd(command);
+    command->add_option("--backend", arguments_.backend, "What to run on")
+        ->type_name("B")
+        ->check(CLI::IsMember(backends()))
+        ->capture_default_str();
+    add_count(command, "--threads", arguments_.threads, "Threads for one inference", 256)->capture_default_str();
+    OpenClOptions& opencl = arguments_.opencl;
+    const std::string group = "With --backend opencl";
+    command->add_option("--device", opencl.device, "A number or part of a name from 'inlay devices'")
+        ->type_name("D")
+        ->group(group);
+    command->add_flag("--half", opencl.half_storage, "Store weights and inner tensors as float16")->group(group);
+    command->add_flag("--tune", opencl.tune, "Time work-group sizes, unless the cache holds them")->group(group);
+    command->add_option("--cache-dir", opencl.cache_folder, "Keep built programs here; '' for nowhere")
+        ->type_name("DIR")
+        ->capture_default_str()
+        ->group(group);
+    command->parse_complete_callback([this, command, group] {
+      for (const CLI::Option* option : command->get_options()) {
+        if (option->get_group() == group && option->count() > 0 && arguments_.backend != "opencl" &&
+            arguments_.against != "opencl") {
+          throw UsageError(option->get_name() + " needs --backend opencl");
+        }
+      }
+    });
+  }
+
+  CLI::App app_{"Inspects, runs, times, debugs and converts neural network models.", "inlay"};
+  Arguments arguments_ = [] {
+    Arguments defaults;
+    defaults.backend = backends().back();
+    defaults.opencl.cache_folder = default_cache_folder();
+    return defaults;
+  }();
+  std::vector<std::string> inputs_;
+  std::vector<std::string> more_inputs_;
+  std::vector<std::string> shapes_;
+  Action action_ = nullptr;
+};
+
+}  // namespace
+
+int execute(int argc, char** argv) { return CommandLine().execute(argc, argv); }
+
+}  // namespace inlay::cli
