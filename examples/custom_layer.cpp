@@ -56,7 +56,7 @@ int main() {
   inlay::GraphBuilder b;
   const auto signal = b.input("signal", {inlay::DType::Float32, {inlay::dynamic}});
   b.output("clean", b.add(inlay::Unary::relu(), {b.add(Median{.width = 3}, {signal})}));
-  inlay::save<inlay::CpuNative, Layers>(b.build().value(), "median.inlay").value();
+  inlay::save<inlay::CpuNative, Layers>(b.build(), "median.inlay").value();
 
   auto net = inlay::Network<inlay::CpuNative, Layers>::load("median.inlay").value();
   net.set_input("signal", inlay::Tensor::of<float>({8}, {-2, -1, 0, 1, 99, 3, 4, 5}).value()).value();

@@ -30,4 +30,17 @@ stage_examples() (
   example_prints armnn_port 'y: 14 140'
   example_prints opencl 'Conv: on the device' 'class 1'
   OCL_ICD_VENDORS=$PWD example_prints opencl 'device: none' 'class 1'
+
+  clang++-19 -std=c++20 -Wall -Wextra -Werror -I ../../include -c ../../examples/compile_once/{net,main}.cpp
+  clang++-19 net.o main.o -o ../dev/bin/example_compile_once
+  example_prints compile_once 'scores: float32[1, 10]'
+  [[ $(nm --demangle net.o | grep -c 'inlay::Kernel<') != 0 && $(nm --demangle main.o | grep -c 'inlay::Kernel<') == 0 ]]
 )
+
+# The manual's code compiles, its links resolve, and its command lines exist.
+stage_manual() {
+  install_packages clang-19
+  need_python
+  need_cli
+  INLAY=$inlay "$venv/bin/pytest" --quiet tests/docs
+}

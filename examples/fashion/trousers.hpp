@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <inlay/inlay.hpp>
+#include <span>
 
 /// Two upright bars in 28 by 28 pixels. The model takes them for trousers, which are class 1.
-inline void draw_trousers(const inlay::TensorView<float>& pixels) {
+inline void draw_trousers(std::span<float> pixels) {
   for (std::size_t i = 0; i < pixels.size(); ++i) {
     const std::size_t column = i % 28;
     pixels[i] = (column >= 9 && column < 13) || (column >= 15 && column < 19) ? 0.8F : 0;
