@@ -25,8 +25,8 @@ install_packages() {
 
 # What the release preset needs.
 install_dependencies() {
-  install_packages g++ cmake ninja-build libxsimd-dev libflatbuffers-dev libeigen3-dev libprotobuf-dev libonnx-dev \
-    libcli11-dev nlohmann-json3-dev libstb-dev libgtest-dev opencl-c-headers
+  install_packages g++ cmake make ninja-build libxsimd-dev libflatbuffers-dev libeigen3-dev libprotobuf-dev \
+    libonnx-dev libcli11-dev nlohmann-json3-dev libstb-dev libgtest-dev opencl-c-headers
 }
 
 # The arguments go to CMake.

@@ -5,7 +5,7 @@
 
 int main() {
   const inlay::Graph onnx = inlay::load_onnx("model.onnx").value();
-  const inlay::Graph caffe = inlay::load_caffe_text(R"(
+  const inlay::Graph caffe = inlay::parse_caffe_text(R"(
       layer { name: "x" type: "Input" top: "x" input_param { shape { dim: 1 dim: 4 } } }
       layer { name: "y" type: "ReLU" bottom: "x" top: "y" })")
                                  .value();

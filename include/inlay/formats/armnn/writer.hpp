@@ -103,14 +103,24 @@ class Writer {
                       {InfoSlot::Known, known.empty() ? Offset() : add_vector(known)}});
   }
 
+  /// Typed, since no call that takes an element size suits every version of flatbuffers.
+  template <class T>
+  Offset add_elements(const Tensor& tensor) {
+    T* target = nullptr;
+    const auto vector = builder_.CreateUninitializedVector(tensor.size(), &target);
+    copy_bytes(target, tensor.data(), tensor.bytes().size());
+    return vector.Union();
+  }
+
   Offset add_constant(const Constant& constant) {
     if (!constant.data) {
       return {};
     }
     const std::size_t width = size_of(constant.data.type());
-    std::uint8_t* target = nullptr;
-    const Offset data = builder_.CreateUninitializedVector(constant.data.size(), width, &target);
-    copy_bytes(target, constant.data.data(), constant.data.bytes().size());
+    const Offset data = width == 1   ? add_elements<std::uint8_t>(constant.data)
+                        : width == 2 ? add_elements<std::uint16_t>(constant.data)
+                        : width == 4 ? add_elements<std::uint32_t>(constant.data)
+                                     : add_elements<std::uint64_t>(constant.data);
     return add_table({{ConstantSlot::Data, add_table({{0, data}})},
                       {ConstantSlot::Tag, 'b', static_cast<double>(std::bit_width(width))},
                       {ConstantSlot::Info, add_type(constant.type)}});
