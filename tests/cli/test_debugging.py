@@ -138,6 +138,14 @@ def test_another_runtimes_tensors_are_matched_by_name(command, separator):
     assert (report["compared"], report["unmatched_files"]) == (len(tensors) - 1, ["saved/stray.npy"])
 
 
+def test_a_name_that_is_too_long_for_a_file_may_be_cut(command):
+    names = ["first/" + "x" * 300, "second/" + "x" * 300]
+    save_chain(command, names)
+    tensors = inner_tensors(command.folder / "model", {"x": X})
+    save_all(command, tensors, lambda name: name.replace("/", "_")[:200])
+    assert command.json("compare", "model", "--saved", "saved")["compared"] == 2
+
+
 def test_the_first_layer_that_differs_is_named(command):
     model = onnx.load(FASHION)
     conv = next(node for node in model.graph.node if node.output[0] == SECOND_CONV)

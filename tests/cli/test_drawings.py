@@ -1,7 +1,8 @@
-"""The arena's picture and the trace."""
+"""The pictures of the arena and the graph, and the trace."""
 
 import itertools
 import json
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -61,3 +62,14 @@ def test_a_trace_nests_steps_in_loops_and_runs(command):
     assert (len(runs), len(loops), len(trips)) == (2, 2, 6)
     for outer, inner in [*zip(runs, loops, strict=True), *((loops[i // 3], trip) for i, trip in enumerate(trips))]:
         assert outer["ts"] <= inner["ts"] <= inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
+
+
+def test_a_loops_body_hangs_from_its_node_in_the_graph(command):
+    save_doubling_loop(command)
+    source = command("inspect", "model", "--dot").stdout
+    drawn = json.loads(subprocess.run(["dot", "-Tjson"], input=source.encode(), capture_output=True, check=True).stdout)
+    objects = drawn["objects"]
+    (edge,) = (edge for edge in drawn["edges"] if "lhead" in edge)
+    (body,) = (part for part in objects if part["name"] == edge["lhead"])
+    assert objects[edge["tail"]]["label"].startswith("Loop") and edge["head"] in body["nodes"]
+    assert any(objects[index]["label"] == "Binary Add\\ntwice" for index in body["nodes"])

@@ -126,7 +126,8 @@ def test_every_command_has_examples_that_work(command):
         Image.open(SAMPLES / "coat.png").resize((64, 48)).save(command.folder / name)
     np.save(command.folder / "input.npy", np.zeros((1, 1, 28, 28), np.float32))
     overview = command("--help").stdout
-    assert command(status=2).stderr == overview
+    assert command(status=2).stderr == command("help").stdout == overview
+    assert command("help", "run").stdout == command("run", "--help").stdout
     names = [line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].splitlines()]
     assert {"run", "compare"} < set(names)
     environment = os.environ | {"PATH": f"{command.program.parent}:{os.environ['PATH']}"}

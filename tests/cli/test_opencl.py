@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from cli_models import FASHION
 
 MODEL = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -56,3 +57,9 @@ def test_starts_without_a_driver_and_says_so(command, monkeypatch):
 
 def test_its_flags_need_the_backend(command):
     command.refuses("run", "model", "--half", words=["--half", "--backend opencl"], status=2)
+
+
+def test_compare_allows_for_half_storage(command):
+    flags = ["compare", FASHION, "--backend", "opencl", "--half", "--cache-dir", ""]
+    assert command.json(*flags)["agree"]
+    assert not command.json(*flags, "--rtol", "1e-5", status=1)["agree"]

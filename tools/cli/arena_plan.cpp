@@ -13,10 +13,8 @@ std::vector<std::size_t> list_steps(const detail::Execution& execution, ArenaPla
   std::vector<std::size_t> before{0};
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     if (const detail::Step& step = execution.step(index); step.runs) {
-      std::string layers;
-      for (std::size_t member = index - step.chained; member <= index; ++member) {
-        layers += std::string(layers.empty() ? "" : " + ") + graph.nodes[member].op.traits().name;
-      }
+      const char* layer = graph.nodes[index].op.traits().name;
+      const std::string layers = step.chained == 0 ? layer : detail::format("chain of {}", step.chained + 1);
       plan.steps.push_back({layers, node_name(graph, graph.nodes[index]), step.needs.name});
     }
     before.push_back(plan.steps.size());

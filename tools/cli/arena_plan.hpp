@@ -8,7 +8,7 @@ namespace inlay::cli {
 
 struct ArenaPlan {
   struct Step {
-    /// Several for a chain: "Conv + Conv".
+    /// The layer, or "chain of 3".
     std::string layers;
     std::string name;
     std::string kernel;

@@ -25,7 +25,8 @@ std::string size_text(std::uint64_t bytes) {
   for (; size >= 1024 && unit < 3; ++unit) {
     size /= 1024;
   }
-  return detail::format("{} {}", std::round(size * 100) / 100, detail::word_at("B KiB MiB GiB", unit));
+  return detail::format("{} {}", size < 100 ? std::round(size * 100) / 100 : std::round(size),
+                        detail::word_at("B KiB MiB GiB", unit));
 }
 
 class ArenaDrawing {
@@ -33,7 +34,7 @@ class ArenaDrawing {
   explicit ArenaDrawing(const ArenaPlan& plan)
       : plan_(plan),
         steps_(static_cast<double>(std::max<std::size_t>(plan.steps.size(), 1))),
-        column_(std::max(least_width / steps_, 13.0)),
+        column_(std::max(least_width / steps_, 20.0)),
         live_(std::max<std::size_t>(plan.steps.size(), 1)) {
     for (const ArenaPlan::Block& block : plan.blocks) {
       for (std::size_t step = block.place.first; step <= block.place.last; ++step) {
@@ -44,24 +45,24 @@ class ArenaDrawing {
   }
 
   void print(const std::string& title) const {
-    const double width = right() + 30;
-    const double height = bottom + 170;
+    const double width = right() + 70;
+    const double height = bottom + 130;
     print_line(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="{}" font-family="sans-serif" font-size="11">)",
         width, height);
     print_line(
         "<style>.tensor{fill:#bcd7f0;stroke:#3d6d99}.scratch{fill:#fbdcae;stroke:#b47a1f}"
-        ".tensor,.scratch{stroke-width:.6}.tensor:hover,.scratch:hover{stroke-width:2}"
+        ".tensor,.scratch{stroke-width:.6;fill-opacity:.85}.tensor:hover,.scratch:hover{stroke-width:2}"
         ".label{pointer-events:none;text-anchor:middle;font-size:10px}</style>");
     print_line(R"(<rect width="100%" height="100%" fill="white"/>)");
     print_heading(title);
     print_offsets();
     print_steps();
-    for (const ArenaPlan::Block& block : plan_.blocks) {
-      print_block(block);
-    }
     if (!plan_.blocks.empty()) {
       print_peak();
+    }
+    for (const ArenaPlan::Block& block : plan_.blocks) {
+      print_box(block);
     }
     print_line("</svg>");
   }
@@ -91,8 +92,8 @@ class ArenaDrawing {
       x += 75;
     }
     print_line(
-        R"(<text x="{}" y="49" fill="#555">A context holds {} in all, with its inputs, state and what If and Loop )"
-        "need. Point at a box or a step for more.</text>",
+        R"(<text x="{}" y="49" fill="#555">A context holds {} in all, with its inputs, its state and any If or Loop )"
+        "body. Point at a box or a step for more.</text>",
         x + 10, size_text(plan_.context_bytes));
   }
 
@@ -113,11 +114,11 @@ class ArenaDrawing {
       print_line(
           R"svg(<text transform="translate({} {}) rotate(60)" font-size="10"><title>{}&#10;{}, kernel {}&#10;{} alive</title>{} {}</text>)svg",
           x_of(i) + column_ / 2 - 3, bottom + 10, xml_text(step.name), step.layers, step.kernel, size_text(live_[i]), i,
-          shortened(step.layers, 24));
+          step.layers);
     }
   }
 
-  void print_block(const ArenaPlan::Block& block) const {
+  void print_box(const ArenaPlan::Block& block) const {
     const detail::ArenaBlock& place = block.place;
     const double width = x_of(place.last + 1) - x_of(place.first);
     const double height = std::max(y_of(place.offset) - y_of(place.end()), 1.0);
@@ -137,7 +138,7 @@ class ArenaDrawing {
     const bool across = width >= height || static_cast<double>(block.name.size()) * letter_width + 6 <= width;
     const double letters = ((across ? width : height) - 6) / letter_width;
     const double room = across ? height : width;
-    if (letters < 4 || room < 11) {
+    if (letters < static_cast<double>(std::min<std::size_t>(block.name.size(), 7)) || room < 11) {
       return;
     }
     const std::string size = size_text(place.bytes);
@@ -151,10 +152,10 @@ class ArenaDrawing {
   void print_peak() const {
     const double middle = x_of(peak_) + column_ / 2;
     const bool to_the_left = middle > (left + right()) / 2;
-    print_line(R"(<path d="M{} {}V{}h{}V{}" fill="none" stroke="#c22" stroke-dasharray="4 3"/>)", x_of(peak_), bottom,
-               top - 6, column_, bottom);
+    print_line(R"(<rect x="{}" y="{}" width="{}" height="{}" fill="#f8cfcf"/><path d="M{} {}l-5 -8h10z" fill="#c22"/>)",
+               x_of(peak_), top - 12, column_, bottom - top + 18, middle, top - 2);
     print_line(R"(<text id="peak" x="{}" y="{}" fill="#c22" text-anchor="{}">peak: {} alive at step {}, {}</text>)",
-               x_of(to_the_left ? peak_ + 1 : peak_), top - 12, to_the_left ? "end" : "start", size_text(live_[peak_]),
+               x_of(to_the_left ? peak_ + 1 : peak_), top - 17, to_the_left ? "end" : "start", size_text(live_[peak_]),
                peak_, xml_text(shortened(plan_.steps[peak_].name, 50)));
   }
 

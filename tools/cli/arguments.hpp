@@ -33,7 +33,7 @@ struct PictureOptions {
 /// How far an element may be from the expected one.
 struct Tolerances {
   double absolute = 1e-5;
-  /// Its default depends on the type.
+  /// Its default depends on whether float16 is involved.
   std::optional<double> relative;
   double quantized_steps = 1;
 };

@@ -29,9 +29,14 @@ class CommandLine {
         ->add_flag("--json", arguments_.json, "Print one JSON object");
   }
 
-  int execute(int argc, char** argv) {
+  /// CLI11 takes the words last first.
+  int execute(std::vector<std::string> words) {
+    if (!words.empty() && words.back() == "help") {
+      words.pop_back();
+      words.insert(words.begin(), "--help");
+    }
     try {
-      app_.parse(argc, argv);
+      app_.parse(words);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -187,11 +192,11 @@ class CommandLine {
     command->add_flag("--bgr", picture.bgr, "Blue first, as most Caffe models expect")->group(group);
     command
         ->add_option("--resize", picture.resize, "Stretch to the input's size (the default), or crop the centre first")
-        ->type_name("")
+        ->type_name("HOW")
         ->check(CLI::IsMember({"stretch", "crop"}))
         ->group(group);
     command->add_option("--layout", picture.layout, "Where the channels are, if the input's shape leaves a doubt")
-        ->type_name("")
+        ->type_name("L")
         ->transform(CLI::IsMember({"nchw", "nhwc"}, CLI::ignore_case))
         ->group(group);
   }
@@ -243,6 +248,8 @@ class CommandLine {
 
 }  // namespace
 
-int execute(int argc, char** argv) { return CommandLine().execute(argc, argv); }
+int execute(int argc, char** argv) {
+  return CommandLine().execute({std::reverse_iterator(argv + argc), std::reverse_iterator(argv + std::min(argc, 1))});
+}
 
 }  // namespace inlay::cli

@@ -35,7 +35,15 @@ void add_saved_inputs(ModelAndInputs& opened, const std::string& folder) {
 class Comparer {
  public:
   Comparer(ModelAndInputs opened, const Arguments& arguments)
-      : arguments_(arguments), model_(std::move(opened.model)), tensors_(model_), inputs_(std::move(opened.inputs)) {}
+      : arguments_(arguments),
+        model_(std::move(opened.model)),
+        tensors_(model_),
+        inputs_(std::move(opened.inputs)),
+        tolerances_(arguments.tolerances) {
+    if (arguments.opencl.half_storage && !tolerances_.relative) {
+      tolerances_.relative = default_relative_tolerance(true);
+    }
+  }
 
   Comparison compare() {
     Comparison comparison{arguments_.backend, arguments_.saved.empty() ? arguments_.against : "the saved tensors"};
@@ -102,7 +110,7 @@ class Comparer {
       checked_.insert(write);
       const InnerTensor& tensor = tensors_.list()[write.tensor];
       const Tensor expected = held != expected_.end() ? held->second : load_npy(path->second).value();
-      if (const auto difference = find_difference(found, expected, tensor.step, arguments_.tolerances)) {
+      if (const auto difference = find_difference(found, expected, tensor.step, tolerances_)) {
         by_place.emplace(tensor.place, Finding{tensor, write.trip, *difference});
       }
     });
@@ -117,6 +125,7 @@ class Comparer {
   Model model_;
   InnerTensors tensors_;
   NamedTensors inputs_;
+  Tolerances tolerances_;
   SavedTensors saved_;
   std::map<Write, Tensor> expected_;
   std::set<Write> checked_;
@@ -136,8 +145,8 @@ void compare(const Arguments& arguments) {
   const Comparison comparison = Comparer(std::move(opened), arguments).compare();
 
   if (!comparison.unmatched_files.empty()) {
-    notice("{} matched no tensor that the model computed: {}", counted(comparison.unmatched_files.size(), "saved file"),
-           abridged(comparison.unmatched_files));
+    notice("{} matched no tensor that the model computes from its inputs: {}",
+           counted(comparison.unmatched_files.size(), "saved file"), abridged(comparison.unmatched_files));
   }
   if (comparison.compared == 0) {
     throw Error(

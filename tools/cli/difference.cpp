@@ -56,7 +56,7 @@ std::optional<Difference> find_difference(const Tensor& found, const Tensor& exp
   }
 
   const bool half = found.type() == DType::Float16 || expected.type() == DType::Float16;
-  const double relative = floats ? tolerances.relative.value_or(half ? 1e-2 : 1e-3) : 0;
+  const double relative = floats ? tolerances.relative.value_or(default_relative_tolerance(half)) : 0;
   const double least = (floats ? tolerances.absolute : 0) + step * tolerances.quantized_steps;
   const double typical = floats ? mean_magnitude(expected) : 0;
   double worst = 0;

@@ -24,6 +24,9 @@ struct Difference {
   double allowed = 0;
 };
 
+/// The default of Tolerances::relative.
+constexpr double default_relative_tolerance(bool half) { return half ? 1e-2 : 1e-3; }
+
 /// `step` is InnerTensor::step. NaN equals NaN, and an infinity equals itself.
 std::optional<Difference> find_difference(const Tensor& found, const Tensor& expected, double step,
                                           const Tolerances& tolerances);

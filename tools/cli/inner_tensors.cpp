@@ -79,8 +79,7 @@ class InnerObserver final : public Observer {
     for (const ValueId id : step.node().outputs) {
       const StepTensor output = step.tensor(id);
       if (const auto index = tensors_.find(output.name); index && output.data != nullptr) {
-        const std::span bytes(static_cast<const std::byte*>(output.data), output.info.bytes());
-        handle_({*index, trips_[*index]++}, Tensor::borrow(output.info, bytes).value());
+        handle_({*index, trips_[*index]++}, output.tensor().value());
       }
     }
   }
@@ -162,14 +161,13 @@ void InnerTensors::list_graph(Graph& graph, std::optional<std::size_t> enclosing
         node.subgraphs.empty() && std::none_of(node.inputs.begin(), node.inputs.end(),
                                                [&](ValueId id) { return id != no_value && varies[id] != 0; });
     const Node& principal = names_all ? node : principal_node(graph, index);
-    // Parsers do not name the tensors inside If and Loop, so there each operator's result takes its node's name.
+    // Parsers do not name the tensors inside If and Loop, so there each operator's result is named after its node.
     const bool ends_operator = index + 1 == graph.nodes.size() || graph.nodes[index + 1].name != node.name;
     for (const ValueId id : node.outputs) {
       Value& value = graph.values[id];
       varies[id] = is_weight ? 0 : 1;
       if (value.name.empty() && (names_all || (enclosing_place && ends_operator))) {
-        value.name =
-            names_all || node.name.empty() ? detail::format("{} ({})", node.name, node.op.traits().name) : node.name;
+        value.name = detail::format("{} ({})", node.name, principal.op.traits().name);
       }
       if (is_weight || value.name.empty()) {
         value.name.clear();

@@ -143,8 +143,13 @@ ModelAndInputs open_with_inputs(const Arguments& arguments) {
   if (std::optional<Series>& series = opened.series) {
     const Port& port = find_input(model.graph, series->input, arguments);
     series->input = port.name;
-    series->pictures = pictures_for(port, std::any_of(series->files.begin(), series->files.end(),
-                                                      [](const auto& path) { return is_picture(first_bytes(path)); }));
+    const auto pictures = std::count_if(series->files.begin(), series->files.end(),
+                                        [](const std::string& path) { return is_picture(first_bytes(path)); });
+    series->pictures = pictures_for(port, pictures != 0);
+    // A fixed shape leaves more to fold, and to run on a device.
+    if (pictures == std::ssize(series->files)) {
+      opened.model.options.input_shapes[port.name] = series->pictures->shape();
+    }
   }
   if (!has_pictures && arguments.picture != PictureOptions()) {
     throw UsageError("--mean, --scale, --bgr, --resize and --layout apply to PNG and JPEG inputs, but there is none");

@@ -27,7 +27,7 @@ Picture::Picture(std::string_view file) : stored_(nullptr, stbi_image_free), ori
   stored_.reset(stbi_load_16_from_memory(bytes, size, &width, &height, &channels, 4));
   if (!stored_) {
     throw Error(ErrorCode::Malformed,
-                detail::format("the picture is cut short, damaged or of a rare kind ({})", stbi_failure_reason()));
+                "the picture is cut short, damaged, or a rare JPEG (12-bit, lossless or arithmetic)");
   }
   stored_width_ = static_cast<std::size_t>(width);
   stored_height_ = static_cast<std::size_t>(height);

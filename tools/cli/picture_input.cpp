@@ -8,11 +8,12 @@ namespace {
 
 bool counts_channels(std::int64_t extent) { return extent == 1 || extent == 3; }
 
-/// "127.5", or "(104, 117, 123)"
+/// "127.5", "1/255", or "(104, 117, 123)"
 std::string per_channel_text(const std::vector<double>& values) {
   std::string list;
   for (const double value : values) {
-    detail::append_item(list, detail::format("{}", value));
+    const bool small = value > 0 && value < 0.1;
+    detail::append_item(list, detail::format(small ? "1/{}" : "{}", small ? 1 / value : value));
   }
   return values.size() > 1 ? "(" + list + ")" : list;
 }
@@ -100,25 +101,23 @@ void PictureInput::choose_range(const std::string& name) {
 }
 
 std::string PictureInput::description() const {
-  const std::int64_t height = info_.shape[height_axis_];
-  const std::int64_t width = info_.shape[height_axis_ + 1];
-  const auto extent = [](std::int64_t size) { return size == dynamic ? "its own" : detail::decimal(size); };
-  const std::string size =
-      height == dynamic && width == dynamic
-          ? "at its own size"
-          : detail::format("{} to width {}, height {}", options_.resize == "crop" ? "cropped" : "stretched",
-                           extent(width), extent(height));
-  const Quantization& q = info_.quantization;
-  return detail::format(
-      "a picture {}, {}, as (pixel - {}) * {}{}", size,
-      channels_ == 1
-          ? "grey"
-          : detail::format("{} with channels {}", options_.bgr ? "BGR" : "RGB", channels_last_ ? "last" : "first"),
-      per_channel_text(options_.mean), per_channel_text(options_.scale),
-      is_float(info_.type) ? ""
-      : q && !stores_pixels_
-          ? detail::format(", quantized to {} with scale {} and zero point {}", info_.type, q.scale, q.zero_point)
-          : detail::format(", stored as {}", info_.type));
+  const std::string colours = channels_ == 1 ? "grey"
+                                             : detail::format("{} with channels {}", options_.bgr ? "BGR" : "RGB",
+                                                              channels_last_ ? "last" : "first");
+  std::string size;
+  for (const auto& [axis, word] : {std::pair(height_axis_ + 1, "wide"), std::pair(height_axis_, "high")}) {
+    if (info_.shape[axis] != dynamic) {
+      size += detail::format("{}{} {}", size.empty() ? "" : " and ", info_.shape[axis], word);
+    }
+  }
+  size = size.empty() ? "at their own size (see --shape)"
+                      : size + (options_.resize == "crop" ? " (else cropped and resized)" : " (else stretched)");
+  std::string storage = is_float(info_.type) ? "" : detail::format(", stored as {}", info_.type);
+  if (const Quantization& q = info_.quantization; q && !stores_pixels_) {
+    storage += detail::format(" with scale {} and zero point {}", q.scale, q.zero_point);
+  }
+  return detail::format("pictures in {}, {}, as (pixel - {}) * {}{}", colours, size, per_channel_text(options_.mean),
+                        per_channel_text(options_.scale), storage);
 }
 
 Tensor PictureInput::tensor_of(const Picture& picture) const {

@@ -11,6 +11,9 @@ class PictureInput {
   /// Refuses an input that cannot take a picture, or could in two ways. Says in a note what will be applied.
   PictureInput(const Model& model, const Port& port, const PictureOptions& options);
 
+  /// A height or a width that is dynamic is each picture's own.
+  [[nodiscard]] const Shape& shape() const { return info_.shape; }
+
   [[nodiscard]] Tensor tensor_of(const Picture& picture) const;
 
  private:
@@ -18,7 +21,6 @@ class PictureInput {
   void choose_range(const std::string& name);
   [[nodiscard]] std::string description() const;
 
-  /// A height or a width that is dynamic is the picture's own.
   TensorInfo info_;
   PictureOptions options_;
   /// The width's axis is the next.

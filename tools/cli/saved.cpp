@@ -36,6 +36,25 @@ std::string words_of(const std::string& name) {
   return words;
 }
 
+using TensorsByWords = std::map<std::string, std::vector<std::size_t>>;
+
+/// TFLite's names are often too long for a file, so a long stem may be only the start of a name.
+std::vector<std::size_t> tensors_called(const std::string& stem, const TensorsByWords& by_words) {
+  constexpr std::size_t long_stem = 100;
+  std::string words = words_of(stem);
+  if (const auto whole = by_words.find(words); whole != by_words.end()) {
+    return whole->second;
+  }
+  std::vector<std::size_t> found;
+  if (stem.size() >= long_stem && !words.empty()) {
+    words.pop_back();
+    for (auto at = by_words.lower_bound(words); at != by_words.end() && at->first.starts_with(words); ++at) {
+      found.insert(found.end(), at->second.begin(), at->second.end());
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 SavedTensors match_saved(const std::string& folder, const InnerTensors& tensors) {
@@ -66,7 +85,7 @@ SavedTensors match_saved(const std::string& folder, const InnerTensors& tensors)
     take(stem + ".npy", tensors.find(stem));
   }
 
-  std::map<std::string, std::vector<std::size_t>> by_words;
+  TensorsByWords by_words;
   for (std::size_t i = 0; i < tensors.list().size(); ++i) {
     by_words[words_of(tensors.list()[i].name)].push_back(i);
   }
@@ -79,7 +98,7 @@ SavedTensors match_saved(const std::string& folder, const InnerTensors& tensors)
   }
   for (const std::string& stem : stems) {
     const std::string file = stem + ".npy";
-    std::vector<std::size_t> candidates = by_words[words_of(stem)];
+    std::vector<std::size_t> candidates = tensors_called(stem, by_words);
     std::erase_if(candidates, [&](std::size_t i) { return saved.paths.contains({i, 0}); });
     if (candidates.size() == 1) {
       take(file, candidates[0]);
