@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from cli_models import FASHION
+from cli_models import save_chain
 
 MODEL = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -59,7 +59,8 @@ def test_its_flags_need_the_backend(command):
     command.refuses("run", "model", "--half", words=["--half", "--backend opencl"], status=2)
 
 
-def test_compare_allows_for_half_storage(command):
-    flags = ["compare", FASHION, "--backend", "opencl", "--half", "--cache-dir", ""]
+def test_compare_allows_for_half_storage(command, device):
+    flags = ["compare", *OPENCL, "--half", "--cache-dir", "cache", "--output", "y"]
+    save_chain(command, ["a", "y"], "Tanh")
     assert command.json(*flags)["agree"]
     assert not command.json(*flags, "--rtol", "1e-5", status=1)["agree"]

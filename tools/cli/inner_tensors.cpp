@@ -60,9 +60,12 @@ const Node& principal_node(const Graph& graph, std::size_t last) {
   };
   const Node* best = &graph.nodes[last];
   ValueId from = best->input(0);
-  for (std::size_t i = last; i-- > 0 && from != no_value && graph.values[from].name.empty() &&
-                             graph.nodes[i].name == graph.nodes[last].name;) {
-    if (const Node& node = graph.nodes[i]; node.outputs[0] == from) {
+  for (std::size_t i = last; i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    if (from == no_value || !graph.values[from].name.empty() || node.name != graph.nodes[last].name) {
+      break;
+    }
+    if (node.outputs[0] == from) {
       best = weight(node) >= std::max(weight(*best), 1) ? &node : best;
       from = node.input(0);
     }
