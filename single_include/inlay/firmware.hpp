@@ -399,13 +399,13 @@ struct Half {
     bits = static_cast<std::uint16_t>(result | ((word >> 16) & 0x8000U));
   }
 
-  constexpr explicit operator float() const {
-    const std::uint32_t magnitude = bits & 0x7fffU;
-    const std::uint32_t rebias = magnitude >= 0x7c00U ? 0x70000000U : 0x38000000U;
-    const std::uint32_t word = magnitude < 0x400U
-                                   ? std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F)
-                                   : (magnitude << 13) + rebias;
-    return std::bit_cast<float>(word | ((bits & 0x8000U) << 16));
+  /// With masks for branches, so that loops over it vectorise.
+  [[gnu::always_inline]] constexpr explicit operator float() const {
+    const std::int32_t magnitude = bits & 0x7fff;
+    const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
+    const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+    const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
+    return std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((bits & 0x8000) << 16));
   }
 };
 
@@ -446,7 +446,7 @@ constexpr const char* enum_names(DType /*tag*/) {
 namespace detail {
 
 /// Word `index` of a space-separated list, or an empty view past its end.
-constexpr std::string_view word_at(std::string_view words, std::size_t index) {
+[[gnu::noinline]] constexpr std::string_view word_at(std::string_view words, std::size_t index) {
   for (; index > 0; --index) {
     const std::size_t space = words.find(' ');
     if (space == std::string_view::npos) {
@@ -506,7 +506,7 @@ inline constexpr DType dtype_of = [] {
 
 namespace inlay::detail {
 
-inline void append_text(std::string& out, std::string_view text) { out += text; }
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
 /// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
 [[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
@@ -525,7 +525,7 @@ void append_text(std::string& out, T number) {
   out += decimal(number);
 }
 
-inline void append_text(std::string& out, double number) {
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
   std::array<char, 32> digits{};
   std::snprintf(digits.data(), digits.size(), "%g", number);
   out += digits.data();
@@ -556,7 +556,8 @@ class Printable {
   void (*append_)(std::string&, const void*);
 };
 
-[[gnu::noinline]] inline std::string format_list(const char* pattern, std::initializer_list<Printable> arguments) {
+[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
+                                                            std::initializer_list<Printable> arguments) {
   std::string out;
   const Printable* next = arguments.begin();
   for (; *pattern != '\0'; ++pattern) {
@@ -576,7 +577,7 @@ std::string format(const char* pattern, const Arguments&... arguments) {
 }
 
 /// Adds one entry to a comma-separated list.
-[[gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
   list += list.empty() ? "" : ", ";
   list += item;
 }
@@ -1169,6 +1170,15 @@ class Shape : public Dims {
   return detail::format("[{}]", items);
 }
 
+/// A negative axis counts from the end.
+[[gnu::cold]] inline Result<std::size_t> resolve_axis(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count) {
+    return detail::malformed("axis {} is outside a tensor of rank {}", axis, rank);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
 namespace detail {
 
 /// After this check, no arithmetic on the shape's extents or byte size overflows.
@@ -1190,22 +1200,13 @@ inline Status check_shape(const Shape& shape) {
   return {};
 }
 
-/// A negative axis counts from the end.
-inline Result<std::size_t> resolve_axis(std::int64_t axis, std::size_t rank) {
-  const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count) {
-    return malformed("axis {} is outside a tensor of rank {}", axis, rank);
-  }
-  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}
-
 /// resolve_axis for an axis that a shape rule has accepted.
 constexpr std::size_t wrap_axis(std::int64_t axis, std::size_t rank) {
   return static_cast<std::size_t>(axis < 0 ? axis + static_cast<std::int64_t>(rank) : axis);
 }
 
 /// Resolves each axis, in order, and refuses repeats.
-inline Result<Dims> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
+[[gnu::cold]] inline Result<Dims> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
   Dims resolved;
   for (const std::int64_t axis : axes) {
     INLAY_TRY_ASSIGN(const std::size_t index, resolve_axis(axis, rank));
@@ -1248,7 +1249,7 @@ constexpr Dims inverse_permutation(const Dims& order) {
 }
 
 /// NumPy's rule.
-inline Result<Shape> broadcast(const Shape& a, const Shape& b) {
+[[gnu::cold]] inline Result<Shape> broadcast(const Shape& a, const Shape& b) {
   const Shape& shorter = a.rank() < b.rank() ? a : b;
   Shape result = a.rank() < b.rank() ? b : a;
   for (std::size_t i = 0; i < shorter.rank(); ++i) {
@@ -1288,6 +1289,7 @@ constexpr Dims broadcast_strides(const Shape& shape, std::size_t rank) {
 
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <string>
 
 namespace inlay {
@@ -1352,6 +1354,10 @@ class TensorView {
 
 }  // namespace inlay
 
+/// So that a temporary view converts to std::span, and algorithms return its iterators.
+template <class T>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::TensorView<T>> = true;
+
 // ---- inlay/core/inference.hpp
 // What a layer's type and shape rules see. The same rules run on dynamic shapes at import and on static ones at run
 // time.
@@ -1362,10 +1368,11 @@ class TensorView {
 #include <span>
 
 namespace inlay {
-namespace detail {
 
 /// In a partly known integer tensor, such as the shape of an input with a dynamic batch, an element that is not known.
 inline constexpr std::int64_t unknown_element = std::numeric_limits<std::int64_t>::min();
+
+namespace detail {
 
 struct Operand {
   /// Null for an optional input that is left out.
@@ -1407,14 +1414,14 @@ class Inputs {
 
   /// The elements of an integer input, with unknown_element where they are not known. Empty if the input is left out;
   /// overflowed() if it is too long or its length is dynamic.
-  [[nodiscard, gnu::noinline]] Ints ints(std::size_t i) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] Ints ints(std::size_t i) const {
     if (!has(i)) {
       return {};
     }
     if (!known(i) && operands_[i].partial != nullptr) {
       return *operands_[i].partial;
     }
-    Ints list = Ints::filled(shape(i).count(), detail::unknown_element);
+    Ints list = Ints::filled(shape(i).count(), unknown_element);
     if (known(i)) {
       detail::load_elements(type(i), data(i), 0, 1, list.size(), list.data());
     }
@@ -1439,49 +1446,49 @@ class Inference : public Inputs {
   [[nodiscard]] std::span<const TensorInfo> subgraph_outputs() const { return subgraph_outputs_; }
 
   /// `return in.yield(shape);` ends most rules.
-  [[gnu::noinline]] Status yield(const Shape& shape) {
+  [[gnu::cold, gnu::noinline]] Status yield(const Shape& shape) {
     outputs_[0].shape = shape;
     return {};
   }
 
   /// Checks on input i, which pass if it is left out. `role` names it in the message.
-  [[gnu::noinline]] Status expect_type(std::size_t i, const char* role, DType expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_type(std::size_t i, const char* role, DType expected) const {
     if (has(i) && type(i) != expected) {
       return detail::malformed("{} has type {}, expected {}", role, type(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_integer(std::size_t i, const char* role) const {
+  [[gnu::cold, gnu::noinline]] Status expect_integer(std::size_t i, const char* role) const {
     if (has(i) && !is_integer(type(i))) {
       return detail::malformed("{} has type {}, expected an integer type", role, type(i));
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_float(std::size_t i, const char* role) const {
+  [[gnu::cold, gnu::noinline]] Status expect_float(std::size_t i, const char* role) const {
     if (has(i) && !is_float(type(i))) {
       return detail::unsupported("{} has type {}, expected a floating-point type", role, type(i));
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_shape(std::size_t i, const char* role, const Shape& expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_shape(std::size_t i, const char* role, const Shape& expected) const {
     if (has(i) && !shape(i).agrees_with(expected)) {
       return detail::malformed("{} has shape {}, expected {}", role, shape(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_count(std::size_t i, const char* role, std::int64_t expected) const {
+  [[gnu::cold, gnu::noinline]] Status expect_count(std::size_t i, const char* role, std::int64_t expected) const {
     if (has(i) && !detail::extents_agree(shape(i).product(), expected)) {
       return detail::malformed("{} has shape {}, expected {} element(s)", role, shape(i), expected);
     }
     return {};
   }
 
-  [[gnu::noinline]] Status expect_rank(std::size_t i, const char* role, std::size_t least,
-                                       std::size_t most = max_rank) const {
+  [[gnu::cold, gnu::noinline]] Status expect_rank(std::size_t i, const char* role, std::size_t least,
+                                                  std::size_t most = max_rank) const {
     if (has(i) && shape(i).ranked() && (shape(i).rank() < least || shape(i).rank() > most)) {
       return detail::malformed("{} has shape {}, expected {} to {} axes", role, shape(i), least, most);
     }
@@ -1489,7 +1496,7 @@ class Inference : public Inputs {
   }
 
   /// Every input from `first` on has input 0's type.
-  [[gnu::noinline]] Status expect_same_types(std::size_t first = 1) const {
+  [[gnu::cold, gnu::noinline]] Status expect_same_types(std::size_t first = 1) const {
     for (std::size_t i = first; i < input_count(); ++i) {
       if (has(i) && type(i) != type(0)) {
         return detail::malformed("input {} has type {}, but input 0 has {}", i, type(i), type(0));
@@ -2244,6 +2251,9 @@ class StaticModel {
 
 }  // namespace inlay
 
+template <class T, std::size_t... Extents>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;
+
 // ---- inlay/layers/window.hpp
 // Window: how a kernel slides over one to three spatial axes. Spatial layers are channels-last: [N, spatial..., C].
 
@@ -2294,7 +2304,8 @@ struct WindowAxis {
 };
 
 /// A list that is empty, or has one entry of at least `least` per spatial axis.
-inline Status check_spatial_list(const char* name, const Dims& list, std::size_t axes, std::int64_t least) {
+[[gnu::cold]] inline Status check_spatial_list(const char* name, const Dims& list, std::size_t axes,
+                                               std::int64_t least) {
   const auto fits = [&](std::int64_t item) { return item >= least && item <= max_extent; };
   if ((!list.empty() && list.size() != axes) || !std::all_of(list.begin(), list.end(), fits)) {
     return malformed("{} is {}, expected {} number(s) from {} to {}", name, list, axes, least, max_extent);
@@ -2312,70 +2323,72 @@ struct Window {
   Dims pads_end{};
   Padding padding = Padding::Explicit;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(20, "strides", strides);
     field(21, "dilations", dilations);
     field(22, "pads_begin", pads_begin);
     field(23, "pads_end", pads_end);
     field(24, "padding", padding);
   }
-
-  [[nodiscard]] Status check(std::size_t axes) const {
-    INLAY_TRY(detail::check_spatial_list("strides", strides, axes, 1));
-    INLAY_TRY(detail::check_spatial_list("dilations", dilations, axes, 1));
-    INLAY_TRY(detail::check_spatial_list("pads_begin", pads_begin, axes, 0));
-    return detail::check_spatial_list("pads_end", pads_end, axes, 0);
-  }
-
-  /// The stated numbers for one axis; `output` is left dynamic.
-  [[nodiscard]] constexpr detail::WindowAxis stated(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
-    return {input,
-            dynamic,
-            kernel,
-            strides.at_or(axis, 1),
-            dilations.at_or(axis, 1),
-            pads_begin.at_or(axis, 0),
-            pads_end.at_or(axis, 0)};
-  }
-
-  /// `output` is 0 if not even one window fits.
-  [[nodiscard, gnu::noinline]] constexpr detail::WindowAxis slide(std::size_t axis, std::int64_t input,
-                                                                  std::int64_t kernel,
-                                                                  Overhang overhang = Overhang::Drop) const {
-    detail::WindowAxis a = stated(axis, input, kernel);
-    if (input == dynamic || kernel == dynamic) {
-      return a;
-    }
-    if (padding != Padding::Explicit) {
-      a.output = detail::divide_up(input, a.stride);
-      a.split_padding((a.output - 1) * a.stride + a.span() - input, padding);
-      return a;
-    }
-    const std::int64_t room = input + a.pad_begin + a.pad_end - a.span();
-    const std::int64_t reach = room + (overhang == Overhang::Drop ? 0 : a.stride - 1);
-    a.output = reach < 0 ? 0 : reach / a.stride + 1;
-    if (overhang == Overhang::KeepInside && a.output > 0 && (a.output - 1) * a.stride >= input + a.pad_begin) {
-      --a.output;
-    }
-    return a;
-  }
-
-  /// [N, outputs..., channels] for an input of [N, spatial..., C].
-  [[nodiscard]] Result<Shape> output_shape(const Shape& input, const Dims& kernel, std::int64_t channels,
-                                           Overhang overhang = Overhang::Drop) const {
-    INLAY_TRY(check(kernel.size()));
-    Shape shape{input[0]};
-    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      shape.push_back(slide(axis, input[axis + 1], kernel[axis], overhang).output);
-      if (kernel[axis] == 0 || (shape.back() == 0 && input[axis + 1] != 0)) {
-        return detail::malformed("a window of {} does not fit the channels-last input {}", kernel, input);
-      }
-    }
-    shape.push_back(channels);
-    return shape;
-  }
 };
 
+namespace detail {
+
+[[gnu::cold]] inline Status check_window(const Window& window, std::size_t axes) {
+  INLAY_TRY(check_spatial_list("strides", window.strides, axes, 1));
+  INLAY_TRY(check_spatial_list("dilations", window.dilations, axes, 1));
+  INLAY_TRY(check_spatial_list("pads_begin", window.pads_begin, axes, 0));
+  return check_spatial_list("pads_end", window.pads_end, axes, 0);
+}
+
+/// The stated numbers for one axis; `output` is left dynamic.
+constexpr WindowAxis stated_axis(const Window& window, std::size_t axis, std::int64_t input, std::int64_t kernel) {
+  return {input,
+          dynamic,
+          kernel,
+          window.strides.at_or(axis, 1),
+          window.dilations.at_or(axis, 1),
+          window.pads_begin.at_or(axis, 0),
+          window.pads_end.at_or(axis, 0)};
+}
+
+/// `output` is 0 if not even one window fits.
+[[gnu::noinline]] constexpr WindowAxis slide_window(const Window& window, std::size_t axis, std::int64_t input,
+                                                    std::int64_t kernel, Overhang overhang = Overhang::Drop) {
+  WindowAxis a = stated_axis(window, axis, input, kernel);
+  if (input == dynamic || kernel == dynamic) {
+    return a;
+  }
+  if (window.padding != Padding::Explicit) {
+    a.output = divide_up(input, a.stride);
+    a.split_padding((a.output - 1) * a.stride + a.span() - input, window.padding);
+    return a;
+  }
+  const std::int64_t room = input + a.pad_begin + a.pad_end - a.span();
+  const std::int64_t reach = room + (overhang == Overhang::Drop ? 0 : a.stride - 1);
+  a.output = reach < 0 ? 0 : reach / a.stride + 1;
+  if (overhang == Overhang::KeepInside && a.output > 0 && (a.output - 1) * a.stride >= input + a.pad_begin) {
+    --a.output;
+  }
+  return a;
+}
+
+/// [N, outputs..., channels] for an input of [N, spatial..., C].
+[[gnu::cold]] inline Result<Shape> windowed_shape(const Window& window, const Shape& input, const Dims& kernel,
+                                                  std::int64_t channels, Overhang overhang = Overhang::Drop) {
+  INLAY_TRY(check_window(window, kernel.size()));
+  Shape shape{input[0]};
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+    shape.push_back(slide_window(window, axis, input[axis + 1], kernel[axis], overhang).output);
+    if (kernel[axis] == 0 || (shape.back() == 0 && input[axis + 1] != 0)) {
+      return malformed("a window of {} does not fit the channels-last input {}", kernel, input);
+    }
+  }
+  shape.push_back(channels);
+  return shape;
+}
+
+}  // namespace detail
 }  // namespace inlay
 
 // ---- inlay/kernels/geometry.hpp
@@ -2410,7 +2423,7 @@ struct Geometry {
   [[gnu::cold, gnu::noinline]] static constexpr Geometry sliding(const Window& window, const Shape& input,
                                                                  const Dims& kernel,
                                                                  Overhang overhang = Overhang::Drop) {
-    return of(input, [&](std::size_t i) { return window.slide(i, input[i + 1], kernel[i], overhang); });
+    return of(input, [&](std::size_t i) { return slide_window(window, i, input[i + 1], kernel[i], overhang); });
   }
 
   /// A line is one row of output pixels. A kernel row is the taps that differ in width only.
@@ -2617,6 +2630,15 @@ constexpr const char* enum_names(UnaryOp /*tag*/) {
          "Sinh Cosh Asinh Acosh Atanh";
 }
 
+namespace detail {
+
+[[gnu::cold]] inline Status check_unary(UnaryOp op, DType type) {
+  const bool fits = op == UnaryOp::Not ? !is_float(type) : type != DType::Bool || op == UnaryOp::Identity;
+  return fits ? Status() : malformed("{} cannot take type {}", op, type);
+}
+
+}  // namespace detail
+
 /// Inputs: x. Abs, Neg, Sign, Square, Not and Clamp are exact on integers; the rest go through double and truncate.
 struct Unary {
   static constexpr LayerTraits traits{.id = 1, .name = "Unary"};
@@ -2630,7 +2652,7 @@ struct Unary {
 
   friend constexpr bool operator==(const Unary&, const Unary&) = default;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "alpha", alpha);
     field(3, "beta", beta);
@@ -2643,12 +2665,7 @@ struct Unary {
     field(32, "activation_beta", beta);
   }
 
-  [[nodiscard]] Status check(DType type) const {
-    const bool fits = op == UnaryOp::Not ? !is_float(type) : type != DType::Bool || op == UnaryOp::Identity;
-    return fits ? Status() : detail::malformed("{} cannot take type {}", op, type);
-  }
-
-  Status infer_types(Inference& in) const { return check(in.type(0)); }
+  Status infer_types(Inference& in) const { return detail::check_unary(op, in.type(0)); }
   static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
 };
 
@@ -2699,23 +2716,23 @@ struct Binary {
   BinaryOp op = BinaryOp::Add;
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     activation.activation_fields(field);
   }
 
   [[nodiscard]] constexpr bool compares() const { return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual; }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
     if (op >= BinaryOp::And && op <= BinaryOp::ShiftRight && is_float(in.type(0))) {
       return detail::malformed("{} cannot take type {}", op, in.type(0));
     }
     in.output().type = compares() ? DType::Bool : in.type(0);
-    return activation.check(in.output().type);
+    return detail::check_unary(activation.op, in.output().type);
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), in.shape(1)));
     return {};
   }
@@ -2738,14 +2755,14 @@ struct Binary {
   [[nodiscard]] std::int64_t on_extents(std::int64_t a, std::int64_t b) const {
     const auto small = [](std::int64_t number) { return number >= -max_extent && number <= max_extent; };
     if (!small(a) || !small(b)) {
-      return detail::unknown_element;
+      return unknown_element;
     }
     switch (op) {
       case BinaryOp::Add: return a + b;
       case BinaryOp::Sub: return a - b;
       case BinaryOp::Mul: return a * b;
-      case BinaryOp::Div: return b == 0 ? detail::unknown_element : a / b;
-      default: return detail::unknown_element;
+      case BinaryOp::Div: return b == 0 ? unknown_element : a / b;
+      default: return unknown_element;
     }
   }
 };
@@ -2754,13 +2771,13 @@ struct Binary {
 struct Select {
   static constexpr LayerTraits traits{.id = 3, .name = "Select", .inputs = {3}};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
     in.output().type = in.type(1);
     return in.expect_type(2, "the second choice", in.type(1));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const Shape choices, detail::broadcast(in.shape(1), in.shape(2)));
     INLAY_TRY_ASSIGN(in.output().shape, detail::broadcast(in.shape(0), choices));
     return {};
@@ -2783,7 +2800,7 @@ constexpr Dims kernel_extents(const Shape& weights) {
 }
 
 /// Checks inputs 0 to 2 of a convolution against each other, and returns input 0's shape with the weights' rank.
-inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
+[[gnu::cold]] inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups) {
   const Shape& weights = in.shape(1);
   const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(weights.rank());
   INLAY_TRY(in.expect_rank(1, "the weight tensor", 3, max_spatial_rank + 2));
@@ -2799,10 +2816,10 @@ inline Result<Shape> check_convolution(const Inference& in, std::int64_t groups)
   return x;
 }
 
-inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
+[[gnu::cold]] inline Status infer_convolution(Inference& in, const Window& window, std::int64_t groups) {
   if (const Shape& weights = in.shape(1); weights.ranked()) {
     INLAY_TRY_ASSIGN(const Shape x, check_convolution(in, groups));
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(x, kernel_extents(weights), weights[0]));
+    INLAY_TRY_ASSIGN(in.output().shape, windowed_shape(window, x, kernel_extents(weights), weights[0]));
   }
   return {};
 }
@@ -2818,18 +2835,18 @@ struct Conv {
   std::int64_t groups = 1;
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     activation.activation_fields(field);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+    return detail::check_unary(activation.op, in.type(0));
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::infer_convolution(in, window, groups));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
@@ -2849,7 +2866,7 @@ struct ConvTranspose {
   Dims output_size{};
   Unary activation{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     field(2, "output_padding", output_padding);
@@ -2857,47 +2874,54 @@ struct ConvTranspose {
     activation.activation_fields(field);
   }
 
-  [[nodiscard]] constexpr detail::WindowAxis spread(std::size_t axis, std::int64_t input, std::int64_t kernel) const {
-    detail::WindowAxis a = window.stated(axis, input, kernel);
-    a.output = output_size.at_or(axis, dynamic);
-    if (input == dynamic || kernel == dynamic) {
-      return a;
-    }
-    const std::int64_t full = (input - 1) * a.stride + a.span() + output_padding.at_or(axis, 0);
-    if (window.padding == Padding::Explicit) {
-      a.output = output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
-    } else {
-      a.output = output_size.at_or(axis, input * a.stride);
-      a.split_padding(full - a.output, window.padding);
-    }
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_same_types());
+    return detail::check_unary(activation.op, in.type(0));
+  }
+
+  Status infer_shapes(Inference& in) const;
+};
+
+namespace detail {
+
+constexpr WindowAxis spread_window(const ConvTranspose& layer, std::size_t axis, std::int64_t input,
+                                   std::int64_t kernel) {
+  WindowAxis a = stated_axis(layer.window, axis, input, kernel);
+  a.output = layer.output_size.at_or(axis, dynamic);
+  if (input == dynamic || kernel == dynamic) {
     return a;
   }
-
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+  const std::int64_t full = (input - 1) * a.stride + a.span() + layer.output_padding.at_or(axis, 0);
+  if (layer.window.padding == Padding::Explicit) {
+    a.output = layer.output_size.at_or(axis, std::max<std::int64_t>(full - a.pad_begin - a.pad_end, 0));
+  } else {
+    a.output = layer.output_size.at_or(axis, input * a.stride);
+    a.split_padding(full - a.output, layer.window.padding);
   }
+  return a;
+}
 
-  Status infer_shapes(Inference& in) const {
-    if (!in.shape(1).ranked()) {
-      return {};
-    }
-    INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
-    const Dims kernel = detail::kernel_extents(in.shape(1));
-    INLAY_TRY(window.check(kernel.size()));
-    INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
-    INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
-    Shape shape{x[0]};
-    for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
-      shape.push_back(spread(axis, x[axis + 1], kernel[axis]).output);
-      if (kernel[axis] == 0 || shape.back() == 0) {
-        return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
-      }
-    }
-    shape.push_back(in.shape(1)[0]);
-    return in.yield(shape);
+}  // namespace detail
+
+[[gnu::cold]] inline Status ConvTranspose::infer_shapes(Inference& in) const {
+  if (!in.shape(1).ranked()) {
+    return {};
   }
-};
+  INLAY_TRY_ASSIGN(const Shape x, detail::check_convolution(in, groups));
+  const Dims kernel = detail::kernel_extents(in.shape(1));
+  INLAY_TRY(detail::check_window(window, kernel.size()));
+  INLAY_TRY(detail::check_spatial_list("output_padding", output_padding, kernel.size(), 0));
+  INLAY_TRY(detail::check_spatial_list("output_size", output_size, kernel.size(), 1));
+  Shape shape{x[0]};
+  for (std::size_t axis = 0; axis < kernel.size(); ++axis) {
+    shape.push_back(detail::spread_window(*this, axis, x[axis + 1], kernel[axis]).output);
+    if (kernel[axis] == 0 || shape.back() == 0) {
+      return detail::malformed("a window of {} on the channels-last input {} leaves no output", kernel, x);
+    }
+  }
+  shape.push_back(in.shape(1)[0]);
+  return in.yield(shape);
+}
 
 }  // namespace inlay
 
@@ -2907,7 +2931,7 @@ struct ConvTranspose {
 namespace inlay {
 namespace detail {
 
-inline Status infer_dense(Inference& in) {
+[[gnu::cold]] inline Status infer_dense(Inference& in) {
   INLAY_TRY(in.expect_rank(0, "the input", 1));
   Shape shape = in.shape(0);
   const std::int64_t columns = in.shape(1).at_or(0, dynamic);
@@ -2917,6 +2941,40 @@ inline Status infer_dense(Inference& in) {
     shape.back() = columns;
   }
   return in.yield(shape);
+}
+
+/// One side of a MatMul as a batch of matrices: `outer` is M or N, and `inner` is K.
+struct MatMulSide {
+  Shape batch;
+  std::int64_t outer;
+  std::int64_t inner;
+};
+
+constexpr MatMulSide matmul_side(const Shape& shape, bool inner_is_last) {
+  const std::size_t rank = shape.rank();
+  if (rank == 1) {
+    return {{}, 1, shape[0]};
+  }
+  MatMulSide result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
+  result.batch.append(shape, 0, rank - 2);
+  return result;
+}
+
+[[gnu::cold, gnu::noinline]] inline Result<Shape> matmul_shape(const Shape& first, const Shape& second,
+                                                               bool transpose_a = false, bool transpose_b = false) {
+  const MatMulSide a = matmul_side(first, !transpose_a);
+  const MatMulSide b = matmul_side(second, transpose_b);
+  if (!extents_agree(a.inner, b.inner)) {
+    return malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
+  }
+  INLAY_TRY_ASSIGN(Shape shape, broadcast(a.batch, b.batch));
+  if (first.rank() > 1) {
+    shape.push_back(a.outer);
+  }
+  if (second.rank() > 1) {
+    shape.push_back(b.outer);
+  }
+  return shape;
 }
 
 }  // namespace detail
@@ -2930,12 +2988,12 @@ struct Dense {
 
   void fields(Fields& field) { activation.activation_fields(field); }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_same_types());
-    return activation.check(in.type(0));
+    return detail::check_unary(activation.op, in.type(0));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(detail::infer_dense(in));
     return in.expect_shape(3, "the residual", in.output().shape);
   }
@@ -2949,55 +3007,18 @@ struct MatMul {
   bool transpose_a = false;
   bool transpose_b = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "transpose_a", transpose_a);
     field(2, "transpose_b", transpose_b);
   }
 
-  /// One operand as a batch of matrices: `outer` is M or N, and `inner` is K.
-  struct Side {
-    Shape batch;
-    std::int64_t outer;
-    std::int64_t inner;
-  };
-
-  [[nodiscard]] constexpr Side left(const Shape& a) const { return side(a, !transpose_a); }
-  [[nodiscard]] constexpr Side right(const Shape& b) const { return side(b, transpose_b); }
-
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the first factor", 1));
     INLAY_TRY(in.expect_rank(1, "the second factor", 1));
-    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in.shape(0), in.shape(1)));
+    INLAY_TRY_ASSIGN(const Shape shape, detail::matmul_shape(in.shape(0), in.shape(1), transpose_a, transpose_b));
     return in.yield(shape);
-  }
-
-  [[nodiscard, gnu::cold, gnu::noinline]] Result<Shape> product_shape(const Shape& first, const Shape& second) const {
-    const Side a = left(first);
-    const Side b = right(second);
-    if (!detail::extents_agree(a.inner, b.inner)) {
-      return detail::malformed("cannot multiply {} by {}: {} columns against {} rows", first, second, a.inner, b.inner);
-    }
-    INLAY_TRY_ASSIGN(Shape shape, detail::broadcast(a.batch, b.batch));
-    if (first.rank() > 1) {
-      shape.push_back(a.outer);
-    }
-    if (second.rank() > 1) {
-      shape.push_back(b.outer);
-    }
-    return shape;
-  }
-
- private:
-  static constexpr Side side(const Shape& shape, bool inner_is_last) {
-    const std::size_t rank = shape.rank();
-    if (rank == 1) {
-      return {{}, 1, shape[0]};
-    }
-    Side result{{}, shape[rank - (inner_is_last ? 2 : 1)], shape[rank - (inner_is_last ? 1 : 2)]};
-    result.batch.append(shape, 0, rank - 2);
-    return result;
   }
 };
 
@@ -3031,15 +3052,20 @@ struct IntegerScale {
   std::int64_t zero_point = 0;
 
   friend constexpr bool operator==(const IntegerScale&, const IntegerScale&) = default;
-
-  [[nodiscard]] Status check(const char* role, DType type) const {
-    if (!detail::is_quantized_type(type) || !(scale > 0) || !std::isfinite(scale) ||
-        zero_point < detail::lowest_stored(type) || zero_point > detail::highest_stored(type)) {
-      return detail::malformed("{} cannot be {} with scale {} and zero point {}", role, type, scale, zero_point);
-    }
-    return {};
-  }
 };
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_quantization(const IntegerScale& quantization, const char* role, DType type) {
+  const auto [scale, zero_point] = quantization;
+  if (!is_quantized_type(type) || !(scale > 0) || !std::isfinite(scale) || zero_point < lowest_stored(type) ||
+      zero_point > highest_stored(type)) {
+    return malformed("{} cannot be {} with scale {} and zero point {}", role, type, scale, zero_point);
+  }
+  return {};
+}
+
+}  // namespace detail
 
 struct IntegerOutput {
   DType type = DType::Int8;
@@ -3049,7 +3075,7 @@ struct IntegerOutput {
   std::int64_t high = 32767;
   Rounding rounding = Rounding::NearestEven;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(40, "to", type);
     field(41, "scale", quantization.scale);
     field(42, "zero_point", quantization.zero_point);
@@ -3061,18 +3087,21 @@ struct IntegerOutput {
   [[nodiscard]] constexpr std::int32_t lowest() const { return within_type(low); }
   [[nodiscard]] constexpr std::int32_t highest() const { return std::max(lowest(), within_type(high)); }
 
-  /// Checks it, and sets output 0's type.
-  Status infer_type(Inference& in) const {
-    in.output().type = type;
-    return quantization.check("the output", type);
-  }
-
  private:
   [[nodiscard]] constexpr std::int32_t within_type(std::int64_t bound) const {
     return static_cast<std::int32_t>(std::clamp(bound, detail::lowest_stored(type), detail::highest_stored(type)));
   }
 };
 
+namespace detail {
+
+/// Checks it, and sets output 0's type.
+[[gnu::cold]] inline Status infer_integer_output(const IntegerOutput& output, Inference& in) {
+  in.output().type = output.type;
+  return check_quantization(output.quantization, "the output", output.type);
+}
+
+}  // namespace detail
 }  // namespace inlay
 
 // ---- inlay/layers/integer.hpp
@@ -3088,23 +3117,23 @@ struct IntegerProduct {
   std::int64_t weight_zero_point = 0;
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(50, "input_scale", input.scale);
     field(51, "input_zero_point", input.zero_point);
     field(52, "weight_zero_point", weight_zero_point);
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(input.check("the input", in.type(0)));
-    INLAY_TRY(IntegerScale{1, weight_zero_point}.check("the weights", in.type(1)));
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(input, "the input", in.type(0)));
+    INLAY_TRY(detail::check_quantization(IntegerScale{1, weight_zero_point}, "the weights", in.type(1)));
     INLAY_TRY(in.expect_integer(2, "the bias"));
     if (size_of(in.type(1)) != 1 || !in.has(3) || in.type(3) != DType::Float32 ||
         (in.shape(3).product() != 1 && in.shape(3).product() != in.shape(1).at_or(0, 1))) {
       return detail::malformed("it needs 8-bit weights, with one float32 scale or one per output channel");
     }
     in.output().type = output.type;
-    return output.type == DType::Int32 ? Status() : output.infer_type(in);
+    return output.type == DType::Int32 ? Status() : detail::infer_integer_output(output, in);
   }
 };
 
@@ -3116,7 +3145,7 @@ struct IntegerConv {
   std::int64_t groups = 1;
   IntegerProduct product{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     window.fields(field);
     field(1, "groups", groups);
     product.fields(field);
@@ -3147,7 +3176,7 @@ struct IntegerBinary {
   IntegerScale b{};
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "a_scale", a.scale);
     field(3, "a_zero_point", a.zero_point);
@@ -3156,15 +3185,15 @@ struct IntegerBinary {
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     if (op > BinaryOp::Mul) {
       return detail::unsupported("{} has no integer form", op);
     }
     INLAY_TRY(in.expect_type(0, "the first input", output.type));
     INLAY_TRY(in.expect_same_types());
-    INLAY_TRY(a.check("the first input", output.type));
-    INLAY_TRY(b.check("the second input", output.type));
-    return output.infer_type(in);
+    INLAY_TRY(detail::check_quantization(a, "the first input", output.type));
+    INLAY_TRY(detail::check_quantization(b, "the second input", output.type));
+    return detail::infer_integer_output(output, in);
   }
 
   static Status infer_shapes(Inference& in) { return Binary::infer_shapes(in); }
@@ -4643,6 +4672,19 @@ enum class ReduceOp : std::uint8_t { Sum, Mean, Product, Min, Max, LogSumExp };
 
 constexpr const char* enum_names(ReduceOp /*tag*/) { return "Sum Mean Product Min Max LogSumExp"; }
 
+namespace detail {
+
+/// Needs absent_or_known(1).
+[[gnu::cold]] inline Result<Dims> reduced_axes(const Inputs& in, bool empty_means_all) {
+  const Ints listed = in.ints(1);
+  if (listed.empty() && (empty_means_all || !in.has(1))) {
+    return axis_range(0, in.shape(0).rank());
+  }
+  return resolve_axes(listed, in.shape(0).rank());
+}
+
+}  // namespace detail
+
 /// Inputs: x, axes? (all of them if left out). On bool, Min is "all" and Max is "any". An empty set gives the
 /// operation's identity, which is infinite where the type allows.
 struct Reduce {
@@ -4653,24 +4695,15 @@ struct Reduce {
   /// Whether an empty list of axes means all of them, or none.
   bool empty_means_all = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "keep_dims", keep_dims);
     field(3, "empty_means_all", empty_means_all);
   }
 
-  /// Needs absent_or_known(1).
-  [[nodiscard]] Result<Dims> axes(const Inputs& in) const {
-    const Ints listed = in.ints(1);
-    if (listed.empty() && (empty_means_all || !in.has(1))) {
-      return detail::axis_range(0, in.shape(0).rank());
-    }
-    return detail::resolve_axes(listed, in.shape(0).rank());
-  }
-
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of axes"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
     if (!in.absent_or_known(1) && in.shape(1).product() != 0) {
       if (keep_dims || in.shape(1).count() <= x.rank()) {
@@ -4678,7 +4711,7 @@ struct Reduce {
       }
       return {};
     }
-    INLAY_TRY_ASSIGN(const Dims reduced, axes(in));
+    INLAY_TRY_ASSIGN(const Dims reduced, detail::reduced_axes(in, empty_means_all));
     Shape shape;
     for (std::size_t axis = 0; axis < x.rank(); ++axis) {
       if (keep_dims || !detail::has_axis(reduced, axis)) {
@@ -4699,21 +4732,21 @@ struct ArgReduce {
   /// Ties go to the last index instead of the first.
   bool last = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "keep_dims", keep_dims);
     field(3, "largest", largest);
     field(4, "last", last);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::size_t reduced, detail::resolve_axis(axis, x.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t reduced, resolve_axis(axis, x.rank()));
     Shape shape;
     shape.append(x, 0, reduced);
     if (keep_dims) {
@@ -4735,7 +4768,7 @@ struct Accumulate {
   bool exclusive = false;
   bool reverse = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "product", product);
     field(2, "exclusive", exclusive);
     field(3, "reverse", reverse);
@@ -4743,10 +4776,10 @@ struct Accumulate {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the axis"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_count(1, "the axis", 1));
     if (in.known(1)) {
-      INLAY_TRY(detail::resolve_axis(in.integer(1), in.shape(0).rank()));
+      INLAY_TRY(resolve_axis(in.integer(1), in.shape(0).rank()));
     }
     return in.yield(in.shape(0));
   }
@@ -4759,19 +4792,19 @@ struct TopK {
   std::int64_t axis = -1;
   bool largest = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "largest", largest);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output(1).type = DType::Int64;
     return in.expect_integer(1, "k");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::size_t ranked, detail::resolve_axis(axis, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t ranked, resolve_axis(axis, shape.rank()));
     INLAY_TRY(in.expect_count(1, "k", 1));
     if (in.known(1) && (in.integer(1) < 0 || (shape[ranked] != dynamic && in.integer(1) > shape[ranked]))) {
       return detail::malformed("k is {}, but axis {} of the input {} has fewer elements", in.integer(1), axis, shape);
@@ -4824,7 +4857,7 @@ struct Softmax {
   bool log = false;
   float scale = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "log", log);
     field(3, "scale", scale);
@@ -4832,8 +4865,8 @@ struct Softmax {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(resolve_axis(axis, in.shape(0).rank()));
     return in.yield(in.shape(0));
   }
 };
@@ -4848,19 +4881,19 @@ struct LayerNorm {
   /// Without it, this is RMS normalisation.
   bool subtract_mean = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "epsilon", epsilon);
     field(3, "subtract_mean", subtract_mean);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the input"));
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t first, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t first, resolve_axis(axis, in.shape(0).rank()));
     INLAY_TRY(in.expect_count(1, "the scale", in.shape(0).product(first)));
     INLAY_TRY(in.expect_count(2, "the bias", in.shape(0).product(first)));
     return in.yield(in.shape(0));
@@ -4878,7 +4911,7 @@ struct Lrn {
   float beta = 0.75F;
   float bias = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "before", before);
     field(2, "after", after);
     field(3, "alpha", alpha);
@@ -4888,7 +4921,7 @@ struct Lrn {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 1));
     if (std::min(before, after) < 0 || std::max(before, after) > max_extent) {
       return detail::malformed("a window of {} channels before and {} after is out of range", before, after);
@@ -4919,7 +4952,7 @@ struct Pool {
   /// Whether Average counts padding in its divisor. It never counts an overhang past the padding.
   bool count_padding = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "kernel", kernel);
     window.fields(field);
@@ -4927,11 +4960,12 @@ struct Pool {
     field(4, "count_padding", count_padding);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
     INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(kernel.size() + 2)));
     INLAY_TRY(detail::check_spatial_list("kernel", kernel, kernel.size(), 1));
-    INLAY_TRY_ASSIGN(in.output().shape, window.output_shape(in.shape(0), kernel, in.shape(0).back(), overhang));
+    INLAY_TRY_ASSIGN(in.output().shape,
+                     detail::windowed_shape(window, in.shape(0), kernel, in.shape(0).back(), overhang));
     return {};
   }
 };
@@ -4973,7 +5007,7 @@ struct Reshape {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY_ASSIGN(const std::optional<Ints> target, detail::list_of_known_length(in, 1, "the target shape"));
     if (!target) {
       return {};
@@ -4992,7 +5026,7 @@ struct Reshape {
       } else if (extent == -1 && inferred == max_rank) {
         inferred = axis;
         shape.push_back(dynamic);
-      } else if (extent == detail::unknown_element && !in.known(1)) {
+      } else if (extent == unknown_element && !in.known(1)) {
         shape.push_back(dynamic);
         stated.push_back(dynamic);
       } else if (extent < 0 || (extent == 0 && zero_copies)) {
@@ -5022,7 +5056,7 @@ struct Squeeze {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     const Shape& x = in.shape(0);
     INLAY_TRY(in.expect_integer(1, "the list of axes"));
     if (in.has(1) ? !in.known(1) : !x.is_static()) {
@@ -5050,7 +5084,7 @@ struct Unsqueeze {
 
   static Ints infer_elements(const Inputs& in) { return in.ints(0); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const std::optional<Ints> listed, detail::list_of_known_length(in, 1, "the list of axes"));
     if (!listed) {
       return {};
@@ -5076,12 +5110,12 @@ struct Flatten {
 
   void fields(Fields& field) { field(1, "axis", axis); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const Shape& x = in.shape(0);
     if (!x.ranked()) {
       return in.yield(Shape::of_rank(2));
     }
-    INLAY_TRY_ASSIGN(const std::size_t split, detail::resolve_axis(axis, x.rank() + (axis < 0 ? 0 : 1)));
+    INLAY_TRY_ASSIGN(const std::size_t split, resolve_axis(axis, x.rank() + (axis < 0 ? 0 : 1)));
     return in.yield({x.product(0, split), x.product(split)});
   }
 };
@@ -5095,7 +5129,7 @@ namespace inlay {
 namespace detail {
 
 /// A list of extents or repeats as a shape, dynamic where an element is not known.
-inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
+[[gnu::cold]] inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
   Shape shape;
   for (const std::int64_t extent : in.ints(i)) {
     if (extent < 0 && (in.known(i) || extent != unknown_element)) {
@@ -5112,7 +5146,7 @@ inline Result<Shape> extents_in(const Inputs& in, std::size_t i) {
 struct Expand {
   static constexpr LayerTraits traits{.id = 28, .name = "Expand", .inputs = {2}, .shape_inputs = 0b10};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const auto listed, detail::list_of_known_length(in, 1, "the target shape"));
     if (listed) {
       INLAY_TRY_ASSIGN(const Shape target, detail::extents_in(in, 1));
@@ -5126,7 +5160,7 @@ struct Expand {
 struct Tile {
   static constexpr LayerTraits traits{.id = 29, .name = "Tile", .inputs = {2}, .shape_inputs = 0b10};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     Shape shape = in.shape(0);
     INLAY_TRY(in.expect_integer(1, "the list of repeats"));
     INLAY_TRY(in.expect_count(1, "the list of repeats", static_cast<std::int64_t>(shape.rank())));
@@ -5175,6 +5209,29 @@ enum class AspectRatio : std::uint8_t { Stretch, NotLarger, NotSmaller };
 
 constexpr const char* enum_names(AspectRatio /*tag*/) { return "Stretch NotLarger NotSmaller"; }
 
+namespace detail {
+
+[[gnu::cold]] inline Result<Dims> resized_axes(const Dims& axes, std::size_t rank) {
+  return axes.empty() ? axis_range(0, rank) : resolve_axes(axes, rank);
+}
+
+/// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
+inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved, std::size_t i) {
+  if (in.has(1)) {
+    return in.real(1, i);
+  }
+  const auto stated = [&](std::size_t entry) {
+    return in.real(2, entry) / static_cast<double>(in.shape(0)[static_cast<std::size_t>(resolved[entry])]);
+  };
+  double shared = stated(i);
+  for (std::size_t entry = 0; aspect_ratio != AspectRatio::Stretch && entry < resolved.size(); ++entry) {
+    shared = aspect_ratio == AspectRatio::NotLarger ? std::min(shared, stated(entry)) : std::max(shared, stated(entry));
+  }
+  return shared;
+}
+
+}  // namespace detail
+
 /// Inputs: x, scales?, sizes?, region? (all starts, then all ends, from 0 to 1). Give scales or sizes, with one entry
 /// for each of `axes`.
 struct Resize {
@@ -5193,7 +5250,7 @@ struct Resize {
   /// What CropAndResize gives outside the input.
   float extrapolation = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "interpolation", interpolation);
     field(2, "coordinates", coordinates);
     field(3, "rounding", rounding);
@@ -5205,27 +5262,7 @@ struct Resize {
     field(9, "extrapolation", extrapolation);
   }
 
-  [[nodiscard]] Result<Dims> resolved_axes(std::size_t rank) const {
-    return axes.empty() ? detail::axis_range(0, rank) : detail::resolve_axes(axes, rank);
-  }
-
-  /// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
-  [[nodiscard]] double scale(const Inputs& in, const Dims& resolved, std::size_t i) const {
-    if (in.has(1)) {
-      return in.real(1, i);
-    }
-    const auto stated = [&](std::size_t entry) {
-      return in.real(2, entry) / static_cast<double>(in.shape(0)[static_cast<std::size_t>(resolved[entry])]);
-    };
-    double shared = stated(i);
-    for (std::size_t entry = 0; aspect_ratio != AspectRatio::Stretch && entry < resolved.size(); ++entry) {
-      shared =
-          aspect_ratio == AspectRatio::NotLarger ? std::min(shared, stated(entry)) : std::max(shared, stated(entry));
-    }
-    return shared;
-  }
-
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     if (in.has(1) == in.has(2) || (coordinates == Coordinates::CropAndResize && !in.has(3))) {
       return detail::malformed("it needs either scales or sizes, and a region if it crops");
     }
@@ -5234,9 +5271,9 @@ struct Resize {
     return in.expect_float(3, "the region");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = in.shape(0);
-    INLAY_TRY_ASSIGN(const Dims resolved, resolved_axes(shape.rank()));
+    INLAY_TRY_ASSIGN(const Dims resolved, detail::resized_axes(axes, shape.rank()));
     const auto count = static_cast<std::int64_t>(resolved.size());
     INLAY_TRY(in.expect_count(1, "the list of scales", count));
     INLAY_TRY(in.expect_count(2, "the list of sizes", count));
@@ -5260,7 +5297,7 @@ struct Resize {
     if (in.has(1) ? !in.known(1) || extent == dynamic : !in.known(2) || !in.shape(0).is_static()) {
       return dynamic;
     }
-    const double factor = scale(in, resolved, i);
+    const double factor = detail::resize_scale(aspect_ratio, in, resolved, i);
     if (!(factor > 0)) {
       return detail::malformed("the scale of axis {} is {}, expected a positive number", resolved[i], factor);
     }
@@ -5283,13 +5320,13 @@ namespace inlay {
 struct Lookup {
   static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
-    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
-    return IntegerScale{}.check("the table", in.type(1));
+    INLAY_TRY(detail::check_quantization(IntegerScale{}, "the input", in.type(0)));
+    return detail::check_quantization(IntegerScale{}, "the table", in.type(1));
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_shape(1, "the table", {std::int64_t{1} << 8 * size_of(in.type(0))}));
     return in.yield(in.shape(0));
   }
@@ -5300,20 +5337,49 @@ struct IntegerEnds {
   IntegerScale input{};
   IntegerOutput output{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(38, "input_scale", input.scale);
     field(39, "input_zero_point", input.zero_point);
     output.fields(field);
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(input.check("the input", in.type(0)));
-    return output.infer_type(in);
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(input, "the input", in.type(0)));
+    return detail::infer_integer_output(output, in);
   }
-
-  [[nodiscard]] constexpr bool keep(DType type) const { return type == output.type && input == output.quantization; }
-  [[nodiscard]] constexpr bool fixed_point() const { return output.rounding != Rounding::NearestEven; }
 };
+
+namespace detail {
+
+/// Whether an input of this type and the output are stored alike.
+constexpr bool stored_alike(const IntegerEnds& ends, DType type) {
+  return type == ends.output.type && ends.input == ends.output.quantization;
+}
+
+constexpr bool is_fixed_point(const IntegerEnds& ends) { return ends.output.rounding != Rounding::NearestEven; }
+
+/// These four say what the layers below can compute.
+constexpr bool can_pool(PoolOp op, const IntegerEnds& ends, DType type) {
+  return op == PoolOp::Max ? stored_alike(ends, type) : size_of(type) == size_of(ends.output.type);
+}
+
+constexpr bool can_reduce(ReduceOp op) { return op <= ReduceOp::Mean; }
+
+inline bool can_softmax(float beta, const IntegerEnds& ends, DType type) {
+  const DType to = ends.output.type;
+  const IntegerScale& stored = ends.output.quantization;
+  const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
+  const double input_step = double{beta} * ends.input.scale;
+  return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
+         (type == DType::Int16 ? to == type && stored.zero_point == 0 : stored.zero_point == lowest_stored(to));
+}
+
+constexpr bool can_resize(Coordinates coordinates) {
+  return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
+         coordinates == Coordinates::Asymmetric;
+}
+
+}  // namespace detail
 
 /// Inputs: x. A Pool on stored integers, between types of one size. A maximum needs equal ends.
 struct IntegerPool {
@@ -5322,18 +5388,15 @@ struct IntegerPool {
   Pool pool{};
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     pool.fields(field);
     ends.fields(field);
   }
 
-  [[nodiscard]] constexpr bool takes(DType type) const {
-    return pool.op == PoolOp::Max ? ends.keep(type) : size_of(type) == size_of(ends.output.type);
-  }
-
-  Status infer_types(Inference& in) const {
-    return takes(in.type(0)) ? ends.infer_types(in)
-                             : detail::unsupported("its input and output are stored too differently");
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    return detail::can_pool(pool.op, ends, in.type(0))
+               ? ends.infer_types(in)
+               : detail::unsupported("its input and output are stored too differently");
   }
   Status infer_shapes(Inference& in) const { return pool.infer_shapes(in); }
 };
@@ -5345,16 +5408,15 @@ struct IntegerReduce {
   Reduce reduce{};
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     reduce.fields(field);
     ends.fields(field);
   }
 
-  [[nodiscard]] constexpr bool takes(DType /*type*/) const { return reduce.op <= ReduceOp::Mean; }
-
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(Reduce::infer_types(in));
-    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("it cannot compute {}", reduce.op);
+    return detail::can_reduce(reduce.op) ? ends.infer_types(in)
+                                         : detail::unsupported("it cannot compute {}", reduce.op);
   }
   Status infer_shapes(Inference& in) const { return reduce.infer_shapes(in); }
 };
@@ -5367,26 +5429,17 @@ struct IntegerSoftmax {
   float beta = 1;
   IntegerEnds ends{};
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "beta", beta);
     ends.fields(field);
   }
 
-  [[nodiscard]] bool takes(DType type) const {
-    const DType to = ends.output.type;
-    const IntegerScale& stored = ends.output.quantization;
-    const float steps = type == DType::Int16 ? 0x1p15F : (to == DType::Int16 ? 0x1p16F : 0x1p8F);
-    const double input_step = double{beta} * ends.input.scale;
-    return std::fabs(stored.scale * steps - 1) <= 1e-3F && input_step > 0x1p-26 && input_step < 2 &&
-           (type == DType::Int16 ? to == type && stored.zero_point == 0
-                                 : stored.zero_point == detail::lowest_stored(to));
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    return detail::can_softmax(beta, ends, in.type(0)) ? ends.infer_types(in)
+                                                       : detail::unsupported("its scales are not those that it needs");
   }
 
-  Status infer_types(Inference& in) const {
-    return takes(in.type(0)) ? ends.infer_types(in) : detail::unsupported("its scales are not those that it needs");
-  }
-
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 1));
     return in.yield(in.shape(0));
   }
@@ -5401,18 +5454,13 @@ struct IntegerResize {
 
   void fields(Fields& field) { field(1, "coordinates", coordinates); }
 
-  [[nodiscard]] constexpr bool is_supported() const {
-    return coordinates == Coordinates::HalfPixel || coordinates == Coordinates::AlignCorners ||
-           coordinates == Coordinates::Asymmetric;
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(detail::check_quantization(IntegerScale{}, "the input", in.type(0)));
+    return detail::can_resize(coordinates) ? in.expect_integer(1, "the list of sizes")
+                                           : detail::unsupported("it has no {} coordinates", coordinates);
   }
 
-  Status infer_types(Inference& in) const {
-    INLAY_TRY(IntegerScale{}.check("the input", in.type(0)));
-    return is_supported() ? in.expect_integer(1, "the list of sizes")
-                          : detail::unsupported("it has no {} coordinates", coordinates);
-  }
-
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
     INLAY_TRY(in.expect_count(1, "the list of sizes", 2));
     INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 1));
@@ -5545,7 +5593,7 @@ void store_totals(const IntegerEnds& ends, ChannelTotals& totals, std::size_t co
                                                         std::int64_t divisor) {
   const double steps =
       static_cast<double>(sum) * ends.input.scale / (static_cast<double>(divisor) * ends.output.quantization.scale);
-  return convert_element<std::int32_t>(ends.fixed_point() ? std::round(steps) : std::nearbyint(steps));
+  return convert_element<std::int32_t>(is_fixed_point(ends) ? std::round(steps) : std::nearbyint(steps));
 }
 
 }  // namespace inlay::detail
@@ -5820,7 +5868,7 @@ struct Reduction {
   bool vectorised = false;
 
   [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
-    INLAY_TRY_ASSIGN(const Dims axes, layer.axes(setup));
+    INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
     for (std::size_t axis = 0; axis < x.rank(); ++axis) {
@@ -6008,7 +6056,7 @@ template <class Backend>
 struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
-  static Status configure(const Reduce& layer, Setup& setup, Params& r) {
+  [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
     return r.configure(layer, setup, Backend::tuned);
   }
 
@@ -6073,7 +6121,7 @@ struct IntegerPooling {
     const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
     const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
     const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
-    const Ints ties_away = Ints{} + (ends.fixed_point() ? 1 : 0);
+    const Ints ties_away = Ints{} + (is_fixed_point(ends) ? 1 : 0);
     std::array<std::int32_t, channel_block> values;
     std::transform(totals.begin(), totals.end(), values.begin(),
                    [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
@@ -6101,7 +6149,7 @@ struct IntegerPooling {
     ChannelTotals totals{};
     merge.add(pixels, count, first, size, totals);
     // TFLite averages the stored integers, so its ties round away from a stored 0.
-    const bool as_stored = ends.fixed_point() && ends.keep(merge.type) && divisor <= max_extent;
+    const bool as_stored = is_fixed_point(ends) && stored_alike(ends, merge.type) && divisor <= max_extent;
     const std::int64_t zero = ends.input.zero_point;
     if (merge.type != DType::Int16 && divisor <= 256 && count <= 256) {
       const auto offset =
@@ -6177,7 +6225,7 @@ struct IntegerReduction {
 
   [[nodiscard]] std::int64_t scaled(std::int64_t sum) const {
     // Where TFLite's 32 bits would overflow, real arithmetic takes over.
-    if (!ends.fixed_point() || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
+    if (!is_fixed_point(ends) || std::abs(sum) > max_extent >> std::max<int>(factor.shift, 0)) {
       return rescaled_quotient(ends, sum, divisor);
     }
     return fixed_times(ends.output.rounding, factor, static_cast<std::int32_t>(sum));
@@ -6190,7 +6238,7 @@ struct DelegatingKernel {
   using Params = Work;
 
   template <class L>
-  static Status configure(const L& layer, Setup& setup, Params& work) {
+  [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
     return work.configure(layer, setup, Backend::tuned);
   }
   static void run(const Params& work, const Operands& io) { work.run(io); }
@@ -6222,10 +6270,10 @@ struct BytePoolKernel {
   [[gnu::cold]] static Status configure(const IntegerPool& layer, Setup& setup, Params& p) {
     const Pool& pool = layer.pool;
     const Geometry g = Geometry::sliding(pool.window, setup.shape(0), pool.kernel, pool.overhang);
-    const bool stored_average = pool.op == PoolOp::Average && layer.ends.fixed_point() && !pool.count_padding;
+    const bool stored_average = pool.op == PoolOp::Average && is_fixed_point(layer.ends) && !pool.count_padding;
     // Sums of that many bytes fit 32 bits.
     constexpr std::int64_t most_taps = 1 << 22;
-    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && layer.ends.keep(setup.type(0)) &&
+    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && stored_alike(layer.ends, setup.type(0)) &&
                  size_of(setup.type(0)) == 1 && pool.kernel.size() <= 2 && fits_32_bits(g) && g.height.dilation == 1 &&
                  g.width.dilation == 1 && g.height.kernel * g.width.kernel <= most_taps;
     if (!p.by_bytes) {
@@ -6321,6 +6369,8 @@ struct BytePoolKernel {
 // ---- inlay/isa/x86.hpp
 // Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
 
+// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
+
 namespace inlay::detail {
 
 struct SseVectors;
@@ -6415,16 +6465,12 @@ inline constexpr bool avx512_is_built = false;
 
 #include <cstring>
 
-namespace inlay::detail {
-
-}  // namespace inlay::detail
+namespace inlay::detail {}  // namespace inlay::detail
 
 // ---- inlay/isa/x86_integers.hpp
 // The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
 
-namespace inlay::detail {
-
-}  // namespace inlay::detail
+namespace inlay::detail {}  // namespace inlay::detail
 
 // ---- inlay/isa/avx512_integers.hpp
 // The integer interface of scalar_integers.hpp on AVX-512. Products fill the whole vector, with VNNI where the
@@ -6512,9 +6558,7 @@ inline constexpr bool neon_is_built = false;
 // ---- inlay/isa/neon_integer_taps.hpp
 // The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
 
-namespace inlay::detail {
-
-}  // namespace inlay::detail
+namespace inlay::detail {}  // namespace inlay::detail
 
 // ---- inlay/isa/neon_dots.hpp
 // The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
@@ -6522,16 +6566,12 @@ namespace inlay::detail {
 
 #include <utility>
 
-namespace inlay::detail {
-
-}  // namespace inlay::detail
+namespace inlay::detail {}  // namespace inlay::detail
 
 // ---- inlay/isa/neon_integers.hpp
 // The integer interface of scalar_integers.hpp on NEON.
 
-namespace inlay::detail {
-
-}  // namespace inlay::detail
+namespace inlay::detail {}  // namespace inlay::detail
 
 // ---- inlay/isa/sve.hpp
 // Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
@@ -7224,7 +7264,7 @@ struct Kernel<IntegerBinary, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
     params = {detail::IntegerArithmetic::of(layer),
               detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
               Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
@@ -7576,7 +7616,7 @@ struct Kernel<Binary, Backend> {
     detail::BroadcastWalk walk;
   };
 
-  static Status configure(const Binary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
     const TensorInfo& output = setup.output();
     params = {layer, setup.type(0), output.type, output.count(),
               detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
@@ -7631,12 +7671,12 @@ struct Cast {
   /// Keep the bits instead of the value. The two types must be of one size.
   bool bitwise = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "to", to);
     field(2, "bitwise", bitwise);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     in.output().type = to;
     if (bitwise && size_of(to) != size_of(in.type(0))) {
       return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
@@ -7715,22 +7755,9 @@ struct Kernel<Cast, Backend> {
     return whole;
   }
 
-  /// Half's own conversion with masks for its branches.
-  [[gnu::noinline]] static std::size_t widen(const Half* __restrict from, float* __restrict to, std::size_t count) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      const std::int32_t magnitude = from[i].bits & 0x7fff;
-      const std::int32_t normal = (magnitude << 13) + 0x38000000 + (0x38000000 & -std::int32_t{magnitude >= 0x7c00});
-      const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-      const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
-      to[i] = std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((from[i].bits & 0x8000) << 16));
-    }
-    return whole;
-  }
-
-  /// These two lie on either side of each product in a dynamically quantized model.
-  [[gnu::noinline]] static std::size_t widen(const std::int32_t* __restrict from, float* __restrict to,
-                                             std::size_t count) {
+  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  template <class From>
+  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
     const std::size_t whole = count / block * block;
     for (std::size_t i = 0; i < whole; ++i) {
       to[i] = static_cast<float>(from[i]);
@@ -7862,7 +7889,7 @@ struct Concat {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     std::size_t first = 0;
     while (first < in.input_count() && !in.shape(first).ranked()) {
       ++first;
@@ -7871,7 +7898,7 @@ struct Concat {
       return {};
     }
     Shape shape = in.shape(first);
-    INLAY_TRY_ASSIGN(const std::size_t joined, detail::resolve_axis(axis, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
     shape[joined] = dynamic;
     std::int64_t total = 0;
     for (std::size_t i = 0; i < in.input_count(); ++i) {
@@ -7888,7 +7915,7 @@ struct Concat {
     return in.yield(shape);
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     Ints elements;
     for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
       elements.append(in.ints(i));
@@ -7908,8 +7935,8 @@ struct Split {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t cut, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
     const auto parts = static_cast<std::int64_t>(in.output_count());
     INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
     const std::int64_t extent = in.shape(0)[cut];
@@ -7997,7 +8024,7 @@ template <class Backend>
 struct Kernel<Concat, Backend> {
   using Params = detail::PartsCopy;
 
-  static Status configure(const Concat& layer, Setup& setup, Params& copy) {
+  [[gnu::cold]] static Status configure(const Concat& layer, Setup& setup, Params& copy) {
     return copy.configure(setup, layer.axis, false);
   }
   static void run(const Params& copy, const Operands& io) { copy.run(io); }
@@ -8007,7 +8034,7 @@ template <class Backend>
 struct Kernel<Split, Backend> {
   using Params = detail::PartsCopy;
 
-  static Status configure(const Split& layer, Setup& setup, Params& copy) {
+  [[gnu::cold]] static Status configure(const Split& layer, Setup& setup, Params& copy) {
     return copy.configure(setup, layer.axis, true);
   }
   static void run(const Params& copy, const Operands& io) { copy.run(io); }
@@ -8313,9 +8340,9 @@ class Depthwise3x3 {
 
 namespace inlay::detail {
 
-/// The padded input columns that a line's tiles of `tile` pixels reach.
-inline Result<std::size_t> depthwise_columns(const Geometry& g, std::int64_t tile) {
-  const std::int64_t columns = (round_up(g.width.output, tile) - 1) * g.width.stride + g.width.span();
+/// The padded input columns that a line's tiles reach.
+[[gnu::cold]] inline Result<std::size_t> depthwise_columns(const Geometry& g) {
+  const std::int64_t columns = (round_up(g.width.output, depthwise_pixels) - 1) * g.width.stride + g.width.span();
   if (extent_product(columns, static_cast<std::int64_t>(g.kernel_rows())) > max_extent / 16) {
     return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride, g.width.dilation);
   }
@@ -8323,20 +8350,18 @@ inline Result<std::size_t> depthwise_columns(const Geometry& g, std::int64_t til
 }
 
 /// For each kernel row of a line, a pointer to each padded input column.
-template <class T>
-void point_at_line(const Geometry& g, const T* input, std::size_t line, std::size_t columns, const T* zeros,
-                   const T** table) {
-  g.for_each_input_row(input, line, [&](const T* row) {
+inline void point_at_line(const Geometry& g, const float* input, std::size_t line, std::size_t columns,
+                          const float* zeros, const float** table) {
+  g.for_each_input_row(input, line, [&](const float* row) {
     g.point_along(row, -g.width.pad_begin, 1, columns, zeros, std::exchange(table, table + columns));
   });
 }
 
 /// With a depth multiplier, each input channel is first repeated, so that output channel c reads input channel c.
 /// The input may be the end of the output.
-template <class T>
-void repeat_channels(const T* input, std::size_t count, std::size_t times, T* output) {
+inline void repeat_channels(const float* input, std::size_t count, std::size_t times, float* output) {
   for (std::size_t i = 0; i < count; ++i) {
-    std::fill_n(output + i * times, times, T{input[i]});
+    std::fill_n(output + i * times, times, float{input[i]});
   }
 }
 
@@ -8826,6 +8851,17 @@ struct Blocking {
   }
 };
 
+/// Where matrix `index` of a batch begins. The batch is the first `axes` of `shape`, and `strides` are 0 where it
+/// repeats.
+[[gnu::noinline]] inline std::size_t batch_offset(const Shape& shape, std::size_t axes, const Dims& strides,
+                                                  std::size_t index) {
+  std::size_t first = 0;
+  for (std::size_t axis = axes; axis-- > 0; index /= static_cast<std::size_t>(shape[axis])) {
+    first += index % static_cast<std::size_t>(shape[axis]) * static_cast<std::size_t>(strides[axis]);
+  }
+  return first;
+}
+
 /// output = activation(input * packed weights + residual), on plain row-major matrices.
 struct MatrixProduct {
   const float* input = nullptr;
@@ -8834,8 +8870,9 @@ struct MatrixProduct {
   const float* weights = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
-  /// Null, or the output itself, or a matrix of the output's shape with no gaps between its rows.
+  /// Null, or a matrix of the output's shape, which may be the output itself.
   const float* residual = nullptr;
+  std::size_t residual_stride = 0;
   Epilogue epilogue{};
 };
 
@@ -8847,7 +8884,6 @@ template <class V>
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  const std::size_t residual_stride = product.residual == product.output ? product.output_stride : blocking.columns;
   Gemm<V>::multiply({.inputs = inputs.data(),
                      .segment_stride = 0,
                      .input_offset = 0,
@@ -8859,9 +8895,9 @@ template <class V>
                      .output = product.output + origin,
                      .output_stride = product.output_stride,
                      .residual = product.residual != nullptr
-                                     ? product.residual + block.row * residual_stride + block.column
+                                     ? product.residual + block.row * product.residual_stride + block.column
                                      : nullptr,
-                     .residual_stride = residual_stride,
+                     .residual_stride = product.residual_stride,
                      .low = product.epilogue.low,
                      .high = product.epilogue.high});
   product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);
@@ -9075,7 +9111,7 @@ namespace inlay::detail {
   // The weights are packed before dynamic extents are known, so those are taken to be middling.
   const auto extent = [&](std::size_t axis) {
     const std::int64_t size = input.at_or(axis + 1, dynamic);
-    return size != dynamic ? layer.window.slide(axis, size, 3).output : 28;
+    return size != dynamic ? slide_window(layer.window, axis, size, 3).output : 28;
   };
   const auto channels = static_cast<float>(weights[3]);
   const auto outputs = static_cast<float>(round_up(weights.count(0, 1), lanes));
@@ -9108,7 +9144,7 @@ struct WinogradLayout {
     return (tile + 2) * (tile + 2) * packed_gemm_size(tiles, outputs, channels) + outputs;
   }
 
-  void pack(const float* weights, const float* bias, float* packed) const {
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
     pack_winograd(tiles, tile, outputs, channels, weights, packed);
     float* end = packed + size() - outputs;
     bias != nullptr ? std::copy_n(bias, outputs, end) : std::fill_n(end, outputs, 0.0F);
@@ -9351,7 +9387,7 @@ struct Kernel<Conv, Backend> {
     detail::WinogradPlan winograd;
   };
 
-  static Status pack(const Conv& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const Conv& layer, Packing& packing) {
     if constexpr (has_winograd) {
       if (packing.winograd() && detail::has_constant_weights(packing)) {
         if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), packing.shape(1), V::lanes);
@@ -9364,7 +9400,7 @@ struct Kernel<Conv, Backend> {
     return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
   }
 
-  static Status configure(const Conv& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
@@ -9405,9 +9441,10 @@ struct Kernel<Conv, Backend> {
     }
     const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
     if (p.pointwise) {
-      detail::multiply<V>(
-          blocking,
-          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3), p.epilogue}, io);
+      detail::multiply<V>(blocking,
+                          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3),
+                           p.layout.columns, p.epilogue},
+                          io);
     } else {
       io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
         run_block(p, io, weights, blocking.block(index), worker);
@@ -9420,7 +9457,7 @@ struct Kernel<Conv, Backend> {
   /// Scalar targets are short of memory, and its weights are up to four times as large.
   static constexpr bool has_winograd = V::lanes > 1;
 
-  static void configure_winograd(Setup& setup, Params& p) {
+  [[gnu::cold]] static void configure_winograd(Setup& setup, Params& p) {
     p.winograd = detail::WinogradPlan::configure(setup, V::tiles, p.geometry, p.layout.columns);
     setup.needs().output_pitch = &p.output_pitch;
     if (p.layout.columns % V::lanes == 0) {
@@ -9428,13 +9465,13 @@ struct Kernel<Conv, Backend> {
     }
   }
 
-  static Status configure_depthwise(Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure_depthwise(Setup& setup, Params& p) {
     p.geometry.channels *= p.layout.columns;
     p.input_count = setup.input(0).count();
     p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
     const bool slides = detail::slides_3x3(p.geometry, V::lanes);
     if (!slides) {
-      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry, detail::depthwise_pixels));
+      INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
@@ -9442,7 +9479,7 @@ struct Kernel<Conv, Backend> {
     return {};
   }
 
-  static void configure_gemm(Setup& setup, Params& p) {
+  [[gnu::cold]] static void configure_gemm(Setup& setup, Params& p) {
     const detail::Geometry& g = p.geometry;
     // Below this, a tap is too short to repay loading its pointers.
     constexpr std::size_t few_channels = 48;
@@ -9498,7 +9535,7 @@ namespace inlay {
 namespace detail {
 
 [[gnu::cold]] inline Geometry spreading_geometry(const ConvTranspose& layer, const Shape& input, const Shape& weights) {
-  return Geometry::of(input, [&](std::size_t i) { return layer.spread(i, input[i + 1], weights[i + 1]); });
+  return Geometry::of(input, [&](std::size_t i) { return spread_window(layer, i, input[i + 1], weights[i + 1]); });
 }
 
 /// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
@@ -9558,11 +9595,11 @@ struct Kernel<ConvTranspose, Backend> {
     std::size_t products_offset;
   };
 
-  static Status pack(const ConvTranspose& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
     return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
   }
 
-  static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
     p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
@@ -9666,7 +9703,7 @@ struct DenseLayout {
 
   [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
 
-  void pack(const float* weights, const float* bias, float* packed) const {
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
     pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
@@ -9681,11 +9718,11 @@ struct Kernel<Dense, Backend> {
     detail::Epilogue epilogue;
   };
 
-  static Status pack(const Dense& /*layer*/, Packing& packing) {
+  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
     return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
   }
 
-  static Status configure(const Dense& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
     p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
     p.blocking =
         detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
@@ -9699,7 +9736,7 @@ struct Kernel<Dense, Backend> {
   static void run(const Params& p, const Operands& io) {
     detail::multiply<V>(p.blocking,
                         {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                         p.layout.columns, io.input<float>(3), p.epilogue},
+                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
                         io);
   }
 
@@ -9784,12 +9821,12 @@ namespace inlay {
 struct NonZero {
   static constexpr LayerTraits traits{.id = 65, .name = "NonZero", .takes_unranked = true, .data_dependent = true};
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(in.shape(0).rank()) : dynamic, dynamic});
   }
 };
@@ -9807,7 +9844,7 @@ struct NonMaxSuppression {
 
   void fields(Fields& field) { field(1, "center_point_box", center_point_box); }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     INLAY_TRY(in.expect_float(0, "the box tensor"));
     INLAY_TRY(in.expect_type(1, "the score tensor", in.type(0)));
@@ -9816,7 +9853,7 @@ struct NonMaxSuppression {
     return in.expect_float(4, "the score threshold");
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     const Shape& boxes = in.shape(0);
     INLAY_TRY(in.expect_shape(0, "the box tensor", {dynamic, dynamic, 4}));
     INLAY_TRY(in.expect_shape(1, "the score tensor", {boxes.at_or(0, dynamic), dynamic, boxes.at_or(1, dynamic)}));
@@ -9838,22 +9875,22 @@ struct Unique {
   /// Ascending, instead of in order of first occurrence.
   bool sorted = true;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "along_axis", along_axis);
     field(2, "axis", axis);
     field(3, "sorted", sorted);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     for (std::size_t i = 1; i < in.output_count(); ++i) {
       in.output(i).type = DType::Int64;
     }
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     Shape shape = along_axis ? in.shape(0) : Shape{in.shape(0).product()};
-    INLAY_TRY_ASSIGN(const std::size_t compared, detail::resolve_axis(along_axis ? axis : 0, shape.rank()));
+    INLAY_TRY_ASSIGN(const std::size_t compared, resolve_axis(along_axis ? axis : 0, shape.rank()));
     for (std::size_t i = 1; i < in.output_count(); ++i) {
       in.output(i).shape = {i == 2 ? shape[compared] : dynamic};
     }
@@ -10016,7 +10053,7 @@ struct DetectionPostProcess {
   float height_scale = 1;
   float width_scale = 1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "classes", classes);
     field(2, "max_detections", max_detections);
     field(3, "per_class", per_class);
@@ -10030,7 +10067,7 @@ struct DetectionPostProcess {
     field(11, "width_scale", width_scale);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     for (const std::int64_t count :
          {classes, max_detections, classes_per_detection, per_class ? detections_per_class : 1}) {
       if (count < 1 || count > max_extent) {
@@ -10041,7 +10078,7 @@ struct DetectionPostProcess {
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     const std::int64_t boxes = in.shape(0).at_or(1, dynamic);
     const std::int64_t encoded = in.shape(0).at_or(2, dynamic);
     INLAY_TRY(in.expect_shape(0, "the box tensor", {1, boxes, encoded >= 4 ? encoded : 4}));
@@ -10232,9 +10269,9 @@ struct DetectionOutput {
   float overlap_threshold = 0.3F;
   /// How many boxes of each class enter the suppression, and how many of an image are reported; negative for all.
   std::int64_t candidates = -1;
-  std::int64_t most = -1;
+  std::int64_t max_detections = -1;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "classes", classes);
     field(2, "background", background);
     field(3, "coding", coding);
@@ -10244,15 +10281,15 @@ struct DetectionOutput {
     field(7, "score_threshold", score_threshold);
     field(8, "overlap_threshold", overlap_threshold);
     field(9, "candidates", candidates);
-    field(10, "most", most);
+    field(10, "max_detections", max_detections);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the offset tensor"));
     return in.expect_same_types();
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the offset tensor", 2));
     INLAY_TRY(in.expect_rank(2, "the prior tensor", 3));
     const std::int64_t numbers = in.shape(2).product(2);
@@ -10309,7 +10346,7 @@ struct DetectionOutputKernel {
           count += detect_class(p, io, image, label, keys, boxes, first + count);
         }
       }
-      const std::size_t most = at_most(count, p.layer.most);
+      const std::size_t most = at_most(count, p.layer.max_detections);
       sort_rows(keys, 1, first, count, most);
       for (std::size_t i = 0; i < most; ++i) {
         found[total++] += image * per_image;
@@ -10411,7 +10448,7 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 namespace inlay {
 namespace detail {
 
-inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
+[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
   const Shape& x = in.shape(0);
   const Shape& indices = in.shape(1);
   if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
@@ -10422,7 +10459,7 @@ inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std
 }
 
 /// For indices with an element per output element: off `axis`, they must stay inside the input.
-inline Status check_element_indices(const Inference& in, std::int64_t axis) {
+[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
   const Shape& x = in.shape(0);
   INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
   INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
@@ -10435,7 +10472,7 @@ inline Status check_element_indices(const Inference& in, std::int64_t axis) {
 }
 
 /// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
-inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
+[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
   const Shape& indices = in.shape(1);
   INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
   INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
@@ -10461,15 +10498,15 @@ struct Gather {
   std::int64_t axis = 0;
   std::int64_t batch_dims = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "batch_dims", batch_dims);
   }
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t indexed, detail::resolve_axis(axis, in.shape(0).rank()));
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
     INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
     Shape shape;
     shape.append(in.shape(0), 0, indexed);
@@ -10478,14 +10515,14 @@ struct Gather {
     return in.yield(shape);
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     const Ints source = in.ints(0);
     Ints elements;
     if (in.shape(0).rank() == 1 && !source.overflowed()) {
       for (const std::int64_t index : in.ints(1)) {
         const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
         const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
-        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : detail::unknown_element);
+        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
       }
     }
     return elements;
@@ -10502,7 +10539,7 @@ struct GatherElements {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_element_indices(in, axis));
     return in.yield(in.shape(1));
   }
@@ -10518,7 +10555,7 @@ struct GatherNd {
 
   static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
     return {};
   }
@@ -11973,7 +12010,8 @@ class IntegerProductKernel {
   }
 
  protected:
-  static Status pack(const IntegerProduct& product, std::int64_t groups, const Window& window, Packing& packing) {
+  [[gnu::cold]] static Status pack(const IntegerProduct& product, std::int64_t groups, const Window& window,
+                                   Packing& packing) {
     if (!packing.known(1)) {
       return unsupported("its weights must be constants");
     }
@@ -12024,11 +12062,11 @@ template <class Backend>
 struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
   using Base = detail::IntegerProductKernel<Backend>;
 
-  static Status pack(const IntegerConv& layer, Packing& packing) {
+  [[gnu::cold]] static Status pack(const IntegerConv& layer, Packing& packing) {
     return Base::pack(layer.product, layer.groups, layer.window, packing);
   }
 
-  static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerConv& layer, Setup& setup, typename Base::Params& params) {
     return Base::configure(
         detail::IntegerProblem::of(layer.product, layer.groups, setup),
         detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1))), setup, params);
@@ -12041,7 +12079,7 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
 
   static Status pack(const IntegerDense& layer, Packing& packing) { return Base::pack(layer.product, 1, {}, packing); }
 
-  static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
+  [[gnu::cold]] static Status configure(const IntegerDense& layer, Setup& setup, typename Base::Params& params) {
     const std::size_t last = setup.shape(0).rank() - 1;
     const detail::Geometry rows{setup.shape(0).count(0, last), setup.shape(0).count(last)};
     return Base::configure(detail::IntegerProblem::of(layer.product, 1, setup), rows, setup, params);
@@ -12092,7 +12130,7 @@ struct IntegerLstm {
   std::int64_t cell_clip = 0;
   std::int64_t projection_clip = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "input_zero_point", input_zero_point);
     field(2, "hidden_zero_point", hidden_zero_point);
     field(3, "output_zero_point", output_zero_point);
@@ -12101,7 +12139,7 @@ struct IntegerLstm {
     field(6, "projection_clip", projection_clip);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     using enum DType;
     constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
     for (std::size_t i = 0; i < types.size(); ++i) {
@@ -12118,7 +12156,7 @@ struct IntegerLstm {
     return {};
   }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     for (std::size_t i = X; i <= RecurrentWeights; ++i) {
       INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
     }
@@ -12826,7 +12864,7 @@ struct Kernel<LayerNorm, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
     p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),
@@ -13107,10 +13145,10 @@ struct MatMulPlan {
   Factor b;
 
   [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
-    const MatMul::Side left = layer.left(setup.shape(0));
-    const MatMul::Side right = layer.right(setup.shape(1));
+    const MatMulSide left = matmul_side(setup.shape(0), !layer.transpose_a);
+    const MatMulSide right = matmul_side(setup.shape(1), layer.transpose_b);
     const Shape batch = *broadcast(left.batch, right.batch);
-    const auto factor = [&](const MatMul::Side& side, bool depth_is_last) {
+    const auto factor = [&](const MatMulSide& side, bool depth_is_last) {
       Factor result{broadcast_strides(side.batch, batch.rank()),
                     static_cast<std::size_t>(depth_is_last ? side.inner : 1),
                     static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
@@ -13130,11 +13168,7 @@ struct MatMulPlan {
 
   /// Where the factor's matrix for output matrix `index` begins.
   [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
-    std::size_t first = 0;
-    for (std::size_t axis = batch.rank(); axis-- > 0; index /= static_cast<std::size_t>(batch[axis])) {
-      first += index % static_cast<std::size_t>(batch[axis]) * static_cast<std::size_t>(factor.batch_strides[axis]);
-    }
-    return first;
+    return batch_offset(batch, batch.rank(), factor.batch_strides, index);
   }
 };
 
@@ -13178,7 +13212,7 @@ struct Kernel<MatMul, Backend> {
     detail::Blocking blocking;
   };
 
-  static Status configure(const MatMul& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
     if (p.type == DType::Float32) {
       params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);
@@ -13239,7 +13273,7 @@ struct Determinant {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 2));
     Shape shape = in.shape(0);
     if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
@@ -13261,7 +13295,7 @@ struct Fourier {
 
   static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 2));
     Shape shape = in.shape(0);
     shape.back() = 2;
@@ -13625,12 +13659,49 @@ namespace inlay {
 namespace detail {
 
 /// The axes in input i, or the first `count` ones if it is left out.
-inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t count) {
+[[gnu::cold]] inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t count) {
   const std::size_t rank = in.shape(0).rank();
   if (count > rank) {
     return malformed("{} axes are listed for a tensor of rank {}", count, rank);
   }
   return in.has(i) ? resolve_axes(in.ints(i), rank) : axis_range(0, count);
+}
+
+/// For every axis of the input.
+struct SliceBox {
+  Dims starts;
+  Dims steps;
+  Shape shape;
+};
+
+/// Needs the axes to be absent_or_known, and their number to be static.
+[[gnu::cold]] inline Result<SliceBox> slice_box(const Inputs& in) {
+  const Shape& x = in.shape(0);
+  SliceBox result{Dims::filled(x.rank(), 0), Dims::filled(x.rank(), 1), x};
+  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, in.shape(in.has(3) ? 3 : 1).count()));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const auto axis = static_cast<std::size_t>(axes[i]);
+    const std::int64_t extent = x[axis];
+    if (extent == dynamic || !in.known(1) || !in.known(2) || !in.absent_or_known(4)) {
+      result.shape[axis] = dynamic;
+      continue;
+    }
+    const std::int64_t step = in.has(4) ? std::clamp(in.integer(4, i), -max_extent, max_extent) : 1;
+    if (step == 0) {
+      return malformed("the step on axis {} is 0", axis);
+    }
+    const auto wrapped = [&](std::size_t input) {
+      return in.integer(input, i) + (in.integer(input, i) < 0 ? extent : 0);
+    };
+    const std::int64_t last = step > 0 ? extent : extent - 1;
+    const std::int64_t start = std::min(std::max<std::int64_t>(wrapped(1), 0), last);
+    const std::int64_t end = std::min(std::max<std::int64_t>(wrapped(2), step > 0 ? 0 : -1), last);
+    const std::int64_t distance = std::max<std::int64_t>(step > 0 ? end - start : start - end, 0);
+    result.starts[axis] = start;
+    result.steps[axis] = step;
+    result.shape[axis] = divide_up(distance, step > 0 ? step : -step);
+  }
+  return result;
 }
 
 }  // namespace detail
@@ -13639,44 +13710,7 @@ inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t cou
 struct Slice {
   static constexpr LayerTraits traits{.id = 26, .name = "Slice", .inputs = {3, 5}, .shape_inputs = 0b11110};
 
-  /// For every axis of the input.
-  struct Box {
-    Dims starts;
-    Dims steps;
-    Shape shape;
-  };
-
-  /// Needs the axes to be absent_or_known, and their number to be static.
-  static Result<Box> box(const Inputs& in) {
-    const Shape& x = in.shape(0);
-    Box result{Dims::filled(x.rank(), 0), Dims::filled(x.rank(), 1), x};
-    INLAY_TRY_ASSIGN(const Dims axes, detail::listed_axes(in, 3, in.shape(in.has(3) ? 3 : 1).count()));
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const auto axis = static_cast<std::size_t>(axes[i]);
-      const std::int64_t extent = x[axis];
-      if (extent == dynamic || !in.known(1) || !in.known(2) || !in.absent_or_known(4)) {
-        result.shape[axis] = dynamic;
-        continue;
-      }
-      const std::int64_t step = in.has(4) ? std::clamp(in.integer(4, i), -max_extent, max_extent) : 1;
-      if (step == 0) {
-        return detail::malformed("the step on axis {} is 0", axis);
-      }
-      const auto wrapped = [&](std::size_t input) {
-        return in.integer(input, i) + (in.integer(input, i) < 0 ? extent : 0);
-      };
-      const std::int64_t last = step > 0 ? extent : extent - 1;
-      const std::int64_t start = std::min(std::max<std::int64_t>(wrapped(1), 0), last);
-      const std::int64_t end = std::min(std::max<std::int64_t>(wrapped(2), step > 0 ? 0 : -1), last);
-      const std::int64_t distance = std::max<std::int64_t>(step > 0 ? end - start : start - end, 0);
-      result.starts[axis] = start;
-      result.steps[axis] = step;
-      result.shape[axis] = detail::divide_up(distance, step > 0 ? step : -step);
-    }
-    return result;
-  }
-
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     constexpr std::array roles{"", "the list of starts", "the list of ends", "the list of axes", "the list of steps"};
     const std::int64_t count = in.shape(in.has(3) ? 3 : 1).product();
     for (std::size_t i = 1; i < roles.size(); ++i) {
@@ -13686,15 +13720,15 @@ struct Slice {
     if (!in.absent_or_known(3) || count == dynamic) {
       return in.yield(Shape::of_rank(in.shape(0).rank()));
     }
-    INLAY_TRY_ASSIGN(const Box cut, box(in));
+    INLAY_TRY_ASSIGN(const detail::SliceBox cut, detail::slice_box(in));
     return in.yield(cut.shape);
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     const Ints source = in.ints(0);
     Ints elements;
     if (in.shape(0).rank() == 1 && !source.overflowed() && in.absent_or_known(3)) {
-      const Result<Box> cut = box(in);
+      const Result<detail::SliceBox> cut = detail::slice_box(in);
       for (std::int64_t i = 0; cut && i < cut->shape[0]; ++i) {
         elements.push_back(source[static_cast<std::size_t>(cut->starts[0] + i * cut->steps[0])]);
       }
@@ -13720,6 +13754,33 @@ enum class PadMode : std::uint8_t {
 
 constexpr const char* enum_names(PadMode /*tag*/) { return "Constant Edge Reflect Symmetric Wrap"; }
 
+namespace detail {
+
+/// For every axis of the input.
+struct Border {
+  Dims begin;
+  Dims end;
+};
+
+/// Needs the pads and the axes to be absent_or_known.
+[[gnu::cold]] inline Result<Border> pad_border(const Inputs& in) {
+  const std::size_t rank = in.shape(0).rank();
+  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, rank));
+  const Ints pads = in.ints(1);
+  const auto fits = [](std::int64_t pad) { return pad >= -max_extent && pad <= max_extent; };
+  if (in.shape(1).count() != 2 * axes.size() || !std::all_of(pads.begin(), pads.end(), fits)) {
+    return malformed("the pads are {}, expected {} numbers within {}", pads, 2 * axes.size(), max_extent);
+  }
+  Border result{Dims::filled(rank, 0), Dims::filled(rank, 0)};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    result.begin[static_cast<std::size_t>(axes[i])] = pads[i];
+    result.end[static_cast<std::size_t>(axes[i])] = pads[axes.size() + i];
+  }
+  return result;
+}
+
+}  // namespace detail
+
 /// Inputs: x, pads (all beginnings, then all ends), value? (one element; 0 if left out), axes? (all if left out).
 /// A negative pad crops, and does so before the rest is added.
 struct Pad {
@@ -13729,42 +13790,19 @@ struct Pad {
 
   void fields(Fields& field) { field(1, "mode", mode); }
 
-  /// For every axis of the input.
-  struct Border {
-    Dims begin;
-    Dims end;
-  };
-
-  /// Needs the pads and the axes to be absent_or_known.
-  static Result<Border> border(const Inputs& in) {
-    const std::size_t rank = in.shape(0).rank();
-    INLAY_TRY_ASSIGN(const Dims axes, detail::listed_axes(in, 3, rank));
-    const Ints pads = in.ints(1);
-    const auto fits = [](std::int64_t pad) { return pad >= -max_extent && pad <= max_extent; };
-    if (in.shape(1).count() != 2 * axes.size() || !std::all_of(pads.begin(), pads.end(), fits)) {
-      return detail::malformed("the pads are {}, expected {} numbers within {}", pads, 2 * axes.size(), max_extent);
-    }
-    Border result{Dims::filled(rank, 0), Dims::filled(rank, 0)};
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      result.begin[static_cast<std::size_t>(axes[i])] = pads[i];
-      result.end[static_cast<std::size_t>(axes[i])] = pads[axes.size() + i];
-    }
-    return result;
-  }
-
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_integer(1, "the list of pads"));
     INLAY_TRY(in.expect_type(2, "the padding value", in.type(0)));
     return in.expect_integer(3, "the list of axes");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_count(2, "the padding value", 1));
     Shape shape = in.shape(0);
     if (!in.known(1) || !in.absent_or_known(3)) {
       return in.yield(Shape::of_rank(shape.rank()));
     }
-    INLAY_TRY_ASSIGN(const Border pads, border(in));
+    INLAY_TRY_ASSIGN(const detail::Border pads, detail::pad_border(in));
     for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
       if (shape[axis] == dynamic) {
         continue;
@@ -13800,7 +13838,7 @@ struct PadKernel {
   };
 
   [[gnu::cold]] static Status configure(const Pad& layer, Setup& setup, Params& p) {
-    INLAY_TRY_ASSIGN(const Pad::Border border, Pad::border(setup));
+    INLAY_TRY_ASSIGN(const Border border, pad_border(setup));
     const Shape& x = setup.shape(0);
     const auto element = static_cast<std::int64_t>(size_of(setup.type(0)));
     p = {layer.mode, setup.output(), {}, {}, {}, 0};
@@ -13904,7 +13942,7 @@ struct Kernel<Pool, Backend> {
     PoolOp op;
   };
 
-  static Status configure(const Pool& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Pool& layer, Setup& setup, Params& params) {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
     setup.needs().bands = &params.walk.geometry;
@@ -13980,7 +14018,7 @@ namespace inlay {
 namespace detail {
 
 /// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
-inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
+[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
   const Shape& x = in.shape(0);
   INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
   if (block < 0 || block > max_extent) {
@@ -14010,14 +14048,14 @@ struct Quantize {
   std::int64_t axis = 0;
   std::int64_t block = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "to", to);
     field(2, "rounding", rounding);
     field(3, "axis", axis);
     field(4, "block", block);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     in.output().type = to;
     if (!is_integer(to) || size_of(to) > 4) {
       return detail::unsupported("cannot quantize to {}", to);
@@ -14027,7 +14065,7 @@ struct Quantize {
     return in.expect_type(2, "the zero point", to);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_scale_shape(in, axis, block));
     return in.yield(in.shape(0));
   }
@@ -14040,19 +14078,19 @@ struct Dequantize {
   std::int64_t axis = 0;
   std::int64_t block = 0;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "block", block);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
     INLAY_TRY(in.expect_integer(0, "the input"));
     INLAY_TRY(in.expect_float(1, "the scale"));
     return in.expect_same_types(2);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_scale_shape(in, axis, block));
     return in.yield(in.shape(0));
   }
@@ -14133,7 +14171,7 @@ struct Kernel<Quantize, Backend> {
     Rounding rounding;
   };
 
-  static Status configure(const Quantize& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
     setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
     return {};
@@ -14189,7 +14227,7 @@ template <class Backend>
 struct Kernel<Dequantize, Backend> {
   using Params = detail::ScaleWalk;
 
-  static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
+  [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
     setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
     return {};
@@ -14230,7 +14268,7 @@ struct ShapeOf {
   std::int64_t start = 0;
   std::int64_t end = max_extent;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "start", start);
     field(2, "end", end);
   }
@@ -14242,16 +14280,16 @@ struct ShapeOf {
     };
     Ints extents;
     extents.append(in.shape(0), bound(start), bound(end));
-    std::replace(extents.begin(), extents.end(), dynamic, detail::unknown_element);
+    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
     return extents;
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = DType::Int64;
     return {};
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
   }
 };
@@ -14263,7 +14301,7 @@ struct Range {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     for (std::size_t i = 0; i < 3; ++i) {
       INLAY_TRY(in.expect_count(i, "a bound or step", 1));
     }
@@ -14280,7 +14318,7 @@ struct Range {
     return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
   }
 
-  static Ints infer_elements(const Inputs& in) {
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
     Ints elements;
     const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
     if (small(0) && small(1) && small(2)) {
@@ -14334,6 +14372,22 @@ struct Kernel<Range, Backend> {
 // Layers that reorder axes, or move blocks between the spatial axes and the channels.
 
 namespace inlay {
+namespace detail {
+
+/// A Transpose's order with no negative axes and no shorthand.
+[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
+  if (order.empty()) {
+    Dims reversed = axis_range(0, rank);
+    std::reverse(reversed.begin(), reversed.end());
+    return reversed;
+  }
+  if (order.size() != rank) {
+    return malformed("the order {} does not fit an input of rank {}", order, rank);
+  }
+  return resolve_axes(order, rank);
+}
+
+}  // namespace detail
 
 /// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
 struct Transpose {
@@ -14354,32 +14408,19 @@ struct Transpose {
     return {detail::inverse_permutation(to_channels_last(rank).order)};
   }
 
-  /// The order with no negative axes and no shorthand.
-  [[nodiscard]] Result<Dims> resolved(std::size_t rank) const {
-    if (order.empty()) {
-      Dims reversed = detail::axis_range(0, rank);
-      std::reverse(reversed.begin(), reversed.end());
-      return reversed;
-    }
-    if (order.size() != rank) {
-      return detail::malformed("the order {} does not fit an input of rank {}", order, rank);
-    }
-    return detail::resolve_axes(order, rank);
-  }
-
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     if (!in.shape(0).ranked() && order.empty()) {
       return {};
     }
     const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
-    INLAY_TRY_ASSIGN(const Dims axes, resolved(x.rank()));
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
     return in.yield(detail::permute(x, axes));
   }
 };
 
 namespace detail {
 
-inline Status check_block(const Inference& in, std::int64_t block) {
+[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
   if (block < 1 || block > (1 << 15)) {
     return malformed("the block size {} is out of range", block);
   }
@@ -14403,12 +14444,12 @@ struct DepthToSpace {
   /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
   bool channels_outer = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "block", block);
     field(2, "channels_outer", channels_outer);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_block(in, block));
     const Shape& x = in.shape(0);
     INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
@@ -14424,7 +14465,7 @@ struct SpaceToDepth {
 
   void fields(Fields& field) { field(1, "block", block); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_block(in, block));
     const Shape& x = in.shape(0);
     INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
@@ -14473,7 +14514,7 @@ struct SourceView {
 };
 
 [[gnu::cold]] inline SourceView source_view(const Transpose& layer, const Setup& setup) {
-  return SourceView::transposed(setup.shape(0), *layer.resolved(setup.shape(0).rank()));
+  return SourceView::transposed(setup.shape(0), *resolve_order(layer.order, setup.shape(0).rank()));
 }
 
 [[gnu::cold]] inline SourceView source_view(const DepthToSpace& layer, const Setup& setup) {
@@ -14490,7 +14531,7 @@ struct SourceView {
 }
 
 [[gnu::cold]] inline SourceView source_view(const Slice& /*layer*/, const Setup& setup) {
-  const Slice::Box box = *Slice::box(setup);
+  const SliceBox box = *slice_box(setup);
   SourceView view = SourceView::of(box.shape, strides_of(setup.shape(0)));
   for (std::size_t axis = 0; axis < box.shape.rank(); ++axis) {
     view.origin += box.starts[axis] * view.steps[axis];
@@ -14649,7 +14690,7 @@ struct Recurrent {
   float projection_clip = 0;
   float norm_epsilon = 1e-8F;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "cell", cell);
     field(2, "direction", direction);
     field(3, "clip", clip);
@@ -14673,7 +14714,7 @@ struct Recurrent {
     return cell == RecurrentCell::Lstm ? 4 : (cell == RecurrentCell::Gru ? 3 : 1);
   }
 
-  Status infer_types(Inference& in) const {
+  [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_float(X, "the input"));
     for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
       INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
@@ -14690,7 +14731,7 @@ struct Recurrent {
     return clip >= 0 && cell_clip >= 0 && projection_clip >= 0 ? Status() : detail::malformed("a clip is negative");
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     for (std::size_t i = X; i <= RecurrentWeights; ++i) {
       INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
     }
@@ -15081,7 +15122,7 @@ struct Kernel<Recurrent, Backend> {
         if (rows > 0) {
           const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
           detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                              {x, m.depth, weights, y, stride, adds ? y : nullptr}, io_);
+                              {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
         }
       } else {
         const float* weights = share(m.input, m.pitch) + m.start;
@@ -15182,7 +15223,7 @@ struct Require {
 
   void fields(Fields& field) { field(1, "requirement", requirement); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
     INLAY_TRY(in.expect_count(1, "the condition", 1));
     return in.yield(in.shape(0));
@@ -15252,7 +15293,7 @@ class AxisSampler {
   AxisSampler(const Resize& layer, const Inputs& in, const Dims& axes, std::size_t entry, std::int64_t output)
       : layer_(layer),
         last_(in.shape(0)[static_cast<std::size_t>(axes[entry])] - 1),
-        scale_(static_cast<float>(layer.scale(in, axes, entry))),
+        scale_(static_cast<float>(resize_scale(layer.aspect_ratio, in, axes, entry))),
         output_(static_cast<float>(output)) {
     const bool stated = in.has(2) && layer.aspect_ratio == AspectRatio::Stretch;
     unrounded_ = stated ? output_ : scale_ * static_cast<float>(last_ + 1);
@@ -15357,7 +15398,7 @@ struct ResizePlan {
   [[gnu::cold, gnu::noinline]] Status configure(const Resize& layer, Setup& setup) {
     const Shape& x = setup.shape(0);
     const Shape& y = setup.output().shape;
-    INLAY_TRY_ASSIGN(const Dims listed, layer.resolved_axes(x.rank()));
+    INLAY_TRY_ASSIGN(const Dims listed, resized_axes(layer.axes, x.rank()));
     std::array<std::size_t, max_rank> entries{};
     const auto sampler = [&](std::size_t entry) {
       return AxisSampler(layer, setup, listed, entry, y[static_cast<std::size_t>(listed[entry])]);
@@ -15579,7 +15620,7 @@ template <class Backend>
 struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
-  static Status configure(const Resize& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
     return p.configure(layer, setup, Backend::tuned);
   }
 
@@ -15602,11 +15643,11 @@ constexpr const char* enum_names(Outside /*tag*/) { return "Zeros Border Reflect
 
 enum class GridUnits : std::uint8_t {
   Edges,    ///< -1 and 1 are the outer edges of the first and the last cell.
-  Centres,  ///< -1 and 1 are their centres.
+  Centers,  ///< -1 and 1 are their centres.
   Cells,    ///< Coordinates are indices.
 };
 
-constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centres Cells"; }
+constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centers Cells"; }
 
 /// Inputs: x [N, spatial..., C], grid [N, points..., coordinates], with the last spatial axis first.
 /// Output: [N, points..., C].
@@ -15617,7 +15658,7 @@ struct GridSample {
   Outside outside = Outside::Zeros;
   GridUnits units = GridUnits::Edges;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "interpolation", interpolation);
     field(2, "outside", outside);
     field(3, "units", units);
@@ -15625,7 +15666,7 @@ struct GridSample {
 
   static Status infer_types(Inference& in) { return in.expect_same_types(); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
     INLAY_TRY(in.expect_rank(1, "the grid", 2));
     const Shape& x = in.shape(0);
@@ -15664,7 +15705,7 @@ struct RegionPool {
   /// Shift regions by half a cell. Otherwise a region is at least one cell wide.
   bool half_pixel = false;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "op", op);
     field(2, "height", height);
     field(3, "width", width);
@@ -15673,12 +15714,12 @@ struct RegionPool {
     field(6, "half_pixel", half_pixel);
   }
 
-  static Status infer_types(Inference& in) {
+  [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_type(1, "the region tensor", in.type(0)));
     return in.expect_type(2, "the list of batch indices", DType::Int64);
   }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
     INLAY_TRY(in.expect_shape(1, "the region tensor", {dynamic, 4}));
     INLAY_TRY(in.expect_shape(2, "the list of batch indices", {in.shape(1)[0]}));
@@ -15762,7 +15803,7 @@ struct GridSampleKernel {
   [[gnu::noinline]] static SampleTaps taps_at(const GridSample& layer, float at, std::size_t size) {
     const auto cells = static_cast<float>(size);
     if (layer.units != GridUnits::Cells) {
-      at = layer.units == GridUnits::Centres ? (at + 1) / 2 * (cells - 1) : ((at + 1) * cells - 1) / 2;
+      at = layer.units == GridUnits::Centers ? (at + 1) / 2 * (cells - 1) : ((at + 1) * cells - 1) / 2;
     }
     at = tame_coordinate(at);
     const int reach = static_cast<int>(layer.interpolation);
@@ -15933,7 +15974,7 @@ constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Mi
 
 namespace detail {
 
-inline Status check_scatter_types(const Inference& in) {
+[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
   INLAY_TRY(in.expect_integer(1, "the index tensor"));
   return in.expect_same_types(2);
 }
@@ -15947,14 +15988,14 @@ struct ScatterElements {
   std::int64_t axis = 0;
   ScatterOp op = ScatterOp::Replace;
 
-  void fields(Fields& field) {
+  [[gnu::cold]] void fields(Fields& field) {
     field(1, "axis", axis);
     field(2, "op", op);
   }
 
   static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(detail::check_element_indices(in, axis));
     INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
     return in.yield(in.shape(0));
@@ -15971,7 +16012,7 @@ struct ScatterNd {
 
   static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
     INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
     return in.yield(in.shape(0));
@@ -16260,7 +16301,7 @@ struct Kernel<Softmax, Backend> {
     bool vectorised;
   };
 
-  static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
     p = {layer,
@@ -16428,7 +16469,7 @@ struct Kernel<Unary, Backend> {
     std::size_t count;
   };
 
-  static Status configure(const Unary& layer, Setup& setup, Params& params) {
+  [[gnu::cold]] static Status configure(const Unary& layer, Setup& setup, Params& params) {
     params = {layer, setup.type(0), setup.input(0).count()};
     setup.allow_in_place(0);
     setup.name_kernel(vectorised(params) ? "vector" : "plain");
@@ -16475,7 +16516,7 @@ template <class Backend>
 struct Kernel<ShapeOf, Backend> {
   using Params = Ints;
 
-  static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
+  [[gnu::cold]] static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
     extents = layer.infer_elements(setup);
     return {};
   }
@@ -16517,7 +16558,7 @@ struct If {
                                       .takes_unranked = true,
                                       .data_dependent = true};
 
-  static Status infer_shapes(Inference& in) {
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
     INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
     INLAY_TRY(in.expect_count(0, "the condition", 1));
     const std::size_t count = in.output_count();
@@ -16552,7 +16593,7 @@ struct Loop {
 
   void fields(Fields& field) { field(1, "carried", carried); }
 
-  Status infer_shapes(Inference& in) const {
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
     INLAY_TRY(in.expect_type(0, "the trip count", DType::Int64));
     INLAY_TRY(in.expect_count(0, "the trip count", 1));
     INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));

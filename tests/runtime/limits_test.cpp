@@ -129,8 +129,10 @@ TEST(Limits, NestedLoopsShareTheirTrips) {
 TEST(Limits, AWindowOfPaddingTakesNoTime) {
   const Pool pool{PoolOp::Max, {4096, 4096}, {.padding = Padding::SameUpper}};
   const Tensor ones = floats({1, 16, 16, 1}, std::vector<double>(256, 1));
-  EXPECT_TRUE(is_over_limit(run_layer(pool, {ones}), "taps"));
-  EXPECT_TRUE(near(run_layer(pool, {ones}, {.backend = backends().back()}).value().outputs[0], ones));
+  expect_layer(pool, {ones}, {ones});
+  // Long on one axis only, and with its padding counted.
+  const Pool mean{PoolOp::Average, {1, 1 << 30}, {.padding = Padding::SameUpper}, Overhang::Drop, true};
+  expect_layer(mean, {ones}, {floats(ones.shape(), std::vector<double>(256, 0x1p-26))});
 }
 
 TEST(Limits, EmptyWeightsCannotHaveCountlessGroups) {

@@ -12,8 +12,7 @@ namespace inlay {
 namespace detail::reference {
 
 struct Taps {
-  static constexpr std::int64_t in_padding = -1;
-  static constexpr std::int64_t nowhere = -2;
+  static constexpr std::int64_t nowhere = -1;
 
   std::array<WindowAxis, max_spatial_rank> axes{};
   std::size_t rank = 0;
@@ -37,27 +36,25 @@ struct Taps {
     return taps;
   }
 
-  /// The input pixel that a tap of an output pixel reads, or in_padding, or nowhere.
+  /// The input pixel that a tap of an output pixel reads, or nowhere.
   [[nodiscard]] std::int64_t source(std::size_t pixel, std::size_t tap) const {
     auto place = static_cast<std::int64_t>(pixel);
     auto offset = static_cast<std::int64_t>(tap);
     std::int64_t index = 0;
     std::int64_t pitch = 1;
-    bool padded = false;
     for (std::size_t i = rank; i-- > 0;) {
       const WindowAxis& a = axes[i];
       const std::int64_t reach = offset % a.kernel * a.dilation - a.pad_begin;
       const std::int64_t at = transposed ? (place % a.output - reach) / a.stride : place % a.output * a.stride + reach;
-      if (transposed ? (place % a.output - reach) % a.stride != 0 : at >= a.input + a.pad_end) {
+      if (at < 0 || at >= a.input || (transposed && (place % a.output - reach) % a.stride != 0)) {
         return nowhere;
       }
-      padded = padded || at < 0 || at >= a.input;
-      index += padded ? 0 : at * pitch;
+      index += at * pitch;
       pitch *= a.input;
       place /= a.output;
       offset /= a.kernel;
     }
-    return padded ? in_padding : index + place * pitch;
+    return index + place * pitch;
   }
 };
 
@@ -131,33 +128,48 @@ struct Kernel<Pool, CpuRef> {
       return detail::slide_window(layer.window, i, input, layer.kernel[i], layer.overhang);
     };
     params = {detail::reference::Taps::of(setup, axis), layer.op, layer.count_padding};
-    // Walking a window's padding is what makes this kernel an independent check, so a huge window is refused instead.
-    constexpr std::int64_t most_taps = 1 << 24;
-    const std::int64_t taps = Shape(layer.kernel).product();
-    if (taps > 64 * setup.shape(0).product(1, layer.kernel.size() + 1) &&
-        detail::extent_product(taps, setup.output().shape.product()) > most_taps) {
-      return detail::over_limit("a window of {} exceeds the reference backend's limit of {} taps", layer.kernel,
-                                most_taps);
-    }
     return setup.require_float32();
   }
 
   static void run(const Params& p, const Operands& io) {
     const std::size_t channels = p.taps.outputs;
     for (std::size_t index = 0; index < p.taps.pixels * channels; ++index) {
+      Starts starts{};
+      auto image = static_cast<std::int64_t>(index / channels);
+      double with_padding = 1;
+      for (std::size_t i = p.taps.rank; i-- > 0; image /= p.taps.axes[i].output) {
+        const detail::WindowAxis& a = p.taps.axes[i];
+        starts[i] = image % a.output * a.stride - a.pad_begin;
+        const std::int64_t reach = std::clamp<std::int64_t>(a.input + a.pad_end - starts[i], 0, a.span());
+        with_padding *= static_cast<double>(detail::divide_up(reach, a.dilation));
+      }
       double result = p.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0;
       double inside = 0;
-      double padding = 0;
-      for (std::size_t tap = 0; tap < p.taps.count; ++tap) {
-        const std::int64_t source = p.taps.source(index / channels, tap);
-        padding += source == detail::reference::Taps::in_padding && p.count_padding ? 1 : 0;
-        if (source >= 0) {
-          const double x = io.input<float>(0)[static_cast<std::size_t>(source) * channels + index % channels];
-          result = ++inside == 1 ? x : p.op == PoolOp::Max ? std::max(result, x) : result + x;
-        }
+      visit_window(p.taps, starts, 0, image, [&](std::size_t pixel) {
+        const double x = io.input<float>(0)[pixel * channels + index % channels];
+        result = ++inside == 1 ? x : p.op == PoolOp::Max ? std::max(result, x) : result + x;
+      });
+      io.output<float>()[index] = static_cast<float>(
+          p.op == PoolOp::Average && inside > 0 ? result / (p.count_padding ? with_padding : inside) : result);
+    }
+  }
+
+ private:
+  using Starts = std::array<std::int64_t, detail::max_spatial_rank>;
+
+  /// Asks of each input cell whether it is a tap. No weights bound a pool's window, so its padding is never walked.
+  template <class Visitor>
+  static void visit_window(const detail::reference::Taps& taps, const Starts& starts, std::size_t axis,
+                           std::int64_t pixel, const Visitor& visit) {
+    if (axis == taps.rank) {
+      return visit(static_cast<std::size_t>(pixel));
+    }
+    const detail::WindowAxis& a = taps.axes[axis];
+    for (std::int64_t at = std::max<std::int64_t>(starts[axis], 0); at < std::min(starts[axis] + a.span(), a.input);
+         ++at) {
+      if ((at - starts[axis]) % a.dilation == 0) {
+        visit_window(taps, starts, axis + 1, pixel * a.input + at, visit);
       }
-      io.output<float>()[index] =
-          static_cast<float>(p.op == PoolOp::Average && inside > 0 ? result / (inside + padding) : result);
     }
   }
 };
