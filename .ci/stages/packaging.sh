@@ -25,7 +25,8 @@ stage_newest() {
 
   cmake --preset dev -B "$tree" --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" -DINLAY_BACKEND_FLAGS=-O0 \
     -DINLAY_WITH_{ONNX,CAFFE,OPENCL}=OFF >/dev/null
-  cmake --build "$tree" --parallel "$cores" --target test_{kernels,interop,formats_{native,tflite,armnn}}
+  cmake --build "$tree" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$cores}" \
+    --target test_{kernels,interop,formats_{native,tflite,armnn}}
   ctest --test-dir "$tree" --output-on-failure --tests-regex '^(kernels|interop|formats/(native|tflite|armnn))$'
   ninja -C "$tree" -t deps >"$tree/headers.txt"
   if grep -m 1 -E '/usr/include/(xsimd|flatbuffers|eigen3)/' "$tree/headers.txt"; then

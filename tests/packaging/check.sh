@@ -29,7 +29,7 @@ with_prefix=-DCMAKE_PREFIX_PATH=$prefix
 export PKG_CONFIG_PATH=$prefix/share/pkgconfig
 
 check_installed() {
-  quietly configure installed "$with_prefix"
+  quietly configure installed "$with_prefix" -Wno-dev
   build_out
   classifies out/app
   if grep -rF -e "$source" -e "$work" "$prefix"/share/{cmake,pkgconfig}; then false; fi

@@ -1,6 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
-project(app CXX)
-
+# These three lines must be enough, although CMake then uses its oldest policies.
 find_package(inlay 1.0 REQUIRED)
 add_executable(app ../app/main.cpp ../app/classify.cpp)
 target_link_libraries(app PRIVATE inlay::inlay)

@@ -83,7 +83,11 @@ inline Result<UnknownFields> parse_text(std::string_view source, protobuf::Messa
   for (const char* name : {"layer", "layers"}) {
     const protobuf::FieldDescriptor* field = net.GetDescriptor()->FindFieldByName(name);
     for (int i = 0; i < net.GetReflection()->FieldSize(net, field); ++i) {
+      // Protobuf 35 prefers a call that older versions lack.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
       starts.emplace_back(locations.GetLocation(field, i).line, locations.GetLocation(field, i).column);
+#pragma GCC diagnostic pop
     }
   }
   UnknownFields by_layer;

@@ -33,7 +33,9 @@ namespace inlay::detail::onnx {
                        bytes.size(),
                        proto::ModelProto::descriptor()->FindFieldByNumber(static_cast<int>(tag / 8))->name());
     }
-    in.Skip(tag % 8 == delimited ? static_cast<int>(number) : 0);
+    if (tag % 8 == delimited && !in.Skip(static_cast<int>(number))) {
+      break;
+    }
   }
   return malformed("the file is damaged, or is not an ONNX model");
 }
@@ -55,20 +57,29 @@ namespace inlay::detail::onnx {
 /// Keeps the first error. An unknown field is one too, unless it is metadata from a newer ONNX.
 class TextErrors final : public google::protobuf::io::ErrorCollector {
  public:
-  void AddError(int line, int column, const std::string& message) override {
+  Status status;
+
+ private:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override { add_error(line, column, message); }
+  void RecordWarning(int line, int column, absl::string_view message) override { add_warning(line, column, message); }
+#else
+  void AddError(int line, int column, const std::string& message) override { add_error(line, column, message); }
+  void AddWarning(int line, int column, const std::string& message) override { add_warning(line, column, message); }
+#endif
+
+  void add_error(int line, int column, std::string_view message) {
     if (status) {
       status = malformed("the ONNX text has an error at line {}, column {}: {}", line + 1, column + 1, message);
     }
   }
 
-  void AddWarning(int line, int column, const std::string& message) override {
+  void add_warning(int line, int column, std::string_view message) {
     if (message.find("\"metadata_props\"") == std::string::npos &&
         message.find("\"value_info\"") == std::string::npos) {
-      AddError(line, column, message);
+      add_error(line, column, message);
     }
   }
-
-  Status status;
 };
 
 [[gnu::cold]] inline Result<proto::ModelProto> parse_text(std::string_view source) {
