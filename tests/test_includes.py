@@ -31,7 +31,7 @@ BELOW = {
 PACKAGE_USERS = {
     "xsimd/": {"isa"},
     "flatbuffers/": {"formats/common", "formats/native", "formats/tflite", "formats/armnn"},
-    "google/protobuf/": {"formats/onnx", "formats/caffe"},
+    "google/protobuf/": {"formats/common", "formats/onnx", "formats/caffe"},
     "onnx/": {"formats/onnx"},
     "CL/": {"backends/opencl"},
     "Eigen/": {"backends", "interop"},

@@ -6465,12 +6465,16 @@ inline constexpr bool avx512_is_built = false;
 
 #include <cstring>
 
-namespace inlay::detail {}  // namespace inlay::detail
+namespace inlay::detail {
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/x86_integers.hpp
 // The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
 
-namespace inlay::detail {}  // namespace inlay::detail
+namespace inlay::detail {
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/avx512_integers.hpp
 // The integer interface of scalar_integers.hpp on AVX-512. Products fill the whole vector, with VNNI where the
@@ -6558,7 +6562,9 @@ inline constexpr bool neon_is_built = false;
 // ---- inlay/isa/neon_integer_taps.hpp
 // The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
 
-namespace inlay::detail {}  // namespace inlay::detail
+namespace inlay::detail {
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/neon_dots.hpp
 // The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
@@ -6566,12 +6572,16 @@ namespace inlay::detail {}  // namespace inlay::detail
 
 #include <utility>
 
-namespace inlay::detail {}  // namespace inlay::detail
+namespace inlay::detail {
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/neon_integers.hpp
 // The integer interface of scalar_integers.hpp on NEON.
 
-namespace inlay::detail {}  // namespace inlay::detail
+namespace inlay::detail {
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/sve.hpp
 // Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every

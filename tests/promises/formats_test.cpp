@@ -12,8 +12,8 @@
 namespace inlay::test::promises {
 
 /// Whether the graph turns {-1, 2} into {0, 2}.
-bool rectifies(Result<Graph> graph) {
-  auto net = Network<CpuNative>::create(std::move(graph)).value();
+bool rectifies(const Result<Graph>& graph) {
+  auto net = Network<CpuNative>::create(graph).value();
   net.set_input(0, Tensor::of<float>({1, 2}, {-1, 2}).value()).value();
   net.run().value();
   return std::ranges::equal(net.output<float>(0).value(), std::array{0.0F, 2.0F});

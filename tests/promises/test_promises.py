@@ -9,6 +9,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 GUARDS = [*HERE.glob("*.[ch]pp"), ROOT / "tests/backends/opencl/promised_test.cpp"]
 
+NOT_A_PROMISED_NAME = re.compile(r"\b(template|operator|friend|requires|enum_names|alignas|detail|ResultBase)\b")
 GENERATED_MAIN = """
 #include "Relu.hpp"
 #include "generated.hpp"
@@ -48,9 +49,7 @@ def public_declarations(header):
 def public_names(header):
     for line in public_declarations(header):
         head = re.split(r"[({=;]| : ", re.sub(r"\[\[.*?\]\]|<.*>|\(\*", " ", line))[0]
-        if not re.search(
-            r"\b(template|operator|friend|requires|enum_names|alignas)\b|^  using .*(detail|Base)::", line
-        ):
+        if not NOT_A_PROMISED_NAME.search(line.split("{")[0]):
             yield from re.findall(r"\w+", head)[-1:]
 
 

@@ -1,7 +1,6 @@
 // Parses a prototxt, and keeps account of the fields that the schema lacks.
 #pragma once
 
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -13,13 +12,14 @@
 #include "inlay/core/result.hpp"
 #include "inlay/formats/caffe/schema.hpp"
 #include "inlay/formats/common/source_text.hpp"
+#include "inlay/formats/common/text_listener.hpp"
 
 namespace inlay::detail::caffe {
 
 /// By the layer's position in the file: its first unknown field. That is an error only if the layer is needed.
 using UnknownFields = std::map<std::size_t, std::string>;
 
-class TextProblems : public protobuf::io::ErrorCollector {
+class TextProblems final : public TextListener {
  public:
   struct Unknown {
     std::pair<int, int> position;
@@ -27,30 +27,11 @@ class TextProblems : public protobuf::io::ErrorCollector {
     std::string description;
   };
 
-  std::string first_error;
   std::vector<Unknown> unknown;
 
  private:
-#if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int line, int column, absl::string_view text) override {
-    add_error(line, column, std::string(text));
-  }
-  void RecordWarning(int line, int column, absl::string_view text) override {
-    add_warning(line, column, std::string(text));
-  }
-#else
-  void AddError(int line, int column, const std::string& text) override { add_error(line, column, text); }
-  void AddWarning(int line, int column, const std::string& text) override { add_warning(line, column, text); }
-#endif
-
-  void add_error(int line, int column, const std::string& text) {
-    if (first_error.empty()) {
-      first_error = format("line {}, column {}: {}", line + 1, column + 1, text);
-    }
-  }
-
   /// A warning about an unknown field quotes the message's type, and then the field.
-  void add_warning(int line, int column, const std::string& text) {
+  void add_warning(int line, int column, std::string_view text) override {
     std::vector<std::string> pieces(1);
     for (const char c : text) {
       c == '"' ? void(pieces.emplace_back()) : pieces.back().push_back(c);

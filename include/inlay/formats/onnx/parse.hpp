@@ -2,7 +2,6 @@
 #pragma once
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
 #include <climits>
@@ -12,6 +11,7 @@
 #include "inlay/formats/common/input_file.hpp"
 #include "inlay/formats/common/recognize.hpp"
 #include "inlay/formats/common/source_text.hpp"
+#include "inlay/formats/common/text_listener.hpp"
 #include "inlay/formats/onnx/tensors.hpp"
 
 namespace inlay::detail::onnx {
@@ -54,27 +54,9 @@ namespace inlay::detail::onnx {
   return model;
 }
 
-/// Keeps the first error. An unknown field is one too, unless it is metadata from a newer ONNX.
-class TextErrors final : public google::protobuf::io::ErrorCollector {
- public:
-  Status status;
-
- private:
-#if GOOGLE_PROTOBUF_VERSION >= 4022000
-  void RecordError(int line, int column, absl::string_view message) override { add_error(line, column, message); }
-  void RecordWarning(int line, int column, absl::string_view message) override { add_warning(line, column, message); }
-#else
-  void AddError(int line, int column, const std::string& message) override { add_error(line, column, message); }
-  void AddWarning(int line, int column, const std::string& message) override { add_warning(line, column, message); }
-#endif
-
-  void add_error(int line, int column, std::string_view message) {
-    if (status) {
-      status = malformed("the ONNX text has an error at line {}, column {}: {}", line + 1, column + 1, message);
-    }
-  }
-
-  void add_warning(int line, int column, std::string_view message) {
+/// An unknown field is an error, unless it is metadata from a newer ONNX.
+class TextErrors final : public TextListener {
+  void add_warning(int line, int column, std::string_view message) override {
     if (message.find("\"metadata_props\"") == std::string::npos &&
         message.find("\"value_info\"") == std::string::npos) {
       add_error(line, column, message);
@@ -93,7 +75,9 @@ class TextErrors final : public google::protobuf::io::ErrorCollector {
   parser.SetRecursionLimit(google::protobuf::io::CodedInputStream::GetDefaultRecursionLimit());
   proto::ModelProto model;
   const bool parsed = parser.ParseFromString(text, &model);
-  INLAY_TRY(errors.status);
+  if (!errors.first_error.empty()) {
+    return malformed("the ONNX text has an error at {}", errors.first_error);
+  }
   if (!parsed) {
     return malformed("the text is not an ONNX model");
   }
