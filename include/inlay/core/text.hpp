@@ -76,10 +76,15 @@ class Printable {
   return out;
 }
 
-template <class... Arguments>
-std::string format(const char* pattern, const Arguments&... arguments) {
-  return format_list(pattern, {Printable(arguments)...});
-}
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(const char* pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
+inline constexpr Formatter format;
 
 /// Adds one entry to a comma-separated list.
 [[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
