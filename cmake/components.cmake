@@ -6,7 +6,8 @@
 # Sets `header`, `debian` and `subfolder` for a package of which only the headers are used.
 function(_inlay_describe name)
   set(xsimd xsimd/xsimd.hpp libxsimd-dev)
-  set(flatbuffers flatbuffers/flatbuffers.h libflatbuffers-dev)
+  # Versions that are too old, such as 1.12, lack this header.
+  set(flatbuffers flatbuffers/flatbuffer_builder.h libflatbuffers-dev)
   set(eigen Eigen/Core libeigen3-dev eigen3)
   set(opencl CL/cl.h opencl-c-headers)
   set(cli11 CLI/CLI.hpp libcli11-dev)

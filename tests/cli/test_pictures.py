@@ -143,6 +143,6 @@ def test_a_cut_or_foreign_picture_is_refused(command, kind):
     path = command.folder / "picture"
     NOISE.save(path, kind)
     whole = path.read_bytes()
-    for size in (0, 5, 40, len(whole) * 3 // 4):
+    for size in (0, 5, 40, len(whole) * 3 // 4, len(whole) - 20):
         path.write_bytes(whole[:size])
         command.refuses("run", "model", "--input", "picture", words=["picture: "])

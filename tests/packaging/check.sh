@@ -104,6 +104,9 @@ check_refusals() {
   request "libeigen3-dev*(failed)" "REQUIRED;eigen" "$no_headers/eigen3"
   request "opencl-c-headers*(failed)" "REQUIRED;opencl" -DINLAY_OPENCL_INCLUDE_DIR="$work"
   request "libxsimd-dev*libflatbuffers-dev*(failed)" REQUIRED "$no_headers"
+  # Of the headers that inlay includes, flatbuffers 1.12 has none.
+  mkdir -p old/flatbuffers && touch old/flatbuffers/flatbuffers.h
+  request "flatbuffer_builder.h*libflatbuffers-dev*(failed)" REQUIRED -DINLAY_FLATBUFFERS_INCLUDE_DIR="$PWD/old"
   request "no component 'tflite'*(failed)" "REQUIRED;tflite"
   says "libprotobuf-dev*(failed)" configure components -DSOURCE="$source" "$no_protobuf"
   says "names no processor*(failed)" cpack --config "$build/CPackConfig.cmake"

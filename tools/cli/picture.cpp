@@ -25,7 +25,7 @@ Picture::Picture(std::string_view file) : stored_(nullptr, stbi_image_free), ori
                 detail::format("the picture's {} x {} pixels exceed the limit of {}", width, height, most_pixels));
   }
   stored_.reset(stbi_load_16_from_memory(bytes, size, &width, &height, &channels, 4));
-  if (!stored_) {
+  if (!stored_ || is_cut_jpeg(file)) {
     throw Error(ErrorCode::Malformed,
                 "the picture is cut short, damaged, or a rare JPEG (12-bit, lossless or arithmetic)");
   }

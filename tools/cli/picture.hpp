@@ -10,6 +10,9 @@ namespace inlay::cli {
 
 bool is_picture(std::string_view file);
 
+/// Whether the file is a JPEG that stops before its end. Recent versions of stb_image make up the rest.
+bool is_cut_jpeg(std::string_view file);
+
 /// The EXIF orientation of a PNG or JPEG file: 1, which is upright, to 8.
 int exif_orientation(std::string_view file);
 

@@ -5,7 +5,7 @@
 #include <arm_neon.h>
 
 #include "inlay/isa/xsimd_vectors.hpp"
-#if defined(__aarch64__) && defined(__linux__)
+#ifdef __linux__
 #include <sys/auxv.h>
 #endif
 #endif
@@ -64,6 +64,14 @@ struct NeonVectors : NeonGeneration {
 #if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
     if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
       return "the Arm i8mm extension";
+    }
+#endif
+#if defined(__arm__) && defined(__linux__)
+    // Linux's numbers, since each C library has other names for them.
+    constexpr unsigned long neon = 1UL << 12;
+    constexpr unsigned long vfpv4 = 1UL << 16;
+    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
+      return "NEON with fused multiply-add (VFPv4)";
     }
 #endif
     return nullptr;
