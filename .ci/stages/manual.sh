@@ -12,7 +12,7 @@ example_prints() {
 
 # The examples that the stages demo, quickstart and firmware do not run. Unoptimised, they build several times sooner.
 stage_examples() (
-  install_packages clang-19 pocl-opencl-icd
+  install_packages clang-19 ocl-icd-libopencl1 pocl-opencl-icd
   need_cli
   cmake --preset dev --log-level=WARNING "$strict" >/dev/null
   build dev example_{graph,custom_layer,streaming,layer_list,eigen,armnn_port,opencl}

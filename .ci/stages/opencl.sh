@@ -3,7 +3,7 @@
 
 # The OpenCL backend against CpuRef on PoCL and under Oclgrind, without a driver, and on a sample of the corpus.
 stage_opencl() (
-  install_packages opencl-c-headers pocl-opencl-icd oclgrind
+  install_packages opencl-c-headers ocl-icd-libopencl1 pocl-opencl-icd oclgrind
   need_python
   need_cli
   build release test_backends_opencl

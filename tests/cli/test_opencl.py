@@ -64,3 +64,41 @@ def test_compare_allows_for_half_storage(command, device):
     save_chain(command, ["a", "y"], "Tanh")
     assert command.json(*flags)["agree"]
     assert not command.json(*flags, "--rtol", "1e-5", status=1)["agree"]
+
+
+OCLGRIND = next(Path("/usr/lib/oclgrind").glob("liboclgrind-rt.so"), None)
+PIXEL_LIBRARY = """
+#include <dlfcn.h>
+static void* driver;
+void enableOpenCL(void) { driver = dlopen(DRIVER, RTLD_NOW); }
+void* loadOpenCLPointer(const char* name) { return driver ? dlsym(driver, name) : 0; }
+"""
+
+
+@pytest.fixture
+def loader_without_drivers(command, monkeypatch):
+    """Oclgrind stands in for a vendor's library, since it exports the functions itself."""
+    if OCLGRIND is None:
+        pytest.skip("Oclgrind is not installed")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(command.folder))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(command.folder))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+
+
+def test_tries_malis_library_after_a_loader_with_no_driver(command, loader_without_drivers):
+    (command.folder / "libmali.so").symlink_to(OCLGRIND)
+    np.testing.assert_array_equal(command.infer(*OPENCL, "--output", "positive", inputs={"x": X})[0], np.maximum(X, 0))
+
+
+def test_wakes_the_library_of_a_pixel_phone(command, loader_without_drivers):
+    compiler = ["gcc", "-shared", "-fPIC", f'-DDRIVER="{OCLGRIND}"', "-x", "c", "-", "-o", "libOpenCL-pixel.so"]
+    subprocess.run(compiler, input=PIXEL_LIBRARY, text=True, cwd=command.folder, check=True)
+    assert "Oclgrind" in command("devices").stdout
+
+
+def test_takes_only_the_library_that_is_named(command, loader_without_drivers, monkeypatch):
+    monkeypatch.setenv("INLAY_OPENCL_LIBRARY", str(OCLGRIND))
+    assert "Oclgrind" in command("devices").stdout
+    (command.folder / "libmali.so").symlink_to(OCLGRIND)
+    monkeypatch.setenv("INLAY_OPENCL_LIBRARY", "libabacus.so")
+    command.refuses("devices", words=["libabacus.so"])

@@ -41,11 +41,11 @@ inline Result<std::vector<FoundDevice>> find_devices() {
   // Drivers start up in these calls, and some cannot do so on two threads at once.
   static std::mutex starting;
   const std::lock_guard lock(starting);
-  INLAY_TRY(driver().usable());
-  cl_uint count = 0;
-  if (const cl_int code = driver().get_platform_ids(0, nullptr, &count); code != CL_SUCCESS || count == 0) {
-    return fail(ErrorCode::Device, "no OpenCL device: the loader found no driver (error {})", code);
+  if (!chosen_driver()) {
+    return chosen_driver().error();
   }
+  cl_uint count = 0;
+  INLAY_TRY(check(driver().get_platform_ids(0, nullptr, &count), "list platforms"));
   std::vector<cl_platform_id> platforms(count);
   INLAY_TRY(check(driver().get_platform_ids(count, platforms.data(), nullptr), "list platforms"));
   std::vector<FoundDevice> found;

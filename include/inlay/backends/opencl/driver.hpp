@@ -7,9 +7,12 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "inlay/core/result.hpp"
 
@@ -26,34 +29,52 @@ class Driver {
   };
 
   /// The library is never closed, since drivers leave threads behind.
-  void* open() {
-    // Arm's driver is often installed without the Khronos loader.
-    for (const char* name : {"libOpenCL.so.1", "libOpenCL.so", "libmali.so", "libGLES_mali.so"}) {
-      if (void* library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
-        problem_.clear();
-        return library;
-      }
-      if (const char* reason = ::dlerror(); problem_.empty()) {
-        problem_ = format("no OpenCL driver could be loaded: {}", reason != nullptr ? reason : name);
-      }
+  void* open(const char* name) {
+    void* library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+      problem_ = ::dlerror();
+    } else if (void (*enable)() = Symbol{::dlsym(library, "enableOpenCL")}) {
+      // The library of Google's Pixel phones must be woken, and then hands out the functions itself.
+      enable();
+      look_up_ = Symbol{::dlsym(library, "loadOpenCLPointer")};
     }
-    return nullptr;
+    return library;
   }
 
   Symbol find(const char* name) {
-    void* address = library_ != nullptr ? ::dlsym(library_, name) : nullptr;
+    void* address = library_ == nullptr ? nullptr : (look_up_ != nullptr ? look_up_(name) : ::dlsym(library_, name));
     if (address == nullptr && problem_.empty()) {
-      problem_ = format("the OpenCL driver has no {}; version 1.2 is needed", name);
+      problem_ = format("{} has no {}; OpenCL 1.2 is needed", name_, name);
     }
     return {address};
   }
 
+  std::string name_;
   std::string problem_;
-  void* library_ = open();
+  void* (*look_up_)(const char*) = nullptr;
+  void* library_ = open(name_.c_str());
 
  public:
-  /// No call may be made unless this succeeds.
-  [[nodiscard]] Status usable() const { return problem_.empty() ? Status() : fail(ErrorCode::Device, "{}", problem_); }
+  explicit Driver(std::string library) : name_(std::move(library)) {}
+
+  [[nodiscard]] bool was_found() const { return library_ != nullptr; }
+
+  /// Why this library gives no device, or nothing. Only then may its functions be called.
+  [[nodiscard]] std::string problem() const {
+    if (!problem_.empty()) {
+      return problem_;
+    }
+    cl_uint count = 0;
+    if (const cl_int code = get_platform_ids(0, nullptr, &count); code != CL_SUCCESS || count == 0) {
+      return format("{} found no driver (error {})", name_, code);
+    }
+    std::vector<cl_platform_id> platforms(count);
+    get_platform_ids(count, platforms.data(), nullptr);
+    const auto has_device = [&](cl_platform_id platform) {
+      return get_device_ids(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) == CL_SUCCESS && count > 0;
+    };
+    return std::any_of(platforms.begin(), platforms.end(), has_device) ? "" : format("{} lists none", name_);
+  }
 
   decltype(&::clBuildProgram) build_program = find("clBuildProgram");
   decltype(&::clCreateBuffer) create_buffer = find("clCreateBuffer");
@@ -87,10 +108,44 @@ class Driver {
   decltype(&::clSetKernelArg) set_kernel_arg = find("clSetKernelArg");
 };
 
-inline const Driver& driver() {
-  static const Driver loaded;
-  return loaded;
+/// The one library that the user wants tried, or null.
+inline const char* named_library() {
+  const char* name = std::getenv("INLAY_OPENCL_LIBRARY");
+  return name != nullptr && *name != '\0' ? name : nullptr;
 }
+
+/// The first library that has a device. Boards often have the Khronos loader, but no .icd file to lead it to Mali's.
+inline Result<Driver> choose_driver() {
+  std::vector<const char*> names{"libOpenCL.so.1",   "libOpenCL.so",
+                                 "libmali.so",       "libmali.so.1",
+                                 "libGLES_mali.so",  "libOpenCL-pixel.so",
+                                 "libOpenCL-car.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+  if (named_library() != nullptr) {
+    names = {named_library()};
+  }
+  std::string problems;
+  for (const char* name : names) {
+    const Driver candidate(name);
+    const std::string problem = candidate.problem();
+    if (problem.empty()) {
+      return candidate;
+    }
+    // That other systems' libraries are missing is no news.
+    if (candidate.was_found() || problems.empty()) {
+      append_item(problems, problem);
+    }
+  }
+  return fail(ErrorCode::Device, "no OpenCL device: {}", problems);
+}
+
+/// Chosen once for the process.
+inline const Result<Driver>& chosen_driver() {
+  static const Result<Driver> chosen = choose_driver();
+  return chosen;
+}
+
+/// Only once chosen_driver() has succeeded.
+inline const Driver& driver() { return *chosen_driver(); }
 
 struct Release {
   void operator()(cl_command_queue queue) const { driver().release_command_queue(queue); }
