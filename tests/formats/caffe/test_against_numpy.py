@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from caffe_files import Layer, write_net
+from caffe_files import Layer, encode_blob, sized, varint, write_net
 from numpy.lib.stride_tricks import sliding_window_view
 
 RANDOM = np.random.default_rng(1)
@@ -36,6 +36,10 @@ CASES = {
     "mean": (Layer("Reduction", "reduction_param { operation: MEAN axis: 2 }"), A.mean((2, 3))),
     "batch statistics": (
         Layer("BatchNorm", "batch_norm_param { use_global_stats: false }"),
+        CENTERED / np.sqrt(A.var((0, 2, 3), keepdims=True) + 1e-5),
+    ),
+    "batch statistics by phase": (
+        Layer("BatchNorm", "phase: TRAIN", [np.full(4, 5.0), np.full(4, 4.0), np.ones(1)]),
         CENTERED / np.sqrt(A.var((0, 2, 3), keepdims=True) + 1e-5),
     ),
     "lrn with k": (Layer("LRN", "lrn_param { local_size: 1 k: 2 }"), A / (2 + A * A) ** 0.75),
@@ -153,3 +157,24 @@ def test_recurrent(command, kind, exposed):
     settings = f"recurrent_param {{ num_output: 5 expose_hidden: {str(exposed).lower()} }}"
     tops = " ".join(["y", "last_h", "last_c"][: len(expected)])
     check(command, Layer(kind, settings, blobs, " ".join(inputs), tops), inputs, expected)
+
+
+def test_each_top_of_a_slice_is_its_own(command):
+    layers = [Layer("AbsVal", tops="b"), Layer("Slice", "slice_param { axis: 0 }", bottoms="b", tops="y z")]
+    results = command.infer(*write_net(command.folder, layers, {"a": A.shape}), inputs={"a": A})
+    np.testing.assert_array_equal(np.concatenate(results), abs(A))
+
+
+@pytest.mark.parametrize("layer", [("Dropout", ""), ("Pooling", "pooling_param { pool: STOCHASTIC kernel_size: 2 }")])
+def test_a_layer_that_is_random_in_training_is_refused(command, layer):
+    net = write_net(command.folder, [Layer(layer[0], f"{layer[1]} phase: TRAIN")], {"a": A.shape})
+    command.refuses("run", *net, words=["layer0", "phase: TRAIN"])
+
+
+def test_a_snapshot_is_tested_although_its_layers_say_train(command):
+    blobs = b"".join(sized(7, encode_blob(blob)) for blob in (np.full(4, 5.0), np.full(4, 4.0), np.ones(1)))
+    trains = varint(10 << 3) + varint(0)
+    layer = sized(1, b"norm") + sized(2, b"BatchNorm") + sized(3, b"a") + sized(4, b"y") + blobs + trains
+    shape = sized(8, sized(1, bytes(A.shape)))
+    (command.folder / "net.caffemodel").write_bytes(sized(1, b"net") + sized(3, b"a") + shape + sized(100, layer))
+    np.testing.assert_allclose(command.infer("net.caffemodel", inputs={"a": A})[0], (A - 5) / 2, atol=1e-5)

@@ -44,6 +44,9 @@ inline Status lower_threshold(Lowering& in) {
 }
 
 inline Status lower_dropout(Lowering& in) {
+  if (in.layer.trains && in.settings.real("dropout_ratio", 0.5F) != 0) {
+    return unsupported("with 'phase: TRAIN' it drops values at random");
+  }
   // Fast R-CNN's fork can scale at test time instead of in training.
   const float kept = in.settings.flag("scale_train", true) ? 1 : 1 - in.settings.real("dropout_ratio", 0.5F);
   return in.yield(in.affine(in.x(), kept, 0));
@@ -161,7 +164,7 @@ inline ValueId mean_square(Lowering& in, ValueId x, const Dims& axes) {
 inline Status lower_batch_norm(Lowering& in) {
   INLAY_TRY(in.need_rank(1));
   const float epsilon = in.settings.real("eps", 1e-5F);
-  if (!in.settings.flag("use_global_stats", true)) {
+  if (!in.settings.flag("use_global_stats", !in.layer.trains)) {
     in.blobs_taken = std::min<std::size_t>(in.layer.weights.size(), 3);
     Dims axes{0};
     axes.append(axis_range(2, in.rank()));

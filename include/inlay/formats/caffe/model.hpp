@@ -19,7 +19,7 @@ class Model {
     // Blobs that are written in the text are then read as a binary file's are.
     encoded_ = message_->SerializeAsString();
     INLAY_TRY_ASSIGN(const Records records, scan_records(sources_.emplace_back(std::as_bytes(std::span(encoded_)))));
-    return connect_net(unknown, records);
+    return connect_net(unknown, records, false);
   }
 
   /// Text or binary.
@@ -42,7 +42,7 @@ class Model {
         !unknown.empty()) {
       return unknown_field_error(format("field {} of the net", unknown.field(0).number()));
     }
-    return connect_net({}, records);
+    return connect_net({}, records, true);
   }
 
   /// Only the names and the blobs of a caffemodel matter, so it may come from any fork.
@@ -69,8 +69,9 @@ class Model {
     return head;
   }
 
-  Status connect_net(const UnknownFields& unknown, const Records& records) {
+  Status connect_net(const UnknownFields& unknown, const Records& records, bool is_binary) {
     INLAY_TRY_ASSIGN(net_, connect(Settings(message_.get()), unknown, records.layers));
+    read_phases(net_, is_binary);
     return select_outputs(options_.outputs, net_);
   }
 

@@ -41,6 +41,8 @@ struct NetLayer {
   std::vector<std::size_t> bottoms{};
   std::vector<std::size_t> tops{};
   bool needed = false;
+  /// Whether its own `phase` has it compute as in training, although the net is tested.
+  bool trains = false;
 
   [[nodiscard]] std::string describe() const { return format("{} layer '{}'", type, name); }
 };
@@ -193,6 +195,15 @@ inline Result<Net> connect(const Settings& file, const UnknownFields& unknown, c
     }
   }
   return net;
+}
+
+/// Caffe writes its solver's phase on every layer of a snapshot, where it says nothing of how the net is deployed.
+inline void read_phases(Net& net, bool is_binary) {
+  const auto says_train = [](const NetLayer& layer) { return layer.settings.text("phase", "TEST") == "TRAIN"; };
+  const bool is_snapshot = is_binary && std::all_of(net.layers.begin(), net.layers.end(), says_train);
+  for (NetLayer& layer : net.layers) {
+    layer.trains = !is_snapshot && says_train(layer);
+  }
 }
 
 /// Chooses the outputs, and marks what they need.

@@ -123,6 +123,9 @@ inline ValueId pool(Lowering& in, ValueId x, const std::string& method, const Sl
   if (method != "STOCHASTIC") {
     return apply(method == "MAX" ? PoolOp::Max : PoolOp::Average, x);
   }
+  if (in.layer.trains) {
+    return in.graph.fail(unsupported("with 'phase: TRAIN' it picks elements at random").error());
+  }
   // At test time, each element is weighted by its share of the window.
   const ValueId total = in.affine(apply(PoolOp::Sum, x), 1, std::numeric_limits<float>::min());
   return in.binary(BinaryOp::Div, apply(PoolOp::Sum, in.unary(UnaryOp::Square, x)), total);
