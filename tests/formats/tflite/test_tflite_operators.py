@@ -1,9 +1,11 @@
 """Each stateless operator against LiteRT's reference kernels, in float and quantized."""
 
+import itertools
+
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import OpResolverType
-from tflite_models import Bias, Case, Input, Weights, options
+from tflite_models import Bias, Case, Input, Model, Weights, options
 
 random = np.random.default_rng(1)
 SAME, VALID = 0, 1
@@ -180,6 +182,14 @@ def movement():
             operands = [x(4, 5, 6, 7), begin, ints(9, 1, -1), ints(2, -2, 1)]
             yield moves("STRIDED_SLICE", operands, options("StridedSlice", **masks))
     yield moves("STRIDED_SLICE", [x(9), ints(2), ints(3), ints(1)], options("StridedSlice", offset=True))
+    for begin, end, step in itertools.product((-9, -3, 9), (-9, 2), (1, -1)):
+        start = Input(ints(begin)) if end == 2 else ints(begin)
+        yield Case("STRIDED_SLICE", [x(5), start, ints(end), ints(step)], options("StridedSlice"))
+    # With `offset`, LiteRT leaves its output unwritten wherever the distance leads off the axis.
+    for begin, distance in [(-9, 2), (-3, 3), (-2, -2), (9, -3)]:
+        for start, masks in [(ints(begin), {}), (Input(ints(begin)), {}), (ints(begin), {"beginMask": 1})]:
+            operands = [x(5), start, ints(distance), ints(np.sign(distance))]
+            yield Case("STRIDED_SLICE", operands, options("StridedSlice", offset=True, **masks))
     yield moves("REVERSE_V2", [x(2, 3, 4), ints(1, 2)])
     yield moves("PAD", [x(1, 3, 4, 2), ints([0, 0], [1, 2], [0, 1], [3, 0])])
     yield moves("PADV2", [x(3, 4), Input(ints([1, 2], [0, 1])), real(1)])
@@ -217,6 +227,9 @@ def indexing():
     yield Case("NON_MAX_SUPPRESSION_V5", [*operands, np.float32(0)], outputs=[np.int32, np.float32, np.int32])
     yield Case("FILL", [Input(ints(2, 3)), real()])
     yield Case("RANGE", [one(7), Input(one(0)), one(-2)], outputs=[np.int32])
+    for start, limit, step in np.float32([[0, 0.3, 0.1], [0.1, 0.4, 0.1], [1, 0.3, -0.1], [0, 0.6, 0.2]]):
+        yield Case("RANGE", [start, Input(limit), step])
+        yield Case("RANGE", [start, limit, step])
     yield Case("RANK", [x(2, 3)], outputs=[np.int32])
     yield Case("SHAPE", [x(2, 3)], options("Shape", outType=2), [np.int32])
     yield Case("UNIQUE", [Input(real(9).round() + 9)], options("Unique"), [np.float32, np.int32])
@@ -244,3 +257,63 @@ def test_local_response_normalization(command):
     # The reference kernel ends its window a channel early, unlike TensorFlow and the default kernel.
     model.kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     model.check(command)
+
+
+@pytest.mark.parametrize("mode", [{}, {"alignCorners": True}, {"halfPixelCenters": True}], ids=str)
+def test_nearest_cells_round_alike_when_extents_are_dynamic(command, mode):
+    for before, after in [(26, 22), (14, 46), (15, 29), (6, 1), (1, 5)]:
+        model = Model()
+        picture = model.main.input(real(1, before, before, 2), shapeSignature=[1, -1, -1, 2])
+        operands = [picture, model.main.constant(ints(after, after + 4))]
+        table = options("ResizeNearestNeighbor", **mode)
+        model.main.add("RESIZE_NEAREST_NEIGHBOR", operands, [model.main.output(np.float32)], table)
+        model.check(command)
+
+
+POOL = options("Pool2D", filterWidth=2, filterHeight=3, strideW=1, strideH=2, fusedActivationFunction=RELU6)
+
+
+@pytest.mark.parametrize("dtype", [I8, U8])
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("RESIZE_BILINEAR", options("ResizeBilinear", alignCorners=True)),
+        ("AVERAGE_POOL_2D", POOL),
+        ("MAX_POOL_2D", POOL),
+        ("MAXIMUM", None),
+        ("MINIMUM", None),
+    ],
+)
+def test_stored_integers_pass_between_different_scales(command, name, table, dtype):
+    def picture(quantization):
+        return graph.input(random.integers(0, 256, (1, 5, 6, 4)).astype(dtype), quantization)
+
+    model = Model()
+    graph = model.main
+    operands = [picture((0.01, 3))]
+    operands += [graph.constant(ints(9, 11))] if name == "RESIZE_BILINEAR" else [] if table else [picture((0.2, 50))]
+    graph.add(name, operands, [graph.output(dtype, (), (0.07, 20))], table)
+    model.check(command)
+
+
+@pytest.mark.parametrize("scale", [3.0291096e-07, 0.001, 0.002, 0.037])
+def test_quantize_to_int32_keeps_every_bit(command, scale):
+    model = Model()
+    stored = model.main.input(random.integers(-(2**15), 2**15, (1, 500)).astype(I16), (0.001, 0))
+    model.main.add("QUANTIZE", [stored], [model.main.output(np.int32, (1, 500), (scale, 0))])
+    model.check(command)
+
+
+def test_a_fused_tanh_is_applied(command):
+    a, b = real(3, 5), real(3, 5)
+    model = Case("ADD", [Input(a), b], options("Add", fusedActivationFunction=4)).model()
+    np.testing.assert_allclose(command.infer(model.saved(command), inputs=model.feeds)[0], np.tanh(a + b), atol=1e-6)
+    # LiteRT ignores it, in silence.
+    np.testing.assert_allclose(model.reference()[0], a + b)
+
+
+@pytest.mark.parametrize(("begin", "distance", "kept"), [(1, -2, [1, 0]), (1, -9, [1, 0]), (3, 9, [3, 4]), (9, 2, [])])
+def test_an_offset_that_leads_off_the_axis_is_cut_short(command, begin, distance, kept):
+    operands = [Input(np.arange(5, dtype=np.float32)), ints(begin), ints(distance), ints(np.sign(distance))]
+    model = Case("STRIDED_SLICE", operands, options("StridedSlice", offset=True)).model()
+    np.testing.assert_array_equal(command.infer(model.saved(command), inputs=model.feeds)[0], kept)

@@ -174,6 +174,21 @@ inline void lower_unique(Operation& op) {
   op.yield(op.cast(results[2], op.declared_output(1).info.type), 1);
 }
 
+/// TFLite counts the elements in the tensors' own precision, where 0.3 / 0.1 is 3, and Range counts in double.
+inline void lower_range(Operation& op) {
+  GraphBuilder& builder = op.builder;
+  const ValueId start = op.stored(0);
+  const ValueId step = op.stored(2);
+  const DType type = builder.type(start);
+  if (!is_float(type)) {
+    op.yield(builder.add(Range{}, {start, op.stored(1), step}));
+    return;
+  }
+  const ValueId count = op.binary(BinaryOp::Div, op.binary(BinaryOp::Sub, op.stored(1), start), step);
+  const ValueId numbers = builder.add(Range{}, {builder.scalar(0, type), count, builder.scalar(1, type)});
+  op.yield(op.binary(BinaryOp::Add, op.binary(BinaryOp::Mul, numbers, step), start));
+}
+
 inline void lower_zeros_like(Operation& op) { op.yield(zeros(op, op.extents(op.stored(0)))); }
 
 inline constexpr auto indexing_rules = std::to_array<Rule>({
@@ -188,7 +203,7 @@ inline constexpr auto indexing_rules = std::to_array<Rule>({
     {"NON_MAX_SUPPRESSION_V4", 0, lower_suppression<false>},
     {"NON_MAX_SUPPRESSION_V5", 0, lower_suppression<true>},
     {"ONE_HOT", 61, lower_one_hot},
-    {"RANGE", 0, [](Operation& op) { op.yield(op.builder.add(Range{}, {op.stored(0), op.stored(1), op.stored(2)})); }},
+    {"RANGE", 0, lower_range},
     {"RANK", 0, [](Operation& op) { op.yield(op.builder.scalar(static_cast<double>(op.rank(0)), DType::Int32)); }},
     {"REVERSE_SEQUENCE", 87, lower_reverse_sequence},
     {"SCATTER_ND", 0, lower_scatter_nd},

@@ -25,9 +25,10 @@ void lower_binary(Operation& op) {
   op.yield_activated(op.binary(Function, a, op.real(1)), 0);
 }
 
+/// TFLite compares the stored integers, whatever their scales are.
 template <BinaryOp Function>
 void lower_extreme(Operation& op) {
-  op.keeps_quantization(2) ? op.yield(op.binary(Function, op.stored(0), op.stored(1))) : lower_binary<Function>(op);
+  op.yield(op.binary(Function, op.stored(0), op.stored(1)));
 }
 
 inline void lower_add_n(Operation& op) {
@@ -51,8 +52,36 @@ inline void lower_select(Operation& op) {
   op.yield(op.builder.add(Select{}, {condition, op.stored(1), op.stored(2)}));
 }
 
+/// FixedFactor::times, written out on int64, since a float holds only 24 of an int32's bits.
+inline ValueId requantized_to_int32(Operation& op, const Quantization& from, const Quantization& to) {
+  const auto with = [&](ValueId x, BinaryOp function, std::int64_t number) {
+    return op.binary(function, x, op.builder.constant(Shape{}, std::vector{number}));
+  };
+  const auto within_int32 = [&](ValueId x) {
+    return with(with(x, BinaryOp::Max, INT32_MIN), BinaryOp::Min, INT32_MAX);
+  };
+  const FixedFactor factor = FixedFactor::of(double{from.scale} / to.scale);
+  ValueId x = within_int32(with(op.int64(0), BinaryOp::Sub, from.zero_point));
+  x = within_int32(with(x, BinaryOp::ShiftLeft, std::max(factor.shift, 0)));
+  x = with(with(with(x, BinaryOp::Mul, factor.mantissa), BinaryOp::Add, 1 << 30), BinaryOp::ShiftRight, 31);
+  if (const int right = -factor.shift; right > 0) {
+    // Adding the sign, which is -1 or 0, takes ties away from zero.
+    x = op.binary(BinaryOp::Add, x, with(x, BinaryOp::ShiftRight, 63));
+    x = with(with(x, BinaryOp::Add, std::int64_t{1} << (right - 1)), BinaryOp::ShiftRight, right);
+  }
+  return op.cast(within_int32(with(x, BinaryOp::Add, to.zero_point)), DType::Int32);
+}
+
 inline void lower_quantize(Operation& op) {
   if (yield_fixed_point_table(op, Unary{})) {
+    return;
+  }
+  const Declaration& from = op.declared(0);
+  const Declaration& to = op.declared_output();
+  if (is_integer(from.info.type) && to.info.type == DType::Int32 && from.scales.size() == 1 && to.scales.size() == 1 &&
+      op.require(from.scales[0] > 0 && to.scales[0] > 0 && std::isfinite(from.scales[0]), "a scale is not positive")) {
+    op.yield(requantized_to_int32(op, {from.scales[0], static_cast<std::int32_t>(from.zero_points[0])},
+                                  {to.scales[0], static_cast<std::int32_t>(to.zero_points[0])}));
     return;
   }
   const ValueId x = op.dequantized(op.stored(0), op.declared(0), is_integer(op.declared(0).info.type));

@@ -108,6 +108,44 @@ inline void lower_slice(Operation& op) {
   op.yield(builder.add(Slice{}, {op.stored(0), starts, op.joined(ends)}));
 }
 
+struct SliceBounds {
+  ValueId start;
+  ValueId end;
+};
+
+/// Python's bounds on one axis, as Slice must be given them. With `is_offset`, the end is a distance from where the
+/// start falls within the axis.
+inline SliceBounds python_bounds(Operation& op, std::int64_t axis, SliceBounds stated, std::int64_t step,
+                                 bool is_offset) {
+  const Tensor known = op.builder.data(stated.start);
+  if (!is_offset && (step > 0 || (known && known.integer(0) >= -1))) {
+    return stated;
+  }
+  const auto with = [&](ValueId x, BinaryOp function, std::int64_t number) {
+    return op.binary(function, x, op.builder.ints({number}));
+  };
+  // Conditions are 0 or 1 and chosen by arithmetic, which the builder works out where the shapes are static.
+  const auto is_negative = [&](ValueId x) {
+    return with(with(with(x, BinaryOp::Max, -1), BinaryOp::Min, 0), BinaryOp::Mul, -1);
+  };
+  const auto plus_if = [&](ValueId x, ValueId condition, ValueId term) {
+    return op.binary(BinaryOp::Add, x, op.binary(BinaryOp::Mul, condition, term));
+  };
+  const ValueId extent = op.extent(op.stored(0), axis);
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const ValueId wrapped = plus_if(stated.start, is_negative(stated.start), extent);
+  const ValueId start =
+      op.binary(BinaryOp::Min, with(wrapped, BinaryOp::Max, lowest), with(extent, BinaryOp::Add, lowest));
+  ValueId end = stated.end;
+  if (is_offset) {
+    // An end before the axis must stay there when Slice adds the extent to it.
+    end = op.binary(BinaryOp::Add, start, end);
+    end = plus_if(end, is_negative(end), with(extent, BinaryOp::Mul, -1));
+  }
+  // Going down from before the axis takes nothing, where Slice would take element 0. So that ends where it starts.
+  return {start, plus_if(end, is_negative(start), op.binary(BinaryOp::Sub, start, end))};
+}
+
 /// Python's indexing. It becomes a Slice, then a Gather for each single index, then the new axes.
 inline void lower_strided_slice(Operation& op) {
   GraphBuilder& builder = op.builder;
@@ -115,6 +153,7 @@ inline void lower_strided_slice(Operation& op) {
   const std::vector<std::int64_t> strides = op.constant(3, "the list of strides");
   const auto count = static_cast<std::int64_t>(std::min(strides.size(), Ints::capacity));
   const auto masked = [&](Mask mask, std::int64_t i) { return (op.integer_option(mask) >> i & 1) != 0; };
+  const bool is_offset = op.flag(5);
   std::int64_t skipped = op.rank(0);
   for (std::int64_t i = 0; i < count; ++i) {
     skipped -= masked(Ellipsis, i) || masked(NewAxis, i) ? 0 : 1;
@@ -140,11 +179,12 @@ inline void lower_strided_slice(Operation& op) {
     } else if (masked(Shrink, i)) {
       indices.emplace_back(axis++, op.squeeze(start, 0));
     } else {
-      if (!masked(Begin, i) || !masked(End, i) || step != 1) {
-        const ValueId stated = op.entry(op.int64(2), i);
-        starts.push_back(start);
-        ends.push_back(masked(End, i) ? builder.ints({step > 0 ? far_end : -far_end - 1})
-                                      : (op.flag(5) ? op.binary(BinaryOp::Add, start, stated) : stated));
+      const bool to_the_end = masked(End, i) && !is_offset;
+      if (!masked(Begin, i) || !to_the_end || step != 1) {
+        const ValueId end = to_the_end ? builder.ints({step > 0 ? far_end : -far_end}) : op.entry(op.int64(2), i);
+        const SliceBounds bounds = python_bounds(op, axis, {start, end}, step, is_offset);
+        starts.push_back(bounds.start);
+        ends.push_back(bounds.end);
         axes.push_back(axis);
         steps.push_back(step);
       }

@@ -57,6 +57,11 @@ class Operation {
     return known;
   }
 
+  /// An input as real numbers, for an operator that TFLite runs on the stored integers whatever their scales are.
+  ValueId real_at_output_scale(std::size_t i) {
+    return keeps_quantization(i + 1) || !declared(i).quantized() ? real(i) : dequantized(stored(i), declared_output());
+  }
+
   /// The elements of an input that must be a constant.
   [[gnu::noinline]] std::vector<std::int64_t> constant(std::size_t i, const char* role) {
     const Tensor data = builder.data(stored(i));

@@ -108,6 +108,11 @@ inline ValueId pooled(Operation& op, PoolOp function, ValueId x) {
   return op.builder.add(Pool{function, spatial_option(op, 3, 2), window_of(op, 2)}, {x});
 }
 
+template <PoolOp Function>
+void lower_pool(Operation& op) {
+  op.yield_activated(pooled(op, Function, op.real_at_output_scale(0)), 5);
+}
+
 inline void lower_l2_pool(Operation& op) {
   const ValueId mean = pooled(op, PoolOp::Average, op.builder.add(Unary{UnaryOp::Square}, {op.real(0)}));
   op.yield_activated(op.builder.add(Unary{UnaryOp::Sqrt}, {mean}), 5);
@@ -118,44 +123,50 @@ inline void lower_resize_bilinear(Operation& op) {
   const Coordinates coordinates =
       op.flag(2) ? Coordinates::AlignCorners : (op.flag(3) ? Coordinates::HalfPixel : Coordinates::Asymmetric);
   const Resize layer{.interpolation = Interpolation::Linear, .coordinates = coordinates, .axes = {1, 2}};
-  op.yield_real(op.builder.add(layer, {op.real(0), no_value, op.stored(1)}));
+  op.yield_real(op.builder.add(layer, {op.real_at_output_scale(0), no_value, op.stored(1)}));
 }
 
 /// The input cell of each output cell. TFLite multiplies by a float ratio, whose rounding can move a cell.
-inline std::vector<std::int64_t> nearest_cells(std::int64_t input, std::int64_t output, bool aligned, bool centred) {
-  const std::int64_t inset = aligned && output > 1 ? 1 : 0;
-  const float ratio = static_cast<float>(input - inset) / static_cast<float>(output - inset);
-  std::vector<std::int64_t> cells(static_cast<std::size_t>(output));
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) * ratio;
-    cells[i] = std::min(static_cast<std::int64_t>(aligned ? std::round(x) : x), input - 1);
-  }
-  return cells;
+inline ValueId nearest_cells(Operation& op, ValueId input, ValueId output, bool aligned, bool centred) {
+  GraphBuilder& builder = op.builder;
+  const ValueId one = builder.ints({1});
+  // Corners align unless the output has one cell.
+  const ValueId inset =
+      aligned ? op.binary(BinaryOp::Min, op.binary(BinaryOp::Sub, output, one), one) : builder.ints({0});
+  const auto span = [&](ValueId extent) { return op.cast(op.binary(BinaryOp::Sub, extent, inset), DType::Float32); };
+  const ValueId ratio = op.binary(BinaryOp::Div, span(input), span(output));
+  // The halves are added in double, so that no pass or kernel can fuse a sum with the product.
+  const auto plus_half = [&](ValueId x, bool adds) {
+    return op.binary(BinaryOp::Add, op.cast(x, DType::Float64), builder.scalar(adds ? 0.5 : 0, DType::Float64));
+  };
+  const ValueId cells = builder.add(Range{}, {builder.ints({0}), output, one});
+  const ValueId places = op.binary(BinaryOp::Mul, op.cast(plus_half(cells, centred), DType::Float32), ratio);
+  return op.binary(BinaryOp::Min, op.cast(plus_half(places, aligned), DType::Int64),
+                   op.binary(BinaryOp::Sub, input, one));
 }
 
 inline void lower_resize_nearest(Operation& op) {
   const bool aligned = op.flag(0);
   const bool centred = op.flag(1);
-  const Resize layer{.coordinates = aligned ? Coordinates::AlignCorners
-                                            : (centred ? Coordinates::HalfPixelUnshifted : Coordinates::Asymmetric),
-                     .rounding = aligned ? NearestRounding::HalfUp : NearestRounding::Floor,
-                     .axes = {1, 2}};
-  const ValueId resized = op.builder.add(layer, {op.stored(0), no_value, op.stored(1)});
+  ValueId x = op.stored(0);
+  const ValueId repeated =
+      op.builder.add(Resize{.coordinates = Coordinates::Asymmetric, .rounding = NearestRounding::Floor, .axes = {1, 2}},
+                     {x, no_value, op.stored(1)});
   const Shape from = op.shape(0);
-  const Shape to = op.builder.shape(resized);
-  const auto tabulates = [&](std::size_t axis) { return from[axis] > 0 && to[axis] > 0 && to[axis] <= 1 << 16; };
-  const auto is_exact = [&](std::size_t axis) {
-    return to[axis] % from[axis] == 0 && std::has_single_bit(static_cast<std::uint64_t>(to[axis] / from[axis]));
+  const Shape to = op.builder.shape(repeated);
+  // A ratio that is a power of two does not round, so each cell is repeated as often.
+  const auto only_repeats = [&](std::size_t axis) {
+    return from[axis] > 0 && to[axis] > 0 && to[axis] % from[axis] == 0 &&
+           std::has_single_bit(static_cast<std::uint64_t>(to[axis] / from[axis]));
   };
-  if (!tabulates(1) || !tabulates(2) || (!aligned && is_exact(1) && is_exact(2))) {
-    op.require(!aligned || !centred, "align_corners with half_pixel_centers needs static sizes");
-    op.yield(resized);
+  if (!aligned && only_repeats(1) && only_repeats(2)) {
+    op.yield(repeated);
     return;
   }
-  ValueId x = op.stored(0);
-  for (const std::size_t axis : {std::size_t{2}, std::size_t{1}}) {
-    const ValueId cells = op.builder.ints(nearest_cells(from[axis], to[axis], aligned, centred));
-    x = op.builder.add(Gather{static_cast<std::int64_t>(axis)}, {x, cells});
+  for (const std::int64_t axis : {2, 1}) {
+    const ValueId cells =
+        nearest_cells(op, op.extent(x, axis), op.entry(op.flat(op.int64(1)), axis - 1), aligned, centred);
+    x = op.builder.add(Gather{axis}, {x, cells});
   }
   op.yield(x);
 }
@@ -189,7 +200,7 @@ inline void lower_detection(Operation& op) {
 }
 
 inline constexpr auto spatial_rules = std::to_array<Rule>({
-    {"AVERAGE_POOL_2D", 5, [](Operation& op) { op.yield_activated(pooled(op, PoolOp::Average, op.real(0)), 5); }},
+    {"AVERAGE_POOL_2D", 5, lower_pool<PoolOp::Average>},
     {"BATCH_MATMUL", 101, lower_batch_matmul},
     {"CONV_2D", 1, lower_conv_2d},
     {"CONV_3D", 106, lower_conv_3d},
@@ -197,7 +208,7 @@ inline constexpr auto spatial_rules = std::to_array<Rule>({
     {"DEPTHWISE_CONV_2D", 2, lower_depthwise},
     {"FULLY_CONNECTED", 8, lower_fully_connected},
     {"L2_POOL_2D", 5, lower_l2_pool},
-    {"MAX_POOL_2D", 5, [](Operation& op) { op.yield_activated(pooled(op, PoolOp::Max, op.real(0)), 5); }},
+    {"MAX_POOL_2D", 5, lower_pool<PoolOp::Max>},
     {"RESIZE_BILINEAR", 15, lower_resize_bilinear},
     {"RESIZE_NEAREST_NEIGHBOR", 74, lower_resize_nearest},
     {"TFLite_Detection_PostProcess (custom)", 0, lower_detection},
