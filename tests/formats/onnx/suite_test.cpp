@@ -42,8 +42,9 @@ constexpr auto exclusions = std::to_array<Exclusion>({
 /// Cases that are not run, each with the reason.
 constexpr auto skipped = std::to_array<Exclusion>({
     {"test_training_dropout", "its training mode is an input, so it loads, and is refused only when it runs"},
-    {"downsample_scales_linear_align_corners", "at opset 13 the corners align as in ONNX Runtime: see docs/onnx.md"},
+    {"downsample_scales_linear_align_corners", "ONNX has since corrected its values: see docs/onnx.md"},
     {"downsample_scales_cubic_align_corners", "the same"},
+    {"maxunpool_export_with_output_shape", "the same"},
 });
 
 template <std::size_t Count>

@@ -124,14 +124,13 @@ def test_sparse_initializers(command, indices):
     check(command, model, {"x": floats(2, 3)})
 
 
-def test_pytorch_aligns_corners_with_the_whole_output_length(command):
+def test_corners_align_with_the_whole_output_length(command):
     model = parse(
         """g (float[1, 1, 5, 7] x) => (float[1, 1, 2, 3] y) <float[4] scales = {1, 1, 0.5, 0.5}> {
           y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, "", scales)
         }""",
         opset=20,
     )
-    model.producer_name = "pytorch"
     check(command, model, {"x": floats(1, 1, 5, 7)})
 
 

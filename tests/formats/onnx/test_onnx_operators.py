@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 from onnx_models import Case, Constant, check, floats, integers, ints, reals, weights
 
 IMAGE = floats(2, 4, 7, 6)
@@ -33,11 +34,13 @@ def pools():
     for order in (0, 1):
         yield Case("MaxPool", 12, IMAGE, outputs=2, dilations=[1, 2], storage_order=order, **window)
         yield Case("MaxPool", 12, floats(2, 2, 4, 5, 3), outputs=2, kernel_shape=[2, 3, 2], storage_order=order)
-        yield Case("AveragePool", 19, IMAGE, count_include_pad=order, oracle="reference", **window)
+        yield Case("AveragePool", 19, IMAGE, count_include_pad=order, **window)
     yield Case("MaxPool", 12, BYTES // 100 + 1, outputs=2, **window)
     yield Case("LpPool", 18, IMAGE, p=3, **window)
     yield Case("GlobalLpPool", 2, IMAGE, p=1)
     yield Case("MaxUnpool", 11, floats(2, 1, 2), np.array([[[1, 2]], [[4, 7]]]), kernel_shape=[2], strides=[2])
+    places = np.array([[[[0, 8], [16, 13]]]])
+    yield Case("MaxUnpool", 11, floats(1, 1, 2, 2), places, ints(1, 1, 5, 5), kernel_shape=[2, 2], strides=[2, 2])
 
 
 def resizes():
@@ -97,7 +100,7 @@ def einsums():
 
 
 def signals():
-    for length, inverse in itertools.product((1, 7, 12, 60), (0, 1)):
+    for length, inverse in itertools.product((1, 7, 12, 60, 509), (0, 1)):
         yield Case("DFT", 17, floats(2, 12, 3, 2), Constant(length, np.int64), inverse=inverse, oracle="reference")
     for length in (8, 9):
         size = Constant(length, np.int64)
@@ -172,7 +175,8 @@ def others():
     yield Case("TopK", 7, IMAGE, outputs=2, k=2, axis=1)
     yield Case("ReduceL2", 11, IMAGE, axes=[-1, 1], keepdims=0)
     yield Case("ReduceSum", 13, IMAGE, noop_with_empty_axes=1)
-    yield Case("OneHot", 11, integers(2, 3, low=-5, high=7), Constant(5, np.int64), reals(-1, 2), axis=-2)
+    for opset in (9, 11):
+        yield Case("OneHot", opset, np.array([[-5, -1, 0], [4, 6, -7]]), Constant(5, np.int64), reals(-1, 2), axis=-2)
     yield Case("CenterCropPad", 18, IMAGE, ints(4, 9), axes=[-2, 3])
     yield Case("Gemm", 13, floats(3, 2), floats(4, 3), floats(2, 1), transA=1, transB=1, alpha=2.0, beta=0.5)
     yield Case("Pow", 15, integers(6, dtype=np.int32), Constant(0.5, np.float32))
@@ -181,10 +185,49 @@ def others():
     yield Case("Compress", 11, IMAGE, np.array([False, True, True]), axis=-1)
     yield Case("Compress", 11, IMAGE, np.array([False, False]))
     yield Case("Trilu", 14, IMAGE > 0, np.array(-2), upper=0, oracle="reference")
-    yield Case("Attention", 23, floats(2, 4, 3, 8), floats(2, 2, 5, 8), floats(2, 2, 5, 6), is_causal=1)
+
+
+def attentions():
+    heads = floats(2, 4, 3, 8, low=-3, high=3), floats(2, 2, 5, 8), floats(2, 2, 5, 6)
+    yield Case("Attention", 23, *heads, is_causal=1)
+    yield Case("Attention", 23, *heads, is_causal=1, softcap=0.5)
+    blind_row = np.array([[True, False, True, True, False], [False] * 5, [True] * 5])
+    for mask in (blind_row, np.where(blind_row, floats(3, 5), -np.inf).astype(np.float32)):
+        yield Case("Attention", 23, *heads, mask)
+    for mode in range(4):
+        # In mode 0 the reference caps the product, which the specification and the runtime do not.
+        oracle = "reference" if mode else "runtime"
+        options = {"softcap": 2.0, "qk_matmul_output_mode": mode, "outputs": 4, "oracle": oracle}
+        yield Case("Attention", 23, *heads, blind_row, **options)
+    # With two keys for three queries, the first query sees none.
+    padded = *heads, None, None, None, np.array([4, 2])
+    yield Case("Attention", 24, *padded, is_causal=1)
+    yield Case("Attention", 25, *padded, left_window_size=1, right_window_size=1, oracle="reference")
+    past = floats(2, 2, 4, 8), floats(2, 2, 4, 6)
+    yield Case("Attention", 25, *heads, None, *past, is_causal=1, left_window_size=2, outputs=3, oracle="reference")
+
+
+def divisions():
+    """From opset 23, QuantizeLinear divides in the scale's precision. One quotient in a few dozen shows it."""
+    x = floats(40, 6, 9, low=-9, high=9, dtype=np.float16)
+
+    def grid(*shape):
+        return weights(*shape, low=0.07, high=0.1, dtype=np.float16), Constant(integers(*shape, dtype=np.int8))
+
+    for opset in (21, 23):
+        yield Case("QuantizeLinear", opset, x, *grid())
+    yield Case("QuantizeLinear", 23, x, *grid(6), oracle="reference")
+    yield Case("QuantizeLinear", 23, x, *grid(40, 6, 3), axis=-1, block_size=4, oracle="reference")
+    yield Case("QuantizeLinear", 23, x, *grid(), precision=TensorProto.FLOAT, oracle="reference")
+    scale, zero_point = Constant(0.08, np.float32), Constant(0, np.int8)
+    for precision in (TensorProto.FLOAT16, TensorProto.DOUBLE):
+        yield Case(
+            "QuantizeLinear", 23, x * np.float32(1.1), scale, zero_point, precision=precision, oracle="reference"
+        )
 
 
 FAMILIES = [convolutions, pools, resizes, samplers, normalizations, einsums, signals, recurrent, quantized, others]
+FAMILIES += [attentions, divisions]
 
 
 @pytest.mark.parametrize("dynamic", [False, True], ids=["static", "dynamic"])

@@ -20,7 +20,6 @@ struct NamedTerm {
 class Host {
  public:
   virtual TensorReader& tensors() = 0;
-  [[nodiscard]] virtual std::string_view producer() const = 0;
 
   /// Lowers a subgraph into `builder`, given its inputs and all that it reads from outside. Returns its outputs.
   virtual Result<Terms> lower_subgraph(const proto::GraphProto& graph, GraphBuilder& builder,

@@ -81,7 +81,6 @@ class Lowering final : public Host {
       : model_(model), catalogue_(catalogue), tensors_(tensors), limits_(limits), frame_{&model.opset_import()} {}
 
   TensorReader& tensors() override { return tensors_; }
-  [[nodiscard]] std::string_view producer() const override { return model_.producer_name(); }
 
   /// Lowers the nodes that `outputs` need, and returns those.
   [[gnu::cold]] Result<Terms> lower(const Nodes& nodes, const Names& outputs, Scope& scope) {

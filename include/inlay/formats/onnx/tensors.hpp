@@ -83,12 +83,7 @@ class TensorReader {
       return external(stored, info);
     }
     if (!stored.raw_data().empty()) {
-      const auto owner = std::make_shared<std::string>(std::move(*stored.mutable_raw_data()));
-      Result<Tensor> tensor = Tensor::borrow(info, std::as_bytes(std::span(*owner)), owner);
-      if (!tensor) {
-        stored.set_raw_data(std::move(*owner));
-      }
-      return tensor;
+      return take_raw(stored, info);
     }
     switch (info.type) {
       case DType::Float32: return take(*stored.mutable_float_data(), info, info.type);
@@ -100,6 +95,18 @@ class TensorReader {
       case DType::Float16: return take(*stored.mutable_int32_data(), info, DType::UInt16);
       default: return take(*stored.mutable_int32_data(), info, info.type);
     }
+  }
+
+  /// A string's bytes need not be aligned: a short one holds them itself, at any offset.
+  static Result<Tensor> take_raw(proto::TensorProto& stored, const TensorInfo& info) {
+    const auto owner = std::make_shared<std::string>(std::move(*stored.mutable_raw_data()));
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(*owner));
+    const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(info.type) == 0;
+    Result<Tensor> tensor = aligned ? Tensor::borrow(info, bytes, owner) : Tensor::copy(info, bytes);
+    if (!tensor) {
+      stored.set_raw_data(std::move(*owner));
+    }
+    return tensor;
   }
 
   template <class T>

@@ -21,24 +21,50 @@ inline Term shared_heads(Term x, Term queries) {
   return reshape(expand(unsqueeze(x, {2}), {repeats, 1, 1}), {extent(x, 0), extent(queries, 1), shape_of(x, 2)});
 }
 
-/// Adds the mask, the causal mask and the padding mask to scores [batch, heads, queries, keys].
-inline Term masked_scores(Call& c, Term scores, Term past_length) {
-  const Term never = scores.scalar(-infinity);
-  const auto bias = [&](Term allowed) { return where(allowed, scores.scalar(0), never); };
-  const Term keys = positions(scores, -1);
-  if (Term mask = c.optional(3)) {
-    mask = mask.type() == DType::Bool ? bias(mask) : cast(mask, scores.type());
-    const Term missing = extent(scores, -1) - extent(mask, -1);
-    scores = scores + (c.opset < 24 || missing.number() == 0 ? mask : pad_end(mask, -1, maximum(missing, 0), never));
+/// What the masks add to scores [batch, heads, queries, keys]. Absent if there is none.
+struct AttentionBias {
+  Term terms;
+  /// False where every query is sure to see a key.
+  bool may_hide_all_keys = false;
+
+  AttentionBias(Call& c, Term scores, Term past_keys) : terms(c.none()) {
+    const Term never = scores.scalar(-infinity);
+    const auto as_bias = [&](Term allowed) { return where(allowed, scores.scalar(0), never); };
+    const auto include = [&](Term bias) { terms = terms ? terms + bias : bias; };
+    if (Term mask = c.optional(3)) {
+      mask = mask.type() == DType::Bool ? as_bias(mask) : cast(mask, scores.type());
+      const Term missing = extent(scores, -1) - extent(mask, -1);
+      include(c.opset < 24 || missing.number() == 0 ? mask : pad_end(mask, -1, maximum(missing, 0), never));
+    }
+    // The queries follow the keys of the past, or else are the last of those that are not padding.
+    const Term key = positions(scores, -1);
+    const Term lengths = c.optional(6) ? along_axis(c.input(6), scores, -4) : c.none();
+    const Term earlier_keys =
+        past_keys ? extent(past_keys, 2) : (lengths ? lengths - extent(scores, -2) : key.ints({0}));
+    const Term query = positions(scores, -2) + earlier_keys;
+    const std::int64_t left = c.opset >= 25 ? c.bounded("left_window_size", -1, -1) : -1;
+    const std::int64_t right = c.opset >= 25 ? c.bounded("right_window_size", -1, -1) : -1;
+    if (const bool causal = c.flag("is_causal"); causal || right >= 0) {
+      include(as_bias(key <= (causal ? query : query + right)));
+    }
+    if (left >= 0) {
+      include(as_bias(key >= query - left));
+    }
+    if (lengths) {
+      include(as_bias(key < lengths));
+    }
+    may_hide_all_keys = c.optional(3) || lengths || left >= 0;
   }
-  if (c.flag("is_causal")) {
-    scores = scores + bias(keys <= positions(scores, -2) + past_length);
+
+  /// Softmax gives NaN for a query that sees no key, and the operator gives zeros. Rows do not mix in the product
+  /// with the values, so this can follow it, and leave the three layers together for the plan to fuse.
+  [[nodiscard]] Term without_blind_rows(Term rows) const {
+    if (!may_hide_all_keys) {
+      return rows;
+    }
+    return where(equal(reduce(ReduceOp::Max, terms, terms.ints({-1})), -infinity), rows.scalar(0), rows);
   }
-  if (const Term lengths = c.optional(6)) {
-    scores = scores + bias(keys < along_axis(lengths, scores, -4));
-  }
-  return scores;
-}
+};
 
 /// softmax_precision is met by computing in at least float32.
 inline Term attention(Call& c) {
@@ -57,13 +83,14 @@ inline Term attention(Call& c) {
                                     : as_scalar(unary(UnaryOp::Rsqrt, cast(extent(queries, 3), queries.type())));
 
   const Term scores = matmul(queries * scale, shared_heads(keys, queries), true);
-  const Term masked = masked_scores(c, scores, past_keys ? extent(past_keys, 2) : keys.ints({0}));
   const double cap = c.real("softcap", 0);
-  const Term capped = cap > 0 ? unary(UnaryOp::Tanh, masked / cap) * cap : masked;
-  const Term weights = add(Softmax{}, {capped});
-  const std::array stages{scores, masked, capped, weights};
+  const Term capped = cap > 0 ? unary(UnaryOp::Tanh, scores / cap) * cap : scores;
+  const AttentionBias bias(c, scores, past_keys);
+  const Term masked = bias.terms ? capped + bias.terms : capped;
+  const Term weights = add(Softmax{}, {masked});
+  const std::array stages{scores, capped, masked, bias.without_blind_rows(weights)};
   const std::size_t stage = c.resolve(c.bounded("qk_matmul_output_mode", 0, 0), stages.size());
-  const Term result = matmul(cast(weights, values.type()), shared_heads(values, queries));
+  const Term result = bias.without_blind_rows(matmul(cast(weights, values.type()), shared_heads(values, queries)));
   return c.give({packed ? merge_heads(result) : result, keys, values, stages[stage]});
 }
 

@@ -10,13 +10,35 @@
 
 namespace inlay::detail::onnx::rules {
 
-/// `saturate` concerns 8-bit floats alone, and the division is never less precise than `precision` asks.
+/// A scale for each index of an axis, or for each block of it, shaped to broadcast against x.
+inline Term spread_scale(Term scale, Term x, const Quantize& layer) {
+  if (layer.block > 0) {
+    return gather(scale, counting(extent(x, layer.axis)) / layer.block, layer.axis);
+  }
+  return scale.shape().product() == 1 ? as_scalar(scale) : along_axis(scale, x, layer.axis);
+}
+
+/// From opset 23 the division has the scale's precision, unless another is stated. `saturate` concerns float8 alone.
 inline Term quantize_linear(Call& c) {
-  c.ignore("saturate precision");
+  c.ignore("saturate");
+  const Term x = c.input(0);
+  const Term scale = c.input(1);
   const Term zero_point = c.optional(2);
   const Quantize layer{c.type("output_dtype", zero_point ? zero_point.type() : DType::UInt8), Rounding::NearestEven,
                        c.axis(1), c.integer("block_size", 0)};
-  return add(layer, {cast(c.input(0), DType::Float32), cast(c.input(1), DType::Float32), zero_point});
+  const DType precision = c.type("precision", c.opset >= 23 && is_float(scale.type()) ? scale.type() : DType::Float32);
+  if (precision == DType::Float32) {
+    return add(layer, {cast(x, precision), cast(scale, precision), zero_point});
+  }
+  if (!is_float(precision)) {
+    return c.fail(malformed("precision is {}, expected a floating-point type", precision));
+  }
+  // Layers compute float16 in float32, and round only at a cast from another type.
+  const DType wide = precision == DType::Float16 ? DType::Float32 : precision;
+  const auto rounded = [&](Term term) { return cast(cast(cast(term, wide), precision), wide); };
+  const Term steps = unary(UnaryOp::Round, rounded(rounded(x) / spread_scale(rounded(scale), x, layer)));
+  const Term ones = expand(x.scalar(1, DType::Float32), {shape_of(scale)});
+  return add(layer, {cast(steps, DType::Float32), ones, zero_point});
 }
 
 inline Term dequantize_linear(Call& c) {

@@ -115,11 +115,10 @@ inline Term max_unpool(Call& c) {
     extents.push_back((extent(x, static_cast<std::int64_t>(axis) + 2) - 1) * a.stride +
                       (a.span() - a.pad_begin - a.pad_end));
   }
-  const Term implied = concat(extents, 0);
-  const Term zeros = expand(x.scalar(0), {product_of(implied)});
-  const Term result = reshape(add(ScatterElements{}, {zeros, as_list(c.input(1)), as_list(x)}), {implied});
-  const Term stated = c.optional(2);
-  return stated ? add(Pad{}, {result, list(x, {implied * 0, stated - implied})}) : result;
+  // The indices count in the stated shape, as they do in the input of the MaxPool that gave them.
+  const Term shape = c.optional(2) ? c.input(2) : concat(extents, 0);
+  const Term zeros = expand(x.scalar(0), {product_of(shape)});
+  return reshape(add(ScatterElements{}, {zeros, as_list(c.input(1)), as_list(x)}), {shape});
 }
 
 inline Term col2im(Call& c) {
@@ -187,16 +186,8 @@ inline Term resize(Call& c) {
   const auto given = [&](std::size_t i) { return c.optional(i).shape().product() == 0 ? c.none() : c.optional(i); };
   const Term x = c.input(0);
   const Term region = given(1);
-  Term scales = given(2);
-  Term sizes = given(3);
-  // ONNX's reference aligns the corners with the fractional output length, which its text first mentions at opset 19.
-  // Older files mean the whole length, as ONNX Runtime computes it, and so does PyTorch at any opset.
-  const bool whole_length = c.opset < 19 || c.host.producer() == "pytorch";
-  if (scales && !sizes && layer.coordinates == Coordinates::AlignCorners && whole_length && !layer.antialias) {
-    const Term extents = layer.axes.empty() ? shape_of(x) : gather(shape_of(x), x.ints(layer.axes));
-    sizes = cast(cast(extents, scales.type()) * scales, DType::Int64);
-    scales = c.none();
-  }
+  const Term scales = given(2);
+  const Term sizes = given(3);
   return add(layer, {x, scales, sizes, layer.coordinates == Coordinates::CropAndResize ? region : c.none()});
 }
 
