@@ -571,10 +571,15 @@ class Printable {
   return out;
 }
 
-template <class... Arguments>
-std::string format(const char* pattern, const Arguments&... arguments) {
-  return format_list(pattern, {Printable(arguments)...});
-}
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(const char* pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
+inline constexpr Formatter format;
 
 /// Adds one entry to a comma-separated list.
 [[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
@@ -2121,7 +2126,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 2;
+inline constexpr std::uint32_t generated_format_version = 3;
 
 /// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
 template <class Backend, bool Narrow>
@@ -2762,6 +2767,8 @@ struct Binary {
       case BinaryOp::Sub: return a - b;
       case BinaryOp::Mul: return a * b;
       case BinaryOp::Div: return b == 0 ? unknown_element : a / b;
+      case BinaryOp::Min: return std::min(a, b);
+      case BinaryOp::Max: return std::max(a, b);
       default: return unknown_element;
     }
   }
@@ -3788,7 +3795,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
   return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
-/// The definition, for CpuRef and for sums that need 64 bits. Its scratch holds one pixel's window.
+/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;
@@ -5486,8 +5493,6 @@ using ChannelTotals = std::array<std::int64_t, channel_block>;
 /// The sum or the maximum of channels [first, first + size) over some pixels.
 struct PixelMerge {
   DType type;
-  /// Whether whole blocks of bytes take the vector loops.
-  bool tuned;
 
   [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
                              ChannelTotals& totals) const {
@@ -5544,9 +5549,7 @@ struct PixelMerge {
     });
   }
 
-  [[nodiscard]] bool by_vectors(std::size_t size) const {
-    return tuned && size == channel_block && type != DType::Int16;
-  }
+  [[nodiscard]] bool by_vectors(std::size_t size) const { return size == channel_block && type != DType::Int16; }
 
   /// Calls visit(first, size) for each block. A last one that would not fit overlaps the one before it.
   template <class Visitor>
@@ -5867,7 +5870,7 @@ struct Reduction {
   std::size_t count = 0;
   bool vectorised = false;
 
-  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup) {
     INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
@@ -5876,7 +5879,7 @@ struct Reduction {
     }
     count = runs.count();
     run = runs.pop();
-    vectorised = tuned && type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    vectorised = type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
     if (vectorised) {
       width = run.steps[0] == 1 ? 1 : kept.pop().extent;
       setup.name_kernel(width == 1 ? "rows" : "columns");
@@ -6057,12 +6060,12 @@ struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
   [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
-    return r.configure(layer, setup, Backend::tuned);
+    return r.configure(layer, setup);
   }
 
   static void run(const Params& r, const Operands& io) {
     using V = typename Backend::Vectors;
-    if (!Backend::tuned || !r.vectorised) {
+    if (!r.vectorised) {
       r.run_plain(io);
     } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
       detail::VectorReduction<V, false>::run(r, io);
@@ -6087,8 +6090,8 @@ struct IntegerPooling {
   PoolOp op;
   IntegerEnds ends;
 
-  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup, bool tuned) {
-    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0), tuned}, layer.pool.op, layer.ends};
+  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup) {
+    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0)}, layer.pool.op, layer.ends};
     setup.name_kernel(merge.by_vectors(std::min(walk.geometry.channels, channel_block)) ? "vector" : "plain");
     walk.geometry.channels *= size_of(merge.type);
     return {};
@@ -6175,10 +6178,10 @@ struct IntegerReduction {
   /// TFLite's: the ratio of the scales, over the divisor.
   FixedFactor factor;
 
-  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup, bool tuned) {
-    INLAY_TRY(walk.configure(layer.reduce, setup, false));
+  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup) {
+    INLAY_TRY(walk.configure(layer.reduce, setup));
     walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
-    merge = {walk.type, tuned};
+    merge = {walk.type};
     ends = layer.ends;
     divisor = walk.op == ReduceOp::Mean ? std::max<std::int64_t>(static_cast<std::int64_t>(walk.count), 1) : 1;
     factor = FixedFactor::of(double{ends.input.scale} / ends.output.quantization.scale);
@@ -6233,13 +6236,13 @@ struct IntegerReduction {
 };
 
 /// A kernel whose parameters do its work.
-template <class Work, class Backend>
+template <class Work>
 struct DelegatingKernel {
   using Params = Work;
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
-    return work.configure(layer, setup, Backend::tuned);
+    return work.configure(layer, setup);
   }
   static void run(const Params& work, const Operands& io) { work.run(io); }
 };
@@ -6247,10 +6250,10 @@ struct DelegatingKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling, Backend> {};
+struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling> {};
 
 template <class Backend>
-struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction, Backend> {};
+struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction> {};
 
 }  // namespace inlay
 
@@ -7277,7 +7280,7 @@ struct Kernel<IntegerBinary, Backend> {
   [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
     params = {detail::IntegerArithmetic::of(layer),
               detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
-              Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
+              size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
     detail::allow_unbroadcast_in_place(setup);
     setup.name_kernel(params.vectorised ? "vector" : "plain");
     return {};
@@ -7662,7 +7665,7 @@ struct Kernel<Binary, Backend> {
   using V = typename Backend::Vectors;
 
   static bool vectorised(const Params& params) {
-    return Backend::tuned && params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }
 };
 
@@ -7736,11 +7739,11 @@ struct Kernel<Cast, Backend> {
       std::size_t done = 0;
       if (widens_bytes(p)) {
         done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
-      } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
+      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float16 && p.to == DType::Float32) {
+      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
+      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
         done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
       }
       detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
@@ -7752,7 +7755,7 @@ struct Kernel<Cast, Backend> {
 
   /// The cast of a picture, with which many models begin.
   static bool widens_bytes(const Params& p) {
-    return Backend::tuned && p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
   }
 
   /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
@@ -10452,6 +10455,219 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/layers/numerical.hpp
+// Determinants and the discrete Fourier transform.
+
+namespace inlay {
+
+/// Inputs: x [..., M, M]. Output: [...].
+struct Determinant {
+  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
+      return detail::malformed("the input {} does not hold square matrices", shape);
+    }
+    shape.pop_back();
+    shape.pop_back();
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
+struct Fourier {
+  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
+
+  bool inverse = false;
+
+  void fields(Fields& field) { field(1, "inverse", inverse); }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    shape.back() = 2;
+    INLAY_TRY(in.expect_shape(0, "the input", shape));
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/fourier.hpp
+// The Fourier kernel. It computes in double, whatever the type, and in O(n log n) for every length.
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace inlay {
+namespace detail {
+
+/// Signals are arrays of doubles, with each real part before its imaginary one.
+///
+/// A length with small factors takes Stockham's algorithm, whose cost is the length times the sum of the factors. Any
+/// other takes Bluestein's: with the chirp w[n] = root^(n * n / 2), the transform is w times the convolution of x * w
+/// with conj(w), and that is done by transforms of a power of two.
+struct FourierKernel {
+  struct Params {
+    DType type;
+    std::size_t signals;
+    std::size_t length;
+    /// Of the transforms that are computed. Bluestein's are longer than the signal.
+    std::size_t padded;
+  };
+
+  /// The table holds the roots of unity for `padded`, and for Bluestein the spectrum of conj(w), and then w.
+  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const auto length = static_cast<std::size_t>(x[x.rank() - 2]);
+    const std::size_t convolution = std::bit_ceil(2 * length - 1);
+    const bool direct = cost_of(length) <= 3 * cost_of(convolution);
+    p = {setup.type(0), x.count(0, x.rank() - 2), length, direct ? length : convolution};
+    INLAY_TRY_ASSIGN(double* table, setup.allocate_table<double>(direct ? 2 * length : 6 * p.padded));
+    const double turn = (layer.inverse ? 2 : -2) * std::numbers::pi;
+    for (std::size_t k = 0; k < p.padded; ++k) {
+      set_angle(table + 2 * k, turn * static_cast<double>(k) / static_cast<double>(p.padded));
+    }
+    if (!direct) {
+      tabulate_chirp(p, turn, table);
+    }
+    setup.request_scratch(0, 4 * p.padded * sizeof(double));
+    setup.name_kernel(direct ? "stockham" : "bluestein");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    io.parallel(p.signals, p.signals * p.padded * 64, [&](std::size_t number, std::size_t worker) {
+      Halves halves{io.worker_scratch<double>(worker), io.worker_scratch<double>(worker) + 2 * p.padded};
+      const auto first = static_cast<std::ptrdiff_t>(2 * number * p.length);
+      load_elements(p.type, io.input(0), first, 1, 2 * p.length, halves.signal);
+      if (p.padded == p.length) {
+        transform(halves, io.table<double>(), p.length);
+      } else {
+        convolve_with_chirp(p, halves, io.table<double>());
+      }
+      store_elements(p.type, io.output(), first, 1, 2 * p.length, halves.signal);
+    });
+  }
+
+ private:
+  /// Each pass writes the spare half, and the two then change places.
+  struct Halves {
+    double* signal;
+    double* spare;
+  };
+
+  static std::uint64_t cost_of(std::size_t length) {
+    std::uint64_t factors = 0;
+    std::size_t rest = length;
+    for (std::size_t radix = 2; radix <= rest / radix; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        factors += radix;
+      }
+    }
+    return (factors + rest) * length;
+  }
+
+  static void set_angle(double* number, double angle) {
+    number[0] = std::cos(angle);
+    number[1] = std::sin(angle);
+  }
+
+  /// x[k] *= y[k]
+  [[gnu::noinline]] static void multiply(double* x, const double* y, std::size_t count) {
+    for (; count > 0; --count, x += 2, y += 2) {
+      const double real = x[0] * y[0] - x[1] * y[1];
+      x[1] = x[0] * y[1] + x[1] * y[0];
+      x[0] = real;
+    }
+  }
+
+  [[gnu::cold]] static void tabulate_chirp(const Params& p, double turn, double* table) {
+    double* spectrum = table + 2 * p.padded;
+    double* chirp = spectrum + 2 * p.padded;
+    const auto angle = [&](std::uint64_t n) {
+      // The square is reduced as an integer, since a large angle would lose its last digits.
+      const std::uint64_t period = 2 * std::uint64_t{p.length};
+      return turn * static_cast<double>(n * n % period) / static_cast<double>(period);
+    };
+    std::fill_n(spectrum, 2 * p.padded, 0.0);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(spectrum + 2 * n, -angle(n));
+      set_angle(spectrum + 2 * ((p.padded - n) % p.padded), -angle(n));
+    }
+    Halves halves{spectrum, chirp};
+    transform(halves, table, p.padded);
+    for (std::size_t i = 0; i < 2 * p.padded; ++i) {
+      spectrum[i] = halves.signal[i] / static_cast<double>(p.padded);
+    }
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(chirp + 2 * n, angle(n));
+    }
+  }
+
+  static void convolve_with_chirp(const Params& p, Halves& halves, const double* table) {
+    const double* spectrum = table + 2 * p.padded;
+    const double* chirp = spectrum + 2 * p.padded;
+    multiply(halves.signal, chirp, p.length);
+    std::fill(halves.signal + 2 * p.length, halves.signal + 2 * p.padded, 0.0);
+    transform(halves, table, p.padded);
+    multiply(halves.signal, spectrum, p.padded);
+    // A second transform undoes the first, but leaves element n at -n.
+    transform(halves, table, p.padded);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      std::copy_n(halves.signal + 2 * ((p.padded - n) % p.padded), 2, halves.spare + 2 * n);
+    }
+    std::swap(halves.signal, halves.spare);
+    multiply(halves.signal, chirp, p.length);
+  }
+
+  /// One pass for each prime factor.
+  [[gnu::noinline]] static void transform(Halves& halves, const double* roots, std::size_t length) {
+    for (std::size_t rest = length, radix = 2; rest > 1; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        combine(halves.signal, halves.spare, roots, length / rest, radix, rest / radix);
+        std::swap(halves.signal, halves.spare);
+      }
+    }
+  }
+
+  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
+  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
+                      std::size_t rest) {
+    const std::size_t length = done * radix * rest;
+    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
+      const double* source = in + 2 * (k % done) * radix * rest;
+      std::copy_n(source, 2 * rest, out);
+      for (std::size_t q = 1, root = 0; q < radix; ++q) {
+        source += 2 * rest;
+        root += k * rest;
+        root -= root >= length ? length : 0;
+        const double real = roots[2 * root];
+        const double imaginary = roots[2 * root + 1];
+        for (std::size_t j = 0; j < 2 * rest; j += 2) {
+          out[j] += real * source[j] - imaginary * source[j + 1];
+          out[j + 1] += real * source[j + 1] + imaginary * source[j];
+        }
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Fourier, Backend> : detail::FourierKernel {};
+
+}  // namespace inlay
+
 // ---- inlay/layers/gather.hpp
 // Reading by index. A negative index counts from the end; one out of range makes the run fail.
 
@@ -12011,10 +12227,8 @@ class IntegerProductKernel {
   using Params = IntegerPlan;
 
   static void run(const Params& p, const Operands& io) {
-    if constexpr (Backend::tuned) {
-      if (const auto* layout = io.packed<IntegerLayout>()) {
-        return run_packed(*layout, p, io);
-      }
+    if (const auto* layout = io.packed<IntegerLayout>()) {
+      return run_packed(*layout, p, io);
     }
     plain_integer_product(p.problem, p.geometry, io);
   }
@@ -12027,7 +12241,7 @@ class IntegerProductKernel {
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    if (!Backend::tuned || packing.input(1).count() == 0) {
+    if (packing.input(1).count() == 0) {
       return {};
     }
     return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);
@@ -12718,7 +12932,6 @@ struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
 namespace inlay {
 namespace detail {
 
-template <bool Tuned>
 struct ArgReduceKernel {
   struct Params {
     ArgReduce layer;
@@ -12735,8 +12948,8 @@ struct ArgReduceKernel {
     parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
       for (std::size_t lane = first; lane < first + count; ++lane) {
         const std::ptrdiff_t start = p.lanes.first(lane);
-        const std::size_t where = Tuned && p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start)
-                                                                    : extreme(p, io.input(0), start);
+        const std::size_t where =
+            p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start) : extreme(p, io.input(0), start);
         io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
       }
     });
@@ -12847,7 +13060,7 @@ struct AccumulateKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel<Backend::tuned> {};
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
 
 template <class Backend>
 struct Kernel<TopK, Backend> : detail::TopKKernel {};
@@ -12877,8 +13090,7 @@ struct Kernel<LayerNorm, Backend> {
   [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),
-         Backend::tuned && setup.type(0) == DType::Float32};
+    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};
@@ -13095,7 +13307,7 @@ struct Kernel<Lrn, Backend> {
 
   /// The two exponents that models use need no pow().
   static bool by_roots(const Params& p) {
-    return Backend::tuned && p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
+    return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
   }
 
   static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
@@ -13272,56 +13484,10 @@ struct Kernel<MatMul, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/layers/numerical.hpp
-// Determinants and the discrete Fourier transform.
-
-namespace inlay {
-
-/// Inputs: x [..., M, M]. Output: [...].
-struct Determinant {
-  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
-      return detail::malformed("the input {} does not hold square matrices", shape);
-    }
-    shape.pop_back();
-    shape.pop_back();
-    return in.yield(shape);
-  }
-};
-
-/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
-struct Fourier {
-  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
-
-  bool inverse = false;
-
-  void fields(Fields& field) { field(1, "inverse", inverse); }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    shape.back() = 2;
-    INLAY_TRY(in.expect_shape(0, "the input", shape));
-    return in.yield(shape);
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/numerical.hpp
-// The kernels of Determinant and Fourier. Both compute in double, whatever the type.
+// The Determinant kernel. It computes in double, whatever the type.
 
 #include <cmath>
-#include <numbers>
-#include <utility>
 
 namespace inlay {
 namespace detail {
@@ -13371,72 +13537,10 @@ struct DeterminantKernel {
   }
 };
 
-/// Stockham's algorithm, one pass for each prime factor: the cost is the length times the sum of its factors.
-struct FourierKernel {
-  struct Params {
-    DType type;
-    std::size_t signals, length;
-  };
-
-  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
-    const Shape& x = setup.shape(0);
-    p = {setup.type(0), x.count(0, x.rank() - 2), static_cast<std::size_t>(x[x.rank() - 2])};
-    INLAY_TRY_ASSIGN(double* roots, setup.allocate_table<double>(2 * p.length));
-    for (std::size_t k = 0; k < p.length; ++k) {
-      const double angle =
-          (layer.inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(k) / static_cast<double>(p.length);
-      roots[2 * k] = std::cos(angle);
-      roots[2 * k + 1] = std::sin(angle);
-    }
-    setup.request_scratch(0, 4 * p.length * sizeof(double));
-    return {};
-  }
-
-  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
-  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
-                      std::size_t rest) {
-    const std::size_t length = done * radix * rest;
-    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
-      const double* source = in + 2 * (k % done) * radix * rest;
-      std::copy_n(source, 2 * rest, out);
-      for (std::size_t q = 1, root = 0; q < radix; ++q) {
-        source += 2 * rest;
-        root += k * rest;
-        root -= root >= length ? length : 0;
-        const double real = roots[2 * root];
-        const double imaginary = roots[2 * root + 1];
-        for (std::size_t j = 0; j < 2 * rest; j += 2) {
-          out[j] += real * source[j] - imaginary * source[j + 1];
-          out[j + 1] += real * source[j + 1] + imaginary * source[j];
-        }
-      }
-    }
-  }
-
-  static void run(const Params& p, const Operands& operands) {
-    operands.parallel(p.signals, p.signals * p.length * 64, [&](std::size_t signal, std::size_t worker) {
-      auto* current = operands.worker_scratch<double>(worker);
-      double* next = current + 2 * p.length;
-      const auto first = static_cast<std::ptrdiff_t>(2 * signal * p.length);
-      load_elements(p.type, operands.input(0), first, 1, 2 * p.length, current);
-      for (std::size_t rest = p.length, radix = 2; rest > 1; ++radix) {
-        for (; rest % radix == 0; rest /= radix) {
-          combine(current, next, operands.table<double>(), p.length / rest, radix, rest / radix);
-          std::swap(current, next);
-        }
-      }
-      store_elements(p.type, operands.output(), first, 1, 2 * p.length, current);
-    });
-  }
-};
-
 }  // namespace detail
 
 template <class Backend>
 struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
-
-template <class Backend>
-struct Kernel<Fourier, Backend> : detail::FourierKernel {};
 
 }  // namespace inlay
 
@@ -13570,25 +13674,25 @@ struct StridedCopy {
   /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
   bool transposes = false;
 
-  /// `walk` lists the target's axes in order. Untuned, it copies element by element.
-  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes, bool tuned) {
+  /// `walk` lists the target's axes in order.
+  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes) {
     StridedCopy copy{.planes = walk, .item_bytes = element_bytes};
     Walk& planes = copy.planes;
     const auto element = static_cast<std::ptrdiff_t>(element_bytes);
-    if (tuned && planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
+    if (planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
       copy.item_bytes *= planes.pop().extent;
     }
     copy.columns = planes.pop();
     // Where the source is contiguous along another axis, that one gives the rows, so that both sides use whole lines.
     const auto item = static_cast<std::ptrdiff_t>(copy.item_bytes);
-    for (std::size_t i = 0; tuned && i + 1 < planes.rank; ++i) {
+    for (std::size_t i = 0; i + 1 < planes.rank; ++i) {
       if (planes.axes[i].steps[0] == item && item < 64) {
         std::swap(planes.axes[i], planes.axes[i + 1]);
       }
     }
     copy.rows = planes.pop();
-    copy.transposes = tuned && element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 &&
-                      copy.columns.steps[0] > 0;
+    copy.transposes =
+        element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 && copy.columns.steps[0] > 0;
     return copy;
   }
 
@@ -13863,7 +13967,7 @@ struct PadKernel {
       source_origin += cropped * steps[0];
       p.interior_origin += static_cast<std::ptrdiff_t>(p.before[axis] * steps[1]);
     }
-    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)), true);
+    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)));
     p.interior.source_origin = static_cast<std::ptrdiff_t>(source_origin);
     return {};
   }
@@ -14139,10 +14243,8 @@ struct ScaleWalk {
   }
 
   /// Between float32 and bytes.
-  template <class Backend>
   [[nodiscard]] bool vectorised() const {
-    return Backend::tuned && std::min(input_type, output_type) == DType::Float32 &&
-           size_of(std::max(input_type, output_type)) == 1;
+    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
   }
 
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
@@ -14183,7 +14285,7 @@ struct Kernel<Quantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -14191,7 +14293,7 @@ struct Kernel<Quantize, Backend> {
     const detail::ScaleWalk& walk = params.walk;
     const bool to_even = params.rounding == Rounding::NearestEven;
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised<Backend>()) {
+      if (walk.vectorised()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
         const std::size_t done =
             run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
@@ -14239,7 +14341,7 @@ struct Kernel<Dequantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -14247,7 +14349,7 @@ struct Kernel<Dequantize, Backend> {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
       const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised<Backend>();
+      const bool vectorised = walk.vectorised();
       for (; vectorised && count >= detail::integer_block;
            first += detail::integer_block, count -= detail::integer_block) {
         const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
@@ -14506,7 +14608,7 @@ struct SourceView {
     return of(permute(shape, order), permute(strides_of(shape), order));
   }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type, bool tuned) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type) const {
     const auto element = static_cast<std::int64_t>(size_of(type));
     std::int64_t target_step = element;
     for (const std::int64_t extent : extents) {
@@ -14517,7 +14619,7 @@ struct SourceView {
       target_step /= extents[axis];
       walk.push(extents[axis], places(steps[axis] * element, target_step));
     }
-    StridedCopy copy = StridedCopy::plan(walk, size_of(type), tuned);
+    StridedCopy copy = StridedCopy::plan(walk, size_of(type));
     copy.source_origin = static_cast<std::ptrdiff_t>(origin * element);
     return copy;
   }
@@ -14571,10 +14673,8 @@ struct RearrangeKernel {
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
-    copy = source_view(layer, setup).plan(setup.type(0), Backend::tuned);
-    if (Backend::tuned) {
-      setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
-    }
+    copy = source_view(layer, setup).plan(setup.type(0));
+    setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
     return {};
   }
 
@@ -14584,7 +14684,7 @@ struct RearrangeKernel {
 
  private:
   static Transposer transposer([[maybe_unused]] const Params& copy) {
-    if constexpr (Backend::tuned && Backend::Vectors::lanes > 1) {
+    if constexpr (Backend::Vectors::lanes > 1) {
       return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
     } else {
       return nullptr;
@@ -14787,10 +14887,8 @@ struct Recurrent {
 namespace inlay::detail {
 
 /// One direction's view of the layer. Its pointers may be null.
-template <class Backend>
+template <class V>
 struct RecurrentMath {
-  using V = typename Backend::Vectors;
-
   const Recurrent& layer;
   std::size_t direction;
   std::size_t cells;
@@ -14798,17 +14896,9 @@ struct RecurrentMath {
   const float* peepholes;
   const float* norm_scales;
 
-  static void apply(const Unary& f, const float* x, float* y, std::size_t count) {
-    if constexpr (Backend::tuned) {
-      unary_row<V>(f, x, y, count);
-    } else {
-      plain_unary_row(f, DType::Float32, x, y, count);
-    }
-  }
-
   static void clip(float bound, float* x, std::size_t count) {
     if (bound > 0) {
-      apply(Unary::clamp(-bound, bound), x, x, count);
+      unary_row<V>(Unary::clamp(-bound, bound), x, x, count);
     }
   }
 
@@ -14843,7 +14933,7 @@ struct RecurrentMath {
     float* forget = sums + 2 * cells;
     finish_gate(0, 0, sums, cell);
     if (layer.input_forget) {
-      apply({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+      unary_row<V>({UnaryOp::Affine, -1, 1}, sums, forget, cells);
     } else {
       finish_gate(2, 0, sums, cell);
     }
@@ -14885,8 +14975,8 @@ struct RecurrentMath {
     }
     const double mean = sum / static_cast<double>(cells);
     const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
-    apply({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
-    apply({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
   }
 
   [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
@@ -14912,13 +15002,13 @@ struct RecurrentMath {
         }
         return;
       case GateOp::ScaledTanh:
-        apply({UnaryOp::Affine, beta}, x, y, cells);
-        apply(f, y, y, cells);
+        unary_row<V>({UnaryOp::Affine, beta}, x, y, cells);
+        unary_row<V>(f, y, y, cells);
         f = {UnaryOp::Affine, alpha};
         x = y;
         break;
     }
-    apply(f, x, y, cells);
+    unary_row<V>(f, x, y, cells);
   }
 };
 
@@ -14998,7 +15088,7 @@ struct Kernel<Recurrent, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
-    if (!Backend::tuned || packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
+    if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
         !shapes_fit_packing(packing)) {
       return {};
@@ -15034,9 +15124,9 @@ struct Kernel<Recurrent, Backend> {
     if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
       return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
     }
-    const std::size_t packed = Backend::tuned && !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
+    const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
     setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
-    setup.name_kernel(Backend::tuned ? "gemm" : "plain");
+    setup.name_kernel("gemm");
     return {};
   }
 
@@ -15048,7 +15138,7 @@ struct Kernel<Recurrent, Backend> {
     }
     const float* packed = io.packed<float>();
     auto* scratch = io.scratch<float>();
-    if (Backend::tuned && !p.prepacked) {
+    if (!p.prepacked) {
       p.weights.pack(V::tiles, io.inputs, scratch);
       packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
     }
@@ -15061,7 +15151,7 @@ struct Kernel<Recurrent, Backend> {
  private:
   using V = typename Backend::Vectors;
   using Matrices = detail::RecurrentMatrices;
-  using Math = detail::RecurrentMath<Backend>;
+  using Math = detail::RecurrentMath<V>;
 
   /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
   static bool shapes_fit_packing(const Inputs& in) {
@@ -15128,24 +15218,10 @@ struct Kernel<Recurrent, Backend> {
     [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
                                     bool adds) const {
       const Matrices::Matrix& m = p_.weights.matrices[role];
-      if constexpr (Backend::tuned) {
-        if (rows > 0) {
-          const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
-          detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                              {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
-        }
-      } else {
-        const float* weights = share(m.input, m.pitch) + m.start;
-        for (std::size_t i = 0; i < rows * m.columns; ++i) {
-          float& result = y[i / m.columns * stride + i % m.columns];
-          const float* row = x + i / m.columns * m.depth;
-          const float* column = weights + i % m.columns * m.depth;
-          double sum = adds ? result : 0;
-          for (std::size_t k = 0; k < m.depth; ++k) {
-            sum += double{row[k]} * column[k];
-          }
-          result = static_cast<float>(sum);
-        }
+      if (rows > 0) {
+        const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
+        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
+                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
       }
     }
 
@@ -15370,7 +15446,7 @@ class AxisSampler {
       case Coordinates::HalfPixel: break;
       case Coordinates::HalfPixelSymmetric: return (last + 1) / 2 * (1 - output_ / unrounded_) + centred - 0.5F;
       case Coordinates::PytorchHalfPixel: return output_ > 1 ? centred - 0.5F : 0;
-      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (unrounded_ - 1) : 0;
+      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (output_ - 1) : 0;
       case Coordinates::Asymmetric: return i / scale_;
       case Coordinates::HalfPixelUnshifted: return centred;
       case Coordinates::CropAndResize:
@@ -15392,7 +15468,7 @@ class AxisSampler {
   std::int64_t last_;
   float scale_;
   float output_;
-  /// The output extent before it is rounded down. ONNX's reference aligns the corners to this.
+  /// The output extent before it is rounded down.
   float unrounded_ = 0;
   float start_ = 0;
   float end_ = 1;
@@ -15517,13 +15593,13 @@ struct Resizing {
   /// In the type that the method computes in.
   std::uint64_t outside = 0;
 
-  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup, bool tuned) {
+  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup) {
     INLAY_TRY(plan.configure(layer, setup));
     type = setup.type(0);
     input_count = setup.input(0).count();
     output_count = setup.output().count();
     const bool copies = layer.interpolation == Interpolation::Nearest || plan.rank == 0;
-    method = copies ? Method::Copies : (tuned && type == DType::Float32 ? Method::Floats : Method::Doubles);
+    method = copies ? Method::Copies : (type == DType::Float32 ? Method::Floats : Method::Doubles);
     const double extrapolation = layer.extrapolation;
     store_element(method == Method::Doubles ? DType::Float64 : type, &outside, 0, extrapolation);
     std::size_t blends = 0;
@@ -15631,7 +15707,7 @@ struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
   [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
-    return p.configure(layer, setup, Backend::tuned);
+    return p.configure(layer, setup);
   }
 
   static void run(const Params& p, const Operands& io) {
@@ -16319,7 +16395,7 @@ struct Kernel<Softmax, Backend> {
          shape.count(0, axis),
          shape.count(axis, axis + 1),
          shape.count(axis + 1),
-         Backend::tuned && setup.type(0) == DType::Float32 && layer.scale > 0};
+         setup.type(0) == DType::Float32 && layer.scale > 0};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};
@@ -16502,7 +16578,7 @@ struct Kernel<Unary, Backend> {
   }
 
  private:
-  static bool vectorised(const Params& params) { return Backend::tuned && params.type == DType::Float32; }
+  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
 };
 
 }  // namespace inlay

@@ -571,10 +571,15 @@ class Printable {
   return out;
 }
 
-template <class... Arguments>
-std::string format(const char* pattern, const Arguments&... arguments) {
-  return format_list(pattern, {Printable(arguments)...});
-}
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(const char* pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
+inline constexpr Formatter format;
 
 /// Adds one entry to a comma-separated list.
 [[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
@@ -2121,7 +2126,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 2;
+inline constexpr std::uint32_t generated_format_version = 3;
 
 /// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
 template <class Backend, bool Narrow>
@@ -2762,6 +2767,8 @@ struct Binary {
       case BinaryOp::Sub: return a - b;
       case BinaryOp::Mul: return a * b;
       case BinaryOp::Div: return b == 0 ? unknown_element : a / b;
+      case BinaryOp::Min: return std::min(a, b);
+      case BinaryOp::Max: return std::max(a, b);
       default: return unknown_element;
     }
   }
@@ -3788,7 +3795,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
   return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
-/// The definition, for CpuRef and for sums that need 64 bits. Its scratch holds one pixel's window.
+/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;
@@ -5486,8 +5493,6 @@ using ChannelTotals = std::array<std::int64_t, channel_block>;
 /// The sum or the maximum of channels [first, first + size) over some pixels.
 struct PixelMerge {
   DType type;
-  /// Whether whole blocks of bytes take the vector loops.
-  bool tuned;
 
   [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
                              ChannelTotals& totals) const {
@@ -5544,9 +5549,7 @@ struct PixelMerge {
     });
   }
 
-  [[nodiscard]] bool by_vectors(std::size_t size) const {
-    return tuned && size == channel_block && type != DType::Int16;
-  }
+  [[nodiscard]] bool by_vectors(std::size_t size) const { return size == channel_block && type != DType::Int16; }
 
   /// Calls visit(first, size) for each block. A last one that would not fit overlaps the one before it.
   template <class Visitor>
@@ -5867,7 +5870,7 @@ struct Reduction {
   std::size_t count = 0;
   bool vectorised = false;
 
-  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup) {
     INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
@@ -5876,7 +5879,7 @@ struct Reduction {
     }
     count = runs.count();
     run = runs.pop();
-    vectorised = tuned && type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    vectorised = type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
     if (vectorised) {
       width = run.steps[0] == 1 ? 1 : kept.pop().extent;
       setup.name_kernel(width == 1 ? "rows" : "columns");
@@ -6057,12 +6060,12 @@ struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
   [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
-    return r.configure(layer, setup, Backend::tuned);
+    return r.configure(layer, setup);
   }
 
   static void run(const Params& r, const Operands& io) {
     using V = typename Backend::Vectors;
-    if (!Backend::tuned || !r.vectorised) {
+    if (!r.vectorised) {
       r.run_plain(io);
     } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
       detail::VectorReduction<V, false>::run(r, io);
@@ -6087,8 +6090,8 @@ struct IntegerPooling {
   PoolOp op;
   IntegerEnds ends;
 
-  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup, bool tuned) {
-    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0), tuned}, layer.pool.op, layer.ends};
+  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup) {
+    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0)}, layer.pool.op, layer.ends};
     setup.name_kernel(merge.by_vectors(std::min(walk.geometry.channels, channel_block)) ? "vector" : "plain");
     walk.geometry.channels *= size_of(merge.type);
     return {};
@@ -6175,10 +6178,10 @@ struct IntegerReduction {
   /// TFLite's: the ratio of the scales, over the divisor.
   FixedFactor factor;
 
-  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup, bool tuned) {
-    INLAY_TRY(walk.configure(layer.reduce, setup, false));
+  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup) {
+    INLAY_TRY(walk.configure(layer.reduce, setup));
     walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
-    merge = {walk.type, tuned};
+    merge = {walk.type};
     ends = layer.ends;
     divisor = walk.op == ReduceOp::Mean ? std::max<std::int64_t>(static_cast<std::int64_t>(walk.count), 1) : 1;
     factor = FixedFactor::of(double{ends.input.scale} / ends.output.quantization.scale);
@@ -6233,13 +6236,13 @@ struct IntegerReduction {
 };
 
 /// A kernel whose parameters do its work.
-template <class Work, class Backend>
+template <class Work>
 struct DelegatingKernel {
   using Params = Work;
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
-    return work.configure(layer, setup, Backend::tuned);
+    return work.configure(layer, setup);
   }
   static void run(const Params& work, const Operands& io) { work.run(io); }
 };
@@ -6247,10 +6250,10 @@ struct DelegatingKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling, Backend> {};
+struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling> {};
 
 template <class Backend>
-struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction, Backend> {};
+struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction> {};
 
 }  // namespace inlay
 
@@ -7214,7 +7217,7 @@ struct XsimdVectors {
 };
 
 }  // namespace inlay::detail
-#if defined(__aarch64__) && defined(__linux__)
+#ifdef __linux__
 #include <sys/auxv.h>
 #endif
 #endif
@@ -7273,6 +7276,14 @@ struct NeonVectors : NeonGeneration {
 #if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
     if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
       return "the Arm i8mm extension";
+    }
+#endif
+#if defined(__arm__) && defined(__linux__)
+    // Linux's numbers, since each C library has other names for them.
+    constexpr unsigned long neon = 1UL << 12;
+    constexpr unsigned long vfpv4 = 1UL << 16;
+    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
+      return "NEON with fused multiply-add (VFPv4)";
     }
 #endif
     return nullptr;
@@ -8377,7 +8388,7 @@ struct Kernel<IntegerBinary, Backend> {
   [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
     params = {detail::IntegerArithmetic::of(layer),
               detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
-              Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
+              size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
     detail::allow_unbroadcast_in_place(setup);
     setup.name_kernel(params.vectorised ? "vector" : "plain");
     return {};
@@ -9135,6 +9146,13 @@ class Definitions {
   return {};
 }
 
+/// Parsers write quantized operators on floats, which the passes then make bytes again. So this refuses only what is
+/// too large in any type, and the plan checks the true size.
+[[gnu::cold]] inline Status check_inner_tensor(const TensorInfo& info, const Limits& limits) {
+  return check_bytes({DType::UInt8, info.shape}, limits.tensor_bytes) ? Status()
+                                                                      : check_bytes(info, limits.tensor_bytes);
+}
+
 [[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions, const Limits& limits) {
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (Value& value = graph.values[id]; value.constant) {
@@ -9181,7 +9199,7 @@ class Definitions {
     }
     INLAY_TRY(infer_node(graph, node));
     for (const ValueId id : node.outputs) {
-      INLAY_TRY(check_bytes(graph.values[id].info, limits.tensor_bytes));
+      INLAY_TRY(check_inner_tensor(graph.values[id].info, limits));
     }
     return {};
   };
@@ -10777,7 +10795,7 @@ struct Kernel<Binary, Backend> {
   using V = typename Backend::Vectors;
 
   static bool vectorised(const Params& params) {
-    return Backend::tuned && params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }
 };
 
@@ -10851,11 +10869,11 @@ struct Kernel<Cast, Backend> {
       std::size_t done = 0;
       if (widens_bytes(p)) {
         done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
-      } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
+      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float16 && p.to == DType::Float32) {
+      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
+      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
         done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
       }
       detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
@@ -10867,7 +10885,7 @@ struct Kernel<Cast, Backend> {
 
   /// The cast of a picture, with which many models begin.
   static bool widens_bytes(const Params& p) {
-    return Backend::tuned && p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
   }
 
   /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
@@ -13567,6 +13585,219 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/layers/numerical.hpp
+// Determinants and the discrete Fourier transform.
+
+namespace inlay {
+
+/// Inputs: x [..., M, M]. Output: [...].
+struct Determinant {
+  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
+      return detail::malformed("the input {} does not hold square matrices", shape);
+    }
+    shape.pop_back();
+    shape.pop_back();
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
+struct Fourier {
+  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
+
+  bool inverse = false;
+
+  void fields(Fields& field) { field(1, "inverse", inverse); }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    shape.back() = 2;
+    INLAY_TRY(in.expect_shape(0, "the input", shape));
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/fourier.hpp
+// The Fourier kernel. It computes in double, whatever the type, and in O(n log n) for every length.
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace inlay {
+namespace detail {
+
+/// Signals are arrays of doubles, with each real part before its imaginary one.
+///
+/// A length with small factors takes Stockham's algorithm, whose cost is the length times the sum of the factors. Any
+/// other takes Bluestein's: with the chirp w[n] = root^(n * n / 2), the transform is w times the convolution of x * w
+/// with conj(w), and that is done by transforms of a power of two.
+struct FourierKernel {
+  struct Params {
+    DType type;
+    std::size_t signals;
+    std::size_t length;
+    /// Of the transforms that are computed. Bluestein's are longer than the signal.
+    std::size_t padded;
+  };
+
+  /// The table holds the roots of unity for `padded`, and for Bluestein the spectrum of conj(w), and then w.
+  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const auto length = static_cast<std::size_t>(x[x.rank() - 2]);
+    const std::size_t convolution = std::bit_ceil(2 * length - 1);
+    const bool direct = cost_of(length) <= 3 * cost_of(convolution);
+    p = {setup.type(0), x.count(0, x.rank() - 2), length, direct ? length : convolution};
+    INLAY_TRY_ASSIGN(double* table, setup.allocate_table<double>(direct ? 2 * length : 6 * p.padded));
+    const double turn = (layer.inverse ? 2 : -2) * std::numbers::pi;
+    for (std::size_t k = 0; k < p.padded; ++k) {
+      set_angle(table + 2 * k, turn * static_cast<double>(k) / static_cast<double>(p.padded));
+    }
+    if (!direct) {
+      tabulate_chirp(p, turn, table);
+    }
+    setup.request_scratch(0, 4 * p.padded * sizeof(double));
+    setup.name_kernel(direct ? "stockham" : "bluestein");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    io.parallel(p.signals, p.signals * p.padded * 64, [&](std::size_t number, std::size_t worker) {
+      Halves halves{io.worker_scratch<double>(worker), io.worker_scratch<double>(worker) + 2 * p.padded};
+      const auto first = static_cast<std::ptrdiff_t>(2 * number * p.length);
+      load_elements(p.type, io.input(0), first, 1, 2 * p.length, halves.signal);
+      if (p.padded == p.length) {
+        transform(halves, io.table<double>(), p.length);
+      } else {
+        convolve_with_chirp(p, halves, io.table<double>());
+      }
+      store_elements(p.type, io.output(), first, 1, 2 * p.length, halves.signal);
+    });
+  }
+
+ private:
+  /// Each pass writes the spare half, and the two then change places.
+  struct Halves {
+    double* signal;
+    double* spare;
+  };
+
+  static std::uint64_t cost_of(std::size_t length) {
+    std::uint64_t factors = 0;
+    std::size_t rest = length;
+    for (std::size_t radix = 2; radix <= rest / radix; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        factors += radix;
+      }
+    }
+    return (factors + rest) * length;
+  }
+
+  static void set_angle(double* number, double angle) {
+    number[0] = std::cos(angle);
+    number[1] = std::sin(angle);
+  }
+
+  /// x[k] *= y[k]
+  [[gnu::noinline]] static void multiply(double* x, const double* y, std::size_t count) {
+    for (; count > 0; --count, x += 2, y += 2) {
+      const double real = x[0] * y[0] - x[1] * y[1];
+      x[1] = x[0] * y[1] + x[1] * y[0];
+      x[0] = real;
+    }
+  }
+
+  [[gnu::cold]] static void tabulate_chirp(const Params& p, double turn, double* table) {
+    double* spectrum = table + 2 * p.padded;
+    double* chirp = spectrum + 2 * p.padded;
+    const auto angle = [&](std::uint64_t n) {
+      // The square is reduced as an integer, since a large angle would lose its last digits.
+      const std::uint64_t period = 2 * std::uint64_t{p.length};
+      return turn * static_cast<double>(n * n % period) / static_cast<double>(period);
+    };
+    std::fill_n(spectrum, 2 * p.padded, 0.0);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(spectrum + 2 * n, -angle(n));
+      set_angle(spectrum + 2 * ((p.padded - n) % p.padded), -angle(n));
+    }
+    Halves halves{spectrum, chirp};
+    transform(halves, table, p.padded);
+    for (std::size_t i = 0; i < 2 * p.padded; ++i) {
+      spectrum[i] = halves.signal[i] / static_cast<double>(p.padded);
+    }
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(chirp + 2 * n, angle(n));
+    }
+  }
+
+  static void convolve_with_chirp(const Params& p, Halves& halves, const double* table) {
+    const double* spectrum = table + 2 * p.padded;
+    const double* chirp = spectrum + 2 * p.padded;
+    multiply(halves.signal, chirp, p.length);
+    std::fill(halves.signal + 2 * p.length, halves.signal + 2 * p.padded, 0.0);
+    transform(halves, table, p.padded);
+    multiply(halves.signal, spectrum, p.padded);
+    // A second transform undoes the first, but leaves element n at -n.
+    transform(halves, table, p.padded);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      std::copy_n(halves.signal + 2 * ((p.padded - n) % p.padded), 2, halves.spare + 2 * n);
+    }
+    std::swap(halves.signal, halves.spare);
+    multiply(halves.signal, chirp, p.length);
+  }
+
+  /// One pass for each prime factor.
+  [[gnu::noinline]] static void transform(Halves& halves, const double* roots, std::size_t length) {
+    for (std::size_t rest = length, radix = 2; rest > 1; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        combine(halves.signal, halves.spare, roots, length / rest, radix, rest / radix);
+        std::swap(halves.signal, halves.spare);
+      }
+    }
+  }
+
+  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
+  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
+                      std::size_t rest) {
+    const std::size_t length = done * radix * rest;
+    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
+      const double* source = in + 2 * (k % done) * radix * rest;
+      std::copy_n(source, 2 * rest, out);
+      for (std::size_t q = 1, root = 0; q < radix; ++q) {
+        source += 2 * rest;
+        root += k * rest;
+        root -= root >= length ? length : 0;
+        const double real = roots[2 * root];
+        const double imaginary = roots[2 * root + 1];
+        for (std::size_t j = 0; j < 2 * rest; j += 2) {
+          out[j] += real * source[j] - imaginary * source[j + 1];
+          out[j + 1] += real * source[j + 1] + imaginary * source[j];
+        }
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Fourier, Backend> : detail::FourierKernel {};
+
+}  // namespace inlay
+
 // ---- inlay/layers/gather.hpp
 // Reading by index. A negative index counts from the end; one out of range makes the run fail.
 
@@ -15126,10 +15357,8 @@ class IntegerProductKernel {
   using Params = IntegerPlan;
 
   static void run(const Params& p, const Operands& io) {
-    if constexpr (Backend::tuned) {
-      if (const auto* layout = io.packed<IntegerLayout>()) {
-        return run_packed(*layout, p, io);
-      }
+    if (const auto* layout = io.packed<IntegerLayout>()) {
+      return run_packed(*layout, p, io);
     }
     plain_integer_product(p.problem, p.geometry, io);
   }
@@ -15142,7 +15371,7 @@ class IntegerProductKernel {
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    if (!Backend::tuned || packing.input(1).count() == 0) {
+    if (packing.input(1).count() == 0) {
       return {};
     }
     return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);
@@ -15833,7 +16062,6 @@ struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
 namespace inlay {
 namespace detail {
 
-template <bool Tuned>
 struct ArgReduceKernel {
   struct Params {
     ArgReduce layer;
@@ -15850,8 +16078,8 @@ struct ArgReduceKernel {
     parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
       for (std::size_t lane = first; lane < first + count; ++lane) {
         const std::ptrdiff_t start = p.lanes.first(lane);
-        const std::size_t where = Tuned && p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start)
-                                                                    : extreme(p, io.input(0), start);
+        const std::size_t where =
+            p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start) : extreme(p, io.input(0), start);
         io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
       }
     });
@@ -15962,7 +16190,7 @@ struct AccumulateKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel<Backend::tuned> {};
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
 
 template <class Backend>
 struct Kernel<TopK, Backend> : detail::TopKKernel {};
@@ -15992,8 +16220,7 @@ struct Kernel<LayerNorm, Backend> {
   [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),
-         Backend::tuned && setup.type(0) == DType::Float32};
+    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};
@@ -16210,7 +16437,7 @@ struct Kernel<Lrn, Backend> {
 
   /// The two exponents that models use need no pow().
   static bool by_roots(const Params& p) {
-    return Backend::tuned && p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
+    return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
   }
 
   static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
@@ -16387,56 +16614,10 @@ struct Kernel<MatMul, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/layers/numerical.hpp
-// Determinants and the discrete Fourier transform.
-
-namespace inlay {
-
-/// Inputs: x [..., M, M]. Output: [...].
-struct Determinant {
-  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
-      return detail::malformed("the input {} does not hold square matrices", shape);
-    }
-    shape.pop_back();
-    shape.pop_back();
-    return in.yield(shape);
-  }
-};
-
-/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
-struct Fourier {
-  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
-
-  bool inverse = false;
-
-  void fields(Fields& field) { field(1, "inverse", inverse); }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    shape.back() = 2;
-    INLAY_TRY(in.expect_shape(0, "the input", shape));
-    return in.yield(shape);
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/numerical.hpp
-// The kernels of Determinant and Fourier. Both compute in double, whatever the type.
+// The Determinant kernel. It computes in double, whatever the type.
 
 #include <cmath>
-#include <numbers>
-#include <utility>
 
 namespace inlay {
 namespace detail {
@@ -16486,72 +16667,10 @@ struct DeterminantKernel {
   }
 };
 
-/// Stockham's algorithm, one pass for each prime factor: the cost is the length times the sum of its factors.
-struct FourierKernel {
-  struct Params {
-    DType type;
-    std::size_t signals, length;
-  };
-
-  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
-    const Shape& x = setup.shape(0);
-    p = {setup.type(0), x.count(0, x.rank() - 2), static_cast<std::size_t>(x[x.rank() - 2])};
-    INLAY_TRY_ASSIGN(double* roots, setup.allocate_table<double>(2 * p.length));
-    for (std::size_t k = 0; k < p.length; ++k) {
-      const double angle =
-          (layer.inverse ? 2 : -2) * std::numbers::pi * static_cast<double>(k) / static_cast<double>(p.length);
-      roots[2 * k] = std::cos(angle);
-      roots[2 * k + 1] = std::sin(angle);
-    }
-    setup.request_scratch(0, 4 * p.length * sizeof(double));
-    return {};
-  }
-
-  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
-  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
-                      std::size_t rest) {
-    const std::size_t length = done * radix * rest;
-    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
-      const double* source = in + 2 * (k % done) * radix * rest;
-      std::copy_n(source, 2 * rest, out);
-      for (std::size_t q = 1, root = 0; q < radix; ++q) {
-        source += 2 * rest;
-        root += k * rest;
-        root -= root >= length ? length : 0;
-        const double real = roots[2 * root];
-        const double imaginary = roots[2 * root + 1];
-        for (std::size_t j = 0; j < 2 * rest; j += 2) {
-          out[j] += real * source[j] - imaginary * source[j + 1];
-          out[j + 1] += real * source[j + 1] + imaginary * source[j];
-        }
-      }
-    }
-  }
-
-  static void run(const Params& p, const Operands& operands) {
-    operands.parallel(p.signals, p.signals * p.length * 64, [&](std::size_t signal, std::size_t worker) {
-      auto* current = operands.worker_scratch<double>(worker);
-      double* next = current + 2 * p.length;
-      const auto first = static_cast<std::ptrdiff_t>(2 * signal * p.length);
-      load_elements(p.type, operands.input(0), first, 1, 2 * p.length, current);
-      for (std::size_t rest = p.length, radix = 2; rest > 1; ++radix) {
-        for (; rest % radix == 0; rest /= radix) {
-          combine(current, next, operands.table<double>(), p.length / rest, radix, rest / radix);
-          std::swap(current, next);
-        }
-      }
-      store_elements(p.type, operands.output(), first, 1, 2 * p.length, current);
-    });
-  }
-};
-
 }  // namespace detail
 
 template <class Backend>
 struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
-
-template <class Backend>
-struct Kernel<Fourier, Backend> : detail::FourierKernel {};
 
 }  // namespace inlay
 
@@ -16685,25 +16804,25 @@ struct StridedCopy {
   /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
   bool transposes = false;
 
-  /// `walk` lists the target's axes in order. Untuned, it copies element by element.
-  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes, bool tuned) {
+  /// `walk` lists the target's axes in order.
+  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes) {
     StridedCopy copy{.planes = walk, .item_bytes = element_bytes};
     Walk& planes = copy.planes;
     const auto element = static_cast<std::ptrdiff_t>(element_bytes);
-    if (tuned && planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
+    if (planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
       copy.item_bytes *= planes.pop().extent;
     }
     copy.columns = planes.pop();
     // Where the source is contiguous along another axis, that one gives the rows, so that both sides use whole lines.
     const auto item = static_cast<std::ptrdiff_t>(copy.item_bytes);
-    for (std::size_t i = 0; tuned && i + 1 < planes.rank; ++i) {
+    for (std::size_t i = 0; i + 1 < planes.rank; ++i) {
       if (planes.axes[i].steps[0] == item && item < 64) {
         std::swap(planes.axes[i], planes.axes[i + 1]);
       }
     }
     copy.rows = planes.pop();
-    copy.transposes = tuned && element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 &&
-                      copy.columns.steps[0] > 0;
+    copy.transposes =
+        element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 && copy.columns.steps[0] > 0;
     return copy;
   }
 
@@ -16978,7 +17097,7 @@ struct PadKernel {
       source_origin += cropped * steps[0];
       p.interior_origin += static_cast<std::ptrdiff_t>(p.before[axis] * steps[1]);
     }
-    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)), true);
+    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)));
     p.interior.source_origin = static_cast<std::ptrdiff_t>(source_origin);
     return {};
   }
@@ -17254,10 +17373,8 @@ struct ScaleWalk {
   }
 
   /// Between float32 and bytes.
-  template <class Backend>
   [[nodiscard]] bool vectorised() const {
-    return Backend::tuned && std::min(input_type, output_type) == DType::Float32 &&
-           size_of(std::max(input_type, output_type)) == 1;
+    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
   }
 
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
@@ -17298,7 +17415,7 @@ struct Kernel<Quantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -17306,7 +17423,7 @@ struct Kernel<Quantize, Backend> {
     const detail::ScaleWalk& walk = params.walk;
     const bool to_even = params.rounding == Rounding::NearestEven;
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised<Backend>()) {
+      if (walk.vectorised()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
         const std::size_t done =
             run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
@@ -17354,7 +17471,7 @@ struct Kernel<Dequantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -17362,7 +17479,7 @@ struct Kernel<Dequantize, Backend> {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
       const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised<Backend>();
+      const bool vectorised = walk.vectorised();
       for (; vectorised && count >= detail::integer_block;
            first += detail::integer_block, count -= detail::integer_block) {
         const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
@@ -17621,7 +17738,7 @@ struct SourceView {
     return of(permute(shape, order), permute(strides_of(shape), order));
   }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type, bool tuned) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type) const {
     const auto element = static_cast<std::int64_t>(size_of(type));
     std::int64_t target_step = element;
     for (const std::int64_t extent : extents) {
@@ -17632,7 +17749,7 @@ struct SourceView {
       target_step /= extents[axis];
       walk.push(extents[axis], places(steps[axis] * element, target_step));
     }
-    StridedCopy copy = StridedCopy::plan(walk, size_of(type), tuned);
+    StridedCopy copy = StridedCopy::plan(walk, size_of(type));
     copy.source_origin = static_cast<std::ptrdiff_t>(origin * element);
     return copy;
   }
@@ -17686,10 +17803,8 @@ struct RearrangeKernel {
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
-    copy = source_view(layer, setup).plan(setup.type(0), Backend::tuned);
-    if (Backend::tuned) {
-      setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
-    }
+    copy = source_view(layer, setup).plan(setup.type(0));
+    setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
     return {};
   }
 
@@ -17699,7 +17814,7 @@ struct RearrangeKernel {
 
  private:
   static Transposer transposer([[maybe_unused]] const Params& copy) {
-    if constexpr (Backend::tuned && Backend::Vectors::lanes > 1) {
+    if constexpr (Backend::Vectors::lanes > 1) {
       return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
     } else {
       return nullptr;
@@ -17902,10 +18017,8 @@ struct Recurrent {
 namespace inlay::detail {
 
 /// One direction's view of the layer. Its pointers may be null.
-template <class Backend>
+template <class V>
 struct RecurrentMath {
-  using V = typename Backend::Vectors;
-
   const Recurrent& layer;
   std::size_t direction;
   std::size_t cells;
@@ -17913,17 +18026,9 @@ struct RecurrentMath {
   const float* peepholes;
   const float* norm_scales;
 
-  static void apply(const Unary& f, const float* x, float* y, std::size_t count) {
-    if constexpr (Backend::tuned) {
-      unary_row<V>(f, x, y, count);
-    } else {
-      plain_unary_row(f, DType::Float32, x, y, count);
-    }
-  }
-
   static void clip(float bound, float* x, std::size_t count) {
     if (bound > 0) {
-      apply(Unary::clamp(-bound, bound), x, x, count);
+      unary_row<V>(Unary::clamp(-bound, bound), x, x, count);
     }
   }
 
@@ -17958,7 +18063,7 @@ struct RecurrentMath {
     float* forget = sums + 2 * cells;
     finish_gate(0, 0, sums, cell);
     if (layer.input_forget) {
-      apply({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+      unary_row<V>({UnaryOp::Affine, -1, 1}, sums, forget, cells);
     } else {
       finish_gate(2, 0, sums, cell);
     }
@@ -18000,8 +18105,8 @@ struct RecurrentMath {
     }
     const double mean = sum / static_cast<double>(cells);
     const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
-    apply({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
-    apply({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
   }
 
   [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
@@ -18027,13 +18132,13 @@ struct RecurrentMath {
         }
         return;
       case GateOp::ScaledTanh:
-        apply({UnaryOp::Affine, beta}, x, y, cells);
-        apply(f, y, y, cells);
+        unary_row<V>({UnaryOp::Affine, beta}, x, y, cells);
+        unary_row<V>(f, y, y, cells);
         f = {UnaryOp::Affine, alpha};
         x = y;
         break;
     }
-    apply(f, x, y, cells);
+    unary_row<V>(f, x, y, cells);
   }
 };
 
@@ -18113,7 +18218,7 @@ struct Kernel<Recurrent, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
-    if (!Backend::tuned || packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
+    if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
         !shapes_fit_packing(packing)) {
       return {};
@@ -18149,9 +18254,9 @@ struct Kernel<Recurrent, Backend> {
     if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
       return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
     }
-    const std::size_t packed = Backend::tuned && !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
+    const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
     setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
-    setup.name_kernel(Backend::tuned ? "gemm" : "plain");
+    setup.name_kernel("gemm");
     return {};
   }
 
@@ -18163,7 +18268,7 @@ struct Kernel<Recurrent, Backend> {
     }
     const float* packed = io.packed<float>();
     auto* scratch = io.scratch<float>();
-    if (Backend::tuned && !p.prepacked) {
+    if (!p.prepacked) {
       p.weights.pack(V::tiles, io.inputs, scratch);
       packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
     }
@@ -18176,7 +18281,7 @@ struct Kernel<Recurrent, Backend> {
  private:
   using V = typename Backend::Vectors;
   using Matrices = detail::RecurrentMatrices;
-  using Math = detail::RecurrentMath<Backend>;
+  using Math = detail::RecurrentMath<V>;
 
   /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
   static bool shapes_fit_packing(const Inputs& in) {
@@ -18243,24 +18348,10 @@ struct Kernel<Recurrent, Backend> {
     [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
                                     bool adds) const {
       const Matrices::Matrix& m = p_.weights.matrices[role];
-      if constexpr (Backend::tuned) {
-        if (rows > 0) {
-          const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
-          detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                              {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
-        }
-      } else {
-        const float* weights = share(m.input, m.pitch) + m.start;
-        for (std::size_t i = 0; i < rows * m.columns; ++i) {
-          float& result = y[i / m.columns * stride + i % m.columns];
-          const float* row = x + i / m.columns * m.depth;
-          const float* column = weights + i % m.columns * m.depth;
-          double sum = adds ? result : 0;
-          for (std::size_t k = 0; k < m.depth; ++k) {
-            sum += double{row[k]} * column[k];
-          }
-          result = static_cast<float>(sum);
-        }
+      if (rows > 0) {
+        const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
+        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
+                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
       }
     }
 
@@ -18485,7 +18576,7 @@ class AxisSampler {
       case Coordinates::HalfPixel: break;
       case Coordinates::HalfPixelSymmetric: return (last + 1) / 2 * (1 - output_ / unrounded_) + centred - 0.5F;
       case Coordinates::PytorchHalfPixel: return output_ > 1 ? centred - 0.5F : 0;
-      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (unrounded_ - 1) : 0;
+      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (output_ - 1) : 0;
       case Coordinates::Asymmetric: return i / scale_;
       case Coordinates::HalfPixelUnshifted: return centred;
       case Coordinates::CropAndResize:
@@ -18507,7 +18598,7 @@ class AxisSampler {
   std::int64_t last_;
   float scale_;
   float output_;
-  /// The output extent before it is rounded down. ONNX's reference aligns the corners to this.
+  /// The output extent before it is rounded down.
   float unrounded_ = 0;
   float start_ = 0;
   float end_ = 1;
@@ -18632,13 +18723,13 @@ struct Resizing {
   /// In the type that the method computes in.
   std::uint64_t outside = 0;
 
-  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup, bool tuned) {
+  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup) {
     INLAY_TRY(plan.configure(layer, setup));
     type = setup.type(0);
     input_count = setup.input(0).count();
     output_count = setup.output().count();
     const bool copies = layer.interpolation == Interpolation::Nearest || plan.rank == 0;
-    method = copies ? Method::Copies : (tuned && type == DType::Float32 ? Method::Floats : Method::Doubles);
+    method = copies ? Method::Copies : (type == DType::Float32 ? Method::Floats : Method::Doubles);
     const double extrapolation = layer.extrapolation;
     store_element(method == Method::Doubles ? DType::Float64 : type, &outside, 0, extrapolation);
     std::size_t blends = 0;
@@ -18746,7 +18837,7 @@ struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
   [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
-    return p.configure(layer, setup, Backend::tuned);
+    return p.configure(layer, setup);
   }
 
   static void run(const Params& p, const Operands& io) {
@@ -19434,7 +19525,7 @@ struct Kernel<Softmax, Backend> {
          shape.count(0, axis),
          shape.count(axis, axis + 1),
          shape.count(axis + 1),
-         Backend::tuned && setup.type(0) == DType::Float32 && layer.scale > 0};
+         setup.type(0) == DType::Float32 && layer.scale > 0};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};
@@ -19617,7 +19708,7 @@ struct Kernel<Unary, Backend> {
   }
 
  private:
-  static bool vectorised(const Params& params) { return Backend::tuned && params.type == DType::Float32; }
+  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
 };
 
 }  // namespace inlay
@@ -20400,6 +20491,49 @@ class AttentionFinder {
 
 }  // namespace inlay::detail
 
+// ---- inlay/runtime/budget.hpp
+// Budget: what one context has used up of the limits on memory and on loops.
+
+#include <algorithm>
+
+namespace inlay::detail {
+
+/// An execution shares it with those nested in it.
+struct Budget {
+  std::uint64_t byte_limit = 0;
+  /// Arenas, tables and the values outside them.
+  std::uint64_t planned_bytes = 0;
+  /// Inputs and state, which outlast a plan.
+  std::uint64_t source_bytes = 0;
+  /// Whether the limit on bytes has refused something.
+  bool exhausted = false;
+  std::int64_t trips = 0;
+  std::size_t open_loops = 0;
+
+  explicit Budget(const Limits& limits) : byte_limit(std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {}
+
+  [[gnu::noinline]] Status check_room(std::uint64_t more) {
+    const std::uint64_t held = planned_bytes + source_bytes;
+    if (more > byte_limit || held > byte_limit - more) {
+      exhausted = true;
+      return over_limit("{} bytes of memory exceed the limit of {}", held + more, byte_limit);
+    }
+    return {};
+  }
+
+  /// Buffer::reserve, within the limit.
+  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes, const Allocator& allocator) {
+    if (const std::size_t held = buffer.size(); bytes > held) {
+      INLAY_TRY(check_room(bytes - held));
+      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), allocator));
+      planned_bytes += bytes - held;
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/plan/arena.hpp
 // Places blocks of memory in one arena so that no two that are alive together overlap.
 
@@ -20505,10 +20639,9 @@ struct Slot {
   std::size_t offset = 0;
   /// Whether it is some columns of the root, and so not contiguous.
   bool spaced = false;
-  /// For a root in an arena: its block, the first node that writes to it, and its address there.
+  /// For a root in an arena: its block, and the first node that writes to it.
   std::size_t block = no_block;
   std::size_t producer = 0;
-  void* home = nullptr;
 };
 
 class Lifetimes {
@@ -20550,6 +20683,9 @@ class Lifetimes {
     blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
     return blocks_.size() - 1;
   }
+
+  /// Takes a value's block out of the arena.
+  void leave_out(ValueId id) { block_of(id)->bytes = 0; }
 
   /// Returns the arena's size.
   std::uint64_t place() { return place_blocks(blocks_); }
@@ -20634,6 +20770,8 @@ struct KernelSet {
   /// The kernel of device_layer_id, in a set that a device backend has extended.
   const KernelEntry* device_kernel = nullptr;
   const Fusion* fusion = nullptr;
+  /// False for a reference, whose plan must have none of the tricks that it judges.
+  bool tuned = true;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -20702,6 +20840,8 @@ struct Environment {
   Limits limits;
   bool merge_steps = false;
   bool winograd = false;
+  /// Whether tensors may share memory, or take turns with it.
+  bool shares_memory = true;
 };
 
 struct Program {
@@ -20805,7 +20945,8 @@ struct Program {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps, options.winograd};
+  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
+                          options.winograd,  kernels.tuned};
   program->graph = std::move(graph);
   INLAY_TRY(build_steps(*program, kernels));
   return std::shared_ptr<const Program>(std::move(program));
@@ -20831,6 +20972,8 @@ struct Step {
   bool runs = false;
   /// Whether an output lives in another value's memory.
   bool shares = false;
+  /// Whether it is a view that is copied, as in the reference's plan.
+  bool copies = false;
   /// How many of the steps just before this one it runs with itself, a band of lines at a time.
   std::size_t chained = 0;
   std::size_t scratch_block = no_block;
@@ -21256,6 +21399,37 @@ namespace inlay::detail {
   }
 }
 
+/// Whether a value is the whole of a block of an arena.
+inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
+  const Slot& root = slots[slots[id].root];
+  return root.block != no_block && root.info.bytes() == slots[id].info.bytes();
+}
+
+/// Points a node's outputs at their places in the values whose memory they share.
+[[gnu::noinline]] inline void follow_roots(const Node& node, std::span<Slot> slots) {
+  for (const ValueId id : node.outputs) {
+    auto* root = static_cast<std::byte*>(slots[slots[id].root].data);
+    slots[id].data = root != nullptr ? root + slots[id].offset : nullptr;
+  }
+}
+
+/// Gives a segment's tensors and scratch their addresses, once their blocks are placed.
+[[gnu::cold]] inline void point_into_arena(const Program& program, const Segment& segment, std::span<Step> steps,
+                                           std::span<Slot> slots, const Lifetimes& lifetimes, std::byte* arena) {
+  for (std::size_t index = segment.first; index < segment.last; ++index) {
+    const Node& node = program.graph.nodes[index];
+    if (Step& step = steps[index]; step.scratch_block != no_block) {
+      step.set_scratch(arena + lifetimes.offset(step.scratch_block));
+    }
+    for (const ValueId id : node.outputs) {
+      if (Slot& root = slots[slots[id].root]; root.block != no_block && root.producer == index) {
+        root.data = arena + lifetimes.offset(root.block);
+      }
+    }
+    follow_roots(node, slots);
+  }
+}
+
 }  // namespace inlay::detail
 
 // ---- inlay/runtime/execution.hpp
@@ -21274,16 +21448,9 @@ class Execution final : public DynamicOutputs {
     std::vector<Buffer> buffers;
   };
 
-  /// What an execution and those nested in it have used up of the limits.
-  struct Spent {
-    std::uint64_t bytes = 0;
-    std::int64_t trips = 0;
-    std::size_t open_loops = 0;
-  };
-
-  [[gnu::cold]] explicit Execution(const Program& program, std::shared_ptr<Spent> spent = std::make_shared<Spent>())
+  [[gnu::cold]] explicit Execution(const Program& program, const std::shared_ptr<Budget>& shared = nullptr)
       : program_(&program),
-        spent_(std::move(spent)),
+        budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(program.graph.values.size()),
         own_(slots_.size()),
         steps_(program.steps.size()),
@@ -21295,13 +21462,13 @@ class Execution final : public DynamicOutputs {
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       for (const Program& subprogram : program.steps[index].subprograms) {
-        nested_[index].children.emplace_back(subprogram, spent_);
+        nested_[index].children.emplace_back(subprogram, budget_);
       }
     }
   }
 
   [[nodiscard]] const Program& program() const { return *program_; }
-  [[nodiscard]] Spent& spent() const { return *spent_; }
+  [[nodiscard]] Budget& budget() const { return *budget_; }
   [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
   [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
   [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
@@ -21318,11 +21485,11 @@ class Execution final : public DynamicOutputs {
     slots_[id].data = const_cast<void*>(data);
   }
 
-  /// Has the next run compute a value at `data`, if it fills a block of an arena. Null means back in the arena.
+  /// Has the next run compute a value at `data`, if it fills a block of an arena.
   /// Only for a program that is allocation-free and prepared.
   void redirect(ValueId id, void* data) {
-    if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.info.bytes() == slots_[id].info.bytes()) {
-      root.data = data != nullptr ? data : root.home;
+    if (fills_a_block(slots_, id)) {
+      slots_[slots_[id].root].data = data;
     }
   }
 
@@ -21336,8 +21503,10 @@ class Execution final : public DynamicOutputs {
     }
   }
 
-  /// Configures as much as the sources' shapes decide.
-  Status prepare() {
+  /// Configures as much as the sources' shapes decide. With `outputs_elsewhere`, an output that could be redirected
+  /// gets no room in the arena, and so must be redirected.
+  Status prepare(bool outputs_elsewhere = false) {
+    outputs_elsewhere_ = outputs_elsewhere;
     const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
     return possible ? configure(0) : Status();
   }
@@ -21350,7 +21519,10 @@ class Execution final : public DynamicOutputs {
       }
       for (std::size_t index = segment.first; index < segment.last; ++index) {
         if (steps_[index].shares) {
-          follow_roots(graph().nodes[index]);
+          follow_roots(graph().nodes[index], slots_);
+        } else if (steps_[index].copies) {
+          const Slot& viewed = slots_[graph().nodes[index].inputs[0]];
+          copy_bytes(slots_[graph().nodes[index].outputs[0]].data, viewed.data, viewed.info.bytes());
         }
         running_segment_ = s;
         if (!steps_[index].runs) {
@@ -21380,14 +21552,8 @@ class Execution final : public DynamicOutputs {
     return bytes;
   }
 
-  /// Buffer::reserve, within the limit on all that the context holds.
-  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
-    if (const std::size_t held = buffer.size(); bytes > held) {
-      INLAY_TRY(check_room(bytes - held));
-      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), program_->environment.allocator));
-      spent_->bytes += bytes - held;
-    }
-    return {};
+  Status reserve(Buffer& buffer, std::uint64_t bytes) const {
+    return budget_->reserve(buffer, bytes, program_->environment.allocator);
   }
 
   /// Hands over the memory of a value that is early or data-dependent.
@@ -21424,14 +21590,6 @@ class Execution final : public DynamicOutputs {
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
-  [[gnu::noinline]] Status check_room(std::uint64_t more) const {
-    const std::uint64_t limit = std::min<std::uint64_t>(program_->environment.limits.arena_bytes, SIZE_MAX / 2);
-    if (more > limit || spent_->bytes > limit - more) {
-      return over_limit("{} bytes of memory exceed the limit of {}", spent_->bytes + more, limit);
-    }
-    return {};
-  }
-
   Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
@@ -21450,12 +21608,6 @@ class Execution final : public DynamicOutputs {
       before += bytes;
     }
     return false;
-  }
-
-  [[gnu::noinline]] void follow_roots(const Node& node) {
-    for (const ValueId id : node.outputs) {
-      slots_[id].data = static_cast<std::byte*>(slots_[slots_[id].root].data) + slots_[id].offset;
-    }
   }
 
   Status run_step(std::size_t index) {
@@ -21500,7 +21652,7 @@ class Execution final : public DynamicOutputs {
     Buffer scratch;
     INLAY_TRY(reserve(scratch, step.scratch_bytes()));
     step.set_scratch(scratch.data());
-    spent_->bytes -= scratch.size();
+    budget_->planned_bytes -= scratch.size();
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
@@ -21509,10 +21661,10 @@ class Execution final : public DynamicOutputs {
     const Segment& segment = program_->schedule.segments[s];
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
-      spent_->bytes -= steps_[index].table.size();
+      budget_->planned_bytes -= steps_[index].table.size();
       Status status = configure_step(*program_, index, slots_, steps_[index]);
-      spent_->bytes += steps_[index].table.size();
-      status = status ? check_room(0) : status;
+      budget_->planned_bytes += steps_[index].table.size();
+      status = status ? budget_->check_room(0) : status;
       if (status && program_->schedule.early[node.outputs[0]] != 0) {
         status = run_early(index);
       }
@@ -21520,28 +21672,8 @@ class Execution final : public DynamicOutputs {
         return located(describe(graph(), node), status.error());
       }
     }
-    if (program_->environment.merge_steps) {
-      Chain::plan(*program_, segment, steps_, slots_);
-      place_joined_parts(*program_, segment, steps_, slots_);
-    }
-
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
     SegmentMemory& memory = segments_[s];
-    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      Step& step = steps_[index];
-      if (step.scratch_block != no_block) {
-        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
-      }
-      for (const ValueId id : graph().nodes[index].outputs) {
-        if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.producer == index) {
-          root.data = root.home = memory.arena.data() + lifetimes.offset(root.block);
-        }
-      }
-      follow_roots(graph().nodes[index]);
-    }
-    memory.blocks = lifetimes.take_blocks();
+    INLAY_TRY(program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory));
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -21552,8 +21684,45 @@ class Execution final : public DynamicOutputs {
     return {};
   }
 
+  [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
+    if (program_->environment.merge_steps) {
+      Chain::plan(*program_, segment, steps_, slots_);
+      place_joined_parts(*program_, segment, steps_, slots_);
+    }
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
+    for (const Port& port : graph().outputs) {
+      if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
+        lifetimes.leave_out(port.value);
+      }
+    }
+    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
+    point_into_arena(*program_, segment, steps_, slots_, lifetimes, memory.arena.data());
+    memory.blocks = lifetimes.take_blocks();
+    return {};
+  }
+
+  /// The reference's plan: every tensor has a buffer of its own, a view too, and the arena holds one step's scratch.
+  [[gnu::cold]] Status keep_apart(const Segment& segment, SegmentMemory& memory) {
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      const bool computed = program_->schedule.early[node.outputs[0]] == 0;
+      for (const ValueId id : node.outputs) {
+        INLAY_TRY(computed && !node.op.traits().data_dependent ? allocate_own(id) : Status());
+      }
+      steps_[index].copies = computed && node.op.traits().view;
+      INLAY_TRY(reserve(memory.arena, steps_[index].runs ? steps_[index].scratch_bytes() : 0));
+    }
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      if (steps_[index].runs) {
+        steps_[index].set_scratch(memory.arena.data());
+      }
+    }
+    return {};
+  }
+
   const Program* program_;
-  std::shared_ptr<Spent> spent_;
+  std::shared_ptr<Budget> budget_;
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
@@ -21562,6 +21731,7 @@ class Execution final : public DynamicOutputs {
   std::vector<SegmentMemory> segments_;
   /// The segments before this one match the present shapes.
   std::size_t configured_ = 0;
+  bool outputs_elsewhere_ = false;
   std::size_t running_ = 0;
   std::size_t running_segment_ = 0;
   Status raised_;
@@ -21634,10 +21804,10 @@ class LoopRun {
   }
 
   Fault run(std::int64_t most_trips, bool condition) {
-    Execution::Spent& spent = caller_.spent();
-    spent.trips = spent.open_loops++ == 0 ? 0 : spent.trips;
+    Budget& budget = caller_.budget();
+    budget.trips = budget.open_loops++ == 0 ? 0 : budget.trips;
     Fault fault = caller_.raise(iterate(most_trips, condition));
-    --spent.open_loops;
+    --budget.open_loops;
     for (std::size_t i = 0; !fault && i < results_.size(); ++i) {
       fault = yield_copy(caller_, i, results_[i].info, results_[i].data);
     }
@@ -21654,7 +21824,7 @@ class LoopRun {
     };
     const std::int64_t limit = caller_.program().environment.limits.loop_trips;
     for (std::int64_t trip = 0; trip < most_trips && condition; ++trip) {
-      if (caller_.spent().trips++ >= limit) {
+      if (caller_.budget().trips++ >= limit) {
         return over_limit("it is still running after the limit of {} trips", limit);
       }
       INLAY_TRY(pass_argument(body_, 0, {DType::Int64, one_element(0)}, &trip));
@@ -21714,7 +21884,7 @@ class LoopRun {
       Buffer larger;
       INLAY_TRY(caller_.reserve(larger, std::uint64_t{2} * used + slice.info.bytes()));
       copy_bytes(larger.data(), buffer.data(), used);
-      caller_.spent().bytes -= buffer.size();
+      caller_.budget().planned_bytes -= buffer.size();
       buffer = std::move(larger);
     }
     copy_bytes(buffer.data() + used, slice.data, slice.info.bytes());
@@ -21831,8 +22001,8 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels,
-                                 nullptr,       fusion_for<Backend, Layers...>()};
+  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers,        kernels,
+                                 nullptr,       fusion_for<Backend, Layers...>(),   Backend::tuned};
 };
 
 template <class Backend, class Layers>
@@ -21872,14 +22042,18 @@ class Rewriter {
     prune(graph);
     Rewriter rewriter(graph, evaluator, rule, on_emit);
     std::vector<Node> nodes = std::exchange(graph.nodes, {});
-    for (Node& node : nodes) {
-      const ValueId first = node.input(0);
-      const ValueId output = node.outputs[0];
-      const bool last_reader = first != no_value && rewriter.current(first) == first && rewriter.has_one_use(first);
-      rewriter.visit(std::move(node));
-      // Weights that were only rearranged are freed at once, so that a model is never in memory twice.
-      if (last_reader && rewriter.is_constant(output)) {
-        graph.values[first].constant = {};
+    // A rule that transposes or scales weights leaves the old ones behind. They are freed as the pass goes, so that a
+    // model is never in memory twice, and in few sweeps, since each walks the whole graph.
+    const std::uint64_t sweep_bytes = std::max<std::uint64_t>(constant_bytes(graph, 0) / 32, 1 << 20);
+    std::uint64_t made = 0;
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+      const std::size_t known_values = graph.values.size();
+      const ValueId output = nodes[index].outputs[0];
+      rewriter.visit(std::move(nodes[index]));
+      made += constant_bytes(graph, known_values) + rewriter.data(output).bytes().size();
+      if (made >= sweep_bytes) {
+        rewriter.free_unread_constants(std::span(nodes).subspan(index + 1));
+        made = 0;
       }
     }
     for_each_boundary_id(graph, [&](ValueId& id) { id = rewriter.current(id); });
@@ -21984,6 +22158,39 @@ class Rewriter {
 
   [[nodiscard]] ValueId current(ValueId id) const {
     return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
+  }
+
+  /// Of the values from `first` on.
+  static std::uint64_t constant_bytes(const Graph& graph, std::size_t first) {
+    std::uint64_t bytes = 0;
+    for (const Value& value : std::span(graph.values).subspan(first)) {
+      bytes += value.constant ? value.constant.bytes().size() : 0;
+    }
+    return bytes;
+  }
+
+  /// A rule reaches only what leads to the node that it is given, so all else is dead.
+  [[gnu::cold]] void free_unread_constants(std::span<const Node> unvisited) {
+    std::vector<std::uint8_t> read(graph_.values.size());
+    const auto mark_inputs = [&](const Node& node) {
+      for (const ValueId id : node.inputs) {
+        if (id != no_value) {
+          read[current(id)] = 1;
+        }
+      }
+    };
+    for_each_boundary_id(graph_, [&](ValueId id) { read[current(id)] = 1; });
+    std::for_each(unvisited.begin(), unvisited.end(), mark_inputs);
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId id) { return read[id] != 0; })) {
+        mark_inputs(*node);
+      }
+    }
+    for (ValueId id = 0; id < read.size(); ++id) {
+      if (read[id] == 0) {
+        graph_.values[id].constant = {};
+      }
+    }
   }
 
   [[gnu::noinline]] void add(Node node, Rule rule) {
@@ -23561,8 +23768,399 @@ struct StepInfo {
 
 }  // namespace inlay
 
+// ---- inlay/runtime/output_memory.hpp
+// Where a context's outputs lie, so that a run's results last until the next run whatever happens to the inputs.
+//
+// An output stays where the plan computed it only if that memory is stable. One that is just an input or a state, and
+// any output of a model that may be planned again between runs, has a buffer of its own. A run computes straight into
+// that buffer, or into the caller's, where it can.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+/// A tensor and its address.
+struct Region {
+  TensorInfo info{};
+  void* data = nullptr;
+
+  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
+  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
+  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
+    return std::max(begin(), other.begin()) < std::min(end(), other.end());
+  }
+};
+
+/// Where a tensor begins within an output of some shape.
+struct OutputPart {
+  std::size_t output;
+  Shape shape;
+  std::size_t offset;
+  /// False before the run that first writes there.
+  bool has_values;
+};
+
+class OutputMemory {
+ public:
+  [[gnu::cold]] explicit OutputMemory(const Program& program)
+      : program_(program), outputs_(program.graph.outputs.size()) {
+    for (const Port& port : program.graph.inputs) {
+      outside_arena_ |= program.schedule.allocation_free && !program.graph.values[port.value].info.shape.is_static();
+    }
+  }
+
+  /// Whether every output has a buffer of its own, and so needs no room in the arena.
+  [[nodiscard]] bool outside_arena() const { return outside_arena_; }
+
+  [[nodiscard]] bool has_result(std::size_t i) const { return outputs_[i].has_result; }
+
+  /// Where the last run left an output, and where the next will put it. Both fail if it is bound to another shape.
+  [[nodiscard]] Result<Region> last(std::size_t i) const { return unless_bound(i, outputs_[i].last); }
+  [[nodiscard]] Result<Region> next(std::size_t i) const { return unless_bound(i, outputs_[i].next); }
+
+  /// An empty region unbinds. Runs may have computed the output in the caller's memory alone, so its result is gone.
+  void bind(std::size_t i, const Region& region) {
+    Output& output = outputs_[i];
+    if (program_.schedule.allocation_free && (output.bound.data != nullptr || region.data != nullptr)) {
+      output.has_result = false;
+    }
+    output.bound = region;
+  }
+
+  /// Empty unless the tensor lies in the context's own memory for an output.
+  [[nodiscard]] std::optional<OutputPart> part_at(const Region& tensor) const {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const bool in_result = has_result(i) && outputs_[i].last.overlaps(tensor);
+      const Region& whole = in_result ? outputs_[i].last : outputs_[i].next;
+      if (whole.overlaps(tensor) && whole.begin() <= tensor.begin() && tensor.end() <= whole.end()) {
+        return OutputPart{i, whole.info.shape, tensor.begin() - whole.begin(), in_result};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[gnu::noinline]] void forget_results() {
+    for (Output& output : outputs_) {
+      output.has_result = false;
+      output.outgrown = {};
+      output.next.data = program_.schedule.allocation_free ? output.next.data : nullptr;
+    }
+  }
+
+  /// Finds each output its place, once `execution` knows the shapes.
+  [[gnu::noinline]] Status place(Execution& execution) {
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      bytes += needs_buffer(execution.output(i)) ? execution.output(i).info.bytes() : 0;
+    }
+    INLAY_TRY(execution.budget().check_room(bytes));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Slot& computed = execution.output(i);
+      Output& output = outputs_[i];
+      output.next = {computed.info, needs_buffer(computed) ? nullptr : computed.data};
+      if (needs_buffer(computed)) {
+        INLAY_TRY(fit_buffer(output));
+      }
+    }
+    return {};
+  }
+
+  /// Before a run whose shapes are known: has it compute each output where it is wanted.
+  [[gnu::noinline]] Status aim(Execution& execution) {
+    INLAY_TRY(check_bindings(execution));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      Output& output = outputs_[i];
+      const bool bound = output.bound.data != nullptr;
+      // In the arena, other outputs may be views of this one, and must find it there.
+      const bool moves = outside_arena_ || (bound && !shares_memory(execution, i));
+      output.target = bound && moves && !overlaps_an_input(execution, output.bound) ? output.bound.data : nullptr;
+      execution.redirect(program_.graph.outputs[i].value, output.first_stop());
+    }
+    return {};
+  }
+
+  /// After a run. The caller's memory may also be an input's, and so is written only once all outputs are safe.
+  [[gnu::noinline]] Status deliver(const Execution& execution) {
+    INLAY_TRY(program_.schedule.allocation_free ? Status() : check_bindings(execution));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      if (const Slot& computed = execution.output(i); computed.data != outputs_[i].first_stop()) {
+        copy_bytes(outputs_[i].first_stop(), computed.data, computed.info.bytes());
+      }
+    }
+    for (Output& output : outputs_) {
+      if (output.bound.data != nullptr && output.bound.data != output.first_stop()) {
+        copy_bytes(output.bound.data, output.first_stop(), output.bound.info.bytes());
+      }
+      output.last = output.next;
+      output.has_result = true;
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const Output& output : outputs_) {
+      bytes += output.own.size() + output.outgrown.size();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Output {
+    Buffer own;
+    /// The buffer of the last result, once a plan for another shape has replaced it.
+    Buffer outgrown;
+    /// Its place in the context's memory: in the last run, and in the present plan.
+    Region last;
+    Region next;
+    Region bound;
+    /// The caller's memory, if this run may write there at any time.
+    void* target = nullptr;
+    bool has_result = false;
+
+    [[nodiscard]] void* first_stop() const { return target != nullptr ? target : next.data; }
+  };
+
+  [[nodiscard]] const std::string& name(std::size_t i) const { return program_.graph.outputs[i].name; }
+
+  [[nodiscard]] bool needs_buffer(const Slot& computed) const {
+    const Schedule& schedule = program_.schedule;
+    const bool is_input_or_state =
+        schedule.producer[computed.root] == Schedule::after_the_run && schedule.early[computed.root] == 0;
+    return outside_arena_ || is_input_or_state;
+  }
+
+  /// An output keeps its address for as long as it keeps its shape, and a result is never written over or freed.
+  Status fit_buffer(Output& output) const {
+    if (output.has_result && output.last.data == output.own.data()) {
+      output.outgrown = std::move(output.own);
+    }
+    const std::size_t bytes = std::max<std::size_t>(output.next.info.bytes(), 1);
+    if (output.has_result && output.last.info.shape == output.next.info.shape) {
+      output.own = std::move(output.outgrown);
+    } else if (output.own.size() != bytes) {
+      output.own = {};
+      INLAY_TRY(output.own.reserve(bytes, program_.environment.allocator));
+    }
+    output.next.data = output.own.data();
+    return {};
+  }
+
+  [[nodiscard, gnu::noinline]] Result<Region> unless_bound(std::size_t i, const Region& own) const {
+    const Region& bound = outputs_[i].bound;
+    if (bound.data != nullptr && bound.info.shape != own.info.shape) {
+      return wrong_argument("output '{}' is {}, but is bound to {}", name(i), own.info, bound.info);
+    }
+    return bound.data != nullptr ? bound : own;
+  }
+
+  [[nodiscard]] bool shares_memory(const Execution& execution, std::size_t i) const {
+    for (std::size_t other = 0; other < outputs_.size(); ++other) {
+      if (other != i && execution.output(other).root == execution.output(i).root) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool overlaps_an_input(const Execution& execution, const Region& region) const {
+    return std::any_of(program_.graph.inputs.begin(), program_.graph.inputs.end(), [&](const Port& port) {
+      return region.overlaps({execution.slot(port.value).info, execution.slot(port.value).data});
+    });
+  }
+
+  /// Two outputs may have one address only if they are the same bytes.
+  Status check_bindings(const Execution& execution) const {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Region& bound = outputs_[i].bound;
+      if (bound.data == nullptr) {
+        continue;
+      }
+      INLAY_TRY(next(i));
+      for (std::size_t other = 0; other < outputs_.size(); ++other) {
+        const Region& theirs = outputs_[other].bound.data != nullptr ? outputs_[other].bound : outputs_[other].next;
+        const bool same_bytes = bound.data == theirs.data && execution.output(i).root == execution.output(other).root &&
+                                execution.output(i).offset == execution.output(other).offset;
+        if (!same_bytes && bound.overlaps(theirs)) {
+          return wrong_argument("the memory bound to output '{}' also holds output '{}'", name(i), name(other));
+        }
+      }
+    }
+    return {};
+  }
+
+  const Program& program_;
+  std::vector<Output> outputs_;
+  bool outside_arena_ = false;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/source_memory.hpp
+// Where a context's inputs and state lie: the memory that a run only reads, and that outlasts any plan.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+class SourceMemory {
+ public:
+  [[gnu::cold]] explicit SourceMemory(const Program& program)
+      : program_(program), inputs_(program.graph.inputs.size()), states_(2 * program.graph.states.size()) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      inputs_[i].region.info = graph().values[graph().inputs[i].value].info;
+    }
+  }
+
+  [[gnu::cold]] Status allocate_states() {
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      INLAY_TRY_ASSIGN(states_[i], allocate(graph().values[graph().states[i / 2].current].info.bytes(), 0));
+    }
+    reset_states();
+    return {};
+  }
+
+  [[nodiscard]] const Region& input(std::size_t i) const { return inputs_[i].region; }
+  [[nodiscard]] bool is_bound(std::size_t i) const {
+    return inputs_[i].region.data != inputs_[i].own.data() || inputs_[i].feedback;
+  }
+
+  /// Gives an input its own memory, with a copy of `contents` or else with zeros. They may lie in that very memory.
+  /// The size is exact, so that a shape that was too large leaves nothing behind.
+  [[gnu::noinline]] Status fill_input(std::size_t i, const TensorInfo& info, const void* contents) {
+    Input& input = inputs_[i];
+    Buffer replaced;
+    if (const std::size_t bytes = std::max<std::size_t>(info.bytes(), 1); bytes != input.own.size()) {
+      INLAY_TRY_ASSIGN(Buffer fitting, allocate(bytes, input.own.size()));
+      replaced = std::exchange(input.own, std::move(fitting));
+    }
+    if (contents != nullptr) {
+      std::memmove(input.own.data(), contents, info.bytes());
+    } else {
+      std::memset(input.own.data(), 0, info.bytes());
+    }
+    input.region = {info, input.own.data()};
+    input.feedback.reset();
+    return {};
+  }
+
+  /// A run overwrites its outputs' memory, so an input that is bound to that gets a copy of each result instead.
+  [[gnu::noinline]] Status bind_input(std::size_t i, const Region& region, const OutputMemory& outputs) {
+    Input& input = inputs_[i];
+    if (const std::optional<OutputPart> part = outputs.part_at(region)) {
+      INLAY_TRY(fill_input(i, region.info, part->has_values ? region.data : nullptr));
+      input.feedback = part;
+      input.outdated = false;
+      return {};
+    }
+    const Region own{{DType::UInt8, {static_cast<std::int64_t>(input.own.size())}}, input.own.data()};
+    if (region.info.shape != input.region.info.shape && !region.overlaps(own)) {
+      input.own = {};
+    }
+    input.region = region;
+    input.feedback.reset();
+    return {};
+  }
+
+  /// After a run, copies the results that inputs are bound to.
+  [[gnu::noinline]] void feed_back(const OutputMemory& outputs) {
+    for (Input& input : inputs_) {
+      if (const std::optional<OutputPart>& part = input.feedback) {
+        const Region result = *outputs.last(part->output);
+        input.outdated = result.info.shape != part->shape;
+        if (!input.outdated) {
+          copy_bytes(input.own.data(), static_cast<std::byte*>(result.data) + part->offset, input.region.info.bytes());
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline]] Status check_feedback() const {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (const std::optional<OutputPart>& part = inputs_[i].feedback; part && inputs_[i].outdated) {
+        return wrong_argument("input '{}' is bound to output '{}', whose shape has changed: bind it again",
+                              graph().inputs[i].name, graph().outputs[part->output].name);
+      }
+    }
+    return {};
+  }
+
+  /// Every input must have a static shape by now.
+  [[gnu::noinline]] void point(Execution& execution) const {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      execution.set_source(graph().inputs[i].value, input(i).info.shape, input(i).data);
+    }
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const ValueId id = graph().states[i].current;
+      execution.set_source(id, graph().values[id].info.shape, states_[2 * i + side_].data());
+    }
+  }
+
+  void reset_states() {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Tensor& initial = graph().values[graph().states[i].initial].constant;
+      copy_bytes(states_[2 * i + side_].data(), initial.data(), initial.bytes().size());
+    }
+  }
+
+  /// Each state has two sides, because one state's next value may be another's current one, and a run may yet fail.
+  Status stage_states(const Execution& execution) {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Value& current = graph().values[graph().states[i].current];
+      const Slot& next = execution.slot(graph().states[i].next);
+      if (next.info.shape != current.info.shape) {
+        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
+      }
+      copy_bytes(states_[2 * i + 1 - side_].data(), next.data, next.info.bytes());
+    }
+    return {};
+  }
+
+  void commit_states() { side_ = 1 - side_; }
+
+  [[nodiscard, gnu::noinline]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const Input& input : inputs_) {
+      bytes += input.own.size();
+    }
+    for (const Buffer& state : states_) {
+      bytes += state.size();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Input {
+    Buffer own;
+    Region region;
+    /// What it is bound to, if that is an output, and whether the output has since changed its shape.
+    std::optional<OutputPart> feedback;
+    bool outdated = false;
+  };
+
+  [[nodiscard]] const Graph& graph() const { return program_.graph; }
+
+  /// The plan's memory is not counted here, since new shapes get a new plan, which counts this.
+  [[gnu::noinline]] Result<Buffer> allocate(std::size_t bytes, std::size_t replaced_bytes) const {
+    Budget budget(program_.environment.limits);
+    budget.source_bytes = memory_bytes() - replaced_bytes;
+    Buffer buffer;
+    INLAY_TRY(budget.reserve(buffer, bytes, program_.environment.allocator));
+    return buffer;
+  }
+
+  const Program& program_;
+  std::vector<Input> inputs_;
+  std::vector<Buffer> states_;
+  std::size_t side_ = 0;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/runtime/caller.hpp
-// What stands behind a Context: the memory of inputs and state, the caller's own buffers, and the checks on them.
+// What stands behind a Context: it checks the caller's arguments, and decides when to plan.
 
 #include <memory>
 #include <vector>
@@ -23573,11 +24171,7 @@ namespace inlay::detail {
 class Caller {
  public:
   [[gnu::cold]] explicit Caller(std::shared_ptr<const Program> program)
-      : program_(std::move(program)),
-        execution_(*program_),
-        input_memory_(graph().inputs.size()),
-        bound_outputs_(graph().outputs.size()),
-        state_memory_(2 * graph().states.size()) {}
+      : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
 
   [[gnu::cold]] virtual ~Caller() = default;
 
@@ -23597,12 +24191,9 @@ class Caller {
   [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
-    const bool kept = shape == inputs_[i].info.shape && input_slot(i).data == input_memory_[i].data() &&
-                      input_slot(i).data != nullptr;
-    if (!kept) {
-      INLAY_TRY(execution_.reserve(input_memory_[i], std::max<std::size_t>(info.bytes(), 1)));
-      std::memset(input_memory_[i].data(), 0, info.bytes());
-      point_input(i, shape, input_memory_[i].data());
+    if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
+      INLAY_TRY(sources_.fill_input(i, info, nullptr));
+      reshaped_ = note_shape(i) || reshaped_;
     }
     return {};
   }
@@ -23610,26 +24201,30 @@ class Caller {
   [[gnu::noinline]] Result<void*> input_data(std::size_t i, DType type) {
     INLAY_TRY(check_type("input", inputs_[i], type));
     INLAY_TRY(check_settled(i));
-    if (input_slot(i).data != input_memory_[i].data()) {
+    if (sources_.is_bound(i)) {
       return wrong_argument("input '{}' is bound to the caller's memory: call unbind_input() first", inputs_[i].name);
     }
-    return input_slot(i).data;
+    return sources_.input(i).data;
   }
 
-  [[gnu::noinline]] Result<const void*> output_data(std::size_t i, DType type) {
-    INLAY_TRY(check_type("output", outputs_[i], type));
-    INLAY_TRY(prepare());
-    if (!program_->schedule.allocation_free && !has_results_) {
+  /// The last run's output or, without one, the memory of the next run's.
+  [[gnu::noinline]] Result<Region> output(std::size_t i) {
+    if (results_.has_result(i)) {
+      return results_.last(i);
+    }
+    INLAY_TRY(plan());
+    if (!allocation_free()) {
       return wrong_argument(
           "output '{}' does not exist before a successful run, since data decides shapes in this model",
           outputs_[i].name);
     }
-    const Slot& bound = bound_outputs_[i];
-    if (bound.data != nullptr) {
-      INLAY_TRY(check_bound_shape(i));
-    }
-    return static_cast<const void*>(bound.data != nullptr ? bound.data
-                                                          : execution_.slot(execution_.output(i).root).data);
+    return results_.next(i);
+  }
+
+  /// Programs take their views again after reshape(), to keep them for the runs that follow.
+  [[gnu::noinline]] Result<Region> output_view(std::size_t i, DType type) {
+    INLAY_TRY(check_type("output", outputs_[i], type));
+    return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
   }
 
   [[gnu::noinline]] Status copy_input(std::size_t i, const Tensor& tensor) {
@@ -23637,80 +24232,56 @@ class Caller {
       return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
     }
     INLAY_TRY(check_fit("input", graph().inputs[i], tensor.info()));
-    INLAY_TRY(reshape(i, tensor.shape()));
-    std::memmove(input_memory_[i].data(), tensor.data(), tensor.bytes().size());
+    INLAY_TRY(sources_.fill_input(i, {tensor.type(), tensor.shape()}, tensor.data()));
+    note_shape(i);
     return {};
   }
 
   [[gnu::noinline]] Status bind_input(std::size_t i, const TensorInfo& info, const void* data) {
     INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
-    point_input(i, info.shape, data);
+    INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
+    note_shape(i);
     return {};
   }
 
   [[gnu::noinline]] Status bind_output(std::size_t i, const TensorInfo& info, void* data) {
     INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
-    unbind_output(i);
-    bound_outputs_[i] = {info, data};
+    results_.bind(i, {info, data});
     return {};
   }
 
-  void unbind_output(std::size_t i) {
-    bound_outputs_[i] = {};
-    execution_.redirect(graph().outputs[i].value, nullptr);
-  }
+  void unbind_output(std::size_t i) { results_.bind(i, {}); }
 
-  [[gnu::noinline]] virtual Status prepare() {
-    if (!prepared_) {
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        INLAY_TRY(check_settled(i));
-      }
-      INLAY_TRY(execution_.prepare());
-      show_output_shapes(program_->schedule.allocation_free);
-      prepared_ = true;
+  [[gnu::noinline]] Status prepare() {
+    if (shapes_changed_) {
+      forget_results();
     }
-    return {};
+    return plan();
   }
 
   [[gnu::noinline]] virtual Status run() {
-    INLAY_TRY(prepare());
-    has_results_ = false;
-    point_states();
-    const bool shapes_are_known = program_->schedule.allocation_free;
-    for (std::size_t i = 0; shapes_are_known && i < outputs_.size(); ++i) {
-      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr) {
-        INLAY_TRY(check_bound_shape(i));
-        execution_.redirect(graph().outputs[i].value, overlaps_an_input(bound) ? nullptr : bound.data);
-      }
+    INLAY_TRY(sources_.check_feedback());
+    forget_results();
+    INLAY_TRY(plan());
+    sources_.point(execution_);
+    if (allocation_free()) {
+      INLAY_TRY(results_.aim(execution_));
+      INLAY_TRY(execution_.run());
+    } else {
+      INLAY_TRY(within_budget(&Caller::run_and_place));
     }
-    INLAY_TRY(execution_.run());
-    if (!shapes_are_known) {
-      show_output_shapes(true);
-    }
-    INLAY_TRY(stage_states());
-    INLAY_TRY(deliver_outputs());
-    state_side_ = 1 - state_side_;
-    has_results_ = true;
+    INLAY_TRY(sources_.stage_states(execution_));
+    INLAY_TRY(results_.deliver(execution_));
+    sources_.commit_states();
+    sources_.feed_back(results_);
     return {};
   }
 
-  void observe(Observer* observer) { execution_.observe(observer); }
-
-  void reset() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Tensor& initial = graph().values[graph().states[i].initial].constant;
-      copy_bytes(state_memory_[2 * i + state_side_].data(), initial.data(), initial.bytes().size());
-    }
-  }
+  void observe(Observer* observer) { execution_.observe(observer_ = observer); }
+  void reset() { sources_.reset_states(); }
 
   [[nodiscard]] std::size_t memory_bytes() const {
-    std::size_t bytes = execution_.memory_bytes();
-    for (const auto* buffers : {&input_memory_, &state_memory_}) {
-      for (const Buffer& buffer : *buffers) {
-        bytes += buffer.size();
-      }
-    }
-    return bytes;
+    return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
   }
 
   [[nodiscard]] std::vector<StepInfo> steps() const {
@@ -23725,8 +24296,8 @@ class Caller {
 
  private:
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
+  [[nodiscard]] bool allocation_free() const { return program_->schedule.allocation_free; }
   [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
-  [[nodiscard]] const Slot& input_slot(std::size_t i) const { return execution_.slot(graph().inputs[i].value); }
 
   [[gnu::cold]] Status start() {
     for (const auto& [ports, bindings] :
@@ -23735,18 +24306,84 @@ class Caller {
         bindings->push_back({port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}});
       }
     }
-    for (std::size_t i = 0; i < state_memory_.size(); ++i) {
-      INLAY_TRY(execution_.reserve(state_memory_[i], graph().values[graph().states[i / 2].current].info.bytes()));
-    }
-    reset();
-    point_states();
+    INLAY_TRY(sources_.allocate_states());
     bool settled = true;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
       settled = settled && shape.is_static();
       INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
     }
-    return settled ? prepare() : Status();
+    return settled ? plan() : Status();
+  }
+
+  /// Returns whether the input's shape has changed.
+  [[gnu::noinline]] bool note_shape(std::size_t i) {
+    if (sources_.input(i).info.shape == inputs_[i].info.shape) {
+      return false;
+    }
+    inputs_[i].info.shape = sources_.input(i).info.shape;
+    if (std::exchange(planned_, false)) {
+      show_output_shapes(false);
+    }
+    return shapes_changed_ = true;
+  }
+
+  void forget_results() {
+    results_.forget_results();
+    shapes_changed_ = reshaped_ = false;
+  }
+
+  /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
+  [[gnu::noinline]] virtual Status plan() {
+    if (!planned_) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        INLAY_TRY(check_settled(i));
+      }
+      INLAY_TRY(within_budget(&Caller::prepare_and_place));
+      planned_ = true;
+    }
+    return {};
+  }
+
+  Status prepare_and_place() {
+    INLAY_TRY(execution_.prepare(results_.outside_arena()));
+    return allocation_free() ? place_outputs() : Status();
+  }
+
+  Status run_and_place() {
+    INLAY_TRY(execution_.run());
+    return place_outputs();
+  }
+
+  Status place_outputs() {
+    INLAY_TRY(results_.place(execution_));
+    show_output_shapes(true);
+    return {};
+  }
+
+  /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
+  /// refusal frees it, and one by the limit is tried once more.
+  [[gnu::noinline]] Status within_budget(Status (Caller::*work)()) {
+    for (bool first = true;; first = false) {
+      sources_.point(execution_);
+      execution_.budget().source_bytes = sources_.memory_bytes();
+      Status status = (this->*work)();
+      if (status || status.error().code() != ErrorCode::OverLimit) {
+        return status;
+      }
+      const bool again = first && execution_.budget().exhausted;
+      execution_ = Execution(*program_);
+      execution_.observe(observer_);
+      if (!again) {
+        return status;
+      }
+    }
+  }
+
+  void show_output_shapes(bool computed) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
+    }
   }
 
   [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
@@ -23780,91 +24417,18 @@ class Caller {
     return {};
   }
 
-  [[gnu::noinline]] Status check_bound_shape(std::size_t i) const {
-    if (bound_outputs_[i].info.shape != outputs_[i].info.shape) {
-      return wrong_argument("output '{}' is {}, but is bound to {}", outputs_[i].name, outputs_[i].info,
-                            bound_outputs_[i].info);
-    }
-    return {};
-  }
-
-  void point_input(std::size_t i, const Shape& shape, const void* data) {
-    if (shape != inputs_[i].info.shape) {
-      inputs_[i].info.shape = shape;
-      prepared_ = has_results_ = false;
-      show_output_shapes(false);
-    }
-    execution_.set_source(graph().inputs[i].value, shape, data);
-  }
-
-  void point_states() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const ValueId id = graph().states[i].current;
-      execution_.set_source(id, graph().values[id].info.shape, state_memory_[2 * i + state_side_].data());
-    }
-  }
-
-  void show_output_shapes(bool computed) {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
-    }
-  }
-
-  static bool overlap(const Slot& a, const Slot& b) {
-    const auto address = [](const Slot& slot) { return reinterpret_cast<std::uintptr_t>(slot.data); };
-    return address(a) < address(b) + b.info.bytes() && address(b) < address(a) + a.info.bytes();
-  }
-
-  [[nodiscard]] bool overlaps_an_input(const Slot& bound) const {
-    return std::any_of(graph().inputs.begin(), graph().inputs.end(),
-                       [&](const Port& port) { return overlap(execution_.slot(port.value), bound); });
-  }
-
-  /// An output that is just an input lives in that input's memory, which a bound output must then leave alone.
-  Status check_spares_other_outputs(std::size_t i) const {
-    for (std::size_t other = 0; other < outputs_.size(); ++other) {
-      if (overlap(bound_outputs_[i], execution_.output(other))) {
-        return wrong_argument("the memory bound to output '{}' also holds output '{}'", outputs_[i].name,
-                              outputs_[other].name);
-      }
-    }
-    return {};
-  }
-
-  /// Each state has two sides, because one state's next value may be another's current one.
-  Status stage_states() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Value& current = graph().values[graph().states[i].current];
-      const Slot& next = execution_.slot(graph().states[i].next);
-      if (next.info.shape != current.info.shape) {
-        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
-      }
-      copy_bytes(state_memory_[2 * i + 1 - state_side_].data(), next.data, next.info.bytes());
-    }
-    return {};
-  }
-
-  Status deliver_outputs() {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr && bound.data != execution_.output(i).data) {
-        INLAY_TRY(check_bound_shape(i));
-        INLAY_TRY(check_spares_other_outputs(i));
-        copy_bytes(bound.data, execution_.output(i).data, bound.info.bytes());
-      }
-    }
-    return {};
-  }
-
   std::shared_ptr<const Program> program_;
   Execution execution_;
+  SourceMemory sources_;
+  OutputMemory results_;
   std::vector<Binding> inputs_;
   std::vector<Binding> outputs_;
-  std::vector<Buffer> input_memory_;
-  std::vector<Slot> bound_outputs_;
-  std::vector<Buffer> state_memory_;
-  std::size_t state_side_ = 0;
-  bool prepared_ = false;
-  bool has_results_ = false;
+  Observer* observer_ = nullptr;
+  /// Whether the plan is for the inputs' present shapes.
+  bool planned_ = false;
+  /// Whether a shape has changed since the last run, and whether reshape() changed one.
+  bool shapes_changed_ = false;
+  bool reshaped_ = false;
 };
 
 }  // namespace inlay::detail
@@ -23878,8 +24442,9 @@ class Caller {
 
 namespace inlay {
 
-/// Views of inputs and outputs stay valid until an input's shape changes. If !allocation_free(), views of outputs last
-/// only until the next run. An output that is just an input, reshaped or not, shares that input's memory.
+/// A run's outputs, and views of them, stay as they are until the next run() or prepare(), whatever is done to inputs.
+/// Beyond that, a view lasts until its own tensor changes shape or is bound. If !allocation_free(), views of outputs
+/// last only until the next run() or prepare().
 class Context {
  public:
   explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
@@ -23895,11 +24460,12 @@ class Context {
     return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
   }
 
+  /// The last run's result, or else the memory that the next run fills. After reshape() it has the next run's shape.
   template <Element T>
   Result<TensorView<const T>> output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, dtype_of<T>));
-    return TensorView<const T>(static_cast<const T*>(data), outputs()[index].info.shape);
+    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output_view(index, dtype_of<T>));
+    return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
   }
 
   /// Copies a tensor in. Its shape sets any dynamic extents.
@@ -23908,12 +24474,12 @@ class Context {
     return caller_->copy_input(index, tensor);
   }
 
-  /// An output of any type. The tensor borrows its data, as a view does.
+  /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
   Result<Tensor> output_tensor(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, outputs()[index].info.type));
-    const TensorInfo& info = outputs()[index].info;
-    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output(index));
+    const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
+    return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
   }
 
   /// Has runs read the caller's memory, with no copy, until the input is unbound, set or reshaped.
@@ -24189,6 +24755,7 @@ Status save(Result<Graph> graph, std::ostream& stream, const NetworkOptions& opt
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -24196,10 +24763,10 @@ namespace inlay {
 
 class ThreadPool final : public Executor {
  public:
-  /// `threads` counts the thread that calls run(), so 1 starts none.
-  explicit ThreadPool(std::size_t threads) : shares_(std::max<std::size_t>(threads, 1)) {
+  /// `threads` counts the thread that calls run(), so 1 starts none. If one cannot start, this throws an Error.
+  explicit ThreadPool(std::size_t threads) : ThreadPool(std::vector<Share>(std::max<std::size_t>(threads, 1))) {
     for (std::size_t worker = 1; worker < threads; ++worker) {
-      threads_.emplace_back([this, worker] { serve(worker); });
+      start(worker);
     }
   }
 
@@ -24250,6 +24817,20 @@ class ThreadPool final : public Executor {
     std::atomic<std::size_t> next{0};
     std::size_t end = 0;
   };
+
+  /// Once this has run, a failure in the public constructor runs the destructor, which ends the threads begun so far.
+  explicit ThreadPool(std::vector<Share> shares) : shares_(std::move(shares)) {}
+
+#ifdef __cpp_exceptions
+  void start(std::size_t worker) try {
+    threads_.emplace_back(&ThreadPool::serve, this, worker);
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::OverLimit,
+                detail::format("thread {} of {} could not start: {}", worker + 1, workers(), error.what()));
+  }
+#else
+  void start(std::size_t worker) { threads_.emplace_back(&ThreadPool::serve, this, worker); }
+#endif
 
   /// Its own share, and then what is left of the others'.
   void take_tasks(std::size_t worker) {

@@ -1,6 +1,7 @@
 """The command line's contract: results, files, JSON, messages and exit statuses."""
 
 import json
+import resource
 import subprocess
 
 import numpy as np
@@ -191,3 +192,14 @@ def test_the_page_of_operators_is_current(command):
     assert command("operators").stdout == (ROOT / "docs/operators.md").read_text(), (
         "inlay operators > docs/operators.md"
     )
+
+
+def test_a_thread_that_cannot_start_is_an_error(command):
+    def leave_room_for_few_stacks():
+        resource.setrlimit(resource.RLIMIT_STACK, (8 << 20, 8 << 20))
+        resource.setrlimit(resource.RLIMIT_AS, (500 << 20, 500 << 20))
+
+    words = [command.program, "run", FASHION, "--threads", "200"]
+    result = subprocess.run(words, capture_output=True, text=True, preexec_fn=leave_room_for_few_stacks)
+    assert result.returncode == 1
+    assert "of 200 could not start" in result.stderr

@@ -68,6 +68,16 @@ struct Expectation {
   /// Bit i: operand i is a constant, and so is packed beforehand.
   unsigned constants = 0;
   std::size_t threads = 1;
+  /// Whether the tolerance is a share of the largest output, and not both absolute and relative.
+  bool of_largest = false;
+
+  [[nodiscard]] bool allows(const std::string& path) const {
+    return (" " + kernel + " ").find(" " + path + " ") != std::string::npos;
+  }
+
+  [[nodiscard]] testing::AssertionResult is_near(const Tensor& got, const Tensor& want) const {
+    return of_largest ? near(got, want, tolerance * largest_magnitude(want)) : near(got, want, tolerance, tolerance);
+  }
 };
 
 /// Operands that are empty Tensors are left out.
@@ -95,10 +105,10 @@ inline void expect_agreement(const Op& op, std::vector<Tensor> operands, const E
     const Result<Outcome> got = run(
         graph, operands, {.backend = backend, .optimize = false, .threads = expected.threads, .winograd = winograd});
     ASSERT_TRUE(succeeds(got)) << backend;
-    ASSERT_TRUE(near(got->outputs[0], want->outputs[0], expected.tolerance, expected.tolerance)) << backend;
+    ASSERT_TRUE(expected.is_near(got->outputs[0], want->outputs[0])) << backend;
     ASSERT_EQ(got->kernels.size(), 1U);
     const std::string path = got->kernels[0].substr(got->kernels[0].find(':') + 1);
-    ASSERT_NE(expected.kernel.find(path), std::string::npos) << backend << " took the path " << path;
+    ASSERT_TRUE(expected.allows(path)) << backend << " took the path " << path;
     if (expected.threads > 1) {
       ASSERT_TRUE(
           near(got->outputs[0],

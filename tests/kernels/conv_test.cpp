@@ -89,18 +89,19 @@ TEST(Conv, OneRowIsAMatrixVectorProduct) {
   }
 }
 
-/// docs/performance.md states the bound: 1e-5 of the largest output, which is about 10 here.
+/// docs/performance.md states the bound: 1e-5 of the largest output. So no activation here makes that output small.
 void check_winograd(Random& random, const Shape& input, std::int64_t outputs, const std::string& kernel,
                     std::size_t threads = 1) {
   const Window window{.pads_begin = {random_int(random, 1, 2), random_int(random, 1, 2)}, .pads_end = {1, 1}};
   const Shape output = detail::windowed_shape(window, input, {3, 3}, outputs).value();
   const double spread = 4 / std::sqrt(static_cast<double>(input.back()));
-  expect_agreement(Conv{window, 1, random_activation(random)},
+  const Unary activation = pick<Unary>(random, {{}, Unary::relu(), {UnaryOp::Silu}, Unary::clamp(-9, 8)});
+  expect_agreement(Conv{window, 1, activation},
                    {random_tensor(random, input),
                     random_tensor(random, {outputs, 3, 3, input.back()}, DType::Float32, -spread, spread),
                     random() % 3 != 0 ? random_tensor(random, {outputs}) : Tensor(),
                     random() % 2 != 0 ? random_tensor(random, output) : Tensor()},
-                   {kernel, 1e-4, 0b110U, threads});
+                   {kernel, 1e-5, 0b110U, threads, true});
 }
 
 TEST(Conv, WinogradAtEveryRemainderOfTilesAndChannels) {

@@ -143,14 +143,6 @@ class Generator {
   std::vector<ValueId> values_;
 };
 
-double largest_magnitude(const Tensor& tensor) {
-  double largest = 1;
-  for (std::size_t i = 0; i < tensor.size(); ++i) {
-    largest = std::max(largest, std::abs(tensor.real(i)));
-  }
-  return largest;
-}
-
 TEST(RandomGraphs, PassesAndBackendsKeepTheResult) {
   for (unsigned seed = 0; seed < 600; ++seed) {
     Generator generator(seed);
@@ -161,12 +153,15 @@ TEST(RandomGraphs, PassesAndBackendsKeepTheResult) {
     }
     for (const std::string& backend : backends()) {
       for (const bool optimize : {false, true}) {
-        const Result<Outcome> got =
-            run(graph, {generator.input},
-                {.backend = backend, .optimize = optimize, .through_file = seed % 2 == 0, .runs = 2});
+        const Result<Outcome> got = run(graph, {generator.input},
+                                        {.backend = backend,
+                                         .optimize = optimize,
+                                         .through_file = seed % 2 == 0,
+                                         .runs = 2,
+                                         .bind_outputs = seed / 2 % 2 == 0});
         ASSERT_TRUE(succeeds(got)) << "seed " << seed;
         for (std::size_t i = 0; i < want.outputs.size(); ++i) {
-          ASSERT_TRUE(near(got->outputs[i], want.outputs[i], 2e-5 * largest_magnitude(want.outputs[i])))
+          ASSERT_TRUE(near(got->outputs[i], want.outputs[i], 2e-5 * std::max(largest_magnitude(want.outputs[i]), 1.0)))
               << "seed " << seed << " on " << backend << (optimize ? ", optimised" : "");
         }
       }

@@ -35,6 +35,7 @@ namespace inlay::test::allocation {
 struct Ledger {
   std::size_t calls = 0;
   std::size_t live = 0;
+  std::size_t most_live = 0;
   std::size_t failing = ~std::size_t{0};
 
   Allocator allocator() {
@@ -42,6 +43,7 @@ struct Ledger {
               auto& self = *static_cast<Ledger*>(user);
               const bool fails = self.calls++ == self.failing;
               self.live += fails ? 0 : 1;
+              self.most_live = std::max(self.most_live, self.live);
               return fails ? nullptr : Allocator().allocate(nullptr, bytes);
             },
             [](void* user, void* memory) {
@@ -137,6 +139,24 @@ TEST(Allocation, EachFailureIsAnErrorOrHarmlessAndLeaksNothing) {
     EXPECT_GT(refusals, all.calls * 3 / 4);
     RecordProperty(detail::format("refused_of_{}", all.calls), static_cast<int>(refusals));
   }
+}
+
+/// The passes transpose the weights of a MatMul, and scale those before a Mul.
+TEST(Allocation, RewritingWeightsNeverHoldsThemTwice) {
+  constexpr std::size_t layers = 12;
+  Random random(1);
+  const Tensor numbers = random_tensor(random, {512, 512});
+  Ledger ledger;
+  GraphBuilder b;
+  ValueId x = b.input("x", {DType::Float32, {1, 512}});
+  for (std::size_t i = 0; i < layers; ++i) {
+    const ValueId weights = b.constant(Tensor::copy(numbers.info(), numbers.bytes(), ledger.allocator()));
+    x = b.add(Binary{BinaryOp::Mul}, {b.add(MatMul{}, {x, weights}), b.scalar(0.5)});
+  }
+  b.output("y", x);
+  const Graph graph = tools::optimize(backends().back(), b.build().value(), {.allocator = ledger.allocator()}).value();
+  EXPECT_EQ(graph.nodes.size(), layers);
+  EXPECT_LE(ledger.most_live, layers + 2);
 }
 
 TEST(Allocation, AnArenaOverTheLimitIsRefused) {

@@ -52,18 +52,6 @@ TEST(Context, AnOutputMayFeedBackIntoAnInput) {
   EXPECT_EQ(elements(net), (Floats{61, 122}));
 }
 
-TEST(Context, ABoundOutputMayNotOverwriteAnInputThatIsAlsoAnOutput) {
-  GraphBuilder b;
-  const ValueId x = b.input("x", {DType::Float32, {1}});
-  b.output("negated", b.add(Unary{UnaryOp::Neg}, {x}));
-  b.output("same", x);
-  Context net = start(b);
-  float memory = 1;
-  net.bind_input(0, TensorView(&memory, {1})).value();
-  net.bind_output(0, TensorView(&memory, {1})).value();
-  EXPECT_TRUE(fails_with(net.run(), {"'negated'", "'same'"}));
-}
-
 TEST(Context, DynamicInputsAreReshapedTogether) {
   Context net = weighted_sum({dynamic});
   EXPECT_TRUE(fails_with(net.run(), {"'left'", "[?]", "reshape"}));

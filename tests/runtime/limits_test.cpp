@@ -5,6 +5,7 @@
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/pool.hpp"
+#include "inlay/layers/quantize.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/resize.hpp"
 #include "inlay/layers/sample.hpp"
@@ -52,6 +53,38 @@ TEST(Limits, ATensorIsCheckedAtLoadOrOnceItsShapeIsKnown) {
   EXPECT_TRUE(is_over_limit(net.run(), "limit of 400"));
   net.set_input(0, ints({100})).value();
   EXPECT_TRUE(succeeds(net.run()));
+}
+
+TEST(Limits, AQuantizedTensorCountsAsItsBytes) {
+  const Limits limits{.tensor_bytes = 3000};
+  GraphBuilder b(limits);
+  const ValueId real = b.add(Dequantize{}, {b.input("x", {DType::UInt8, {1000}}), b.scalar(0.5)});
+  b.output("y", b.add(Quantize{DType::UInt8}, {b.add(Unary{UnaryOp::Sqrt}, {real}), b.scalar(0.1)}));
+  GraphBuilder with_floats = b;
+  with_floats.output("real", real);
+  EXPECT_TRUE(is_over_limit(with_floats.build(), "float32[1000]"));
+
+  const Graph graph = b.build().value();
+  EXPECT_TRUE(succeeds(tools::create_context("ref", graph, {.limits = limits})));
+  EXPECT_TRUE(
+      is_over_limit(tools::create_context("ref", graph, {.optimize = false, .limits = limits}), "float32[1000]"));
+}
+
+TEST(Limits, WhatFitsAFreshContextFitsAUsedOne) {
+  GraphBuilder b;
+  b.output("inner", b.add(Reduce{}, {b.add(Unary::relu(), {b.input("x", {DType::Float32, {dynamic}})})}));
+  b.output("direct", b.add(Reduce{}, {b.input("y", {DType::Float32, {dynamic}})}));
+  Context net = within({.arena_bytes = 10'000}, b).value();
+  const auto run_with = [&](std::int64_t x, std::int64_t y) -> Status {
+    INLAY_TRY(net.reshape("x", {x}));
+    INLAY_TRY(net.reshape("y", {y}));
+    return net.run();
+  };
+  EXPECT_TRUE(is_over_limit(run_with(2000, 1), "limit of 10000"));
+  EXPECT_TRUE(succeeds(run_with(1000, 1)));
+  // The arena of that run is too large to keep.
+  EXPECT_TRUE(succeeds(run_with(1, 2000)));
+  EXPECT_LE(net.arena_bytes(), 10'000U);
 }
 
 /// It takes no memory, but summing it would take hours.

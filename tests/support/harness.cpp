@@ -18,20 +18,22 @@ Result<Graph> saved_and_loaded(const Graph& graph, const RunSettings& settings) 
 }
 
 /// Buffers come from operator new at their exact size, so that ASan sees the first byte past the end.
-Result<std::vector<Tensor>> run_context(Context& context, const std::vector<Tensor>& inputs, int runs) {
+Result<std::vector<Tensor>> run_context(Context& context, const std::vector<Tensor>& inputs,
+                                        const RunSettings& settings) {
+  const bool binds = settings.bind_outputs && context.allocation_free();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     INLAY_TRY(context.bind_input(i, inputs[i].info(), inputs[i].data()));
   }
   INLAY_TRY(context.prepare());
   std::vector<Tensor> outputs(context.outputs().size());
-  for (std::size_t i = 0; context.allocation_free() && i < outputs.size(); ++i) {
+  for (std::size_t i = 0; binds && i < outputs.size(); ++i) {
     INLAY_TRY_ASSIGN(outputs[i], Tensor::allocate(context.outputs()[i].info));
     INLAY_TRY(context.bind_output(i, outputs[i].info(), outputs[i].mutable_data()));
   }
-  for (int i = 0; i < runs; ++i) {
+  for (int i = 0; i < settings.runs; ++i) {
     INLAY_TRY(context.run());
   }
-  for (std::size_t i = 0; !context.allocation_free() && i < outputs.size(); ++i) {
+  for (std::size_t i = 0; !binds && i < outputs.size(); ++i) {
     INLAY_TRY_ASSIGN(const Tensor borrowed, context.output_tensor(i));
     INLAY_TRY_ASSIGN(outputs[i], Tensor::copy(borrowed.info(), borrowed.bytes()));
   }
@@ -51,7 +53,7 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
                                .executor = settings.threads > 1 ? &pool : nullptr};
   INLAY_TRY_ASSIGN(Context context, tools::create_context(settings.backend, std::move(source), options));
   Outcome outcome;
-  INLAY_TRY_ASSIGN(outcome.outputs, run_context(context, inputs, settings.runs));
+  INLAY_TRY_ASSIGN(outcome.outputs, run_context(context, inputs, settings));
   for (const StepInfo& step : context.steps()) {
     outcome.kernels.push_back(detail::format("{}:{}", step.layer, step.kernel));
   }
@@ -125,6 +127,14 @@ Tensor floats(const Shape& shape, const std::vector<double>& elements) {
 
 Tensor ints(const std::vector<std::int64_t>& elements) {
   return Tensor::of(Shape{static_cast<std::int64_t>(elements.size())}, elements).value();
+}
+
+double largest_magnitude(const Tensor& tensor) {
+  double largest = 0;
+  for (std::size_t i = 0; i < tensor.size(); ++i) {
+    largest = std::max(largest, std::abs(tensor.real(i)));
+  }
+  return largest;
 }
 
 testing::AssertionResult near(const Tensor& got, const Tensor& want, double absolute, double relative) {

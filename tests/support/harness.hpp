@@ -29,6 +29,8 @@ struct RunSettings {
   int runs = 1;
   bool merge_steps = true;
   bool winograd = true;
+  /// Whether outputs are written to the caller's memory where that is possible, or else read from the context's.
+  bool bind_outputs = true;
 };
 
 struct Outcome {
@@ -65,6 +67,8 @@ Tensor tensor_of(DType type, const Shape& shape, const std::vector<double>& elem
 Tensor floats(const Shape& shape, const std::vector<double>& elements);
 /// A one-axis int64 tensor.
 Tensor ints(const std::vector<std::int64_t>& elements);
+
+double largest_magnitude(const Tensor& tensor);
 
 /// Same type and shape, and every |got - want| <= absolute + relative * |want|. NaN matches NaN.
 testing::AssertionResult near(const Tensor& got, const Tensor& want, double absolute = 0, double relative = 0);

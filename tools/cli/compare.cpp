@@ -72,7 +72,7 @@ class Comparer {
     // Fusing rounds differently, which matters only if it reaches an output. The inner tensors then say where it began.
     std::vector<Finding> findings = check(model_);
     comparison.only_when_optimized = std::any_of(findings.begin(), findings.end(), [&](const Finding& finding) {
-      return is_output(*tensors_.find(finding.tensor.name));
+      return tensors_.is_output(*tensors_.find(finding.tensor.name));
     });
     if (comparison.only_when_optimized) {
       comparison.findings = std::move(findings);
@@ -81,10 +81,6 @@ class Comparer {
   }
 
  private:
-  [[nodiscard]] bool is_output(std::size_t tensor) const {
-    return std::find(tensors_.outputs().begin(), tensors_.outputs().end(), tensor) != tensors_.outputs().end();
-  }
-
   void run(Model model, const std::string& backend, const WriteHandler& handle) {
     Session session(std::move(model), arguments_, backend);
     inputs_ = session.fill(inputs_, true);
@@ -102,7 +98,7 @@ class Comparer {
       const auto path = saved_.paths.find(write);
       const auto held = expected_.find(write);
       if (path == saved_.paths.end() && held == expected_.end()) {
-        if (is_output(write.tensor)) {
+        if (tensors_.is_output(write.tensor)) {
           expected_[write] = owned_copy(found);
         }
         return;

@@ -81,7 +81,8 @@ class InnerObserver final : public Observer {
   void after(const StepView& step) override {
     for (const ValueId id : step.node().outputs) {
       const StepTensor output = step.tensor(id);
-      if (const auto index = tensors_.find(output.name); index && output.data != nullptr) {
+      const auto index = tensors_.find(output.name);
+      if (index && output.data != nullptr && !tensors_.is_output(*index)) {
         handle_({*index, trips_[*index]++}, output.tensor().value());
       }
     }
@@ -210,7 +211,8 @@ void InnerTensors::run(Context& context, const NamedTensors& model_inputs, const
   const Status status = context.run();
   context.observe(nullptr);
   status.value();
-  // No step writes a view, a copy of another tensor, or what follows from shapes alone.
+  // No step writes a view, a copy of another tensor, or what follows from shapes alone. And the model's own outputs
+  // count as a caller reads them, whatever a step wrote.
   for (std::size_t i = 0; i < context.outputs().size(); ++i) {
     observer.hand_over_once(context.outputs()[i].name, context.output_tensor(i).value());
   }

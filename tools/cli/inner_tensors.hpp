@@ -1,6 +1,7 @@
 // The tensors inside a model, under the file's own names and in its own layout, for `run --dump` and `compare`.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -50,6 +51,7 @@ class InnerTensors {
 
   /// The indices of the model's own outputs.
   [[nodiscard]] const std::vector<std::size_t>& outputs() const { return outputs_; }
+  [[nodiscard]] bool is_output(std::size_t tensor) const { return std::ranges::count(outputs_, tensor) != 0; }
 
   /// The model with every tensor as an output. So the passes fuse none away and keep each one's layout, and yet the
   /// layers get the kernels of a real run, the integer ones included.

@@ -164,6 +164,13 @@ class Definitions {
   return {};
 }
 
+/// Parsers write quantized operators on floats, which the passes then make bytes again. So this refuses only what is
+/// too large in any type, and the plan checks the true size.
+[[gnu::cold]] inline Status check_inner_tensor(const TensorInfo& info, const Limits& limits) {
+  return check_bytes({DType::UInt8, info.shape}, limits.tensor_bytes) ? Status()
+                                                                      : check_bytes(info, limits.tensor_bytes);
+}
+
 [[gnu::cold]] inline Status verify_sources(Graph& graph, Definitions& definitions, const Limits& limits) {
   for (ValueId id = 0; id < graph.values.size(); ++id) {
     if (Value& value = graph.values[id]; value.constant) {
@@ -210,7 +217,7 @@ class Definitions {
     }
     INLAY_TRY(infer_node(graph, node));
     for (const ValueId id : node.outputs) {
-      INLAY_TRY(check_bytes(graph.values[id].info, limits.tensor_bytes));
+      INLAY_TRY(check_inner_tensor(graph.values[id].info, limits));
     }
     return {};
   };

@@ -9,6 +9,7 @@
 #include "inlay/kernels/dense.hpp"
 #include "inlay/kernels/detection.hpp"
 #include "inlay/kernels/detection_output.hpp"
+#include "inlay/kernels/fourier.hpp"
 #include "inlay/kernels/gather.hpp"
 #include "inlay/kernels/integer_binary.hpp"
 #include "inlay/kernels/integer_conv.hpp"

@@ -52,7 +52,7 @@ struct Kernel<Binary, Backend> {
   using V = typename Backend::Vectors;
 
   static bool vectorised(const Params& params) {
-    return Backend::tuned && params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }
 };
 

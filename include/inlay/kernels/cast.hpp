@@ -34,11 +34,11 @@ struct Kernel<Cast, Backend> {
       std::size_t done = 0;
       if (widens_bytes(p)) {
         done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
-      } else if (Backend::tuned && p.from == DType::Int32 && p.to == DType::Float32) {
+      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float16 && p.to == DType::Float32) {
+      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
         done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
-      } else if (Backend::tuned && p.from == DType::Float32 && p.to == DType::Int16) {
+      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
         done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
       }
       detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
@@ -50,7 +50,7 @@ struct Kernel<Cast, Backend> {
 
   /// The cast of a picture, with which many models begin.
   static bool widens_bytes(const Params& p) {
-    return Backend::tuned && p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
   }
 
   /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.

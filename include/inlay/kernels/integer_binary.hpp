@@ -63,7 +63,7 @@ struct Kernel<IntegerBinary, Backend> {
   [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
     params = {detail::IntegerArithmetic::of(layer),
               detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
-              Backend::tuned && size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
+              size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
     detail::allow_unbroadcast_in_place(setup);
     setup.name_kernel(params.vectorised ? "vector" : "plain");
     return {};

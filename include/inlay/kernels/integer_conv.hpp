@@ -15,10 +15,8 @@ class IntegerProductKernel {
   using Params = IntegerPlan;
 
   static void run(const Params& p, const Operands& io) {
-    if constexpr (Backend::tuned) {
-      if (const auto* layout = io.packed<IntegerLayout>()) {
-        return run_packed(*layout, p, io);
-      }
+    if (const auto* layout = io.packed<IntegerLayout>()) {
+      return run_packed(*layout, p, io);
     }
     plain_integer_product(p.problem, p.geometry, io);
   }
@@ -31,7 +29,7 @@ class IntegerProductKernel {
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    if (!Backend::tuned || packing.input(1).count() == 0) {
+    if (packing.input(1).count() == 0) {
       return {};
     }
     return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);

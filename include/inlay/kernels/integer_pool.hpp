@@ -17,8 +17,8 @@ struct IntegerPooling {
   PoolOp op;
   IntegerEnds ends;
 
-  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup, bool tuned) {
-    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0), tuned}, layer.pool.op, layer.ends};
+  [[gnu::cold]] Status configure(const IntegerPool& layer, Setup& setup) {
+    *this = {PoolWalk::configure(layer.pool, setup), {setup.type(0)}, layer.pool.op, layer.ends};
     setup.name_kernel(merge.by_vectors(std::min(walk.geometry.channels, channel_block)) ? "vector" : "plain");
     walk.geometry.channels *= size_of(merge.type);
     return {};
@@ -105,10 +105,10 @@ struct IntegerReduction {
   /// TFLite's: the ratio of the scales, over the divisor.
   FixedFactor factor;
 
-  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup, bool tuned) {
-    INLAY_TRY(walk.configure(layer.reduce, setup, false));
+  [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup) {
+    INLAY_TRY(walk.configure(layer.reduce, setup));
     walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
-    merge = {walk.type, tuned};
+    merge = {walk.type};
     ends = layer.ends;
     divisor = walk.op == ReduceOp::Mean ? std::max<std::int64_t>(static_cast<std::int64_t>(walk.count), 1) : 1;
     factor = FixedFactor::of(double{ends.input.scale} / ends.output.quantization.scale);
@@ -163,13 +163,13 @@ struct IntegerReduction {
 };
 
 /// A kernel whose parameters do its work.
-template <class Work, class Backend>
+template <class Work>
 struct DelegatingKernel {
   using Params = Work;
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
-    return work.configure(layer, setup, Backend::tuned);
+    return work.configure(layer, setup);
   }
   static void run(const Params& work, const Operands& io) { work.run(io); }
 };
@@ -177,9 +177,9 @@ struct DelegatingKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling, Backend> {};
+struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling> {};
 
 template <class Backend>
-struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction, Backend> {};
+struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction> {};
 
 }  // namespace inlay

@@ -92,7 +92,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
   return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
-/// The definition, for CpuRef and for sums that need 64 bits. Its scratch holds one pixel's window.
+/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;

@@ -8,7 +8,6 @@
 namespace inlay {
 namespace detail {
 
-template <bool Tuned>
 struct ArgReduceKernel {
   struct Params {
     ArgReduce layer;
@@ -25,8 +24,8 @@ struct ArgReduceKernel {
     parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
       for (std::size_t lane = first; lane < first + count; ++lane) {
         const std::ptrdiff_t start = p.lanes.first(lane);
-        const std::size_t where = Tuned && p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start)
-                                                                    : extreme(p, io.input(0), start);
+        const std::size_t where =
+            p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start) : extreme(p, io.input(0), start);
         io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
       }
     });
@@ -137,7 +136,7 @@ struct AccumulateKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel<Backend::tuned> {};
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
 
 template <class Backend>
 struct Kernel<TopK, Backend> : detail::TopKKernel {};

@@ -22,8 +22,7 @@ struct Kernel<LayerNorm, Backend> {
   [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
     const Shape& shape = setup.shape(0);
     const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis),
-         Backend::tuned && setup.type(0) == DType::Float32};
+    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};

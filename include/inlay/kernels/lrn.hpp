@@ -49,7 +49,7 @@ struct Kernel<Lrn, Backend> {
 
   /// The two exponents that models use need no pow().
   static bool by_roots(const Params& p) {
-    return Backend::tuned && p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
+    return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
   }
 
   static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {

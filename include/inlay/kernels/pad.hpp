@@ -34,7 +34,7 @@ struct PadKernel {
       source_origin += cropped * steps[0];
       p.interior_origin += static_cast<std::ptrdiff_t>(p.before[axis] * steps[1]);
     }
-    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)), true);
+    p.interior = StridedCopy::plan(walk, size_of(setup.type(0)));
     p.interior.source_origin = static_cast<std::ptrdiff_t>(source_origin);
     return {};
   }

@@ -14,8 +14,6 @@ using ChannelTotals = std::array<std::int64_t, channel_block>;
 /// The sum or the maximum of channels [first, first + size) over some pixels.
 struct PixelMerge {
   DType type;
-  /// Whether whole blocks of bytes take the vector loops.
-  bool tuned;
 
   [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
                              ChannelTotals& totals) const {
@@ -72,9 +70,7 @@ struct PixelMerge {
     });
   }
 
-  [[nodiscard]] bool by_vectors(std::size_t size) const {
-    return tuned && size == channel_block && type != DType::Int16;
-  }
+  [[nodiscard]] bool by_vectors(std::size_t size) const { return size == channel_block && type != DType::Int16; }
 
   /// Calls visit(first, size) for each block. A last one that would not fit overlaps the one before it.
   template <class Visitor>

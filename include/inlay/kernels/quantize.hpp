@@ -33,10 +33,8 @@ struct ScaleWalk {
   }
 
   /// Between float32 and bytes.
-  template <class Backend>
   [[nodiscard]] bool vectorised() const {
-    return Backend::tuned && std::min(input_type, output_type) == DType::Float32 &&
-           size_of(std::max(input_type, output_type)) == 1;
+    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
   }
 
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
@@ -77,7 +75,7 @@ struct Kernel<Quantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.template vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -85,7 +83,7 @@ struct Kernel<Quantize, Backend> {
     const detail::ScaleWalk& walk = params.walk;
     const bool to_even = params.rounding == Rounding::NearestEven;
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised<Backend>()) {
+      if (walk.vectorised()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
         const std::size_t done =
             run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
@@ -133,7 +131,7 @@ struct Kernel<Dequantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised<Backend>() ? "vector" : "plain");
+    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
     return {};
   }
 
@@ -141,7 +139,7 @@ struct Kernel<Dequantize, Backend> {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
       const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised<Backend>();
+      const bool vectorised = walk.vectorised();
       for (; vectorised && count >= detail::integer_block;
            first += detail::integer_block, count -= detail::integer_block) {
         const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);

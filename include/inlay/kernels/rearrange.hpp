@@ -23,7 +23,7 @@ struct SourceView {
     return of(permute(shape, order), permute(strides_of(shape), order));
   }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type, bool tuned) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] StridedCopy plan(DType type) const {
     const auto element = static_cast<std::int64_t>(size_of(type));
     std::int64_t target_step = element;
     for (const std::int64_t extent : extents) {
@@ -34,7 +34,7 @@ struct SourceView {
       target_step /= extents[axis];
       walk.push(extents[axis], places(steps[axis] * element, target_step));
     }
-    StridedCopy copy = StridedCopy::plan(walk, size_of(type), tuned);
+    StridedCopy copy = StridedCopy::plan(walk, size_of(type));
     copy.source_origin = static_cast<std::ptrdiff_t>(origin * element);
     return copy;
   }
@@ -88,10 +88,8 @@ struct RearrangeKernel {
 
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
-    copy = source_view(layer, setup).plan(setup.type(0), Backend::tuned);
-    if (Backend::tuned) {
-      setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
-    }
+    copy = source_view(layer, setup).plan(setup.type(0));
+    setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
     return {};
   }
 
@@ -101,7 +99,7 @@ struct RearrangeKernel {
 
  private:
   static Transposer transposer([[maybe_unused]] const Params& copy) {
-    if constexpr (Backend::tuned && Backend::Vectors::lanes > 1) {
+    if constexpr (Backend::Vectors::lanes > 1) {
       return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
     } else {
       return nullptr;

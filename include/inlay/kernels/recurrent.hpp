@@ -75,7 +75,7 @@ struct Kernel<Recurrent, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
-    if (!Backend::tuned || packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
+    if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
         !shapes_fit_packing(packing)) {
       return {};
@@ -111,9 +111,9 @@ struct Kernel<Recurrent, Backend> {
     if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
       return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
     }
-    const std::size_t packed = Backend::tuned && !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
+    const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
     setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
-    setup.name_kernel(Backend::tuned ? "gemm" : "plain");
+    setup.name_kernel("gemm");
     return {};
   }
 
@@ -125,7 +125,7 @@ struct Kernel<Recurrent, Backend> {
     }
     const float* packed = io.packed<float>();
     auto* scratch = io.scratch<float>();
-    if (Backend::tuned && !p.prepacked) {
+    if (!p.prepacked) {
       p.weights.pack(V::tiles, io.inputs, scratch);
       packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
     }
@@ -138,7 +138,7 @@ struct Kernel<Recurrent, Backend> {
  private:
   using V = typename Backend::Vectors;
   using Matrices = detail::RecurrentMatrices;
-  using Math = detail::RecurrentMath<Backend>;
+  using Math = detail::RecurrentMath<V>;
 
   /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
   static bool shapes_fit_packing(const Inputs& in) {
@@ -205,24 +205,10 @@ struct Kernel<Recurrent, Backend> {
     [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
                                     bool adds) const {
       const Matrices::Matrix& m = p_.weights.matrices[role];
-      if constexpr (Backend::tuned) {
-        if (rows > 0) {
-          const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
-          detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                              {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
-        }
-      } else {
-        const float* weights = share(m.input, m.pitch) + m.start;
-        for (std::size_t i = 0; i < rows * m.columns; ++i) {
-          float& result = y[i / m.columns * stride + i % m.columns];
-          const float* row = x + i / m.columns * m.depth;
-          const float* column = weights + i % m.columns * m.depth;
-          double sum = adds ? result : 0;
-          for (std::size_t k = 0; k < m.depth; ++k) {
-            sum += double{row[k]} * column[k];
-          }
-          result = static_cast<float>(sum);
-        }
+      if (rows > 0) {
+        const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
+        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
+                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
       }
     }
 

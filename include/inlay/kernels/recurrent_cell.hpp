@@ -10,10 +10,8 @@
 namespace inlay::detail {
 
 /// One direction's view of the layer. Its pointers may be null.
-template <class Backend>
+template <class V>
 struct RecurrentMath {
-  using V = typename Backend::Vectors;
-
   const Recurrent& layer;
   std::size_t direction;
   std::size_t cells;
@@ -21,17 +19,9 @@ struct RecurrentMath {
   const float* peepholes;
   const float* norm_scales;
 
-  static void apply(const Unary& f, const float* x, float* y, std::size_t count) {
-    if constexpr (Backend::tuned) {
-      unary_row<V>(f, x, y, count);
-    } else {
-      plain_unary_row(f, DType::Float32, x, y, count);
-    }
-  }
-
   static void clip(float bound, float* x, std::size_t count) {
     if (bound > 0) {
-      apply(Unary::clamp(-bound, bound), x, x, count);
+      unary_row<V>(Unary::clamp(-bound, bound), x, x, count);
     }
   }
 
@@ -66,7 +56,7 @@ struct RecurrentMath {
     float* forget = sums + 2 * cells;
     finish_gate(0, 0, sums, cell);
     if (layer.input_forget) {
-      apply({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+      unary_row<V>({UnaryOp::Affine, -1, 1}, sums, forget, cells);
     } else {
       finish_gate(2, 0, sums, cell);
     }
@@ -108,8 +98,8 @@ struct RecurrentMath {
     }
     const double mean = sum / static_cast<double>(cells);
     const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
-    apply({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
-    apply({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    unary_row<V>({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
   }
 
   [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
@@ -135,13 +125,13 @@ struct RecurrentMath {
         }
         return;
       case GateOp::ScaledTanh:
-        apply({UnaryOp::Affine, beta}, x, y, cells);
-        apply(f, y, y, cells);
+        unary_row<V>({UnaryOp::Affine, beta}, x, y, cells);
+        unary_row<V>(f, y, y, cells);
         f = {UnaryOp::Affine, alpha};
         x = y;
         break;
     }
-    apply(f, x, y, cells);
+    unary_row<V>(f, x, y, cells);
   }
 };
 

@@ -24,7 +24,7 @@ struct Reduction {
   std::size_t count = 0;
   bool vectorised = false;
 
-  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, bool tuned) {
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup) {
     INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
@@ -33,7 +33,7 @@ struct Reduction {
     }
     count = runs.count();
     run = runs.pop();
-    vectorised = tuned && type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    vectorised = type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
     if (vectorised) {
       width = run.steps[0] == 1 ? 1 : kept.pop().extent;
       setup.name_kernel(width == 1 ? "rows" : "columns");
@@ -214,12 +214,12 @@ struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
   [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
-    return r.configure(layer, setup, Backend::tuned);
+    return r.configure(layer, setup);
   }
 
   static void run(const Params& r, const Operands& io) {
     using V = typename Backend::Vectors;
-    if (!Backend::tuned || !r.vectorised) {
+    if (!r.vectorised) {
       r.run_plain(io);
     } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
       detail::VectorReduction<V, false>::run(r, io);

@@ -99,7 +99,7 @@ class AxisSampler {
       case Coordinates::HalfPixel: break;
       case Coordinates::HalfPixelSymmetric: return (last + 1) / 2 * (1 - output_ / unrounded_) + centred - 0.5F;
       case Coordinates::PytorchHalfPixel: return output_ > 1 ? centred - 0.5F : 0;
-      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (unrounded_ - 1) : 0;
+      case Coordinates::AlignCorners: return output_ > 1 ? i * last / (output_ - 1) : 0;
       case Coordinates::Asymmetric: return i / scale_;
       case Coordinates::HalfPixelUnshifted: return centred;
       case Coordinates::CropAndResize:
@@ -121,7 +121,7 @@ class AxisSampler {
   std::int64_t last_;
   float scale_;
   float output_;
-  /// The output extent before it is rounded down. ONNX's reference aligns the corners to this.
+  /// The output extent before it is rounded down.
   float unrounded_ = 0;
   float start_ = 0;
   float end_ = 1;

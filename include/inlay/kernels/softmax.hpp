@@ -29,7 +29,7 @@ struct Kernel<Softmax, Backend> {
          shape.count(0, axis),
          shape.count(axis, axis + 1),
          shape.count(axis + 1),
-         Backend::tuned && setup.type(0) == DType::Float32 && layer.scale > 0};
+         setup.type(0) == DType::Float32 && layer.scale > 0};
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};

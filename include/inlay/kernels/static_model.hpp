@@ -132,7 +132,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 2;
+inline constexpr std::uint32_t generated_format_version = 3;
 
 /// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
 template <class Backend, bool Narrow>

@@ -16,25 +16,25 @@ struct StridedCopy {
   /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
   bool transposes = false;
 
-  /// `walk` lists the target's axes in order. Untuned, it copies element by element.
-  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes, bool tuned) {
+  /// `walk` lists the target's axes in order.
+  [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes) {
     StridedCopy copy{.planes = walk, .item_bytes = element_bytes};
     Walk& planes = copy.planes;
     const auto element = static_cast<std::ptrdiff_t>(element_bytes);
-    if (tuned && planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
+    if (planes.rank > 0 && planes.axes[planes.rank - 1].steps == places(element, element)) {
       copy.item_bytes *= planes.pop().extent;
     }
     copy.columns = planes.pop();
     // Where the source is contiguous along another axis, that one gives the rows, so that both sides use whole lines.
     const auto item = static_cast<std::ptrdiff_t>(copy.item_bytes);
-    for (std::size_t i = 0; tuned && i + 1 < planes.rank; ++i) {
+    for (std::size_t i = 0; i + 1 < planes.rank; ++i) {
       if (planes.axes[i].steps[0] == item && item < 64) {
         std::swap(planes.axes[i], planes.axes[i + 1]);
       }
     }
     copy.rows = planes.pop();
-    copy.transposes = tuned && element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 &&
-                      copy.columns.steps[0] > 0;
+    copy.transposes =
+        element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 && copy.columns.steps[0] > 0;
     return copy;
   }
 

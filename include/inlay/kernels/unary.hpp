@@ -37,7 +37,7 @@ struct Kernel<Unary, Backend> {
   }
 
  private:
-  static bool vectorised(const Params& params) { return Backend::tuned && params.type == DType::Float32; }
+  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
 };
 
 }  // namespace inlay

@@ -91,6 +91,8 @@ struct Binary {
       case BinaryOp::Sub: return a - b;
       case BinaryOp::Mul: return a * b;
       case BinaryOp::Div: return b == 0 ? unknown_element : a / b;
+      case BinaryOp::Min: return std::min(a, b);
+      case BinaryOp::Max: return std::max(a, b);
       default: return unknown_element;
     }
   }

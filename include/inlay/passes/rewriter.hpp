@@ -31,14 +31,18 @@ class Rewriter {
     prune(graph);
     Rewriter rewriter(graph, evaluator, rule, on_emit);
     std::vector<Node> nodes = std::exchange(graph.nodes, {});
-    for (Node& node : nodes) {
-      const ValueId first = node.input(0);
-      const ValueId output = node.outputs[0];
-      const bool last_reader = first != no_value && rewriter.current(first) == first && rewriter.has_one_use(first);
-      rewriter.visit(std::move(node));
-      // Weights that were only rearranged are freed at once, so that a model is never in memory twice.
-      if (last_reader && rewriter.is_constant(output)) {
-        graph.values[first].constant = {};
+    // A rule that transposes or scales weights leaves the old ones behind. They are freed as the pass goes, so that a
+    // model is never in memory twice, and in few sweeps, since each walks the whole graph.
+    const std::uint64_t sweep_bytes = std::max<std::uint64_t>(constant_bytes(graph, 0) / 32, 1 << 20);
+    std::uint64_t made = 0;
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+      const std::size_t known_values = graph.values.size();
+      const ValueId output = nodes[index].outputs[0];
+      rewriter.visit(std::move(nodes[index]));
+      made += constant_bytes(graph, known_values) + rewriter.data(output).bytes().size();
+      if (made >= sweep_bytes) {
+        rewriter.free_unread_constants(std::span(nodes).subspan(index + 1));
+        made = 0;
       }
     }
     for_each_boundary_id(graph, [&](ValueId& id) { id = rewriter.current(id); });
@@ -143,6 +147,39 @@ class Rewriter {
 
   [[nodiscard]] ValueId current(ValueId id) const {
     return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
+  }
+
+  /// Of the values from `first` on.
+  static std::uint64_t constant_bytes(const Graph& graph, std::size_t first) {
+    std::uint64_t bytes = 0;
+    for (const Value& value : std::span(graph.values).subspan(first)) {
+      bytes += value.constant ? value.constant.bytes().size() : 0;
+    }
+    return bytes;
+  }
+
+  /// A rule reaches only what leads to the node that it is given, so all else is dead.
+  [[gnu::cold]] void free_unread_constants(std::span<const Node> unvisited) {
+    std::vector<std::uint8_t> read(graph_.values.size());
+    const auto mark_inputs = [&](const Node& node) {
+      for (const ValueId id : node.inputs) {
+        if (id != no_value) {
+          read[current(id)] = 1;
+        }
+      }
+    };
+    for_each_boundary_id(graph_, [&](ValueId id) { read[current(id)] = 1; });
+    std::for_each(unvisited.begin(), unvisited.end(), mark_inputs);
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId id) { return read[id] != 0; })) {
+        mark_inputs(*node);
+      }
+    }
+    for (ValueId id = 0; id < read.size(); ++id) {
+      if (read[id] == 0) {
+        graph_.values[id].constant = {};
+      }
+    }
   }
 
   [[gnu::noinline]] void add(Node node, Rule rule) {

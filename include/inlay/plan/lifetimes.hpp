@@ -21,10 +21,9 @@ struct Slot {
   std::size_t offset = 0;
   /// Whether it is some columns of the root, and so not contiguous.
   bool spaced = false;
-  /// For a root in an arena: its block, the first node that writes to it, and its address there.
+  /// For a root in an arena: its block, and the first node that writes to it.
   std::size_t block = no_block;
   std::size_t producer = 0;
-  void* home = nullptr;
 };
 
 class Lifetimes {
@@ -66,6 +65,9 @@ class Lifetimes {
     blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
     return blocks_.size() - 1;
   }
+
+  /// Takes a value's block out of the arena.
+  void leave_out(ValueId id) { block_of(id)->bytes = 0; }
 
   /// Returns the arena's size.
   std::uint64_t place() { return place_blocks(blocks_); }

@@ -1,11 +1,11 @@
-// What stands behind a Context: the memory of inputs and state, the caller's own buffers, and the checks on them.
+// What stands behind a Context: it checks the caller's arguments, and decides when to plan.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "inlay/runtime/binding.hpp"
-#include "inlay/runtime/execution.hpp"
+#include "inlay/runtime/source_memory.hpp"
 
 namespace inlay::detail {
 
@@ -13,11 +13,7 @@ namespace inlay::detail {
 class Caller {
  public:
   [[gnu::cold]] explicit Caller(std::shared_ptr<const Program> program)
-      : program_(std::move(program)),
-        execution_(*program_),
-        input_memory_(graph().inputs.size()),
-        bound_outputs_(graph().outputs.size()),
-        state_memory_(2 * graph().states.size()) {}
+      : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
 
   [[gnu::cold]] virtual ~Caller() = default;
 
@@ -37,12 +33,9 @@ class Caller {
   [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
-    const bool kept = shape == inputs_[i].info.shape && input_slot(i).data == input_memory_[i].data() &&
-                      input_slot(i).data != nullptr;
-    if (!kept) {
-      INLAY_TRY(execution_.reserve(input_memory_[i], std::max<std::size_t>(info.bytes(), 1)));
-      std::memset(input_memory_[i].data(), 0, info.bytes());
-      point_input(i, shape, input_memory_[i].data());
+    if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
+      INLAY_TRY(sources_.fill_input(i, info, nullptr));
+      reshaped_ = note_shape(i) || reshaped_;
     }
     return {};
   }
@@ -50,26 +43,30 @@ class Caller {
   [[gnu::noinline]] Result<void*> input_data(std::size_t i, DType type) {
     INLAY_TRY(check_type("input", inputs_[i], type));
     INLAY_TRY(check_settled(i));
-    if (input_slot(i).data != input_memory_[i].data()) {
+    if (sources_.is_bound(i)) {
       return wrong_argument("input '{}' is bound to the caller's memory: call unbind_input() first", inputs_[i].name);
     }
-    return input_slot(i).data;
+    return sources_.input(i).data;
   }
 
-  [[gnu::noinline]] Result<const void*> output_data(std::size_t i, DType type) {
-    INLAY_TRY(check_type("output", outputs_[i], type));
-    INLAY_TRY(prepare());
-    if (!program_->schedule.allocation_free && !has_results_) {
+  /// The last run's output or, without one, the memory of the next run's.
+  [[gnu::noinline]] Result<Region> output(std::size_t i) {
+    if (results_.has_result(i)) {
+      return results_.last(i);
+    }
+    INLAY_TRY(plan());
+    if (!allocation_free()) {
       return wrong_argument(
           "output '{}' does not exist before a successful run, since data decides shapes in this model",
           outputs_[i].name);
     }
-    const Slot& bound = bound_outputs_[i];
-    if (bound.data != nullptr) {
-      INLAY_TRY(check_bound_shape(i));
-    }
-    return static_cast<const void*>(bound.data != nullptr ? bound.data
-                                                          : execution_.slot(execution_.output(i).root).data);
+    return results_.next(i);
+  }
+
+  /// Programs take their views again after reshape(), to keep them for the runs that follow.
+  [[gnu::noinline]] Result<Region> output_view(std::size_t i, DType type) {
+    INLAY_TRY(check_type("output", outputs_[i], type));
+    return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
   }
 
   [[gnu::noinline]] Status copy_input(std::size_t i, const Tensor& tensor) {
@@ -77,80 +74,56 @@ class Caller {
       return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
     }
     INLAY_TRY(check_fit("input", graph().inputs[i], tensor.info()));
-    INLAY_TRY(reshape(i, tensor.shape()));
-    std::memmove(input_memory_[i].data(), tensor.data(), tensor.bytes().size());
+    INLAY_TRY(sources_.fill_input(i, {tensor.type(), tensor.shape()}, tensor.data()));
+    note_shape(i);
     return {};
   }
 
   [[gnu::noinline]] Status bind_input(std::size_t i, const TensorInfo& info, const void* data) {
     INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
-    point_input(i, info.shape, data);
+    INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
+    note_shape(i);
     return {};
   }
 
   [[gnu::noinline]] Status bind_output(std::size_t i, const TensorInfo& info, void* data) {
     INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
-    unbind_output(i);
-    bound_outputs_[i] = {info, data};
+    results_.bind(i, {info, data});
     return {};
   }
 
-  void unbind_output(std::size_t i) {
-    bound_outputs_[i] = {};
-    execution_.redirect(graph().outputs[i].value, nullptr);
-  }
+  void unbind_output(std::size_t i) { results_.bind(i, {}); }
 
-  [[gnu::noinline]] virtual Status prepare() {
-    if (!prepared_) {
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        INLAY_TRY(check_settled(i));
-      }
-      INLAY_TRY(execution_.prepare());
-      show_output_shapes(program_->schedule.allocation_free);
-      prepared_ = true;
+  [[gnu::noinline]] Status prepare() {
+    if (shapes_changed_) {
+      forget_results();
     }
-    return {};
+    return plan();
   }
 
   [[gnu::noinline]] virtual Status run() {
-    INLAY_TRY(prepare());
-    has_results_ = false;
-    point_states();
-    const bool shapes_are_known = program_->schedule.allocation_free;
-    for (std::size_t i = 0; shapes_are_known && i < outputs_.size(); ++i) {
-      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr) {
-        INLAY_TRY(check_bound_shape(i));
-        execution_.redirect(graph().outputs[i].value, overlaps_an_input(bound) ? nullptr : bound.data);
-      }
+    INLAY_TRY(sources_.check_feedback());
+    forget_results();
+    INLAY_TRY(plan());
+    sources_.point(execution_);
+    if (allocation_free()) {
+      INLAY_TRY(results_.aim(execution_));
+      INLAY_TRY(execution_.run());
+    } else {
+      INLAY_TRY(within_budget(&Caller::run_and_place));
     }
-    INLAY_TRY(execution_.run());
-    if (!shapes_are_known) {
-      show_output_shapes(true);
-    }
-    INLAY_TRY(stage_states());
-    INLAY_TRY(deliver_outputs());
-    state_side_ = 1 - state_side_;
-    has_results_ = true;
+    INLAY_TRY(sources_.stage_states(execution_));
+    INLAY_TRY(results_.deliver(execution_));
+    sources_.commit_states();
+    sources_.feed_back(results_);
     return {};
   }
 
-  void observe(Observer* observer) { execution_.observe(observer); }
-
-  void reset() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Tensor& initial = graph().values[graph().states[i].initial].constant;
-      copy_bytes(state_memory_[2 * i + state_side_].data(), initial.data(), initial.bytes().size());
-    }
-  }
+  void observe(Observer* observer) { execution_.observe(observer_ = observer); }
+  void reset() { sources_.reset_states(); }
 
   [[nodiscard]] std::size_t memory_bytes() const {
-    std::size_t bytes = execution_.memory_bytes();
-    for (const auto* buffers : {&input_memory_, &state_memory_}) {
-      for (const Buffer& buffer : *buffers) {
-        bytes += buffer.size();
-      }
-    }
-    return bytes;
+    return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
   }
 
   [[nodiscard]] std::vector<StepInfo> steps() const {
@@ -165,8 +138,8 @@ class Caller {
 
  private:
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
+  [[nodiscard]] bool allocation_free() const { return program_->schedule.allocation_free; }
   [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
-  [[nodiscard]] const Slot& input_slot(std::size_t i) const { return execution_.slot(graph().inputs[i].value); }
 
   [[gnu::cold]] Status start() {
     for (const auto& [ports, bindings] :
@@ -175,18 +148,84 @@ class Caller {
         bindings->push_back({port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}});
       }
     }
-    for (std::size_t i = 0; i < state_memory_.size(); ++i) {
-      INLAY_TRY(execution_.reserve(state_memory_[i], graph().values[graph().states[i / 2].current].info.bytes()));
-    }
-    reset();
-    point_states();
+    INLAY_TRY(sources_.allocate_states());
     bool settled = true;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
       settled = settled && shape.is_static();
       INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
     }
-    return settled ? prepare() : Status();
+    return settled ? plan() : Status();
+  }
+
+  /// Returns whether the input's shape has changed.
+  [[gnu::noinline]] bool note_shape(std::size_t i) {
+    if (sources_.input(i).info.shape == inputs_[i].info.shape) {
+      return false;
+    }
+    inputs_[i].info.shape = sources_.input(i).info.shape;
+    if (std::exchange(planned_, false)) {
+      show_output_shapes(false);
+    }
+    return shapes_changed_ = true;
+  }
+
+  void forget_results() {
+    results_.forget_results();
+    shapes_changed_ = reshaped_ = false;
+  }
+
+  /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
+  [[gnu::noinline]] virtual Status plan() {
+    if (!planned_) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        INLAY_TRY(check_settled(i));
+      }
+      INLAY_TRY(within_budget(&Caller::prepare_and_place));
+      planned_ = true;
+    }
+    return {};
+  }
+
+  Status prepare_and_place() {
+    INLAY_TRY(execution_.prepare(results_.outside_arena()));
+    return allocation_free() ? place_outputs() : Status();
+  }
+
+  Status run_and_place() {
+    INLAY_TRY(execution_.run());
+    return place_outputs();
+  }
+
+  Status place_outputs() {
+    INLAY_TRY(results_.place(execution_));
+    show_output_shapes(true);
+    return {};
+  }
+
+  /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
+  /// refusal frees it, and one by the limit is tried once more.
+  [[gnu::noinline]] Status within_budget(Status (Caller::*work)()) {
+    for (bool first = true;; first = false) {
+      sources_.point(execution_);
+      execution_.budget().source_bytes = sources_.memory_bytes();
+      Status status = (this->*work)();
+      if (status || status.error().code() != ErrorCode::OverLimit) {
+        return status;
+      }
+      const bool again = first && execution_.budget().exhausted;
+      execution_ = Execution(*program_);
+      execution_.observe(observer_);
+      if (!again) {
+        return status;
+      }
+    }
+  }
+
+  void show_output_shapes(bool computed) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
+    }
   }
 
   [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
@@ -220,91 +259,18 @@ class Caller {
     return {};
   }
 
-  [[gnu::noinline]] Status check_bound_shape(std::size_t i) const {
-    if (bound_outputs_[i].info.shape != outputs_[i].info.shape) {
-      return wrong_argument("output '{}' is {}, but is bound to {}", outputs_[i].name, outputs_[i].info,
-                            bound_outputs_[i].info);
-    }
-    return {};
-  }
-
-  void point_input(std::size_t i, const Shape& shape, const void* data) {
-    if (shape != inputs_[i].info.shape) {
-      inputs_[i].info.shape = shape;
-      prepared_ = has_results_ = false;
-      show_output_shapes(false);
-    }
-    execution_.set_source(graph().inputs[i].value, shape, data);
-  }
-
-  void point_states() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const ValueId id = graph().states[i].current;
-      execution_.set_source(id, graph().values[id].info.shape, state_memory_[2 * i + state_side_].data());
-    }
-  }
-
-  void show_output_shapes(bool computed) {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
-    }
-  }
-
-  static bool overlap(const Slot& a, const Slot& b) {
-    const auto address = [](const Slot& slot) { return reinterpret_cast<std::uintptr_t>(slot.data); };
-    return address(a) < address(b) + b.info.bytes() && address(b) < address(a) + a.info.bytes();
-  }
-
-  [[nodiscard]] bool overlaps_an_input(const Slot& bound) const {
-    return std::any_of(graph().inputs.begin(), graph().inputs.end(),
-                       [&](const Port& port) { return overlap(execution_.slot(port.value), bound); });
-  }
-
-  /// An output that is just an input lives in that input's memory, which a bound output must then leave alone.
-  Status check_spares_other_outputs(std::size_t i) const {
-    for (std::size_t other = 0; other < outputs_.size(); ++other) {
-      if (overlap(bound_outputs_[i], execution_.output(other))) {
-        return wrong_argument("the memory bound to output '{}' also holds output '{}'", outputs_[i].name,
-                              outputs_[other].name);
-      }
-    }
-    return {};
-  }
-
-  /// Each state has two sides, because one state's next value may be another's current one.
-  Status stage_states() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Value& current = graph().values[graph().states[i].current];
-      const Slot& next = execution_.slot(graph().states[i].next);
-      if (next.info.shape != current.info.shape) {
-        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
-      }
-      copy_bytes(state_memory_[2 * i + 1 - state_side_].data(), next.data, next.info.bytes());
-    }
-    return {};
-  }
-
-  Status deliver_outputs() {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      if (const Slot& bound = bound_outputs_[i]; bound.data != nullptr && bound.data != execution_.output(i).data) {
-        INLAY_TRY(check_bound_shape(i));
-        INLAY_TRY(check_spares_other_outputs(i));
-        copy_bytes(bound.data, execution_.output(i).data, bound.info.bytes());
-      }
-    }
-    return {};
-  }
-
   std::shared_ptr<const Program> program_;
   Execution execution_;
+  SourceMemory sources_;
+  OutputMemory results_;
   std::vector<Binding> inputs_;
   std::vector<Binding> outputs_;
-  std::vector<Buffer> input_memory_;
-  std::vector<Slot> bound_outputs_;
-  std::vector<Buffer> state_memory_;
-  std::size_t state_side_ = 0;
-  bool prepared_ = false;
-  bool has_results_ = false;
+  Observer* observer_ = nullptr;
+  /// Whether the plan is for the inputs' present shapes.
+  bool planned_ = false;
+  /// Whether a shape has changed since the last run, and whether reshape() changed one.
+  bool shapes_changed_ = false;
+  bool reshaped_ = false;
 };
 
 }  // namespace inlay::detail

@@ -10,8 +10,9 @@
 
 namespace inlay {
 
-/// Views of inputs and outputs stay valid until an input's shape changes. If !allocation_free(), views of outputs last
-/// only until the next run. An output that is just an input, reshaped or not, shares that input's memory.
+/// A run's outputs, and views of them, stay as they are until the next run() or prepare(), whatever is done to inputs.
+/// Beyond that, a view lasts until its own tensor changes shape or is bound. If !allocation_free(), views of outputs
+/// last only until the next run() or prepare().
 class Context {
  public:
   explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
@@ -27,11 +28,12 @@ class Context {
     return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
   }
 
+  /// The last run's result, or else the memory that the next run fills. After reshape() it has the next run's shape.
   template <Element T>
   Result<TensorView<const T>> output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, dtype_of<T>));
-    return TensorView<const T>(static_cast<const T*>(data), outputs()[index].info.shape);
+    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output_view(index, dtype_of<T>));
+    return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
   }
 
   /// Copies a tensor in. Its shape sets any dynamic extents.
@@ -40,12 +42,12 @@ class Context {
     return caller_->copy_input(index, tensor);
   }
 
-  /// An output of any type. The tensor borrows its data, as a view does.
+  /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
   Result<Tensor> output_tensor(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const void* data, caller_->output_data(index, outputs()[index].info.type));
-    const TensorInfo& info = outputs()[index].info;
-    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output(index));
+    const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
+    return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
   }
 
   /// Has runs read the caller's memory, with no copy, until the input is unbound, set or reshaped.

@@ -64,10 +64,10 @@ class LoopRun {
   }
 
   Fault run(std::int64_t most_trips, bool condition) {
-    Execution::Spent& spent = caller_.spent();
-    spent.trips = spent.open_loops++ == 0 ? 0 : spent.trips;
+    Budget& budget = caller_.budget();
+    budget.trips = budget.open_loops++ == 0 ? 0 : budget.trips;
     Fault fault = caller_.raise(iterate(most_trips, condition));
-    --spent.open_loops;
+    --budget.open_loops;
     for (std::size_t i = 0; !fault && i < results_.size(); ++i) {
       fault = yield_copy(caller_, i, results_[i].info, results_[i].data);
     }
@@ -84,7 +84,7 @@ class LoopRun {
     };
     const std::int64_t limit = caller_.program().environment.limits.loop_trips;
     for (std::int64_t trip = 0; trip < most_trips && condition; ++trip) {
-      if (caller_.spent().trips++ >= limit) {
+      if (caller_.budget().trips++ >= limit) {
         return over_limit("it is still running after the limit of {} trips", limit);
       }
       INLAY_TRY(pass_argument(body_, 0, {DType::Int64, one_element(0)}, &trip));
@@ -144,7 +144,7 @@ class LoopRun {
       Buffer larger;
       INLAY_TRY(caller_.reserve(larger, std::uint64_t{2} * used + slice.info.bytes()));
       copy_bytes(larger.data(), buffer.data(), used);
-      caller_.spent().bytes -= buffer.size();
+      caller_.budget().planned_bytes -= buffer.size();
       buffer = std::move(larger);
     }
     copy_bytes(buffer.data() + used, slice.data, slice.info.bytes());

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "inlay/runtime/budget.hpp"
 #include "inlay/runtime/chain.hpp"
 #include "inlay/runtime/observer.hpp"
 #include "inlay/runtime/step_memory.hpp"
@@ -18,16 +19,9 @@ class Execution final : public DynamicOutputs {
     std::vector<Buffer> buffers;
   };
 
-  /// What an execution and those nested in it have used up of the limits.
-  struct Spent {
-    std::uint64_t bytes = 0;
-    std::int64_t trips = 0;
-    std::size_t open_loops = 0;
-  };
-
-  [[gnu::cold]] explicit Execution(const Program& program, std::shared_ptr<Spent> spent = std::make_shared<Spent>())
+  [[gnu::cold]] explicit Execution(const Program& program, const std::shared_ptr<Budget>& shared = nullptr)
       : program_(&program),
-        spent_(std::move(spent)),
+        budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(program.graph.values.size()),
         own_(slots_.size()),
         steps_(program.steps.size()),
@@ -39,13 +33,13 @@ class Execution final : public DynamicOutputs {
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       for (const Program& subprogram : program.steps[index].subprograms) {
-        nested_[index].children.emplace_back(subprogram, spent_);
+        nested_[index].children.emplace_back(subprogram, budget_);
       }
     }
   }
 
   [[nodiscard]] const Program& program() const { return *program_; }
-  [[nodiscard]] Spent& spent() const { return *spent_; }
+  [[nodiscard]] Budget& budget() const { return *budget_; }
   [[nodiscard]] const Slot& slot(ValueId id) const { return slots_[id]; }
   [[nodiscard]] const Slot& output(std::size_t i) const { return slots_[graph().outputs[i].value]; }
   [[nodiscard]] const Step& step(std::size_t index) const { return steps_[index]; }
@@ -62,11 +56,11 @@ class Execution final : public DynamicOutputs {
     slots_[id].data = const_cast<void*>(data);
   }
 
-  /// Has the next run compute a value at `data`, if it fills a block of an arena. Null means back in the arena.
+  /// Has the next run compute a value at `data`, if it fills a block of an arena.
   /// Only for a program that is allocation-free and prepared.
   void redirect(ValueId id, void* data) {
-    if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.info.bytes() == slots_[id].info.bytes()) {
-      root.data = data != nullptr ? data : root.home;
+    if (fills_a_block(slots_, id)) {
+      slots_[slots_[id].root].data = data;
     }
   }
 
@@ -80,8 +74,10 @@ class Execution final : public DynamicOutputs {
     }
   }
 
-  /// Configures as much as the sources' shapes decide.
-  Status prepare() {
+  /// Configures as much as the sources' shapes decide. With `outputs_elsewhere`, an output that could be redirected
+  /// gets no room in the arena, and so must be redirected.
+  Status prepare(bool outputs_elsewhere = false) {
+    outputs_elsewhere_ = outputs_elsewhere;
     const bool possible = configured_ == 0 && program_->schedule.segments[0].triggers.empty();
     return possible ? configure(0) : Status();
   }
@@ -94,7 +90,10 @@ class Execution final : public DynamicOutputs {
       }
       for (std::size_t index = segment.first; index < segment.last; ++index) {
         if (steps_[index].shares) {
-          follow_roots(graph().nodes[index]);
+          follow_roots(graph().nodes[index], slots_);
+        } else if (steps_[index].copies) {
+          const Slot& viewed = slots_[graph().nodes[index].inputs[0]];
+          copy_bytes(slots_[graph().nodes[index].outputs[0]].data, viewed.data, viewed.info.bytes());
         }
         running_segment_ = s;
         if (!steps_[index].runs) {
@@ -124,14 +123,8 @@ class Execution final : public DynamicOutputs {
     return bytes;
   }
 
-  /// Buffer::reserve, within the limit on all that the context holds.
-  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes) const {
-    if (const std::size_t held = buffer.size(); bytes > held) {
-      INLAY_TRY(check_room(bytes - held));
-      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), program_->environment.allocator));
-      spent_->bytes += bytes - held;
-    }
-    return {};
+  Status reserve(Buffer& buffer, std::uint64_t bytes) const {
+    return budget_->reserve(buffer, bytes, program_->environment.allocator);
   }
 
   /// Hands over the memory of a value that is early or data-dependent.
@@ -168,14 +161,6 @@ class Execution final : public DynamicOutputs {
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
-  [[gnu::noinline]] Status check_room(std::uint64_t more) const {
-    const std::uint64_t limit = std::min<std::uint64_t>(program_->environment.limits.arena_bytes, SIZE_MAX / 2);
-    if (more > limit || spent_->bytes > limit - more) {
-      return over_limit("{} bytes of memory exceed the limit of {}", spent_->bytes + more, limit);
-    }
-    return {};
-  }
-
   Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
@@ -194,12 +179,6 @@ class Execution final : public DynamicOutputs {
       before += bytes;
     }
     return false;
-  }
-
-  [[gnu::noinline]] void follow_roots(const Node& node) {
-    for (const ValueId id : node.outputs) {
-      slots_[id].data = static_cast<std::byte*>(slots_[slots_[id].root].data) + slots_[id].offset;
-    }
   }
 
   Status run_step(std::size_t index) {
@@ -244,7 +223,7 @@ class Execution final : public DynamicOutputs {
     Buffer scratch;
     INLAY_TRY(reserve(scratch, step.scratch_bytes()));
     step.set_scratch(scratch.data());
-    spent_->bytes -= scratch.size();
+    budget_->planned_bytes -= scratch.size();
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
@@ -253,10 +232,10 @@ class Execution final : public DynamicOutputs {
     const Segment& segment = program_->schedule.segments[s];
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
-      spent_->bytes -= steps_[index].table.size();
+      budget_->planned_bytes -= steps_[index].table.size();
       Status status = configure_step(*program_, index, slots_, steps_[index]);
-      spent_->bytes += steps_[index].table.size();
-      status = status ? check_room(0) : status;
+      budget_->planned_bytes += steps_[index].table.size();
+      status = status ? budget_->check_room(0) : status;
       if (status && program_->schedule.early[node.outputs[0]] != 0) {
         status = run_early(index);
       }
@@ -264,28 +243,8 @@ class Execution final : public DynamicOutputs {
         return located(describe(graph(), node), status.error());
       }
     }
-    if (program_->environment.merge_steps) {
-      Chain::plan(*program_, segment, steps_, slots_);
-      place_joined_parts(*program_, segment, steps_, slots_);
-    }
-
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
     SegmentMemory& memory = segments_[s];
-    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      Step& step = steps_[index];
-      if (step.scratch_block != no_block) {
-        step.set_scratch(memory.arena.data() + lifetimes.offset(step.scratch_block));
-      }
-      for (const ValueId id : graph().nodes[index].outputs) {
-        if (Slot& root = slots_[slots_[id].root]; root.block != no_block && root.producer == index) {
-          root.data = root.home = memory.arena.data() + lifetimes.offset(root.block);
-        }
-      }
-      follow_roots(graph().nodes[index]);
-    }
-    memory.blocks = lifetimes.take_blocks();
+    INLAY_TRY(program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory));
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -296,8 +255,45 @@ class Execution final : public DynamicOutputs {
     return {};
   }
 
+  [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
+    if (program_->environment.merge_steps) {
+      Chain::plan(*program_, segment, steps_, slots_);
+      place_joined_parts(*program_, segment, steps_, slots_);
+    }
+    Lifetimes lifetimes(program_->schedule, segment, slots_);
+    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
+    for (const Port& port : graph().outputs) {
+      if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
+        lifetimes.leave_out(port.value);
+      }
+    }
+    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
+    point_into_arena(*program_, segment, steps_, slots_, lifetimes, memory.arena.data());
+    memory.blocks = lifetimes.take_blocks();
+    return {};
+  }
+
+  /// The reference's plan: every tensor has a buffer of its own, a view too, and the arena holds one step's scratch.
+  [[gnu::cold]] Status keep_apart(const Segment& segment, SegmentMemory& memory) {
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      const Node& node = graph().nodes[index];
+      const bool computed = program_->schedule.early[node.outputs[0]] == 0;
+      for (const ValueId id : node.outputs) {
+        INLAY_TRY(computed && !node.op.traits().data_dependent ? allocate_own(id) : Status());
+      }
+      steps_[index].copies = computed && node.op.traits().view;
+      INLAY_TRY(reserve(memory.arena, steps_[index].runs ? steps_[index].scratch_bytes() : 0));
+    }
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      if (steps_[index].runs) {
+        steps_[index].set_scratch(memory.arena.data());
+      }
+    }
+    return {};
+  }
+
   const Program* program_;
-  std::shared_ptr<Spent> spent_;
+  std::shared_ptr<Budget> budget_;
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
@@ -306,6 +302,7 @@ class Execution final : public DynamicOutputs {
   std::vector<SegmentMemory> segments_;
   /// The segments before this one match the present shapes.
   std::size_t configured_ = 0;
+  bool outputs_elsewhere_ = false;
   std::size_t running_ = 0;
   std::size_t running_segment_ = 0;
   Status raised_;

@@ -40,6 +40,8 @@ struct KernelSet {
   /// The kernel of device_layer_id, in a set that a device backend has extended.
   const KernelEntry* device_kernel = nullptr;
   const Fusion* fusion = nullptr;
+  /// False for a reference, whose plan must have none of the tricks that it judges.
+  bool tuned = true;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {

@@ -75,8 +75,8 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers, kernels,
-                                 nullptr,       fusion_for<Backend, Layers...>()};
+  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers,        kernels,
+                                 nullptr,       fusion_for<Backend, Layers...>(),   Backend::tuned};
 };
 
 template <class Backend, class Layers>

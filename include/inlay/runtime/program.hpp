@@ -17,6 +17,8 @@ struct Environment {
   Limits limits;
   bool merge_steps = false;
   bool winograd = false;
+  /// Whether tensors may share memory, or take turns with it.
+  bool shares_memory = true;
 };
 
 struct Program {
@@ -120,7 +122,8 @@ struct Program {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps, options.winograd};
+  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
+                          options.winograd,  kernels.tuned};
   program->graph = std::move(graph);
   INLAY_TRY(build_steps(*program, kernels));
   return std::shared_ptr<const Program>(std::move(program));

@@ -19,6 +19,8 @@ struct Step {
   bool runs = false;
   /// Whether an output lives in another value's memory.
   bool shares = false;
+  /// Whether it is a view that is copied, as in the reference's plan.
+  bool copies = false;
   /// How many of the steps just before this one it runs with itself, a band of lines at a time.
   std::size_t chained = 0;
   std::size_t scratch_block = no_block;

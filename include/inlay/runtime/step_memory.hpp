@@ -69,4 +69,35 @@ namespace inlay::detail {
   }
 }
 
+/// Whether a value is the whole of a block of an arena.
+inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
+  const Slot& root = slots[slots[id].root];
+  return root.block != no_block && root.info.bytes() == slots[id].info.bytes();
+}
+
+/// Points a node's outputs at their places in the values whose memory they share.
+[[gnu::noinline]] inline void follow_roots(const Node& node, std::span<Slot> slots) {
+  for (const ValueId id : node.outputs) {
+    auto* root = static_cast<std::byte*>(slots[slots[id].root].data);
+    slots[id].data = root != nullptr ? root + slots[id].offset : nullptr;
+  }
+}
+
+/// Gives a segment's tensors and scratch their addresses, once their blocks are placed.
+[[gnu::cold]] inline void point_into_arena(const Program& program, const Segment& segment, std::span<Step> steps,
+                                           std::span<Slot> slots, const Lifetimes& lifetimes, std::byte* arena) {
+  for (std::size_t index = segment.first; index < segment.last; ++index) {
+    const Node& node = program.graph.nodes[index];
+    if (Step& step = steps[index]; step.scratch_block != no_block) {
+      step.set_scratch(arena + lifetimes.offset(step.scratch_block));
+    }
+    for (const ValueId id : node.outputs) {
+      if (Slot& root = slots[slots[id].root]; root.block != no_block && root.producer == index) {
+        root.data = arena + lifetimes.offset(root.block);
+      }
+    }
+    follow_roots(node, slots);
+  }
+}
+
 }  // namespace inlay::detail

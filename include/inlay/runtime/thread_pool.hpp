@@ -4,19 +4,21 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <system_error>
 #include <thread>
 #include <vector>
 
 #include "inlay/core/executor.hpp"
+#include "inlay/core/result.hpp"
 
 namespace inlay {
 
 class ThreadPool final : public Executor {
  public:
-  /// `threads` counts the thread that calls run(), so 1 starts none.
-  explicit ThreadPool(std::size_t threads) : shares_(std::max<std::size_t>(threads, 1)) {
+  /// `threads` counts the thread that calls run(), so 1 starts none. If one cannot start, this throws an Error.
+  explicit ThreadPool(std::size_t threads) : ThreadPool(std::vector<Share>(std::max<std::size_t>(threads, 1))) {
     for (std::size_t worker = 1; worker < threads; ++worker) {
-      threads_.emplace_back([this, worker] { serve(worker); });
+      start(worker);
     }
   }
 
@@ -67,6 +69,20 @@ class ThreadPool final : public Executor {
     std::atomic<std::size_t> next{0};
     std::size_t end = 0;
   };
+
+  /// Once this has run, a failure in the public constructor runs the destructor, which ends the threads begun so far.
+  explicit ThreadPool(std::vector<Share> shares) : shares_(std::move(shares)) {}
+
+#ifdef __cpp_exceptions
+  void start(std::size_t worker) try {
+    threads_.emplace_back(&ThreadPool::serve, this, worker);
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::OverLimit,
+                detail::format("thread {} of {} could not start: {}", worker + 1, workers(), error.what()));
+  }
+#else
+  void start(std::size_t worker) { threads_.emplace_back(&ThreadPool::serve, this, worker); }
+#endif
 
   /// Its own share, and then what is left of the others'.
   void take_tasks(std::size_t worker) {

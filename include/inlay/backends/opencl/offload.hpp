@@ -127,14 +127,14 @@ inline Result<std::shared_ptr<Device>> open_device(const OpenClOptions& options)
   return Device::open(chosen, options);
 }
 
-/// With `falls_back`, a machine without a device is no error, unless one was asked for by name.
+/// With `falls_back`, a machine without a device is no error, unless a device or a library was asked for by name.
 inline Result<Offload> offload(Graph& graph, const KernelSet& cpu, const NetworkOptions& options,
                                const OpenClOptions& opencl, bool falls_back) {
   const Result<std::shared_ptr<Device>> device = open_device(opencl);
   if (device) {
     return offload_to(*device, graph, cpu, options, falls_back);
   }
-  if (!falls_back || !opencl.device.empty()) {
+  if (!falls_back || !opencl.device.empty() || named_library() != nullptr) {
     return device.error();
   }
   return Offload{nullptr, Partition(graph, nullptr, device.error().message(), true).placement};

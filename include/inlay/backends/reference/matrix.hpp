@@ -1,24 +1,12 @@
 // CpuRef's matrix products, on Eigen.
 #pragma once
 
-#include <Eigen/Core>
-
-#include "inlay/backends/reference/policy.hpp"
-#include "inlay/kernels/matmul.hpp"
+#include "inlay/backends/reference/elements.hpp"
+#include "inlay/kernels/unary_rows.hpp"
+#include "inlay/layers/matmul.hpp"
 
 namespace inlay {
 namespace detail::reference {
-
-using Vector = Eigen::Map<const Eigen::VectorXf, Eigen::Unaligned, Eigen::InnerStride<>>;
-
-/// A dot product in double. Unlike Eigen's matrix product, it never allocates.
-[[gnu::noinline]] inline double dot(const float* a, std::size_t a_step, const float* b, std::size_t b_step,
-                                    std::size_t count) {
-  const auto size = static_cast<Eigen::Index>(count);
-  const Vector left(a, size, Eigen::InnerStride<>(static_cast<Eigen::Index>(a_step)));
-  const Vector right(b, size, Eigen::InnerStride<>(static_cast<Eigen::Index>(b_step)));
-  return left.cast<double>().dot(right.cast<double>());
-}
 
 /// Adds the bias (input 2) and the residual (input 3, if the layer has one), applies the activation, and stores.
 inline void finish(const Operands& io, const float* residual, const Unary& activation, std::size_t channel,
@@ -26,6 +14,57 @@ inline void finish(const Operands& io, const float* residual, const Unary& activ
   sum += io.input(2) != nullptr ? io.input<float>(2)[channel] : 0;
   sum += residual != nullptr ? residual[index] : 0;
   io.output<float>()[index] = static_cast<float>(apply_unary(activation, sum));
+}
+
+/// One side of a MatMul, as lines along the depth: the rows of a, or the columns of b.
+class Factor {
+ public:
+  Factor(const Source& tensor, bool depth_is_last)
+      : tensor_(tensor), side_(matmul_side(tensor.info.shape, depth_is_last)), depth_is_last_(depth_is_last) {}
+
+  [[nodiscard]] const Shape& batch() const { return side_.batch; }
+  [[nodiscard]] std::size_t lines() const { return static_cast<std::size_t>(side_.outer); }
+  [[nodiscard]] std::size_t depth() const { return static_cast<std::size_t>(side_.inner); }
+  [[nodiscard]] std::size_t step() const { return depth_is_last_ ? 1 : lines(); }
+
+  /// Where a line of the matrix at `place` in the batch begins.
+  [[nodiscard]] std::size_t first(const Dims& place, std::size_t line) const {
+    return index_of(place, side_.batch) * lines() * depth() + line * (depth_is_last_ ? depth() : 1);
+  }
+
+  template <class Wide>
+  [[nodiscard]] Wide get(std::size_t first, std::size_t k) const {
+    return tensor_.get<Wide>(first + k * step());
+  }
+
+ private:
+  Source tensor_;
+  MatMulSide side_;
+  bool depth_is_last_;
+};
+
+inline void matmul(const Call<MatMul>& c) {
+  const Factor a(c.input(0), !c.layer.transpose_a);
+  const Factor b(c.input(1), c.layer.transpose_b);
+  const Shape batch = *broadcast(a.batch(), b.batch());
+  for (std::size_t i = 0, count = c.y.count(); i < count; ++i) {
+    const Dims place = coordinates_of(i / b.lines() / a.lines(), batch);
+    const std::size_t row = a.first(place, i / b.lines() % a.lines());
+    const std::size_t column = b.first(place, i % b.lines());
+    const auto sum_as = [&]<class Wide>(Wide sum) {
+      for (std::size_t k = 0; k < a.depth(); ++k) {
+        sum += a.get<Wide>(row, k) * b.get<Wide>(column, k);
+      }
+      c.y.set(i, sum);
+    };
+    if (c.y.info.type == DType::Float32 && a.depth() != 0) {
+      c.y.set(i, dot(c.io.input<float>(0) + row, a.step(), c.io.input<float>(1) + column, b.step(), a.depth()));
+    } else if (is_float(c.y.info.type)) {
+      sum_as(0.0);
+    } else {
+      sum_as(std::uint64_t{0});
+    }
+  }
 }
 
 }  // namespace detail::reference
@@ -54,31 +93,6 @@ struct Kernel<Dense, CpuRef> {
 };
 
 template <>
-struct Kernel<MatMul, CpuRef> {
-  using Params = detail::MatMulPlan;
-
-  static Status configure(const MatMul& layer, Setup& setup, Params& plan) {
-    plan = detail::MatMulPlan::of(layer, setup);
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    if (p.type != DType::Float32) {
-      return detail::plain_matmul(p, io);
-    }
-    for (std::size_t line = 0; line < p.batch.count() * p.rows; ++line) {
-      const float* a = io.input<float>(0) + p.offset(p.a, line / p.rows);
-      const float* b = io.input<float>(1) + p.offset(p.b, line / p.rows);
-      for (std::size_t column = 0; column < p.columns; ++column) {
-        const bool empty = p.depth == 0;
-        io.output<float>()[line * p.columns + column] =
-            empty
-                ? 0
-                : static_cast<float>(detail::reference::dot(a + line % p.rows * p.a.outer_stride, p.a.depth_stride,
-                                                            b + column * p.b.outer_stride, p.b.depth_stride, p.depth));
-      }
-    }
-  }
-};
+struct Kernel<MatMul, CpuRef> : detail::reference::Definition<MatMul, detail::reference::matmul> {};
 
 }  // namespace inlay

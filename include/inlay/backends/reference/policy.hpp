@@ -7,7 +7,7 @@ namespace inlay {
 
 struct CpuRef {
   static constexpr const char* name = "ref";
-  /// Portable kernels take their plain path.
+  /// Its plan shares no memory between tensors, and fuses nothing.
   static constexpr bool tuned = false;
   using Vectors = detail::ScalarVectors;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <limits>
+#include <optional>
 
 #include "inlay/backends/reference/matrix.hpp"
 #include "inlay/layers/conv.hpp"
@@ -95,6 +96,59 @@ struct Convolution {
   }
 };
 
+struct PoolWindows {
+  Taps taps;
+  bool count_padding;
+
+  static PoolWindows of(const Pool& layer, const Setup& setup) {
+    const auto axis = [&](std::size_t i, std::int64_t input) {
+      return slide_window(layer.window, i, input, layer.kernel[i], layer.overhang);
+    };
+    return {Taps::of(setup, axis), layer.count_padding};
+  }
+
+  [[nodiscard]] std::size_t outputs() const { return taps.pixels * taps.outputs; }
+
+  /// Calls `visit` with the index of each input element under an output element. Returns what a mean divides by.
+  template <class Visitor>
+  double for_each_under(std::size_t output, Visitor visit) const {
+    const std::size_t channels = taps.outputs;
+    Starts starts{};
+    auto image = static_cast<std::int64_t>(output / channels);
+    double with_padding = 1;
+    for (std::size_t i = taps.rank; i-- > 0; image /= taps.axes[i].output) {
+      const WindowAxis& a = taps.axes[i];
+      starts[i] = image % a.output * a.stride - a.pad_begin;
+      const std::int64_t reach = std::clamp<std::int64_t>(a.input + a.pad_end - starts[i], 0, a.span());
+      with_padding *= static_cast<double>(divide_up(reach, a.dilation));
+    }
+    double inside = 0;
+    visit_window(starts, 0, image, [&](std::size_t pixel) {
+      visit(pixel * channels + output % channels);
+      ++inside;
+    });
+    return std::max(count_padding ? with_padding : inside, 1.0);
+  }
+
+ private:
+  using Starts = std::array<std::int64_t, max_spatial_rank>;
+
+  /// Asks of each input cell whether it is a tap. No weights bound a pool's window, so its padding is never walked.
+  template <class Visitor>
+  void visit_window(const Starts& starts, std::size_t axis, std::int64_t pixel, const Visitor& visit) const {
+    if (axis == taps.rank) {
+      return visit(static_cast<std::size_t>(pixel));
+    }
+    const WindowAxis& a = taps.axes[axis];
+    for (std::int64_t at = std::max<std::int64_t>(starts[axis], 0); at < std::min(starts[axis] + a.span(), a.input);
+         ++at) {
+      if ((at - starts[axis]) % a.dilation == 0) {
+        visit_window(starts, axis + 1, pixel * a.input + at, visit);
+      }
+    }
+  }
+};
+
 }  // namespace detail::reference
 
 template <>
@@ -118,58 +172,25 @@ struct Kernel<ConvTranspose, CpuRef> : detail::reference::Convolution {
 template <>
 struct Kernel<Pool, CpuRef> {
   struct Params {
-    detail::reference::Taps taps;
+    detail::reference::PoolWindows windows;
     PoolOp op;
-    bool count_padding;
   };
 
   static Status configure(const Pool& layer, Setup& setup, Params& params) {
-    const auto axis = [&](std::size_t i, std::int64_t input) {
-      return detail::slide_window(layer.window, i, input, layer.kernel[i], layer.overhang);
-    };
-    params = {detail::reference::Taps::of(setup, axis), layer.op, layer.count_padding};
+    params = {detail::reference::PoolWindows::of(layer, setup), layer.op};
     return setup.require_float32();
   }
 
   static void run(const Params& p, const Operands& io) {
-    const std::size_t channels = p.taps.outputs;
-    for (std::size_t index = 0; index < p.taps.pixels * channels; ++index) {
-      Starts starts{};
-      auto image = static_cast<std::int64_t>(index / channels);
-      double with_padding = 1;
-      for (std::size_t i = p.taps.rank; i-- > 0; image /= p.taps.axes[i].output) {
-        const detail::WindowAxis& a = p.taps.axes[i];
-        starts[i] = image % a.output * a.stride - a.pad_begin;
-        const std::int64_t reach = std::clamp<std::int64_t>(a.input + a.pad_end - starts[i], 0, a.span());
-        with_padding *= static_cast<double>(detail::divide_up(reach, a.dilation));
-      }
-      double result = p.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0;
-      double inside = 0;
-      visit_window(p.taps, starts, 0, image, [&](std::size_t pixel) {
-        const double x = io.input<float>(0)[pixel * channels + index % channels];
-        result = ++inside == 1 ? x : p.op == PoolOp::Max ? std::max(result, x) : result + x;
+    const double of_nothing = p.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0;
+    for (std::size_t output = 0; output < p.windows.outputs(); ++output) {
+      std::optional<double> result;
+      const double divisor = p.windows.for_each_under(output, [&](std::size_t i) {
+        const double x = io.input<float>(0)[i];
+        result = !result ? x : (p.op == PoolOp::Max ? std::max(*result, x) : *result + x);
       });
-      io.output<float>()[index] = static_cast<float>(
-          p.op == PoolOp::Average && inside > 0 ? result / (p.count_padding ? with_padding : inside) : result);
-    }
-  }
-
- private:
-  using Starts = std::array<std::int64_t, detail::max_spatial_rank>;
-
-  /// Asks of each input cell whether it is a tap. No weights bound a pool's window, so its padding is never walked.
-  template <class Visitor>
-  static void visit_window(const detail::reference::Taps& taps, const Starts& starts, std::size_t axis,
-                           std::int64_t pixel, const Visitor& visit) {
-    if (axis == taps.rank) {
-      return visit(static_cast<std::size_t>(pixel));
-    }
-    const detail::WindowAxis& a = taps.axes[axis];
-    for (std::int64_t at = std::max<std::int64_t>(starts[axis], 0); at < std::min(starts[axis] + a.span(), a.input);
-         ++at) {
-      if ((at - starts[axis]) % a.dilation == 0) {
-        visit_window(taps, starts, axis + 1, pixel * a.input + at, visit);
-      }
+      io.output<float>()[output] =
+          static_cast<float>(result.value_or(of_nothing) / (p.op == PoolOp::Average ? divisor : 1));
     }
   }
 };
