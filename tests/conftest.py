@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+# Before any test imports ONNX Runtime.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 DEFAULT_PROGRAM = Path(__file__).parent.parent / "build/release/bin/inlay"
 
 

@@ -9,11 +9,14 @@ It downloads about 140 MB. Each error is relative to ONNX Runtime's largest outp
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import numpy.typing as npt

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -70,6 +71,7 @@ def timed_here(outputs: list[Array], run: Callable[[], object]) -> Loaded:
 
 
 def load_onnx_runtime(job: Job) -> Loaded:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -5,7 +5,10 @@ Needs onnxruntime and Debian's dataset-fashion-mnist.
 
 import argparse
 import gzip
+import os
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime
