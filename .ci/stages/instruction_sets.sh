@@ -14,17 +14,22 @@ need_recent_xsimd() {
   cmake --preset sve256 --log-level=WARNING "$strict" >/dev/null
 }
 
-# The aarch64 build's tests and CpuRef serve every AArch64 variant. A variant's object comes first in the link, so the
+# The Armv8.0 build's tests and CpuRef serve every AArch64 variant. A variant's object comes first in the link, so the
 # linker never takes the build's own from its library.
-arm_tree=build/aarch64
+arm_tree=build/aarch64-baseline
+
+# test_kernels_of NAME CPU OBJECT
+test_kernels_of() {
+  echo "== $1"
+  aarch64-linux-gnu-g++ -static -o "$arm_tree/$1" "$3" "$arm_tree"/tests/CMakeFiles/test_kernels.dir/Unity/*.o \
+    "$arm_tree"/{tests/libinlay_test_support,tools/libinlay_backends,lib/libgtest_main,lib/libgtest}.a
+  qemu-aarch64 -cpu "$2" "$arm_tree/$1" --gtest_brief=1
+}
 
 # arm_variant NAME CPU COMPILER [FLAG...]
 arm_variant() {
-  echo "== $1"
   tuned_kernels "$arm_tree/$1.o" "${@:3}" -DINLAY_FEW_BACKENDS
-  aarch64-linux-gnu-g++ -static -o "$arm_tree/$1" "$arm_tree/$1.o" "$arm_tree"/tests/CMakeFiles/test_kernels.dir/Unity/*.o \
-    "$arm_tree"/{tests/libinlay_test_support,tools/libinlay_backends,lib/libgtest_main,lib/libgtest}.a
-  qemu-aarch64 -cpu "$2" "$arm_tree/$1" --gtest_brief=1
+  test_kernels_of "$1" "$2" "$arm_tree/$1.o"
 }
 
 # sve_variant BITS COMPILER [FLAG...]
@@ -44,18 +49,20 @@ check_sve_length() {
   done
 }
 
-# The kernel tests under qemu: NEON with dot product, without it and with i8mm, SVE at three lengths, and ARMv7. Then
-# whole models on the first.
+# The kernel tests under qemu: Armv8.0 on a core with no dot product, ARMv7, NEON with dot product and with i8mm, and
+# SVE at three lengths. Then whole models with dot product.
 stage_arm() {
   need_recent_xsimd
   cmake --preset aarch64 --log-level=WARNING "$strict" >/dev/null
+  cmake --preset aarch64-baseline --log-level=WARNING "$strict" -DINLAY_BACKEND_FLAGS=-O1 >/dev/null
   cmake --preset armv7 --log-level=WARNING "$strict" -DINLAY_BACKEND_FLAGS=-O1 >/dev/null
   local preset clang=(clang++-19 --target=aarch64-linux-gnu -O1)
-  for preset in aarch64 armv7; do
+  for preset in aarch64-baseline armv7; do
     build "$preset" test_kernels
     ctest --preset "$preset" --tests-regex '^kernels$' --no-tests=error
   done
-  arm_variant baseline cortex-a76 "${clang[@]}" -isystem "$arm_tree/host-headers" -march=armv8-a
+  build aarch64 inlay_cli
+  test_kernels_of dot cortex-a76 build/aarch64/tools/CMakeFiles/inlay_backends.dir/backends/native.cpp.o
   # Its float kernels are those of the two before it.
   GTEST_FILTER='*Integer*' arm_variant i8mm max,sve=off "${clang[@]}" -isystem "$arm_tree/host-headers" -march=armv8.2-a+dotprod+i8mm
   sve_variant 128 "${clang[@]}"
@@ -63,11 +70,10 @@ stage_arm() {
   sve_variant 512 "${clang[@]}"
   check_sve_length
 
-  build aarch64 inlay_cli
-  (qemu-aarch64 -cpu cortex-a53 "$arm_tree/bin/inlay" --version 2>&1 || true) | grep 'needs the Arm dot product'
+  (qemu-aarch64 -cpu cortex-a53 build/aarch64/bin/inlay --version 2>&1 || true) | grep 'needs the Arm dot product'
   if [[ -d $shared/corpus ]]; then
     need_cli
-    local board=(--inlay "qemu-aarch64 -cpu cortex-a76 $arm_tree/bin/inlay" --backend neon)
+    local board=(--inlay "qemu-aarch64 -cpu cortex-a76 build/aarch64/bin/inlay" --backend neon)
     run_cases "${board[@]}" "$shared/corpus/armnn"
     run_cases "${board[@]}" --convert-with "$inlay" "$shared"/corpus/{onnx,onnx-kinds,tflite,caffe}
   fi
