@@ -97,7 +97,11 @@ class Model:
         for index, array in zip(self.main.table.inputs, self.feeds.values(), strict=True):
             runner.set_tensor(index, array)
         runner.invoke()
-        return [runner.get_tensor(index) for index in self.main.table.outputs]
+        # LiteRT cannot hand out a tensor that has no elements.
+        return [
+            runner.get_tensor(output["index"]) if output["shape"].all() else np.empty(output["shape"], output["dtype"])
+            for output in runner.get_output_details()
+        ]
 
     def saved(self, command):
         (command.folder / "model.tflite").write_bytes(self.bytes())

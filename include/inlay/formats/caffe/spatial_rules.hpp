@@ -114,7 +114,8 @@ inline Status lower_im2col(Lowering& in) {
 }
 
 /// Caffe's pooling of a channels-last tensor.
-inline ValueId pool(Lowering& in, ValueId x, const std::string& method, const Sliding& sliding, bool round_up = true) {
+inline Result<ValueId> pool(Lowering& in, ValueId x, const std::string& method, const Sliding& sliding,
+                            bool round_up = true) {
   const bool padded = sliding.window.pads_begin != Dims::filled(sliding.kernel.size(), 0);
   const Overhang overhang = !round_up ? Overhang::Drop : padded ? Overhang::KeepInside : Overhang::Keep;
   const auto apply = [&](PoolOp op, ValueId operand) {
@@ -124,7 +125,7 @@ inline ValueId pool(Lowering& in, ValueId x, const std::string& method, const Sl
     return apply(method == "MAX" ? PoolOp::Max : PoolOp::Average, x);
   }
   if (in.layer.trains) {
-    return in.graph.fail(unsupported("with 'phase: TRAIN' it picks elements at random").error());
+    return unsupported("with 'phase: TRAIN' it picks elements at random");
   }
   // At test time, each element is weighted by its share of the window.
   const ValueId total = in.affine(apply(PoolOp::Sum, x), 1, std::numeric_limits<float>::min());
@@ -148,7 +149,8 @@ inline Status lower_pooling(Lowering& in) {
     return malformed("its padding {} must be smaller than its kernel {}", pads, sliding.kernel);
   }
   const bool round_up = in.settings.flag("ceil_mode", true) && in.settings.text("round_mode", "CEIL") == "CEIL";
-  return in.yield(in.channels_first(pool(in, x, method, sliding, round_up)));
+  INLAY_TRY_ASSIGN(const ValueId pooled, pool(in, x, method, sliding, round_up));
+  return in.yield(in.channels_first(pooled));
 }
 
 /// Spatial pyramid pooling: level i pools into 2^i by 2^i bins.
@@ -169,8 +171,8 @@ inline Status lower_spp(Lowering& in) {
     }
     sliding.window.strides = sliding.kernel;
     sliding.window.pads_end = sliding.window.pads_begin;
-    const ValueId pooled =
-        in.channels_first(pool(in, in.channels_last(in.x()), in.settings.text("pool", "MAX"), sliding));
+    INLAY_TRY_ASSIGN(ValueId pooled, pool(in, in.channels_last(in.x()), in.settings.text("pool", "MAX"), sliding));
+    pooled = in.channels_first(pooled);
     parts.push_back(levels == 1 ? pooled : in.reshape(pooled, {0, -1}));
   }
   return in.yield(in.concat(1, parts));
@@ -191,7 +193,8 @@ inline Status lower_lrn(Lowering& in) {
     return in.yield(in.channels_first(in.graph.add(lrn, {x})));
   }
   const Sliding square{{size, size}, {.pads_begin = {half, half}, .pads_end = {half, half}}};
-  const ValueId base = in.affine(pool(in, in.unary(UnaryOp::Square, x), "AVE", square), alpha, 1);
+  INLAY_TRY_ASSIGN(const ValueId mean_square, pool(in, in.unary(UnaryOp::Square, x), "AVE", square));
+  const ValueId base = in.affine(mean_square, alpha, 1);
   return in.yield(
       in.channels_first(in.binary(BinaryOp::Mul, x, in.binary(BinaryOp::Pow, base, in.graph.scalar(-beta)))));
 }
