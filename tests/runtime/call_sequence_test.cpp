@@ -132,6 +132,7 @@ class Trial {
 
   [[nodiscard]] std::vector<Floats> inputs() const {
     std::vector<Floats> values;
+    values.reserve(InputCount);
     for (std::size_t i = 0; i < InputCount; ++i) {
       values.push_back(bound_inputs_[i] != nullptr ? *bound_inputs_[i] : own_inputs_[i]);
     }

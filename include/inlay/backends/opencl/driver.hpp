@@ -125,7 +125,7 @@ inline Result<Driver> choose_driver() {
   }
   std::string problems;
   for (const char* name : names) {
-    const Driver candidate(name);
+    Driver candidate(name);
     const std::string problem = candidate.problem();
     if (problem.empty()) {
       return candidate;
