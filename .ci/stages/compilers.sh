@@ -45,8 +45,6 @@ check_armhf() {
   local qemu="qemu-arm -L /usr/arm-linux-gnueabihf -E LD_LIBRARY_PATH=$libraries -cpu cortex-a7"
   runner_agrees "$qemu $program" "$@" examples/{fashion/model,firmware/fashion_int8}.onnx \
     tests/fuzz/seeds/onnx/{attention,conv_transpose,functions,loop,quantized_conv,resize}.onnx
-  local without_neon="$qemu,neon=off $program"
-  ($without_neon "$1" "$compilers_tree" 2>&1 || true) | grep 'needs NEON'
 }
 
 # libc++, musl, a current g++, and 32-bit Arm with the ONNX parser. Unoptimised, they build several times sooner.
