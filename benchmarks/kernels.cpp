@@ -10,7 +10,7 @@
 #include "inlay/layers/normalize.hpp"
 #include "inlay/layers/pool.hpp"
 #include "inlay/layers/transpose.hpp"
-#include "inlay/runtime/macs.hpp"
+#include "inlay/plan/macs.hpp"
 
 namespace inlay::kernel_benchmarks {
 

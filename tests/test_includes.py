@@ -12,20 +12,22 @@ PARSERS = ["formats/onnx", "formats/caffe", "formats/tflite", "formats/armnn"]
 BELOW = {
     "core": [],
     "layers": ["core"],
-    "isa": ["core"],
-    "micro": ["isa"],
-    "kernels": ["layers", "micro"],
+    "target": ["core"],
+    "isa": ["target"],
+    "micro": ["isa", "layers"],
+    "kernels": ["micro"],
     "graph": ["core"],
     "passes": ["graph", "layers"],
     "formats/common": ["graph", "layers"],
     **{name: ["formats/common"] for name in ["formats/native", *PARSERS]},
-    "plan": ["graph"],
+    "plan": ["kernels", "passes"],
     "backends": ["kernels"],
-    "runtime": ["plan", "passes", "backends", "formats/native"],
+    "runtime": ["plan", "backends", "formats/native"],
     "codegen": ["runtime"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
-    "backends/opencl": ["inlay"],
+    "devices": ["inlay"],
+    "backends/opencl": ["devices"],
     "compat": ["inlay", "backends/opencl", *PARSERS],
 }
 PACKAGE_USERS = {
@@ -33,7 +35,7 @@ PACKAGE_USERS = {
     "flatbuffers/": {"formats/common", "formats/native", "formats/tflite", "formats/armnn"},
     "google/protobuf/": {"formats/common", "formats/onnx", "formats/caffe"},
     "onnx/": {"formats/onnx"},
-    "CL/": {"backends/opencl"},
+    "CL/": {"devices"},
     "Eigen/": {"backends", "interop"},
     "unsupported/Eigen/": {"interop"},
 }
@@ -53,7 +55,8 @@ def includes_of(header: str) -> list[str]:
     return re.findall(r'^\s*#\s*include\s*[<"]([^>"]+)', (LIBRARY / header).read_text(), re.MULTILINE)
 
 
-HEADERS = sorted(str(path.relative_to(LIBRARY)) for path in LIBRARY.rglob("*.hpp"))
+MOVED = {str(path.relative_to(LIBRARY)) for path in LIBRARY.rglob("*.hpp") if path.read_text().startswith("// Moved.")}
+HEADERS = sorted({str(path.relative_to(LIBRARY)) for path in LIBRARY.rglob("*.hpp")} - MOVED)
 
 
 @pytest.mark.parametrize("part", sorted({part_of(header) for header in HEADERS}))
@@ -63,7 +66,7 @@ def test_includes_point_down(part):
         for included in includes_of(header):
             users = next((users for prefix, users in PACKAGE_USERS.items() if included.startswith(prefix)), {part})
             upward = included.startswith("inlay/") and part_of(included.removeprefix("inlay/")) not in reachable(part)
-            if upward or part not in users or ".." in included:
+            if upward or part not in users or ".." in included or included.removeprefix("inlay/") in MOVED:
                 wrong.append(f"{header} includes {included}")
     assert not wrong
 

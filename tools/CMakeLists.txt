@@ -18,7 +18,7 @@ set_source_files_properties(generator/generator.cpp PROPERTIES COMPILE_OPTIONS -
 
 if(INLAY_BUILD_TOOLS)
   inlay_require(cli11 json stb)
-  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp cli/commands/*.cpp cli/inputs/*.cpp cli/reports/*.cpp)
   set(stb_source ${CMAKE_CURRENT_BINARY_DIR}/stb_image.cpp)
   file(CONFIGURE OUTPUT ${stb_source} CONTENT [[
 #define STB_IMAGE_IMPLEMENTATION
@@ -35,6 +35,7 @@ if(INLAY_BUILD_TOOLS)
   # Third-party code's warnings are not ours to mend, and reading the arguments needs no speed.
   set_source_files_properties(${stb_source} PROPERTIES COMPILE_OPTIONS -w)
   set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  target_include_directories(inlay_cli PRIVATE cli)
   target_compile_definitions(inlay_cli PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 
   # A format whose library is missing is left out, and the command says so when it meets such a file.

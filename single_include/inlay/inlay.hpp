@@ -24,45 +24,6 @@
 #pragma once
 #define INLAY_AMALGAMATED
 
-// ---- inlay/isa/integer_tiles.hpp
-// The shapes of each instruction set's integer work. They need no intrinsics, so code generation reads them on any
-// host.
-
-#include <cstddef>
-
-namespace inlay::detail {
-
-/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
-/// that.
-struct DotTiles {
-  std::size_t rows;
-  /// Consecutive steps of the depth that one column keeps together.
-  std::size_t group;
-  /// The size of an input or a weight.
-  std::size_t element_size;
-  /// The kernel rows that the Dot's `Taps` multiply at once. 0 if it has no `Taps`.
-  std::size_t tap_group = 0;
-  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
-  bool unsigned_input = false;
-  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
-  bool saturates = false;
-  /// False where one vector is as wide as a block.
-  bool halves = true;
-};
-
-constexpr DotTiles pairwise_tiles(std::size_t rows) { return {rows, 2, 2, 2}; }
-
-inline constexpr DotTiles avx2_word_tiles = pairwise_tiles(6);
-inline constexpr DotTiles avx2_byte_tiles{
-    .rows = 6, .group = 4, .element_size = 1, .unsigned_input = true, .saturates = true};
-
-/// ARMv7 has half the registers.
-inline constexpr DotTiles armv7_word_tiles{.rows = 3, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles aarch64_word_tiles{.rows = 5, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .tap_group = 4};
-
-}  // namespace inlay::detail
-
 // ---- inlay/core/macros.hpp
 // The library's only macros: early return on failure, and the two hints that keep plain -O2 fast.
 
@@ -98,7 +59,7 @@ inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .
 #define INLAY_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-// ---- inlay/isa/tiles.hpp
+// ---- inlay/target/tiles.hpp
 // The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
 
 #include <cstddef>
@@ -132,9 +93,38 @@ constexpr Tiles sve_tiles(std::size_t bits) {
   return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
 }
 
+/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
+/// that.
+struct DotTiles {
+  std::size_t rows;
+  /// Consecutive steps of the depth that one column keeps together.
+  std::size_t group;
+  /// The size of an input or a weight.
+  std::size_t element_size;
+  /// The kernel rows that the Dot's `Taps` multiply at once. 0 if it has no `Taps`.
+  std::size_t tap_group = 0;
+  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
+  bool unsigned_input = false;
+  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
+  bool saturates = false;
+  /// False where one vector is as wide as a block.
+  bool halves = true;
+};
+
+constexpr DotTiles pairwise_tiles(std::size_t rows) { return {rows, 2, 2, 2}; }
+
+inline constexpr DotTiles avx2_word_tiles = pairwise_tiles(6);
+inline constexpr DotTiles avx2_byte_tiles{
+    .rows = 6, .group = 4, .element_size = 1, .unsigned_input = true, .saturates = true};
+
+/// ARMv7 has half the registers.
+inline constexpr DotTiles armv7_word_tiles{.rows = 3, .group = 1, .element_size = 2, .tap_group = 1};
+inline constexpr DotTiles aarch64_word_tiles{.rows = 5, .group = 1, .element_size = 2, .tap_group = 1};
+inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .tap_group = 4};
+
 }  // namespace inlay::detail
 
-// ---- inlay/isa/scalar.hpp
+// ---- inlay/isa/portable/floats.hpp
 // The vector interface with one lane, for targets without SIMD. It also documents that interface.
 
 #include <array>
@@ -201,7 +191,7 @@ struct ScalarVectors {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/scalar_integers.hpp
+// ---- inlay/isa/portable/integers.hpp
 // The integer interface in plain C++. It documents that interface, and is the arithmetic that all others must equal.
 
 #include <algorithm>
@@ -215,7 +205,7 @@ namespace inlay::detail {
 inline constexpr std::size_t integer_block = 16;
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/requantize.hpp,
+/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
 /// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
@@ -1995,7 +1985,7 @@ struct Operands {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/static_model.hpp
+// ---- inlay/codegen/static_model.hpp
 // What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
 
 #include <array>
@@ -2396,7 +2386,7 @@ constexpr WindowAxis stated_axis(const Window& window, std::size_t axis, std::in
 }  // namespace detail
 }  // namespace inlay
 
-// ---- inlay/kernels/geometry.hpp
+// ---- inlay/kernels/common/geometry.hpp
 // A sliding window on static shapes, always as three spatial axes, and the tables of input pointers made from it.
 
 #include <algorithm>
@@ -3508,7 +3498,7 @@ struct VectorMath {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/requantize.hpp
+// ---- inlay/micro/rows/requantize.hpp
 // From 32-bit sums to stored integers, in each Rounding.
 
 #include <cmath>
@@ -3706,7 +3696,7 @@ template <class I>
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_problem.hpp
+// ---- inlay/kernels/integer/product/problem.hpp
 // What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
 
 namespace inlay::detail {
@@ -3848,7 +3838,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/plain_quads.hpp
+// ---- inlay/isa/cortex_m/plain_quads.hpp
 // The inner loops of the CortexM backend in plain C++. They work on a quad: the sums of four output channels.
 // This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
 
@@ -3959,7 +3949,7 @@ struct PlainQuads {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/dsp_quads.hpp
+// ---- inlay/isa/cortex_m/dsp_quads.hpp
 // The interface of plain_quads.hpp with the DSP instructions of Cortex-M4, M7 and M33, which work on the bytes and
 // halves of a 32-bit register.
 
@@ -4105,7 +4095,7 @@ using DspQuads = PlainQuads;
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/helium_quads.hpp
+// ---- inlay/isa/cortex_m/helium_quads.hpp
 // The interface of plain_quads.hpp on Helium (Cortex-M55, M85), and NativeQuads: the best that the flags allow.
 
 #if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
@@ -4245,7 +4235,7 @@ using NativeQuads = DspQuads;
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/column_product.hpp
+// ---- inlay/micro/gemm/column_product.hpp
 // Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
 // multiplied by the weights where they lie, a quad of output channels after the other.
 
@@ -4433,9 +4423,9 @@ struct ColumnProduct {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/column_conv.hpp
-// IntegerConv and IntegerDense on micro/column_product.hpp. Layers that are not 8-bit at both ends, or that have three
-// spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
+// ---- inlay/backends/cortex_m/column_conv.hpp
+// IntegerConv and IntegerDense on micro/gemm/column_product.hpp. Layers that are not 8-bit at both ends, or that have
+// three spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
 
 namespace inlay::detail {
 
@@ -4651,7 +4641,7 @@ class ColumnKernel {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/blocks.hpp
+// ---- inlay/isa/portable/vector_block.hpp
 // Short vectors of any element type, on the vector extension that GCC and Clang share. They have the usual operators,
 // and compile to whatever the target has. They are for local variables: passing one would depend on the ABI.
 
@@ -4824,7 +4814,7 @@ struct TopK {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/combine.hpp
+// ---- inlay/kernels/common/combine.hpp
 // The associative operations that reductions, running totals and scatters share, on the wide types.
 
 #include <cmath>
@@ -5481,7 +5471,7 @@ struct IntegerResize {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/pixel_merge.hpp
+// ---- inlay/kernels/integer/pixel_merge.hpp
 // Sums and maxima of pixels of stored integers, a block of channels at a time.
 
 namespace inlay::detail {
@@ -5601,7 +5591,7 @@ void store_totals(const IntegerEnds& ends, ChannelTotals& totals, std::size_t co
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/pool_window.hpp
+// ---- inlay/kernels/reduce/pool_window.hpp
 // The input pixels under one pooling window.
 
 namespace inlay::detail {
@@ -5684,7 +5674,7 @@ struct PoolWalk {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/walk.hpp
+// ---- inlay/kernels/common/walk.hpp
 // Walk: nested loops over any number of axes as data, so that no kernel is instantiated by rank.
 
 #include <array>
@@ -5780,21 +5770,21 @@ class Cursor {
   std::array<std::size_t, 2 * max_rank> index_;
 };
 
-/// A tensor seen as [outer, extent, inner] around one axis. A lane is the elements along that axis.
-struct Lanes {
+/// A tensor seen as [outer, extent, inner] around one axis. A fibre is the elements along that axis.
+struct Fibres {
   std::size_t outer = 1;
   std::size_t extent = 1;
   std::size_t inner = 1;
 
-  [[gnu::cold]] static Lanes along(const Shape& shape, std::int64_t axis) {
+  [[gnu::cold]] static Fibres along(const Shape& shape, std::int64_t axis) {
     const std::size_t index = wrap_axis(axis, shape.rank());
     return {shape.count(0, index), shape.count(index, index + 1), shape.count(index + 1)};
   }
 
   [[nodiscard]] std::size_t count() const { return outer * inner; }
   [[nodiscard]] std::ptrdiff_t step() const { return static_cast<std::ptrdiff_t>(inner); }
-  [[nodiscard]] std::ptrdiff_t first(std::size_t lane) const {
-    return static_cast<std::ptrdiff_t>(inner == 1 ? lane * extent : lane / inner * extent * inner + lane % inner);
+  [[nodiscard]] std::ptrdiff_t first(std::size_t fibre) const {
+    return static_cast<std::ptrdiff_t>(inner == 1 ? fibre * extent : fibre / inner * extent * inner + fibre % inner);
   }
 };
 
@@ -5810,7 +5800,7 @@ void parallel_pieces(const Operands& io, std::size_t count, std::size_t item_byt
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/float_rows.hpp
+// ---- inlay/micro/rows/arithmetic.hpp
 // Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
 
 #include <array>
@@ -5848,7 +5838,7 @@ template <class V>
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/reduce.hpp
+// ---- inlay/kernels/reduce/reduce.hpp
 // Reduce: a plain version for every type and operation, and vector ones for the float32 sum, mean, minimum and maximum.
 
 #include <cmath>
@@ -6077,7 +6067,7 @@ struct Kernel<Reduce, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/integer_pool.hpp
+// ---- inlay/kernels/integer/pool.hpp
 // IntegerPool and IntegerReduce.
 
 namespace inlay {
@@ -6257,7 +6247,7 @@ struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::Integer
 
 }  // namespace inlay
 
-// ---- inlay/kernels/byte_pool.hpp
+// ---- inlay/backends/cortex_m/byte_pool.hpp
 // IntegerPool for the CortexM backend: maxima, and TFLite's averages, of bytes, in little code and with no scratch. All
 // else goes to the shared kernel.
 
@@ -6369,7 +6359,738 @@ struct BytePoolKernel {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/x86.hpp
+// ---- inlay/isa/arm/neon_floats.hpp
+// Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
+
+#ifdef __ARM_NEON
+#include <arm_neon.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
+#endif
+
+namespace inlay::detail {
+
+struct NeonVectors;
+
+#ifdef __ARM_NEON
+inline constexpr bool neon_is_built = true;
+
+#ifdef __aarch64__
+struct NeonGeneration : XsimdVectors<xsimd::neon64> {
+  static constexpr Tiles tiles = aarch64_tiles;
+
+  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
+  template <int Lane>
+  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
+    return c;
+  }
+
+  // xsimd 8 only estimates these two, even on AArch64.
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }
+
+  INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
+};
+#else
+struct NeonGeneration : XsimdVectors<xsimd::neon> {
+  static constexpr Tiles tiles = armv7_tiles;
+
+  // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
+  static Float div(Float a, Float b) {
+    const auto x = spilled(a);
+    const auto y = spilled(b);
+    return {x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]};
+  }
+
+  static Float sqrt(Float a) {
+    const auto x = spilled(a);
+    return {std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
+  }
+};
+#endif
+
+struct NeonVectors : NeonGeneration {
+  /// An extension that the flags ask for and this processor lacks, or null.
+  static const char* missing_feature() {
+#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_DOTPROD)
+    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {
+      return "the Arm dot product extension";
+    }
+#endif
+#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
+    if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
+      return "the Arm i8mm extension";
+    }
+#endif
+#if defined(__arm__) && defined(__linux__)
+    // Linux's numbers, since each C library has other names for them.
+    constexpr unsigned long neon = 1UL << 12;
+    constexpr unsigned long vfpv4 = 1UL << 16;
+    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
+      return "NEON with fused multiply-add (VFPv4)";
+    }
+#endif
+    return nullptr;
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+w"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
+  }
+};
+#else
+inline constexpr bool neon_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/arm/neon_taps.hpp
+// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
+}
+
+struct NeonTapSums {
+  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
+  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
+
+  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < 4; ++v) {
+      vst1q_s32(to + 4 * v, sums[v]);
+    }
+  }
+};
+
+struct NeonWideTaps : NeonTapSums {
+  using Element = std::int16_t;
+  static constexpr std::size_t group = 1;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
+    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
+    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
+      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
+      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
+      auto* sum = &sums[i / 2][i % 2 * 2];
+      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
+      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
+    }
+  }
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+struct NeonQuadTaps : NeonTapSums {
+  using Element = std::int8_t;
+  static constexpr std::size_t group = 4;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
+    const int8x16x2_t even = vzipq_s8(load(0), load(2));
+    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < 2; ++half) {
+      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
+      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
+    }
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      const auto x = load(entries[p] + offset);
+      // As one statement, so that no product waits for the load just before it.
+      asm volatile(
+          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
+          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
+          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
+          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
+    }
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/arm/neon_dots.hpp
+// The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
+// where the compiler's flags allow them.
+
+#include <utility>
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+struct NeonSums {
+  using Sum = NeonTapSums::Sums::value_type;
+  static constexpr std::size_t lanes = 4;
+
+  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
+};
+
+struct NeonWideDot : NeonSums {
+  using Element = std::int16_t;
+  using Taps = NeonWideTaps;
+  /// Weights are packed one step at a time, but steps are taken four at a time.
+  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int16x4_t, Rows> inputs;
+    std::size_t k = 0;
+    for (; k + 4 <= depth; k += 4) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+      step<1, Vectors>(sums, inputs, weights);
+      step<2, Vectors>(sums, inputs, weights);
+      step<3, Vectors>(sums, inputs, weights);
+    }
+    for (; k < depth; ++k) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_dup_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+    }
+  }
+
+ private:
+  template <int Lane, std::size_t Vectors, std::size_t Rows>
+  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
+                                      const Element*& weights) {
+    const std::array halves{vld1q_s16(weights), vld1q_s16(weights + 4 * (Vectors - 2))};
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
+      const int16x8_t w = halves[v / 2];
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const std::size_t i = row * Vectors + v;
+        add_products<Lane>(sums[i], sums[i + 1], w, inputs[row]);
+      }
+    }
+  }
+
+#if defined(__aarch64__) && !defined(__clang__)
+  /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    asm volatile("smlal %0.4s, %2.4h, %3.h[%c4]\n\tsmlal2 %1.4s, %2.8h, %3.h[%c4]"
+                 : "+&w"(low.data), "+w"(high.data)
+                 : "w"(weights), "x"(inputs), "i"(Lane));
+  }
+#else
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, Lane);
+    high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, Lane);
+  }
+#endif
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+/// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
+struct NeonNarrowDot : NeonSums {
+  using Element = std::int8_t;
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    constexpr std::size_t pairs = (Rows + 1) / 2;
+    const auto lower = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
+    std::array<Sum, 2 * pairs * Vectors> squares;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+      exchange_halves(sums[i / Vectors * 2 * Vectors + i % Vectors], sums[lower(i / Vectors) * Vectors + i % Vectors],
+                      squares[2 * i], squares[2 * i + 1]);
+    }
+    for (std::size_t k = 0; k < depth; k += 8) {
+      std::array<int8x16_t, pairs> inputs;
+      INLAY_UNROLL
+      for (std::size_t pair = 0; pair < pairs; ++pair) {
+        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower(pair)] + k));
+      }
+      INLAY_UNROLL
+      for (std::size_t column = 0; column < 2 * Vectors; ++column, weights += 16) {
+        const int8x16_t w = vld1q_s8(weights);
+        INLAY_UNROLL
+        for (std::size_t pair = 0; pair < pairs; ++pair) {
+          squares[pair * 2 * Vectors + column] = vmmlaq_s32(squares[pair * 2 * Vectors + column], inputs[pair], w);
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+      exchange_halves(squares[2 * i], squares[2 * i + 1], sums[i / Vectors * 2 * Vectors + i % Vectors],
+                      sums[lower(i / Vectors) * Vectors + i % Vectors]);
+    }
+  }
+
+ private:
+  /// Two rows of four sums to two squares, and back.
+  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
+    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
+    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
+  }
+};
+#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+struct NeonNarrowDot : NeonSums {
+  using Element = std::int8_t;
+  using Taps = NeonQuadTaps;
+  static constexpr DotTiles tiles = sdot_tiles;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int8x16_t, Rows> inputs;
+    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1q_s8(rows[row] + k);
+      }
+    };
+    std::size_t k = 0;
+    for (; k < depth / 16 * 16; k += 16) {
+      load(k);
+      steps<Vectors>(sums, inputs, weights, std::make_index_sequence<2 * Vectors>());
+    }
+    if (k < depth) {
+      load(k);
+      do {
+        steps<Vectors>(sums, inputs, weights, std::make_index_sequence<Vectors / 2>());
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
+        }
+        k += 4;
+      } while (k < depth);
+    }
+  }
+
+ private:
+  /// Given intrinsics, GCC hoists every load and then spills sums.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
+    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
+  }
+
+  /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
+  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
+  INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
+                                       const Element*& weights, std::index_sequence<Pair...> /*pairs*/) {
+    int8x16_t first = vld1q_s8(weights);
+    int8x16_t second = vld1q_s8(weights + 16);
+    const auto step = [&]<std::size_t Index>() __attribute__((always_inline)) {
+      constexpr std::size_t next = 32 * std::min(Index + 1, sizeof...(Pair) - 1);
+      const std::array pair{std::exchange(first, vld1q_s8(weights + next)),
+                            std::exchange(second, vld1q_s8(weights + next + 16))};
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 2 * Rows; ++i) {
+        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
+                                          inputs[i % Rows]);
+      }
+    };
+    (step.template operator()<Pair>(), ...);
+    weights += 32 * sizeof...(Pair);
+  }
+};
+#else
+using NeonNarrowDot = NeonWideDot;
+#endif
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/arm/neon_integers.hpp
+// The integer interface of scalar_integers.hpp on NEON.
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+struct NeonIntegers {
+  using Vectors = NeonVectors;
+  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
+  static constexpr std::size_t lanes = 4;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
+    const int32x4_t shift = vnegq_s32(right);
+    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
+    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
+
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
+#ifdef __aarch64__
+    return vcvtnq_s32_f32(x);
+#else
+    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
+                     vdupq_n_s32(0x4b400000));
+#endif
+  }
+
+#ifdef __aarch64__
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
+
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const uint8x16x4_t first = vld1q_u8_x4(table);
+    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
+    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
+    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
+    for (std::size_t i = 0; i + 16 <= count; i += 16) {
+      // A place beyond a quarter of the table gives 0.
+      const uint8x16_t places = vld1q_u8(x + i);
+      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
+                          vqtbl4q_u8(fourth, places ^ 192));
+    }
+    return count / 16 * 16;
+  }
+#endif
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
+    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
+    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
+            Int(vmovl_s16(vget_high_s16(high)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      return vqmovn_s16(
+          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
+    };
+    const int8x16_t clamped =
+        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
+    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
+    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+};
+
+template <>
+struct IntegerIsa<NeonVectors> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  using NarrowDot = NeonNarrowDot;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/arm/sve_floats.hpp
+// Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
+// length before xsimd 14.
+
+#include <cstddef>
+
+#if XSIMD_WITH_SVE && defined(__linux__)
+#include <sys/prctl.h>
+#endif
+
+namespace inlay::detail {
+
+template <std::size_t Bits>
+struct SveVectors;
+
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+/// Or 0 if no length is built.
+inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
+
+template <>
+struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
+  static constexpr Tiles tiles = sve_tiles(sve_built_bits);
+  using Narrower = NeonVectors;
+
+  /// Code for one length gives wrong numbers at another, and does not trap.
+  static const char* missing_feature() {
+    if (present_bits() != sve_built_bits) {
+      return sve_built_bits == 128   ? "SVE with 128-bit vectors"
+             : sve_built_bits == 256 ? "SVE with 256-bit vectors"
+                                     : "SVE with 512-bit vectors";
+    }
+    return NeonVectors::missing_feature();
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
+  }
+
+  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    svfloat32_t sum = c.data;
+    asm("fmla %0.s, %1/m, %2.s, %3.s"
+        : "+w"(sum)
+        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
+    return wrap(sum);
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
+    return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
+  }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) {
+    return wrap(svmin_f32_x(svptrue_b32(), x.data, bound.data));
+  }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    svfloat32_t value = x.data;
+    asm("" : "+w"(value));
+    return wrap(value);
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svreinterpret_u32_f32(x.data), 23)));
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) { return svaddv_f32(svptrue_b32(), x.data); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return svmaxv_f32(svptrue_b32(), x.data); }
+
+ private:
+  INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
+
+  /// Not svcntb(), which compilers replace with the length that they were promised.
+  static std::size_t present_bits() {
+#ifdef __linux__
+    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+    return answer < 0 ? 0 : 8 * static_cast<std::size_t>(answer & PR_SVE_VL_LEN_MASK);
+#else
+    std::size_t bits = 0;
+    asm volatile("rdvl %0, #8" : "=r"(bits));
+    return bits;
+#endif
+  }
+};
+#else
+inline constexpr std::size_t sve_built_bits = 0;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/arm/sve_integers.hpp
+// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
+// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
+
+#include <cstring>
+#include <type_traits>
+
+namespace inlay::detail {
+
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+struct SveDot {
+  using Element = std::int8_t;
+  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
+  using Taps = NeonNarrowDot::Taps;
+  static constexpr std::size_t lanes = Sum::size;
+  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
+                                  .group = 4,
+                                  .element_size = 1,
+                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
+                                  .halves = lanes < integer_block};
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
+      std::array<Bytes, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
+      }
+      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        std::int32_t steps = 0;
+        std::memcpy(&steps, rows[row] + k, sizeof(steps));
+        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          Sum& sum = sums[row * Vectors + v];
+          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
+        }
+      }
+    }
+  }
+
+ private:
+  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
+};
+
+template <>
+struct IntegerIsa<SveVectors<sve_built_bits>> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
+  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/x86/avx2_floats.hpp
 // Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
 
 // <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
@@ -6586,85 +7307,7 @@ inline constexpr bool avx2_is_built = false;
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/avx512.hpp
-// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
-
-namespace inlay::detail {
-
-struct Avx512Vectors;
-
-#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
-inline constexpr bool avx512_is_built = true;
-
-struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
-  static constexpr Tiles tiles = avx512_tiles;
-  using Narrower = Avx2Vectors;
-
-  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
-  static constexpr __mmask16 all = 0xffff;
-
-  static const char* missing_feature() {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512vl")) {
-      return "AVX-512 with BW, DQ and VL";
-    }
-#ifdef __AVX512VNNI__
-    if (!__builtin_cpu_supports("avx512vnni")) {
-      return "AVX-512 VNNI";
-    }
-#endif
-    return nullptr;
-  }
-
-  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    return _mm512_maskz_loadu_ps(first_lanes(count), from);
-  }
-  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
-    _mm512_mask_storeu_ps(to, first_lanes(count), value);
-  }
-
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+v"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
-  }
-
-  /// Four rounds of interleaving the two halves.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
-    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
-    INLAY_UNROLL
-    for (int round = 0; round < 4; ++round) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
-        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
-      }
-    }
-  }
-
- private:
-  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
-    return static_cast<__mmask16>((1U << count) - 1);
-  }
-};
-#else
-inline constexpr bool avx512_is_built = false;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/sse_integers.hpp
+// ---- inlay/isa/x86/sse_integers.hpp
 // The integer interface of scalar_integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
 
 #include <cstring>
@@ -6860,7 +7503,7 @@ struct IntegerIsa<SseVectors> {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/x86_integers.hpp
+// ---- inlay/isa/x86/avx2_integers.hpp
 // The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
 
 namespace inlay::detail {
@@ -6990,7 +7633,7 @@ struct Avx2Integers {
 };
 
 /// pmaddubsw takes a quarter fewer instructions than pmaddwd, half the loads, and weights of half the size. Its sums of
-/// two products saturate, which micro/integer_corrections.hpp rules out.
+/// two products saturate, which micro/gemm/corrections.hpp rules out.
 struct Avx2ByteDot {
   using Element = std::int8_t;
   using Integers = Avx2Integers;
@@ -7046,7 +7689,85 @@ struct IntegerIsa<Avx2Vectors> {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/avx512_integers.hpp
+// ---- inlay/isa/x86/avx512_floats.hpp
+// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
+
+namespace inlay::detail {
+
+struct Avx512Vectors;
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
+inline constexpr bool avx512_is_built = true;
+
+struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
+  static constexpr Tiles tiles = avx512_tiles;
+  using Narrower = Avx2Vectors;
+
+  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
+  static constexpr __mmask16 all = 0xffff;
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl")) {
+      return "AVX-512 with BW, DQ and VL";
+    }
+#ifdef __AVX512VNNI__
+    if (!__builtin_cpu_supports("avx512vnni")) {
+      return "AVX-512 VNNI";
+    }
+#endif
+    return nullptr;
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+  }
+
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+v"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
+  }
+
+  /// Four rounds of interleaving the two halves.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
+    INLAY_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
+        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
+      }
+    }
+  }
+
+ private:
+  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
+    return static_cast<__mmask16>((1U << count) - 1);
+  }
+};
+#else
+inline constexpr bool avx512_is_built = false;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/x86/avx512_integers.hpp
 // The integer interface of scalar_integers.hpp on AVX-512. Products fill the whole vector, with VNNI where the
 // compiler's flags allow it, and none can saturate. Elementwise work is AVX2's.
 
@@ -7118,741 +7839,10 @@ struct IntegerIsa<Avx512Vectors> {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/neon.hpp
-// Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
-
-#ifdef __ARM_NEON
-#include <arm_neon.h>
-
-// ---- inlay/isa/xsimd_vectors.hpp
-// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
-
-#include <array>
-#include <cstring>
-#include <xsimd/xsimd.hpp>
-
-namespace inlay::detail {
-
-template <class Arch>
-struct XsimdVectors {
-  using Float = xsimd::batch<float, Arch>;
-  static constexpr std::size_t lanes = Float::size;
-
-  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
-  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
-
-  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
-    std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
-    return load(part.data());
-  }
-
-  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
-  }
-
-  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
-
-  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
-    return xsimd::select(a < b, yes, no);
-  }
-
-  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
-    return xsimd::select(xsimd::isnan(x), yes, no);
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a + b; });
-  }
-  INLAY_FORCE_INLINE static float largest(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
-  }
-
-  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    for (std::size_t round = 1; round < lanes; round *= 2) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
-        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
-      }
-    }
-  }
-
- protected:
-  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
-    std::array<float, lanes> values;
-    store(values.data(), x);
-    return values;
-  }
-
- private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
-  template <class Combine>
-  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
-    std::array<float, lanes> values = spilled(x);
-    INLAY_UNROLL
-    for (std::size_t i = lanes - 1; i > 0; --i) {
-      values[i / 2] = combine(values[i / 2], values[i]);
-    }
-    return values[0];
-  }
-};
-
-}  // namespace inlay::detail
-#ifdef __linux__
-#include <sys/auxv.h>
-#endif
-#endif
-
-namespace inlay::detail {
-
-struct NeonVectors;
-
-#ifdef __ARM_NEON
-inline constexpr bool neon_is_built = true;
-
-#ifdef __aarch64__
-struct NeonGeneration : XsimdVectors<xsimd::neon64> {
-  static constexpr Tiles tiles = aarch64_tiles;
-
-  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
-  template <int Lane>
-  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
-    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
-    return c;
-  }
-
-  // xsimd 8 only estimates these two, even on AArch64.
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }
-
-  INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
-  INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
-};
-#else
-struct NeonGeneration : XsimdVectors<xsimd::neon> {
-  static constexpr Tiles tiles = armv7_tiles;
-
-  // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
-  static Float div(Float a, Float b) {
-    const auto x = spilled(a);
-    const auto y = spilled(b);
-    return {x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]};
-  }
-
-  static Float sqrt(Float a) {
-    const auto x = spilled(a);
-    return {std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
-  }
-};
-#endif
-
-struct NeonVectors : NeonGeneration {
-  /// An extension that the flags ask for and this processor lacks, or null.
-  static const char* missing_feature() {
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_DOTPROD)
-    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {
-      return "the Arm dot product extension";
-    }
-#endif
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
-    if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
-      return "the Arm i8mm extension";
-    }
-#endif
-#if defined(__arm__) && defined(__linux__)
-    // Linux's numbers, since each C library has other names for them.
-    constexpr unsigned long neon = 1UL << 12;
-    constexpr unsigned long vfpv4 = 1UL << 16;
-    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
-      return "NEON with fused multiply-add (VFPv4)";
-    }
-#endif
-    return nullptr;
-  }
-
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+w"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
-  }
-};
-#else
-inline constexpr bool neon_is_built = false;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/neon_integer_taps.hpp
-// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
-}
-
-struct NeonTapSums {
-  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
-  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
-
-  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
-
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < 4; ++v) {
-      vst1q_s32(to + 4 * v, sums[v]);
-    }
-  }
-};
-
-struct NeonWideTaps : NeonTapSums {
-  using Element = std::int16_t;
-  static constexpr std::size_t group = 1;
-
-  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
-                                        std::uint8_t flip, Element* entry) {
-    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
-    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
-    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
-  }
-
-  template <std::size_t Pixels>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
-                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
-                                            const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
-      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
-      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
-      auto* sum = &sums[i / 2][i % 2 * 2];
-      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
-      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
-    }
-  }
-};
-
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonQuadTaps : NeonTapSums {
-  using Element = std::int8_t;
-  static constexpr std::size_t group = 4;
-
-  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
-                                        std::uint8_t flip, Element* entry) {
-    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
-    const int8x16x2_t even = vzipq_s8(load(0), load(2));
-    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
-    INLAY_UNROLL
-    for (std::size_t half = 0; half < 2; ++half) {
-      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
-      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
-    }
-  }
-
-  template <std::size_t Pixels>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
-                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
-                                            const Element* weights) {
-    const auto load = [](const Element* from) {
-      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
-    };
-    const auto w = load(weights);
-    INLAY_UNROLL
-    for (std::size_t p = 0; p < Pixels; ++p) {
-      const auto x = load(entries[p] + offset);
-      // As one statement, so that no product waits for the load just before it.
-      asm volatile(
-          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
-          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
-          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
-          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
-    }
-  }
-};
-#endif
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/neon_dots.hpp
-// The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
-// where the compiler's flags allow them.
-
-#include <utility>
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-struct NeonSums {
-  using Sum = NeonTapSums::Sums::value_type;
-  static constexpr std::size_t lanes = 4;
-
-  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
-};
-
-struct NeonWideDot : NeonSums {
-  using Element = std::int16_t;
-  using Taps = NeonWideTaps;
-  /// Weights are packed one step at a time, but steps are taken four at a time.
-  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    std::array<int16x4_t, Rows> inputs;
-    std::size_t k = 0;
-    for (; k + 4 <= depth; k += 4) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1_s16(rows[row] + k);
-      }
-      step<0, Vectors>(sums, inputs, weights);
-      step<1, Vectors>(sums, inputs, weights);
-      step<2, Vectors>(sums, inputs, weights);
-      step<3, Vectors>(sums, inputs, weights);
-    }
-    for (; k < depth; ++k) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1_dup_s16(rows[row] + k);
-      }
-      step<0, Vectors>(sums, inputs, weights);
-    }
-  }
-
- private:
-  template <int Lane, std::size_t Vectors, std::size_t Rows>
-  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
-                                      const Element*& weights) {
-    const std::array halves{vld1q_s16(weights), vld1q_s16(weights + 4 * (Vectors - 2))};
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
-      const int16x8_t w = halves[v / 2];
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        const std::size_t i = row * Vectors + v;
-        add_products<Lane>(sums[i], sums[i + 1], w, inputs[row]);
-      }
-    }
-  }
-
-#if defined(__aarch64__) && !defined(__clang__)
-  /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
-    asm volatile("smlal %0.4s, %2.4h, %3.h[%c4]\n\tsmlal2 %1.4s, %2.8h, %3.h[%c4]"
-                 : "+&w"(low.data), "+w"(high.data)
-                 : "w"(weights), "x"(inputs), "i"(Lane));
-  }
-#else
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
-    low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, Lane);
-    high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, Lane);
-  }
-#endif
-};
-
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
-/// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
-struct NeonNarrowDot : NeonSums {
-  using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    constexpr std::size_t pairs = (Rows + 1) / 2;
-    const auto lower = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
-    std::array<Sum, 2 * pairs * Vectors> squares;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(sums[i / Vectors * 2 * Vectors + i % Vectors], sums[lower(i / Vectors) * Vectors + i % Vectors],
-                      squares[2 * i], squares[2 * i + 1]);
-    }
-    for (std::size_t k = 0; k < depth; k += 8) {
-      std::array<int8x16_t, pairs> inputs;
-      INLAY_UNROLL
-      for (std::size_t pair = 0; pair < pairs; ++pair) {
-        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower(pair)] + k));
-      }
-      INLAY_UNROLL
-      for (std::size_t column = 0; column < 2 * Vectors; ++column, weights += 16) {
-        const int8x16_t w = vld1q_s8(weights);
-        INLAY_UNROLL
-        for (std::size_t pair = 0; pair < pairs; ++pair) {
-          squares[pair * 2 * Vectors + column] = vmmlaq_s32(squares[pair * 2 * Vectors + column], inputs[pair], w);
-        }
-      }
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(squares[2 * i], squares[2 * i + 1], sums[i / Vectors * 2 * Vectors + i % Vectors],
-                      sums[lower(i / Vectors) * Vectors + i % Vectors]);
-    }
-  }
-
- private:
-  /// Two rows of four sums to two squares, and back.
-  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
-    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
-    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
-  }
-};
-#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonNarrowDot : NeonSums {
-  using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles = sdot_tiles;
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    std::array<int8x16_t, Rows> inputs;
-    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1q_s8(rows[row] + k);
-      }
-    };
-    std::size_t k = 0;
-    for (; k < depth / 16 * 16; k += 16) {
-      load(k);
-      steps<Vectors>(sums, inputs, weights, std::make_index_sequence<2 * Vectors>());
-    }
-    if (k < depth) {
-      load(k);
-      do {
-        steps<Vectors>(sums, inputs, weights, std::make_index_sequence<Vectors / 2>());
-        INLAY_UNROLL
-        for (std::size_t row = 0; row < Rows; ++row) {
-          inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
-        }
-        k += 4;
-      } while (k < depth);
-    }
-  }
-
- private:
-  /// Given intrinsics, GCC hoists every load and then spills sums.
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
-    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
-  }
-
-  /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
-  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
-  INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
-                                       const Element*& weights, std::index_sequence<Pair...> /*pairs*/) {
-    int8x16_t first = vld1q_s8(weights);
-    int8x16_t second = vld1q_s8(weights + 16);
-    const auto step = [&]<std::size_t Index>() __attribute__((always_inline)) {
-      constexpr std::size_t next = 32 * std::min(Index + 1, sizeof...(Pair) - 1);
-      const std::array pair{std::exchange(first, vld1q_s8(weights + next)),
-                            std::exchange(second, vld1q_s8(weights + next + 16))};
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 2 * Rows; ++i) {
-        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
-                                          inputs[i % Rows]);
-      }
-    };
-    (step.template operator()<Pair>(), ...);
-    weights += 32 * sizeof...(Pair);
-  }
-};
-#else
-using NeonNarrowDot = NeonWideDot;
-#endif
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/neon_integers.hpp
-// The integer interface of scalar_integers.hpp on NEON.
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-struct NeonIntegers {
-  using Vectors = NeonVectors;
-  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
-  static constexpr std::size_t lanes = 4;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
-
-  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
-    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
-    const int32x4_t shift = vnegq_s32(right);
-    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
-    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
-  }
-
-  template <bool Twice>
-  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
-    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
-
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
-#ifdef __aarch64__
-    return vcvtnq_s32_f32(x);
-#else
-    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
-                     vdupq_n_s32(0x4b400000));
-#endif
-  }
-
-#ifdef __aarch64__
-  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
-
-  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
-    const uint8x16x4_t first = vld1q_u8_x4(table);
-    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
-    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
-    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
-    for (std::size_t i = 0; i + 16 <= count; i += 16) {
-      // A place beyond a quarter of the table gives 0.
-      const uint8x16_t places = vld1q_u8(x + i);
-      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
-                          vqtbl4q_u8(fourth, places ^ 192));
-    }
-    return count / 16 * 16;
-  }
-#endif
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
-    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
-    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
-            Int(vmovl_s16(vget_high_s16(high)))};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      return vqmovn_s16(
-          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
-    };
-    const int8x16_t clamped =
-        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
-    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
-    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
-    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
-  }
-};
-
-template <>
-struct IntegerIsa<NeonVectors> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  using NarrowDot = NeonNarrowDot;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/sve.hpp
-// Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
-// length before xsimd 14.
-
-#include <cstddef>
-
-#if XSIMD_WITH_SVE && defined(__linux__)
-#include <sys/prctl.h>
-#endif
-
-namespace inlay::detail {
-
-template <std::size_t Bits>
-struct SveVectors;
-
-#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
-/// Or 0 if no length is built.
-inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
-
-template <>
-struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
-  static constexpr Tiles tiles = sve_tiles(sve_built_bits);
-  using Narrower = NeonVectors;
-
-  /// Code for one length gives wrong numbers at another, and does not trap.
-  static const char* missing_feature() {
-    if (present_bits() != sve_built_bits) {
-      return sve_built_bits == 128   ? "SVE with 128-bit vectors"
-             : sve_built_bits == 256 ? "SVE with 256-bit vectors"
-                                     : "SVE with 512-bit vectors";
-    }
-    return NeonVectors::missing_feature();
-  }
-
-  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
-  }
-  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
-    svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
-  }
-
-  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
-    svfloat32_t sum = c.data;
-    asm("fmla %0.s, %1/m, %2.s, %3.s"
-        : "+w"(sum)
-        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
-    return wrap(sum);
-  }
-
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
-    return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
-  }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) {
-    return wrap(svmin_f32_x(svptrue_b32(), x.data, bound.data));
-  }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    svfloat32_t value = x.data;
-    asm("" : "+w"(value));
-    return wrap(value);
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svreinterpret_u32_f32(x.data), 23)));
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) { return svaddv_f32(svptrue_b32(), x.data); }
-  INLAY_FORCE_INLINE static float largest(Float x) { return svmaxv_f32(svptrue_b32(), x.data); }
-
- private:
-  INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
-
-  /// Not svcntb(), which compilers replace with the length that they were promised.
-  static std::size_t present_bits() {
-#ifdef __linux__
-    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
-    return answer < 0 ? 0 : 8 * static_cast<std::size_t>(answer & PR_SVE_VL_LEN_MASK);
-#else
-    std::size_t bits = 0;
-    asm volatile("rdvl %0, #8" : "=r"(bits));
-    return bits;
-#endif
-  }
-};
-#else
-inline constexpr std::size_t sve_built_bits = 0;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/sve_integers.hpp
-// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
-// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
-
-#include <cstring>
-#include <type_traits>
-
-namespace inlay::detail {
-
-#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
-struct SveDot {
-  using Element = std::int8_t;
-  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
-  using Taps = NeonNarrowDot::Taps;
-  static constexpr std::size_t lanes = Sum::size;
-  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
-                                  .group = 4,
-                                  .element_size = 1,
-                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
-                                  .halves = lanes < integer_block};
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
-      std::array<Bytes, Vectors> loaded;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
-      }
-      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        std::int32_t steps = 0;
-        std::memcpy(&steps, rows[row] + k, sizeof(steps));
-        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          Sum& sum = sums[row * Vectors + v];
-          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
-        }
-      }
-    }
-  }
-
- private:
-  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
-};
-
-template <>
-struct IntegerIsa<SveVectors<sve_built_bits>> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
-  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/integers.hpp
+// ---- inlay/isa/levels.hpp
 // The IntegerIsa of every instruction set that the compiler's flags allow.
 
-// ---- inlay/kernels/unary_rows.hpp
+// ---- inlay/kernels/elementwise/plain_unary.hpp
 // Unary functions on runs of elements: a plain version for every type, and a vector version for float32.
 
 #include <algorithm>
@@ -8026,7 +8016,7 @@ struct Epilogue {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/binary_rows.hpp
+// ---- inlay/kernels/elementwise/plain_binary.hpp
 // Binary operations on one plane of a broadcast: a plain version for every type, and a vector version for float32.
 
 #include <cmath>
@@ -8241,7 +8231,7 @@ void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const 
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/broadcast.hpp
+// ---- inlay/kernels/common/broadcast.hpp
 // Walks the broadcast of two shapes as planes of two axes, after merging the axes that both inputs treat alike.
 
 namespace inlay::detail {
@@ -8327,7 +8317,7 @@ struct BroadcastWalk {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_binary.hpp
+// ---- inlay/kernels/integer/binary.hpp
 // The IntegerBinary kernel.
 
 namespace inlay {
@@ -8485,7 +8475,7 @@ struct Kernel<IntegerBinary, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/quad_binary.hpp
+// ---- inlay/backends/cortex_m/quad_binary.hpp
 // IntegerBinary for the CortexM backend: TFLite's sums and differences of equal shapes, four elements at a time. All
 // else goes to the shared kernel.
 
@@ -10744,448 +10734,47 @@ Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream)
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/binary.hpp
-// The Binary kernel.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Binary, Backend> {
-  struct Params {
-    Binary function;
-    DType type;
-    DType result_type;
-    std::size_t count;
-    detail::BroadcastWalk walk;
-  };
-
-  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
-    const TensorInfo& output = setup.output();
-    params = {layer, setup.type(0), output.type, output.count(),
-              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
-    detail::allow_unbroadcast_in_place(setup);
-    setup.name_kernel(vectorised(params) ? "vector" : "plain");
-    return {};
-  }
-
-  static Fault run(const Params& params, const Operands& io) {
-    const Binary& f = params.function;
-    if (vectorised(params)) {
-      const auto epilogue = detail::Epilogue::of(f.activation);
-      io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
-        const detail::BinaryPlane plane = params.walk.plane(task);
-        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
-                                        epilogue.low, epilogue.high);
-        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
-      });
-      return {};
-    }
-    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
-      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
-        return {"integer division by zero"};
-      }
-    }
-    if (f.activation.op != UnaryOp::Identity) {
-      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
-    }
-    return {};
-  }
-
- private:
-  using V = typename Backend::Vectors;
-
-  static bool vectorised(const Params& params) {
-    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/cast.hpp
-// Cast: a change of element type.
-
-namespace inlay {
-
-/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
-struct Cast {
-  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
-
-  DType to = DType::Float32;
-  /// Keep the bits instead of the value. The two types must be of one size.
-  bool bitwise = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "to", to);
-    field(2, "bitwise", bitwise);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    in.output().type = to;
-    if (bitwise && size_of(to) != size_of(in.type(0))) {
-      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
-    }
-    return {};
-  }
-
-  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
-
-  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
-    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/cast.hpp
-// Cast.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Cast, Backend> {
-  struct Params {
-    DType from;
-    DType to;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
-    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
-    if (widens_bytes(p)) {
-      setup.name_kernel("bytes");
-    }
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
-      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
-      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
-      if (p.from == p.to) {
-        std::memcpy(to, from, count * size_of(p.to));
-        return;
-      }
-      const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
-      std::size_t done = 0;
-      if (widens_bytes(p)) {
-        done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
-      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
-        done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
-      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
-        done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
-      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
-        done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
-      }
-      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
-    });
-  }
-
- private:
-  static constexpr std::size_t block = 32;
-
-  /// The cast of a picture, with which many models begin.
-  static bool widens_bytes(const Params& p) {
-    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
-  }
-
-  /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
-  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
-                                             std::size_t count, std::uint8_t sign_bit) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
-    }
-    return whole;
-  }
-
-  /// For float16, and for int32, which follows each product in a dynamically quantized model.
-  template <class From>
-  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      to[i] = static_cast<float>(from[i]);
-    }
-    return whole;
-  }
-
-  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
-  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
-                                              std::size_t count) {
-    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
-    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      const auto bits = std::bit_cast<std::int32_t>(from[i]);
-      const std::int32_t magnitude = bits & 0x7fffffff;
-      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
-      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
-      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
-    }
-    return whole;
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/items.hpp
-// Copying, gathering and repeating items: runs of bytes of any size, so that data movement needs no element types.
-
-#include <cstddef>
-#include <cstring>
+// ---- inlay/kernels/common/weights.hpp
+// Weights are packed once if they are constants, and on every run if the graph computes them.
 
 namespace inlay::detail {
 
-/// Calls `loop` with a function that copies one item. Short items become a move or two instead of a call to memcpy.
-template <class Loop>
-INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
-  const auto exactly = []<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes>) {
-    return [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
-  };
-  // The two halves may overlap.
-  const auto in_halves = [bytes]<std::size_t Half>(std::integral_constant<std::size_t, Half>) {
-    return [rest = bytes - Half](std::byte* to, const std::byte* from) {
-      std::memcpy(to, from, Half);
-      std::memcpy(to + rest, from + rest, Half);
-    };
-  };
-  if (bytes == 4) {
-    loop(exactly(std::integral_constant<std::size_t, 4>{}));
-  } else if (bytes == 1) {
-    loop(exactly(std::integral_constant<std::size_t, 1>{}));
-  } else if (bytes > 64) {
-    loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
-  } else if (bytes > 32) {
-    loop(in_halves(std::integral_constant<std::size_t, 32>{}));
-  } else if (bytes > 16) {
-    loop(in_halves(std::integral_constant<std::size_t, 16>{}));
-  } else if (bytes > 8) {
-    loop(in_halves(std::integral_constant<std::size_t, 8>{}));
-  } else if (bytes > 4) {
-    loop(in_halves(std::integral_constant<std::size_t, 4>{}));
-  } else if (bytes > 1) {
-    loop(in_halves(std::integral_constant<std::size_t, 2>{}));
-  }
+inline bool has_constant_weights(const Packing& packing) {
+  return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
 }
 
-/// The steps of both axes are in bytes: first in `from`, then in `to`.
-[[gnu::noinline]] inline void copy_items(std::byte* to, const std::byte* from, std::size_t bytes, WalkAxis columns,
-                                         WalkAxis rows = {}) {
-  with_item_copier(bytes, [&](auto copy) {
-    for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.extent); ++row) {
-      std::ptrdiff_t source = row * rows.steps[0];
-      std::ptrdiff_t target = row * rows.steps[1];
-      for (std::size_t left = columns.extent; left > 0; --left) {
-        copy(to + target, from + source);
-        source += columns.steps[0];
-        target += columns.steps[1];
-      }
-    }
-  });
+/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
+/// and the bias is input 2.
+template <class Layout, class... Arguments>
+Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
+  if (has_constant_weights(packing)) {
+    const auto layout = Layout::of(packing.shape(1), arguments...);
+    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
+    layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
+    packing.consume(1);
+    packing.consume(2);
+  }
+  return {};
 }
 
-/// Item i of `to` is item picks[i] of `from`.
-template <class Index>
-[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
-                                    std::size_t count) {
-  with_item_copier(bytes, [&](auto copy) {
-    for (std::size_t i = 0; i < count; ++i) {
-      copy(to + i * bytes, from + picks[i] * bytes);
-    }
-  });
+/// The bytes at the start of the shared scratch that packed_weights() needs.
+template <class Layout>
+std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
+  return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
 }
 
-/// Writes `count` copies of one item.
-[[gnu::noinline]] inline void repeat_item(std::byte* to, const std::byte* item, std::size_t bytes, std::size_t count) {
-  const std::size_t total = count * bytes;
-  if (total == 0) {
-    return;
+template <class Layout>
+const float* packed_weights(const Operands& io, const Layout& layout) {
+  if (io.packed_data != nullptr) {
+    return io.packed<float>();
   }
-  if (bytes <= 8 && std::equal(item + 1, item + bytes, item)) {
-    std::memset(to, static_cast<int>(item[0]), total);
-    return;
-  }
-  const std::size_t seeds = std::min(count, divide_up<std::size_t>(64, bytes));
-  copy_items(to, item, bytes, {seeds, {0, static_cast<std::ptrdiff_t>(bytes)}});
-  // What is written doubles, until a block is long enough for memcpy's full speed.
-  std::size_t block = seeds * bytes;
-  for (std::size_t done = block; done < total;) {
-    std::memcpy(to + done, to, std::min(block, total - done));
-    done += block;
-    block = block < 4096 ? done : block;
-  }
+  layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
+  return io.scratch<float>();
 }
 
 }  // namespace inlay::detail
 
-// ---- inlay/layers/concat.hpp
-// Joining tensors along an axis, and cutting one apart.
-
-namespace inlay {
-
-/// Inputs: the parts.
-struct Concat {
-  static constexpr LayerTraits traits{.id = 24, .name = "Concat", .inputs = {1, any_number}, .takes_unranked = true};
-
-  std::int64_t axis = 0;
-
-  void fields(Fields& field) { field(1, "axis", axis); }
-
-  static Status infer_types(Inference& in) { return in.expect_same_types(); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    std::size_t first = 0;
-    while (first < in.input_count() && !in.shape(first).ranked()) {
-      ++first;
-    }
-    if (first == in.input_count()) {
-      return {};
-    }
-    Shape shape = in.shape(first);
-    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
-    shape[joined] = dynamic;
-    std::int64_t total = 0;
-    for (std::size_t i = 0; i < in.input_count(); ++i) {
-      const Shape& part = in.shape(i);
-      if (!part.agrees_with(shape)) {
-        return detail::malformed("input {} has shape {}, expected {}", i, part, shape);
-      }
-      for (std::size_t other = 0; other < part.rank(); ++other) {
-        shape[other] = other == joined ? dynamic : std::max(shape[other], part[other]);
-      }
-      total = total == dynamic || part.at_or(joined, dynamic) == dynamic ? dynamic : total + part[joined];
-    }
-    shape[joined] = total;
-    return in.yield(shape);
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    Ints elements;
-    for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
-      elements.append(in.ints(i));
-    }
-    return elements;
-  }
-};
-
-/// Inputs: x, sizes? (one per output). Without sizes the parts are equal, but for a shorter last one.
-struct Split {
-  static constexpr LayerTraits traits{
-      .id = 25, .name = "Split", .inputs = {1, 2}, .outputs = {1, any_number}, .shape_inputs = 0b10};
-
-  std::int64_t axis = 0;
-
-  void fields(Fields& field) { field(1, "axis", axis); }
-
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
-    const auto parts = static_cast<std::int64_t>(in.output_count());
-    INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
-    const std::int64_t extent = in.shape(0)[cut];
-    const bool sized = in.has(1) ? in.known(1) : extent != dynamic;
-    std::int64_t total = 0;
-    for (std::size_t i = 0; i < in.output_count(); ++i) {
-      std::int64_t size = dynamic;
-      if (sized) {
-        size = in.has(1) ? in.integer(1, i) : std::min(detail::divide_up(extent, parts), extent - total);
-        if (size < 0 || size > max_extent) {
-          return detail::malformed("part {} has the size {}", i, size);
-        }
-        total += size;
-      }
-      in.output(i).shape = in.shape(0);
-      in.output(i).shape[cut] = size;
-    }
-    if (sized && !detail::extents_agree(total, extent)) {
-      return detail::malformed("the sizes add up to {}, but axis {} of {} has {}", total, axis, in.shape(0), extent);
-    }
-    return {};
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/concat.hpp
-// Concat and Split: the same copy between a whole and its parts, in opposite directions.
-
-namespace inlay {
-namespace detail {
-
-/// The whole is a matrix of bytes, and each part some of its columns. The table holds the parts' widths.
-struct PartsCopy {
-  std::size_t rows = 0;
-  std::size_t width = 0;
-  std::size_t parts = 0;
-  bool splits = false;
-
-  [[gnu::cold]] Status configure(Setup& setup, std::int64_t axis, bool split) {
-    const TensorInfo& whole = split ? setup.input(0) : setup.output();
-    const std::size_t first = wrap_axis(axis, whole.shape.rank());
-    *this = {whole.shape.count(0, first), whole.shape.count(first) * size_of(whole.type),
-             split ? setup.output_count() : setup.input_count(), split};
-    (split ? setup.needs().split_rows : setup.needs().joined_rows) = rows;
-    INLAY_TRY_ASSIGN(std::uint64_t* widths, setup.allocate_table<std::uint64_t>(parts));
-    for (std::size_t i = 0; i < parts; ++i) {
-      widths[i] = (split ? setup.output(i).shape : setup.shape(i)).count(first) * size_of(whole.type);
-    }
-    return {};
-  }
-
-  [[gnu::noinline]] void run(const Operands& io) const {
-    const std::byte* whole = splits ? io.input<std::byte>(0) : io.output<std::byte>();
-    const auto is_in_place = [&](std::size_t i, std::size_t offset) {
-      return (splits ? io.output(i) : io.input(i)) == whole + offset;
-    };
-    bool done = true;
-    for (std::size_t i = 0, offset = 0; i < parts; offset += static_cast<std::size_t>(io.table<std::uint64_t>()[i++])) {
-      done = done && is_in_place(i, offset);
-    }
-    parallel_pieces(io, done ? 0 : rows, width, [&](std::size_t row, std::size_t count, std::size_t /*worker*/) {
-      const auto whole_step = static_cast<std::ptrdiff_t>(width);
-      std::size_t offset = 0;
-      for (std::size_t i = 0; i < parts; ++i) {
-        const auto bytes = static_cast<std::size_t>(io.table<std::uint64_t>()[i]);
-        const auto part_step = static_cast<std::ptrdiff_t>(bytes);
-        const std::size_t moved = is_in_place(i, offset) ? 0 : count;
-        const std::size_t in_whole = row * width + offset;
-        if (splits) {
-          copy_items(io.output<std::byte>(i) + row * bytes, whole + in_whole, bytes, {moved, {whole_step, part_step}});
-        } else {
-          copy_items(io.output<std::byte>() + in_whole, io.input<std::byte>(i) + row * bytes, bytes,
-                     {moved, {part_step, whole_step}});
-        }
-        offset += bytes;
-      }
-    });
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Concat, Backend> {
-  using Params = detail::PartsCopy;
-
-  [[gnu::cold]] static Status configure(const Concat& layer, Setup& setup, Params& copy) {
-    return copy.configure(setup, layer.axis, false);
-  }
-  static void run(const Params& copy, const Operands& io) { copy.run(io); }
-};
-
-template <class Backend>
-struct Kernel<Split, Backend> {
-  using Params = detail::PartsCopy;
-
-  [[gnu::cold]] static Status configure(const Split& layer, Setup& setup, Params& copy) {
-    return copy.configure(setup, layer.axis, true);
-  }
-  static void run(const Params& copy, const Operands& io) { copy.run(io); }
-};
-
-}  // namespace inlay
-
-// ---- inlay/micro/depthwise.hpp
+// ---- inlay/micro/depthwise/float_depthwise.hpp
 // Float depthwise convolution of one output line. Vectors run across channels, and a tile of neighbouring pixels shares
 // each input column that it loads.
 
@@ -11349,7 +10938,7 @@ class Depthwise {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/depthwise_3x3.hpp
+// ---- inlay/micro/depthwise/float_3x3.hpp
 // Float depthwise convolution of a few output lines with a 3 x 3 window. The weights stay in registers while the window
 // slides along, so each input is loaded once and goes into every sum that needs it.
 
@@ -11478,7 +11067,7 @@ class Depthwise3x3 {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/conv_depthwise.hpp
+// ---- inlay/kernels/conv/depthwise.hpp
 // The path of Conv for groups of one input channel.
 
 namespace inlay::detail {
@@ -11587,7 +11176,7 @@ struct DepthwiseConv {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/gemm_packing.hpp
+// ---- inlay/micro/gemm/float_panels.hpp
 // The float GEMM's weights, in panels of gemm_columns() output columns: the bias, then one row per step of the depth.
 // The last panel is only as many vectors wide as it needs.
 
@@ -11634,7 +11223,7 @@ struct GemmWeights {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/gemm.hpp
+// ---- inlay/micro/gemm/float_gemm.hpp
 // The float GEMM: a register tile that reads packed weights, and its input rows through pointers. The depth comes in
 // equal segments, each with its own row pointers, which is how a convolution reads its taps in place.
 
@@ -11920,7 +11509,7 @@ class Gemm {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/matrix_product.hpp
+// ---- inlay/kernels/matmul/blocked_product.hpp
 // Cuts a matrix product into cache-sized blocks, which are also the tasks that threads share.
 
 #include <algorithm>
@@ -12055,7 +11644,7 @@ template <class V>
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/winograd.hpp
+// ---- inlay/micro/winograd/float_winograd.hpp
 // Winograd's transforms for 3 x 3 windows. F(m, 3) makes an m x m tile of output from (m + 2)^2 products per pair of
 // channels, where the direct method needs 9 m^2.
 //
@@ -12237,7 +11826,7 @@ class Winograd {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/conv_winograd.hpp
+// ---- inlay/kernels/conv/winograd.hpp
 // The path of Conv for 3 x 3 windows at stride 1: blocks of tiles are transformed, multiplied point by point with one
 // GEMM each, and transformed back.
 
@@ -12434,47 +12023,7 @@ struct WinogradConv {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/weights.hpp
-// Weights are packed once if they are constants, and on every run if the graph computes them.
-
-namespace inlay::detail {
-
-inline bool has_constant_weights(const Packing& packing) {
-  return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
-}
-
-/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
-/// and the bias is input 2.
-template <class Layout, class... Arguments>
-Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
-  if (has_constant_weights(packing)) {
-    const auto layout = Layout::of(packing.shape(1), arguments...);
-    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
-    layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
-    packing.consume(1);
-    packing.consume(2);
-  }
-  return {};
-}
-
-/// The bytes at the start of the shared scratch that packed_weights() needs.
-template <class Layout>
-std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
-  return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
-}
-
-template <class Layout>
-const float* packed_weights(const Operands& io, const Layout& layout) {
-  if (io.packed_data != nullptr) {
-    return io.packed<float>();
-  }
-  layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
-  return io.scratch<float>();
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/conv.hpp
+// ---- inlay/kernels/conv/conv.hpp
 // The tuned Conv kernel: a GEMM that reads the input in place, or the depthwise or the Winograd path.
 
 namespace inlay {
@@ -12670,7 +12219,7 @@ struct Kernel<Conv, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/conv_transpose.hpp
+// ---- inlay/kernels/conv/transpose.hpp
 // The tuned ConvTranspose kernel. A GEMM gives every tap's contribution for a block of input pixels, and these are then
 // added where they land, so no multiplication is spent on the zeros between strides.
 
@@ -12829,67 +12378,7 @@ struct Kernel<ConvTranspose, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/dense.hpp
-// The tuned Dense kernel.
-
-namespace inlay {
-namespace detail {
-
-struct DenseLayout {
-  Tiles tiles{};
-  std::size_t columns = 0;
-  std::size_t depth = 0;
-
-  static DenseLayout of(const Shape& weights, const Tiles& target) {
-    return {target, weights.count(0, 1), weights.count(1)};
-  }
-
-  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
-
-  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Dense, Backend> {
-  struct Params {
-    detail::DenseLayout layout;
-    detail::Blocking blocking;
-    detail::Epilogue epilogue;
-  };
-
-  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
-    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
-  }
-
-  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
-    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
-    p.blocking =
-        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
-    p.epilogue = detail::Epilogue::of(layer.activation);
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
-    setup.allow_in_place(3);
-    setup.name_kernel("gemm");
-    return setup.require_float32();
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    detail::multiply<V>(p.blocking,
-                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
-                        io);
-  }
-
- private:
-  using V = typename Backend::Vectors;
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/ordering.hpp
+// ---- inlay/kernels/common/ordering.hpp
 // Ranking elements of any type. They become unsigned keys that compare as they do, so one sort serves every type.
 
 #include <algorithm>
@@ -13044,7 +12533,7 @@ struct Unique {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/suppression.hpp
+// ---- inlay/kernels/detection/suppression.hpp
 // NonMaxSuppression, and the greedy search that detection post-processing shares with it.
 
 namespace inlay {
@@ -13237,7 +12726,7 @@ struct DetectionPostProcess {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/detection.hpp
+// ---- inlay/kernels/detection/detection.hpp
 // DetectionPostProcess.
 
 #include <cmath>
@@ -13449,7 +12938,7 @@ struct DetectionOutput {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/detection_output.hpp
+// ---- inlay/kernels/detection/detection_output.hpp
 // DetectionOutput: decodes the boxes that score high enough, and suppresses overlaps within each class.
 
 #include <array>
@@ -13585,497 +13074,860 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/layers/numerical.hpp
-// Determinants and the discrete Fourier transform.
+// ---- inlay/kernels/elementwise/binary.hpp
+// The Binary kernel.
 
 namespace inlay {
 
-/// Inputs: x [..., M, M]. Output: [...].
-struct Determinant {
-  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+template <class Backend>
+struct Kernel<Binary, Backend> {
+  struct Params {
+    Binary function;
+    DType type;
+    DType result_type;
+    std::size_t count;
+    detail::BroadcastWalk walk;
+  };
 
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
-      return detail::malformed("the input {} does not hold square matrices", shape);
-    }
-    shape.pop_back();
-    shape.pop_back();
-    return in.yield(shape);
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
+    const TensorInfo& output = setup.output();
+    params = {layer, setup.type(0), output.type, output.count(),
+              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
+    return {};
   }
-};
 
-/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
-struct Fourier {
-  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
+  static Fault run(const Params& params, const Operands& io) {
+    const Binary& f = params.function;
+    if (vectorised(params)) {
+      const auto epilogue = detail::Epilogue::of(f.activation);
+      io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
+        const detail::BinaryPlane plane = params.walk.plane(task);
+        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
+                                        epilogue.low, epilogue.high);
+        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+      });
+      return {};
+    }
+    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
+      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+        return {"integer division by zero"};
+      }
+    }
+    if (f.activation.op != UnaryOp::Identity) {
+      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
+    }
+    return {};
+  }
 
-  bool inverse = false;
+ private:
+  using V = typename Backend::Vectors;
 
-  void fields(Fields& field) { field(1, "inverse", inverse); }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    shape.back() = 2;
-    INLAY_TRY(in.expect_shape(0, "the input", shape));
-    return in.yield(shape);
+  static bool vectorised(const Params& params) {
+    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }
 };
 
 }  // namespace inlay
 
-// ---- inlay/kernels/fourier.hpp
-// The Fourier kernel. It computes in double, whatever the type, and in O(n log n) for every length.
-
-#include <bit>
-#include <cmath>
-#include <numbers>
-#include <utility>
+// ---- inlay/layers/cast.hpp
+// Cast: a change of element type.
 
 namespace inlay {
-namespace detail {
 
-/// Signals are arrays of doubles, with each real part before its imaginary one.
-///
-/// A length with small factors takes Stockham's algorithm, whose cost is the length times the sum of the factors. Any
-/// other takes Bluestein's: with the chirp w[n] = root^(n * n / 2), the transform is w times the convolution of x * w
-/// with conj(w), and that is done by transforms of a power of two.
-struct FourierKernel {
+/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
+struct Cast {
+  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
+
+  DType to = DType::Float32;
+  /// Keep the bits instead of the value. The two types must be of one size.
+  bool bitwise = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "bitwise", bitwise);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (bitwise && size_of(to) != size_of(in.type(0))) {
+      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
+    }
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/cast.hpp
+// Cast.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Cast, Backend> {
   struct Params {
-    DType type;
-    std::size_t signals;
-    std::size_t length;
-    /// Of the transforms that are computed. Bluestein's are longer than the signal.
-    std::size_t padded;
+    DType from;
+    DType to;
+    std::size_t count;
   };
 
-  /// The table holds the roots of unity for `padded`, and for Bluestein the spectrum of conj(w), and then w.
-  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
-    const Shape& x = setup.shape(0);
-    const auto length = static_cast<std::size_t>(x[x.rank() - 2]);
-    const std::size_t convolution = std::bit_ceil(2 * length - 1);
-    const bool direct = cost_of(length) <= 3 * cost_of(convolution);
-    p = {setup.type(0), x.count(0, x.rank() - 2), length, direct ? length : convolution};
-    INLAY_TRY_ASSIGN(double* table, setup.allocate_table<double>(direct ? 2 * length : 6 * p.padded));
-    const double turn = (layer.inverse ? 2 : -2) * std::numbers::pi;
-    for (std::size_t k = 0; k < p.padded; ++k) {
-      set_angle(table + 2 * k, turn * static_cast<double>(k) / static_cast<double>(p.padded));
+  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
+    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
+    if (widens_bytes(p)) {
+      setup.name_kernel("bytes");
     }
-    if (!direct) {
-      tabulate_chirp(p, turn, table);
-    }
-    setup.request_scratch(0, 4 * p.padded * sizeof(double));
-    setup.name_kernel(direct ? "stockham" : "bluestein");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    io.parallel(p.signals, p.signals * p.padded * 64, [&](std::size_t number, std::size_t worker) {
-      Halves halves{io.worker_scratch<double>(worker), io.worker_scratch<double>(worker) + 2 * p.padded};
-      const auto first = static_cast<std::ptrdiff_t>(2 * number * p.length);
-      load_elements(p.type, io.input(0), first, 1, 2 * p.length, halves.signal);
-      if (p.padded == p.length) {
-        transform(halves, io.table<double>(), p.length);
-      } else {
-        convolve_with_chirp(p, halves, io.table<double>());
+    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
+      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
+      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
+      if (p.from == p.to) {
+        std::memcpy(to, from, count * size_of(p.to));
+        return;
       }
-      store_elements(p.type, io.output(), first, 1, 2 * p.length, halves.signal);
+      const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
+      std::size_t done = 0;
+      if (widens_bytes(p)) {
+        done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
+      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
+      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
+        done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
+      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
+        done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
+      }
+      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
     });
   }
 
  private:
-  /// Each pass writes the spare half, and the two then change places.
-  struct Halves {
-    double* signal;
-    double* spare;
-  };
+  static constexpr std::size_t block = 32;
 
-  static std::uint64_t cost_of(std::size_t length) {
-    std::uint64_t factors = 0;
-    std::size_t rest = length;
-    for (std::size_t radix = 2; radix <= rest / radix; ++radix) {
-      for (; rest % radix == 0; rest /= radix) {
-        factors += radix;
-      }
-    }
-    return (factors + rest) * length;
+  /// The cast of a picture, with which many models begin.
+  static bool widens_bytes(const Params& p) {
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
   }
 
-  static void set_angle(double* number, double angle) {
-    number[0] = std::cos(angle);
-    number[1] = std::sin(angle);
+  /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
+  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
+                                             std::size_t count, std::uint8_t sign_bit) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
   }
 
-  /// x[k] *= y[k]
-  [[gnu::noinline]] static void multiply(double* x, const double* y, std::size_t count) {
-    for (; count > 0; --count, x += 2, y += 2) {
-      const double real = x[0] * y[0] - x[1] * y[1];
-      x[1] = x[0] * y[1] + x[1] * y[0];
-      x[0] = real;
+  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  template <class From>
+  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>(from[i]);
     }
+    return whole;
   }
 
-  [[gnu::cold]] static void tabulate_chirp(const Params& p, double turn, double* table) {
-    double* spectrum = table + 2 * p.padded;
-    double* chirp = spectrum + 2 * p.padded;
-    const auto angle = [&](std::uint64_t n) {
-      // The square is reduced as an integer, since a large angle would lose its last digits.
-      const std::uint64_t period = 2 * std::uint64_t{p.length};
-      return turn * static_cast<double>(n * n % period) / static_cast<double>(period);
-    };
-    std::fill_n(spectrum, 2 * p.padded, 0.0);
-    for (std::size_t n = 0; n < p.length; ++n) {
-      set_angle(spectrum + 2 * n, -angle(n));
-      set_angle(spectrum + 2 * ((p.padded - n) % p.padded), -angle(n));
+  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
+  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
+                                              std::size_t count) {
+    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
+    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(from[i]);
+      const std::int32_t magnitude = bits & 0x7fffffff;
+      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
+      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
+      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
     }
-    Halves halves{spectrum, chirp};
-    transform(halves, table, p.padded);
-    for (std::size_t i = 0; i < 2 * p.padded; ++i) {
-      spectrum[i] = halves.signal[i] / static_cast<double>(p.padded);
-    }
-    for (std::size_t n = 0; n < p.length; ++n) {
-      set_angle(chirp + 2 * n, angle(n));
-    }
-  }
-
-  static void convolve_with_chirp(const Params& p, Halves& halves, const double* table) {
-    const double* spectrum = table + 2 * p.padded;
-    const double* chirp = spectrum + 2 * p.padded;
-    multiply(halves.signal, chirp, p.length);
-    std::fill(halves.signal + 2 * p.length, halves.signal + 2 * p.padded, 0.0);
-    transform(halves, table, p.padded);
-    multiply(halves.signal, spectrum, p.padded);
-    // A second transform undoes the first, but leaves element n at -n.
-    transform(halves, table, p.padded);
-    for (std::size_t n = 0; n < p.length; ++n) {
-      std::copy_n(halves.signal + 2 * ((p.padded - n) % p.padded), 2, halves.spare + 2 * n);
-    }
-    std::swap(halves.signal, halves.spare);
-    multiply(halves.signal, chirp, p.length);
-  }
-
-  /// One pass for each prime factor.
-  [[gnu::noinline]] static void transform(Halves& halves, const double* roots, std::size_t length) {
-    for (std::size_t rest = length, radix = 2; rest > 1; ++radix) {
-      for (; rest % radix == 0; rest /= radix) {
-        combine(halves.signal, halves.spare, roots, length / rest, radix, rest / radix);
-        std::swap(halves.signal, halves.spare);
-      }
-    }
-  }
-
-  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
-  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
-                      std::size_t rest) {
-    const std::size_t length = done * radix * rest;
-    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
-      const double* source = in + 2 * (k % done) * radix * rest;
-      std::copy_n(source, 2 * rest, out);
-      for (std::size_t q = 1, root = 0; q < radix; ++q) {
-        source += 2 * rest;
-        root += k * rest;
-        root -= root >= length ? length : 0;
-        const double real = roots[2 * root];
-        const double imaginary = roots[2 * root + 1];
-        for (std::size_t j = 0; j < 2 * rest; j += 2) {
-          out[j] += real * source[j] - imaginary * source[j + 1];
-          out[j + 1] += real * source[j + 1] + imaginary * source[j];
-        }
-      }
-    }
+    return whole;
   }
 };
 
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Fourier, Backend> : detail::FourierKernel {};
-
 }  // namespace inlay
 
-// ---- inlay/layers/gather.hpp
-// Reading by index. A negative index counts from the end; one out of range makes the run fail.
+// ---- inlay/layers/shape_of.hpp
+// Layers that make index tensors: a tensor's shape, and a range of numbers.
+
+#include <cmath>
 
 namespace inlay {
-namespace detail {
 
-[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
-  const Shape& x = in.shape(0);
-  const Shape& indices = in.shape(1);
-  if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
-      !std::equal(x.begin(), x.begin() + batch_dims, indices.begin(), extents_agree)) {
-    return malformed("the input {} and the indices {} do not share {} batch axes", x, indices, batch_dims);
-  }
-  return {};
-}
+/// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
+struct ShapeOf {
+  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
 
-/// For indices with an element per output element: off `axis`, they must stay inside the input.
-[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
-  const Shape& x = in.shape(0);
-  INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
-  INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
-  for (std::size_t other = 0; other < x.rank(); ++other) {
-    if (other != indexed && x[other] != dynamic && in.shape(1)[other] > x[other]) {
-      return malformed("the indices {} reach outside the input {} on axis {}", in.shape(1), x, other);
-    }
-  }
-  return {};
-}
-
-/// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
-[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
-  const Shape& indices = in.shape(1);
-  INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
-  INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
-  if (indices.back() == dynamic) {
-    return Shape::unranked();
-  }
-  const auto consumed = static_cast<std::size_t>(batch_dims + indices.back());
-  if (consumed > in.shape(0).rank()) {
-    return malformed("tuples of {} indices do not fit the input {}", indices.back(), in.shape(0));
-  }
-  Shape shape = indices;
-  shape.pop_back();
-  shape.append(in.shape(0), consumed);
-  return shape;
-}
-
-}  // namespace detail
-
-/// Inputs: x, indices. Output: x's axes before `axis`, the indices' axes after the batch ones, then the rest of x's.
-struct Gather {
-  static constexpr LayerTraits traits{.id = 30, .name = "Gather", .inputs = {2}};
-
-  std::int64_t axis = 0;
-  std::int64_t batch_dims = 0;
+  std::int64_t start = 0;
+  std::int64_t end = max_extent;
 
   [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "batch_dims", batch_dims);
+    field(1, "start", start);
+    field(2, "end", end);
   }
 
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    const auto rank = static_cast<std::int64_t>(in.shape(0).rank());
+    const auto bound = [&](std::int64_t axis) {
+      return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+    };
+    Ints extents;
+    extents.append(in.shape(0), bound(start), bound(end));
+    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
+    return extents;
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
 
   [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
-    INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
-    Shape shape;
-    shape.append(in.shape(0), 0, indexed);
-    shape.append(in.shape(1), static_cast<std::size_t>(batch_dims));
-    shape.append(in.shape(0), indexed + 1);
-    return in.yield(shape);
+    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
+  }
+};
+
+/// Inputs: start, limit, step, one element each. Element i is start + i * step.
+struct Range {
+  static constexpr LayerTraits traits{
+      .id = 36, .name = "Range", .inputs = {3}, .shape_inputs = 0b111, .takes_unranked = true};
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      INLAY_TRY(in.expect_count(i, "a bound or step", 1));
+    }
+    if (!in.known(0) || !in.known(1) || !in.known(2)) {
+      return in.yield({dynamic});
+    }
+    // Subtracting first keeps large 64-bit bounds exact.
+    std::int64_t distance = 0;
+    const bool exact = !is_float(in.type(0)) && !__builtin_sub_overflow(in.integer(1), in.integer(0), &distance);
+    const double count = std::ceil((exact ? static_cast<double>(distance) : in.real(1) - in.real(0)) / in.real(2));
+    if (in.real(2) == 0 || std::isnan(count)) {
+      return detail::malformed("there is no range from {} to {} in steps of {}", in.real(0), in.real(1), in.real(2));
+    }
+    return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
   }
 
   [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    const Ints source = in.ints(0);
     Ints elements;
-    if (in.shape(0).rank() == 1 && !source.overflowed()) {
-      for (const std::int64_t index : in.ints(1)) {
-        const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
-        const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
-        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
+    const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
+    if (small(0) && small(1) && small(2)) {
+      const std::int64_t step = in.integer(2);
+      for (std::int64_t i = in.integer(0); step > 0 ? i < in.integer(1) : i > in.integer(1); i += step) {
+        elements.push_back(i);
       }
     }
     return elements;
   }
 };
 
-/// Inputs: x, indices (of x's rank). Each output element takes its coordinate on `axis` from the indices.
-struct GatherElements {
-  static constexpr LayerTraits traits{.id = 31, .name = "GatherElements", .inputs = {2}};
+}  // namespace inlay
 
-  std::int64_t axis = 0;
+// ---- inlay/kernels/elementwise/range.hpp
+// Range.
 
-  void fields(Fields& field) { field(1, "axis", axis); }
+namespace inlay {
 
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+template <class Backend>
+struct Kernel<Range, Backend> {
+  struct Params {
+    DType type;
+    std::size_t count;
+  };
 
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_element_indices(in, axis));
-    return in.yield(in.shape(1));
+  [[gnu::cold]] static Status configure(const Range& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.type(0), setup.output().count()};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    // Unsigned arithmetic is right for negative steps too, and cannot overflow.
+    is_float(p.type) ? fill<double>(p, io) : fill<std::uint64_t>(p, io);
+  }
+
+ private:
+  template <class Wide>
+  static void fill(const Params& p, const Operands& io) {
+    const auto start = detail::load_element<Wide>(p.type, io.input(0), 0);
+    const auto step = detail::load_element<Wide>(p.type, io.input(2), 0);
+    for (std::size_t i = 0; i < p.count; ++i) {
+      detail::store_element(p.type, io.output(), i, start + static_cast<Wide>(i) * step);
+    }
   }
 };
 
-/// Inputs: x, indices [..., tuple]. Each tuple picks a slice of x, after the batch axes.
-struct GatherNd {
-  static constexpr LayerTraits traits{.id = 32, .name = "GatherNd", .inputs = {2}};
+}  // namespace inlay
 
-  std::int64_t batch_dims = 0;
+// ---- inlay/layers/require.hpp
+// Require: stops a run whose data asks for something that was left out when the model was loaded.
 
-  void fields(Fields& field) { field(1, "batch_dims", batch_dims); }
+namespace inlay {
 
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+/// The numbers are stored in files: append only.
+enum class Requirement : std::uint8_t { FittingBranch, Inference };
 
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
+constexpr const char* enum_names(Requirement /*tag*/) { return "FittingBranch Inference"; }
+
+/// Inputs: x, condition (one bool). Gives x, or fails the run if the condition is false.
+struct Require {
+  static constexpr LayerTraits traits{.id = 80, .name = "Require", .inputs = {2}, .takes_unranked = true};
+
+  /// Chooses the message.
+  Requirement requirement = Requirement::FittingBranch;
+
+  void fields(Fields& field) { field(1, "requirement", requirement); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(1, "the condition", 1));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/require.hpp
+// The kernel of Require.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Require, Backend> {
+  struct Params {
+    std::size_t bytes;
+    Requirement requirement;
+  };
+
+  [[gnu::cold]] static Status configure(const Require& layer, Setup& setup, Params& params) {
+    params = {setup.input(0).bytes(), layer.requirement};
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& operands) {
+    if (*operands.input<std::uint8_t>(1) == 0) {
+      return {params.requirement == Requirement::Inference
+                  ? "training is not supported"
+                  : "the condition selects a branch that does not fit the shapes of the inputs"};
+    }
+    detail::copy_bytes(operands.output(), operands.input(0), params.bytes);
     return {};
   }
 };
 
 }  // namespace inlay
 
-// ---- inlay/kernels/gather.hpp
-// Gather, GatherElements and GatherNd. Each first turns its indices into checked item numbers, and then copies items.
+// ---- inlay/kernels/elementwise/select.hpp
+// Select.
 
 namespace inlay {
 namespace detail {
 
-/// Turns input 1 into one pick for each tuple of indices: the number of an item of input 0. They land in the scratch.
-struct Picks {
-  DType index_type = DType::Int64;
-  /// The extents that the indices of a tuple must fit, and the items that a step of each one skips.
-  Dims extents{};
-  Dims steps{};
-  /// Over the tuples: the item that an all-zero tuple would pick.
-  Walk origins{};
-  std::size_t count = 0;
-  std::size_t item_bytes = 0;
+struct SelectKernel {
+  /// Steps are in bytes, through the condition and the two choices.
+  struct Params {
+    Walk rows;
+    WalkAxis row;
+    std::size_t element_bytes;
+  };
 
-  /// An item is all of input 0's axes from `first_item_axis` on.
-  [[gnu::cold]] void finish(Setup& setup, std::size_t first_item_axis) {
-    index_type = setup.type(1);
-    count = origins.count();
-    item_bytes = setup.shape(0).count(first_item_axis) * size_of(setup.type(0));
-    setup.request_scratch(count * sizeof(std::size_t));
-  }
-
-  [[gnu::cold]] void of_elements(Setup& setup, std::int64_t axis) {
-    const Shape& x = setup.shape(0);
-    const std::size_t indexed = wrap_axis(axis, x.rank());
-    extents = {x[indexed]};
-    steps = {x.product(indexed + 1)};
-    for (std::size_t i = 0; i < x.rank(); ++i) {
-      origins.push(setup.shape(1)[i], places(i == indexed ? 0 : x.product(i + 1)));
-    }
-    finish(setup, x.rank());
-  }
-
-  [[gnu::cold]] void of_tuples(Setup& setup, std::size_t batch_axes) {
-    const Shape& x = setup.shape(0);
-    const Shape& indices = setup.shape(1);
-    const std::size_t end = batch_axes + static_cast<std::size_t>(indices.back());
-    for (std::size_t i = batch_axes; i < end; ++i) {
-      extents.push_back(x[i]);
-      steps.push_back(x.product(i + 1, end));
-    }
-    origins.push(x.product(0, batch_axes), places(x.product(batch_axes, end)));
-    origins.push(indices.product(batch_axes, indices.rank() - 1), places(0));
-    finish(setup, end);
-  }
-
-  [[gnu::noinline]] Fault resolve(const Operands& io) const {
-    auto* picks = io.scratch<std::size_t>();
-    std::size_t filled = 0;
-    for (Cursor at(origins); at; at.advance()) {
-      picks[filled++] = static_cast<std::size_t>(at[0]);
-    }
-    std::array<std::int64_t, wide_chunk> chunk;
-    const std::size_t length = extents.size();
-    for (std::size_t entry = 0; entry < length; ++entry) {
-      const std::int64_t extent = extents[entry];
-      const std::int64_t least = index_type == DType::UInt64 ? 0 : -extent;
-      for (std::size_t done = 0; done < count; done += wide_chunk) {
-        const std::size_t size = std::min(wide_chunk, count - done);
-        load_elements(index_type, io.input(1), static_cast<std::ptrdiff_t>(done * length + entry),
-                      static_cast<std::ptrdiff_t>(length), size, chunk.data());
-        for (std::size_t i = 0; i < size; ++i) {
-          if (chunk[i] < least || chunk[i] >= extent) {
-            return {"index {} is out of range for an axis of {} elements", chunk[i], extent};
-          }
-          picks[done + i] += static_cast<std::size_t>((chunk[i] < 0 ? chunk[i] + extent : chunk[i]) * steps[entry]);
-        }
+  [[gnu::cold]] static Status configure(const Select& /*layer*/, Setup& setup, Params& p) {
+    const Shape& shape = setup.output().shape;
+    p = {{}, {}, size_of(setup.type(1))};
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      Places steps{};
+      for (std::size_t i = 0; i < steps.size(); ++i) {
+        steps[i] = static_cast<std::ptrdiff_t>(broadcast_strides(setup.shape(i), shape.rank())[axis]) *
+                   static_cast<std::ptrdiff_t>(size_of(setup.type(i)));
       }
+      p.rows.push(shape[axis], steps);
     }
+    p.row = p.rows.pop();
     return {};
   }
-};
 
-/// Input 0 is [batches, repeats, block]. All blocks of a batch are read with that batch's share of the picks.
-struct GatherParams {
-  Picks picks{};
-  std::size_t batches = 1;
-  std::size_t repeats = 1;
-  std::size_t block_bytes = 0;
-};
-
-struct GatherKernel {
-  using Params = GatherParams;
-
-  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
-    if (const Fault fault = p.picks.resolve(io)) {
-      return fault;
-    }
-    const std::size_t share = p.picks.count / p.batches;
-    const std::size_t bytes = p.picks.item_bytes;
-    if (p.batches == 1 && share <= 4 && bytes < 32) {
-      // As in a channel shuffle: each pick is one strided copy, and not a call for every few bytes.
-      parallel_pieces(io, p.repeats, p.block_bytes, [&](std::size_t block, std::size_t count, std::size_t) {
-        for (std::size_t i = 0; i < share; ++i) {
-          copy_items(io.output<std::byte>() + (block * share + i) * bytes,
-                     io.input<std::byte>(0) + block * p.block_bytes + io.scratch<std::size_t>()[i] * bytes, bytes,
-                     {count, {static_cast<std::ptrdiff_t>(p.block_bytes), static_cast<std::ptrdiff_t>(share * bytes)}});
-        }
-      });
-      return {};
-    }
-    parallel_pieces(io, p.picks.count * p.repeats, bytes, [&](std::size_t item, std::size_t left, std::size_t) {
-      std::size_t skip = item % share;
-      for (std::size_t block = item / share; left > 0; ++block, skip = 0) {
-        const std::size_t size = std::min(left, share - skip);
-        const std::size_t batch = p.batches == 1 ? 0 : block / p.repeats;
-        gather_items(io.output<std::byte>() + item * bytes, io.input<std::byte>(0) + block * p.block_bytes, bytes,
-                     io.scratch<std::size_t>() + batch * share + skip, size);
-        item += size;
-        left -= size;
+  static void run(const Params& p, const Operands& io) {
+    constexpr std::array by_size{&select_row<std::uint8_t>, &select_row<std::uint16_t>, &select_row<std::uint32_t>,
+                                 &select_row<std::uint64_t>};
+    const auto select = by_size[static_cast<std::size_t>(std::countr_zero(p.element_bytes))];
+    const std::size_t row_bytes = p.row.extent * p.element_bytes;
+    parallel_pieces(io, p.rows.count(), row_bytes, [&](std::size_t row, std::size_t count, std::size_t) {
+      for (Cursor at(p.rows, row, count); at; at.advance()) {
+        select(p.row, io.input<std::byte>(0) + at[0], io.input<std::byte>(1) + at[1], io.input<std::byte>(2) + at[2],
+               io.output<std::byte>() + row++ * row_bytes);
       }
     });
-    return {};
+  }
+
+ private:
+  /// Masks instead of branching, since conditions are often as good as random.
+  template <class Word>
+  static void select_row(WalkAxis row, const std::byte* condition, const std::byte* yes, const std::byte* no,
+                         std::byte* out) {
+    for (std::size_t left = row.extent; left > 0; --left, out += sizeof(Word)) {
+      Word a;
+      Word b;
+      std::memcpy(&a, yes, sizeof(Word));
+      std::memcpy(&b, no, sizeof(Word));
+      const auto mask = static_cast<Word>(Word{0} - static_cast<Word>(*condition != std::byte{0}));
+      const auto chosen = static_cast<Word>(b ^ ((a ^ b) & mask));
+      std::memcpy(out, &chosen, sizeof(Word));
+      condition += row.steps[0];
+      yes += row.steps[1];
+      no += row.steps[2];
+    }
   }
 };
 
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<Gather, Backend> : detail::GatherKernel {
-  [[gnu::cold]] static Status configure(const Gather& layer, Setup& setup, Params& p) {
-    const Shape& x = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, x.rank());
-    const auto batch_axes = static_cast<std::size_t>(layer.batch_dims);
-    p = {{}, x.count(0, batch_axes), x.count(batch_axes, axis), x.count(axis) * size_of(setup.type(0))};
-    p.picks.extents = {x[axis]};
-    p.picks.steps = {1};
-    p.picks.origins.push(setup.shape(1).product(), {});
-    p.picks.finish(setup, axis + 1);
-    return {};
-  }
-};
+struct Kernel<Select, Backend> : detail::SelectKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/unary.hpp
+// The Unary kernel.
+
+namespace inlay {
 
 template <class Backend>
-struct Kernel<GatherElements, Backend> : detail::GatherKernel {
-  [[gnu::cold]] static Status configure(const GatherElements& layer, Setup& setup, Params& p) {
-    p = {};
-    p.picks.of_elements(setup, layer.axis);
-    return {};
-  }
-};
+struct Kernel<Unary, Backend> {
+  struct Params {
+    Unary function;
+    DType type;
+    std::size_t count;
+  };
 
-template <class Backend>
-struct Kernel<GatherNd, Backend> : detail::GatherKernel {
-  [[gnu::cold]] static Status configure(const GatherNd& layer, Setup& setup, Params& p) {
-    p = {};
-    p.picks.of_tuples(setup, static_cast<std::size_t>(layer.batch_dims));
+  [[gnu::cold]] static Status configure(const Unary& layer, Setup& setup, Params& params) {
+    params = {layer, setup.type(0), setup.input(0).count()};
+    setup.allow_in_place(0);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
     return {};
   }
+
+  static void run(const Params& params, const Operands& io) {
+    if (!vectorised(params)) {
+      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
+      return;
+    }
+    constexpr std::size_t chunk = 8192;
+    io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
+                [&](std::size_t index, std::size_t /*worker*/) {
+                  const std::size_t first = index * chunk;
+                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
+                                                               io.output<float>() + first,
+                                                               std::min(chunk, params.count - first));
+                });
+  }
+
+ private:
+  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
 };
 
 }  // namespace inlay
 
-// ---- inlay/kernels/integer_layout.hpp
+// ---- inlay/kernels/integer/lookup.hpp
+// Lookup.
+
+namespace inlay {
+namespace detail {
+
+template <class I>
+struct LookupKernel {
+  struct Params {
+    std::size_t count;
+    std::size_t input_bytes;
+    std::size_t entry_bytes;
+    /// Turns the bits of an input into its place in the table.
+    std::uint16_t sign_bit;
+  };
+
+  [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
+         static_cast<std::uint16_t>(-lowest_stored(setup.type(0)))};
+    setup.allow_in_place(0);
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (p.input_bytes + p.entry_bytes > 2) {
+      for (std::size_t i = 0; i < p.count; ++i) {
+        const auto place = static_cast<std::size_t>(
+            (p.input_bytes == 1 ? io.input<std::uint8_t>(0)[i] : io.input<std::uint16_t>(0)[i]) ^ p.sign_bit);
+        if (p.entry_bytes == 1) {
+          io.output<std::uint8_t>()[i] = io.input<std::uint8_t>(1)[place];
+        } else {
+          io.output<std::uint16_t>()[i] = io.input<std::uint16_t>(1)[place];
+        }
+      }
+      return;
+    }
+    std::array<std::uint8_t, 256> by_bits;
+    std::memcpy(by_bits.data() + p.sign_bit, io.input(1), 128);
+    std::memcpy(by_bits.data() + (128 - p.sign_bit), io.input<std::uint8_t>(1) + 128, 128);
+    // A change between int8 and uint8, with which many models begin and end, only adds a constant.
+    std::uint8_t strays = 0;
+    for (std::size_t i = 0; i < by_bits.size(); ++i) {
+      strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
+    }
+    parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
+      map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first, io.output<std::uint8_t>() + first,
+                count);
+    });
+  }
+
+ private:
+  static void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y,
+                        std::size_t count) {
+    constexpr std::size_t block = 32;
+    const std::uint8_t offset = table[0];
+    for (; adds && count >= block; count -= block, x += block, y += block) {
+      std::array<std::uint8_t, block> bytes;
+      for (std::size_t i = 0; i < block; ++i) {
+        bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
+      }
+      std::memcpy(y, bytes.data(), block);
+    }
+    if constexpr (requires { I::look_up(table, x, y, count); }) {
+      const std::size_t done = I::look_up(table, x, y, count);
+      count -= done;
+      x += done;
+      y += done;
+    }
+    for (; count >= 8; count -= 8, x += 8, y += 8) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 8; ++i) {
+        y[i] = table[x[i]];
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      y[i] = table[x[i]];
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Lookup, Backend>
+    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/integer_lstm.hpp
+// IntegerLstm: the LSTM of TFLite and NNAPI with int8 inputs and weights, and int16 gates and cell.
+
+#include <array>
+
+namespace inlay {
+
+/// The G gates are forget, cell, output and input. With three, the input gate is one minus the forget gate.
+/// Inputs: x int8 [T, N, I], input weights int8 [G, H, I], recurrent weights int8 [G, H, O], biases int32 [G, H],
+/// initial output int8 [N, O], initial cell int16 [N, H], factors float32 [4 * G + 2], peepholes int16 [G, H]?,
+/// projection int8 [O, H]?, projection bias int32 [O]?, norm scales int16 [G, H]?.
+/// Each gate has four factors: from its input, recurrent and peephole products to the gate's scale (2^-12, unless it is
+/// normalised), and the scale of its norm scales. The last two lead from 2^-30 to the hidden scale, and from the
+/// projection's product to the output's.
+/// Outputs: every step's output [T, N, O], the last one [N, O], and the last cell [N, H].
+struct IntegerLstm {
+  static constexpr LayerTraits traits{
+      .id = 68, .name = "IntegerLstm", .inputs = {7, 11}, .outputs = {3}, .shape_inputs = 1U << 6};
+
+  enum Input : std::uint8_t {
+    X,
+    InputWeights,
+    RecurrentWeights,
+    Biases,
+    InitialOutput,
+    InitialCell,
+    Factors,
+    Peepholes,
+    Projection,
+    ProjectionBias,
+    NormScales,
+  };
+
+  std::int64_t input_zero_point = 0;
+  std::int64_t hidden_zero_point = 0;
+  std::int64_t output_zero_point = 0;
+  /// The cell's scale is 2^(cell_integer_bits - 15).
+  std::int64_t cell_integer_bits = 4;
+  /// Bounds on the stored integers. 0 means none.
+  std::int64_t cell_clip = 0;
+  std::int64_t projection_clip = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "input_zero_point", input_zero_point);
+    field(2, "hidden_zero_point", hidden_zero_point);
+    field(3, "output_zero_point", output_zero_point);
+    field(4, "cell_integer_bits", cell_integer_bits);
+    field(5, "cell_clip", cell_clip);
+    field(6, "projection_clip", projection_clip);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    using enum DType;
+    constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      INLAY_TRY(in.expect_type(i, roles[i], types[i]));
+    }
+    in.output(2).type = Int16;
+    const auto [least, most] = std::minmax({input_zero_point, hidden_zero_point, output_zero_point});
+    if (least < -128 || most > 127 || cell_clip < 0 || projection_clip < 0) {
+      return detail::malformed("a zero point or a clip is out of range");
+    }
+    if (cell_integer_bits < 0 || cell_integer_bits > 6) {
+      return detail::unsupported("the cell has {} integer bits, expected 0 to 6", cell_integer_bits);
+    }
+    return {};
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
+      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
+    }
+    const Shape& x = in.shape(X);
+    const std::int64_t gates = in.shape(InputWeights)[0] == 3 ? 3 : 4;
+    const std::int64_t cells = in.shape(InputWeights)[1];
+    const std::int64_t width = in.has(Projection) ? in.shape(RecurrentWeights)[2] : cells;
+    const std::array<Shape, 11> expected{x,
+                                         {gates, cells, x[2]},
+                                         {gates, cells, width},
+                                         {gates, cells},
+                                         {x[1], width},
+                                         {x[1], cells},
+                                         {4 * gates + 2},
+                                         {gates, cells},
+                                         {width, cells},
+                                         {width},
+                                         {gates, cells}};
+    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
+      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
+    }
+    in.output(1).shape = expected[InitialOutput];
+    in.output(2).shape = expected[InitialCell];
+    return in.yield({x[0], x[1], width});
+  }
+
+ private:
+  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
+                                    "the bias tensor",     "the initial output",      "the initial cell",
+                                    "the list of factors", "the peephole tensor",     "the projection",
+                                    "the projection bias", "the norm scale tensor"};
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer/lstm.hpp
+// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
+// vectorise at -O2.
+
+namespace inlay {
+namespace detail {
+
+struct IntegerLstmKernel {
+  struct Params {
+    IntegerLstm layer;
+    std::array<FixedFactor, 18> factors;
+    /// For each gate, what stands in for a variance of 0.
+    std::array<std::int32_t, 4> least_variances;
+    std::size_t steps;
+    std::size_t batch;
+    std::size_t depth;
+    std::size_t gates;
+    std::size_t cells;
+    std::size_t width;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerLstm& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(IntegerLstm::X);
+    const Shape& weights = setup.shape(IntegerLstm::RecurrentWeights);
+    p = {layer,           {}, {}, x.count(0, 1), x.count(1, 2), x.count(2), weights.count(0, 1), weights.count(1, 2),
+         weights.count(2)};
+    for (std::size_t i = 0; i < 4 * p.gates + 2; ++i) {
+      const auto factor = static_cast<float>(setup.real(IntegerLstm::Factors, i));
+      if (!(factor >= 0 && factor < 0x1p18F)) {
+        return malformed("factor {} is {}, which is out of range", i, factor);
+      }
+      p.factors[i] = FixedFactor::of(factor);
+      if (i % 4 == 3) {
+        p.factors[i].shift += 12;
+        p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
+      }
+    }
+    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+    return {};
+  }
+
+  [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
+    copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
+    copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
+    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
+    for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
+      std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
+      step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
+           io.output<std::int16_t>(2) + row % p.batch * p.cells);
+      std::copy_n(output, p.width, io.output<std::int8_t>() + row * p.width);
+    }
+  }
+
+ private:
+  using Short = FixedFunctions<std::int16_t>;
+  using Long = FixedPoint<std::int32_t>;
+  static constexpr std::size_t block = 32;
+  enum Gate : std::uint8_t { Forget, Cell, Output, Input };
+
+  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
+    return Short::saturate(Long::saturate(std::int64_t{a} + b));
+  }
+
+  static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
+    return bound > 0 ? std::clamp(x, -bound, bound) : x;
+  }
+
+  static void centre(const std::int8_t* x, std::int64_t zero_point, std::size_t count, std::int16_t* centred) {
+    for (std::size_t i = 0; i < count; ++i) {
+      centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
+    }
+  }
+
+  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+                                            std::int32_t bias) {
+    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
+    const std::size_t whole = count / block * block;
+    auto sum = static_cast<std::uint32_t>(bias);
+    for (std::size_t k = 0; k < whole; ++k) {
+      sum += product(k);
+    }
+    for (std::size_t k = whole; k < count; ++k) {
+      sum += product(k);
+    }
+    return static_cast<std::int32_t>(sum);
+  }
+
+  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  template <class Function>
+  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
+    for (std::size_t first = 0; first < count; first += block) {
+      std::array<std::int32_t, block> wide;
+      std::copy_n(gate + first, block, wide.begin());
+      for (std::int32_t& value : wide) {
+        value = function(Short::wrap(value));
+      }
+      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
+    }
+  }
+
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
+  }
+
+  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
+    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
+  }
+
+  static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
+                        std::int16_t* gate) {
+    const auto count = static_cast<std::int64_t>(p.cells);
+    std::int64_t sum = 0;
+    std::int64_t squares = 0;
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      sum += gate[i];
+      squares += gate[i] * gate[i];
+    }
+    // The mean has 10 more fractional bits than the gate.
+    const std::int64_t mean = sum * 1024 / count;
+    const std::int32_t variance = Long::wrap((squares * ((1 << 20) / count) - mean * mean) / (1 << 20));
+    const FixedFactor spread = inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t scaled = std::int64_t{spread.times(Long::wrap(1024 * gate[i] - mean))} * scales[i] + biases[i];
+      gate[i] = Short::saturate(p.factors[4 * g + 3].times(Long::wrap((scaled + (scaled > 0 ? 512 : -512)) / 1024)));
+    }
+  }
+
+  /// `centred` holds the input and then the previous output.
+  [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
+                                          const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
+    const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
+    const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
+    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
+      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
+      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
+      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
+      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
+      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
+      if (peepholes != nullptr) {
+        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
+      }
+    }
+    if (norm_scales != nullptr && p.cells > 0) {
+      normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
+    }
+    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
+  }
+
+  static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
+    const IntegerLstm& layer = p.layer;
+    const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
+    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
+    const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
+    std::int16_t* hidden = gate(4);
+    std::int16_t* centred = gate(5);
+    centre(x, layer.input_zero_point, p.depth, centred);
+    centre(output, layer.output_zero_point, p.width, centred + p.depth);
+    for (std::size_t g = 0; g < p.gates; ++g) {
+      if (g != Output) {
+        open_gate(p, io, g, centred, cell, gate(g));
+      }
+    }
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int32_t input = p.gates == 4 ? gate(Input)[i] : Short::most - gate(Forget)[i];
+      const std::int16_t kept = Short::wrap(Long::shift_right(gate(Forget)[i] * cell[i], 15));
+      const std::int16_t added = Short::wrap(Long::shift_right(input * gate(Cell)[i], 15 + integer_bits));
+      hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
+    }
+    open_gate(p, io, Output, centred, cell, gate(Output));
+    apply_tanh(hidden, p.cells, integer_bits);
+    const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t stored =
+          to_byte(p.factors[4 * p.gates].times(gate(Output)[i] * hidden[i]) + layer.hidden_zero_point);
+      hidden[i] = static_cast<std::int16_t>(stored - layer.hidden_zero_point);
+      if (projection == nullptr) {
+        output[i] = static_cast<std::int8_t>(stored);
+      }
+    }
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
+    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
+      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
+      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
+      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer/product/layout.hpp
 // How the weights of an integer product are packed. Each block of output channels gets its ChannelBlock, then its
 // weights.
 
@@ -14112,7 +13964,7 @@ constexpr bool has_winograd(const DotTiles& wide) { return wide.tap_group != 0; 
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/integer_gemm.hpp
+// ---- inlay/micro/gemm/integer_gemm.hpp
 // The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
 // while they are in L1.
 
@@ -14197,7 +14049,7 @@ class IntegerGemm {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/integer_corrections.hpp
+// ---- inlay/micro/gemm/corrections.hpp
 // Keeps a saturating Dot exact. It adds two products of uint8 and int8 in 16 bits, which is safe for every input unless
 // the weights' sum is beyond 128 either way. Packing takes the first weight out of each such pair, a few in a hundred,
 // and these loops add its products afterwards. They are scattered over the columns, so vectors run along the rows.
@@ -14314,7 +14166,7 @@ class Corrections {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/integer_winograd.hpp
+// ---- inlay/micro/winograd/integer_winograd.hpp
 // Winograd's F(4x4, 3x3) on integers, with no error. The weights' transform is scaled to whole numbers, and both
 // transformed operands fit int16. The output's transform then gives 576 = 64 * 9 times the true sum, modulo 2^32. Nine
 // has an inverse there, so any sum that fits the other 26 bits is recovered.
@@ -14415,7 +14267,7 @@ struct IntegerWinograd {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_packing.hpp
+// ---- inlay/kernels/integer/product/packing.hpp
 // Chooses the path of an integer product, and packs its weights.
 
 namespace inlay::detail {
@@ -14690,7 +14542,7 @@ class IntegerPacker {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_plan.hpp
+// ---- inlay/kernels/integer/product/params.hpp
 // What the tuned paths of IntegerConv and IntegerDense share: their parameters, the copy of the input in the form that
 // a Dot multiplies, and the way out for sums.
 
@@ -14826,7 +14678,7 @@ struct IntegerPlan {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/integer_depthwise.hpp
+// ---- inlay/micro/depthwise/integer_depthwise.hpp
 // The inner loops of integer depthwise convolution, on the entries that ScalarTaps describes.
 
 #include <cstring>
@@ -14909,7 +14761,7 @@ struct IntegerDepthwise {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_depthwise.hpp
+// ---- inlay/kernels/integer/product/depthwise.hpp
 // The path of IntegerConv for groups of one input channel. A task takes a band of lines. For each block of channels it
 // spreads the band's input, padding included, into entries, so that every pixel's steps are at the same offsets.
 
@@ -15099,7 +14951,7 @@ class IntegerBands {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_direct.hpp
+// ---- inlay/kernels/integer/product/direct.hpp
 // The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights. The worker's scratch
 // holds sums, row pointers, and then the transposed rows for corrections and a pointwise layer's own rows.
 
@@ -15218,10 +15070,10 @@ struct IntegerDirect {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_winograd.hpp
-// The path of IntegerConv on micro/integer_winograd.hpp. A task transforms a block of tiles, and then takes each block
-// of output channels through one product for each point. The worker's scratch holds the points' sums, the sums of a
-// tile's lines, and the transformed input.
+// ---- inlay/kernels/integer/product/winograd.hpp
+// The path of IntegerConv on micro/winograd/integer_winograd.hpp. A task transforms a block of tiles, and then takes
+// each block of output channels through one product for each point. The worker's scratch holds the points' sums, the
+// sums of a tile's lines, and the transformed input.
 
 namespace inlay::detail {
 
@@ -15345,7 +15197,7 @@ class IntegerTiles {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer_conv.hpp
+// ---- inlay/kernels/integer/product/kernel.hpp
 // The IntegerConv and IntegerDense kernels.
 
 namespace inlay {
@@ -15442,295 +15294,152 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/layers/integer_lstm.hpp
-// IntegerLstm: the LSTM of TFLite and NNAPI with int8 inputs and weights, and int16 gates and cell.
-
-#include <array>
-
-namespace inlay {
-
-/// The G gates are forget, cell, output and input. With three, the input gate is one minus the forget gate.
-/// Inputs: x int8 [T, N, I], input weights int8 [G, H, I], recurrent weights int8 [G, H, O], biases int32 [G, H],
-/// initial output int8 [N, O], initial cell int16 [N, H], factors float32 [4 * G + 2], peepholes int16 [G, H]?,
-/// projection int8 [O, H]?, projection bias int32 [O]?, norm scales int16 [G, H]?.
-/// Each gate has four factors: from its input, recurrent and peephole products to the gate's scale (2^-12, unless it is
-/// normalised), and the scale of its norm scales. The last two lead from 2^-30 to the hidden scale, and from the
-/// projection's product to the output's.
-/// Outputs: every step's output [T, N, O], the last one [N, O], and the last cell [N, H].
-struct IntegerLstm {
-  static constexpr LayerTraits traits{
-      .id = 68, .name = "IntegerLstm", .inputs = {7, 11}, .outputs = {3}, .shape_inputs = 1U << 6};
-
-  enum Input : std::uint8_t {
-    X,
-    InputWeights,
-    RecurrentWeights,
-    Biases,
-    InitialOutput,
-    InitialCell,
-    Factors,
-    Peepholes,
-    Projection,
-    ProjectionBias,
-    NormScales,
-  };
-
-  std::int64_t input_zero_point = 0;
-  std::int64_t hidden_zero_point = 0;
-  std::int64_t output_zero_point = 0;
-  /// The cell's scale is 2^(cell_integer_bits - 15).
-  std::int64_t cell_integer_bits = 4;
-  /// Bounds on the stored integers. 0 means none.
-  std::int64_t cell_clip = 0;
-  std::int64_t projection_clip = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "input_zero_point", input_zero_point);
-    field(2, "hidden_zero_point", hidden_zero_point);
-    field(3, "output_zero_point", output_zero_point);
-    field(4, "cell_integer_bits", cell_integer_bits);
-    field(5, "cell_clip", cell_clip);
-    field(6, "projection_clip", projection_clip);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    using enum DType;
-    constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
-    for (std::size_t i = 0; i < types.size(); ++i) {
-      INLAY_TRY(in.expect_type(i, roles[i], types[i]));
-    }
-    in.output(2).type = Int16;
-    const auto [least, most] = std::minmax({input_zero_point, hidden_zero_point, output_zero_point});
-    if (least < -128 || most > 127 || cell_clip < 0 || projection_clip < 0) {
-      return detail::malformed("a zero point or a clip is out of range");
-    }
-    if (cell_integer_bits < 0 || cell_integer_bits > 6) {
-      return detail::unsupported("the cell has {} integer bits, expected 0 to 6", cell_integer_bits);
-    }
-    return {};
-  }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
-      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
-    }
-    const Shape& x = in.shape(X);
-    const std::int64_t gates = in.shape(InputWeights)[0] == 3 ? 3 : 4;
-    const std::int64_t cells = in.shape(InputWeights)[1];
-    const std::int64_t width = in.has(Projection) ? in.shape(RecurrentWeights)[2] : cells;
-    const std::array<Shape, 11> expected{x,
-                                         {gates, cells, x[2]},
-                                         {gates, cells, width},
-                                         {gates, cells},
-                                         {x[1], width},
-                                         {x[1], cells},
-                                         {4 * gates + 2},
-                                         {gates, cells},
-                                         {width, cells},
-                                         {width},
-                                         {gates, cells}};
-    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
-      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
-    }
-    in.output(1).shape = expected[InitialOutput];
-    in.output(2).shape = expected[InitialCell];
-    return in.yield({x[0], x[1], width});
-  }
-
- private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the initial output",      "the initial cell",
-                                    "the list of factors", "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/integer_lstm.hpp
-// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
-// vectorise at -O2.
+// ---- inlay/layers/quantize.hpp
+// Between real numbers and stored integers. Parsers put these around float layers, and a pass then replaces each
+// Dequantize, layer, Quantize pattern that has an integer kernel.
 
 namespace inlay {
 namespace detail {
 
-struct IntegerLstmKernel {
-  struct Params {
-    IntegerLstm layer;
-    std::array<FixedFactor, 18> factors;
-    /// For each gate, what stands in for a variance of 0.
-    std::array<std::int32_t, 4> least_variances;
-    std::size_t steps;
-    std::size_t batch;
-    std::size_t depth;
-    std::size_t gates;
-    std::size_t cells;
-    std::size_t width;
-  };
-
-  [[gnu::cold]] static Status configure(const IntegerLstm& layer, Setup& setup, Params& p) {
-    const Shape& x = setup.shape(IntegerLstm::X);
-    const Shape& weights = setup.shape(IntegerLstm::RecurrentWeights);
-    p = {layer,           {}, {}, x.count(0, 1), x.count(1, 2), x.count(2), weights.count(0, 1), weights.count(1, 2),
-         weights.count(2)};
-    for (std::size_t i = 0; i < 4 * p.gates + 2; ++i) {
-      const auto factor = static_cast<float>(setup.real(IntegerLstm::Factors, i));
-      if (!(factor >= 0 && factor < 0x1p18F)) {
-        return malformed("factor {} is {}, which is out of range", i, factor);
-      }
-      p.factors[i] = FixedFactor::of(factor);
-      if (i % 4 == 3) {
-        p.factors[i].shift += 12;
-        p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
-      }
-    }
-    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+/// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
+[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
+  if (block < 0 || block > max_extent) {
+    return malformed("the block size {} is out of range", block);
+  }
+  if (extents_agree(in.shape(1).product(), 1) && block == 0) {
     return {};
   }
+  INLAY_TRY_ASSIGN(const std::size_t scaled, resolve_axis(axis, x.rank()));
+  if (block == 0) {
+    return in.expect_shape(1, "the scale", {x[scaled]});
+  }
+  Shape blocks = x;
+  blocks[scaled] = x[scaled] == dynamic ? dynamic : divide_up(x[scaled], block);
+  return in.expect_shape(1, "the scale", blocks);
+}
 
-  [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
-    copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
-    copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
-    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
-    for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
-      std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
-      step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
-           io.output<std::int16_t>(2) + row % p.batch * p.cells);
-      std::copy_n(output, p.width, io.output<std::int8_t>() + row * p.width);
+}  // namespace detail
+
+/// Inputs: x, scale, zero point? (of type `to`). Computes round(x / scale) + zero point, saturated.
+struct Quantize {
+  static constexpr LayerTraits traits{.id = 38, .name = "Quantize", .inputs = {2, 3}};
+
+  DType to = DType::Int8;
+  /// Also the arithmetic of the integer layer that this one may become part of.
+  Rounding rounding = Rounding::NearestEven;
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "rounding", rounding);
+    field(3, "axis", axis);
+    field(4, "block", block);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (!is_integer(to) || size_of(to) > 4) {
+      return detail::unsupported("cannot quantize to {}", to);
+    }
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_type(2, "the zero point", to);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, scale, zero point? (of x's type). Computes (x - zero point) * scale, in the scale's type.
+struct Dequantize {
+  static constexpr LayerTraits traits{.id = 39, .name = "Dequantize", .inputs = {2, 3}};
+
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "block", block);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    INLAY_TRY(in.expect_integer(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_same_types(2);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer/quantize.hpp
+// The Quantize and Dequantize kernels.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+/// Which scale belongs to which element of a tensor seen as [outer, extent, inner].
+struct ScaleWalk {
+  DType input_type;
+  DType scale_type;
+  DType output_type;
+  std::size_t outer;
+  std::size_t extent;
+  std::size_t inner;
+  std::size_t block;
+
+  [[gnu::cold]] static ScaleWalk of(const Setup& setup, std::int64_t axis, std::int64_t block) {
+    const Shape& x = setup.shape(0);
+    ScaleWalk walk{setup.type(0), setup.type(1), setup.output().type, 1, 1, x.count(), static_cast<std::size_t>(block)};
+    if (block != 0 || setup.input(1).count() != 1) {
+      const std::size_t scaled = wrap_axis(axis, x.rank());
+      walk.outer = x.count(0, scaled);
+      walk.extent = x.count(scaled, scaled + 1);
+      walk.inner = x.count(scaled + 1);
+    }
+    return walk;
+  }
+
+  /// Between float32 and bytes.
+  [[nodiscard]] bool vectorised() const {
+    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
+  }
+
+  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
+  template <class Visitor>
+  void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
+    const std::size_t run = block == 0 ? inner : 1;
+    for (std::size_t first = 0; first < outer * extent * inner; first += run) {
+      const std::size_t line = first / inner;
+      const std::size_t index =
+          block == 0 ? line % extent
+                     : (line / extent * divide_up(extent, block) + line % extent / block) * inner + first % inner;
+      visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
+            io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
     }
   }
 
- private:
-  using Short = FixedFunctions<std::int16_t>;
-  using Long = FixedPoint<std::int32_t>;
-  static constexpr std::size_t block = 32;
-  enum Gate : std::uint8_t { Forget, Cell, Output, Input };
-
-  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
-    return Short::saturate(Long::saturate(std::int64_t{a} + b));
-  }
-
-  static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
-    return bound > 0 ? std::clamp(x, -bound, bound) : x;
-  }
-
-  static void centre(const std::int8_t* x, std::int64_t zero_point, std::size_t count, std::int16_t* centred) {
-    for (std::size_t i = 0; i < count; ++i) {
-      centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
-    }
-  }
-
-  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
-                                            std::int32_t bias) {
-    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
-    const std::size_t whole = count / block * block;
-    auto sum = static_cast<std::uint32_t>(bias);
-    for (std::size_t k = 0; k < whole; ++k) {
-      sum += product(k);
-    }
-    for (std::size_t k = whole; k < count; ++k) {
-      sum += product(k);
-    }
-    return static_cast<std::int32_t>(sum);
-  }
-
-  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  /// output[i] = function(input[i]) over a run, through double.
   template <class Function>
-  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
-    for (std::size_t first = 0; first < count; first += block) {
-      std::array<std::int32_t, block> wide;
-      std::copy_n(gate + first, block, wide.begin());
-      for (std::int32_t& value : wide) {
-        value = function(Short::wrap(value));
-      }
-      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
-    }
-  }
-
-  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
-    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
-  }
-
-  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
-    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
-  }
-
-  static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
-                        std::int16_t* gate) {
-    const auto count = static_cast<std::int64_t>(p.cells);
-    std::int64_t sum = 0;
-    std::int64_t squares = 0;
-    for (std::size_t i = 0; i < p.cells; ++i) {
-      sum += gate[i];
-      squares += gate[i] * gate[i];
-    }
-    // The mean has 10 more fractional bits than the gate.
-    const std::int64_t mean = sum * 1024 / count;
-    const std::int32_t variance = Long::wrap((squares * ((1 << 20) / count) - mean * mean) / (1 << 20));
-    const FixedFactor spread = inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
-    for (std::size_t i = 0; i < p.cells; ++i) {
-      const std::int64_t scaled = std::int64_t{spread.times(Long::wrap(1024 * gate[i] - mean))} * scales[i] + biases[i];
-      gate[i] = Short::saturate(p.factors[4 * g + 3].times(Long::wrap((scaled + (scaled > 0 ? 512 : -512)) / 1024)));
-    }
-  }
-
-  /// `centred` holds the input and then the previous output.
-  [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
-                                          const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
-    const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
-    const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
-    const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
-    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
-      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
-      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
-      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
-      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
-      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
-      if (peepholes != nullptr) {
-        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
-      }
-    }
-    if (norm_scales != nullptr && p.cells > 0) {
-      normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
-    }
-    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
-  }
-
-  static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
-    const IntegerLstm& layer = p.layer;
-    const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
-    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
-    const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
-    std::int16_t* hidden = gate(4);
-    std::int16_t* centred = gate(5);
-    centre(x, layer.input_zero_point, p.depth, centred);
-    centre(output, layer.output_zero_point, p.width, centred + p.depth);
-    for (std::size_t g = 0; g < p.gates; ++g) {
-      if (g != Output) {
-        open_gate(p, io, g, centred, cell, gate(g));
-      }
-    }
-    for (std::size_t i = 0; i < p.cells; ++i) {
-      const std::int32_t input = p.gates == 4 ? gate(Input)[i] : Short::most - gate(Forget)[i];
-      const std::int16_t kept = Short::wrap(Long::shift_right(gate(Forget)[i] * cell[i], 15));
-      const std::int16_t added = Short::wrap(Long::shift_right(input * gate(Cell)[i], 15 + integer_bits));
-      hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
-    }
-    open_gate(p, io, Output, centred, cell, gate(Output));
-    apply_tanh(hidden, p.cells, integer_bits);
-    const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
-    for (std::size_t i = 0; i < p.cells; ++i) {
-      const std::int64_t stored =
-          to_byte(p.factors[4 * p.gates].times(gate(Output)[i] * hidden[i]) + layer.hidden_zero_point);
-      hidden[i] = static_cast<std::int16_t>(stored - layer.hidden_zero_point);
-      if (projection == nullptr) {
-        output[i] = static_cast<std::int8_t>(stored);
-      }
-    }
-    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
-    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
-      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
-      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
-      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+  void map(const Operands& io, std::size_t first, std::size_t count, Function function) const {
+    std::array<double, wide_chunk> chunk;
+    for (const std::size_t end = first + count; first < end; first += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, end - first);
+      load_elements(input_type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
+      std::transform(chunk.begin(), chunk.begin() + size, chunk.begin(), function);
+      store_elements(output_type, io.output(), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
     }
   }
 };
@@ -15738,11 +15447,96 @@ struct IntegerLstmKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+struct Kernel<Quantize, Backend> {
+  struct Params {
+    detail::ScaleWalk walk;
+    Rounding rounding;
+  };
+
+  [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
+    params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
+    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const detail::ScaleWalk& walk = params.walk;
+    const bool to_even = params.rounding == Rounding::NearestEven;
+    walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+      if (walk.vectorised()) {
+        const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
+        const std::size_t done =
+            run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
+        first += done;
+        count -= done;
+      }
+      walk.map(io, first, count, [&](double x) {
+        const float scaled = static_cast<float>(x) / scale;
+        return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
+      });
+    });
+  }
+
+ private:
+  /// Does whole blocks, and returns how many elements that was.
+  static std::size_t run_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
+                                std::uint8_t* stored) {
+    using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
+    using V = typename I::Vectors;
+    const auto narrowing = detail::narrowing_of(output);
+    const auto scale = V::splat(output.quantization.scale);
+    // Growing a tie a little moves it away from zero.
+    const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
+    std::size_t done = 0;
+    for (; done + detail::integer_block <= count; done += detail::integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < detail::integer_block; i += I::lanes) {
+        const auto scaled = V::div(V::load(input + done + i), scale);
+        const auto bounded =
+            detail::VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
+        const auto nearest = I::round(bounded);
+        const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
+        block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
+      }
+      I::store_bytes(stored + done, block, narrowing);
+    }
+    return done;
+  }
+};
+
+template <class Backend>
+struct Kernel<Dequantize, Backend> {
+  using Params = detail::ScaleWalk;
+
+  [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
+    walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
+    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& walk, const Operands& io) {
+    walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+      using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
+      const std::uint8_t flip = detail::flip_of(walk.input_type);
+      const bool vectorised = walk.vectorised();
+      for (; vectorised && count >= detail::integer_block;
+           first += detail::integer_block, count -= detail::integer_block) {
+        const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < block.size(); ++i) {
+          const auto steps = I::add(block[i], I::splat(flip - static_cast<std::int32_t>(zero_point)));
+          I::Vectors::store(io.output<float>() + first + i * I::lanes, I::to_float(steps) * I::Vectors::splat(scale));
+        }
+      }
+      walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
+    });
+  }
+};
 
 }  // namespace inlay
 
-// ---- inlay/kernels/integer_resize.hpp
+// ---- inlay/kernels/integer/resize.hpp
 // IntegerResize, bit for bit as TFLite's reference computes it: with weights of 10 bits for signed types, and in float
 // for uint8.
 
@@ -15944,7 +15738,7 @@ struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel<typename Bac
 
 }  // namespace inlay
 
-// ---- inlay/kernels/integer_softmax.hpp
+// ---- inlay/kernels/integer/softmax.hpp
 // IntegerSoftmax, bit for bit as TFLite's reference computes it: one way for bytes, and another for int16.
 
 #include <bit>
@@ -15965,9 +15759,9 @@ struct IntegerSoftmaxKernel {
 
   /// The table holds, for bytes, e^-d in Q0 for each difference d; for int16, two curves to interpolate.
   [[gnu::cold]] static Status configure(const IntegerSoftmax& layer, Setup& setup, Params& p) {
-    const Lanes lanes = Lanes::along(setup.shape(0), -1);
+    const Fibres fibres = Fibres::along(setup.shape(0), -1);
     const double step = double{layer.beta} * layer.ends.input.scale;
-    p = {setup.type(0), layer.ends.output, lanes.outer, lanes.extent,
+    p = {setup.type(0), layer.ends.output, fibres.outer, fibres.extent,
          FixedFactor::of(layer.beta * layer.ends.input.scale / (10.0 / 65535))};
     INLAY_TRY_ASSIGN(std::int32_t* table, setup.allocate_table<std::int32_t>(p.type == DType::Int16 ? 2 * knots : 256));
     if (p.type == DType::Int16) {
@@ -16056,424 +15850,340 @@ struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/kernels/lanes.hpp
-// ArgReduce, TopK and Accumulate: the layers that work along one axis, a lane at a time.
+// ---- inlay/kernels/matmul/dense.hpp
+// The tuned Dense kernel.
 
 namespace inlay {
 namespace detail {
 
-struct ArgReduceKernel {
-  struct Params {
-    ArgReduce layer;
-    DType type;
-    Lanes lanes;
-  };
+struct DenseLayout {
+  Tiles tiles{};
+  std::size_t columns = 0;
+  std::size_t depth = 0;
 
-  [[gnu::cold]] static Status configure(const ArgReduce& layer, Setup& setup, Params& p) {
-    p = {layer, setup.type(0), Lanes::along(setup.shape(0), layer.axis)};
-    return {};
+  static DenseLayout of(const Shape& weights, const Tiles& target) {
+    return {target, weights.count(0, 1), weights.count(1)};
   }
 
-  static void run(const Params& p, const Operands& io) {
-    parallel_pieces(io, p.lanes.count(), p.lanes.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
-      for (std::size_t lane = first; lane < first + count; ++lane) {
-        const std::ptrdiff_t start = p.lanes.first(lane);
-        const std::size_t where =
-            p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start) : extreme(p, io.input(0), start);
-        io.output<std::int64_t>()[lane] = static_cast<std::int64_t>(where);
-      }
-    });
-  }
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
 
- private:
-  /// As extreme(), with the key and the index in one word, so that a step is a single comparison.
-  static std::size_t extreme_float(const Params& p, const float* x) {
-    const std::uint32_t key_flip = p.layer.largest ? ~0U : 0;
-    const std::uint32_t index_flip = p.layer.last ? ~0U : 0;
-    std::uint64_t least = ~std::uint64_t{0};
-    for (std::uint32_t i = 0; i < p.lanes.extent; ++i) {
-      const auto bits = std::bit_cast<std::int32_t>(x[i * p.lanes.inner]);
-      const auto size = static_cast<std::uint32_t>(bits & 0x7fffffff);
-      const auto sign = static_cast<std::uint32_t>(bits >> 31);
-      const std::uint32_t key = size > 0x7f800000U ? ~0U : (size ^ sign) - sign + 0x80000000U;
-      least = std::min(least, std::uint64_t{key ^ key_flip} << 32 | (i ^ index_flip));
-    }
-    return static_cast<std::uint32_t>(least) ^ index_flip;
-  }
-
-  static std::size_t extreme(const Params& p, const void* x, std::ptrdiff_t first) {
-    std::array<std::uint64_t, wide_chunk> keys;
-    std::uint64_t least = ~std::uint64_t{0};
-    std::size_t where = 0;
-    for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
-      const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
-      load_keys(p.type, x, first + static_cast<std::ptrdiff_t>(done) * p.lanes.step(), p.lanes.step(), size,
-                p.layer.largest, keys.data());
-      for (std::size_t i = 0; i < size; ++i) {
-        where = (p.layer.last ? keys[i] <= least : keys[i] < least) ? done + i : where;
-        least = std::min(least, keys[i]);
-      }
-    }
-    return where;
-  }
-};
-
-struct TopKKernel {
-  struct Params {
-    bool largest;
-    DType type;
-    Lanes from;
-    Lanes to;
-  };
-
-  [[gnu::cold]] static Status configure(const TopK& layer, Setup& setup, Params& p) {
-    p = {layer.largest, setup.type(0), Lanes::along(setup.shape(0), layer.axis),
-         Lanes::along(setup.output().shape, layer.axis)};
-    setup.request_scratch(0, p.from.extent * (sizeof(std::uint64_t) + sizeof(std::size_t)));
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    const std::size_t extent = p.from.extent;
-    const std::size_t bytes = size_of(p.type);
-    io.parallel(p.from.count(), std::uint64_t{16} * p.from.count() * extent, [&](std::size_t lane, std::size_t worker) {
-      auto* keys = io.worker_scratch<std::uint64_t>(worker);
-      auto* order = reinterpret_cast<std::size_t*>(keys + extent);
-      load_keys(p.type, io.input(0), p.from.first(lane), p.from.step(), extent, p.largest, keys);
-      sort_all_rows(keys, 1, order, extent, p.to.extent);
-      const auto source = static_cast<std::size_t>(p.from.first(lane));
-      auto target = static_cast<std::size_t>(p.to.first(lane));
-      for (std::size_t i = 0; i < p.to.extent; ++i, target += p.to.inner) {
-        std::memcpy(io.output<std::byte>() + target * bytes,
-                    io.input<std::byte>(0) + (source + order[i] * p.from.inner) * bytes, bytes);
-        io.output<std::int64_t>(1)[target] = static_cast<std::int64_t>(order[i]);
-      }
-    });
-  }
-};
-
-struct AccumulateKernel {
-  struct Params {
-    Accumulate layer;
-    DType type;
-    Lanes lanes;
-  };
-
-  [[gnu::cold]] static Status configure(const Accumulate& layer, Setup& setup, Params& p) {
-    p = {layer, setup.type(0), Lanes::along(setup.shape(0), setup.integer(1))};
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    const ReduceOp op = p.layer.product ? ReduceOp::Product : ReduceOp::Sum;
-    const std::ptrdiff_t step = p.layer.reverse ? -p.lanes.step() : p.lanes.step();
-    const std::ptrdiff_t start = p.layer.reverse ? p.lanes.step() * static_cast<std::ptrdiff_t>(p.lanes.extent - 1) : 0;
-    visit_wide(p.type, [&]<class Wide>(Wide) {
-      std::array<Wide, wide_chunk> chunk;
-      for (std::size_t lane = 0; lane < p.lanes.count(); ++lane) {
-        Wide total = p.layer.product ? 1 : 0;
-        for (std::size_t done = 0; done < p.lanes.extent; done += wide_chunk) {
-          const std::size_t size = std::min(wide_chunk, p.lanes.extent - done);
-          const std::ptrdiff_t first = p.lanes.first(lane) + start + static_cast<std::ptrdiff_t>(done) * step;
-          load_elements(p.type, io.input(0), first, step, size, chunk.data());
-          for (std::size_t i = 0; i < size; ++i) {
-            const Wide before = std::exchange(total, combine(op, total, chunk[i]));
-            chunk[i] = p.layer.exclusive ? before : total;
-          }
-          store_elements(p.type, io.output(), first, step, size, chunk.data());
-        }
-      }
-    });
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
+    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
 
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
-
-template <class Backend>
-struct Kernel<TopK, Backend> : detail::TopKKernel {};
-
-template <class Backend>
-struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/layer_norm.hpp
-// The LayerNorm kernel. It takes the mean first and the deviations after, which stays accurate far from zero.
-
-#include <cmath>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<LayerNorm, Backend> {
+struct Kernel<Dense, Backend> {
   struct Params {
-    LayerNorm layer;
-    DType type;
-    std::size_t rows;
-    std::size_t columns;
-    bool vectorised;
+    detail::DenseLayout layout;
+    detail::Blocking blocking;
+    detail::Epilogue epilogue;
   };
 
-  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
-    const Shape& shape = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
-    setup.allow_in_place(0);
-    setup.name_kernel(p.vectorised ? "vector" : "plain");
-    return {};
+  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
+    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
+  }
+
+  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
+    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
+    p.blocking =
+        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
+    setup.allow_in_place(3);
+    setup.name_kernel("gemm");
+    return setup.require_float32();
   }
 
   static void run(const Params& p, const Operands& io) {
-    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
-      p.vectorised ? run_row(p, io, row * p.columns) : run_plain(p, io, row * p.columns);
-    });
+    detail::multiply<V>(p.blocking,
+                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
+                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
+                        io);
   }
 
  private:
   using V = typename Backend::Vectors;
-  using Float = typename V::Float;
+};
 
-  /// The mean of x - centre, or of its square. Long rows are summed in pieces, to bound the rounding error.
-  template <bool Squared>
-  static float mean_of(const float* x, std::size_t count, float centre) {
-    constexpr std::size_t step = 2 * V::lanes;
-    const auto add = [centre](Float sum, const float* from) {
-      const Float deviation = V::load(from) - V::splat(centre);
-      return Squared ? V::fma(deviation, deviation, sum) : sum + deviation;
-    };
-    double total = 0;
-    std::size_t i = 0;
-    while (i + step <= count) {
-      Float even = V::splat(0);
-      Float odd = even;
-      for (const std::size_t end = std::min(count, i + 64 * step); i + step <= end; i += step) {
-        even = add(even, x + i);
-        odd = add(odd, x + i + V::lanes);
-      }
-      total += V::sum(even + odd);
+}  // namespace inlay
+
+// ---- inlay/layers/numerical.hpp
+// Determinants and the discrete Fourier transform.
+
+namespace inlay {
+
+/// Inputs: x [..., M, M]. Output: [...].
+struct Determinant {
+  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
+      return detail::malformed("the input {} does not hold square matrices", shape);
     }
-    for (; i < count; ++i) {
-      total += Squared ? (x[i] - centre) * (x[i] - centre) : x[i] - centre;
-    }
-    return static_cast<float>(total / static_cast<double>(count));
+    shape.pop_back();
+    shape.pop_back();
+    return in.yield(shape);
   }
+};
 
-  static void run_row(const Params& p, const Operands& io, std::size_t first) {
-    const float* x = io.input<float>(0) + first;
-    const float* scale = io.input<float>(1);
-    const float* bias = io.input<float>(2);
-    float* output = io.output<float>() + first;
-    const std::size_t count = p.columns;
-    const float mean = p.layer.subtract_mean ? mean_of<false>(x, count, 0) : 0;
-    const float factor = 1 / std::sqrt(mean_of<true>(x, count, mean) + p.layer.epsilon);
-    std::size_t i = 0;
-    for (; i + V::lanes <= count; i += V::lanes) {
-      const Float normal = (V::load(x + i) - V::splat(mean)) * V::splat(factor);
-      V::store(output + i, V::fma(normal, scale != nullptr ? V::load(scale + i) : V::splat(1),
-                                  bias != nullptr ? V::load(bias + i) : V::splat(0)));
-    }
-    for (; i < count; ++i) {
-      output[i] = (x[i] - mean) * factor * (scale != nullptr ? scale[i] : 1) + (bias != nullptr ? bias[i] : 0);
-    }
-  }
+/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
+struct Fourier {
+  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
 
-  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
-    const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
-      return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
-    };
-    const auto count = static_cast<double>(p.columns);
-    double mean = 0;
-    for (std::size_t i = 0; p.layer.subtract_mean && i < p.columns; ++i) {
-      mean += element(0, first + i) / count;
-    }
-    double variance = 0;
-    for (std::size_t i = 0; i < p.columns; ++i) {
-      variance += std::pow(element(0, first + i) - mean, 2) / count;
-    }
-    for (std::size_t i = 0; i < p.columns; ++i) {
-      const double normal = (element(0, first + i) - mean) / std::sqrt(variance + p.layer.epsilon);
-      detail::store_element(p.type, io.output(), first + i, normal * element(1, i, 1) + element(2, i));
-    }
+  bool inverse = false;
+
+  void fields(Fields& field) { field(1, "inverse", inverse); }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    shape.back() = 2;
+    INLAY_TRY(in.expect_shape(0, "the input", shape));
+    return in.yield(shape);
   }
 };
 
 }  // namespace inlay
 
-// ---- inlay/kernels/lookup.hpp
-// Lookup.
+// ---- inlay/kernels/matmul/fourier.hpp
+// The Fourier kernel. It computes in double, whatever the type, and in O(n log n) for every length.
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <utility>
 
 namespace inlay {
 namespace detail {
 
-template <class I>
-struct LookupKernel {
+/// Signals are arrays of doubles, with each real part before its imaginary one.
+///
+/// A length with small factors takes Stockham's algorithm, whose cost is the length times the sum of the factors. Any
+/// other takes Bluestein's: with the chirp w[n] = root^(n * n / 2), the transform is w times the convolution of x * w
+/// with conj(w), and that is done by transforms of a power of two.
+struct FourierKernel {
   struct Params {
-    std::size_t count;
-    std::size_t input_bytes;
-    std::size_t entry_bytes;
-    /// Turns the bits of an input into its place in the table.
-    std::uint16_t sign_bit;
-  };
-
-  [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
-    p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
-         static_cast<std::uint16_t>(-lowest_stored(setup.type(0)))};
-    setup.allow_in_place(0);
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    if (p.input_bytes + p.entry_bytes > 2) {
-      for (std::size_t i = 0; i < p.count; ++i) {
-        const auto place = static_cast<std::size_t>(
-            (p.input_bytes == 1 ? io.input<std::uint8_t>(0)[i] : io.input<std::uint16_t>(0)[i]) ^ p.sign_bit);
-        if (p.entry_bytes == 1) {
-          io.output<std::uint8_t>()[i] = io.input<std::uint8_t>(1)[place];
-        } else {
-          io.output<std::uint16_t>()[i] = io.input<std::uint16_t>(1)[place];
-        }
-      }
-      return;
-    }
-    std::array<std::uint8_t, 256> by_bits;
-    std::memcpy(by_bits.data() + p.sign_bit, io.input(1), 128);
-    std::memcpy(by_bits.data() + (128 - p.sign_bit), io.input<std::uint8_t>(1) + 128, 128);
-    // A change between int8 and uint8, with which many models begin and end, only adds a constant.
-    std::uint8_t strays = 0;
-    for (std::size_t i = 0; i < by_bits.size(); ++i) {
-      strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
-    }
-    parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
-      map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first, io.output<std::uint8_t>() + first,
-                count);
-    });
-  }
-
- private:
-  static void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y,
-                        std::size_t count) {
-    constexpr std::size_t block = 32;
-    const std::uint8_t offset = table[0];
-    for (; adds && count >= block; count -= block, x += block, y += block) {
-      std::array<std::uint8_t, block> bytes;
-      for (std::size_t i = 0; i < block; ++i) {
-        bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
-      }
-      std::memcpy(y, bytes.data(), block);
-    }
-    if constexpr (requires { I::look_up(table, x, y, count); }) {
-      const std::size_t done = I::look_up(table, x, y, count);
-      count -= done;
-      x += done;
-      y += done;
-    }
-    for (; count >= 8; count -= 8, x += 8, y += 8) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 8; ++i) {
-        y[i] = table[x[i]];
-      }
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      y[i] = table[x[i]];
-    }
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Lookup, Backend>
-    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/lrn.hpp
-// Lrn.
-
-#include <cmath>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Lrn, Backend> {
-  struct Params {
-    /// With its window cut down to the channels.
-    Lrn layer;
     DType type;
-    std::size_t pixels;
-    std::size_t channels;
+    std::size_t signals;
+    std::size_t length;
+    /// Of the transforms that are computed. Bluestein's are longer than the signal.
+    std::size_t padded;
   };
 
-  [[gnu::cold]] static Status configure(const Lrn& layer, Setup& setup, Params& p) {
+  /// The table holds the roots of unity for `padded`, and for Bluestein the spectrum of conj(w), and then w.
+  [[gnu::cold]] static Status configure(const Fourier& layer, Setup& setup, Params& p) {
     const Shape& x = setup.shape(0);
-    p = {layer, setup.type(0), x.count(0, x.rank() - 1), x.count(x.rank() - 1)};
-    p.layer.before = std::min(layer.before, x.back() - 1);
-    p.layer.after = std::min(layer.after, x.back() - 1);
-    setup.request_scratch(0, 2 * p.channels * sizeof(double));
-    if (by_roots(p)) {
-      setup.name_kernel("roots");
+    const auto length = static_cast<std::size_t>(x[x.rank() - 2]);
+    const std::size_t convolution = std::bit_ceil(2 * length - 1);
+    const bool direct = cost_of(length) <= 3 * cost_of(convolution);
+    p = {setup.type(0), x.count(0, x.rank() - 2), length, direct ? length : convolution};
+    INLAY_TRY_ASSIGN(double* table, setup.allocate_table<double>(direct ? 2 * length : 6 * p.padded));
+    const double turn = (layer.inverse ? 2 : -2) * std::numbers::pi;
+    for (std::size_t k = 0; k < p.padded; ++k) {
+      set_angle(table + 2 * k, turn * static_cast<double>(k) / static_cast<double>(p.padded));
     }
+    if (!direct) {
+      tabulate_chirp(p, turn, table);
+    }
+    setup.request_scratch(0, 4 * p.padded * sizeof(double));
+    setup.name_kernel(direct ? "stockham" : "bluestein");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(
-        io, p.pixels, 16 * p.channels, [&](std::size_t first, std::size_t count, std::size_t worker) {
-          for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
-            if (by_roots(p)) {
-              tuned_pixel(p, io.input<float>(0) + at, io.output<float>() + at, io.worker_scratch<float>(worker));
-            } else {
-              plain_pixel(p, io, at, io.worker_scratch<double>(worker));
-            }
-          }
-        });
+    io.parallel(p.signals, p.signals * p.padded * 64, [&](std::size_t number, std::size_t worker) {
+      Halves halves{io.worker_scratch<double>(worker), io.worker_scratch<double>(worker) + 2 * p.padded};
+      const auto first = static_cast<std::ptrdiff_t>(2 * number * p.length);
+      load_elements(p.type, io.input(0), first, 1, 2 * p.length, halves.signal);
+      if (p.padded == p.length) {
+        transform(halves, io.table<double>(), p.length);
+      } else {
+        convolve_with_chirp(p, halves, io.table<double>());
+      }
+      store_elements(p.type, io.output(), first, 1, 2 * p.length, halves.signal);
+    });
   }
 
  private:
-  using V = typename Backend::Vectors;
+  /// Each pass writes the spare half, and the two then change places.
+  struct Halves {
+    double* signal;
+    double* spare;
+  };
 
-  /// The two exponents that models use need no pow().
-  static bool by_roots(const Params& p) {
-    return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
-  }
-
-  static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
-    const auto before = static_cast<std::size_t>(p.layer.before);
-    const auto after = static_cast<std::size_t>(p.layer.after);
-    std::fill_n(padded, before, 0.0F);
-    detail::multiply_rows<V>(padded + before, p.channels, x, x);
-    std::fill_n(padded + before + p.channels, after, 0.0F);
-    const float* sums = padded;
-    for (std::size_t shift = 1; shift <= before + after; ++shift, sums = y) {
-      detail::add_rows<V>(y, p.channels, sums, padded + shift);
-    }
-    const auto scaled = [layer = p.layer](auto value, auto sum) {
-      const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
-      return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
-    };
-    detail::map_rows<V>(y, p.channels, scaled, x, sums);
-  }
-
-  static void plain_pixel(const Params& p, const Operands& io, std::size_t first, double* x) {
-    detail::load_elements(p.type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, p.channels, x);
-    for (std::size_t c = 0; c < p.channels; ++c) {
-      const std::size_t end = std::min(c + static_cast<std::size_t>(p.layer.after) + 1, p.channels);
-      double sum = 0;
-      for (std::size_t i = c - std::min(c, static_cast<std::size_t>(p.layer.before)); i < end; ++i) {
-        sum += x[i] * x[i];
+  static std::uint64_t cost_of(std::size_t length) {
+    std::uint64_t factors = 0;
+    std::size_t rest = length;
+    for (std::size_t radix = 2; radix <= rest / radix; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        factors += radix;
       }
-      const double divisor = std::pow(p.layer.bias + p.layer.alpha * sum, p.layer.beta);
-      detail::store_element(p.type, io.output(), first + c, x[c] / divisor);
+    }
+    return (factors + rest) * length;
+  }
+
+  static void set_angle(double* number, double angle) {
+    number[0] = std::cos(angle);
+    number[1] = std::sin(angle);
+  }
+
+  /// x[k] *= y[k]
+  [[gnu::noinline]] static void multiply(double* x, const double* y, std::size_t count) {
+    for (; count > 0; --count, x += 2, y += 2) {
+      const double real = x[0] * y[0] - x[1] * y[1];
+      x[1] = x[0] * y[1] + x[1] * y[0];
+      x[0] = real;
+    }
+  }
+
+  [[gnu::cold]] static void tabulate_chirp(const Params& p, double turn, double* table) {
+    double* spectrum = table + 2 * p.padded;
+    double* chirp = spectrum + 2 * p.padded;
+    const auto angle = [&](std::uint64_t n) {
+      // The square is reduced as an integer, since a large angle would lose its last digits.
+      const std::uint64_t period = 2 * std::uint64_t{p.length};
+      return turn * static_cast<double>(n * n % period) / static_cast<double>(period);
+    };
+    std::fill_n(spectrum, 2 * p.padded, 0.0);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(spectrum + 2 * n, -angle(n));
+      set_angle(spectrum + 2 * ((p.padded - n) % p.padded), -angle(n));
+    }
+    Halves halves{spectrum, chirp};
+    transform(halves, table, p.padded);
+    for (std::size_t i = 0; i < 2 * p.padded; ++i) {
+      spectrum[i] = halves.signal[i] / static_cast<double>(p.padded);
+    }
+    for (std::size_t n = 0; n < p.length; ++n) {
+      set_angle(chirp + 2 * n, angle(n));
+    }
+  }
+
+  static void convolve_with_chirp(const Params& p, Halves& halves, const double* table) {
+    const double* spectrum = table + 2 * p.padded;
+    const double* chirp = spectrum + 2 * p.padded;
+    multiply(halves.signal, chirp, p.length);
+    std::fill(halves.signal + 2 * p.length, halves.signal + 2 * p.padded, 0.0);
+    transform(halves, table, p.padded);
+    multiply(halves.signal, spectrum, p.padded);
+    // A second transform undoes the first, but leaves element n at -n.
+    transform(halves, table, p.padded);
+    for (std::size_t n = 0; n < p.length; ++n) {
+      std::copy_n(halves.signal + 2 * ((p.padded - n) % p.padded), 2, halves.spare + 2 * n);
+    }
+    std::swap(halves.signal, halves.spare);
+    multiply(halves.signal, chirp, p.length);
+  }
+
+  /// One pass for each prime factor.
+  [[gnu::noinline]] static void transform(Halves& halves, const double* roots, std::size_t length) {
+    for (std::size_t rest = length, radix = 2; rest > 1; ++radix) {
+      for (; rest % radix == 0; rest /= radix) {
+        combine(halves.signal, halves.spare, roots, length / rest, radix, rest / radix);
+        std::swap(halves.signal, halves.spare);
+      }
+    }
+  }
+
+  /// `in` is [done, radix * rest]: each column is the transform of one decimated signal. `out` is [done * radix, rest].
+  static void combine(const double* in, double* out, const double* roots, std::size_t done, std::size_t radix,
+                      std::size_t rest) {
+    const std::size_t length = done * radix * rest;
+    for (std::size_t k = 0; k < done * radix; ++k, out += 2 * rest) {
+      const double* source = in + 2 * (k % done) * radix * rest;
+      std::copy_n(source, 2 * rest, out);
+      for (std::size_t q = 1, root = 0; q < radix; ++q) {
+        source += 2 * rest;
+        root += k * rest;
+        root -= root >= length ? length : 0;
+        const double real = roots[2 * root];
+        const double imaginary = roots[2 * root + 1];
+        for (std::size_t j = 0; j < 2 * rest; j += 2) {
+          out[j] += real * source[j] - imaginary * source[j + 1];
+          out[j + 1] += real * source[j + 1] + imaginary * source[j];
+        }
+      }
     }
   }
 };
 
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Fourier, Backend> : detail::FourierKernel {};
+
 }  // namespace inlay
 
-// ---- inlay/kernels/matmul.hpp
+// ---- inlay/kernels/matmul/determinant.hpp
+// The Determinant kernel. It computes in double, whatever the type.
+
+#include <cmath>
+
+namespace inlay {
+namespace detail {
+
+struct DeterminantKernel {
+  struct Params {
+    DType type;
+    std::size_t matrices, size;
+  };
+
+  [[gnu::cold]] static Status configure(const Determinant& /*layer*/, Setup& setup, Params& p) {
+    p = {setup.type(0), setup.output().count(), static_cast<std::size_t>(setup.shape(0).back())};
+    setup.request_scratch(p.size * p.size * sizeof(double));
+    return {};
+  }
+
+  /// Gaussian elimination with partial pivoting.
+  static double eliminate(double* a, std::size_t n) {
+    double determinant = 1;
+    for (std::size_t k = 0; k < n && determinant != 0; ++k) {
+      std::size_t pivot = k;
+      for (std::size_t row = k + 1; row < n; ++row) {
+        pivot = std::fabs(a[row * n + k]) > std::fabs(a[pivot * n + k]) ? row : pivot;
+      }
+      if (pivot != k) {
+        std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
+        determinant = -determinant;
+      }
+      determinant *= a[k * n + k];
+      for (std::size_t row = k + 1; row < n && determinant != 0; ++row) {
+        const double factor = a[row * n + k] / a[k * n + k];
+        for (std::size_t column = k + 1; column < n; ++column) {
+          a[row * n + column] -= factor * a[k * n + column];
+        }
+      }
+    }
+    return determinant;
+  }
+
+  static void run(const Params& p, const Operands& operands) {
+    auto* matrix = operands.scratch<double>();
+    const std::size_t cells = p.size * p.size;
+    for (std::size_t i = 0; i < p.matrices; ++i) {
+      load_elements(p.type, operands.input(0), static_cast<std::ptrdiff_t>(i * cells), 1, cells, matrix);
+      store_element(p.type, operands.output(), i, eliminate(matrix, p.size));
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/matmul/matmul.hpp
 // The MatMul kernel: the packed GEMM for float32, and plain loops for the other types.
 
 namespace inlay {
@@ -16614,67 +16324,663 @@ struct Kernel<MatMul, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/numerical.hpp
-// The Determinant kernel. It computes in double, whatever the type.
+// ---- inlay/kernels/common/items.hpp
+// Copying, gathering and repeating items: runs of bytes of any size, so that data movement needs no element types.
 
-#include <cmath>
+#include <cstddef>
+#include <cstring>
+
+namespace inlay::detail {
+
+/// Calls `loop` with a function that copies one item. Short items become a move or two instead of a call to memcpy.
+template <class Loop>
+INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
+  const auto exactly = []<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes>) {
+    return [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
+  };
+  // The two halves may overlap.
+  const auto in_halves = [bytes]<std::size_t Half>(std::integral_constant<std::size_t, Half>) {
+    return [rest = bytes - Half](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, Half);
+      std::memcpy(to + rest, from + rest, Half);
+    };
+  };
+  if (bytes == 4) {
+    loop(exactly(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes == 1) {
+    loop(exactly(std::integral_constant<std::size_t, 1>{}));
+  } else if (bytes > 64) {
+    loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
+  } else if (bytes > 32) {
+    loop(in_halves(std::integral_constant<std::size_t, 32>{}));
+  } else if (bytes > 16) {
+    loop(in_halves(std::integral_constant<std::size_t, 16>{}));
+  } else if (bytes > 8) {
+    loop(in_halves(std::integral_constant<std::size_t, 8>{}));
+  } else if (bytes > 4) {
+    loop(in_halves(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes > 1) {
+    loop(in_halves(std::integral_constant<std::size_t, 2>{}));
+  }
+}
+
+/// The steps of both axes are in bytes: first in `from`, then in `to`.
+[[gnu::noinline]] inline void copy_items(std::byte* to, const std::byte* from, std::size_t bytes, WalkAxis columns,
+                                         WalkAxis rows = {}) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.extent); ++row) {
+      std::ptrdiff_t source = row * rows.steps[0];
+      std::ptrdiff_t target = row * rows.steps[1];
+      for (std::size_t left = columns.extent; left > 0; --left) {
+        copy(to + target, from + source);
+        source += columns.steps[0];
+        target += columns.steps[1];
+      }
+    }
+  });
+}
+
+/// Item i of `to` is item picks[i] of `from`.
+template <class Index>
+[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
+                                    std::size_t count) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::size_t i = 0; i < count; ++i) {
+      copy(to + i * bytes, from + picks[i] * bytes);
+    }
+  });
+}
+
+/// Writes `count` copies of one item.
+[[gnu::noinline]] inline void repeat_item(std::byte* to, const std::byte* item, std::size_t bytes, std::size_t count) {
+  const std::size_t total = count * bytes;
+  if (total == 0) {
+    return;
+  }
+  if (bytes <= 8 && std::equal(item + 1, item + bytes, item)) {
+    std::memset(to, static_cast<int>(item[0]), total);
+    return;
+  }
+  const std::size_t seeds = std::min(count, divide_up<std::size_t>(64, bytes));
+  copy_items(to, item, bytes, {seeds, {0, static_cast<std::ptrdiff_t>(bytes)}});
+  // What is written doubles, until a block is long enough for memcpy's full speed.
+  std::size_t block = seeds * bytes;
+  for (std::size_t done = block; done < total;) {
+    std::memcpy(to + done, to, std::min(block, total - done));
+    done += block;
+    block = block < 4096 ? done : block;
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/concat.hpp
+// Joining tensors along an axis, and cutting one apart.
+
+namespace inlay {
+
+/// Inputs: the parts.
+struct Concat {
+  static constexpr LayerTraits traits{.id = 24, .name = "Concat", .inputs = {1, any_number}, .takes_unranked = true};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    std::size_t first = 0;
+    while (first < in.input_count() && !in.shape(first).ranked()) {
+      ++first;
+    }
+    if (first == in.input_count()) {
+      return {};
+    }
+    Shape shape = in.shape(first);
+    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
+    shape[joined] = dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      const Shape& part = in.shape(i);
+      if (!part.agrees_with(shape)) {
+        return detail::malformed("input {} has shape {}, expected {}", i, part, shape);
+      }
+      for (std::size_t other = 0; other < part.rank(); ++other) {
+        shape[other] = other == joined ? dynamic : std::max(shape[other], part[other]);
+      }
+      total = total == dynamic || part.at_or(joined, dynamic) == dynamic ? dynamic : total + part[joined];
+    }
+    shape[joined] = total;
+    return in.yield(shape);
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    Ints elements;
+    for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
+      elements.append(in.ints(i));
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, sizes? (one per output). Without sizes the parts are equal, but for a shorter last one.
+struct Split {
+  static constexpr LayerTraits traits{
+      .id = 25, .name = "Split", .inputs = {1, 2}, .outputs = {1, any_number}, .shape_inputs = 0b10};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
+    const auto parts = static_cast<std::int64_t>(in.output_count());
+    INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
+    const std::int64_t extent = in.shape(0)[cut];
+    const bool sized = in.has(1) ? in.known(1) : extent != dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      std::int64_t size = dynamic;
+      if (sized) {
+        size = in.has(1) ? in.integer(1, i) : std::min(detail::divide_up(extent, parts), extent - total);
+        if (size < 0 || size > max_extent) {
+          return detail::malformed("part {} has the size {}", i, size);
+        }
+        total += size;
+      }
+      in.output(i).shape = in.shape(0);
+      in.output(i).shape[cut] = size;
+    }
+    if (sized && !detail::extents_agree(total, extent)) {
+      return detail::malformed("the sizes add up to {}, but axis {} of {} has {}", total, axis, in.shape(0), extent);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/concat.hpp
+// Concat and Split: the same copy between a whole and its parts, in opposite directions.
 
 namespace inlay {
 namespace detail {
 
-struct DeterminantKernel {
-  struct Params {
-    DType type;
-    std::size_t matrices, size;
-  };
+/// The whole is a matrix of bytes, and each part some of its columns. The table holds the parts' widths.
+struct PartsCopy {
+  std::size_t rows = 0;
+  std::size_t width = 0;
+  std::size_t parts = 0;
+  bool splits = false;
 
-  [[gnu::cold]] static Status configure(const Determinant& /*layer*/, Setup& setup, Params& p) {
-    p = {setup.type(0), setup.output().count(), static_cast<std::size_t>(setup.shape(0).back())};
-    setup.request_scratch(p.size * p.size * sizeof(double));
+  [[gnu::cold]] Status configure(Setup& setup, std::int64_t axis, bool split) {
+    const TensorInfo& whole = split ? setup.input(0) : setup.output();
+    const std::size_t first = wrap_axis(axis, whole.shape.rank());
+    *this = {whole.shape.count(0, first), whole.shape.count(first) * size_of(whole.type),
+             split ? setup.output_count() : setup.input_count(), split};
+    (split ? setup.needs().split_rows : setup.needs().joined_rows) = rows;
+    INLAY_TRY_ASSIGN(std::uint64_t* widths, setup.allocate_table<std::uint64_t>(parts));
+    for (std::size_t i = 0; i < parts; ++i) {
+      widths[i] = (split ? setup.output(i).shape : setup.shape(i)).count(first) * size_of(whole.type);
+    }
     return {};
   }
 
-  /// Gaussian elimination with partial pivoting.
-  static double eliminate(double* a, std::size_t n) {
-    double determinant = 1;
-    for (std::size_t k = 0; k < n && determinant != 0; ++k) {
-      std::size_t pivot = k;
-      for (std::size_t row = k + 1; row < n; ++row) {
-        pivot = std::fabs(a[row * n + k]) > std::fabs(a[pivot * n + k]) ? row : pivot;
-      }
-      if (pivot != k) {
-        std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
-        determinant = -determinant;
-      }
-      determinant *= a[k * n + k];
-      for (std::size_t row = k + 1; row < n && determinant != 0; ++row) {
-        const double factor = a[row * n + k] / a[k * n + k];
-        for (std::size_t column = k + 1; column < n; ++column) {
-          a[row * n + column] -= factor * a[k * n + column];
+  [[gnu::noinline]] void run(const Operands& io) const {
+    const std::byte* whole = splits ? io.input<std::byte>(0) : io.output<std::byte>();
+    const auto is_in_place = [&](std::size_t i, std::size_t offset) {
+      return (splits ? io.output(i) : io.input(i)) == whole + offset;
+    };
+    bool done = true;
+    for (std::size_t i = 0, offset = 0; i < parts; offset += static_cast<std::size_t>(io.table<std::uint64_t>()[i++])) {
+      done = done && is_in_place(i, offset);
+    }
+    parallel_pieces(io, done ? 0 : rows, width, [&](std::size_t row, std::size_t count, std::size_t /*worker*/) {
+      const auto whole_step = static_cast<std::ptrdiff_t>(width);
+      std::size_t offset = 0;
+      for (std::size_t i = 0; i < parts; ++i) {
+        const auto bytes = static_cast<std::size_t>(io.table<std::uint64_t>()[i]);
+        const auto part_step = static_cast<std::ptrdiff_t>(bytes);
+        const std::size_t moved = is_in_place(i, offset) ? 0 : count;
+        const std::size_t in_whole = row * width + offset;
+        if (splits) {
+          copy_items(io.output<std::byte>(i) + row * bytes, whole + in_whole, bytes, {moved, {whole_step, part_step}});
+        } else {
+          copy_items(io.output<std::byte>() + in_whole, io.input<std::byte>(i) + row * bytes, bytes,
+                     {moved, {part_step, whole_step}});
         }
+        offset += bytes;
       }
-    }
-    return determinant;
-  }
-
-  static void run(const Params& p, const Operands& operands) {
-    auto* matrix = operands.scratch<double>();
-    const std::size_t cells = p.size * p.size;
-    for (std::size_t i = 0; i < p.matrices; ++i) {
-      load_elements(p.type, operands.input(0), static_cast<std::ptrdiff_t>(i * cells), 1, cells, matrix);
-      store_element(p.type, operands.output(), i, eliminate(matrix, p.size));
-    }
+    });
   }
 };
 
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
+struct Kernel<Concat, Backend> {
+  using Params = detail::PartsCopy;
+
+  [[gnu::cold]] static Status configure(const Concat& layer, Setup& setup, Params& copy) {
+    return copy.configure(setup, layer.axis, false);
+  }
+  static void run(const Params& copy, const Operands& io) { copy.run(io); }
+};
+
+template <class Backend>
+struct Kernel<Split, Backend> {
+  using Params = detail::PartsCopy;
+
+  [[gnu::cold]] static Status configure(const Split& layer, Setup& setup, Params& copy) {
+    return copy.configure(setup, layer.axis, true);
+  }
+  static void run(const Params& copy, const Operands& io) { copy.run(io); }
+};
 
 }  // namespace inlay
 
-// ---- inlay/micro/transpose.hpp
+// ---- inlay/layers/gather.hpp
+// Reading by index. A negative index counts from the end; one out of range makes the run fail.
+
+namespace inlay {
+namespace detail {
+
+[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
+  const Shape& x = in.shape(0);
+  const Shape& indices = in.shape(1);
+  if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
+      !std::equal(x.begin(), x.begin() + batch_dims, indices.begin(), extents_agree)) {
+    return malformed("the input {} and the indices {} do not share {} batch axes", x, indices, batch_dims);
+  }
+  return {};
+}
+
+/// For indices with an element per output element: off `axis`, they must stay inside the input.
+[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
+  INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
+  for (std::size_t other = 0; other < x.rank(); ++other) {
+    if (other != indexed && x[other] != dynamic && in.shape(1)[other] > x[other]) {
+      return malformed("the indices {} reach outside the input {} on axis {}", in.shape(1), x, other);
+    }
+  }
+  return {};
+}
+
+/// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
+[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
+  const Shape& indices = in.shape(1);
+  INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
+  INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
+  if (indices.back() == dynamic) {
+    return Shape::unranked();
+  }
+  const auto consumed = static_cast<std::size_t>(batch_dims + indices.back());
+  if (consumed > in.shape(0).rank()) {
+    return malformed("tuples of {} indices do not fit the input {}", indices.back(), in.shape(0));
+  }
+  Shape shape = indices;
+  shape.pop_back();
+  shape.append(in.shape(0), consumed);
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices. Output: x's axes before `axis`, the indices' axes after the batch ones, then the rest of x's.
+struct Gather {
+  static constexpr LayerTraits traits{.id = 30, .name = "Gather", .inputs = {2}};
+
+  std::int64_t axis = 0;
+  std::int64_t batch_dims = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "batch_dims", batch_dims);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
+    INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
+    Shape shape;
+    shape.append(in.shape(0), 0, indexed);
+    shape.append(in.shape(1), static_cast<std::size_t>(batch_dims));
+    shape.append(in.shape(0), indexed + 1);
+    return in.yield(shape);
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    const Ints source = in.ints(0);
+    Ints elements;
+    if (in.shape(0).rank() == 1 && !source.overflowed()) {
+      for (const std::int64_t index : in.ints(1)) {
+        const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
+        const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
+        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
+      }
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, indices (of x's rank). Each output element takes its coordinate on `axis` from the indices.
+struct GatherElements {
+  static constexpr LayerTraits traits{.id = 31, .name = "GatherElements", .inputs = {2}};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    return in.yield(in.shape(1));
+  }
+};
+
+/// Inputs: x, indices [..., tuple]. Each tuple picks a slice of x, after the batch axes.
+struct GatherNd {
+  static constexpr LayerTraits traits{.id = 32, .name = "GatherNd", .inputs = {2}};
+
+  std::int64_t batch_dims = 0;
+
+  void fields(Fields& field) { field(1, "batch_dims", batch_dims); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/gather.hpp
+// Gather, GatherElements and GatherNd. Each first turns its indices into checked item numbers, and then copies items.
+
+namespace inlay {
+namespace detail {
+
+/// Turns input 1 into one pick for each tuple of indices: the number of an item of input 0. They land in the scratch.
+struct Picks {
+  DType index_type = DType::Int64;
+  /// The extents that the indices of a tuple must fit, and the items that a step of each one skips.
+  Dims extents{};
+  Dims steps{};
+  /// Over the tuples: the item that an all-zero tuple would pick.
+  Walk origins{};
+  std::size_t count = 0;
+  std::size_t item_bytes = 0;
+
+  /// An item is all of input 0's axes from `first_item_axis` on.
+  [[gnu::cold]] void finish(Setup& setup, std::size_t first_item_axis) {
+    index_type = setup.type(1);
+    count = origins.count();
+    item_bytes = setup.shape(0).count(first_item_axis) * size_of(setup.type(0));
+    setup.request_scratch(count * sizeof(std::size_t));
+  }
+
+  [[gnu::cold]] void of_elements(Setup& setup, std::int64_t axis) {
+    const Shape& x = setup.shape(0);
+    const std::size_t indexed = wrap_axis(axis, x.rank());
+    extents = {x[indexed]};
+    steps = {x.product(indexed + 1)};
+    for (std::size_t i = 0; i < x.rank(); ++i) {
+      origins.push(setup.shape(1)[i], places(i == indexed ? 0 : x.product(i + 1)));
+    }
+    finish(setup, x.rank());
+  }
+
+  [[gnu::cold]] void of_tuples(Setup& setup, std::size_t batch_axes) {
+    const Shape& x = setup.shape(0);
+    const Shape& indices = setup.shape(1);
+    const std::size_t end = batch_axes + static_cast<std::size_t>(indices.back());
+    for (std::size_t i = batch_axes; i < end; ++i) {
+      extents.push_back(x[i]);
+      steps.push_back(x.product(i + 1, end));
+    }
+    origins.push(x.product(0, batch_axes), places(x.product(batch_axes, end)));
+    origins.push(indices.product(batch_axes, indices.rank() - 1), places(0));
+    finish(setup, end);
+  }
+
+  [[gnu::noinline]] Fault resolve(const Operands& io) const {
+    auto* picks = io.scratch<std::size_t>();
+    std::size_t filled = 0;
+    for (Cursor at(origins); at; at.advance()) {
+      picks[filled++] = static_cast<std::size_t>(at[0]);
+    }
+    std::array<std::int64_t, wide_chunk> chunk;
+    const std::size_t length = extents.size();
+    for (std::size_t entry = 0; entry < length; ++entry) {
+      const std::int64_t extent = extents[entry];
+      const std::int64_t least = index_type == DType::UInt64 ? 0 : -extent;
+      for (std::size_t done = 0; done < count; done += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, count - done);
+        load_elements(index_type, io.input(1), static_cast<std::ptrdiff_t>(done * length + entry),
+                      static_cast<std::ptrdiff_t>(length), size, chunk.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          if (chunk[i] < least || chunk[i] >= extent) {
+            return {"index {} is out of range for an axis of {} elements", chunk[i], extent};
+          }
+          picks[done + i] += static_cast<std::size_t>((chunk[i] < 0 ? chunk[i] + extent : chunk[i]) * steps[entry]);
+        }
+      }
+    }
+    return {};
+  }
+};
+
+/// Input 0 is [batches, repeats, block]. All blocks of a batch are read with that batch's share of the picks.
+struct GatherParams {
+  Picks picks{};
+  std::size_t batches = 1;
+  std::size_t repeats = 1;
+  std::size_t block_bytes = 0;
+};
+
+struct GatherKernel {
+  using Params = GatherParams;
+
+  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
+    if (const Fault fault = p.picks.resolve(io)) {
+      return fault;
+    }
+    const std::size_t share = p.picks.count / p.batches;
+    const std::size_t bytes = p.picks.item_bytes;
+    if (p.batches == 1 && share <= 4 && bytes < 32) {
+      // As in a channel shuffle: each pick is one strided copy, and not a call for every few bytes.
+      parallel_pieces(io, p.repeats, p.block_bytes, [&](std::size_t block, std::size_t count, std::size_t) {
+        for (std::size_t i = 0; i < share; ++i) {
+          copy_items(io.output<std::byte>() + (block * share + i) * bytes,
+                     io.input<std::byte>(0) + block * p.block_bytes + io.scratch<std::size_t>()[i] * bytes, bytes,
+                     {count, {static_cast<std::ptrdiff_t>(p.block_bytes), static_cast<std::ptrdiff_t>(share * bytes)}});
+        }
+      });
+      return {};
+    }
+    parallel_pieces(io, p.picks.count * p.repeats, bytes, [&](std::size_t item, std::size_t left, std::size_t) {
+      std::size_t skip = item % share;
+      for (std::size_t block = item / share; left > 0; ++block, skip = 0) {
+        const std::size_t size = std::min(left, share - skip);
+        const std::size_t batch = p.batches == 1 ? 0 : block / p.repeats;
+        gather_items(io.output<std::byte>() + item * bytes, io.input<std::byte>(0) + block * p.block_bytes, bytes,
+                     io.scratch<std::size_t>() + batch * share + skip, size);
+        item += size;
+        left -= size;
+      }
+    });
+    return {};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Gather, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const Gather& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, x.rank());
+    const auto batch_axes = static_cast<std::size_t>(layer.batch_dims);
+    p = {{}, x.count(0, batch_axes), x.count(batch_axes, axis), x.count(axis) * size_of(setup.type(0))};
+    p.picks.extents = {x[axis]};
+    p.picks.steps = {1};
+    p.picks.origins.push(setup.shape(1).product(), {});
+    p.picks.finish(setup, axis + 1);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<GatherElements, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const GatherElements& layer, Setup& setup, Params& p) {
+    p = {};
+    p.picks.of_elements(setup, layer.axis);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<GatherNd, Backend> : detail::GatherKernel {
+  [[gnu::cold]] static Status configure(const GatherNd& layer, Setup& setup, Params& p) {
+    p = {};
+    p.picks.of_tuples(setup, static_cast<std::size_t>(layer.batch_dims));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/nonzero_unique.hpp
+// NonZero and Unique.
+
+namespace inlay {
+namespace detail {
+
+struct NonZeroKernel {
+  using Params = TensorInfo;
+
+  [[gnu::cold]] static Status configure(const NonZero& /*layer*/, Setup& setup, Params& x) {
+    x = setup.input(0);
+    setup.request_scratch(x.count() * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& x, const Operands& io) {
+    auto* found = io.scratch<std::size_t>();
+    const std::size_t elements = x.count();
+    std::size_t count = 0;
+    std::array<double, wide_chunk> chunk;
+    for (std::size_t done = 0; done < elements; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, elements - done);
+      load_elements(x.type, io.input(0), static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        found[count] = done + i;
+        count += chunk[i] != 0 ? 1 : 0;
+      }
+    }
+    void* data = nullptr;
+    const Fault fault =
+        io.allocate_output(0, {static_cast<std::int64_t>(x.shape.rank()), static_cast<std::int64_t>(count)}, data);
+    for (std::size_t axis = x.shape.rank(); !fault && axis-- > 0;) {
+      const auto extent = static_cast<std::size_t>(x.shape[axis]);
+      for (std::size_t i = 0; i < count; ++i) {
+        static_cast<std::int64_t*>(data)[axis * count + i] = static_cast<std::int64_t>(found[i] % extent);
+        found[i] /= extent;
+      }
+    }
+    return fault;
+  }
+};
+
+struct UniqueKernel {
+  struct Params {
+    TensorInfo x;
+    std::size_t axis;
+    Fibres fibres;
+    bool sorted;
+    std::size_t outputs;
+  };
+
+  [[gnu::cold]] static Status configure(const Unique& layer, Setup& setup, Params& p) {
+    const Shape shape = layer.along_axis ? setup.shape(0) : Shape{setup.shape(0).product()};
+    const std::int64_t axis = layer.along_axis ? layer.axis : 0;
+    p = {{setup.type(0), shape},
+         wrap_axis(axis, shape.rank()),
+         Fibres::along(shape, axis),
+         layer.sorted,
+         setup.output_count()};
+    setup.request_scratch(shape.count() * sizeof(std::uint64_t) + 3 * p.fibres.extent * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const std::size_t slices = p.fibres.extent;
+    const std::size_t width = p.fibres.count();
+    auto* keys = io.scratch<std::uint64_t>();
+    auto* order = reinterpret_cast<std::size_t*>(keys + slices * width);
+    std::size_t* leaders = order + slices;    // The first slice that equals each one.
+    std::size_t* numbers = leaders + slices;  // Of a leader: its place in the output.
+    for (std::size_t i = 0; i < p.fibres.outer * slices; ++i) {
+      load_keys(p.x.type, io.input(0), static_cast<std::ptrdiff_t>(i * p.fibres.inner), 1, p.fibres.inner, false,
+                keys + i % slices * width + i / slices * p.fibres.inner);
+    }
+    sort_all_rows(keys, width, order, slices, slices);
+    for (std::size_t i = 0; i < slices; ++i) {
+      const std::uint64_t* row = keys + order[i] * width;
+      const bool repeats = i > 0 && std::equal(row, row + width, keys + order[i - 1] * width);
+      leaders[order[i]] = repeats ? leaders[order[i - 1]] : order[i];
+    }
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < slices; ++i) {
+      if (const std::size_t slice = p.sorted ? order[i] : i; leaders[slice] == slice) {
+        numbers[slice] = count;
+        order[count++] = slice;
+      }
+    }
+    for (std::size_t output = 0; output < p.outputs; ++output) {
+      Shape shape = output == 0 ? p.x.shape : Shape{0};
+      shape[output == 0 ? p.axis : 0] = static_cast<std::int64_t>(output == 2 ? slices : count);
+      void* data = nullptr;
+      if (const Fault fault = io.allocate_output(output, shape, data)) {
+        return fault;
+      }
+      auto* list = static_cast<std::int64_t*>(data);
+      const std::size_t bytes = p.fibres.inner * size_of(p.x.type);
+      for (std::size_t i = 0; output == 0 && i < p.fibres.outer; ++i) {
+        gather_items(static_cast<std::byte*>(data) + i * count * bytes, io.input<std::byte>(0) + i * slices * bytes,
+                     bytes, order, count);
+      }
+      for (std::size_t i = 0; output > 0 && i < shape.count(); ++i) {
+        list[i] = static_cast<std::int64_t>(output == 1 ? order[i] : (output == 2 ? numbers[leaders[i]] : 0));
+      }
+      for (std::size_t i = 0; output == 3 && i < slices; ++i) {
+        ++list[numbers[leaders[i]]];
+      }
+    }
+    return {};
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<NonZero, Backend> : detail::NonZeroKernel {};
+
+template <class Backend>
+struct Kernel<Unique, Backend> : detail::UniqueKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/micro/rows/transpose.hpp
 // Transposing matrices. Four-byte elements of any type pass through as floats, which leaves every bit pattern as it is.
 
 #include <algorithm>
@@ -16789,7 +17095,7 @@ Transposer choose_transposer(const Transposition& shape) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/strided_copy.hpp
+// ---- inlay/kernels/movement/strided_copy.hpp
 // StridedCopy: the one engine behind the layers that only rearrange or repeat elements.
 
 namespace inlay::detail {
@@ -17064,7 +17370,7 @@ struct Pad {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/pad.hpp
+// ---- inlay/kernels/movement/pad.hpp
 // Pad: copies the interior, then grows the border from the innermost axis outwards, out of what is already written.
 
 namespace inlay {
@@ -17169,444 +17475,6 @@ struct PadKernel {
 
 template <class Backend>
 struct Kernel<Pad, Backend> : detail::PadKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/pool.hpp
-// The tuned Pool kernel. Vectors run across channels.
-
-#include <limits>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Pool, Backend> {
-  struct Params {
-    detail::PoolWalk walk;
-    PoolOp op;
-  };
-
-  [[gnu::cold]] static Status configure(const Pool& layer, Setup& setup, Params& params) {
-    params = {detail::PoolWalk::configure(layer, setup), layer.op};
-    setup.name_kernel("vector");
-    setup.needs().bands = &params.walk.geometry;
-    return setup.require_float32();
-  }
-
-  static void run(const Params& params, const Operands& io) {
-    const std::size_t channels = params.walk.geometry.channels;
-    params.walk.template run<float>(
-        io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
-          if (count == 0) {
-            std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
-          } else if (params.op == PoolOp::Max) {
-            combine<true>(pixels, count, channels, 1, output);
-          } else {
-            combine<false>(pixels, count, channels, params.op == PoolOp::Average ? 1 / static_cast<float>(divisor) : 1,
-                           output);
-          }
-        });
-  }
-
- private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
-
-  template <bool Largest>
-  [[gnu::flatten]] static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
-                                       float* output) {
-    const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
-    const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
-    constexpr std::size_t vectors = 4;
-    std::size_t first = 0;
-    for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
-      std::array<Float, vectors> results;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < vectors; ++v) {
-        results[v] = V::load(pixels[0] + first + v * V::lanes);
-      }
-      for (std::size_t i = 1; i < count; ++i) {
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) {
-          results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
-        }
-      }
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < vectors; ++v) {
-        V::store(output + first + v * V::lanes, finish(results[v]));
-      }
-    }
-    for (; first < channels; first += V::lanes) {
-      // A last vector overlaps the one before it rather than be partial.
-      first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
-      const std::size_t rest = channels - first;
-      const auto load = [&](std::size_t i) {
-        return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
-      };
-      Float result = load(0);
-      for (std::size_t i = 1; i < count; ++i) {
-        result = merge(result, load(i));
-      }
-      rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
-    }
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/quantize.hpp
-// Between real numbers and stored integers. Parsers put these around float layers, and a pass then replaces each
-// Dequantize, layer, Quantize pattern that has an integer kernel.
-
-namespace inlay {
-namespace detail {
-
-/// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
-[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
-  const Shape& x = in.shape(0);
-  INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
-  if (block < 0 || block > max_extent) {
-    return malformed("the block size {} is out of range", block);
-  }
-  if (extents_agree(in.shape(1).product(), 1) && block == 0) {
-    return {};
-  }
-  INLAY_TRY_ASSIGN(const std::size_t scaled, resolve_axis(axis, x.rank()));
-  if (block == 0) {
-    return in.expect_shape(1, "the scale", {x[scaled]});
-  }
-  Shape blocks = x;
-  blocks[scaled] = x[scaled] == dynamic ? dynamic : divide_up(x[scaled], block);
-  return in.expect_shape(1, "the scale", blocks);
-}
-
-}  // namespace detail
-
-/// Inputs: x, scale, zero point? (of type `to`). Computes round(x / scale) + zero point, saturated.
-struct Quantize {
-  static constexpr LayerTraits traits{.id = 38, .name = "Quantize", .inputs = {2, 3}};
-
-  DType to = DType::Int8;
-  /// Also the arithmetic of the integer layer that this one may become part of.
-  Rounding rounding = Rounding::NearestEven;
-  std::int64_t axis = 0;
-  std::int64_t block = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "to", to);
-    field(2, "rounding", rounding);
-    field(3, "axis", axis);
-    field(4, "block", block);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    in.output().type = to;
-    if (!is_integer(to) || size_of(to) > 4) {
-      return detail::unsupported("cannot quantize to {}", to);
-    }
-    INLAY_TRY(in.expect_float(0, "the input"));
-    INLAY_TRY(in.expect_float(1, "the scale"));
-    return in.expect_type(2, "the zero point", to);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_scale_shape(in, axis, block));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x, scale, zero point? (of x's type). Computes (x - zero point) * scale, in the scale's type.
-struct Dequantize {
-  static constexpr LayerTraits traits{.id = 39, .name = "Dequantize", .inputs = {2, 3}};
-
-  std::int64_t axis = 0;
-  std::int64_t block = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "block", block);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = in.type(1);
-    INLAY_TRY(in.expect_integer(0, "the input"));
-    INLAY_TRY(in.expect_float(1, "the scale"));
-    return in.expect_same_types(2);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_scale_shape(in, axis, block));
-    return in.yield(in.shape(0));
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/quantize.hpp
-// The Quantize and Dequantize kernels.
-
-#include <cmath>
-
-namespace inlay {
-namespace detail {
-
-/// Which scale belongs to which element of a tensor seen as [outer, extent, inner].
-struct ScaleWalk {
-  DType input_type;
-  DType scale_type;
-  DType output_type;
-  std::size_t outer;
-  std::size_t extent;
-  std::size_t inner;
-  std::size_t block;
-
-  [[gnu::cold]] static ScaleWalk of(const Setup& setup, std::int64_t axis, std::int64_t block) {
-    const Shape& x = setup.shape(0);
-    ScaleWalk walk{setup.type(0), setup.type(1), setup.output().type, 1, 1, x.count(), static_cast<std::size_t>(block)};
-    if (block != 0 || setup.input(1).count() != 1) {
-      const std::size_t scaled = wrap_axis(axis, x.rank());
-      walk.outer = x.count(0, scaled);
-      walk.extent = x.count(scaled, scaled + 1);
-      walk.inner = x.count(scaled + 1);
-    }
-    return walk;
-  }
-
-  /// Between float32 and bytes.
-  [[nodiscard]] bool vectorised() const {
-    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
-  }
-
-  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
-  template <class Visitor>
-  void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
-    const std::size_t run = block == 0 ? inner : 1;
-    for (std::size_t first = 0; first < outer * extent * inner; first += run) {
-      const std::size_t line = first / inner;
-      const std::size_t index =
-          block == 0 ? line % extent
-                     : (line / extent * divide_up(extent, block) + line % extent / block) * inner + first % inner;
-      visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
-            io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
-    }
-  }
-
-  /// output[i] = function(input[i]) over a run, through double.
-  template <class Function>
-  void map(const Operands& io, std::size_t first, std::size_t count, Function function) const {
-    std::array<double, wide_chunk> chunk;
-    for (const std::size_t end = first + count; first < end; first += wide_chunk) {
-      const std::size_t size = std::min(wide_chunk, end - first);
-      load_elements(input_type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
-      std::transform(chunk.begin(), chunk.begin() + size, chunk.begin(), function);
-      store_elements(output_type, io.output(), static_cast<std::ptrdiff_t>(first), 1, size, chunk.data());
-    }
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Quantize, Backend> {
-  struct Params {
-    detail::ScaleWalk walk;
-    Rounding rounding;
-  };
-
-  [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
-    params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& params, const Operands& io) {
-    const detail::ScaleWalk& walk = params.walk;
-    const bool to_even = params.rounding == Rounding::NearestEven;
-    walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised()) {
-        const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
-        const std::size_t done =
-            run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
-        first += done;
-        count -= done;
-      }
-      walk.map(io, first, count, [&](double x) {
-        const float scaled = static_cast<float>(x) / scale;
-        return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
-      });
-    });
-  }
-
- private:
-  /// Does whole blocks, and returns how many elements that was.
-  static std::size_t run_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
-                                std::uint8_t* stored) {
-    using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-    using V = typename I::Vectors;
-    const auto narrowing = detail::narrowing_of(output);
-    const auto scale = V::splat(output.quantization.scale);
-    // Growing a tie a little moves it away from zero.
-    const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
-    std::size_t done = 0;
-    for (; done + detail::integer_block <= count; done += detail::integer_block) {
-      typename I::Block block;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < detail::integer_block; i += I::lanes) {
-        const auto scaled = V::div(V::load(input + done + i), scale);
-        const auto bounded =
-            detail::VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
-        const auto nearest = I::round(bounded);
-        const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
-        block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
-      }
-      I::store_bytes(stored + done, block, narrowing);
-    }
-    return done;
-  }
-};
-
-template <class Backend>
-struct Kernel<Dequantize, Backend> {
-  using Params = detail::ScaleWalk;
-
-  [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
-    walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& walk, const Operands& io) {
-    walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-      const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised();
-      for (; vectorised && count >= detail::integer_block;
-           first += detail::integer_block, count -= detail::integer_block) {
-        const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < block.size(); ++i) {
-          const auto steps = I::add(block[i], I::splat(flip - static_cast<std::int32_t>(zero_point)));
-          I::Vectors::store(io.output<float>() + first + i * I::lanes, I::to_float(steps) * I::Vectors::splat(scale));
-        }
-      }
-      walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
-    });
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/shape_of.hpp
-// Layers that make index tensors: a tensor's shape, and a range of numbers.
-
-#include <cmath>
-
-namespace inlay {
-
-/// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
-struct ShapeOf {
-  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
-
-  std::int64_t start = 0;
-  std::int64_t end = max_extent;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "start", start);
-    field(2, "end", end);
-  }
-
-  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
-    const auto rank = static_cast<std::int64_t>(in.shape(0).rank());
-    const auto bound = [&](std::int64_t axis) {
-      return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
-    };
-    Ints extents;
-    extents.append(in.shape(0), bound(start), bound(end));
-    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
-    return extents;
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = DType::Int64;
-    return {};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
-  }
-};
-
-/// Inputs: start, limit, step, one element each. Element i is start + i * step.
-struct Range {
-  static constexpr LayerTraits traits{
-      .id = 36, .name = "Range", .inputs = {3}, .shape_inputs = 0b111, .takes_unranked = true};
-
-  static Status infer_types(Inference& in) { return in.expect_same_types(); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      INLAY_TRY(in.expect_count(i, "a bound or step", 1));
-    }
-    if (!in.known(0) || !in.known(1) || !in.known(2)) {
-      return in.yield({dynamic});
-    }
-    // Subtracting first keeps large 64-bit bounds exact.
-    std::int64_t distance = 0;
-    const bool exact = !is_float(in.type(0)) && !__builtin_sub_overflow(in.integer(1), in.integer(0), &distance);
-    const double count = std::ceil((exact ? static_cast<double>(distance) : in.real(1) - in.real(0)) / in.real(2));
-    if (in.real(2) == 0 || std::isnan(count)) {
-      return detail::malformed("there is no range from {} to {} in steps of {}", in.real(0), in.real(1), in.real(2));
-    }
-    return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    Ints elements;
-    const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
-    if (small(0) && small(1) && small(2)) {
-      const std::int64_t step = in.integer(2);
-      for (std::int64_t i = in.integer(0); step > 0 ? i < in.integer(1) : i > in.integer(1); i += step) {
-        elements.push_back(i);
-      }
-    }
-    return elements;
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/range.hpp
-// Range.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Range, Backend> {
-  struct Params {
-    DType type;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Range& /*layer*/, Setup& setup, Params& p) {
-    p = {setup.type(0), setup.output().count()};
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    // Unsigned arithmetic is right for negative steps too, and cannot overflow.
-    is_float(p.type) ? fill<double>(p, io) : fill<std::uint64_t>(p, io);
-  }
-
- private:
-  template <class Wide>
-  static void fill(const Params& p, const Operands& io) {
-    const auto start = detail::load_element<Wide>(p.type, io.input(0), 0);
-    const auto step = detail::load_element<Wide>(p.type, io.input(2), 0);
-    for (std::size_t i = 0; i < p.count; ++i) {
-      detail::store_element(p.type, io.output(), i, start + static_cast<Wide>(i) * step);
-    }
-  }
-};
 
 }  // namespace inlay
 
@@ -17718,7 +17586,7 @@ struct SpaceToDepth {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/rearrange.hpp
+// ---- inlay/kernels/movement/rearrange.hpp
 // Transpose, Slice, Expand, Tile, DepthToSpace and SpaceToDepth. Each only says where its output's axes read.
 
 namespace inlay {
@@ -17841,6 +17709,166 @@ struct Kernel<Expand, Backend> : detail::RearrangeKernel<Backend> {};
 
 template <class Backend>
 struct Kernel<Tile, Backend> : detail::RearrangeKernel<Backend> {};
+
+}  // namespace inlay
+
+// ---- inlay/layers/scatter.hpp
+// Writing by index into a copy of a tensor. Indices work as in gather.hpp, and updates apply in order.
+
+namespace inlay {
+
+enum class ScatterOp : std::uint8_t { Replace, Add, Mul, Min, Max };
+
+constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Min Max"; }
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
+  INLAY_TRY(in.expect_integer(1, "the index tensor"));
+  return in.expect_same_types(2);
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices, updates (of the indices' shape).
+struct ScatterElements {
+  static constexpr LayerTraits traits{.id = 33, .name = "ScatterElements", .inputs = {3}};
+
+  std::int64_t axis = 0;
+  ScatterOp op = ScatterOp::Replace;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "op", op);
+  }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, indices [..., tuple], updates (one slice per tuple).
+struct ScatterNd {
+  static constexpr LayerTraits traits{.id = 34, .name = "ScatterNd", .inputs = {3}};
+
+  ScatterOp op = ScatterOp::Replace;
+
+  void fields(Fields& field) { field(1, "op", op); }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/scatter.hpp
+// ScatterElements and ScatterNd.
+
+namespace inlay {
+namespace detail {
+
+struct ScatterKernel {
+  struct Params {
+    Picks picks{};
+    DType type = DType::Float32;
+    ScatterOp op = ScatterOp::Replace;
+    std::size_t bytes = 0;
+  };
+
+  [[gnu::cold]] static Params describe(ScatterOp op, const Setup& setup) {
+    return {{}, setup.type(0), op, setup.input(0).bytes()};
+  }
+
+  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
+    if (const Fault fault = p.picks.resolve(io)) {
+      return fault;
+    }
+    copy_bytes(io.output(), io.input(0), p.bytes);
+    const std::size_t bytes = p.picks.item_bytes;
+    for (std::size_t i = 0; i < p.picks.count; ++i) {
+      std::byte* item = io.output<std::byte>() + io.scratch<std::size_t>()[i] * bytes;
+      const std::byte* update = io.input<std::byte>(2) + i * bytes;
+      if (p.op == ScatterOp::Replace) {
+        std::memcpy(item, update, bytes);
+      } else {
+        merge(p, item, update);
+      }
+    }
+    return {};
+  }
+
+ private:
+  static void merge(const Params& p, std::byte* item, const std::byte* update) {
+    constexpr std::array ops{ReduceOp::Sum, ReduceOp::Sum, ReduceOp::Product, ReduceOp::Min, ReduceOp::Max};
+    visit_wide(p.type, [&]<class Wide>(Wide) {
+      for (std::size_t i = 0; i < p.picks.item_bytes / size_of(p.type); ++i) {
+        const Wide merged = combine(ops[static_cast<std::size_t>(p.op)], load_element<Wide>(p.type, item, i),
+                                    load_element<Wide>(p.type, update, i));
+        store_element(p.type, item, i, merged);
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ScatterElements, Backend> : detail::ScatterKernel {
+  [[gnu::cold]] static Status configure(const ScatterElements& layer, Setup& setup, Params& p) {
+    p = describe(layer.op, setup);
+    p.picks.of_elements(setup, layer.axis);
+    return {};
+  }
+};
+
+template <class Backend>
+struct Kernel<ScatterNd, Backend> : detail::ScatterKernel {
+  [[gnu::cold]] static Status configure(const ScatterNd& layer, Setup& setup, Params& p) {
+    p = describe(layer.op, setup);
+    p.picks.of_tuples(setup, 0);
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/views.hpp
+// Kernels of the layers that only concern shapes.
+
+namespace inlay {
+
+/// The planner points a view at its input, so there is nothing to do.
+template <Layer View, class Backend>
+  requires(View::traits.view)
+struct Kernel<View, Backend> {
+  struct Params {};
+
+  static Status configure(const View& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
+  static void run(const Params& /*params*/, const Operands& /*io*/) {}
+};
+
+template <class Backend>
+struct Kernel<ShapeOf, Backend> {
+  using Params = Ints;
+
+  [[gnu::cold]] static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
+    extents = layer.infer_elements(setup);
+    return {};
+  }
+
+  static void run(const Params& extents, const Operands& io) {
+    std::copy(extents.begin(), extents.end(), io.output<std::int64_t>());
+  }
+};
 
 }  // namespace inlay
 
@@ -18009,7 +18037,7 @@ struct Recurrent {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/recurrent_cell.hpp
+// ---- inlay/kernels/recurrent/cell.hpp
 // What a recurrent cell does between its matrix products, for one sequence of the batch.
 
 #include <cmath>
@@ -18144,7 +18172,7 @@ struct RecurrentMath {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/recurrent.hpp
+// ---- inlay/kernels/recurrent/recurrent.hpp
 // Recurrent, in float32. One product takes all steps' inputs at once; only the recurrent weights wait for each step.
 
 namespace inlay {
@@ -18420,65 +18448,594 @@ struct Kernel<Recurrent, Backend> {
 
 }  // namespace inlay
 
-// ---- inlay/layers/require.hpp
-// Require: stops a run whose data asks for something that was left out when the model was loaded.
+// ---- inlay/kernels/reduce/along_axis.hpp
+// ArgReduce, TopK and Accumulate: the layers that work along one axis, a fibre at a time.
 
 namespace inlay {
+namespace detail {
 
-/// The numbers are stored in files: append only.
-enum class Requirement : std::uint8_t { FittingBranch, Inference };
+struct ArgReduceKernel {
+  struct Params {
+    ArgReduce layer;
+    DType type;
+    Fibres fibres;
+  };
 
-constexpr const char* enum_names(Requirement /*tag*/) { return "FittingBranch Inference"; }
+  [[gnu::cold]] static Status configure(const ArgReduce& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Fibres::along(setup.shape(0), layer.axis)};
+    return {};
+  }
 
-/// Inputs: x, condition (one bool). Gives x, or fails the run if the condition is false.
-struct Require {
-  static constexpr LayerTraits traits{.id = 80, .name = "Require", .inputs = {2}, .takes_unranked = true};
+  static void run(const Params& p, const Operands& io) {
+    parallel_pieces(io, p.fibres.count(), p.fibres.extent * 4, [&](std::size_t first, std::size_t count, std::size_t) {
+      for (std::size_t fibre = first; fibre < first + count; ++fibre) {
+        const std::ptrdiff_t start = p.fibres.first(fibre);
+        const std::size_t where =
+            p.type == DType::Float32 ? extreme_float(p, io.input<float>(0) + start) : extreme(p, io.input(0), start);
+        io.output<std::int64_t>()[fibre] = static_cast<std::int64_t>(where);
+      }
+    });
+  }
 
-  /// Chooses the message.
-  Requirement requirement = Requirement::FittingBranch;
+ private:
+  /// As extreme(), with the key and the index in one word, so that a step is a single comparison.
+  static std::size_t extreme_float(const Params& p, const float* x) {
+    const std::uint32_t key_flip = p.layer.largest ? ~0U : 0;
+    const std::uint32_t index_flip = p.layer.last ? ~0U : 0;
+    std::uint64_t least = ~std::uint64_t{0};
+    for (std::uint32_t i = 0; i < p.fibres.extent; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(x[i * p.fibres.inner]);
+      const auto size = static_cast<std::uint32_t>(bits & 0x7fffffff);
+      const auto sign = static_cast<std::uint32_t>(bits >> 31);
+      const std::uint32_t key = size > 0x7f800000U ? ~0U : (size ^ sign) - sign + 0x80000000U;
+      least = std::min(least, std::uint64_t{key ^ key_flip} << 32 | (i ^ index_flip));
+    }
+    return static_cast<std::uint32_t>(least) ^ index_flip;
+  }
 
-  void fields(Fields& field) { field(1, "requirement", requirement); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
-    INLAY_TRY(in.expect_count(1, "the condition", 1));
-    return in.yield(in.shape(0));
+  static std::size_t extreme(const Params& p, const void* x, std::ptrdiff_t first) {
+    std::array<std::uint64_t, wide_chunk> keys;
+    std::uint64_t least = ~std::uint64_t{0};
+    std::size_t where = 0;
+    for (std::size_t done = 0; done < p.fibres.extent; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, p.fibres.extent - done);
+      load_keys(p.type, x, first + static_cast<std::ptrdiff_t>(done) * p.fibres.step(), p.fibres.step(), size,
+                p.layer.largest, keys.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        where = (p.layer.last ? keys[i] <= least : keys[i] < least) ? done + i : where;
+        least = std::min(least, keys[i]);
+      }
+    }
+    return where;
   }
 };
 
+struct TopKKernel {
+  struct Params {
+    bool largest;
+    DType type;
+    Fibres from;
+    Fibres to;
+  };
+
+  [[gnu::cold]] static Status configure(const TopK& layer, Setup& setup, Params& p) {
+    p = {layer.largest, setup.type(0), Fibres::along(setup.shape(0), layer.axis),
+         Fibres::along(setup.output().shape, layer.axis)};
+    setup.request_scratch(0, p.from.extent * (sizeof(std::uint64_t) + sizeof(std::size_t)));
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t extent = p.from.extent;
+    const std::size_t bytes = size_of(p.type);
+    io.parallel(p.from.count(), std::uint64_t{16} * p.from.count() * extent,
+                [&](std::size_t fibre, std::size_t worker) {
+                  auto* keys = io.worker_scratch<std::uint64_t>(worker);
+                  auto* order = reinterpret_cast<std::size_t*>(keys + extent);
+                  load_keys(p.type, io.input(0), p.from.first(fibre), p.from.step(), extent, p.largest, keys);
+                  sort_all_rows(keys, 1, order, extent, p.to.extent);
+                  const auto source = static_cast<std::size_t>(p.from.first(fibre));
+                  auto target = static_cast<std::size_t>(p.to.first(fibre));
+                  for (std::size_t i = 0; i < p.to.extent; ++i, target += p.to.inner) {
+                    std::memcpy(io.output<std::byte>() + target * bytes,
+                                io.input<std::byte>(0) + (source + order[i] * p.from.inner) * bytes, bytes);
+                    io.output<std::int64_t>(1)[target] = static_cast<std::int64_t>(order[i]);
+                  }
+                });
+  }
+};
+
+struct AccumulateKernel {
+  struct Params {
+    Accumulate layer;
+    DType type;
+    Fibres fibres;
+  };
+
+  [[gnu::cold]] static Status configure(const Accumulate& layer, Setup& setup, Params& p) {
+    p = {layer, setup.type(0), Fibres::along(setup.shape(0), setup.integer(1))};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const ReduceOp op = p.layer.product ? ReduceOp::Product : ReduceOp::Sum;
+    const std::ptrdiff_t step = p.layer.reverse ? -p.fibres.step() : p.fibres.step();
+    const std::ptrdiff_t start =
+        p.layer.reverse ? p.fibres.step() * static_cast<std::ptrdiff_t>(p.fibres.extent - 1) : 0;
+    visit_wide(p.type, [&]<class Wide>(Wide) {
+      std::array<Wide, wide_chunk> chunk;
+      for (std::size_t fibre = 0; fibre < p.fibres.count(); ++fibre) {
+        Wide total = p.layer.product ? 1 : 0;
+        for (std::size_t done = 0; done < p.fibres.extent; done += wide_chunk) {
+          const std::size_t size = std::min(wide_chunk, p.fibres.extent - done);
+          const std::ptrdiff_t first = p.fibres.first(fibre) + start + static_cast<std::ptrdiff_t>(done) * step;
+          load_elements(p.type, io.input(0), first, step, size, chunk.data());
+          for (std::size_t i = 0; i < size; ++i) {
+            const Wide before = std::exchange(total, combine(op, total, chunk[i]));
+            chunk[i] = p.layer.exclusive ? before : total;
+          }
+          store_elements(p.type, io.output(), first, step, size, chunk.data());
+        }
+      }
+    });
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ArgReduce, Backend> : detail::ArgReduceKernel {};
+
+template <class Backend>
+struct Kernel<TopK, Backend> : detail::TopKKernel {};
+
+template <class Backend>
+struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
+
 }  // namespace inlay
 
-// ---- inlay/kernels/require.hpp
-// The kernel of Require.
+// ---- inlay/kernels/reduce/layer_norm.hpp
+// The LayerNorm kernel. It takes the mean first and the deviations after, which stays accurate far from zero.
+
+#include <cmath>
 
 namespace inlay {
 
 template <class Backend>
-struct Kernel<Require, Backend> {
+struct Kernel<LayerNorm, Backend> {
   struct Params {
-    std::size_t bytes;
-    Requirement requirement;
+    LayerNorm layer;
+    DType type;
+    std::size_t rows;
+    std::size_t columns;
+    bool vectorised;
   };
 
-  [[gnu::cold]] static Status configure(const Require& layer, Setup& setup, Params& params) {
-    params = {setup.input(0).bytes(), layer.requirement};
+  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};
   }
 
-  static Fault run(const Params& params, const Operands& operands) {
-    if (*operands.input<std::uint8_t>(1) == 0) {
-      return {params.requirement == Requirement::Inference
-                  ? "training is not supported"
-                  : "the condition selects a branch that does not fit the shapes of the inputs"};
+  static void run(const Params& p, const Operands& io) {
+    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
+      p.vectorised ? run_row(p, io, row * p.columns) : run_plain(p, io, row * p.columns);
+    });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+
+  /// The mean of x - centre, or of its square. Long rows are summed in pieces, to bound the rounding error.
+  template <bool Squared>
+  static float mean_of(const float* x, std::size_t count, float centre) {
+    constexpr std::size_t step = 2 * V::lanes;
+    const auto add = [centre](Float sum, const float* from) {
+      const Float deviation = V::load(from) - V::splat(centre);
+      return Squared ? V::fma(deviation, deviation, sum) : sum + deviation;
+    };
+    double total = 0;
+    std::size_t i = 0;
+    while (i + step <= count) {
+      Float even = V::splat(0);
+      Float odd = even;
+      for (const std::size_t end = std::min(count, i + 64 * step); i + step <= end; i += step) {
+        even = add(even, x + i);
+        odd = add(odd, x + i + V::lanes);
+      }
+      total += V::sum(even + odd);
     }
-    detail::copy_bytes(operands.output(), operands.input(0), params.bytes);
-    return {};
+    for (; i < count; ++i) {
+      total += Squared ? (x[i] - centre) * (x[i] - centre) : x[i] - centre;
+    }
+    return static_cast<float>(total / static_cast<double>(count));
+  }
+
+  static void run_row(const Params& p, const Operands& io, std::size_t first) {
+    const float* x = io.input<float>(0) + first;
+    const float* scale = io.input<float>(1);
+    const float* bias = io.input<float>(2);
+    float* output = io.output<float>() + first;
+    const std::size_t count = p.columns;
+    const float mean = p.layer.subtract_mean ? mean_of<false>(x, count, 0) : 0;
+    const float factor = 1 / std::sqrt(mean_of<true>(x, count, mean) + p.layer.epsilon);
+    std::size_t i = 0;
+    for (; i + V::lanes <= count; i += V::lanes) {
+      const Float normal = (V::load(x + i) - V::splat(mean)) * V::splat(factor);
+      V::store(output + i, V::fma(normal, scale != nullptr ? V::load(scale + i) : V::splat(1),
+                                  bias != nullptr ? V::load(bias + i) : V::splat(0)));
+    }
+    for (; i < count; ++i) {
+      output[i] = (x[i] - mean) * factor * (scale != nullptr ? scale[i] : 1) + (bias != nullptr ? bias[i] : 0);
+    }
+  }
+
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
+    const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
+      return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
+    };
+    const auto count = static_cast<double>(p.columns);
+    double mean = 0;
+    for (std::size_t i = 0; p.layer.subtract_mean && i < p.columns; ++i) {
+      mean += element(0, first + i) / count;
+    }
+    double variance = 0;
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      variance += std::pow(element(0, first + i) - mean, 2) / count;
+    }
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      const double normal = (element(0, first + i) - mean) / std::sqrt(variance + p.layer.epsilon);
+      detail::store_element(p.type, io.output(), first + i, normal * element(1, i, 1) + element(2, i));
+    }
   }
 };
 
 }  // namespace inlay
 
-// ---- inlay/kernels/resize_plan.hpp
+// ---- inlay/kernels/reduce/lrn.hpp
+// Lrn.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Lrn, Backend> {
+  struct Params {
+    /// With its window cut down to the channels.
+    Lrn layer;
+    DType type;
+    std::size_t pixels;
+    std::size_t channels;
+  };
+
+  [[gnu::cold]] static Status configure(const Lrn& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    p = {layer, setup.type(0), x.count(0, x.rank() - 1), x.count(x.rank() - 1)};
+    p.layer.before = std::min(layer.before, x.back() - 1);
+    p.layer.after = std::min(layer.after, x.back() - 1);
+    setup.request_scratch(0, 2 * p.channels * sizeof(double));
+    if (by_roots(p)) {
+      setup.name_kernel("roots");
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::parallel_pieces(
+        io, p.pixels, 16 * p.channels, [&](std::size_t first, std::size_t count, std::size_t worker) {
+          for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
+            if (by_roots(p)) {
+              tuned_pixel(p, io.input<float>(0) + at, io.output<float>() + at, io.worker_scratch<float>(worker));
+            } else {
+              plain_pixel(p, io, at, io.worker_scratch<double>(worker));
+            }
+          }
+        });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  /// The two exponents that models use need no pow().
+  static bool by_roots(const Params& p) {
+    return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
+  }
+
+  static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
+    const auto before = static_cast<std::size_t>(p.layer.before);
+    const auto after = static_cast<std::size_t>(p.layer.after);
+    std::fill_n(padded, before, 0.0F);
+    detail::multiply_rows<V>(padded + before, p.channels, x, x);
+    std::fill_n(padded + before + p.channels, after, 0.0F);
+    const float* sums = padded;
+    for (std::size_t shift = 1; shift <= before + after; ++shift, sums = y) {
+      detail::add_rows<V>(y, p.channels, sums, padded + shift);
+    }
+    const auto scaled = [layer = p.layer](auto value, auto sum) {
+      const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
+      return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
+    };
+    detail::map_rows<V>(y, p.channels, scaled, x, sums);
+  }
+
+  static void plain_pixel(const Params& p, const Operands& io, std::size_t first, double* x) {
+    detail::load_elements(p.type, io.input(0), static_cast<std::ptrdiff_t>(first), 1, p.channels, x);
+    for (std::size_t c = 0; c < p.channels; ++c) {
+      const std::size_t end = std::min(c + static_cast<std::size_t>(p.layer.after) + 1, p.channels);
+      double sum = 0;
+      for (std::size_t i = c - std::min(c, static_cast<std::size_t>(p.layer.before)); i < end; ++i) {
+        sum += x[i] * x[i];
+      }
+      const double divisor = std::pow(p.layer.bias + p.layer.alpha * sum, p.layer.beta);
+      detail::store_element(p.type, io.output(), first + c, x[c] / divisor);
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/reduce/pool.hpp
+// The tuned Pool kernel. Vectors run across channels.
+
+#include <limits>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Pool, Backend> {
+  struct Params {
+    detail::PoolWalk walk;
+    PoolOp op;
+  };
+
+  [[gnu::cold]] static Status configure(const Pool& layer, Setup& setup, Params& params) {
+    params = {detail::PoolWalk::configure(layer, setup), layer.op};
+    setup.name_kernel("vector");
+    setup.needs().bands = &params.walk.geometry;
+    return setup.require_float32();
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const std::size_t channels = params.walk.geometry.channels;
+    params.walk.template run<float>(
+        io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
+          if (count == 0) {
+            std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
+          } else if (params.op == PoolOp::Max) {
+            combine<true>(pixels, count, channels, 1, output);
+          } else {
+            combine<false>(pixels, count, channels, params.op == PoolOp::Average ? 1 / static_cast<float>(divisor) : 1,
+                           output);
+          }
+        });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+
+  template <bool Largest>
+  [[gnu::flatten]] static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                       float* output) {
+    const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
+    const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
+    constexpr std::size_t vectors = 4;
+    std::size_t first = 0;
+    for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
+      std::array<Float, vectors> results;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        results[v] = V::load(pixels[0] + first + v * V::lanes);
+      }
+      for (std::size_t i = 1; i < count; ++i) {
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
+        }
+      }
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        V::store(output + first + v * V::lanes, finish(results[v]));
+      }
+    }
+    for (; first < channels; first += V::lanes) {
+      // A last vector overlaps the one before it rather than be partial.
+      first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
+      const std::size_t rest = channels - first;
+      const auto load = [&](std::size_t i) {
+        return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
+      };
+      Float result = load(0);
+      for (std::size_t i = 1; i < count; ++i) {
+        result = merge(result, load(i));
+      }
+      rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/reduce/softmax.hpp
+// The Softmax kernel.
+
+#include <cmath>
+#include <limits>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Softmax, Backend> {
+  struct Params {
+    Softmax layer;
+    DType type;
+    std::size_t outer;
+    std::size_t extent;
+    std::size_t inner;
+    bool vectorised;
+  };
+
+  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    p = {layer,
+         setup.type(0),
+         shape.count(0, axis),
+         shape.count(axis, axis + 1),
+         shape.count(axis + 1),
+         setup.type(0) == DType::Float32 && layer.scale > 0};
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (!p.vectorised) {
+      return run_plain(p, io);
+    }
+    const std::size_t slab = p.extent * p.inner;
+    const std::size_t slabs_per_task = detail::divide_up<std::size_t>(4096, slab);
+    io.parallel(detail::divide_up(p.outer, slabs_per_task), std::uint64_t{16} * p.outer * slab,
+                [&](std::size_t task, std::size_t /*worker*/) {
+                  const std::size_t first = task * slabs_per_task;
+                  const std::size_t count = std::min(slabs_per_task, p.outer - first);
+                  const float* input = io.input<float>(0) + first * slab;
+                  float* output = io.output<float>() + first * slab;
+                  if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && count >= V::lanes) {
+                    return run_short_rows(p, count, input, output);
+                  }
+                  for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
+                    p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
+                  }
+                });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+  using Math = detail::VectorMath<V>;
+  static constexpr std::size_t short_row = 8;
+
+  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
+  static void run_short_rows(Params p, std::size_t rows, const float* input, float* output) {
+    p.inner = 32;
+    std::array<float, 32 * short_row> columns{};
+    for (std::size_t first = 0; first < rows; first += p.inner) {
+      const std::size_t count = std::min(p.inner, rows - first);
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
+        }
+      }
+      run_columns(p, columns.data(), columns.data());
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void run_row(const Params& p, const float* input, float* output) {
+    const std::size_t rest = p.extent % V::lanes;
+    const std::size_t whole = p.extent - rest;
+    const Float scale = V::splat(p.layer.scale);
+    // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
+    Float last = V::splat(-std::numeric_limits<float>::infinity());
+    if (rest != 0) {
+      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
+    }
+
+    Float largest = last;
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      largest = V::max(largest, V::load(input + i));
+    }
+    largest = V::splat(V::largest(largest));
+    Float sums = V::splat(0);
+    const bool log = p.layer.log;
+    const auto exponentiate = [&](Float x) {
+      const Float shifted = (x - largest) * scale;
+      const Float power = Math::exp(shifted);
+      sums = sums + power;
+      return log ? shifted : power;
+    };
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, exponentiate(V::load(input + i)));
+    }
+    last = rest != 0 ? exponentiate(last) : last;
+
+    const float sum = V::sum(sums);
+    const Float factor = V::splat(log ? 1 : 1 / sum);
+    const Float term = V::splat(log ? -std::log(sum) : 0);
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, V::fma(V::load(output + i), factor, term));
+    }
+    if (rest != 0) {
+      V::store_part(output + whole, V::fma(last, factor, term), rest);
+    }
+  }
+
+  /// Each lane is a softmax of its own.
+  [[gnu::noinline, gnu::flatten]] static void run_columns(const Params& p, const float* input, float* output) {
+    const std::size_t end = p.extent * p.inner;
+    for (std::size_t column = 0; column < p.inner; column += V::lanes) {
+      const std::size_t count = std::min(V::lanes, p.inner - column);
+      const auto load = [&](const float* from) { return count < V::lanes ? V::load_part(from, count) : V::load(from); };
+      const auto store = [&](float* to, Float x) { count < V::lanes ? V::store_part(to, x, count) : V::store(to, x); };
+      Float largest = load(input + column);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        largest = V::max(largest, load(input + i));
+      }
+      Float sums = V::splat(0);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        const Float shifted = (load(input + i) - largest) * V::splat(p.layer.scale);
+        const Float power = Math::exp(shifted);
+        sums = sums + power;
+        store(output + i, p.layer.log ? shifted : power);
+      }
+      std::array<float, V::lanes> terms{};
+      if (p.layer.log) {
+        V::store(terms.data(), sums);
+        std::transform(terms.begin(), terms.end(), terms.begin(), [](float sum) { return -std::log(sum); });
+      }
+      const Float factor = p.layer.log ? V::splat(1) : V::div(V::splat(1), sums);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        store(output + i, V::fma(load(output + i), factor, V::load(terms.data())));
+      }
+    }
+  }
+
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
+    for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
+      const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
+      const auto scaled = [&](std::size_t i) {
+        return p.layer.scale * detail::load_element<double>(p.type, io.input(0), place(i));
+      };
+      double largest = scaled(0);
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        largest = std::max(largest, scaled(i));
+      }
+      double sum = 0;
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        sum += std::exp(scaled(i) - largest);
+      }
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        const double shifted = scaled(i) - largest;
+        detail::store_element(p.type, io.output(), place(i),
+                              p.layer.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
+      }
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/sampling/resize_plan.hpp
 // Resize's tables: for each output cell of each axis that changes, which input cells it reads, and with what weights.
 
 #include <cmath>
@@ -18650,7 +19207,7 @@ struct ResizePlan {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/resize.hpp
+// ---- inlay/kernels/sampling/resize.hpp
 // Resize, an axis at a time: each output cell of an axis blends whole input cells, and the later axes then resize that
 // blend. Nothing larger than one cell is ever held, and channels-last data is blended a vector at a time.
 
@@ -18948,7 +19505,7 @@ struct RegionPool {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/sample.hpp
+// ---- inlay/kernels/sampling/sample.hpp
 // The kernels of GridSample and RegionPool, in float32.
 
 #include <array>
@@ -19176,571 +19733,6 @@ struct Kernel<GridSample, Backend> : detail::GridSampleKernel {};
 
 template <class Backend>
 struct Kernel<RegionPool, Backend> : detail::RegionPoolKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/layers/scatter.hpp
-// Writing by index into a copy of a tensor. Indices work as in gather.hpp, and updates apply in order.
-
-namespace inlay {
-
-enum class ScatterOp : std::uint8_t { Replace, Add, Mul, Min, Max };
-
-constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Min Max"; }
-
-namespace detail {
-
-[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
-  INLAY_TRY(in.expect_integer(1, "the index tensor"));
-  return in.expect_same_types(2);
-}
-
-}  // namespace detail
-
-/// Inputs: x, indices, updates (of the indices' shape).
-struct ScatterElements {
-  static constexpr LayerTraits traits{.id = 33, .name = "ScatterElements", .inputs = {3}};
-
-  std::int64_t axis = 0;
-  ScatterOp op = ScatterOp::Replace;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "op", op);
-  }
-
-  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_element_indices(in, axis));
-    INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x, indices [..., tuple], updates (one slice per tuple).
-struct ScatterNd {
-  static constexpr LayerTraits traits{.id = 34, .name = "ScatterNd", .inputs = {3}};
-
-  ScatterOp op = ScatterOp::Replace;
-
-  void fields(Fields& field) { field(1, "op", op); }
-
-  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
-    INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
-    return in.yield(in.shape(0));
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/scatter.hpp
-// ScatterElements and ScatterNd.
-
-namespace inlay {
-namespace detail {
-
-struct ScatterKernel {
-  struct Params {
-    Picks picks{};
-    DType type = DType::Float32;
-    ScatterOp op = ScatterOp::Replace;
-    std::size_t bytes = 0;
-  };
-
-  [[gnu::cold]] static Params describe(ScatterOp op, const Setup& setup) {
-    return {{}, setup.type(0), op, setup.input(0).bytes()};
-  }
-
-  [[gnu::noinline]] static Fault run(const Params& p, const Operands& io) {
-    if (const Fault fault = p.picks.resolve(io)) {
-      return fault;
-    }
-    copy_bytes(io.output(), io.input(0), p.bytes);
-    const std::size_t bytes = p.picks.item_bytes;
-    for (std::size_t i = 0; i < p.picks.count; ++i) {
-      std::byte* item = io.output<std::byte>() + io.scratch<std::size_t>()[i] * bytes;
-      const std::byte* update = io.input<std::byte>(2) + i * bytes;
-      if (p.op == ScatterOp::Replace) {
-        std::memcpy(item, update, bytes);
-      } else {
-        merge(p, item, update);
-      }
-    }
-    return {};
-  }
-
- private:
-  static void merge(const Params& p, std::byte* item, const std::byte* update) {
-    constexpr std::array ops{ReduceOp::Sum, ReduceOp::Sum, ReduceOp::Product, ReduceOp::Min, ReduceOp::Max};
-    visit_wide(p.type, [&]<class Wide>(Wide) {
-      for (std::size_t i = 0; i < p.picks.item_bytes / size_of(p.type); ++i) {
-        const Wide merged = combine(ops[static_cast<std::size_t>(p.op)], load_element<Wide>(p.type, item, i),
-                                    load_element<Wide>(p.type, update, i));
-        store_element(p.type, item, i, merged);
-      }
-    });
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<ScatterElements, Backend> : detail::ScatterKernel {
-  [[gnu::cold]] static Status configure(const ScatterElements& layer, Setup& setup, Params& p) {
-    p = describe(layer.op, setup);
-    p.picks.of_elements(setup, layer.axis);
-    return {};
-  }
-};
-
-template <class Backend>
-struct Kernel<ScatterNd, Backend> : detail::ScatterKernel {
-  [[gnu::cold]] static Status configure(const ScatterNd& layer, Setup& setup, Params& p) {
-    p = describe(layer.op, setup);
-    p.picks.of_tuples(setup, 0);
-    return {};
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/select.hpp
-// Select.
-
-namespace inlay {
-namespace detail {
-
-struct SelectKernel {
-  /// Steps are in bytes, through the condition and the two choices.
-  struct Params {
-    Walk rows;
-    WalkAxis row;
-    std::size_t element_bytes;
-  };
-
-  [[gnu::cold]] static Status configure(const Select& /*layer*/, Setup& setup, Params& p) {
-    const Shape& shape = setup.output().shape;
-    p = {{}, {}, size_of(setup.type(1))};
-    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-      Places steps{};
-      for (std::size_t i = 0; i < steps.size(); ++i) {
-        steps[i] = static_cast<std::ptrdiff_t>(broadcast_strides(setup.shape(i), shape.rank())[axis]) *
-                   static_cast<std::ptrdiff_t>(size_of(setup.type(i)));
-      }
-      p.rows.push(shape[axis], steps);
-    }
-    p.row = p.rows.pop();
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    constexpr std::array by_size{&select_row<std::uint8_t>, &select_row<std::uint16_t>, &select_row<std::uint32_t>,
-                                 &select_row<std::uint64_t>};
-    const auto select = by_size[static_cast<std::size_t>(std::countr_zero(p.element_bytes))];
-    const std::size_t row_bytes = p.row.extent * p.element_bytes;
-    parallel_pieces(io, p.rows.count(), row_bytes, [&](std::size_t row, std::size_t count, std::size_t) {
-      for (Cursor at(p.rows, row, count); at; at.advance()) {
-        select(p.row, io.input<std::byte>(0) + at[0], io.input<std::byte>(1) + at[1], io.input<std::byte>(2) + at[2],
-               io.output<std::byte>() + row++ * row_bytes);
-      }
-    });
-  }
-
- private:
-  /// Masks instead of branching, since conditions are often as good as random.
-  template <class Word>
-  static void select_row(WalkAxis row, const std::byte* condition, const std::byte* yes, const std::byte* no,
-                         std::byte* out) {
-    for (std::size_t left = row.extent; left > 0; --left, out += sizeof(Word)) {
-      Word a;
-      Word b;
-      std::memcpy(&a, yes, sizeof(Word));
-      std::memcpy(&b, no, sizeof(Word));
-      const auto mask = static_cast<Word>(Word{0} - static_cast<Word>(*condition != std::byte{0}));
-      const auto chosen = static_cast<Word>(b ^ ((a ^ b) & mask));
-      std::memcpy(out, &chosen, sizeof(Word));
-      condition += row.steps[0];
-      yes += row.steps[1];
-      no += row.steps[2];
-    }
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Select, Backend> : detail::SelectKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/selection.hpp
-// NonZero and Unique.
-
-namespace inlay {
-namespace detail {
-
-struct NonZeroKernel {
-  using Params = TensorInfo;
-
-  [[gnu::cold]] static Status configure(const NonZero& /*layer*/, Setup& setup, Params& x) {
-    x = setup.input(0);
-    setup.request_scratch(x.count() * sizeof(std::size_t));
-    return {};
-  }
-
-  static Fault run(const Params& x, const Operands& io) {
-    auto* found = io.scratch<std::size_t>();
-    const std::size_t elements = x.count();
-    std::size_t count = 0;
-    std::array<double, wide_chunk> chunk;
-    for (std::size_t done = 0; done < elements; done += wide_chunk) {
-      const std::size_t size = std::min(wide_chunk, elements - done);
-      load_elements(x.type, io.input(0), static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
-      for (std::size_t i = 0; i < size; ++i) {
-        found[count] = done + i;
-        count += chunk[i] != 0 ? 1 : 0;
-      }
-    }
-    void* data = nullptr;
-    const Fault fault =
-        io.allocate_output(0, {static_cast<std::int64_t>(x.shape.rank()), static_cast<std::int64_t>(count)}, data);
-    for (std::size_t axis = x.shape.rank(); !fault && axis-- > 0;) {
-      const auto extent = static_cast<std::size_t>(x.shape[axis]);
-      for (std::size_t i = 0; i < count; ++i) {
-        static_cast<std::int64_t*>(data)[axis * count + i] = static_cast<std::int64_t>(found[i] % extent);
-        found[i] /= extent;
-      }
-    }
-    return fault;
-  }
-};
-
-struct UniqueKernel {
-  struct Params {
-    TensorInfo x;
-    std::size_t axis;
-    Lanes lanes;
-    bool sorted;
-    std::size_t outputs;
-  };
-
-  [[gnu::cold]] static Status configure(const Unique& layer, Setup& setup, Params& p) {
-    const Shape shape = layer.along_axis ? setup.shape(0) : Shape{setup.shape(0).product()};
-    const std::int64_t axis = layer.along_axis ? layer.axis : 0;
-    p = {{setup.type(0), shape},
-         wrap_axis(axis, shape.rank()),
-         Lanes::along(shape, axis),
-         layer.sorted,
-         setup.output_count()};
-    setup.request_scratch(shape.count() * sizeof(std::uint64_t) + 3 * p.lanes.extent * sizeof(std::size_t));
-    return {};
-  }
-
-  static Fault run(const Params& p, const Operands& io) {
-    const std::size_t slices = p.lanes.extent;
-    const std::size_t width = p.lanes.count();
-    auto* keys = io.scratch<std::uint64_t>();
-    auto* order = reinterpret_cast<std::size_t*>(keys + slices * width);
-    std::size_t* leaders = order + slices;    // The first slice that equals each one.
-    std::size_t* numbers = leaders + slices;  // Of a leader: its place in the output.
-    for (std::size_t i = 0; i < p.lanes.outer * slices; ++i) {
-      load_keys(p.x.type, io.input(0), static_cast<std::ptrdiff_t>(i * p.lanes.inner), 1, p.lanes.inner, false,
-                keys + i % slices * width + i / slices * p.lanes.inner);
-    }
-    sort_all_rows(keys, width, order, slices, slices);
-    for (std::size_t i = 0; i < slices; ++i) {
-      const std::uint64_t* row = keys + order[i] * width;
-      const bool repeats = i > 0 && std::equal(row, row + width, keys + order[i - 1] * width);
-      leaders[order[i]] = repeats ? leaders[order[i - 1]] : order[i];
-    }
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < slices; ++i) {
-      if (const std::size_t slice = p.sorted ? order[i] : i; leaders[slice] == slice) {
-        numbers[slice] = count;
-        order[count++] = slice;
-      }
-    }
-    for (std::size_t output = 0; output < p.outputs; ++output) {
-      Shape shape = output == 0 ? p.x.shape : Shape{0};
-      shape[output == 0 ? p.axis : 0] = static_cast<std::int64_t>(output == 2 ? slices : count);
-      void* data = nullptr;
-      if (const Fault fault = io.allocate_output(output, shape, data)) {
-        return fault;
-      }
-      auto* list = static_cast<std::int64_t*>(data);
-      const std::size_t bytes = p.lanes.inner * size_of(p.x.type);
-      for (std::size_t i = 0; output == 0 && i < p.lanes.outer; ++i) {
-        gather_items(static_cast<std::byte*>(data) + i * count * bytes, io.input<std::byte>(0) + i * slices * bytes,
-                     bytes, order, count);
-      }
-      for (std::size_t i = 0; output > 0 && i < shape.count(); ++i) {
-        list[i] = static_cast<std::int64_t>(output == 1 ? order[i] : (output == 2 ? numbers[leaders[i]] : 0));
-      }
-      for (std::size_t i = 0; output == 3 && i < slices; ++i) {
-        ++list[numbers[leaders[i]]];
-      }
-    }
-    return {};
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<NonZero, Backend> : detail::NonZeroKernel {};
-
-template <class Backend>
-struct Kernel<Unique, Backend> : detail::UniqueKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/softmax.hpp
-// The Softmax kernel.
-
-#include <cmath>
-#include <limits>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Softmax, Backend> {
-  struct Params {
-    Softmax layer;
-    DType type;
-    std::size_t outer;
-    std::size_t extent;
-    std::size_t inner;
-    bool vectorised;
-  };
-
-  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
-    const Shape& shape = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer,
-         setup.type(0),
-         shape.count(0, axis),
-         shape.count(axis, axis + 1),
-         shape.count(axis + 1),
-         setup.type(0) == DType::Float32 && layer.scale > 0};
-    setup.allow_in_place(0);
-    setup.name_kernel(p.vectorised ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    if (!p.vectorised) {
-      return run_plain(p, io);
-    }
-    const std::size_t slab = p.extent * p.inner;
-    const std::size_t slabs_per_task = detail::divide_up<std::size_t>(4096, slab);
-    io.parallel(detail::divide_up(p.outer, slabs_per_task), std::uint64_t{16} * p.outer * slab,
-                [&](std::size_t task, std::size_t /*worker*/) {
-                  const std::size_t first = task * slabs_per_task;
-                  const std::size_t count = std::min(slabs_per_task, p.outer - first);
-                  const float* input = io.input<float>(0) + first * slab;
-                  float* output = io.output<float>() + first * slab;
-                  if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && count >= V::lanes) {
-                    return run_short_rows(p, count, input, output);
-                  }
-                  for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
-                    p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
-                  }
-                });
-  }
-
- private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
-  using Math = detail::VectorMath<V>;
-  static constexpr std::size_t short_row = 8;
-
-  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
-  static void run_short_rows(Params p, std::size_t rows, const float* input, float* output) {
-    p.inner = 32;
-    std::array<float, 32 * short_row> columns{};
-    for (std::size_t first = 0; first < rows; first += p.inner) {
-      const std::size_t count = std::min(p.inner, rows - first);
-      for (std::size_t k = 0; k < p.extent; ++k) {
-        for (std::size_t i = 0; i < count; ++i) {
-          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
-        }
-      }
-      run_columns(p, columns.data(), columns.data());
-      for (std::size_t k = 0; k < p.extent; ++k) {
-        for (std::size_t i = 0; i < count; ++i) {
-          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] static void run_row(const Params& p, const float* input, float* output) {
-    const std::size_t rest = p.extent % V::lanes;
-    const std::size_t whole = p.extent - rest;
-    const Float scale = V::splat(p.layer.scale);
-    // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
-    Float last = V::splat(-std::numeric_limits<float>::infinity());
-    if (rest != 0) {
-      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
-    }
-
-    Float largest = last;
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      largest = V::max(largest, V::load(input + i));
-    }
-    largest = V::splat(V::largest(largest));
-    Float sums = V::splat(0);
-    const bool log = p.layer.log;
-    const auto exponentiate = [&](Float x) {
-      const Float shifted = (x - largest) * scale;
-      const Float power = Math::exp(shifted);
-      sums = sums + power;
-      return log ? shifted : power;
-    };
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      V::store(output + i, exponentiate(V::load(input + i)));
-    }
-    last = rest != 0 ? exponentiate(last) : last;
-
-    const float sum = V::sum(sums);
-    const Float factor = V::splat(log ? 1 : 1 / sum);
-    const Float term = V::splat(log ? -std::log(sum) : 0);
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      V::store(output + i, V::fma(V::load(output + i), factor, term));
-    }
-    if (rest != 0) {
-      V::store_part(output + whole, V::fma(last, factor, term), rest);
-    }
-  }
-
-  /// Each lane is a softmax of its own.
-  [[gnu::noinline, gnu::flatten]] static void run_columns(const Params& p, const float* input, float* output) {
-    const std::size_t end = p.extent * p.inner;
-    for (std::size_t column = 0; column < p.inner; column += V::lanes) {
-      const std::size_t count = std::min(V::lanes, p.inner - column);
-      const auto load = [&](const float* from) { return count < V::lanes ? V::load_part(from, count) : V::load(from); };
-      const auto store = [&](float* to, Float x) { count < V::lanes ? V::store_part(to, x, count) : V::store(to, x); };
-      Float largest = load(input + column);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        largest = V::max(largest, load(input + i));
-      }
-      Float sums = V::splat(0);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        const Float shifted = (load(input + i) - largest) * V::splat(p.layer.scale);
-        const Float power = Math::exp(shifted);
-        sums = sums + power;
-        store(output + i, p.layer.log ? shifted : power);
-      }
-      std::array<float, V::lanes> terms{};
-      if (p.layer.log) {
-        V::store(terms.data(), sums);
-        std::transform(terms.begin(), terms.end(), terms.begin(), [](float sum) { return -std::log(sum); });
-      }
-      const Float factor = p.layer.log ? V::splat(1) : V::div(V::splat(1), sums);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        store(output + i, V::fma(load(output + i), factor, V::load(terms.data())));
-      }
-    }
-  }
-
-  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
-    for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
-      const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
-      const auto scaled = [&](std::size_t i) {
-        return p.layer.scale * detail::load_element<double>(p.type, io.input(0), place(i));
-      };
-      double largest = scaled(0);
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        largest = std::max(largest, scaled(i));
-      }
-      double sum = 0;
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        sum += std::exp(scaled(i) - largest);
-      }
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        const double shifted = scaled(i) - largest;
-        detail::store_element(p.type, io.output(), place(i),
-                              p.layer.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
-      }
-    }
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/unary.hpp
-// The Unary kernel.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Unary, Backend> {
-  struct Params {
-    Unary function;
-    DType type;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Unary& layer, Setup& setup, Params& params) {
-    params = {layer, setup.type(0), setup.input(0).count()};
-    setup.allow_in_place(0);
-    setup.name_kernel(vectorised(params) ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& params, const Operands& io) {
-    if (!vectorised(params)) {
-      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
-      return;
-    }
-    constexpr std::size_t chunk = 8192;
-    io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
-                [&](std::size_t index, std::size_t /*worker*/) {
-                  const std::size_t first = index * chunk;
-                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
-                                                               io.output<float>() + first,
-                                                               std::min(chunk, params.count - first));
-                });
-  }
-
- private:
-  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/views.hpp
-// Kernels of the layers that only concern shapes.
-
-namespace inlay {
-
-/// The planner points a view at its input, so there is nothing to do.
-template <Layer View, class Backend>
-  requires(View::traits.view)
-struct Kernel<View, Backend> {
-  struct Params {};
-
-  static Status configure(const View& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
-  static void run(const Params& /*params*/, const Operands& /*io*/) {}
-};
-
-template <class Backend>
-struct Kernel<ShapeOf, Backend> {
-  using Params = Ints;
-
-  [[gnu::cold]] static Status configure(const ShapeOf& layer, Setup& setup, Params& extents) {
-    extents = layer.infer_elements(setup);
-    return {};
-  }
-
-  static void run(const Params& extents, const Operands& io) {
-    std::copy(extents.begin(), extents.end(), io.output<std::int64_t>());
-  }
-};
 
 }  // namespace inlay
 
@@ -19988,7 +19980,7 @@ struct Attention {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/attention.hpp
+// ---- inlay/kernels/matmul/attention.hpp
 // The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
 
 #include <limits>
@@ -20355,7 +20347,7 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/attention_finder.hpp
+// ---- inlay/plan/attention_fusion.hpp
 // Finds attention in an optimised graph. This is a choice of the plan, so it also applies to a loaded file.
 
 namespace inlay::detail {
@@ -20491,42 +20483,66 @@ class AttentionFinder {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/budget.hpp
-// Budget: what one context has used up of the limits on memory and on loops.
+// ---- inlay/plan/kernel_set.hpp
+// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
 
-#include <algorithm>
+#include <span>
+
+namespace inlay {
+struct Graph;
+}  // namespace inlay
 
 namespace inlay::detail {
 
-/// An execution shares it with those nested in it.
-struct Budget {
-  std::uint64_t byte_limit = 0;
-  /// Arenas, tables and the values outside them.
-  std::uint64_t planned_bytes = 0;
-  /// Inputs and state, which outlast a plan.
-  std::uint64_t source_bytes = 0;
-  /// Whether the limit on bytes has refused something.
-  bool exhausted = false;
-  std::int64_t trips = 0;
-  std::size_t open_loops = 0;
+struct KernelEntry {
+  std::size_t params_size;
+  /// Null if the kernel packs nothing.
+  Status (*pack)(const void* layer, Packing&);
+  Status (*configure)(const void* layer, Setup&, void* params);
+  Fault (*run)(const void* params, const Operands&);
+  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
+  const Allocator* table_allocator = nullptr;
+};
 
-  explicit Budget(const Limits& limits) : byte_limit(std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {}
+/// The layer that stands for a run of nodes on a device. It is never saved.
+inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
 
-  [[gnu::noinline]] Status check_room(std::uint64_t more) {
-    const std::uint64_t held = planned_bytes + source_bytes;
-    if (more > byte_limit || held > byte_limit - more) {
-      exhausted = true;
-      return over_limit("{} bytes of memory exceed the limit of {}", held + more, byte_limit);
+/// A rewrite that the plan applies, and the layer that it brings in.
+struct Fusion {
+  void (*apply)(Graph&);
+  std::uint32_t layer_id;
+  KernelEntry kernel;
+};
+
+struct KernelSet {
+  const char* backend;
+  const char* (*missing_feature)();
+  /// Entry i of each is for the same layer.
+  std::span<const LayerType* const> layers;
+  std::span<const KernelEntry> kernels;
+  /// The kernel of device_layer_id, in a set that a device backend has extended.
+  const KernelEntry* device_kernel = nullptr;
+  const Fusion* fusion = nullptr;
+  /// False for a reference, whose plan must have none of the tricks that it judges.
+  bool tuned = true;
+
+  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (layers[i]->traits.id == layer_id) {
+        return &kernels[i];
+      }
     }
-    return {};
+    if (fusion != nullptr && layer_id == fusion->layer_id) {
+      return &fusion->kernel;
+    }
+    return layer_id == device_layer_id ? device_kernel : nullptr;
   }
 
-  /// Buffer::reserve, within the limit.
-  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes, const Allocator& allocator) {
-    if (const std::size_t held = buffer.size(); bytes > held) {
-      INLAY_TRY(check_room(bytes - held));
-      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), allocator));
-      planned_bytes += bytes - held;
+  [[nodiscard]] Status check_processor() const {
+    const char* missing = missing_feature();
+    if (missing != nullptr) {
+      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
+                  missing);
     }
     return {};
   }
@@ -20619,7 +20635,7 @@ struct ArenaBlock {
 
 }  // namespace inlay::detail
 
-// ---- inlay/plan/lifetimes.hpp
+// ---- inlay/plan/memory_plan.hpp
 // Turns one segment's steps into arena blocks: views, parts and in-place outputs share another value's block.
 
 #include <span>
@@ -20730,103 +20746,7 @@ class Lifetimes {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/kernel_set.hpp
-// A backend's kernels as a table of function pointers, so that all code above it is compiled once.
-
-#include <span>
-
-namespace inlay {
-struct Graph;
-}  // namespace inlay
-
-namespace inlay::detail {
-
-struct KernelEntry {
-  std::size_t params_size;
-  /// Null if the kernel packs nothing.
-  Status (*pack)(const void* layer, Packing&);
-  Status (*configure)(const void* layer, Setup&, void* params);
-  Fault (*run)(const void* params, const Operands&);
-  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
-  const Allocator* table_allocator = nullptr;
-};
-
-/// The layer that stands for a run of nodes on a device. It is never saved.
-inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
-
-/// A rewrite that the plan applies, and the layer that it brings in.
-struct Fusion {
-  void (*apply)(Graph&);
-  std::uint32_t layer_id;
-  KernelEntry kernel;
-};
-
-struct KernelSet {
-  const char* backend;
-  const char* (*missing_feature)();
-  /// Entry i of each is for the same layer.
-  std::span<const LayerType* const> layers;
-  std::span<const KernelEntry> kernels;
-  /// The kernel of device_layer_id, in a set that a device backend has extended.
-  const KernelEntry* device_kernel = nullptr;
-  const Fusion* fusion = nullptr;
-  /// False for a reference, whose plan must have none of the tricks that it judges.
-  bool tuned = true;
-
-  [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (layers[i]->traits.id == layer_id) {
-        return &kernels[i];
-      }
-    }
-    if (fusion != nullptr && layer_id == fusion->layer_id) {
-      return &fusion->kernel;
-    }
-    return layer_id == device_layer_id ? device_kernel : nullptr;
-  }
-
-  [[nodiscard]] Status check_processor() const {
-    const char* missing = missing_feature();
-    if (missing != nullptr) {
-      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
-                  missing);
-    }
-    return {};
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/options.hpp
-// What a caller may choose when making a Network.
-
-#include <map>
-#include <string>
-#include <vector>
-
-namespace inlay {
-
-struct NetworkOptions {
-  /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
-  std::map<std::string, Shape> input_shapes{};
-  /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
-  std::vector<std::string> outputs{};
-  /// Whether Network::create folds and fuses the graph. Network::load takes a file's graph as it was saved.
-  bool optimize = true;
-  /// Whether the plan may run several nodes as one step. Without it each writes a whole tensor, for an Observer to see.
-  bool merge_steps = true;
-  /// Whether 3 x 3 convolutions may use Winograd's method. It is faster, takes more memory, and in float rounds more.
-  bool winograd = true;
-  /// For weights read from a file, packed weights, arenas and inputs.
-  Allocator allocator{};
-  /// Null means the calling thread alone. It must outlive the network and its contexts.
-  Executor* executor = nullptr;
-  Limits limits{};
-};
-
-}  // namespace inlay
-
-// ---- inlay/runtime/program.hpp
+// ---- inlay/plan/program.hpp
 // Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
 
 #include <memory>
@@ -20844,22 +20764,25 @@ struct Environment {
   bool shares_memory = true;
 };
 
-struct Program {
-  struct Step {
-    const KernelEntry* kernel = nullptr;
-    Buffer packed;
-    std::uint32_t variant = 0;
-    /// The node's subgraphs, which are moved here.
-    std::vector<Program> subprograms;
-    std::vector<TensorInfo> subgraph_outputs;
-  };
+struct Program;
 
+/// What all contexts share of one node: its kernel and its packed weights.
+struct PackedNode {
+  const KernelEntry* kernel = nullptr;
+  Buffer packed;
+  std::uint32_t variant = 0;
+  /// The node's subgraphs, which are moved here.
+  std::vector<Program> subprograms;
+  std::vector<TensorInfo> subgraph_outputs;
+};
+
+struct Program {
   Environment environment;
   /// Constants that only pack() read have lost their data.
   Graph graph;
   Schedule schedule;
-  /// One for each node.
-  std::vector<Step> steps;
+  /// One for each node of the graph.
+  std::vector<PackedNode> nodes;
   std::size_t weight_bytes = 0;
 };
 
@@ -20877,7 +20800,7 @@ struct Program {
 }
 
 /// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
-[[gnu::cold]] inline Status pack_steps(Program& program) {
+[[gnu::cold]] inline Status pack_nodes(Program& program) {
   Graph& graph = program.graph;
   std::vector<std::uint8_t> still_read(graph.values.size());
   for (const State& state : graph.states) {
@@ -20885,16 +20808,16 @@ struct Program {
   }
   for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
-    Program::Step& step = program.steps[index];
+    PackedNode& packed = program.nodes[index];
     const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {step.packed, program.environment.allocator, program.environment.limits.weight_bytes},
+    Packing packing(operands, {packed.packed, program.environment.allocator, program.environment.limits.weight_bytes},
                     program.environment.winograd);
-    if (const Status status = step.kernel->pack != nullptr ? step.kernel->pack(node.op.layer(), packing) : Status();
+    if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
     }
-    step.variant = packing.variant();
-    program.weight_bytes += step.packed.size();
+    packed.variant = packing.variant();
+    program.weight_bytes += packed.packed.size();
     INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
@@ -20914,47 +20837,31 @@ struct Program {
 }
 
 /// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
-[[gnu::cold]] inline Status build_steps(Program& program, const KernelSet& kernels) {
+[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels) {
   if (program.environment.merge_steps && kernels.fusion != nullptr) {
     kernels.fusion->apply(program.graph);
   }
   program.schedule = make_schedule(program.graph);
-  program.steps = std::vector<Program::Step>(program.graph.nodes.size());
-  for (std::size_t index = 0; index < program.steps.size(); ++index) {
+  program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
+  for (std::size_t index = 0; index < program.nodes.size(); ++index) {
     Node& node = program.graph.nodes[index];
-    Program::Step& step = program.steps[index];
-    step.kernel = kernels.find(node.op.traits().id);
-    step.subgraph_outputs = subgraph_outputs_of(node);
-    step.subprograms = std::vector<Program>(node.subgraphs.size());
+    PackedNode& packed = program.nodes[index];
+    packed.kernel = kernels.find(node.op.traits().id);
+    packed.subgraph_outputs = subgraph_outputs_of(node);
+    packed.subprograms = std::vector<Program>(node.subgraphs.size());
     for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
-      step.subprograms[i].environment = program.environment;
-      step.subprograms[i].graph = std::move(node.subgraphs[i]);
-      INLAY_TRY(build_steps(step.subprograms[i], kernels));
-      program.weight_bytes += step.subprograms[i].weight_bytes;
+      packed.subprograms[i].environment = program.environment;
+      packed.subprograms[i].graph = std::move(node.subgraphs[i]);
+      INLAY_TRY(build_nodes(packed.subprograms[i], kernels));
+      program.weight_bytes += packed.subprograms[i].weight_bytes;
     }
   }
-  return pack_steps(program);
-}
-
-[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
-                                                                         const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
-  std::string missing;
-  list_missing_layers(graph, kernels, missing);
-  if (!missing.empty()) {
-    return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
-  }
-  auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
-                          options.winograd,  kernels.tuned};
-  program->graph = std::move(graph);
-  INLAY_TRY(build_steps(*program, kernels));
-  return std::shared_ptr<const Program>(std::move(program));
+  return pack_nodes(program);
 }
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/step.hpp
+// ---- inlay/plan/step.hpp
 // Step: one node, configured for one set of static shapes.
 
 #include <vector>
@@ -21003,7 +20910,7 @@ struct Step {
 [[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
                                            Step& step) {
   const Node& node = program.graph.nodes[index];
-  const Program::Step& shared = program.steps[index];
+  const PackedNode& shared = program.nodes[index];
   const LayerTraits& traits = node.op.traits();
   std::vector<Operand> operands(node.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -21053,7 +20960,7 @@ struct Step {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/chain.hpp
+// ---- inlay/plan/chain.hpp
 // Chain: consecutive convolutions and pools that run together, a few lines at a time. The tensors between them are
 // never whole. Each is a ring of lines that stays in cache, so expand, depthwise and project touch memory once.
 
@@ -21076,7 +20983,7 @@ class Chain {
       const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.line_pixels()));
       const Stage& stage = stages_[i] = {
           .step = &steps[index],
-          .kernel = program.steps[index].kernel,
+          .kernel = program.nodes[index].kernel,
           .height = &g.height,
           .lines = lines,
           .ring_rows = std::min((lines - 1) * g.height.stride + g.height.span(), g.height.input),
@@ -21086,7 +20993,7 @@ class Chain {
       ring_bytes_ +=
           i != 0 ? round_up(static_cast<std::size_t>(stage.ring_rows) * stage.input_line, buffer_alignment) : 0;
       params_bytes_ = std::max(params_bytes_, round_up(stage.step->params.size(), buffer_alignment));
-      weight_bytes_ += program.steps[index].packed.size();
+      weight_bytes_ += program.nodes[index].packed.size();
       overlap_ =
           (overlap_ + (i != 0 ? static_cast<float>(std::max<std::int64_t>(g.height.span() - g.height.stride, 0)) : 0)) /
           static_cast<float>(g.height.stride);
@@ -21242,95 +21149,7 @@ class Chain {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/observer.hpp
-// The hook around each step of a run, on which profiles, traces and tensor dumps are built.
-
-#include <span>
-#include <string_view>
-
-namespace inlay {
-
-/// One of a step's inputs or outputs.
-struct StepTensor {
-  /// Empty if the model file has no tensor that this one equals.
-  std::string_view name;
-  TensorInfo info{};
-  /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
-  /// happens only with NetworkOptions::merge_steps.
-  const void* data = nullptr;
-
-  /// Borrows the data, as a view does.
-  Result<Tensor> tensor() const {
-    if (data == nullptr && (!info.shape.is_static() || info.count() != 0)) {
-      return detail::wrong_argument("tensor '{}' has no data here: it is left out, packed, or inside merged steps",
-                                    name);
-    }
-    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
-  }
-};
-
-/// The step that is running. It and what it returns are valid during the call, and node() as long as the context.
-class StepView {
- public:
-  StepView(const Graph& graph, std::span<const Node> nodes, std::span<const detail::Slot> slots, const char* kernel,
-           std::size_t depth)
-      : graph_(graph), nodes_(nodes), node_(nodes.back()), slots_(slots), kernel_(kernel), depth_(depth) {}
-
-  /// Its address tells the step from all others, and its `op` is the layer.
-  [[nodiscard]] const Node& node() const { return node_; }
-
-  /// node(), after any that run with it a band of lines at a time.
-  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
-
-  /// The node's name, or else that of its first output.
-  [[nodiscard]] std::string_view name() const { return node_.name.empty() ? output().name : node_.name; }
-
-  /// The code path chosen for the present shapes.
-  [[nodiscard]] const char* kernel() const { return kernel_; }
-
-  /// How many If and Loop steps enclose this one.
-  [[nodiscard]] std::size_t depth() const { return depth_; }
-
-  /// Read inputs before the step, since an output may overwrite one, and outputs after it.
-  [[nodiscard]] StepTensor input(std::size_t i = 0) const { return tensor(node_.input(i)); }
-  [[nodiscard]] StepTensor output(std::size_t i = 0) const {
-    return tensor(i < node_.outputs.size() ? node_.outputs[i] : no_value);
-  }
-
-  /// An input or an output of one of nodes().
-  [[nodiscard]] StepTensor tensor(ValueId id) const {
-    if (id == no_value) {
-      return {};
-    }
-    return {graph_.values[id].name, slots_[id].info, slots_[id].spaced ? nullptr : slots_[id].data};
-  }
-
- private:
-  const Graph& graph_;
-  std::span<const Node> nodes_;
-  const Node& node_;
-  std::span<const detail::Slot> slots_;
-  const char* kernel_;
-  std::size_t depth_;
-};
-
-/// See Context::observe. Calls come on the thread that calls run(), and must not use the context.
-class Observer {
- public:
-  Observer() = default;
-  Observer(const Observer&) = delete;
-  Observer& operator=(const Observer&) = delete;
-  virtual ~Observer() = default;
-
-  virtual void before(const StepView& /*step*/) {}
-
-  /// Not called for a step that fails.
-  virtual void after(const StepView& /*step*/) {}
-};
-
-}  // namespace inlay
-
-// ---- inlay/runtime/step_memory.hpp
+// ---- inlay/plan/step_memory.hpp
 // Decides which memory each tensor of a configured segment lives in, and for how long.
 
 namespace inlay::detail {
@@ -21432,6 +21251,189 @@ inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
 
 }  // namespace inlay::detail
 
+// ---- inlay/runtime/budget.hpp
+// Budget: what one context has used up of the limits on memory and on loops.
+
+#include <algorithm>
+
+namespace inlay::detail {
+
+/// An execution shares it with those nested in it.
+struct Budget {
+  std::uint64_t byte_limit = 0;
+  /// Arenas, tables and the values outside them.
+  std::uint64_t planned_bytes = 0;
+  /// Inputs and state, which outlast a plan.
+  std::uint64_t source_bytes = 0;
+  /// Whether the limit on bytes has refused something.
+  bool exhausted = false;
+  std::int64_t trips = 0;
+  std::size_t open_loops = 0;
+
+  explicit Budget(const Limits& limits) : byte_limit(std::min<std::uint64_t>(limits.arena_bytes, SIZE_MAX / 2)) {}
+
+  [[gnu::noinline]] Status check_room(std::uint64_t more) {
+    const std::uint64_t held = planned_bytes + source_bytes;
+    if (more > byte_limit || held > byte_limit - more) {
+      exhausted = true;
+      return over_limit("{} bytes of memory exceed the limit of {}", held + more, byte_limit);
+    }
+    return {};
+  }
+
+  /// Buffer::reserve, within the limit.
+  [[gnu::noinline]] Status reserve(Buffer& buffer, std::uint64_t bytes, const Allocator& allocator) {
+    if (const std::size_t held = buffer.size(); bytes > held) {
+      INLAY_TRY(check_room(bytes - held));
+      INLAY_TRY(buffer.reserve(static_cast<std::size_t>(bytes), allocator));
+      planned_bytes += bytes - held;
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/observer.hpp
+// The hook around each step of a run, on which profiles, traces and tensor dumps are built.
+
+#include <span>
+#include <string_view>
+
+namespace inlay {
+
+/// One of a step's inputs or outputs.
+struct StepTensor {
+  /// Empty if the model file has no tensor that this one equals.
+  std::string_view name;
+  TensorInfo info{};
+  /// Null for an input that is left out, for weights that were packed, and for a tensor that is never held whole, which
+  /// happens only with NetworkOptions::merge_steps.
+  const void* data = nullptr;
+
+  /// Borrows the data, as a view does.
+  Result<Tensor> tensor() const {
+    if (data == nullptr && (!info.shape.is_static() || info.count() != 0)) {
+      return detail::wrong_argument("tensor '{}' has no data here: it is left out, packed, or inside merged steps",
+                                    name);
+    }
+    return Tensor::borrow(info, {static_cast<const std::byte*>(data), info.bytes()});
+  }
+};
+
+/// The step that is running. It and what it returns are valid during the call, and node() as long as the context.
+class StepView {
+ public:
+  StepView(const Graph& graph, std::span<const Node> nodes, std::span<const detail::Slot> slots, const char* kernel,
+           std::size_t depth)
+      : graph_(graph), nodes_(nodes), node_(nodes.back()), slots_(slots), kernel_(kernel), depth_(depth) {}
+
+  /// Its address tells the step from all others, and its `op` is the layer.
+  [[nodiscard]] const Node& node() const { return node_; }
+
+  /// node(), after any that run with it a band of lines at a time.
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
+
+  /// The node's name, or else that of its first output.
+  [[nodiscard]] std::string_view name() const { return node_.name.empty() ? output().name : node_.name; }
+
+  /// The code path chosen for the present shapes.
+  [[nodiscard]] const char* kernel() const { return kernel_; }
+
+  /// How many If and Loop steps enclose this one.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
+
+  /// Read inputs before the step, since an output may overwrite one, and outputs after it.
+  [[nodiscard]] StepTensor input(std::size_t i = 0) const { return tensor(node_.input(i)); }
+  [[nodiscard]] StepTensor output(std::size_t i = 0) const {
+    return tensor(i < node_.outputs.size() ? node_.outputs[i] : no_value);
+  }
+
+  /// An input or an output of one of nodes().
+  [[nodiscard]] StepTensor tensor(ValueId id) const {
+    if (id == no_value) {
+      return {};
+    }
+    return {graph_.values[id].name, slots_[id].info, slots_[id].spaced ? nullptr : slots_[id].data};
+  }
+
+ private:
+  const Graph& graph_;
+  std::span<const Node> nodes_;
+  const Node& node_;
+  std::span<const detail::Slot> slots_;
+  const char* kernel_;
+  std::size_t depth_;
+};
+
+/// See Context::observe. Calls come on the thread that calls run(), and must not use the context.
+class Observer {
+ public:
+  Observer() = default;
+  Observer(const Observer&) = delete;
+  Observer& operator=(const Observer&) = delete;
+  virtual ~Observer() = default;
+
+  virtual void before(const StepView& /*step*/) {}
+
+  /// Not called for a step that fails.
+  virtual void after(const StepView& /*step*/) {}
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/options.hpp
+// What a caller may choose when making a Network.
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace inlay {
+
+struct NetworkOptions {
+  /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
+  std::map<std::string, Shape> input_shapes{};
+  /// The tensors to compute, in this order; inner ones too. Empty means the model's own outputs.
+  std::vector<std::string> outputs{};
+  /// Whether Network::create folds and fuses the graph. Network::load takes a file's graph as it was saved.
+  bool optimize = true;
+  /// Whether the plan may run several nodes as one step. Without it each writes a whole tensor, for an Observer to see.
+  bool merge_steps = true;
+  /// Whether 3 x 3 convolutions may use Winograd's method. It is faster, takes more memory, and in float rounds more.
+  bool winograd = true;
+  /// For weights read from a file, packed weights, arenas and inputs.
+  Allocator allocator{};
+  /// Null means the calling thread alone. It must outlive the network and its contexts.
+  Executor* executor = nullptr;
+  Limits limits{};
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/program.hpp
+// Makes a Program from a graph and the caller's options.
+
+namespace inlay::detail {
+
+[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                         const NetworkOptions& options) {
+  INLAY_TRY(kernels.check_processor());
+  std::string missing;
+  list_missing_layers(graph, kernels, missing);
+  if (!missing.empty()) {
+    return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
+  }
+  auto program = std::make_shared<Program>();
+  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
+                          options.winograd,  kernels.tuned};
+  program->graph = std::move(graph);
+  INLAY_TRY(build_nodes(*program, kernels));
+  return std::shared_ptr<const Program>(std::move(program));
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/runtime/execution.hpp
 // Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
 
@@ -21453,7 +21455,7 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(program.graph.values.size()),
         own_(slots_.size()),
-        steps_(program.steps.size()),
+        steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
     for (ValueId id = 0; id < slots_.size(); ++id) {
@@ -21461,7 +21463,7 @@ class Execution final : public DynamicOutputs {
       slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
-      for (const Program& subprogram : program.steps[index].subprograms) {
+      for (const Program& subprogram : program.nodes[index].subprograms) {
         nested_[index].children.emplace_back(subprogram, budget_);
       }
     }
@@ -21621,7 +21623,7 @@ class Execution final : public DynamicOutputs {
     }
     running_ = index;
     step.operands.dynamic_outputs = this;
-    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
+    const Fault fault = program_->nodes[index].kernel->run(step.params.data(), step.operands);
     if (!fault) {
       return {};
     }
@@ -22888,7 +22890,7 @@ class Tabulation {
 
 }  // namespace inlay::detail
 
-// ---- inlay/passes/integer_rest.hpp
+// ---- inlay/passes/integer_lowering.hpp
 // The rule that goes to integers, and the integer forms of the layers that have no weights.
 
 namespace inlay::detail {
@@ -24159,7 +24161,7 @@ class SourceMemory {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/caller.hpp
+// ---- inlay/runtime/context_impl.hpp
 // What stands behind a Context: it checks the caller's arguments, and decides when to plan.
 
 #include <memory>
@@ -24168,20 +24170,20 @@ class SourceMemory {
 namespace inlay::detail {
 
 /// What leads to the planner is virtual, so that only the file which makes a network compiles it.
-class Caller {
+class ContextImpl {
  public:
-  [[gnu::cold]] explicit Caller(std::shared_ptr<const Program> program)
+  [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
       : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
 
-  [[gnu::cold]] virtual ~Caller() = default;
+  [[gnu::cold]] virtual ~ContextImpl() = default;
 
-  [[gnu::cold]] static Result<std::unique_ptr<Caller>> create(std::shared_ptr<const Program> program) {
-    auto caller = std::make_unique<Caller>(std::move(program));
-    INLAY_TRY(caller->start());
-    return caller;
+  [[gnu::cold]] static Result<std::unique_ptr<ContextImpl>> create(std::shared_ptr<const Program> program) {
+    auto impl = std::make_unique<ContextImpl>(std::move(program));
+    INLAY_TRY(impl->start());
+    return impl;
   }
 
-  [[gnu::cold]] virtual Result<std::unique_ptr<Caller>> sibling() const { return create(program_); }
+  [[gnu::cold]] virtual Result<std::unique_ptr<ContextImpl>> sibling() const { return create(program_); }
 
   [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
   [[nodiscard]] const Execution& execution() const { return execution_; }
@@ -24268,7 +24270,7 @@ class Caller {
       INLAY_TRY(results_.aim(execution_));
       INLAY_TRY(execution_.run());
     } else {
-      INLAY_TRY(within_budget(&Caller::run_and_place));
+      INLAY_TRY(within_budget(&ContextImpl::run_and_place));
     }
     INLAY_TRY(sources_.stage_states(execution_));
     INLAY_TRY(results_.deliver(execution_));
@@ -24339,7 +24341,7 @@ class Caller {
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         INLAY_TRY(check_settled(i));
       }
-      INLAY_TRY(within_budget(&Caller::prepare_and_place));
+      INLAY_TRY(within_budget(&ContextImpl::prepare_and_place));
       planned_ = true;
     }
     return {};
@@ -24363,7 +24365,7 @@ class Caller {
 
   /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
   /// refusal frees it, and one by the limit is tried once more.
-  [[gnu::noinline]] Status within_budget(Status (Caller::*work)()) {
+  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)()) {
     for (bool first = true;; first = false) {
       sources_.point(execution_);
       execution_.budget().source_bytes = sources_.memory_bytes();
@@ -24447,16 +24449,16 @@ namespace inlay {
 /// last only until the next run() or prepare().
 class Context {
  public:
-  explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
+  explicit Context(std::unique_ptr<detail::ContextImpl> impl) : impl_(std::move(impl)) {}
 
-  [[nodiscard]] std::span<const Binding> inputs() const { return caller_->inputs(); }
-  [[nodiscard]] std::span<const Binding> outputs() const { return caller_->outputs(); }
+  [[nodiscard]] std::span<const Binding> inputs() const { return impl_->inputs(); }
+  [[nodiscard]] std::span<const Binding> outputs() const { return impl_->outputs(); }
 
   /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
   template <Element T>
   Result<TensorView<T>> input(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    INLAY_TRY_ASSIGN(void* data, caller_->input_data(index, dtype_of<T>));
+    INLAY_TRY_ASSIGN(void* data, impl_->input_data(index, dtype_of<T>));
     return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
   }
 
@@ -24464,20 +24466,20 @@ class Context {
   template <Element T>
   Result<TensorView<const T>> output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output_view(index, dtype_of<T>));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output_view(index, dtype_of<T>));
     return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
   }
 
   /// Copies a tensor in. Its shape sets any dynamic extents.
   Status set_input(Key key, const Tensor& tensor) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->copy_input(index, tensor);
+    return impl_->copy_input(index, tensor);
   }
 
   /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
   Result<Tensor> output_tensor(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output(index));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output(index));
     const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
     return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
   }
@@ -24490,14 +24492,14 @@ class Context {
 
   Status bind_input(Key key, const TensorInfo& info, const void* data) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->bind_input(index, info, data);
+    return impl_->bind_input(index, info, data);
   }
 
   /// Gives a bound input its own memory again, zeroed.
   Status unbind_input(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
     const Shape shape = inputs()[index].info.shape;
-    return shape.is_static() ? caller_->reshape(index, shape) : Status();
+    return shape.is_static() ? impl_->reshape(index, shape) : Status();
   }
 
   /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
@@ -24510,13 +24512,13 @@ class Context {
 
   Status bind_output(Key key, const TensorInfo& info, void* data) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    return caller_->bind_output(index, info, data);
+    return impl_->bind_output(index, info, data);
   }
 
   /// Gives the output its own memory again.
   Status unbind_output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    caller_->unbind_output(index);
+    impl_->unbind_output(index);
     return {};
   }
 
@@ -24524,45 +24526,45 @@ class Context {
   /// can change together.
   Status reshape(Key key, const Shape& shape) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->reshape(index, shape);
+    return impl_->reshape(index, shape);
   }
 
   /// Plans and allocates for the present shapes now, which the next run would do otherwise.
-  Status prepare() { return caller_->prepare(); }
+  Status prepare() { return impl_->prepare(); }
 
   /// One inference. After an error the context is still usable, and its state is unchanged.
-  Status run() { return caller_->run(); }
+  Status run() { return impl_->run(); }
 
   /// Returns a stateful model to its initial state.
-  void reset() { caller_->reset(); }
+  void reset() { impl_->reset(); }
 
   /// Whether run() never allocates once prepared. False where data decides a shape.
-  [[nodiscard]] bool allocation_free() const { return caller_->program()->schedule.allocation_free; }
+  [[nodiscard]] bool allocation_free() const { return impl_->program()->schedule.allocation_free; }
 
   /// This context's tensors: inputs, outputs, inner ones, scratch and state.
-  [[nodiscard]] std::size_t arena_bytes() const { return caller_->memory_bytes(); }
+  [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }
 
   /// Constants and packed weights, which all contexts share.
-  [[nodiscard]] std::size_t weight_bytes() const { return caller_->program()->weight_bytes; }
+  [[nodiscard]] std::size_t weight_bytes() const { return impl_->program()->weight_bytes; }
 
   /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
-  [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
+  [[nodiscard]] std::vector<StepInfo> steps() const { return impl_->steps(); }
 
   /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
   /// runtime/profile.hpp has one that times them.
-  void observe(Observer* observer) { caller_->observe(observer); }
+  void observe(Observer* observer) { impl_->observe(observer); }
 
   /// Another context on the same weights, for another thread. It may outlive this one.
   Result<Context> make_context() const {
-    INLAY_TRY_ASSIGN(auto caller, caller_->sibling());
-    return Context(std::move(caller));
+    INLAY_TRY_ASSIGN(auto impl, impl_->sibling());
+    return Context(std::move(impl));
   }
 
  private:
   Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
   Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
 
-  std::unique_ptr<detail::Caller> caller_;
+  std::unique_ptr<detail::ContextImpl> impl_;
 };
 
 namespace detail {
@@ -24571,8 +24573,8 @@ namespace detail {
 [[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels,
                                                    const NetworkOptions& options) {
   INLAY_TRY_ASSIGN(auto program, make_program(std::move(graph), kernels, options));
-  INLAY_TRY_ASSIGN(auto caller, Caller::create(std::move(program)));
-  return Context(std::move(caller));
+  INLAY_TRY_ASSIGN(auto impl, ContextImpl::create(std::move(program)));
+  return Context(std::move(impl));
 }
 
 }  // namespace detail

@@ -2,7 +2,7 @@
 // them.
 #include <cstdint>
 
-#include "inlay/isa/blocks.hpp"
+#include "inlay/isa/portable/vector_block.hpp"
 
 namespace {
 

@@ -5,7 +5,7 @@
 
 #include "inlay/backends/cortex_m.hpp"
 #include "inlay/backends/reference/policy.hpp"
-#include "inlay/kernels/integer_conv.hpp"
+#include "inlay/kernels/integer/product/kernel.hpp"
 
 namespace inlay::test::cortex_m {
 

@@ -47,12 +47,12 @@ Result<Graph> optimize(std::string_view backend, Graph graph, const NetworkOptio
   return detail::optimize(std::move(graph), *kernels, options);
 }
 
-Result<std::unique_ptr<detail::Caller>> create_caller(std::string_view backend, Graph graph,
-                                                      const NetworkOptions& options) {
+Result<std::unique_ptr<detail::ContextImpl>> create_context_impl(std::string_view backend, Graph graph,
+                                                                 const NetworkOptions& options) {
   INLAY_TRY_ASSIGN(const detail::KernelSet* kernels, find_backend(backend));
   INLAY_TRY_ASSIGN(graph, detail::optimize(std::move(graph), *kernels, options));
   INLAY_TRY_ASSIGN(auto program, detail::make_program(std::move(graph), *kernels, options));
-  return detail::Caller::create(std::move(program));
+  return detail::ContextImpl::create(std::move(program));
 }
 
 std::span<const detail::LayerType* const> layer_types() { return native_kernels().layers; }

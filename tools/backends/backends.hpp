@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inlay/backends/opencl/options.hpp"
+#include "inlay/devices/opencl/options.hpp"
 #include "inlay/runtime/context.hpp"
 
 namespace inlay::tools {
@@ -20,8 +20,8 @@ Result<Context> create_context(std::string_view backend, Graph graph, const Netw
 Result<Graph> optimize(std::string_view backend, Graph graph, const NetworkOptions& options = {});
 
 /// What stands behind a context, for a look at its plan.
-Result<std::unique_ptr<detail::Caller>> create_caller(std::string_view backend, Graph graph,
-                                                      const NetworkOptions& options);
+Result<std::unique_ptr<detail::ContextImpl>> create_context_impl(std::string_view backend, Graph graph,
+                                                                 const NetworkOptions& options);
 
 struct OpenClContext {
   Context context;

@@ -1,7 +1,7 @@
 // One function per backend, each in a file of its own.
 #pragma once
 
-#include "inlay/runtime/kernel_set.hpp"
+#include "inlay/plan/kernel_set.hpp"
 
 namespace inlay::tools {
 

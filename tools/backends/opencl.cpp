@@ -3,7 +3,7 @@
 
 #ifdef INLAY_HAS_OPENCL
 #include "backends/kernel_sets.hpp"
-#include "inlay/backends/opencl/offload.hpp"
+#include "inlay/devices/opencl/offload.hpp"
 
 namespace inlay::tools {
 

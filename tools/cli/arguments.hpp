@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "inlay/backends/opencl/options.hpp"
+#include "inlay/devices/opencl/options.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::cli {

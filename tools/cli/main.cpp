@@ -2,7 +2,7 @@
 #include <new>
 
 #include "arguments.hpp"
-#include "output.hpp"
+#include "reports/output.hpp"
 
 int main(int argc, char** argv) {
   using namespace inlay::cli;

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "backends/backends.hpp"
-#include "devices.hpp"
+#include "commands/devices.hpp"
 
 namespace inlay::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "inlay/runtime/context.hpp"
 #include "inlay/runtime/thread_pool.hpp"
-#include "model.hpp"
-#include "output.hpp"
+#include "inputs/model.hpp"
+#include "reports/output.hpp"
 
 namespace inlay::cli {
 

@@ -3,9 +3,9 @@
 // kernel for it.
 #pragma once
 
-#include "inlay/kernels/byte_pool.hpp"
-#include "inlay/kernels/column_conv.hpp"
-#include "inlay/kernels/quad_binary.hpp"
+#include "inlay/backends/cortex_m/byte_pool.hpp"
+#include "inlay/backends/cortex_m/column_conv.hpp"
+#include "inlay/backends/cortex_m/quad_binary.hpp"
 
 namespace inlay {
 

@@ -3,11 +3,11 @@
 
 #include <type_traits>
 
-#include "inlay/isa/avx512.hpp"
-#include "inlay/isa/neon.hpp"
-#include "inlay/isa/scalar.hpp"
-#include "inlay/isa/sve.hpp"
-#include "inlay/isa/x86.hpp"
+#include "inlay/isa/arm/neon_floats.hpp"
+#include "inlay/isa/arm/sve_floats.hpp"
+#include "inlay/isa/portable/floats.hpp"
+#include "inlay/isa/x86/avx2_floats.hpp"
+#include "inlay/isa/x86/avx512_floats.hpp"
 
 namespace inlay {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inlay/backends/fallback.hpp"
-#include "inlay/backends/opencl/offload.hpp"
+#include "inlay/devices/opencl/offload.hpp"
 #include "inlay/inlay.hpp"
 
 namespace inlay {

@@ -91,7 +91,7 @@ class HeaderWriter {
   std::string step(std::size_t index) {
     const Node& node = graph().nodes[index];
     const Step& step = plan_.step(index);
-    const Program::Step& shared = plan_.program().steps[index];
+    const PackedNode& shared = plan_.program().nodes[index];
     const KernelSource& source = plan_.target().source_of(shared.kernel);
     headers_.insert(kernel_header(node.op.traits().name));
     const std::string call = format("run_step<step_{}>(arena)", index);
@@ -177,7 +177,7 @@ class HeaderWriter {
   }
 
   [[nodiscard]] std::string includes() const {
-    std::string text;
+    std::string text = "#include <inlay/codegen/static_model.hpp>\n";
     for (std::size_t i = 0; !word_at(plan_.target().headers, i).empty(); ++i) {
       text += format("#include <inlay/{}>\n", word_at(plan_.target().headers, i));
     }
@@ -238,7 +238,7 @@ inline const void* @_output(const void* arena, size_t index, size_t* bytes) {
 
   const StaticPlan& plan_;
   std::string name_;
-  std::set<std::string_view> headers_{"static_model"};
+  std::set<std::string_view> headers_;
   std::string calls_;
   std::vector<std::string_view> data_;
   std::map<std::string_view, std::size_t> data_index_;

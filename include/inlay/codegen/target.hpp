@@ -5,7 +5,7 @@
 #include <span>
 
 #include "inlay/codegen/literals.hpp"
-#include "inlay/runtime/kernel_set.hpp"
+#include "inlay/plan/kernel_set.hpp"
 
 namespace inlay::detail {
 

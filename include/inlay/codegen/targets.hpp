@@ -2,9 +2,9 @@
 #pragma once
 
 #include "inlay/backends/cortex_m.hpp"
+#include "inlay/codegen/static_model.hpp"
 #include "inlay/codegen/target.hpp"
 #include "inlay/kernels/all_layers.hpp"
-#include "inlay/kernels/static_model.hpp"
 #include "inlay/runtime/kernel_table.hpp"
 
 namespace inlay::detail {
@@ -94,7 +94,7 @@ constexpr Target make_target(const char* name, const char* backend, const char* 
           &Table::set, Table::sources};
 }
 
-inline constexpr const char* neon_headers = "backends/cpu.hpp isa/neon_integers.hpp";
+inline constexpr const char* neon_headers = "backends/cpu.hpp isa/arm/neon_integers.hpp";
 
 inline constexpr std::array all_targets{
     make_target<CortexM>("cortex-m4", "CortexM", "backends/cortex_m.hpp", 8, ""),
@@ -102,7 +102,7 @@ inline constexpr std::array all_targets{
     make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler, and "),
     make_target<StandInNeonDotProduct, true>("neon-dot", "CpuNeon", neon_headers, buffer_alignment,
                                              "an AArch64 compiler with +dotprod and without +i8mm, and "),
-    make_target<StandInAvx2, true>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86_integers.hpp", buffer_alignment,
+    make_target<StandInAvx2, true>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86/avx2_integers.hpp", buffer_alignment,
                                    "an x86 compiler with -mavx2 -mfma, and "),
     make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, ""),
 };

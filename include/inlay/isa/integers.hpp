@@ -1,7 +1,4 @@
-// The IntegerIsa of every instruction set that the compiler's flags allow.
+// Moved. This path is kept for programs that include it.
 #pragma once
 
-#include "inlay/isa/avx512_integers.hpp"
-#include "inlay/isa/neon_integers.hpp"
-#include "inlay/isa/sve_integers.hpp"
-#include "inlay/isa/x86_integers.hpp"
+#include "inlay/isa/levels.hpp"

@@ -1,35 +1,4 @@
-// The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
+// Moved. This path is kept for programs that include it.
 #pragma once
 
-#include <cstddef>
-
-namespace inlay::detail {
-
-/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
-struct Tiles {
-  std::size_t lanes;
-  /// The GEMM register tile: rows by vectors.
-  std::size_t gemm_rows;
-  std::size_t gemm_vectors;
-  /// Whether multiplying by one lane of a vector is a single instruction.
-  bool fma_by_lane = false;
-
-  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
-};
-
-inline constexpr Tiles scalar_tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
-inline constexpr Tiles sse_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
-inline constexpr Tiles avx2_tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
-inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
-
-/// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
-inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
-
-/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
-inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
-
-constexpr Tiles sve_tiles(std::size_t bits) {
-  return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
-}
-
-}  // namespace inlay::detail
+#include "inlay/target/tiles.hpp"

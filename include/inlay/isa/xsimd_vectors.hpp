@@ -5,7 +5,7 @@
 #include <cstring>
 #include <xsimd/xsimd.hpp>
 
-#include "inlay/isa/scalar.hpp"
+#include "inlay/isa/portable/floats.hpp"
 
 namespace inlay::detail {
 

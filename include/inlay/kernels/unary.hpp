@@ -1,43 +1,4 @@
-// The Unary kernel.
+// Moved. This path is kept for programs that include it.
 #pragma once
 
-#include "inlay/kernels/kernel.hpp"
-#include "inlay/kernels/unary_rows.hpp"
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Unary, Backend> {
-  struct Params {
-    Unary function;
-    DType type;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Unary& layer, Setup& setup, Params& params) {
-    params = {layer, setup.type(0), setup.input(0).count()};
-    setup.allow_in_place(0);
-    setup.name_kernel(vectorised(params) ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& params, const Operands& io) {
-    if (!vectorised(params)) {
-      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
-      return;
-    }
-    constexpr std::size_t chunk = 8192;
-    io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
-                [&](std::size_t index, std::size_t /*worker*/) {
-                  const std::size_t first = index * chunk;
-                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
-                                                               io.output<float>() + first,
-                                                               std::min(chunk, params.count - first));
-                });
-  }
-
- private:
-  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
-};
-
-}  // namespace inlay
+#include "inlay/kernels/elementwise/unary.hpp"

@@ -1,39 +1,4 @@
-// Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
+// Moved. This path is kept for programs that include it.
 #pragma once
 
-#include <array>
-#include <cstddef>
-
-#include "inlay/isa/scalar.hpp"
-
-namespace inlay::detail {
-
-/// out[i] = function(inputs[i]...)
-template <class V, class Function, class... Floats>
-INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
-  std::size_t i = 0;
-  for (; i + V::lanes <= count; i += V::lanes) {
-    V::store(out + i, function(V::load(inputs + i)...));
-  }
-  if (i < count) {
-    V::store_part(out + i, function(V::load_part(inputs + i, count - i)...), count - i);
-  }
-}
-
-template <class V>
-[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
-}
-
-template <class V>
-[[gnu::noinline]] void multiply_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y) { return x * y; }, a, b);
-}
-
-/// out += a * b
-template <class V>
-[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
-}
-
-}  // namespace inlay::detail
+#include "inlay/micro/rows/arithmetic.hpp"

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "inlay/isa/scalar.hpp"
+#include "inlay/isa/portable/floats.hpp"
 
 namespace inlay::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inlay/passes/fuse.hpp"
-#include "inlay/passes/integer_rest.hpp"
+#include "inlay/passes/integer_lowering.hpp"
 #include "inlay/passes/patterns.hpp"
 #include "inlay/passes/sink_transposes.hpp"
 #include "inlay/passes/widen_half.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "inlay/runtime/binding.hpp"
-#include "inlay/runtime/caller.hpp"
+#include "inlay/runtime/context_impl.hpp"
 
 namespace inlay {
 
@@ -15,16 +15,16 @@ namespace inlay {
 /// last only until the next run() or prepare().
 class Context {
  public:
-  explicit Context(std::unique_ptr<detail::Caller> caller) : caller_(std::move(caller)) {}
+  explicit Context(std::unique_ptr<detail::ContextImpl> impl) : impl_(std::move(impl)) {}
 
-  [[nodiscard]] std::span<const Binding> inputs() const { return caller_->inputs(); }
-  [[nodiscard]] std::span<const Binding> outputs() const { return caller_->outputs(); }
+  [[nodiscard]] std::span<const Binding> inputs() const { return impl_->inputs(); }
+  [[nodiscard]] std::span<const Binding> outputs() const { return impl_->outputs(); }
 
   /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
   template <Element T>
   Result<TensorView<T>> input(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    INLAY_TRY_ASSIGN(void* data, caller_->input_data(index, dtype_of<T>));
+    INLAY_TRY_ASSIGN(void* data, impl_->input_data(index, dtype_of<T>));
     return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
   }
 
@@ -32,20 +32,20 @@ class Context {
   template <Element T>
   Result<TensorView<const T>> output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output_view(index, dtype_of<T>));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output_view(index, dtype_of<T>));
     return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
   }
 
   /// Copies a tensor in. Its shape sets any dynamic extents.
   Status set_input(Key key, const Tensor& tensor) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->copy_input(index, tensor);
+    return impl_->copy_input(index, tensor);
   }
 
   /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
   Result<Tensor> output_tensor(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, caller_->output(index));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output(index));
     const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
     return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
   }
@@ -58,14 +58,14 @@ class Context {
 
   Status bind_input(Key key, const TensorInfo& info, const void* data) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->bind_input(index, info, data);
+    return impl_->bind_input(index, info, data);
   }
 
   /// Gives a bound input its own memory again, zeroed.
   Status unbind_input(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
     const Shape shape = inputs()[index].info.shape;
-    return shape.is_static() ? caller_->reshape(index, shape) : Status();
+    return shape.is_static() ? impl_->reshape(index, shape) : Status();
   }
 
   /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
@@ -78,13 +78,13 @@ class Context {
 
   Status bind_output(Key key, const TensorInfo& info, void* data) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    return caller_->bind_output(index, info, data);
+    return impl_->bind_output(index, info, data);
   }
 
   /// Gives the output its own memory again.
   Status unbind_output(Key key) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    caller_->unbind_output(index);
+    impl_->unbind_output(index);
     return {};
   }
 
@@ -92,45 +92,45 @@ class Context {
   /// can change together.
   Status reshape(Key key, const Shape& shape) {
     INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return caller_->reshape(index, shape);
+    return impl_->reshape(index, shape);
   }
 
   /// Plans and allocates for the present shapes now, which the next run would do otherwise.
-  Status prepare() { return caller_->prepare(); }
+  Status prepare() { return impl_->prepare(); }
 
   /// One inference. After an error the context is still usable, and its state is unchanged.
-  Status run() { return caller_->run(); }
+  Status run() { return impl_->run(); }
 
   /// Returns a stateful model to its initial state.
-  void reset() { caller_->reset(); }
+  void reset() { impl_->reset(); }
 
   /// Whether run() never allocates once prepared. False where data decides a shape.
-  [[nodiscard]] bool allocation_free() const { return caller_->program()->schedule.allocation_free; }
+  [[nodiscard]] bool allocation_free() const { return impl_->program()->schedule.allocation_free; }
 
   /// This context's tensors: inputs, outputs, inner ones, scratch and state.
-  [[nodiscard]] std::size_t arena_bytes() const { return caller_->memory_bytes(); }
+  [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }
 
   /// Constants and packed weights, which all contexts share.
-  [[nodiscard]] std::size_t weight_bytes() const { return caller_->program()->weight_bytes; }
+  [[nodiscard]] std::size_t weight_bytes() const { return impl_->program()->weight_bytes; }
 
   /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
-  [[nodiscard]] std::vector<StepInfo> steps() const { return caller_->steps(); }
+  [[nodiscard]] std::vector<StepInfo> steps() const { return impl_->steps(); }
 
   /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
   /// runtime/profile.hpp has one that times them.
-  void observe(Observer* observer) { caller_->observe(observer); }
+  void observe(Observer* observer) { impl_->observe(observer); }
 
   /// Another context on the same weights, for another thread. It may outlive this one.
   Result<Context> make_context() const {
-    INLAY_TRY_ASSIGN(auto caller, caller_->sibling());
-    return Context(std::move(caller));
+    INLAY_TRY_ASSIGN(auto impl, impl_->sibling());
+    return Context(std::move(impl));
   }
 
  private:
   Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
   Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
 
-  std::unique_ptr<detail::Caller> caller_;
+  std::unique_ptr<detail::ContextImpl> impl_;
 };
 
 namespace detail {
@@ -139,8 +139,8 @@ namespace detail {
 [[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels,
                                                    const NetworkOptions& options) {
   INLAY_TRY_ASSIGN(auto program, make_program(std::move(graph), kernels, options));
-  INLAY_TRY_ASSIGN(auto caller, Caller::create(std::move(program)));
-  return Context(std::move(caller));
+  INLAY_TRY_ASSIGN(auto impl, ContextImpl::create(std::move(program)));
+  return Context(std::move(impl));
 }
 
 }  // namespace detail

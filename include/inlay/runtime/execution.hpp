@@ -4,10 +4,11 @@
 #include <cstring>
 #include <vector>
 
+#include "inlay/plan/chain.hpp"
+#include "inlay/plan/step_memory.hpp"
 #include "inlay/runtime/budget.hpp"
-#include "inlay/runtime/chain.hpp"
 #include "inlay/runtime/observer.hpp"
-#include "inlay/runtime/step_memory.hpp"
+#include "inlay/runtime/program.hpp"
 
 namespace inlay::detail {
 
@@ -24,7 +25,7 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(program.graph.values.size()),
         own_(slots_.size()),
-        steps_(program.steps.size()),
+        steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
     for (ValueId id = 0; id < slots_.size(); ++id) {
@@ -32,7 +33,7 @@ class Execution final : public DynamicOutputs {
       slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
-      for (const Program& subprogram : program.steps[index].subprograms) {
+      for (const Program& subprogram : program.nodes[index].subprograms) {
         nested_[index].children.emplace_back(subprogram, budget_);
       }
     }
@@ -192,7 +193,7 @@ class Execution final : public DynamicOutputs {
     }
     running_ = index;
     step.operands.dynamic_outputs = this;
-    const Fault fault = program_->steps[index].kernel->run(step.params.data(), step.operands);
+    const Fault fault = program_->nodes[index].kernel->run(step.params.data(), step.operands);
     if (!fault) {
       return {};
     }

@@ -4,10 +4,10 @@
 #include <array>
 
 #include "inlay/backends/cpu.hpp"
-#include "inlay/kernels/attention.hpp"
-#include "inlay/runtime/attention_finder.hpp"
+#include "inlay/kernels/matmul/attention.hpp"
+#include "inlay/plan/attention_fusion.hpp"
+#include "inlay/plan/kernel_set.hpp"
 #include "inlay/runtime/control_flow.hpp"
-#include "inlay/runtime/kernel_set.hpp"
 
 namespace inlay::detail {
 

@@ -1,42 +1,4 @@
-// Counts a node's arithmetic, for profiles and reports.
+// Moved. This path is kept for programs that include it.
 #pragma once
 
-#include <string_view>
-
-#include "inlay/graph/graph.hpp"
-#include "inlay/layers/attention.hpp"
-#include "inlay/layers/recurrent.hpp"
-
-namespace inlay::detail {
-
-/// The multiply-accumulates of a convolution, a matrix product or a recurrent layer, done directly. Others count as
-/// none. `input(i)` gives the shape of the node's input i.
-template <class InputShape>
-std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& output) {
-  if (node.input(1) == no_value || !input(0).is_static() || !input(1).is_static() || !output.is_static()) {
-    return 0;
-  }
-  const std::string_view layer = node.op.traits().name;
-  const Shape x = input(0);
-  const Shape weights = input(1);
-  if (layer.ends_with("Conv") || layer.ends_with("Dense")) {
-    return extent_product(output.product(), weights.product(1));
-  }
-  if (layer.ends_with("ConvTranspose")) {
-    return extent_product(x.product(0, x.rank() - 1), weights.product());
-  }
-  if (node.op.is<Recurrent>()) {
-    const Shape recurrent = input(2);
-    return recurrent.is_static() ? extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
-  }
-  if (const Attention* attention = node.op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
-    const std::int64_t columns = permute(input(2), attention->orders[2])[output.rank() - 2];
-    return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
-  }
-  if (const MatMul* product = node.op.get_if<MatMul>()) {
-    return extent_product(output.product(), matmul_side(x, !product->transpose_a).inner);
-  }
-  return 0;
-}
-
-}  // namespace inlay::detail
+#include "inlay/plan/macs.hpp"

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "inlay/plan/lifetimes.hpp"
+#include "inlay/plan/memory_plan.hpp"
 
 namespace inlay {
 

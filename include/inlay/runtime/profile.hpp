@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "inlay/runtime/macs.hpp"
+#include "inlay/plan/macs.hpp"
 #include "inlay/runtime/observer.hpp"
 
 namespace inlay {

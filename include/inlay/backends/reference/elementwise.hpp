@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "inlay/backends/reference/elements.hpp"
-#include "inlay/kernels/binary_rows.hpp"
+#include "inlay/kernels/elementwise/plain_binary.hpp"
 #include "inlay/layers/cast.hpp"
 #include "inlay/layers/integer_maps.hpp"
 #include "inlay/layers/quantize.hpp"

@@ -6,7 +6,7 @@
 #include "inlay/backends/reference/rounding.hpp"
 #include "inlay/backends/reference/rows.hpp"
 #include "inlay/backends/reference/spatial.hpp"
-#include "inlay/kernels/integer_problem.hpp"
+#include "inlay/kernels/integer/product/problem.hpp"
 #include "inlay/layers/integer_maps.hpp"
 
 namespace inlay {

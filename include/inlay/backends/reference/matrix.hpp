@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inlay/backends/reference/elements.hpp"
-#include "inlay/kernels/unary_rows.hpp"
+#include "inlay/kernels/elementwise/plain_unary.hpp"
 #include "inlay/layers/matmul.hpp"
 
 namespace inlay {

@@ -1,7 +1,7 @@
 // The CpuRef policy type. Users include cpu_ref.hpp, which also has its kernels.
 #pragma once
 
-#include "inlay/isa/scalar.hpp"
+#include "inlay/isa/portable/floats.hpp"
 
 namespace inlay {
 

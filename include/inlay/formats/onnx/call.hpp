@@ -5,11 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "inlay/formats/onnx/arrays.hpp"
+#include "inlay/formats/common/term_arrays.hpp"
 #include "inlay/formats/onnx/attributes.hpp"
 #include "inlay/formats/onnx/schedule.hpp"
 
 namespace inlay::detail::onnx {
+
+// The functions that take a Term are found through it.
+using formula::add, formula::add_node, formula::concat, formula::infinity, formula::Part, formula::Parts, formula::Term,
+    formula::Terms;
 
 struct NamedTerm {
   std::string_view name;

@@ -53,7 +53,6 @@ class Model {
   }
 
   [[nodiscard]] const std::shared_ptr<const void>& owner() const { return file_.owner; }
-  [[nodiscard]] std::size_t subgraph_count() const { return subgraphs_.size(); }
 
   Result<FlatTable> subgraph(std::size_t index) const {
     if (index >= subgraphs_.size()) {

@@ -6,12 +6,12 @@
 
 #include "armnn/BackendOptions.hpp"
 #include "armnn/Exceptions.hpp"
-#include "inlay/backends/opencl/options.hpp"
+#include "inlay/devices/opencl/options.hpp"
 #include "inlay/graph/graph.hpp"
-#include "inlay/runtime/kernel_set.hpp"
+#include "inlay/plan/kernel_set.hpp"
 
 #ifdef INLAY_COMPAT_OPENCL
-#include "inlay/backends/opencl/offload.hpp"
+#include "inlay/devices/opencl/offload.hpp"
 #endif
 
 namespace armnn {

@@ -1,0 +1,98 @@
+// The integer interface of scalar_integers.hpp on NEON.
+#pragma once
+
+#include "inlay/isa/arm/neon_dots.hpp"
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+struct NeonIntegers {
+  using Vectors = NeonVectors;
+  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
+  static constexpr std::size_t lanes = 4;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
+    const int32x4_t shift = vnegq_s32(right);
+    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
+    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
+
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
+#ifdef __aarch64__
+    return vcvtnq_s32_f32(x);
+#else
+    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
+                     vdupq_n_s32(0x4b400000));
+#endif
+  }
+
+#ifdef __aarch64__
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
+
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const uint8x16x4_t first = vld1q_u8_x4(table);
+    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
+    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
+    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
+    for (std::size_t i = 0; i + 16 <= count; i += 16) {
+      // A place beyond a quarter of the table gives 0.
+      const uint8x16_t places = vld1q_u8(x + i);
+      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
+                          vqtbl4q_u8(fourth, places ^ 192));
+    }
+    return count / 16 * 16;
+  }
+#endif
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
+    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
+    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
+            Int(vmovl_s16(vget_high_s16(high)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      return vqmovn_s16(
+          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
+    };
+    const int8x16_t clamped =
+        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
+    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
+    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+};
+
+template <>
+struct IntegerIsa<NeonVectors> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  using NarrowDot = NeonNarrowDot;
+};
+#endif
+
+}  // namespace inlay::detail

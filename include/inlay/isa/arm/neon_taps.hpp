@@ -1,0 +1,94 @@
+// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
+#pragma once
+
+#include "inlay/isa/arm/neon_floats.hpp"
+#include "inlay/isa/portable/integers.hpp"
+
+namespace inlay::detail {
+
+#ifdef __ARM_NEON
+INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
+}
+
+struct NeonTapSums {
+  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
+  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
+
+  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < 4; ++v) {
+      vst1q_s32(to + 4 * v, sums[v]);
+    }
+  }
+};
+
+struct NeonWideTaps : NeonTapSums {
+  using Element = std::int16_t;
+  static constexpr std::size_t group = 1;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
+    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
+    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
+      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
+      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
+      auto* sum = &sums[i / 2][i % 2 * 2];
+      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
+      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
+    }
+  }
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+struct NeonQuadTaps : NeonTapSums {
+  using Element = std::int8_t;
+  static constexpr std::size_t group = 4;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
+    const int8x16x2_t even = vzipq_s8(load(0), load(2));
+    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < 2; ++half) {
+      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
+      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
+    }
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      const auto x = load(entries[p] + offset);
+      // As one statement, so that no product waits for the load just before it.
+      asm volatile(
+          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
+          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
+          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
+          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
+    }
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail

@@ -1,0 +1,66 @@
+// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
+// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "inlay/isa/arm/neon_integers.hpp"
+#include "inlay/isa/arm/sve_floats.hpp"
+
+namespace inlay::detail {
+
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+struct SveDot {
+  using Element = std::int8_t;
+  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
+  using Taps = NeonNarrowDot::Taps;
+  static constexpr std::size_t lanes = Sum::size;
+  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
+                                  .group = 4,
+                                  .element_size = 1,
+                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
+                                  .halves = lanes < integer_block};
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
+      std::array<Bytes, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
+      }
+      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        std::int32_t steps = 0;
+        std::memcpy(&steps, rows[row] + k, sizeof(steps));
+        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          Sum& sum = sums[row * Vectors + v];
+          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
+        }
+      }
+    }
+  }
+
+ private:
+  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
+};
+
+template <>
+struct IntegerIsa<SveVectors<sve_built_bits>> {
+  using Integers = NeonIntegers;
+  using WideDot = NeonWideDot;
+  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
+  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
+};
+#endif
+
+}  // namespace inlay::detail

@@ -1,0 +1,124 @@
+// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+#pragma once
+
+// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
+#ifdef __SSE3__
+#include <immintrin.h>
+#endif
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+
+#include "inlay/isa/xsimd_vectors.hpp"
+#endif
+
+namespace inlay::detail {
+
+struct SseVectors;
+struct Avx2Vectors;
+
+#ifdef __SSE2__
+inline constexpr bool sse_is_built = true;
+
+struct SseVectors : XsimdVectors<xsimd::sse2> {
+  static constexpr Tiles tiles = sse_tiles;
+
+  static const char* missing_feature() { return nullptr; }
+
+  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
+  }
+};
+#else
+inline constexpr bool sse_is_built = false;
+#endif
+
+#if defined(__AVX2__) && defined(__FMA__)
+inline constexpr bool avx2_is_built = true;
+
+struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
+  static constexpr Tiles tiles = avx2_tiles;
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  // The masked store is microcoded on AMD's processors.
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count >= 4) {
+      _mm_storeu_ps(std::exchange(to, to + 4), rest);
+      rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count == lanes) {
+      _mm_storeu_ps(to, rest);
+    }
+    if ((count & 2) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((count & 1) != 0) {
+      _mm_store_ss(to, rest);
+    }
+  }
+
+  // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return opaque(x); }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    std::array<Float, lanes> pairs;
+    std::array<Float, lanes> quads;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; i += 2) {
+      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t first = i / 2 * 4 + i % 2;
+      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+  }
+};
+#else
+inline constexpr bool avx2_is_built = false;
+#endif
+
+}  // namespace inlay::detail

@@ -1,0 +1,79 @@
+// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
+#pragma once
+
+#include "inlay/isa/x86/avx2_floats.hpp"
+
+namespace inlay::detail {
+
+struct Avx512Vectors;
+
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
+inline constexpr bool avx512_is_built = true;
+
+struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
+  static constexpr Tiles tiles = avx512_tiles;
+  using Narrower = Avx2Vectors;
+
+  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
+  static constexpr __mmask16 all = 0xffff;
+
+  static const char* missing_feature() {
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl")) {
+      return "AVX-512 with BW, DQ and VL";
+    }
+#ifdef __AVX512VNNI__
+    if (!__builtin_cpu_supports("avx512vnni")) {
+      return "AVX-512 VNNI";
+    }
+#endif
+    return nullptr;
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+  }
+
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+v"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
+  }
+
+  /// Four rounds of interleaving the two halves.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
+    INLAY_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
+        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
+      }
+    }
+  }
+
+ private:
+  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
+    return static_cast<__mmask16>((1U << count) - 1);
+  }
+};
+#else
+inline constexpr bool avx512_is_built = false;
+#endif
+
+}  // namespace inlay::detail

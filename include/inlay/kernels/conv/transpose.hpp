@@ -1,0 +1,164 @@
+// The tuned ConvTranspose kernel. A GEMM gives every tap's contribution for a block of input pixels, and these are then
+// added where they land, so no multiplication is spent on the zeros between strides.
+#pragma once
+
+#include "inlay/kernels/common/geometry.hpp"
+#include "inlay/kernels/common/weights.hpp"
+#include "inlay/kernels/matmul/blocked_product.hpp"
+#include "inlay/layers/conv.hpp"
+#include "inlay/micro/rows/arithmetic.hpp"
+
+namespace inlay {
+namespace detail {
+
+[[gnu::cold]] inline Geometry spreading_geometry(const ConvTranspose& layer, const Shape& input, const Shape& weights) {
+  return Geometry::of(input, [&](std::size_t i) { return spread_window(layer, i, input[i + 1], weights[i + 1]); });
+}
+
+/// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
+/// The bias of all groups follows.
+struct ConvTransposeLayout {
+  Tiles tiles{};
+  std::size_t groups = 1;
+  /// Of one group.
+  std::size_t outputs = 0;
+  std::size_t depth = 0;
+  std::size_t taps = 0;
+
+  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const Tiles& target) {
+    const auto count = static_cast<std::size_t>(layer.groups);
+    const std::size_t last = weights.rank() - 1;
+    return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
+  }
+
+  [[nodiscard]] bool depthwise() const { return outputs == 1 && depth == 1; }
+  [[nodiscard]] std::size_t group_size() const {
+    return depthwise() ? taps : packed_gemm_size(tiles, taps * outputs, depth);
+  }
+  [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
+
+  [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
+    const std::size_t panel = tiles.gemm_columns();
+    const std::size_t columns = taps * outputs;
+    std::fill_n(packed, size(), 0.0F);
+    for (std::size_t group = 0; group < groups; ++group) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        if (depthwise()) {
+          packed[column * groups + group] = weights[group * taps + column];
+          continue;
+        }
+        const std::size_t first = column - column % panel;
+        const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
+        float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
+        const float* source = weights + ((group * outputs + column % outputs) * taps + column / outputs) * depth;
+        for (std::size_t k = 0; k < depth; ++k) {
+          target[(k + 1) * width] = source[k];
+        }
+      }
+    }
+    std::copy_n(bias, bias != nullptr ? groups * outputs : 0, packed + groups * group_size());
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<ConvTranspose, Backend> {
+  struct Params {
+    detail::ConvTransposeLayout layout;
+    detail::Geometry geometry;
+    Unary activation;
+    std::size_t chunk_pixels;
+    std::size_t products_offset;
+  };
+
+  [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
+    return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
+  }
+
+  [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
+    p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
+    p.activation = layer.activation;
+    const std::size_t columns = p.layout.taps * p.layout.outputs;
+    p.chunk_pixels = std::min(std::max<std::size_t>(32768 / columns, 8 * V::tiles.gemm_rows),
+                              setup.shape(0).count(0, setup.shape(0).rank() - 1));
+    p.products_offset = detail::late_packing_bytes(setup, p.layout);
+    setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
+    setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const detail::ConvTransposeLayout& layout = p.layout;
+    const detail::Geometry& g = p.geometry;
+    const float* weights = detail::packed_weights(io, layout);
+    const std::size_t channels = layout.groups * layout.outputs;
+    float* output = io.output<float>();
+    for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+      std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
+    }
+
+    const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
+    if (!layout.depthwise()) {
+      multiply_and_spread(p, pixels, weights, io);
+    }
+    for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
+      spread(g, pixel, [&](std::size_t tap, std::size_t target) {
+        detail::add_product_of_rows<V>(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+                                       weights + tap * channels);
+      });
+    }
+    if (p.activation.op != UnaryOp::Identity) {
+      detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
+    }
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
+    const detail::ConvTransposeLayout& layout = p.layout;
+    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
+    const std::size_t columns = layout.taps * layout.outputs;
+    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
+      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
+      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+      for (std::size_t group = 0; group < layout.groups; ++group) {
+        const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
+        detail::multiply<V>(blocking,
+                            {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
+        for (std::size_t i = 0; i < count; ++i) {
+          spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
+            float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
+            detail::add_rows<V>(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
+          });
+        }
+      }
+    }
+  }
+
+  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the output.
+  template <class Visitor>
+  static void spread(const detail::Geometry& g, std::size_t pixel, const Visitor& visit) {
+    const detail::WindowAxis& d = g.depth;
+    const detail::WindowAxis& h = g.height;
+    const detail::WindowAxis& w = g.width;
+    const std::int64_t line = static_cast<std::int64_t>(pixel) / w.input;
+    const std::int64_t plane = line / h.input;
+    const std::int64_t x_first = static_cast<std::int64_t>(pixel) % w.input * w.stride - w.pad_begin;
+    std::size_t tap = 0;
+    for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
+      for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
+        for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, ++tap) {
+          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
+            visit(tap, static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x));
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay

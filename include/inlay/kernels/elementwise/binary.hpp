@@ -1,0 +1,59 @@
+// The Binary kernel.
+#pragma once
+
+#include "inlay/kernels/common/broadcast.hpp"
+#include "inlay/kernels/kernel.hpp"
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Binary, Backend> {
+  struct Params {
+    Binary function;
+    DType type;
+    DType result_type;
+    std::size_t count;
+    detail::BroadcastWalk walk;
+  };
+
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
+    const TensorInfo& output = setup.output();
+    params = {layer, setup.type(0), output.type, output.count(),
+              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
+    return {};
+  }
+
+  static Fault run(const Params& params, const Operands& io) {
+    const Binary& f = params.function;
+    if (vectorised(params)) {
+      const auto epilogue = detail::Epilogue::of(f.activation);
+      io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
+        const detail::BinaryPlane plane = params.walk.plane(task);
+        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
+                                        epilogue.low, epilogue.high);
+        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+      });
+      return {};
+    }
+    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
+      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+        return {"integer division by zero"};
+      }
+    }
+    if (f.activation.op != UnaryOp::Identity) {
+      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
+    }
+    return {};
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  static bool vectorised(const Params& params) {
+    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+  }
+};
+
+}  // namespace inlay

@@ -1,0 +1,199 @@
+// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
+// vectorise at -O2.
+#pragma once
+
+#include "inlay/kernels/kernel.hpp"
+#include "inlay/layers/integer_lstm.hpp"
+#include "inlay/micro/fixed_point.hpp"
+
+namespace inlay {
+namespace detail {
+
+struct IntegerLstmKernel {
+  struct Params {
+    IntegerLstm layer;
+    std::array<FixedFactor, 18> factors;
+    /// For each gate, what stands in for a variance of 0.
+    std::array<std::int32_t, 4> least_variances;
+    std::size_t steps;
+    std::size_t batch;
+    std::size_t depth;
+    std::size_t gates;
+    std::size_t cells;
+    std::size_t width;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerLstm& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(IntegerLstm::X);
+    const Shape& weights = setup.shape(IntegerLstm::RecurrentWeights);
+    p = {layer,           {}, {}, x.count(0, 1), x.count(1, 2), x.count(2), weights.count(0, 1), weights.count(1, 2),
+         weights.count(2)};
+    for (std::size_t i = 0; i < 4 * p.gates + 2; ++i) {
+      const auto factor = static_cast<float>(setup.real(IntegerLstm::Factors, i));
+      if (!(factor >= 0 && factor < 0x1p18F)) {
+        return malformed("factor {} is {}, which is out of range", i, factor);
+      }
+      p.factors[i] = FixedFactor::of(factor);
+      if (i % 4 == 3) {
+        p.factors[i].shift += 12;
+        p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
+      }
+    }
+    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+    return {};
+  }
+
+  [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
+    copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
+    copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
+    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
+    for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
+      std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
+      step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
+           io.output<std::int16_t>(2) + row % p.batch * p.cells);
+      std::copy_n(output, p.width, io.output<std::int8_t>() + row * p.width);
+    }
+  }
+
+ private:
+  using Short = FixedFunctions<std::int16_t>;
+  using Long = FixedPoint<std::int32_t>;
+  static constexpr std::size_t block = 32;
+  enum Gate : std::uint8_t { Forget, Cell, Output, Input };
+
+  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
+    return Short::saturate(Long::saturate(std::int64_t{a} + b));
+  }
+
+  static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
+    return bound > 0 ? std::clamp(x, -bound, bound) : x;
+  }
+
+  static void centre(const std::int8_t* x, std::int64_t zero_point, std::size_t count, std::int16_t* centred) {
+    for (std::size_t i = 0; i < count; ++i) {
+      centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
+    }
+  }
+
+  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+                                            std::int32_t bias) {
+    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
+    const std::size_t whole = count / block * block;
+    auto sum = static_cast<std::uint32_t>(bias);
+    for (std::size_t k = 0; k < whole; ++k) {
+      sum += product(k);
+    }
+    for (std::size_t k = whole; k < count; ++k) {
+      sum += product(k);
+    }
+    return static_cast<std::int32_t>(sum);
+  }
+
+  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  template <class Function>
+  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
+    for (std::size_t first = 0; first < count; first += block) {
+      std::array<std::int32_t, block> wide;
+      std::copy_n(gate + first, block, wide.begin());
+      for (std::int32_t& value : wide) {
+        value = function(Short::wrap(value));
+      }
+      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
+    }
+  }
+
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
+  }
+
+  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
+    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
+  }
+
+  static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
+                        std::int16_t* gate) {
+    const auto count = static_cast<std::int64_t>(p.cells);
+    std::int64_t sum = 0;
+    std::int64_t squares = 0;
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      sum += gate[i];
+      squares += gate[i] * gate[i];
+    }
+    // The mean has 10 more fractional bits than the gate.
+    const std::int64_t mean = sum * 1024 / count;
+    const std::int32_t variance = Long::wrap((squares * ((1 << 20) / count) - mean * mean) / (1 << 20));
+    const FixedFactor spread = inverse_root_of(variance < 1 ? p.least_variances[g] : variance);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t scaled = std::int64_t{spread.times(Long::wrap(1024 * gate[i] - mean))} * scales[i] + biases[i];
+      gate[i] = Short::saturate(p.factors[4 * g + 3].times(Long::wrap((scaled + (scaled > 0 ? 512 : -512)) / 1024)));
+    }
+  }
+
+  /// `centred` holds the input and then the previous output.
+  [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
+                                          const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
+    const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
+    const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
+    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
+      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
+      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
+      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
+      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
+      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
+      if (peepholes != nullptr) {
+        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
+      }
+    }
+    if (norm_scales != nullptr && p.cells > 0) {
+      normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
+    }
+    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
+  }
+
+  static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
+    const IntegerLstm& layer = p.layer;
+    const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
+    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
+    const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
+    std::int16_t* hidden = gate(4);
+    std::int16_t* centred = gate(5);
+    centre(x, layer.input_zero_point, p.depth, centred);
+    centre(output, layer.output_zero_point, p.width, centred + p.depth);
+    for (std::size_t g = 0; g < p.gates; ++g) {
+      if (g != Output) {
+        open_gate(p, io, g, centred, cell, gate(g));
+      }
+    }
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int32_t input = p.gates == 4 ? gate(Input)[i] : Short::most - gate(Forget)[i];
+      const std::int16_t kept = Short::wrap(Long::shift_right(gate(Forget)[i] * cell[i], 15));
+      const std::int16_t added = Short::wrap(Long::shift_right(input * gate(Cell)[i], 15 + integer_bits));
+      hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
+    }
+    open_gate(p, io, Output, centred, cell, gate(Output));
+    apply_tanh(hidden, p.cells, integer_bits);
+    const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
+    for (std::size_t i = 0; i < p.cells; ++i) {
+      const std::int64_t stored =
+          to_byte(p.factors[4 * p.gates].times(gate(Output)[i] * hidden[i]) + layer.hidden_zero_point);
+      hidden[i] = static_cast<std::int16_t>(stored - layer.hidden_zero_point);
+      if (projection == nullptr) {
+        output[i] = static_cast<std::int8_t>(stored);
+      }
+    }
+    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
+    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
+      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
+      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
+      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+
+}  // namespace inlay

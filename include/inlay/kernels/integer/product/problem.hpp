@@ -1,0 +1,146 @@
+// What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
+#pragma once
+
+#include "inlay/kernels/common/geometry.hpp"
+#include "inlay/kernels/kernel.hpp"
+#include "inlay/layers/integer.hpp"
+#include "inlay/micro/rows/requantize.hpp"
+
+namespace inlay::detail {
+
+constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
+
+/// For an 8-bit output.
+constexpr ScalarIntegers::Narrowing narrowing_of(const IntegerOutput& output) {
+  const std::int32_t shift = flip_of(output.type);
+  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
+          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
+          flip_of(output.type)};
+}
+
+/// A dense layer is a convolution with one tap.
+struct IntegerProblem {
+  IntegerProduct product;
+  DType input_type;
+  DType weight_type;
+  DType bias_type;
+  bool per_channel;
+  std::size_t groups;
+  /// Of one group.
+  std::size_t columns;
+  std::size_t channels;
+  std::size_t kernel_width;
+  std::size_t taps;
+
+  [[gnu::cold]] static IntegerProblem of(const IntegerProduct& product, std::int64_t groups, const Inputs& in) {
+    const Shape& w = in.shape(1);
+    const auto count = static_cast<std::size_t>(groups);
+    return {product,
+            in.type(0),
+            in.type(1),
+            in.has(2) ? in.type(2) : DType::Int32,
+            in.input(3).count() != 1,
+            count,
+            w.count(0, 1) / count,
+            w.count(w.rank() - 1),
+            w.count(std::max<std::size_t>(w.rank() - 2, 1), w.rank() - 1),
+            w.count(1, w.rank() - 1)};
+  }
+
+  [[nodiscard]] std::size_t outputs() const { return groups * columns; }
+
+  /// Each format forms the factor in its own precision.
+  [[nodiscard]] float float_factor(float weight_scale) const {
+    return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
+  }
+  [[nodiscard]] FixedFactor fixed_factor(float weight_scale) const {
+    return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
+  }
+
+  [[gnu::cold]] Status check_constants(const Inputs& in) const {
+    if (!in.known(1) || !in.absent_or_known(2) || !in.known(3)) {
+      return unsupported("its weights, bias and scales must be constants");
+    }
+    for (std::size_t i = 0; i < in.input(3).count(); ++i) {
+      if (const float scale = in.data<float>(3)[i]; !(scale >= 0) || !std::isfinite(float_factor(scale))) {
+        return malformed("weight scale {} is {}", i, scale);
+      }
+    }
+    return {};
+  }
+};
+
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
+/// One sum to its distance from the output's zero point.
+[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
+                                                  FixedFactor factor) {
+  const Rounding rounding = p.product.output.rounding;
+  const bool wide = p.input_type == DType::Int16;
+  sum = wide ? sum : static_cast<std::int32_t>(sum);
+  if (rounding == Rounding::NearestEven) {
+    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
+  }
+  if (!wide) {
+    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
+  }
+  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
+  const int bits = std::max<int>(15 - factor.shift, 1);
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
+}
+
+/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
+[[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
+  const IntegerOutput& output = p.product.output;
+  const std::size_t depth = p.taps * p.channels;
+  const std::uint8_t flip = flip_of(p.weight_type);
+  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
+  auto* window = io.scratch<std::int64_t>();
+  // Offsets into the input travel as pointers to bytes, one byte for each element.
+  const auto* origin = io.input<std::byte>(0);
+  for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+    for (std::size_t group = 0; group < p.groups; ++group) {
+      std::int64_t* next = window;
+      g.for_each_input_row(origin, pixel / g.line_pixels(), [&](const std::byte* row) {
+        std::int64_t x = static_cast<std::int64_t>(pixel % g.line_pixels()) * g.width.stride - g.width.pad_begin;
+        for (std::size_t tap = 0; tap < p.kernel_width; ++tap, x += g.width.dilation, next += p.channels) {
+          std::fill_n(next, p.channels, p.product.input.zero_point);
+          if (row != nullptr && x >= 0 && x < g.width.input) {
+            const std::size_t within = static_cast<std::size_t>(x) * g.channels + group * p.channels;
+            load_elements(p.input_type, origin, row - origin + static_cast<std::ptrdiff_t>(within), 1, p.channels,
+                          next);
+          }
+        }
+      });
+      for (std::size_t o = group * p.columns; o < (group + 1) * p.columns; ++o) {
+        const std::uint8_t* weights = io.input<std::uint8_t>(1) + o * depth;
+        auto sum = io.input(2) != nullptr ? load_element<std::uint64_t>(p.bias_type, io.input(2), o) : 0;
+        for (std::size_t k = 0; k < depth; ++k) {
+          sum += static_cast<std::uint64_t>((window[k] - p.product.input.zero_point) *
+                                            (static_cast<std::int8_t>(weights[k] ^ flip) - weight_zero));
+        }
+        auto result = static_cast<std::int64_t>(sum);
+        if (output.type != DType::Int32) {
+          const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
+          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
+          result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
+        }
+        store_element(output.type, io.output(), pixel * p.outputs() + o, result);
+      }
+    }
+  }
+}
+
+[[gnu::cold]] inline Status configure_plain_integer_product(const IntegerProblem& p, Setup& setup) {
+  INLAY_TRY_ASSIGN(FixedFactor * factors, setup.allocate_table<FixedFactor>(p.outputs()));
+  for (std::size_t o = 0; o < p.outputs() && p.product.output.type != DType::Int32; ++o) {
+    factors[o] = p.fixed_factor(setup.data<float>(3)[p.per_channel ? o : 0]);
+  }
+  setup.request_scratch(p.taps * p.channels * sizeof(std::int64_t));
+  return {};
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,176 @@
+// The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
+#pragma once
+
+#include <limits>
+
+#include "inlay/kernels/matmul/blocked_product.hpp"
+#include "inlay/layers/attention.hpp"
+#include "inlay/micro/rows/arithmetic.hpp"
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<detail::Attention, Backend> {
+  struct Params {
+    /// [..., rows, width]
+    Shape shape;
+    /// Of the four inputs and the output, along the axes of their transposed shapes. 0 where they broadcast.
+    std::array<Dims, 5> strides;
+    std::size_t rows;
+    std::size_t depth;
+    std::size_t columns;
+    std::size_t width;
+    std::size_t block_rows;
+    float scale;
+    float mask_scale;
+  };
+
+  [[gnu::cold]] static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
+    p.shape = *layer.product_shape(setup);
+    const std::size_t rank = p.shape.rank();
+    for (std::size_t i = 0; i < 3; ++i) {
+      p.strides[i] = detail::permute(detail::broadcast_strides(setup.shape(i), rank), layer.orders[i]);
+    }
+    p.strides[mask] = detail::broadcast_strides(setup.has(mask) ? setup.shape(mask) : Shape{}, rank);
+    p.strides[result] = detail::permute(detail::broadcast_strides(setup.output().shape, rank),
+                                        detail::inverse_permutation(layer.orders[3]));
+    p.rows = p.shape.count(rank - 2, rank - 1);
+    p.width = p.shape.count(rank - 1);
+    p.depth = setup.shape(queries).count(rank - 1);
+    p.columns = static_cast<std::size_t>(detail::permute(setup.shape(values), layer.orders[values])[rank - 2]);
+    p.block_rows =
+        V::tiles.gemm_rows * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / V::tiles.gemm_rows);
+    p.scale = layer.scale;
+    p.mask_scale = layer.mask_scale;
+    // In floats, so that a sum of products cannot wrap.
+    if ((static_cast<float>(p.columns) + V::lanes) *
+            static_cast<float>(p.depth + p.width + p.block_rows + 2 * V::lanes) >
+        1 << 28) {
+      return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
+    }
+    setup.request_scratch(0, (scores_offset(p) + p.block_rows * padded_columns(p)) * sizeof(float));
+    setup.name_kernel("fused");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t heads = p.shape.count(0, p.shape.rank() - 2);
+    // Each piece of a head packs its keys and values again, so there are no more than the threads need.
+    const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
+    const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
+    io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
+                [&](std::size_t task, std::size_t worker) {
+                  run_rows(p, io, task / pieces, task % pieces * p.rows / pieces, (task % pieces + 1) * p.rows / pieces,
+                           io.worker_scratch<float>(worker));
+                });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Float = typename V::Float;
+  static constexpr std::size_t queries = 0;
+  static constexpr std::size_t keys = 1;
+  static constexpr std::size_t values = 2;
+  static constexpr std::size_t mask = 3;
+  static constexpr std::size_t result = 4;
+  static constexpr std::size_t max_block_rows = 64;
+
+  /// The scratch holds the packed keys, the packed values and the scores.
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(V::tiles, p.columns, p.depth); }
+  static std::size_t scores_offset(const Params& p) {
+    return values_offset(p) + detail::packed_gemm_size(V::tiles, p.width, p.columns);
+  }
+  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, V::lanes); }
+
+  /// One head's matrix of an operand.
+  struct Matrix {
+    std::size_t first;
+    std::size_t row_stride;
+    std::size_t column_stride;
+  };
+
+  static Matrix matrix(const Params& p, std::size_t operand, std::size_t head) {
+    const Dims& strides = p.strides[operand];
+    const std::size_t axes = p.shape.rank() - 2;
+    return {detail::batch_offset(p.shape, axes, strides, head), static_cast<std::size_t>(strides[axes]),
+            static_cast<std::size_t>(strides[axes + 1])};
+  }
+
+  [[gnu::noinline]] static void run_rows(const Params& p, const Operands& io, std::size_t head, std::size_t first,
+                                         std::size_t end, float* scratch) {
+    const Matrix q = matrix(p, queries, head);
+    const Matrix k = matrix(p, keys, head);
+    const Matrix v = matrix(p, values, head);
+    const Matrix m = matrix(p, mask, head);
+    const Matrix out = matrix(p, result, head);
+    float* packed_values = scratch + values_offset(p);
+    float* scores = scratch + scores_offset(p);
+    const std::size_t padded = padded_columns(p);
+    detail::pack_gemm(V::tiles, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
+                      scratch);
+    detail::pack_gemm(V::tiles, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
+                      packed_values);
+    for (std::size_t count = 0; first < end; first += count) {
+      count = std::min(p.block_rows, end - first);
+      if (padded != 0) {
+        detail::multiply_block<V>(
+            {count, padded, p.depth, count, padded}, 0,
+            {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
+      }
+      // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
+      std::array<float, max_block_rows> by_row;
+      for (std::size_t i = 0; i < count; ++i) {
+        const float* terms = io.input<float>(mask);
+        by_row[i] =
+            scale_and_mask(p, scores + i * padded,
+                           terms != nullptr ? terms + m.first + (first + i) * m.row_stride : nullptr, m.column_stride);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        by_row[i] = exponentiate(scores + i * padded, padded, by_row[i]);
+      }
+      float* output = io.output<float>() + out.first + first * out.row_stride;
+      detail::multiply_block<V>({count, p.width, p.columns, count, p.width}, 0,
+                                {scores, padded, packed_values, output, out.row_stride});
+      for (std::size_t i = 0; padded != 0 && i < count; ++i, output += out.row_stride) {
+        const Float factor = V::splat(1 / by_row[i]);
+        detail::map_rows<V>(output, p.width, [factor](Float x) { return x * factor; }, output);
+      }
+    }
+  }
+
+  /// Returns the largest. The row's padding becomes minus infinity, which adds nothing to the sum.
+  static float scale_and_mask(const Params& p, float* row, const float* terms, std::size_t step) {
+    const Float scale = V::splat(p.scale);
+    const Float mask_scale = V::splat(p.mask_scale);
+    const Float same = V::splat(terms != nullptr && p.columns != 0 ? *terms : 0);
+    const std::size_t whole = p.columns - p.columns % V::lanes;
+    Float largest = V::splat(-std::numeric_limits<float>::infinity());
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      const Float score = V::fma(V::load(row + i), scale, (step != 0 ? V::load(terms + i) : same) * mask_scale);
+      V::store(row + i, score);
+      largest = V::max(largest, score);
+    }
+    if (const std::size_t rest = p.columns - whole; rest != 0) {
+      const Float term = step != 0 ? V::load_part(terms + whole, rest) : same;
+      const Float score =
+          detail::VectorMath<V>::first_lanes(rest, V::fma(V::load(row + whole), scale, term * mask_scale),
+                                             V::splat(-std::numeric_limits<float>::infinity()));
+      V::store(row + whole, score);
+      largest = V::max(largest, score);
+    }
+    return V::largest(largest);
+  }
+
+  /// Returns the sum.
+  static float exponentiate(float* row, std::size_t count, float largest) {
+    Float sums = V::splat(0);
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      const Float power = detail::VectorMath<V>::decay(V::load(row + i) - V::splat(largest));
+      V::store(row + i, power);
+      sums = sums + power;
+    }
+    return V::sum(sums);
+  }
+};
+
+}  // namespace inlay

@@ -1,0 +1,63 @@
+// The tuned Dense kernel.
+#pragma once
+
+#include "inlay/kernels/common/weights.hpp"
+#include "inlay/kernels/matmul/blocked_product.hpp"
+#include "inlay/layers/matmul.hpp"
+
+namespace inlay {
+namespace detail {
+
+struct DenseLayout {
+  Tiles tiles{};
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+
+  static DenseLayout of(const Shape& weights, const Tiles& target) {
+    return {target, weights.count(0, 1), weights.count(1)};
+  }
+
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
+
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
+    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Dense, Backend> {
+  struct Params {
+    detail::DenseLayout layout;
+    detail::Blocking blocking;
+    detail::Epilogue epilogue;
+  };
+
+  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
+    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
+  }
+
+  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
+    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
+    p.blocking =
+        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
+    setup.allow_in_place(3);
+    setup.name_kernel("gemm");
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::multiply<V>(p.blocking,
+                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
+                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
+                        io);
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+};
+
+}  // namespace inlay

@@ -1,0 +1,143 @@
+// The MatMul kernel: the packed GEMM for float32, and plain loops for the other types.
+#pragma once
+
+#include "inlay/kernels/matmul/blocked_product.hpp"
+#include "inlay/layers/matmul.hpp"
+
+namespace inlay {
+namespace detail {
+
+/// A MatMul on static shapes. Strides are in elements.
+struct MatMulPlan {
+  struct Factor {
+    Dims batch_strides;
+    /// Between rows of a or columns of b, and along the depth.
+    std::size_t outer_stride;
+    std::size_t depth_stride;
+  };
+
+  DType type;
+  Shape batch;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t depth;
+  Factor a;
+  Factor b;
+
+  [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
+    const MatMulSide left = matmul_side(setup.shape(0), !layer.transpose_a);
+    const MatMulSide right = matmul_side(setup.shape(1), layer.transpose_b);
+    const Shape batch = *broadcast(left.batch, right.batch);
+    const auto factor = [&](const MatMulSide& side, bool depth_is_last) {
+      Factor result{broadcast_strides(side.batch, batch.rank()),
+                    static_cast<std::size_t>(depth_is_last ? side.inner : 1),
+                    static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
+      for (std::int64_t& stride : result.batch_strides) {
+        stride *= side.outer * side.inner;
+      }
+      return result;
+    };
+    return {setup.type(0),
+            batch,
+            static_cast<std::size_t>(left.outer),
+            static_cast<std::size_t>(right.outer),
+            static_cast<std::size_t>(left.inner),
+            factor(left, !layer.transpose_a),
+            factor(right, layer.transpose_b)};
+  }
+
+  /// Where the factor's matrix for output matrix `index` begins.
+  [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
+    return batch_offset(batch, batch.rank(), factor.batch_strides, index);
+  }
+};
+
+/// Integers wrap, so one unsigned version serves them all.
+template <class Wide>
+[[gnu::noinline]] void plain_matmul(const MatMulPlan& p, const Operands& io) {
+  std::array<Wide, wide_chunk> left;
+  std::array<Wide, wide_chunk> right;
+  for (std::size_t line = 0; line < p.batch.count() * p.rows; ++line) {
+    const std::size_t a = p.offset(p.a, line / p.rows) + line % p.rows * p.a.outer_stride;
+    const std::size_t b = p.offset(p.b, line / p.rows);
+    for (std::size_t column = 0; column < p.columns; ++column) {
+      Wide sum = 0;
+      for (std::size_t k = 0; k < p.depth; k += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, p.depth - k);
+        const auto load = [&](std::size_t input, std::size_t first, std::size_t step, Wide* chunk) {
+          load_elements(p.type, io.input(input), static_cast<std::ptrdiff_t>(first + k * step),
+                        static_cast<std::ptrdiff_t>(step), size, chunk);
+        };
+        load(0, a, p.a.depth_stride, left.data());
+        load(1, b + column * p.b.outer_stride, p.b.depth_stride, right.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          sum += left[i] * right[i];
+        }
+      }
+      store_element(p.type, io.output(), line * p.columns + column, sum);
+    }
+  }
+}
+
+inline void plain_matmul(const MatMulPlan& plan, const Operands& io) {
+  is_float(plan.type) ? plain_matmul<double>(plan, io) : plain_matmul<std::uint64_t>(plan, io);
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<MatMul, Backend> {
+  struct Params {
+    detail::MatMulPlan plan;
+    detail::Blocking blocking;
+  };
+
+  [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
+    const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
+    if (p.type == DType::Float32) {
+      params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);
+      const std::size_t floats =
+          detail::packed_gemm_size(V::tiles, p.columns, p.depth) + (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
+                           : setup.request_scratch(0, floats * sizeof(float));
+      setup.name_kernel("gemm");
+    }
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    const detail::MatMulPlan& p = params.plan;
+    if (p.type != DType::Float32) {
+      return detail::plain_matmul(p, io);
+    }
+    if (p.batch.count() == 1) {
+      return detail::multiply<V>(params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+    }
+    io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
+      detail::multiply<V>(params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+    });
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+
+  /// Packs b, and copies a if its rows are not contiguous.
+  [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
+                                                         std::size_t index, float* scratch) {
+    detail::pack_gemm(V::tiles, p.columns, p.depth,
+                      {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
+    const float* a = io.input<float>(0) + p.offset(p.a, index);
+    if (p.a.depth_stride != 1) {
+      float* rows = scratch + detail::packed_gemm_size(V::tiles, p.columns, p.depth);
+      for (std::size_t row = 0; row < p.rows; ++row) {
+        for (std::size_t k = 0; k < p.depth; ++k) {
+          rows[row * p.depth + k] = a[k * p.a.depth_stride + row];
+        }
+      }
+      a = rows;
+    }
+    return {a, p.depth, scratch, io.output<float>() + index * p.rows * p.columns, p.columns};
+  }
+};
+
+}  // namespace inlay

@@ -1,0 +1,278 @@
+// Recurrent, in float32. One product takes all steps' inputs at once; only the recurrent weights wait for each step.
+#pragma once
+
+#include "inlay/kernels/matmul/blocked_product.hpp"
+#include "inlay/kernels/recurrent/cell.hpp"
+
+namespace inlay {
+namespace detail {
+
+/// The weight matrices of one direction, and where they lie once packed.
+struct RecurrentMatrices {
+  /// A GRU's hidden gate has recurrent weights of its own, since the reset gate comes between.
+  enum Role : std::uint8_t { Input, Feedback, Hidden, Projection };
+
+  struct Matrix {
+    std::size_t input = 0;
+    /// In floats: its start in that input, the distance to the next direction's, and its start when packed.
+    std::size_t start = 0;
+    std::size_t pitch = 0;
+    std::size_t packed = 0;
+    std::size_t columns = 0;
+    std::size_t depth = 0;
+  };
+
+  std::array<Matrix, 4> matrices{};
+  std::size_t directions = 1;
+  /// Floats for each direction.
+  std::size_t packed_size = 0;
+
+  [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
+                                                           const Tiles& tiles) {
+    RecurrentMatrices result{.directions = static_cast<std::size_t>(layer.directions())};
+    const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
+      const std::size_t depth = in.shape(input).count(2);
+      result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
+      result.packed_size += packed_gemm_size(tiles, columns, depth);
+    };
+    const std::size_t sums = in.shape(Recurrent::InputWeights).count(1, 2);
+    const std::size_t hidden = layer.cell == RecurrentCell::Gru ? sums / 3 : 0;
+    add(Input, Recurrent::InputWeights, 0, sums);
+    add(Feedback, Recurrent::RecurrentWeights, 0, sums - hidden);
+    add(Hidden, Recurrent::RecurrentWeights, sums - hidden, hidden);
+    if (in.has(Recurrent::Projection)) {
+      add(Projection, Recurrent::Projection, 0, in.shape(Recurrent::Projection).count(1, 2));
+    }
+    return result;
+  }
+
+  [[gnu::noinline]] void pack(const Tiles& tiles, const void* const* inputs, float* packed) const {
+    for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
+      for (const Matrix& m : matrices) {
+        const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
+        pack_gemm(tiles, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<Recurrent, Backend> {
+  struct Params {
+    Recurrent layer;
+    detail::RecurrentMatrices weights;
+    DType length_type;
+    bool prepacked;
+    std::size_t outputs;
+    std::size_t steps;
+    std::size_t batch;
+    std::size_t cells;
+    std::size_t width;
+    /// Of all gates.
+    std::size_t sums;
+  };
+
+  [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
+    if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
+        !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
+        !shapes_fit_packing(packing)) {
+      return {};
+    }
+    const Matrices weights = Matrices::of(layer, packing, V::tiles);
+    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(weights.directions * weights.packed_size));
+    std::array<const void*, Recurrent::traits.inputs.most> inputs{};
+    for (const Matrices::Matrix& matrix : weights.matrices) {
+      if (matrix.input != 0) {
+        inputs[matrix.input] = packing.data(matrix.input);
+        packing.consume(matrix.input);
+      }
+    }
+    weights.pack(V::tiles, inputs.data(), packed);
+    return {};
+  }
+
+  [[gnu::cold]] static Status configure(const Recurrent& layer, Setup& setup, Params& p) {
+    INLAY_TRY(setup.require_float32());
+    const Shape& y = setup.output().shape;
+    const std::size_t sums = setup.shape(Recurrent::InputWeights).count(1, 2);
+    p = {layer,
+         Matrices::of(layer, setup, V::tiles),
+         setup.has(Recurrent::Lengths) ? setup.type(Recurrent::Lengths) : DType::Int64,
+         setup.packed() != nullptr,
+         setup.output_count(),
+         y.count(0, 1),
+         y.count(2, 3),
+         sums / static_cast<std::size_t>(layer.gates()),
+         y.count(3),
+         sums};
+    const auto most_rows = static_cast<std::uint64_t>(detail::max_elements) / std::max<std::size_t>(sums, 1);
+    if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
+      return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
+    }
+    const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
+    setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
+    setup.name_kernel("gemm");
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    for (std::size_t n = 0; n < p.batch; ++n) {
+      if (const std::int64_t steps = length(p, io, n); steps < 0 || steps > static_cast<std::int64_t>(p.steps)) {
+        return {"a sequence has length {}, but the input has {} steps", steps, static_cast<std::int64_t>(p.steps)};
+      }
+    }
+    const float* packed = io.packed<float>();
+    auto* scratch = io.scratch<float>();
+    if (!p.prepacked) {
+      p.weights.pack(V::tiles, io.inputs, scratch);
+      packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
+    }
+    for (std::size_t direction = 0; direction < p.weights.directions; ++direction) {
+      Pass(p, io, direction, packed, scratch).run();
+    }
+    return {};
+  }
+
+ private:
+  using V = typename Backend::Vectors;
+  using Matrices = detail::RecurrentMatrices;
+  using Math = detail::RecurrentMath<V>;
+
+  /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
+  static bool shapes_fit_packing(const Inputs& in) {
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      if (in.has(i) && !in.shape(i).ranked()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  static std::int64_t length(const Params& p, const Operands& io, std::size_t n) {
+    const void* lengths = io.input(Recurrent::Lengths);
+    return lengths != nullptr ? detail::load_element<std::int64_t>(p.length_type, lengths, n)
+                              : static_cast<std::int64_t>(p.steps);
+  }
+
+  /// One direction. Every sequence takes every step, and the result is dropped where it is past its length.
+  class Pass {
+   public:
+    Pass(const Params& p, const Operands& io, std::size_t direction, const float* packed, float* scratch)
+        : p_(p),
+          io_(io),
+          direction_(direction),
+          packed_(packed),
+          math_{p.layer,
+                direction,
+                p.cells,
+                share(Recurrent::Biases, 2 * p.sums),
+                share(Recurrent::Peepholes, 3 * p.cells),
+                share(Recurrent::NormScales, p.sums)},
+          output_(scratch),
+          projected_(output_ + p.batch * p.width),
+          cell_(projected_ + p.batch * p.width),
+          before_(cell_ + p.batch * p.cells),
+          after_(before_ + p.batch * p.cells),
+          sums_(after_ + p.batch * p.cells) {}
+
+    void run() const {
+      initialise(output_, Recurrent::InitialOutput, p_.batch * p_.width);
+      initialise(cell_, Recurrent::InitialCell, p_.batch * p_.cells);
+      multiply(Matrices::Input, io_.input<float>(0), p_.steps * p_.batch, sums_, p_.sums, false);
+      const bool backwards = direction_ == 1 || p_.layer.direction == Direction::Reverse;
+      for (std::size_t i = 0; i < p_.steps; ++i) {
+        step(backwards ? p_.steps - 1 - i : i);
+      }
+      for (std::size_t i = 1; i < p_.outputs; ++i) {
+        const std::size_t size = p_.batch * (i == 1 ? p_.width : p_.cells);
+        std::copy_n(i == 1 ? output_ : cell_, size, io_.output<float>(i) + direction_ * size);
+      }
+    }
+
+   private:
+    /// This direction's part of an optional input.
+    [[nodiscard]] const float* share(std::size_t input, std::size_t size) const {
+      return io_.input(input) != nullptr ? io_.input<float>(input) + direction_ * size : nullptr;
+    }
+
+    void initialise(float* state, std::size_t input, std::size_t size) const {
+      const float* initial = share(input, size);
+      initial != nullptr ? std::copy_n(initial, size, state) : std::fill_n(state, size, 0.0F);
+    }
+
+    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
+                                    bool adds) const {
+      const Matrices::Matrix& m = p_.weights.matrices[role];
+      if (rows > 0) {
+        const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
+        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
+                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
+      }
+    }
+
+    void step(std::size_t time) const {
+      const std::size_t cells = p_.cells;
+      const bool projects = p_.weights.matrices[Matrices::Projection].columns > 0;
+      const auto active = [&](std::size_t n) { return static_cast<std::int64_t>(time) < length(p_, io_, n); };
+      float* sums = sums_ + time * p_.batch * p_.sums;
+      multiply(Matrices::Feedback, output_, p_.batch, sums, p_.sums, true);
+      if (p_.layer.cell == RecurrentCell::Gru) {
+        for (std::size_t n = 0; n < p_.batch; ++n) {
+          math_.gru_gates(sums + n * p_.sums);
+          detail::multiply_rows<V>(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
+        }
+        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, p_.batch, after_, cells, false);
+      }
+      for (std::size_t n = 0; n < p_.batch; ++n, sums += p_.sums) {
+        if (!active(n)) {
+          std::fill_n(before_ + n * cells, cells, 0.0F);
+        } else if (p_.layer.cell == RecurrentCell::Lstm) {
+          math_.lstm_step(sums, cell_ + n * cells, (projects ? before_ : output_) + n * cells);
+        } else if (p_.layer.cell == RecurrentCell::Gru) {
+          math_.gru_step(sums, after_ + n * cells, output_ + n * cells);
+        } else {
+          math_.plain_step(sums, output_ + n * cells);
+        }
+      }
+      if (projects) {
+        multiply(Matrices::Projection, before_, p_.batch, projected_, p_.width, false);
+      }
+      for (std::size_t n = 0; n < p_.batch; ++n) {
+        float* y = io_.output<float>() + ((time * p_.weights.directions + direction_) * p_.batch + n) * p_.width;
+        if (!active(n)) {
+          std::fill_n(y, p_.width, 0.0F);
+          continue;
+        }
+        if (projects) {
+          finish_projection(projected_ + n * p_.width, output_ + n * p_.width);
+        }
+        std::copy_n(output_ + n * p_.width, p_.width, y);
+      }
+    }
+
+    void finish_projection(float* projected, float* output) const {
+      if (const float* bias = share(Recurrent::ProjectionBias, p_.width)) {
+        detail::add_rows<V>(projected, p_.width, projected, bias);
+      }
+      Math::clip(p_.layer.projection_clip, projected, p_.width);
+      std::copy_n(projected, p_.width, output);
+    }
+
+    const Params& p_;
+    const Operands& io_;
+    std::size_t direction_;
+    const float* packed_;
+    Math math_;
+    float* output_;
+    float* projected_;
+    float* cell_;
+    /// The input of the hidden gate's product or of the projection, and the result of the former.
+    float* before_;
+    float* after_;
+    float* sums_;
+  };
+};
+
+}  // namespace inlay

@@ -1,0 +1,28 @@
+// inlay convert
+#include <filesystem>
+
+#include "backends/backends.hpp"
+#include "inlay/formats/native.hpp"
+#include "inputs/model.hpp"
+#include "reports/output.hpp"
+
+namespace inlay::cli {
+
+void convert(const Arguments& arguments) {
+  const std::string extension = std::filesystem::path(arguments.destination).extension();
+  for (const char* foreign : {".onnx", ".tflite", ".armnn", ".caffemodel", ".prototxt"}) {
+    if (extension == foreign) {
+      throw UsageError(detail::format("convert writes .inlay files, not {} files", extension));
+    }
+  }
+  Model model = load_model(arguments);
+  // New shapes or outputs can leave more to fold, even in an .inlay file.
+  model.options.optimize = true;
+  const Graph graph = tools::optimize(arguments.backend, std::move(model.graph), model.options).value();
+  detail::write_inlay(graph, arguments.destination).value();
+  if (arguments.json) {
+    print_json({{"file", arguments.destination}, {"layers", graph.nodes.size()}});
+  }
+}
+
+}  // namespace inlay::cli

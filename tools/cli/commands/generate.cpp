@@ -1,0 +1,36 @@
+// inlay generate
+#include "generator/generator.hpp"
+#include "inputs/files.hpp"
+#include "inputs/shapes.hpp"
+#include "reports/output.hpp"
+
+namespace inlay::cli {
+
+std::vector<std::string> targets() { return tools::target_names(); }
+
+void generate(const Arguments& arguments) {
+  if (const Status status = detail::check_model_name(arguments.name); !status) {
+    throw UsageError(status.error().message());
+  }
+  spare_model(arguments, arguments.destination);
+  Model model = load_model(arguments);
+  settle_shapes(model, {});
+  // Fixed shapes can leave more to fold, even in an .inlay file.
+  model.options.optimize = true;
+  const detail::GenerateOptions options{
+      .name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
+  const auto header = tools::generate_header(arguments.target, std::move(model.graph), model.options, options).value();
+  write_text(arguments.destination, header.text);
+  if (arguments.json) {
+    print_json({{"file", arguments.destination},
+                {"name", arguments.name},
+                {"target", arguments.target},
+                {"arena_bytes", header.arena_bytes},
+                {"weight_bytes", header.weight_bytes}});
+  } else {
+    print_line("{} for {}: arena_bytes {}, weight_bytes {}", arguments.name, arguments.target, header.arena_bytes,
+               header.weight_bytes);
+  }
+}
+
+}  // namespace inlay::cli

@@ -1,0 +1,81 @@
+#include "inputs/model.hpp"
+
+#include <filesystem>
+
+#include "backends/backends.hpp"
+#include "inlay/formats/native.hpp"
+
+namespace inlay::cli {
+
+using detail::FileFormat;
+
+const std::array<FormatEntry, 4>& formats() {
+  static const std::array<FormatEntry, 4> entries{{
+      {"ONNX", {FileFormat::Onnx, FileFormat::OnnxText}, &onnx_parser},
+      {"TFLite", {FileFormat::Tflite, FileFormat::Tflite}, &tflite_parser},
+      {"Arm NN", {FileFormat::Armnn, FileFormat::Armnn}, &armnn_parser},
+      {"Caffe", {FileFormat::Caffe, FileFormat::CaffeText}, &caffe_parser},
+  }};
+  return entries;
+}
+
+const FormatEntry* format_of(const ModelFiles& files) {
+  for (const FormatEntry& entry : formats()) {
+    if (entry.forms[0] == files.format || entry.forms[1] == files.format) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+ModelFiles locate_model(const Arguments& arguments) {
+  detail::InputFile file = detail::InputFile::open(arguments.model).value();
+  if (!file.size()) {
+    throw UsageError(detail::format("'{}' is a pipe, but the model must be a file", arguments.model));
+  }
+  std::vector<std::byte> head(detail::recognition_bytes);
+  head.resize(file.read(head).value());
+  const detail::FileKind kind = detail::recognize(head);
+  ModelFiles files{arguments.model, arguments.weights, kind.format};
+
+  const std::string found = detail::format("{}: the file is {}", files.path, kind.description);
+  const FormatEntry* format = format_of(files);
+  if (format == nullptr && files.format != FileFormat::Inlay) {
+    throw Error(ErrorCode::Malformed, found + " (inlay reads .inlay, ONNX, TFLite, Arm NN and Caffe models)");
+  }
+  if (format != nullptr && format->parser == nullptr) {
+    throw Error(ErrorCode::Unsupported,
+                found + ", but this build lacks that parser; convert it to .inlay with a build that has it");
+  }
+  if (!files.weights.empty() && files.format != FileFormat::CaffeText) {
+    throw UsageError(found + ", but --weights goes with a Caffe prototxt");
+  }
+  return files;
+}
+
+Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
+  ModelFiles files = locate_model(arguments);
+  const ImportOptions& import = arguments.import;
+  for (const auto& [name, tensor] : inputs) {
+    files.given_shapes.emplace(name, tensor.shape());
+  }
+  const FormatEntry* format = format_of(files);
+  Result<Graph> graph = format != nullptr ? format->parser->load(files, import)
+                                          : detail::read_inlay(files.path, tools::layer_types(), {}, import.limits);
+  return {std::move(graph).value(),
+          {.input_shapes = import.input_shapes,
+           .outputs = import.outputs,
+           .optimize = format != nullptr,
+           .winograd = !arguments.no_winograd},
+          format};
+}
+
+void spare_model(const Arguments& arguments, const std::string& path) {
+  for (const std::string& source : {arguments.model, arguments.weights}) {
+    if (std::error_code missing; std::filesystem::equivalent(source, path, missing)) {
+      throw UsageError(detail::format("writing '{}' would replace the model", path));
+    }
+  }
+}
+
+}  // namespace inlay::cli
