@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/graph/builder.hpp"
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/integer.hpp"
@@ -93,7 +93,7 @@ void measure(benchmark::State& state, const Case& what, const std::string& backe
   }
   builder.output("y", builder.add(what.op, operands));
   const Graph graph = builder.build().value();
-  Context context = tools::create_context(backend, graph, {.optimize = false}).value();
+  Context context = create_network(backend, graph, {.optimize = false}).value();
   for (std::size_t i = 0; i < what.variable; ++i) {
     context.set_input(i, what.operands[i]).value();
   }
@@ -119,7 +119,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   for (const kernel_benchmarks::Case& what : kernel_benchmarks::all_cases()) {
-    for (const std::string& backend : std::span(tools::backend_names()).subspan(1)) {
+    for (const std::string& backend : std::span(backend_names()).subspan(1)) {
       benchmark::RegisterBenchmark(detail::format("{}/{}", backend, what.name).c_str(), kernel_benchmarks::measure,
                                    what, backend)
           ->Unit(benchmark::kMicrosecond);

@@ -1,7 +1,10 @@
 # Defines the targets inlay::NAME, alike for the source tree and the installed package. The caller sets:
 #   _inlay_include       the folder that holds inlay/
-#   _inlay_target_kind   IMPORTED, IMPORTED GLOBAL, or nothing
+#   _inlay_source        the folder of the compiled library's sources
+#   _inlay_target_kind    IMPORTED, IMPORTED GLOBAL, or nothing
 #   _inlay_host_headers  a folder of its own, for a cross build
+
+include("${CMAKE_CURRENT_LIST_DIR}/compiled.cmake")
 
 # Sets `header`, `debian` and `subfolder` for a package of which only the headers are used.
 function(_inlay_describe name)
@@ -75,6 +78,9 @@ function(_inlay_add_component component problem_variable)
   set(${problem_variable} "" PARENT_SCOPE)
   if(TARGET inlay::${component})
     return()
+  elseif(component STREQUAL "compiled")
+    _inlay_add_compiled()
+    return()
   endif()
 
   set(own_include "")
@@ -115,8 +121,8 @@ function(_inlay_add_component component problem_variable)
       list(APPEND missing "onnx (libonnx-dev on Debian)")
     endif()
   else()
-    set(${problem_variable} "inlay has no component '${component}'. It has onnx, caffe, opencl, eigen and armnn."
-        PARENT_SCOPE)
+    set(${problem_variable}
+        "inlay has no component '${component}'. It has compiled, onnx, caffe, opencl, eigen and armnn." PARENT_SCOPE)
     return()
   endif()
   if(missing)

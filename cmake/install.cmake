@@ -4,21 +4,23 @@ include(GNUInstallDirs)
 
 set(config_folder ${CMAKE_INSTALL_DATADIR}/cmake/inlay)
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/inlay)
-set(generated ${PROJECT_BINARY_DIR}/install)
+set(source_folder ${CMAKE_INSTALL_DATADIR}/inlay/src)
+set(generated  ${PROJECT_BINARY_DIR}/install)
 
 install(DIRECTORY include/inlay TYPE INCLUDE PATTERN ".*" EXCLUDE)
+install(DIRECTORY src/ DESTINATION ${source_folder})
 install(FILES README.md LICENSE DESTINATION ${doc_folder})
 install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright) # Where Debian looks for it.
 install(DIRECTORY docs examples DESTINATION ${doc_folder} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 configure_package_config_file(cmake/inlay-config.cmake.in ${generated}/inlay-config.cmake
                               INSTALL_DESTINATION ${config_folder}
-                              PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR
+                              PATH_VARS CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR source_folder
                               NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 # Later releases keep programs working.
 write_basic_package_version_file(${generated}/inlay-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${generated}/inlay-config.cmake ${generated}/inlay-config-version.cmake cmake/components.cmake
-              cmake/generate.cmake DESTINATION ${config_folder})
+              cmake/compiled.cmake cmake/generate.cmake DESTINATION ${config_folder})
 
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/inlay.pc.in ${generated}/inlay.pc @ONLY)

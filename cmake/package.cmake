@@ -22,11 +22,16 @@ if(INLAY_BUILD_TOOLS)
   list(TRANSFORM processor_flags REPLACE "^-m([^=]*=)?" "" OUTPUT_VARIABLE variant)
   list(JOIN variant - variant)
   list(JOIN processor_flags " " processor_flags)
-  string(APPEND CPACK_PACKAGE_DESCRIPTION "\nThis has the headers and the inlay command. The command needs\n"
-                                          "a processor with ${variant} (${processor_flags}).")
+  if(processor_flags)
+    set(needs "a processor with ${variant} (${processor_flags})")
+  else()
+    set(variant ${CMAKE_SYSTEM_PROCESSOR})
+    set(needs "any ${variant} processor, and uses the best instructions that it finds")
+  endif()
+  string(APPEND CPACK_PACKAGE_DESCRIPTION "\nThis has the headers and the inlay command. The command needs\n${needs}.")
 
   # Each of these would give a package that is not what it says.
-  if(NOT processor_flags MATCHES "-m(arch|cpu)=" OR processor_flags MATCHES "-m(arch|cpu)=native")
+  if(processor_flags MATCHES "-m(arch|cpu)=native")
     string(CONCAT CPACK_INLAY_REFUSAL "This build names no processor that a package could state. Use the package "
                                       "preset, or put a -march other than native in CMAKE_CXX_FLAGS.")
   elseif(missing_licenses)

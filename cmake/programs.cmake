@@ -2,7 +2,8 @@
 option(INLAY_MERGE_TESTS "Build several folders of tests as one program: quicker in all, and slower to redo" OFF)
 option(INLAY_WARNINGS_AS_ERRORS "Fail on a warning in the tools and tests" OFF)
 set(INLAY_BACKEND_FLAGS "" CACHE STRING "Extra compiler flags for the backends of the tools and tests")
-mark_as_advanced(INLAY_MERGE_TESTS INLAY_WARNINGS_AS_ERRORS INLAY_BACKEND_FLAGS)
+set(INLAY_EXAMPLE_FLAGS "" CACHE STRING "Extra compiler flags for the examples")
+mark_as_advanced(INLAY_MERGE_TESTS INLAY_WARNINGS_AS_ERRORS INLAY_BACKEND_FLAGS INLAY_EXAMPLE_FLAGS)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -19,6 +20,13 @@ endif()
 add_library(inlay_program INTERFACE)
 target_link_libraries(inlay_program INTERFACE inlay::inlay)
 target_compile_options(inlay_program INTERFACE -Wall -Wextra $<$<BOOL:${INLAY_WARNINGS_AS_ERRORS}>:-Werror>)
+
+target_link_libraries(inlay_compiled PRIVATE inlay_program)
+target_compile_options(inlay_compiled PRIVATE ${INLAY_BACKEND_FLAGS})
+if(INLAY_CCACHE)
+  set_target_properties(inlay_compiled PROPERTIES CXX_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
+endif()
+set_target_properties(inlay_compiled PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
 
 function(inlay_find_googletest)
   if(NOT CMAKE_CROSSCOMPILING)
@@ -65,9 +73,9 @@ function(inlay_libraries_for result)
     file(STRINGS ${source} includes REGEX "^#include")
     string(APPEND lines "${includes}")
   endforeach()
-  set(patterns "formats/onnx|armnnOnnxParser" "formats/caffe|armnnCaffeParser" "cpu_ref|[Ee]igen" "backends/backends"
+  set(patterns "formats/onnx|armnnOnnxParser" "formats/caffe|armnnCaffeParser" "cpu_ref|[Ee]igen" "inlay/compiled"
                "stb_image" "inlay/backends/opencl" "benchmark/benchmark")
-  set(targets inlay::onnx inlay::caffe inlay::eigen inlay_backends inlay_dependency_stb inlay::opencl
+  set(targets inlay::onnx inlay::caffe inlay::eigen inlay::compiled inlay_dependency_stb inlay::opencl
               benchmark::benchmark)
   set(libraries inlay_program)
   foreach(pattern target IN ZIP_LISTS patterns targets)
@@ -82,8 +90,8 @@ function(inlay_libraries_for result)
   set(${result} ${libraries} PARENT_SCOPE)
 endfunction()
 
-# One program PREFIX_NAME for each FOLDER/NAME.cpp. Each compiles its own kernels, so only the target inlay_FOLDER
-# builds them all.
+# One program PREFIX_NAME for each FOLDER/NAME.cpp, with any further arguments as flags. Each compiles its own kernels,
+# so only the target inlay_FOLDER builds them all.
 function(inlay_add_programs folder prefix)
   inlay_require(stb)
   add_custom_target(inlay_${folder})
@@ -94,7 +102,8 @@ function(inlay_add_programs folder prefix)
       cmake_path(GET source STEM name)
       add_executable(${prefix}_${name} EXCLUDE_FROM_ALL ${source})
       target_link_libraries(${prefix}_${name} PRIVATE ${libraries} inlay::armnn)
-      add_dependencies(inlay_${folder} ${prefix}_${name})
+      target_compile_options(${prefix}_${name} PRIVATE ${ARGN})
+      add_dependencies(inlay_${folder}  ${prefix}_${name})
     endif()
   endforeach()
 endfunction()

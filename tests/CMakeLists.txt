@@ -1,5 +1,5 @@
 # Each folder is one unity-built program, test_FOLDER, so that its headers are parsed once. Test code is not
-# optimised: the kernels that it runs are in inlay_backends.
+# optimised: the kernels that it runs are in inlay::compiled and in support/compiled_kernels.cpp.
 inlay_find_googletest()
 inlay_require(stb)
 
@@ -7,8 +7,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.hpp)
 add_library(inlay_test_support STATIC ${support_sources})
 set_target_properties(inlay_test_support PROPERTIES LINKER_LANGUAGE CXX)
 target_include_directories(inlay_test_support PUBLIC .)
-target_link_libraries(inlay_test_support PUBLIC inlay_backends inlay_dependency_googletest)
+target_link_libraries(inlay_test_support PUBLIC inlay_program inlay::compiled inlay_dependency_googletest)
 target_compile_options(inlay_test_support PUBLIC -O0)
+set_source_files_properties(support/compiled_kernels.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM tests REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)

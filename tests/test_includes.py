@@ -26,6 +26,7 @@ BELOW = {
     "codegen": ["runtime"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
+    "compiled": ["runtime"],
     "devices": ["inlay"],
     "backends/opencl": ["devices"],
     "compat": ["inlay", "backends/opencl", *PARSERS],

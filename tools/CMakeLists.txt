@@ -1,18 +1,7 @@
-file(GLOB backend_sources CONFIGURE_DEPENDS backends/*.cpp backends/*.hpp)
-add_library(inlay_backends STATIC ${backend_sources})
-set_target_properties(inlay_backends PROPERTIES LINKER_LANGUAGE CXX)
-target_include_directories(inlay_backends PUBLIC .)
-target_link_libraries(inlay_backends PUBLIC inlay_program PRIVATE inlay::eigen)
-target_compile_options(inlay_backends PRIVATE ${INLAY_BACKEND_FLAGS})
-if(TARGET inlay::opencl)
-  target_link_libraries(inlay_backends PRIVATE inlay::opencl)
-  # The host only writes and launches kernels, so it is built for a short compile.
-  set_source_files_properties(backends/opencl.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_HAS_OPENCL COMPILE_OPTIONS -O1)
-endif()
-
 # Packing and configuring run once, so they are built for a short compile.
 add_library(inlay_generator STATIC EXCLUDE_FROM_ALL generator/generator.cpp generator/targets.cpp)
-target_link_libraries(inlay_generator PUBLIC inlay_backends)
+target_include_directories(inlay_generator PUBLIC .)
+target_link_libraries(inlay_generator PUBLIC inlay_program inlay::compiled)
 set_source_files_properties(generator/targets.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(generator/generator.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -30,13 +19,20 @@ if(INLAY_BUILD_TOOLS)
 ]])
   add_executable(inlay_cli ${cli_sources} ${stb_source})
   set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(inlay_cli PRIVATE inlay_backends inlay_generator inlay_dependency_cli11 inlay_dependency_json
+  target_link_libraries(inlay_cli PRIVATE inlay_generator inlay_dependency_cli11 inlay_dependency_json
                                           inlay_dependency_stb)
   # Third-party code's warnings are not ours to mend, and reading the arguments needs no speed.
   set_source_files_properties(${stb_source} PROPERTIES COMPILE_OPTIONS -w)
   set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
   target_include_directories(inlay_cli PRIVATE cli)
   target_compile_definitions(inlay_cli PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
+
+  set_source_files_properties(cli/opencl.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(TARGET inlay::opencl)
+    target_link_libraries(inlay_cli PRIVATE inlay::opencl)
+    # The host only writes and launches kernels, so it is built for a short compile.
+    set_source_files_properties(cli/opencl.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_HAS_OPENCL COMPILE_OPTIONS -O1)
+  endif()
 
   # A format whose library is missing is left out, and the command says so when it meets such a file.
   file(GLOB parser_sources CONFIGURE_DEPENDS cli/parsers/*.cpp)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 OWN_INCLUDE = re.compile(r'#include "(inlay/[^"]+)"')
-XSIMD_CONDITION = re.compile(r"#if.*(__SSE[23]__|__AVX2__|__ARM_NEON)")
+XSIMD_CONDITION = re.compile(r"#if.*(__SSE[23]__|__AVX2__|__ARM_NEON|INLAY_HAS_(AVX|SVE))")
 GENERATED_MODELS = ["inlay/codegen/static_model.hpp", "inlay/backends/cortex_m.hpp"]
 
 
@@ -43,7 +43,8 @@ def amalgamate(headers: list[str], needs: str, xsimd: bool) -> str:
     def body(header: str) -> list[str]:
         """Writes what the header includes, except under a condition: that is pasted where it stands."""
         lines = ["", f"// ---- {header}"]
-        for depth, line in nested_lines(header) if xsimd else without_xsimd(nested_lines(header)):
+        whole = xsimd or not header.startswith("inlay/isa/")
+        for depth, line in nested_lines(header) if whole else without_xsimd(nested_lines(header)):
             if not (included := OWN_INCLUDE.match(line)):
                 lines.append(line)
             elif depth == 0:

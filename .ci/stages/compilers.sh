@@ -40,14 +40,17 @@ check_armhf() {
   local libraries=$root/usr/lib/arm-linux-gnueabihf:$root/lib/arm-linux-gnueabihf
   compile_runner armhf ccache arm-linux-gnueabihf-g++ -march=armv7-a -mfpu=neon-vfpv4 -Wno-psabi -DONNX_ML=1 \
     -DONNX_NAMESPACE=onnx -isystem "$root/usr/include"
-  arm-linux-gnueabihf-g++ "$compilers_tree/armhf.o" -o "$program" -L "${libraries%:*}" -Wl,-rpath-link,"$libraries" \
-    -lonnx_proto -lprotobuf
+  # The command line's check of the processor comes with it.
+  arm-linux-gnueabihf-g++ -std=c++20 -march=armv7-a -mfpu=neon-vfpv4 -I include tools/cli/processor.cpp \
+    "$compilers_tree/armhf.o" -o "$program" -L "${libraries%:*}" -Wl,-rpath-link,"$libraries" -lonnx_proto -lprotobuf
   local qemu="qemu-arm -L /usr/arm-linux-gnueabihf -E LD_LIBRARY_PATH=$libraries -cpu cortex-a7"
   runner_agrees "$qemu $program" "$@" examples/{fashion/model,firmware/fashion_int8}.onnx \
     tests/fuzz/seeds/onnx/{attention,conv_transpose,functions,loop,quantized_conv,resize}.onnx
+  local without_neon="$qemu,neon=off $program"
+  ($without_neon "$1" "$compilers_tree" 2>&1 || true) | grep 'this processor lacks'
 }
 
-# libc++, musl, a current g++, and 32-bit Arm with the ONNX parser. Unoptimised, they build several times sooner.
+# libc++, musl, a current g++, AArch64, and 32-bit Arm with the ONNX parser. Unoptimised, they build much sooner.
 stage_compilers() {
   need_cross_tools
   need_python
@@ -71,6 +74,14 @@ stage_compilers() {
   runner_agrees "$tree/run_musl" "${models[@]}"
 
   check_armhf "${models[@]}"
+
+  # Unoptimised, every inline function is a symbol that the levels could share by mistake.
+  compile_runner aarch64 ccache aarch64-linux-gnu-g++ -Wno-psabi
+  aarch64-linux-gnu-g++ -static "$tree/aarch64.o" -o "$tree/run_aarch64"
+  local core
+  for core in cortex-a53 cortex-a76 max; do
+    runner_agrees "qemu-aarch64 -cpu $core $tree/run_aarch64" "${models[@]}"
+  done
 
   if ! command -v micromamba >/dev/null; then
     echo "There is no micromamba, so the current g++ is skipped."

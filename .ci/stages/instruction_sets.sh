@@ -1,11 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Sourced by .ci/run, which sets the variables. The instruction sets that the machine itself may lack.
 
-# tuned_kernels OBJECT COMPILER [FLAG...]: the one file of the tools that depends on the instruction set.
-tuned_kernels() {
-  ccache "${@:2}" -std=c++20 -Wall -Wextra -Werror -Wno-psabi -I include -I tools -c tools/backends/native.cpp -o "$1"
-}
-
 # The xsimd that the sve256 preset gets.
 recent_xsimd=build/sve256/host-headers
 need_recent_xsimd() {
@@ -14,28 +9,21 @@ need_recent_xsimd() {
   cmake --preset sve256 --log-level=WARNING "$strict" >/dev/null
 }
 
-# The Armv8.0 build's tests and CpuRef serve every AArch64 variant. A variant's object comes first in the link, so the
-# linker never takes the build's own from its library.
-arm_tree=build/aarch64-baseline
+arm_tree=build/aarch64
 
-# test_kernels_of NAME CPU OBJECT
-test_kernels_of() {
-  echo "== $1"
-  aarch64-linux-gnu-g++ -static -o "$arm_tree/$1" "$3" "$arm_tree"/tests/CMakeFiles/test_kernels.dir/Unity/*.o \
-    "$arm_tree"/{tests/libinlay_test_support,tools/libinlay_backends,lib/libgtest_main,lib/libgtest}.a
-  qemu-aarch64 -cpu "$2" "$arm_tree/$1" --gtest_brief=1
+# compile_level LEVEL OBJECT COMPILER [FLAG...]
+compile_level() {
+  ccache "${@:3}" -std=c++20 -O2 -Wall -Wextra -Werror -Wno-psabi -I include -c "src/levels/$1.cpp" -o "$2"
+  tools/check_level_symbols.sh "$2"
 }
 
-# arm_variant NAME CPU COMPILER [FLAG...]
-arm_variant() {
-  tuned_kernels "$arm_tree/$1.o" "${@:3}" -DINLAY_FEW_BACKENDS
-  test_kernels_of "$1" "$2" "$arm_tree/$1.o"
-}
-
-# sve_variant BITS COMPILER [FLAG...]
-sve_variant() {
-  arm_variant "sve$1" "max,sve-default-vector-length=$(($1 / 8))" "${@:2}" -isystem "$recent_xsimd" \
-    -march=armv8.2-a+dotprod+sve "-msve-vector-bits=$1"
+# sve_levels BITS COMPILER [FLAG...]. The object comes first, so the linker never takes the library's empty levels.
+sve_levels() {
+  echo "== sve$1"
+  compile_level sve "$arm_tree/sve$1.o" "${@:2}" -isystem "$recent_xsimd" -march=armv8.2-a+dotprod+sve "-msve-vector-bits=$1"
+  aarch64-linux-gnu-g++ -static -o "$arm_tree/sve$1" "$arm_tree/sve$1.o" "$arm_tree"/tests/CMakeFiles/test_kernels.dir/Unity/*.o \
+    "$arm_tree"/{tests/libinlay_test_support,libinlay_compiled,lib/libgtest_main,lib/libgtest}.a
+  INLAY_TEST_BACKENDS=sve qemu-aarch64 -cpu "max,sve-default-vector-length=$(($1 / 8))" "$arm_tree/sve$1" --gtest_brief=1
 }
 
 # A build for 256 bits must refuse other lengths, by name, and not give wrong numbers.
@@ -49,40 +37,54 @@ check_sve_length() {
   done
 }
 
-# The kernel tests under qemu: Armv8.0 on a core with no dot product, ARMv7, NEON with dot product and with i8mm, and
-# SVE at three lengths. Then whole models with dot product.
-stage_arm() {
-  need_recent_xsimd
-  cmake --preset aarch64 --log-level=WARNING "$strict" >/dev/null
-  cmake --preset aarch64-baseline --log-level=WARNING "$strict" -DINLAY_BACKEND_FLAGS=-O1 >/dev/null
-  cmake --preset armv7 --log-level=WARNING "$strict" -DINLAY_BACKEND_FLAGS=-O1 >/dev/null
-  local preset clang=(clang++-19 --target=aarch64-linux-gnu -O1)
-  for preset in aarch64-baseline armv7; do
-    build "$preset" test_kernels
-    ctest --preset "$preset" --tests-regex '^kernels$' --no-tests=error
-  done
-  build aarch64 inlay_cli
-  test_kernels_of dot cortex-a76 build/aarch64/tools/CMakeFiles/inlay_backends.dir/backends/native.cpp.o
-  # Its float kernels are those of the two before it.
-  GTEST_FILTER='*Integer*' arm_variant i8mm max,sve=off "${clang[@]}" -isystem "$arm_tree/host-headers" -march=armv8.2-a+dotprod+i8mm
-  sve_variant 128 "${clang[@]}"
-  sve_variant 256 aarch64-linux-gnu-g++ -O2
-  sve_variant 512 "${clang[@]}"
-  check_sve_length
-
-  (qemu-aarch64 -cpu cortex-a53 build/aarch64/bin/inlay --version 2>&1 || true) | grep 'needs the Arm dot product'
-  if [[ -d $shared/corpus ]]; then
-    need_cli
-    local board=(--inlay "qemu-aarch64 -cpu cortex-a76 build/aarch64/bin/inlay" --backend neon)
-    run_cases "${board[@]}" "$shared/corpus/armnn"
-    run_cases "${board[@]}" --convert-with "$inlay" "$shared"/corpus/{onnx,onnx-kinds,tflite,caffe}
-  fi
+# reports_target "COMMAND" TARGET
+reports_target() {
+  "$inlay" convert examples/firmware/fashion_int8.onnx -o "build/$2.inlay"
+  $1 bench "build/$2.inlay" --runs 1 --json | grep "\"target\": *\"$2\""
 }
 
-# Where the machine has AVX-512, the other stages run it. Anywhere, it must compile with no warning.
-stage_avx512() {
+# One AArch64 build under qemu: the kernel tests on a core with no dot product and on one with i8mm, and whole models on
+# three cores. Then ARMv7, and SVE at three lengths.
+stage_arm() {
   need_recent_xsimd
-  mkdir -p build/avx512
-  tuned_kernels build/avx512/gcc.o g++ -O2 -march=icelake-server -DINLAY_FEW_BACKENDS
-  tuned_kernels build/avx512/clang.o clang++-19 -O0 -march=x86-64-v4 -isystem "$recent_xsimd"
+  need_cli
+  cmake --preset aarch64 --log-level=WARNING "$strict" >/dev/null
+  cmake --preset armv7 --log-level=WARNING "$strict" -DINLAY_BACKEND_FLAGS=-O1 >/dev/null
+  build aarch64 inlay_cli test_kernels
+  qemu-aarch64 -cpu cortex-a53 "$arm_tree/bin/test_kernels" --gtest_brief=1
+  # The levels share all their other kernels.
+  qemu-aarch64 -cpu max "$arm_tree/bin/test_kernels" --gtest_brief=1 --gtest_filter='*Integer*'
+
+  local core board
+  for core in cortex-a53:neon max:neon-i8mm cortex-a76:neon-dot; do
+    board="qemu-aarch64 -cpu ${core%:*} $arm_tree/bin/inlay"
+    reports_target "$board" "${core#*:}"
+    [[ ! -d $shared/corpus ]] || run_cases --inlay "$board" --exact "$shared"/corpus/tflite/*int8
+  done
+  if [[ -d $shared/corpus ]]; then
+    run_cases --inlay "$board" "$shared/corpus/armnn"
+    run_cases --inlay "$board" --convert-with "$inlay" "$shared"/corpus/{onnx,onnx-kinds,tflite,caffe}
+  fi
+
+  build armv7 test_kernels
+  INLAY_TEST_BACKENDS=armv7 ctest --preset armv7 --tests-regex '^kernels$' --no-tests=error
+  local clang=(clang++-19 --target=aarch64-linux-gnu)
+  sve_levels 128 "${clang[@]}"
+  sve_levels 256 aarch64-linux-gnu-g++
+  sve_levels 512 "${clang[@]}"
+  check_sve_length
+}
+
+# The release build on older x86 processors, and the levels that this machine may lack.
+stage_x86() {
+  need_recent_xsimd
+  need_cli
+  tools/check_level_symbols.sh build/release/CMakeFiles/inlay_compiled.dir/src/levels/avx*.o
+  compile_level avx512 build/avx512.o clang++-19 -march=x86-64-v4 -isystem "$recent_xsimd"
+  local core
+  for core in qemu64:sse Nehalem:sse max:avx2; do
+    reports_target "qemu-x86_64 -cpu ${core%:*} $inlay" "${core#*:}"
+  done
+  [[ ! -d $shared/corpus ]] || run_cases --inlay "qemu-x86_64 -cpu Nehalem $inlay" "$shared"/corpus/{tflite,onnx-kinds}
+  tools/emulate_avx512.sh
 }

@@ -33,7 +33,7 @@ stage_newest() {
     return 1
   fi
 
-  printf '#include <%s>\n' backends/{native,reference}.cpp inlay/{inlay,interop/eigen,formats/{armnn,tflite}}.hpp |
-    g++ -std=c++20 -march=native -DINLAY_FEW_BACKENDS -Wall -Wextra -Werror -fsyntax-only -I include -I tools \
+  printf '#include <%s>\n' {drivers,reference,levels/{sse,avx2}}.cpp inlay/{inlay,interop/eigen,formats/{armnn,tflite}}.hpp |
+    g++ -std=c++20 -march=native -Wall -Wextra -Werror -fsyntax-only -I include -I src \
       -isystem "$prefix/include" -isystem "$prefix/include/eigen3" -x c++ -
 }

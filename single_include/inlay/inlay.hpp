@@ -24,311 +24,376 @@
 #pragma once
 #define INLAY_AMALGAMATED
 
-// ---- inlay/core/macros.hpp
-// The library's only macros: early return on failure, and the two hints that keep plain -O2 fast.
-
-#include <utility>
-
-/// Evaluates a Result or Status and returns its error, if any, from the enclosing function.
-#define INLAY_TRY(...)                                         \
-  do {                                                         \
-    if (auto inlay_tried = (__VA_ARGS__); !inlay_tried.ok()) { \
-      return std::move(inlay_tried).failure();                 \
-    }                                                          \
-  } while (false)
-
-#define INLAY_TRY_PASTE(a, b) a##b
-#define INLAY_TRY_NAME(line) INLAY_TRY_PASTE(inlay_tried_, line)
-
-/// As INLAY_TRY, and hands the value to `target`: `INLAY_TRY_ASSIGN(const int axis, resolve_axis(...));`
-// NOLINTBEGIN(bugprone-macro-parentheses): the target may be a declaration
-#define INLAY_TRY_ASSIGN(target, ...)                     \
-  auto INLAY_TRY_NAME(__LINE__) = (__VA_ARGS__);          \
-  if (!INLAY_TRY_NAME(__LINE__).ok()) {                   \
-    return std::move(INLAY_TRY_NAME(__LINE__)).failure(); \
-  }                                                       \
-  target = *std::move(INLAY_TRY_NAME(__LINE__))
-// NOLINTEND(bugprone-macro-parentheses)
-
-#define INLAY_FORCE_INLINE [[gnu::always_inline]] inline
-
-/// Fully unrolls a loop with a constant trip count, so that an array of vectors lives in registers.
-#ifdef __clang__
-#define INLAY_UNROLL _Pragma("unroll")
-#else
-#define INLAY_UNROLL _Pragma("GCC unroll 32")
-#endif
-
-// ---- inlay/target/tiles.hpp
-// The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
-
-#include <cstddef>
-
-namespace inlay::detail {
-
-/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
-struct Tiles {
-  std::size_t lanes;
-  /// The GEMM register tile: rows by vectors.
-  std::size_t gemm_rows;
-  std::size_t gemm_vectors;
-  /// Whether multiplying by one lane of a vector is a single instruction.
-  bool fma_by_lane = false;
-
-  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
-};
-
-inline constexpr Tiles scalar_tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
-inline constexpr Tiles sse_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
-inline constexpr Tiles avx2_tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
-inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
-
-/// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
-inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
-
-/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
-inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
-
-constexpr Tiles sve_tiles(std::size_t bits) {
-  return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
-}
-
-/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
-/// that.
-struct DotTiles {
-  std::size_t rows;
-  /// Consecutive steps of the depth that one column keeps together.
-  std::size_t group;
-  /// The size of an input or a weight.
-  std::size_t element_size;
-  /// The kernel rows that the Dot's `Taps` multiply at once. 0 if it has no `Taps`.
-  std::size_t tap_group = 0;
-  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
-  bool unsigned_input = false;
-  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
-  bool saturates = false;
-  /// False where one vector is as wide as a block.
-  bool halves = true;
-};
-
-constexpr DotTiles pairwise_tiles(std::size_t rows) { return {rows, 2, 2, 2}; }
-
-inline constexpr DotTiles avx2_word_tiles = pairwise_tiles(6);
-inline constexpr DotTiles avx2_byte_tiles{
-    .rows = 6, .group = 4, .element_size = 1, .unsigned_input = true, .saturates = true};
-
-/// ARMv7 has half the registers.
-inline constexpr DotTiles armv7_word_tiles{.rows = 3, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles aarch64_word_tiles{.rows = 5, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .tap_group = 4};
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/portable/floats.hpp
-// The vector interface with one lane, for targets without SIMD. It also documents that interface.
+// ---- inlay/core/text.hpp
+// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
 
 #include <array>
-#include <bit>
-#include <cmath>
-#include <cstddef>
+#include <concepts>
 #include <cstdint>
+#include <cstdio>
+#include <initializer_list>
+#include <string>
+#include <string_view>
 
 namespace inlay::detail {
 
-/// Float also has +, - and *. No pointer needs alignment.
-struct ScalarVectors {
-  using Float = float;
-  static constexpr Tiles tiles = scalar_tiles;
-  static constexpr std::size_t lanes = 1;
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
-  /// What this processor lacks, or null.
-  static const char* missing_feature() { return nullptr; }
+/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
+  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+}
 
-  static Float splat(float value) { return value; }
-  static Float load(const float* from) { return *from; }
-  static void store(float* to, Float value) { *to = value; }
+template <std::integral T>
+std::string decimal(T number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
+  return decimal(negative ? 0 - bits : bits, negative);
+}
 
-  /// The first `count` lanes, from 1 to `lanes`. The other lanes load as 0, and their memory is not touched.
-  static Float load_part(const float* from, std::size_t /*count*/) { return *from; }
-  static void store_part(float* to, Float value, std::size_t /*count*/) { *to = value; }
+template <std::integral T>
+void append_text(std::string& out, T number) {
+  out += decimal(number);
+}
 
-  /// a * b + c
-  static Float fma(Float a, Float b, Float c) { return a * b + c; }
-  /// fma() for register tiles: a and b are in registers, and the result takes c's.
-  static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
-  /// x, kept in a register and not loaded again for each use.
-  static Float held(Float x) { return x; }
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), "%g", number);
+  out += digits.data();
+}
 
-  static Float div(Float a, Float b) { return a / b; }
-  static Float sqrt(Float x) { return std::sqrt(x); }
-  static Float abs(Float x) { return std::fabs(x); }
+/// Library types print through their own to_string().
+template <class T>
+  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
+void append_text(std::string& out, const T& value) {
+  out += to_string(value);
+}
 
-  /// A NaN in `x` gives NaN; one in `bound` gives either.
-  static Float max(Float x, Float bound) { return x < bound ? bound : x; }
-  static Float min(Float x, Float bound) { return x > bound ? bound : x; }
+/// A borrowed argument of format().
+class Printable {
+ public:
+  template <class T>
+  explicit Printable(const T& value)
+      : value_(&value),
+        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
 
-  /// a < b ? yes : no
-  static Float if_less(Float a, Float b, Float yes, Float no) { return a < b ? yes : no; }
+  explicit Printable(const char* text)
+      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
 
-  static Float if_nan(Float x, Float yes, Float no) { return std::isnan(x) ? yes : no; }
+  void append_to(std::string& out) const { append_(out, value_); }
 
-  /// The float whose exponent field is the lowest eight bits of x's representation.
-  static Float low_bits_as_exponent(Float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << 23); }
-
-  /// x, hidden from the optimiser, so that a user's -ffast-math cannot cancel a deliberate rounding.
-  static Float opaque(Float x) {
-    asm("" : "+g"(x));
-    return x;
-  }
-
-  /// Across the lanes.
-  static float sum(Float x) { return x; }
-  static float largest(Float x) { return x; }
-
-  /// Transposes a square block.
-  static void transpose(std::array<Float, lanes>& /*rows*/) {}
+ private:
+  const void* value_;
+  void (*append_)(std::string&, const void*);
 };
+
+[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
+                                                            std::initializer_list<Printable> arguments) {
+  std::string out;
+  const Printable* next = arguments.begin();
+  for (; *pattern != '\0'; ++pattern) {
+    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
+      (next++)->append_to(out);
+      ++pattern;
+    } else {
+      out += *pattern;
+    }
+  }
+  return out;
+}
+
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(const char* pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
+inline constexpr Formatter format;
+
+/// Adds one entry to a comma-separated list.
+[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+  list += list.empty() ? "" : ", ";
+  list += item;
+}
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/portable/integers.hpp
-// The integer interface in plain C++. It documents that interface, and is the arithmetic that all others must equal.
+// ---- inlay/target/caches.hpp
+// The sizes of a processor's data caches, and how they are found.
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+
+namespace inlay {
+
+/// What one core can use. 0 means unknown.
+struct CacheSizes {
+  std::size_t l1_bytes = 0;
+  std::size_t l2_bytes = 0;
+};
+
+namespace detail {
+
+/// `preferred`, with what it does not know from `otherwise`.
+constexpr CacheSizes first_known(CacheSizes preferred, CacheSizes otherwise) {
+  return {preferred.l1_bytes != 0 ? preferred.l1_bytes : otherwise.l1_bytes,
+          preferred.l2_bytes != 0 ? preferred.l2_bytes : otherwise.l2_bytes};
+}
+
+#ifdef __linux__
+/// The largest of each level in a folder such as /sys/devices/system/cpu, since the big cores do most of the work.
+[[gnu::cold]] inline CacheSizes read_cache_sizes(const char* folder) {
+  std::array<char, 32> line{};
+  const auto read = [&](std::size_t cpu, std::size_t index, const char* name) {
+    std::FILE* file = std::fopen(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name).c_str(), "re");
+    const bool found = file != nullptr && std::fgets(line.data(), line.size(), file) != nullptr;
+    if (file != nullptr) {
+      std::fclose(file);
+    }
+    return found;
+  };
+  CacheSizes sizes;
+  for (std::size_t cpu = 0; read(cpu, 0, "level"); ++cpu) {
+    for (std::size_t index = 0; read(cpu, index, "level") && (line[0] == '1' || line[0] == '2'); ++index) {
+      std::size_t& bytes = line[0] == '1' ? sizes.l1_bytes : sizes.l2_bytes;
+      const bool holds_data = read(cpu, index, "type") && line[0] != 'I';
+      if (char* unit = nullptr; holds_data && read(cpu, index, "size")) {
+        const std::size_t kilobytes = std::strtoul(line.data(), &unit, 10);
+        bytes = std::max(bytes, *unit == 'K' && kilobytes < 1 << 20 ? kilobytes << 10 : 0);
+      }
+    }
+  }
+  return sizes;
+}
+
+[[gnu::cold]] inline CacheSizes detected_cache_sizes() {
+  static const CacheSizes sizes = read_cache_sizes("/sys/devices/system/cpu");
+  return sizes;
+}
+#else
+inline CacheSizes detected_cache_sizes() { return {}; }
+#endif
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/target/features.hpp
+// What a feature level may need of a processor.
+
+#include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 
 namespace inlay::detail {
 
-/// Integer kernels work on this many channels, or elements, at a time.
+/// A set of the bits in `feature`.
+using Features = std::uint32_t;
+
+namespace feature {
+
+inline constexpr Features avx2 = 1U << 0;
+inline constexpr Features avx_vnni = 1U << 1;
+inline constexpr Features avx512 = 1U << 2;
+inline constexpr Features avx512_vnni = 1U << 3;
+inline constexpr Features armv7_neon = 1U << 4;
+inline constexpr Features vfpv4 = 1U << 5;
+inline constexpr Features dot_product = 1U << 6;
+inline constexpr Features i8mm = 1U << 7;
+
+/// Each length is a feature, since code for one gives wrong numbers at another, and does not trap.
+constexpr Features sve(std::size_t bits) {
+  return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
+}
+
+}  // namespace feature
+
+/// The newest of some features, for a message. The set is not empty.
+constexpr const char* feature_name(Features features) {
+  constexpr std::array names{"AVX2 with FMA",
+                             "AVX-VNNI",
+                             "AVX-512 with BW, DQ and VL",
+                             "AVX-512 VNNI",
+                             "NEON",
+                             "fused multiply-add (VFPv4)",
+                             "the Arm dot product extension",
+                             "the Arm i8mm extension",
+                             "SVE with 128-bit vectors",
+                             "SVE with 256-bit vectors",
+                             "SVE with 512-bit vectors"};
+  return names[static_cast<std::size_t>(std::bit_width(features)) - 1];
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/target/tiles.hpp
+// The register tiles of each instruction set. A tile computes MR rows by NR columns of a product, and takes K, the
+// length of its sums, in steps of KR.
+
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// For float32.
+struct GemmTile {
+  std::size_t lanes;
+  std::size_t mr;
+  std::size_t nr_vectors;
+
+  [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
+
+  friend constexpr bool operator==(const GemmTile&, const GemmTile&) = default;
+};
+
+inline constexpr GemmTile scalar_tile{.lanes = 1, .mr = 4, .nr_vectors = 4};
+inline constexpr GemmTile sse_tile{.lanes = 4, .mr = 5, .nr_vectors = 2};
+inline constexpr GemmTile avx2_tile{.lanes = 8, .mr = 6, .nr_vectors = 2};
+/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
+inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
+inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
+/// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
+inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
+
+constexpr GemmTile sve_tile(std::size_t bits) {
+  return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
+}
+
+/// Integer kernels work on this many channels, or elements, at a time. It is the NR of every DotTile.
 inline constexpr std::size_t integer_block = 16;
 
-/// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
-/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
-struct ScalarIntegers {
-  using Vectors = ScalarVectors;
-  using Int = std::int32_t;
-  static constexpr std::size_t lanes = 1;
-  using Block = std::array<Int, integer_block>;
+/// For products of int16 (words) or of int8 (bytes).
+struct DotTile {
+  std::size_t mr;
+  std::size_t kr;
+  /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
+  std::size_t depthwise_rows = 0;
+  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
+  bool unsigned_input = false;
+  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
+  bool saturates = false;
+  /// Whether a last panel may be half a block wide. Not where one vector is a whole block.
+  bool halves = true;
 
-  static Int splat(std::int32_t value) { return value; }
-  static Int load(const std::int32_t* from) { return *from; }
-  static void store(std::int32_t* to, Int value) { *to = value; }
-
-  /// These wrap.
-  static Int add(Int a, Int b) {
-    return static_cast<Int>(static_cast<std::uint32_t>(a) + static_cast<std::uint32_t>(b));
-  }
-  static Int multiply(Int a, Int b) {
-    return static_cast<Int>(static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b));
-  }
-  static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
-
-  /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
-  static Int scale(Int x, Int mantissa, Int right) {
-    const std::int64_t high = (std::int64_t{x} * mantissa + (1 << 30)) >> 31;
-    return static_cast<Int>(right == 0 ? high
-                                       : (high + (std::int64_t{1} << (right - 1)) - (high < 0 ? 1 : 0)) >> right);
-  }
-
-  static float to_float(Int x) { return static_cast<float>(x); }
-
-  /// Ties to even, for |x| < 2^22.
-  static Int round(float x) { return std::bit_cast<Int>(Vectors::opaque(x) + 12582912.0F) - 0x4b400000; }
-
-  static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    Block block;
-    std::transform(from, from + integer_block, block.begin(),
-                   [=](std::uint8_t byte) { return static_cast<std::int8_t>(byte ^ flip); });
-    return block;
-  }
-
-  /// Adds the zero point, without overflow, and clamps to [low, high].
-  struct Narrowing {
-    std::int16_t zero_point;
-    std::int8_t low;
-    std::int8_t high;
-    std::uint8_t flip;
-  };
-
-  static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
-    for (std::size_t i = 0; i < integer_block; ++i) {
-      to[i] = static_cast<std::uint8_t>(
-          (std::clamp<Int>(block[i], n.low - n.zero_point, n.high - n.zero_point) + n.zero_point) ^ n.flip);
-    }
-  }
-
-  /// One block of bytes to int16, less the zero point.
-  static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point, std::int16_t* to) {
-    std::array<std::uint8_t, integer_block> bytes;
-    std::copy_n(from, integer_block, bytes.begin());
-    for (std::size_t i = 0; i < integer_block; ++i) {
-      to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(bytes[i] ^ flip) - zero_point);
-    }
-  }
+  friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
 };
 
-/// Sums of products. This one is on int16, which holds any 8-bit value less its zero point.
-struct ScalarDot {
-  using Element = std::int16_t;
-  using Sum = std::int32_t;
-  static constexpr std::size_t lanes = 1;
-  static constexpr DotTiles tiles{.rows = 2, .group = 1, .element_size = 2};
+inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
+inline constexpr DotTile avx_vnni_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true};
+inline constexpr DotTile avx512_word_tile{.mr = 8, .kr = 2, .depthwise_rows = 2, .halves = false};
+/// Two instructions start in each cycle, and each takes five.
+inline constexpr DotTile avx512_vnni_byte_tile{.mr = 10, .kr = 4, .unsigned_input = true, .halves = false};
+/// ARMv7 has half the registers.
+inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4};
+inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .depthwise_rows = 4};
 
-  static Sum zero() { return 0; }
-  static void store(std::int32_t* to, Sum sum) { *to = sum; }
+constexpr DotTile sve_byte_tile(std::size_t bits) {
+  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .halves = bits < 512};
+}
 
-  /// Adds `depth` steps, a multiple of the group, to a tile of sums, and advances the weights.
-  template <std::size_t Rows, std::size_t Vectors>
-  static void accumulate(std::array<Sum, Rows * Vectors>& sums, const std::array<const Element*, Rows>& rows,
-                         std::size_t depth, const Element*& weights) {
-    for (std::size_t k = 0; k < depth; ++k, weights += Vectors) {
-      for (std::size_t row = 0; row < Rows; ++row) {
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[row * Vectors + v] = ScalarIntegers::add(sums[row * Vectors + v], rows[row][k] * weights[v]);
-        }
-      }
-    }
-  }
+}  // namespace inlay::detail
+
+// ---- inlay/target/target.hpp
+// Target: all that packing and planning know of a feature level. It is plain data, so any host plans for any target.
+
+#include <cstddef>
+#include <optional>
+
+namespace inlay::detail {
+
+/// What the choice between a layer's paths is estimated from. The defaults were measured on a Zen 3.
+struct Costs {
+  /// In float multiply-adds: a weight's trip from memory, which is mostly hidden; a product of the direct method beside
+  /// one of Winograd's; and the transforms of one channel of a tile.
+  float weight_fetch = 17;
+  float direct_product = 0.9F;
+  float winograd2_transform = 90;
+  float winograd4_transform = 260;
+  /// With fewer channels, a tap is too short to repay loading its pointers.
+  std::size_t few_channels = 48;
+
+  /// In multiply-adds of words.
+  double integer_weight_fetch = 8;
+  double integer_input_transform = 120;
+  double integer_output_transform = 300;
+  /// For a DotTile that saturates: a product of bytes, one correction, and each sum's share of transposing for them.
+  double saturating_product = 0.72;
+  double correction = 3;
+  double correction_transpose = 8;
+  std::size_t few_integer_channels = 64;
 };
 
-/// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
-/// channel c is at [c * group + t]. Weights are laid out alike.
-struct ScalarTaps {
-  using Element = std::int16_t;
-  using Sums = std::array<std::int32_t, integer_block>;
-  static constexpr std::size_t group = 1;
-  /// The height of a tile.
-  static constexpr std::size_t pixels = 2;
+struct Target {
+  const char* name;
+  /// The backend that has this level.
+  const char* backend;
+  Features needs = 0;
+  GemmTile floats;
+  DotTile words;
+  std::optional<DotTile> bytes{};
+  /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
+  bool has_winograd = true;
+  /// Without them, no scratch and no copy is spent on arranging data for vectors.
+  bool has_vectors = true;
+  /// Of the shortest float vector that it uses, for the sides of a matrix that its longest do not fit.
+  std::size_t narrowest_lanes = 4;
+  CacheSizes caches{.l1_bytes = 32 << 10, .l2_bytes = 512 << 10};
+  Costs costs{};
 
-  static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset, std::uint8_t flip,
-                     Element* entry) {
-    ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
-  }
+  /// That of bytes if `narrow`, and else that of words.
+  [[nodiscard]] constexpr DotTile dot_tile(bool narrow) const { return narrow ? bytes.value_or(words) : words; }
 
-  static Sums zero() { return {}; }
+  /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
+  [[nodiscard]] constexpr std::size_t gemm_block_bytes() const { return caches.l2_bytes / 16 * 5; }
+  [[nodiscard]] constexpr std::size_t winograd_block_bytes() const { return caches.l2_bytes / 16 * 6; }
+  [[nodiscard]] constexpr std::size_t integer_block_bytes() const { return caches.l2_bytes / 16 * 7; }
+  [[nodiscard]] constexpr std::size_t integer_winograd_block_bytes() const { return caches.l2_bytes / 2; }
+  [[nodiscard]] constexpr std::size_t chain_bytes() const { return caches.l2_bytes / 16 * 10; }
+  [[nodiscard]] constexpr std::size_t depthwise_band_bytes() const { return caches.l1_bytes / 2; }
 
-  template <std::size_t Pixels>
-  static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
-                         std::size_t offset, const Element* weights) {
-    for (std::size_t p = 0; p < Pixels; ++p) {
-      for (std::size_t c = 0; c < integer_block; ++c) {
-        sums[p][c] = ScalarIntegers::add(sums[p][c], entries[p][offset + c] * weights[c]);
-      }
-    }
-  }
-
-  static void store(std::int32_t* to, const Sums& sums) { std::copy(sums.begin(), sums.end(), to); }
+  /// A smaller tensor stays in cache from one layer to the next, with no chain.
+  [[nodiscard]] constexpr std::size_t least_chained_bytes() const { return caches.l2_bytes / 2; }
 };
 
-/// What a backend's Vectors offer for integers. NarrowDot is on int8 where the processor has that, and else WideDot.
-template <class Vectors>
-struct IntegerIsa {
-  using Integers = ScalarIntegers;
-  using WideDot = ScalarDot;
-  using NarrowDot = ScalarDot;
+/// The position of a level among those of its backend.
+using LevelIndex = std::size_t;
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/level_list.hpp
+// The feature levels that a backend chooses among when it loads. Both kinds of list have the slowest first.
+
+#include <span>
+
+namespace inlay::detail {
+
+/// Levels that are built from the headers. They differ in their integer products alone, so all other micro-kernels are
+/// called directly.
+template <class... Isas>
+struct LevelList {};
+
+struct MicroKernels;
+struct IntegerProducts;
+
+struct CompiledLevel {
+  const Target* target;
+  const MicroKernels* micro;
+  const IntegerProducts* products;
+};
+
+/// The levels of inlay::compiled, which defines the functions.
+struct CompiledLevels {
+  static std::span<const CompiledLevel> all();
+  static std::span<const Target* const> targets();
 };
 
 }  // namespace inlay::detail
@@ -458,14 +523,40 @@ constexpr std::string_view to_string(T value) {
   return detail::word_at(enum_names(value), static_cast<std::size_t>(value));
 }
 
-constexpr std::size_t size_of(DType type) {
-  constexpr std::array<std::uint8_t, 12> sizes{4, 2, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
-  return sizes[static_cast<std::size_t>(type)];
-}
+namespace detail {
 
-constexpr bool is_float(DType type) { return type <= DType::Float64; }
-constexpr bool is_signed_integer(DType type) { return type >= DType::Int8 && type <= DType::Int64; }
-constexpr bool is_unsigned_integer(DType type) { return type >= DType::UInt8 && type <= DType::UInt64; }
+struct DTypeTraits {
+  enum Kind : std::uint8_t { Float, Signed, Unsigned, Truth };
+  std::uint8_t bytes;
+  Kind kind;
+};
+
+/// A row for each DType.
+inline constexpr auto dtype_rows = [] {
+  using enum DTypeTraits::Kind;
+  return std::array<DTypeTraits, 12>{{{4, Float},
+                                      {2, Float},
+                                      {8, Float},
+                                      {1, Signed},
+                                      {2, Signed},
+                                      {4, Signed},
+                                      {8, Signed},
+                                      {1, Unsigned},
+                                      {2, Unsigned},
+                                      {4, Unsigned},
+                                      {8, Unsigned},
+                                      {1, Truth}}};
+}();
+
+constexpr DTypeTraits traits_of(DType type) { return dtype_rows[static_cast<std::size_t>(type)]; }
+
+}  // namespace detail
+
+constexpr std::size_t size_of(DType type) { return detail::traits_of(type).bytes; }
+
+constexpr bool is_float(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Float; }
+constexpr bool is_signed_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Signed; }
+constexpr bool is_unsigned_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Unsigned; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
 
 template <class T>
@@ -482,102 +573,6 @@ inline constexpr DType dtype_of = [] {
 }();
 
 }  // namespace inlay
-
-// ---- inlay/core/text.hpp
-// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
-
-#include <array>
-#include <concepts>
-#include <cstdint>
-#include <cstdio>
-#include <initializer_list>
-#include <string>
-#include <string_view>
-
-namespace inlay::detail {
-
-[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
-
-/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
-[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
-  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
-}
-
-template <std::integral T>
-std::string decimal(T number) {
-  const auto bits = static_cast<std::uint64_t>(number);
-  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
-  return decimal(negative ? 0 - bits : bits, negative);
-}
-
-template <std::integral T>
-void append_text(std::string& out, T number) {
-  out += decimal(number);
-}
-
-[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
-  std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), "%g", number);
-  out += digits.data();
-}
-
-/// Library types print through their own to_string().
-template <class T>
-  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
-void append_text(std::string& out, const T& value) {
-  out += to_string(value);
-}
-
-/// A borrowed argument of format().
-class Printable {
- public:
-  template <class T>
-  explicit Printable(const T& value)
-      : value_(&value),
-        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
-
-  explicit Printable(const char* text)
-      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
-
-  void append_to(std::string& out) const { append_(out, value_); }
-
- private:
-  const void* value_;
-  void (*append_)(std::string&, const void*);
-};
-
-[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
-                                                            std::initializer_list<Printable> arguments) {
-  std::string out;
-  const Printable* next = arguments.begin();
-  for (; *pattern != '\0'; ++pattern) {
-    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
-      (next++)->append_to(out);
-      ++pattern;
-    } else {
-      out += *pattern;
-    }
-  }
-  return out;
-}
-
-struct Formatter {
-  template <class... Arguments>
-  std::string operator()(const char* pattern, const Arguments&... arguments) const {
-    return format_list(pattern, {Printable(arguments)...});
-  }
-};
-
-/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
-inline constexpr Formatter format;
-
-/// Adds one entry to a comma-separated list.
-[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
-  list += list.empty() ? "" : ", ";
-  list += item;
-}
-
-}  // namespace inlay::detail
 
 // ---- inlay/core/ints.hpp
 // Short integer lists that live inside their owner, so that layers and kernel parameters hold no pointers.
@@ -893,14 +888,60 @@ constexpr const char* enum_names(Rounding /*tag*/) { return "NearestEven FixedDo
 
 }  // namespace inlay
 
+// ---- inlay/core/macros.hpp
+// The macros of all folders: early return on failure, contracts, and the two hints that keep plain -O2 fast.
+
+#include <cassert>
+#include <utility>
+
+/// Evaluates a Result or Status and returns its error, if any, from the enclosing function.
+#define INLAY_TRY(...)                                         \
+  do {                                                         \
+    if (auto inlay_tried = (__VA_ARGS__); !inlay_tried.ok()) { \
+      return std::move(inlay_tried).failure();                 \
+    }                                                          \
+  } while (false)
+
+#define INLAY_TRY_PASTE(a, b) a##b
+#define INLAY_TRY_NAME(line) INLAY_TRY_PASTE(inlay_tried_, line)
+
+/// As INLAY_TRY, and hands the value to `target`: `INLAY_TRY_ASSIGN(const int axis, resolve_axis(...));`
+// NOLINTBEGIN(bugprone-macro-parentheses): the target may be a declaration
+#define INLAY_TRY_ASSIGN(target, ...)                     \
+  auto INLAY_TRY_NAME(__LINE__) = (__VA_ARGS__);          \
+  if (!INLAY_TRY_NAME(__LINE__).ok()) {                   \
+    return std::move(INLAY_TRY_NAME(__LINE__)).failure(); \
+  }                                                       \
+  target = *std::move(INLAY_TRY_NAME(__LINE__))
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// A contract between two parts of inlay, never a check of the user's input. It is opt-in, since assert() brings a heap
+/// into firmware, and a plain -O2 does not turn it off.
+#ifdef INLAY_CHECK_CONTRACTS
+#define INLAY_ASSERT(...) assert((__VA_ARGS__))
+#else
+#define INLAY_ASSERT(...) static_cast<void>(false && (__VA_ARGS__))
+#endif
+
+#define INLAY_FORCE_INLINE [[gnu::always_inline]] inline
+
+/// Fully unrolls a loop with a constant trip count, so that an array of vectors lives in registers.
+#ifdef __clang__
+#define INLAY_UNROLL _Pragma("unroll")
+#else
+#define INLAY_UNROLL _Pragma("GCC unroll 32")
+#endif
+
 // ---- inlay/core/result.hpp
 // Error, and Result<T>: what every call that can fail returns.
 
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <new>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace inlay {
@@ -978,22 +1019,22 @@ template <class... Arguments>
 
 template <class... Arguments>
 [[gnu::cold]] Failure malformed(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::Malformed, pattern, arguments...);
+  return fail_list(ErrorCode::Malformed, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure unsupported(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::Unsupported, pattern, arguments...);
+  return fail_list(ErrorCode::Unsupported, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure over_limit(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::OverLimit, pattern, arguments...);
+  return fail_list(ErrorCode::OverLimit, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure wrong_argument(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::WrongArgument, pattern, arguments...);
+  return fail_list(ErrorCode::WrongArgument, pattern, {Printable(arguments)...});
 }
 
 /// The same error, with the place where it happened in front.
@@ -1031,22 +1072,60 @@ class [[nodiscard]] Result : public detail::ResultBase {
  public:
   Result(detail::Failure failure) noexcept : ResultBase(std::move(failure)) {}
   Result(const Error& error) : ResultBase(error) {}
-  Result(const T& value) : value_(value) {}
-  Result(T&& value) : value_(std::move(value)) {}
+  Result(const T& value) : value_(value), holds_value_(true) {}
+  Result(T&& value) : value_(std::move(value)), holds_value_(true) {}
 
-  T& value() & { return raise_if_failed(), *value_; }
-  const T& value() const& { return raise_if_failed(), *value_; }
-  T value() && { return raise_if_failed(), std::move(*value_); }
+  Result(const Result& other)
+    requires std::is_copy_constructible_v<T>
+      : ResultBase(other) {
+    if (other.holds_value_) {
+      hold(other.value_);
+    }
+  }
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) : ResultBase(std::move(other).failure()) {
+    if (other.holds_value_) {
+      hold(std::move(other.value_));
+    }
+  }
+  Result& operator=(Result other) noexcept(std::is_nothrow_move_constructible_v<T>) {
+    drop();
+    if (other.holds_value_) {
+      hold(std::move(other.value_));
+    }
+    ResultBase::operator=(std::move(other).failure());
+    return *this;
+  }
+  ~Result() { drop(); }
+
+  T& value() & { return raise_if_failed(), value_; }
+  const T& value() const& { return raise_if_failed(), value_; }
+  T value() && { return raise_if_failed(), std::move(value_); }
 
   /// These do not check.
-  T& operator*() & noexcept { return *value_; }
-  const T& operator*() const& noexcept { return *value_; }
-  T&& operator*() && noexcept { return std::move(*value_); }
-  T* operator->() noexcept { return &*value_; }
-  const T* operator->() const noexcept { return &*value_; }
+  T& operator*() & noexcept { return value_; }
+  const T& operator*() const& noexcept { return value_; }
+  T&& operator*() && noexcept { return std::move(value_); }
+  T* operator->() noexcept { return &value_; }
+  const T* operator->() const noexcept { return &value_; }
 
  private:
-  std::optional<T> value_;
+  template <class Source>
+  void hold(Source&& source) {
+    new (&value_) T(std::forward<Source>(source));
+    holds_value_ = true;
+  }
+
+  void drop() {
+    if (std::exchange(holds_value_, false)) {
+      value_.~T();
+    }
+  }
+
+  // A std::optional for each T would add several per cent to the time that a program takes to compile.
+  union {
+    T value_;
+  };
+  bool holds_value_ = false;
 };
 
 template <>
@@ -1303,7 +1382,7 @@ struct TensorInfo {
 };
 
 /// "float32[1, 10]"
-[[gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
+[[gnu::cold, gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
   return detail::format("{}{}", info.type, info.shape);
 }
 
@@ -1736,519 +1815,6 @@ class Buffer {
 }  // namespace detail
 }  // namespace inlay
 
-// ---- inlay/kernels/kernel.hpp
-// The contract between a kernel and whoever runs it.
-//
-//   template <class Backend> struct Kernel<MyLayer, Backend> {
-//     struct Params { ... };                                      // trivially copyable, with no pointers
-//     static Status pack(const MyLayer&, Packing&);               // optional; once per network
-//     static Status configure(const MyLayer&, Setup&, Params&);   // once per set of input shapes; all checks go here
-//     static void run(const Params&, const Operands&);            // no allocation; may return a Fault instead
-//   };
-//
-// A node whose outputs are all empty is neither configured nor run, unless its layer is data_dependent.
-
-#include <cstddef>
-#include <cstdint>
-#include <span>
-
-namespace inlay {
-
-template <class Layer, class Backend>
-struct Kernel;
-
-/// An error that only the data reveals. `pattern` has up to two "{}", for `found` and `expected`; null means success.
-struct [[nodiscard]] Fault {
-  const char* pattern = nullptr;
-  std::int64_t found = 0;
-  std::int64_t expected = 0;
-
-  explicit operator bool() const { return pattern != nullptr; }
-};
-
-namespace detail {
-
-/// What the runtime gives a kernel of a data_dependent layer.
-class DynamicOutputs {
- public:
-  virtual Fault allocate(std::size_t output, const Shape& shape, void*& data) = 0;
-
- protected:
-  ~DynamicOutputs() = default;
-};
-
-/// A block of memory that a kernel fills before any run.
-class KernelData {
- public:
-  KernelData(Buffer& buffer, const Allocator& allocator, std::uint64_t limit = ~std::uint64_t{0})
-      : buffer_(buffer), allocator_(allocator), limit_(limit) {}
-
-  template <class T>
-  Result<T*> allocate(std::size_t count) {
-    INLAY_TRY(reserve(count, sizeof(T)));
-    return reinterpret_cast<T*>(buffer_.data());
-  }
-
- private:
-  [[gnu::cold, gnu::noinline]] Status reserve(std::size_t count, std::size_t size) {
-    if (count > std::min<std::uint64_t>(limit_, SIZE_MAX) / size) {
-      return over_limit("its kernel's data exceeds the memory limit of {} bytes", limit_);
-    }
-    return buffer_.reserve(count * size, allocator_);
-  }
-
-  Buffer& buffer_;
-  const Allocator& allocator_;
-  std::uint64_t limit_;
-};
-
-struct Geometry;
-
-/// What a kernel asks of the planner, and what it offers.
-struct KernelNeeds {
-  const char* name = "plain";
-  std::size_t shared_scratch = 0;
-  std::size_t worker_scratch = 0;
-  /// Bit i: output 0 may take the place of input i.
-  std::uint32_t in_place = 0;
-  /// The member of the Params that holds the elements from one of output 0's last axes to the next, if it may grow.
-  std::size_t* output_pitch = nullptr;
-  /// The member of the Params that alone says what to compute, if it may be narrowed to a band of lines. Input 0 is
-  /// what the window slides over, and input 3, if any, has the output's shape.
-  Geometry* bands = nullptr;
-  /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
-  std::size_t joined_rows = 0;
-  std::size_t split_rows = 0;
-  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
-  std::size_t exact_scratch = 0;
-  /// and the least distance by which output 0 may start before input 0.
-  std::size_t overlap_lead = ~std::size_t{0};
-};
-
-}  // namespace detail
-
-/// pack() sees the constants as known(). Other shapes may be dynamic or unranked, so a layer whose kernel packs
-/// should be takes_unranked: its shape rule has then checked the weights whatever the input.
-class Packing : public Inputs {
- public:
-  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, bool winograd = false)
-      : Inputs(operands), packed_(packed), winograd_(winograd) {}
-
-  /// One block, which every run then finds in Operands::packed.
-  template <class T>
-  Result<T*> allocate(std::size_t count) {
-    return packed_.allocate<T>(count);
-  }
-
-  /// Promises that configure() and run() never read the elements of input i, so that they can be freed.
-  void consume(std::size_t i) { consumed_ |= 1U << i; }
-  [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
-
-  /// Tells configure() which of the kernel's layouts was packed.
-  void set_variant(std::uint32_t variant) { variant_ = variant; }
-  [[nodiscard]] std::uint32_t variant() const { return variant_; }
-
-  /// NetworkOptions::winograd.
-  [[nodiscard]] bool winograd() const { return winograd_; }
-
- private:
-  detail::KernelData packed_;
-  bool winograd_;
-  std::uint32_t variant_ = 0;
-  std::uint32_t consumed_ = 0;
-};
-
-/// configure() sees static shapes, and the elements of the layer's shape_inputs.
-class Setup : public Inputs {
- public:
-  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
-        detail::KernelData table, std::uint32_t variant = 0)
-      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), variant_(variant) {}
-
-  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
-  [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
-
-  /// What pack() allocated, or null.
-  template <class T = void>
-  [[nodiscard]] const T* packed() const {
-    return static_cast<const T*>(packed_);
-  }
-
-  /// What pack() gave to set_variant(), or 0.
-  [[nodiscard]] std::uint32_t variant() const { return variant_; }
-
-  /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
-  template <class T>
-  Result<T*> allocate_table(std::size_t count) {
-    return table_.allocate<T>(count);
-  }
-
-  /// Uninitialised bytes that are the kernel's for the length of a run: some shared, and some for each worker.
-  void request_scratch(std::size_t shared, std::size_t per_worker = 0) {
-    needs_.shared_scratch = detail::round_up(shared, buffer_alignment);
-    needs_.worker_scratch = detail::round_up(per_worker, buffer_alignment);
-    needs_.exact_scratch = per_worker != 0 ? needs_.shared_scratch + per_worker : shared;
-  }
-
-  /// Says that run(), on one thread, is right even if output 0 overlaps input 0, provided that the output starts at
-  /// least `lead` bytes before the input.
-  void allow_overlap(std::size_t lead) { needs_.overlap_lead = lead; }
-
-  /// Says that run() is right even if output 0 and input i are the same memory. It happens only for equal byte sizes.
-  void allow_in_place(std::size_t i) { needs_.in_place |= 1U << i; }
-
-  /// Names the code path, for profiles and tests.
-  void name_kernel(const char* name) { needs_.name = name; }
-
-  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
-  Status require_float32(std::size_t i = 0) const {
-    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
-  }
-
-  [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
-  detail::KernelNeeds& needs() { return needs_; }
-
- private:
-  std::span<const TensorInfo> outputs_;
-  const void* packed_;
-  detail::KernelData table_;
-  std::uint32_t variant_;
-  detail::KernelNeeds needs_;
-};
-
-/// The memory of one run. Tensors are aligned to their element only, and nothing past their end may be touched.
-struct Operands {
-  /// One per input of the node, and null past those, up to the layer's most. Null too for an input that is left out.
-  const void* const* inputs = nullptr;
-  void* const* outputs = nullptr;
-  const void* packed_data = nullptr;
-  const void* table_data = nullptr;
-  std::byte* shared_scratch = nullptr;
-  std::byte* first_worker_scratch = nullptr;
-  std::size_t worker_scratch_bytes = 0;
-  Executor* executor = nullptr;
-  detail::DynamicOutputs* dynamic_outputs = nullptr;
-
-  template <class T = void>
-  [[nodiscard]] const T* input(std::size_t i) const {
-    return static_cast<const T*>(inputs[i]);
-  }
-  template <class T = void>
-  [[nodiscard]] T* output(std::size_t i = 0) const {
-    return static_cast<T*>(outputs[i]);
-  }
-  template <class T>
-  [[nodiscard]] const T* packed() const {
-    return static_cast<const T*>(packed_data);
-  }
-  template <class T>
-  [[nodiscard]] const T* table() const {
-    return static_cast<const T*>(table_data);
-  }
-  template <class T>
-  [[nodiscard]] T* scratch() const {
-    return reinterpret_cast<T*>(shared_scratch);
-  }
-  template <class T>
-  [[nodiscard]] T* worker_scratch(std::size_t worker) const {
-    return reinterpret_cast<T*>(first_worker_scratch + worker * worker_scratch_bytes);
-  }
-
-  /// For data_dependent layers, in place of output(): gives output i its shape and its memory.
-  Fault allocate_output(std::size_t i, const Shape& shape, void*& data) const {
-    return dynamic_outputs->allocate(i, shape, data);
-  }
-
-  /// Calls work(index, worker) for each index below `count`, on several threads if `cost`, roughly the multiply-adds
-  /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
-  template <class Work>
-  void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
-    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
-      (*static_cast<const Work*>(erased))(index, worker);
-    });
-  }
-
-  [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
-
- private:
-  [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
-    constexpr std::uint64_t worth_a_fork = 200'000;
-    if (executor != nullptr && count > 1 && cost >= worth_a_fork) {
-      executor->run(count, task, work);
-      return;
-    }
-    for (std::size_t index = 0; index < count; ++index) {
-      task(work, index, 0);
-    }
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/codegen/static_model.hpp
-// What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
-
-#include <array>
-#include <cstring>
-#include <limits>
-#include <string_view>
-#include <utility>
-
-namespace inlay {
-
-/// Contiguous row-major elements that someone else owns.
-template <Element T, std::size_t... Extents>
-class StaticTensor {
- public:
-  using value_type = std::remove_const_t<T>;
-  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
-
-  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
-
-  template <class Other, std::size_t... Others>
-  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
-      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
-    check<Other, (Others * ... * 1)>();
-    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
-                  "wrong shape: the two tensors have different extents");
-  }
-
-  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
-  [[nodiscard]] constexpr T* data() const { return data_; }
-  [[nodiscard]] constexpr T* begin() const { return data_; }
-  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
-  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
-  constexpr T& operator[](std::size_t index) const { return data_[index]; }
-
-  /// Each copies exactly size() elements of exactly this type.
-  template <class Other, std::size_t Count>
-  void assign(const std::array<Other, Count>& from) const {
-    copy<Count>(from.data());
-  }
-  template <class Other, std::size_t Count>
-  void assign(const Other (&from)[Count]) const {
-    copy<Count>(from);
-  }
-  template <class Other, std::size_t... Others>
-  void assign(const StaticTensor<Other, Others...>& from) const {
-    copy<size()>(StaticTensor<const T, Extents...>(from).data());
-  }
-
- private:
-  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
-
-  template <class Other, std::size_t Count>
-  static constexpr void check() {
-    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
-                  "wrong type: the data's elements are not of the tensor's type");
-    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
-  }
-
-  template <std::size_t Count, class Other>
-  void copy(const Other* from) const {
-    static_assert(!std::is_const_v<T>, "an output is read-only");
-    check<Other, Count>();
-    if constexpr (Count != 0) {
-      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
-    }
-  }
-
-  T* data_;
-  Quantization quantization_;
-};
-
-namespace detail {
-
-/// Where a tensor is: in the arena, in constant data, or nowhere.
-struct Place {
-  static constexpr std::size_t outside = ~std::size_t{0};
-
-  const void* constant = nullptr;
-  std::size_t offset = outside;
-
-  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena) const {
-    return offset != outside ? arena + offset : constant;
-  }
-};
-
-constexpr Place at(std::size_t offset) { return {nullptr, offset}; }
-
-/// A value of whichever enum it initialises, some of which have no public name.
-struct Choice {
-  int value;
-
-  template <class Enum>
-    requires std::is_enum_v<Enum>
-  constexpr operator Enum() const {
-    return static_cast<Enum>(value);
-  }
-};
-
-template <class L, class Backend, std::size_t InputCount, std::size_t OutputCount>
-struct StaticStep {
-  using Typed = Kernel<L, Backend>;
-
-  typename Typed::Params params{};
-  std::array<Place, InputCount> inputs{};
-  std::array<std::size_t, OutputCount> outputs{};
-  const void* packed = nullptr;
-  const void* table = nullptr;
-  std::size_t scratch = 0;
-  std::size_t worker_scratch = 0;
-};
-
-template <const auto& Step, std::size_t... In, std::size_t... Out>
-INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...> /*inputs*/,
-                                    std::index_sequence<Out...> /*outputs*/) {
-  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
-  const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
-  return std::remove_cvref_t<decltype(Step)>::Typed::run(
-      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
-                            arena + Step.worker_scratch});
-}
-
-/// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
-/// stack.
-template <const auto& Step>
-[[gnu::noinline]] auto run_step(std::byte* arena) {
-  return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
-                           std::make_index_sequence<Step.outputs.size()>{});
-}
-
-/// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 3;
-
-/// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
-template <class Backend, bool Narrow>
-constexpr std::uint32_t tile_signature() {
-  using Wide = typename IntegerIsa<typename Backend::Vectors>::WideDot;
-  constexpr Tiles tiles = Backend::Vectors::tiles;
-  constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
-  std::uint32_t hash = generated_format_version;
-  for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
-                                   Wide::tiles.group, Wide::tiles.tap_group, dot.rows, dot.group, dot.element_size,
-                                   dot.tap_group, std::size_t{dot.unsigned_input}, std::size_t{dot.saturates}}) {
-    hash = hash * 31 + static_cast<std::uint32_t>(number);
-  }
-  return hash;
-}
-
-/// False too where the compiler's flags leave the backend out.
-template <class Backend, bool Narrow>
-constexpr bool has_tile_signature(std::uint32_t signature) {
-  if constexpr (requires { Backend::Vectors::tiles; }) {
-    return tile_signature<Backend, Narrow>() == signature;
-  }
-  return false;
-}
-
-struct StaticBinding {
-  std::string_view name;
-  Place place;
-  std::size_t bytes;
-  Quantization quantization;
-};
-
-/// For the C entry points.
-inline const void* find_binding(std::span<const StaticBinding> bindings, const void* arena, std::size_t index,
-                                std::size_t* bytes) {
-  if (bytes != nullptr) {
-    *bytes = index < bindings.size() ? bindings[index].bytes : 0;
-  }
-  return index < bindings.size() ? bindings[index].place.in(static_cast<const std::byte*>(arena)) : nullptr;
-}
-
-template <class... Tensors>
-struct TensorList {};
-
-template <std::size_t Index, class First, class... Rest>
-auto tensor_at(TensorList<First, Rest...> /*list*/) {
-  if constexpr (Index == 0 || sizeof...(Rest) == 0) {
-    return std::type_identity<First>{};
-  } else {
-    return tensor_at<Index - 1>(TensorList<Rest...>{});
-  }
-}
-
-/// An index or a name, as a template argument.
-template <std::size_t Size = 0>
-struct BindingKey {
-  std::size_t index = 0;
-  std::array<char, Size> name{};
-
-  template <std::integral Index>
-  constexpr BindingKey(Index number) : index(static_cast<std::size_t>(number)) {}
-  constexpr BindingKey(const char (&text)[Size + (Size == 0 ? 1 : 0)]) { std::copy_n(text, Size, name.begin()); }
-
-  /// The size of `bindings` if there is none such.
-  [[nodiscard]] constexpr std::size_t find(std::span<const StaticBinding> bindings) const {
-    std::size_t i = 0;
-    while (i < bindings.size() && (Size == 0 ? i != index : bindings[i].name != name.data())) {
-      ++i;
-    }
-    return i;
-  }
-};
-
-template <std::size_t Size>
-BindingKey(const char (&)[Size]) -> BindingKey<Size>;
-
-}  // namespace detail
-
-/// A generated model. It is one pointer: all that changes is in the arena, which the caller owns.
-template <class Plan>
-class StaticModel {
- public:
-  /// Inputs, outputs, state and scratch included.
-  static constexpr std::size_t arena_bytes = Plan::arena_bytes;
-  static constexpr std::size_t weight_bytes = Plan::weight_bytes;
-  static constexpr std::size_t input_count = Plan::inputs.size();
-  static constexpr std::size_t output_count = Plan::outputs.size();
-
-  struct alignas(Plan::alignment) Arena {
-    std::array<std::byte, arena_bytes> bytes;
-  };
-
-  explicit StaticModel(Arena& arena) : arena_(arena.bytes.data()) { reset(); }
-
-  /// `input<0>()` or `input<"image">()`. A run may overwrite it, and writing to it may overwrite the outputs.
-  template <detail::BindingKey Key = 0>
-  [[nodiscard]] auto input() const {
-    constexpr std::size_t index = Key.find(Plan::inputs);
-    static_assert(index < input_count, "the model has no such input");
-    return tensor<typename Plan::Inputs, Plan::inputs, index>();
-  }
-
-  template <detail::BindingKey Key = 0>
-  [[nodiscard]] auto output() const {
-    constexpr std::size_t index = Key.find(Plan::outputs);
-    static_assert(index < output_count, "the model has no such output");
-    return tensor<typename Plan::Outputs, Plan::outputs, index>();
-  }
-
-  /// A Fault is an error that only the data reveals, such as an index out of range. It leaves the state as it was.
-  [[nodiscard]] Fault run() const { return Plan::run(arena_); }
-
-  /// Gives the state of a streaming model its first value.
-  void reset() const { Plan::reset(arena_); }
-
- private:
-  template <class List, const auto& Bindings, std::size_t Index>
-  [[nodiscard]] auto tensor() const {
-    using Tensor = typename decltype(detail::tensor_at<Index>(List{}))::type;
-    constexpr detail::StaticBinding binding = Bindings[std::min(Index, Bindings.size() - 1)];
-    void* data = const_cast<void*>(binding.place.in(arena_));
-    return Tensor(static_cast<typename Tensor::value_type*>(data), binding.quantization);
-  }
-
-  std::byte* arena_;
-};
-
-}  // namespace inlay
-
-template <class T, std::size_t... Extents>
-inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;
-
 // ---- inlay/layers/window.hpp
 // Window: how a kernel slides over one to three spatial axes. Spatial layers are channels-last: [N, spatial..., C].
 
@@ -2386,183 +1952,1711 @@ constexpr WindowAxis stated_axis(const Window& window, std::size_t axis, std::in
 }  // namespace detail
 }  // namespace inlay
 
-// ---- inlay/kernels/common/geometry.hpp
-// A sliding window on static shapes, always as three spatial axes, and the tables of input pointers made from it.
-
-#include <algorithm>
-#include <array>
-#include <cstring>
+// ---- inlay/kernels/common/row_band.hpp
+// What lets the plan run a kernel on a few rows of one image at a time.
 
 namespace inlay::detail {
 
-struct Geometry {
-  std::size_t batch = 1;
-  std::size_t channels = 1;
-  WindowAxis depth{};
+/// A kernel's offer: how its output rows depend on its input rows.
+struct RowWindow {
+  std::size_t images = 0;
   WindowAxis height{};
-  WindowAxis width{};
-  /// If not 0, the input holds only this many rows at a time, each in the place of its number modulo this.
-  std::size_t ring_rows = 0;
+  /// Of one output row.
+  std::size_t pixels = 0;
+};
 
-  /// `axis(i)` gives spatial axis i of a channels-last input.
-  template <class Axis>
-  static constexpr Geometry of(const Shape& input, Axis axis) {
-    Geometry geometry{input.count(0, 1), input.count(input.rank() - 1)};
-    const std::array<WindowAxis*, 3> last_first{&geometry.width, &geometry.height, &geometry.depth};
-    for (std::size_t i = 0; i + 2 < input.rank(); ++i) {
-      *last_first[input.rank() - 3 - i] = axis(i);
-    }
-    return geometry;
+/// The plan's request. Input 3 and the output begin at the band.
+struct RowBand {
+  /// The input row under the first tap of the first output row. It is negative in the padding.
+  std::int64_t top;
+  std::int64_t rows;
+  /// If not 0, input 0 holds only this many rows at a time, each in the place of its number modulo this.
+  std::size_t ring_rows;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/packed_layout.hpp
+// The identity of packed weights: which arrangement they have, and what they were made from.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace inlay::detail {
+
+/// Each is drawn in the header that packs it.
+enum class PackedFormat : std::uint8_t {
+  /// Nothing is packed, or a user's kernel did it.
+  None,
+  FloatPanels,
+  FloatDepthwise,
+  FloatWinograd,
+  TransposedPanels,
+  RecurrentPanels,
+  IntegerBlocks,
+  IntegerQuads,
+};
+
+/// By format. Raise one when its bytes or its description change, so that stored copies are refused.
+inline constexpr std::array<std::uint8_t, 8> packed_format_versions{0, 1, 1, 1, 1, 1, 1, 1};
+
+/// Equal layouts give equal bytes, for equal layers with equal sources.
+struct PackedLayout {
+  PackedFormat format = PackedFormat::None;
+  std::uint8_t version = 0;
+  /// Bit i: the bytes are made from input i, which is not read afterwards.
+  std::uint32_t sources = 0;
+  std::size_t bytes = 0;
+  /// The format's own struct, with its tile and its sizes.
+  std::array<std::byte, 64> description{};
+
+  template <class Description>
+  static PackedLayout of(PackedFormat format, const Description& description, std::uint32_t sources,
+                         std::size_t bytes) {
+    static_assert(std::has_unique_object_representations_v<Description> &&
+                      sizeof description <= sizeof(PackedLayout::description),
+                  "a description is compared as bytes, so it must be short and have no padding");
+    PackedLayout layout{format, packed_format_versions[static_cast<std::size_t>(format)], sources, bytes};
+    std::memcpy(layout.description.data(), &description, sizeof description);
+    return layout;
   }
 
-  [[gnu::cold, gnu::noinline]] static constexpr Geometry sliding(const Window& window, const Shape& input,
-                                                                 const Dims& kernel,
-                                                                 Overhang overhang = Overhang::Drop) {
-    return of(input, [&](std::size_t i) { return slide_window(window, i, input[i + 1], kernel[i], overhang); });
+  template <class Description>
+  [[nodiscard]] Description described_as() const {
+    INLAY_ASSERT(format != PackedFormat::None);
+    Description result;
+    std::memcpy(static_cast<void*>(&result), description.data(), sizeof result);
+    return result;
   }
 
-  /// A line is one row of output pixels. A kernel row is the taps that differ in width only.
-  [[nodiscard]] constexpr std::size_t lines() const {
-    return batch * static_cast<std::size_t>(depth.output * height.output);
-  }
-  [[nodiscard]] constexpr std::size_t line_pixels() const { return static_cast<std::size_t>(width.output); }
-  [[nodiscard]] constexpr std::size_t pixels() const { return lines() * line_pixels(); }
-  [[nodiscard]] constexpr std::size_t kernel_rows() const {
-    return static_cast<std::size_t>(depth.kernel * height.kernel);
-  }
-  [[nodiscard]] constexpr std::size_t kernel_width() const { return static_cast<std::size_t>(width.kernel); }
-  [[nodiscard]] constexpr std::size_t taps() const { return kernel_rows() * kernel_width(); }
+  friend bool operator==(const PackedLayout&, const PackedLayout&) = default;
+};
 
-  /// About how many input pixels each output pixel is the first to read.
-  [[nodiscard]] constexpr std::size_t fresh_pixels() const {
-    return static_cast<std::size_t>(std::min(width.stride, width.kernel) * std::min(height.stride, height.kernel));
-  }
+/// What pack() leaves for configure() and run().
+struct PackedWeights {
+  /// Null if nothing is packed.
+  const std::byte* data = nullptr;
+  std::size_t bytes = 0;
+  PackedLayout layout{};
+  /// From Packing::set_variant().
+  std::uint32_t variant = 0;
+};
 
-  /// Whether each output pixel reads exactly the input pixel in its own place.
-  [[nodiscard]] constexpr bool is_pointwise() const {
-    return depth.is_pointwise() && height.is_pointwise() && width.is_pointwise();
-  }
+/// Where the node that is being packed may find its bytes ready.
+class PackedStore {
+ public:
+  /// Null if it has none.
+  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) const = 0;
 
-  /// Where a line's windows begin, padding included.
-  struct Origin {
-    std::int64_t image;
-    std::int64_t z;
-    std::int64_t y;
-  };
+ protected:
+  ~PackedStore() = default;
+};
 
-  [[nodiscard]] constexpr Origin origin(std::size_t line) const {
-    const auto plane = static_cast<std::int64_t>(line) / height.output;
-    return {plane / depth.output, plane % depth.output * depth.stride - depth.pad_begin,
-            static_cast<std::int64_t>(line) % height.output * height.stride - height.pad_begin};
-  }
+}  // namespace inlay::detail
 
-  /// Where a row of the input begins, in elements.
-  [[nodiscard]] constexpr std::size_t row_offset(std::int64_t image, std::int64_t z, std::int64_t y) const {
-    const auto row = static_cast<std::size_t>((image * depth.input + z) * height.input + y);
-    return (ring_rows != 0 ? row % ring_rows : row) * static_cast<std::size_t>(width.input) * channels;
-  }
+// ---- inlay/target/targets.hpp
+// The Target of every feature level.
 
-  /// Calls `visit` for each kernel row of a line, in order, with the input row that it reads, or null for padding.
-  template <class T, class Visitor>
-  void for_each_input_row(const T* input, std::size_t line, Visitor visit) const {
-    const Origin start = origin(line);
-    for (std::int64_t kz = 0, z = start.z; kz < depth.kernel; ++kz, z += depth.dilation) {
-      for (std::int64_t ky = 0, y = start.y; ky < height.kernel; ++ky, y += height.dilation) {
-        const bool inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
-        visit(inside ? input + row_offset(start.image, z, y) : nullptr);
-      }
-    }
-  }
+namespace inlay::detail {
 
-  /// Points at `count` pixels of an input row, from column `x` on and `step` apart; at `padding` outside the row.
+/// `level`, under another name and with a dot product of bytes.
+constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes) {
+  level.name = name;
+  level.needs |= needs;
+  level.bytes = bytes;
+  return level;
+}
+
+inline constexpr Target portable_target{.name = "portable",
+                                        .backend = "portable",
+                                        .floats = scalar_tile,
+                                        .words = scalar_word_tile,
+                                        .has_winograd = false,
+                                        .has_vectors = false,
+                                        .narrowest_lanes = 1};
+
+inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
+
+inline constexpr Target avx2_target{.name = "avx2",
+                                    .backend = "avx2",
+                                    .needs = feature::avx2,
+                                    .floats = avx2_tile,
+                                    .words = avx2_word_tile,
+                                    .bytes = avx2_byte_tile,
+                                    .narrowest_lanes = 8};
+inline constexpr Target avx_vnni_target = with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile);
+
+inline constexpr Target avx512_target{.name = "avx512",
+                                      .backend = "avx512",
+                                      .needs = feature::avx2 | feature::avx512,
+                                      .floats = avx512_tile,
+                                      .words = avx512_word_tile,
+                                      .narrowest_lanes = 8,
+                                      .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
+inline constexpr Target avx512_vnni_target =
+    with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile);
+
+inline constexpr Target armv7_target{.name = "armv7",
+                                     .backend = "neon",
+                                     .needs = feature::armv7_neon,
+                                     .floats = armv7_tile,
+                                     .words = armv7_word_tile,
+                                     .caches = {.l1_bytes = 32 << 10, .l2_bytes = 256 << 10}};
+
+inline constexpr Target neon_target{
+    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile};
+inline constexpr Target neon_dot_target = with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile);
+inline constexpr Target neon_i8mm_target = with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile);
+
+template <std::size_t Bits>
+inline constexpr Target sve_target{.name = "sve",
+                                   .backend = "sve",
+                                   .needs = feature::dot_product | feature::sve(Bits),
+                                   .floats = sve_tile(Bits),
+                                   .words = aarch64_word_tile,
+                                   .bytes = sve_byte_tile(Bits),
+                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10}};
+/// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
+template <std::size_t Bits>
+inline constexpr Target sve_i8mm_target =
+    with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm, Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits));
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/kernel.hpp
+// The contract between a kernel and whoever runs it.
+//
+//   template <class Backend> struct Kernel<MyLayer, Backend> {
+//     struct Params { ... };                                      // trivially copyable, with no pointers
+//     static Status pack(const MyLayer&, Packing&);               // optional; once per network
+//     static Status configure(const MyLayer&, Setup&, Params&);   // once per set of input shapes; all checks go here
+//     static void run(const Params&, const Operands&);            // no allocation; may return a Fault instead
+//   };
+//
+// A node whose outputs are all empty is neither configured nor run, unless its layer is data_dependent.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace inlay {
+
+template <class Layer, class Backend>
+struct Kernel;
+
+/// An error that only the data reveals. `pattern` has up to two "{}", for `found` and `expected`; null means success.
+struct [[nodiscard]] Fault {
+  const char* pattern = nullptr;
+  std::int64_t found = 0;
+  std::int64_t expected = 0;
+
+  explicit operator bool() const { return pattern != nullptr; }
+};
+
+namespace detail {
+
+/// What the runtime gives the kernel that is running.
+class DynamicOutputs {
+ public:
+  virtual Fault allocate(std::size_t output, const Shape& shape, void*& data) = 0;
+  /// Carries a full error through a Fault.
+  virtual Fault raise(Status status) = 0;
+
+ protected:
+  ~DynamicOutputs() = default;
+};
+
+/// A block of memory that a kernel fills before any run.
+class KernelData {
+ public:
+  KernelData(Buffer& buffer, const Allocator& allocator, std::uint64_t limit = ~std::uint64_t{0})
+      : buffer_(buffer), allocator_(allocator), limit_(limit) {}
+
   template <class T>
-  void point_along(const T* row, std::int64_t x, std::int64_t step, std::size_t count, const T* padding,
-                   const T** pointers) const {
-    const auto end = static_cast<std::uint64_t>(row != nullptr ? width.input : 0);
-    const std::size_t pitch = channels;
-    for (std::size_t i = 0; i < count; ++i, x += step) {
-      pointers[i] = static_cast<std::uint64_t>(x) < end ? row + static_cast<std::size_t>(x) * pitch : padding;
+  Result<T*> allocate(std::size_t count) {
+    INLAY_TRY(reserve(count, sizeof(T)));
+    return reinterpret_cast<T*>(buffer_.data());
+  }
+
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+
+ private:
+  [[gnu::cold, gnu::noinline]] Status reserve(std::size_t count, std::size_t size) {
+    if (count > std::min<std::uint64_t>(limit_, SIZE_MAX) / size) {
+      return over_limit("its kernel's data exceeds the memory limit of {} bytes", limit_);
+    }
+    return buffer_.reserve(count * size, allocator_);
+  }
+
+  Buffer& buffer_;
+  const Allocator& allocator_;
+  std::uint64_t limit_;
+};
+
+using KeptObject = std::shared_ptr<void>;
+
+/// What the plan decided for one step, which the kernel could not know when it was configured.
+struct StepChoices {
+  LevelIndex level = 0;
+  /// The elements from one row of output 0 to the next, where it lies inside a wider tensor. Otherwise 0.
+  std::size_t output_pitch = 0;
+
+  [[nodiscard]] std::size_t pitch_or(std::size_t output_row) const {
+    return output_pitch != 0 ? output_pitch : output_row;
+  }
+};
+
+/// What a kernel asks of the planner, and what it offers.
+struct KernelNeeds {
+  const char* name = "plain";
+  std::size_t shared_scratch = 0;
+  std::size_t worker_scratch = 0;
+  /// Bit i: output 0 may take the place of input i.
+  std::uint32_t in_place = 0;
+  /// If not 0: output 0 is rows of so many elements, and run() honours StepChoices::output_pitch.
+  std::size_t output_row = 0;
+  /// If it has images, the kernel has run_rows(const Params&, const RowBand&, const Operands&). Its window slides over
+  /// input 0, and input 3, if any, has the output's shape.
+  RowWindow rows{};
+  /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
+  std::size_t joined_rows = 0;
+  std::size_t split_rows = 0;
+  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
+  std::size_t exact_scratch = 0;
+  /// and the least distance by which output 0 may start before input 0.
+  std::size_t overlap_lead = ~std::size_t{0};
+};
+
+}  // namespace detail
+
+/// pack() sees the constants as known(). Other shapes may be dynamic or unranked, so a layer whose kernel packs
+/// should be takes_unranked: its shape rule has then checked the weights whatever the input.
+class Packing : public Inputs {
+ public:
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, const detail::Target& target,
+          bool winograd = false, const detail::PackedStore* store = nullptr)
+      : Inputs(operands), packed_(packed), target_(target), winograd_(winograd), store_(store) {}
+
+  /// One block, which every run then finds in Operands::packed.
+  template <class T>
+  Result<T*> allocate(std::size_t count) {
+    return packed_.allocate<T>(count);
+  }
+
+  /// Promises that configure() and run() never read the elements of input i, so that they can be freed.
+  void consume(std::size_t i) { consumed_ |= 1U << i; }
+  [[nodiscard]] std::uint32_t consumed() const { return consumed_; }
+
+  /// Tells configure() which of the kernel's layouts was packed.
+  void set_variant(std::uint32_t variant) { variant_ = variant; }
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
+
+  /// NetworkOptions::winograd.
+  [[nodiscard]] bool winograd() const { return winograd_; }
+
+  [[nodiscard]] const detail::Target& target() const { return target_; }
+
+  /// In place of allocate() and consume(), for the library's kernels: fill(bytes) is called unless the bytes exist
+  /// already.
+  template <class Fill>
+  Status pack_as(const detail::PackedLayout& layout, const Fill& fill) {
+    INLAY_TRY_ASSIGN(std::byte* const empty, adopt(layout));
+    if (empty != nullptr) {
+      fill(empty);
+    }
+    return {};
+  }
+
+  [[nodiscard]] detail::PackedWeights result() const {
+    const bool own = borrowed_ == nullptr;
+    return {own ? packed_.buffer().data() : borrowed_, own ? packed_.buffer().size() : layout_.bytes, layout_,
+            variant_};
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] Result<std::byte*> adopt(const detail::PackedLayout& layout) {
+    layout_ = layout;
+    consumed_ |= layout.sources;
+    borrowed_ = store_ != nullptr ? store_->find(layout) : nullptr;
+    return borrowed_ != nullptr ? Result<std::byte*>(nullptr) : allocate<std::byte>(layout.bytes);
+  }
+
+  detail::KernelData packed_;
+  const detail::Target& target_;
+  bool winograd_;
+  const detail::PackedStore* store_;
+  detail::PackedLayout layout_;
+  const std::byte* borrowed_ = nullptr;
+  std::uint32_t variant_ = 0;
+  std::uint32_t consumed_ = 0;
+};
+
+/// configure() sees static shapes, and the elements of the layer's shape_inputs.
+class Setup : public Inputs {
+ public:
+  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs,
+        const detail::PackedWeights& packed, detail::KernelData table, const detail::Target& target,
+        detail::KeptObject* kept = nullptr)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), target_(target), kept_(kept) {}
+
+  [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
+  [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
+
+  /// What pack() allocated, or null.
+  template <class T = void>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(static_cast<const void*>(packed_.data));
+  }
+
+  /// What pack() gave to set_variant(), or 0.
+  [[nodiscard]] std::uint32_t variant() const { return packed_.variant; }
+
+  /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
+  template <class T>
+  Result<T*> allocate_table(std::size_t count) {
+    return table_.allocate<T>(count);
+  }
+
+  /// Uninitialised bytes that are the kernel's for the length of a run: some shared, and some for each worker.
+  void request_scratch(std::size_t shared, std::size_t per_worker = 0) {
+    needs_.shared_scratch = detail::round_up(shared, buffer_alignment);
+    needs_.worker_scratch = detail::round_up(per_worker, buffer_alignment);
+    needs_.exact_scratch = per_worker != 0 ? needs_.shared_scratch + per_worker : shared;
+  }
+
+  /// Says that run(), on one thread, is right even if output 0 overlaps input 0, provided that the output starts at
+  /// least `lead` bytes before the input.
+  void allow_overlap(std::size_t lead) { needs_.overlap_lead = lead; }
+
+  /// Says that run() is right even if output 0 and input i are the same memory. It happens only for equal byte sizes.
+  void allow_in_place(std::size_t i) { needs_.in_place |= 1U << i; }
+
+  /// Names the code path, for profiles and tests.
+  void name_kernel(const char* name) { needs_.name = name; }
+
+  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
+  Status require_float32(std::size_t i = 0) const {
+    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
+  }
+
+  [[nodiscard]] const detail::Target& target() const { return target_; }
+  /// For an object with a destructor. It lasts from one configuration to the next, and dies with the context.
+  [[nodiscard]] detail::KeptObject& kept() const { return *kept_; }
+  [[nodiscard]] const detail::PackedLayout& layout() const { return packed_.layout; }
+  [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
+  detail::KernelNeeds& needs() { return needs_; }
+
+ private:
+  std::span<const TensorInfo> outputs_;
+  const detail::PackedWeights& packed_;
+  detail::KernelData table_;
+  const detail::Target& target_;
+  detail::KeptObject* kept_;
+  detail::KernelNeeds needs_;
+};
+
+/// The memory of one run. Tensors are aligned to their element only, and nothing past their end may be touched.
+struct Operands {
+  /// One per input of the node, and null past those, up to the layer's most. Null too for an input that is left out.
+  const void* const* inputs = nullptr;
+  void* const* outputs = nullptr;
+  const void* packed_data = nullptr;
+  const void* table_data = nullptr;
+  std::byte* shared_scratch = nullptr;
+  std::byte* first_worker_scratch = nullptr;
+  std::size_t worker_scratch_bytes = 0;
+  Executor* executor = nullptr;
+  detail::DynamicOutputs* dynamic_outputs = nullptr;
+  detail::StepChoices chosen{};
+
+  template <class T = void>
+  [[nodiscard]] const T* input(std::size_t i) const {
+    return static_cast<const T*>(inputs[i]);
+  }
+  template <class T = void>
+  [[nodiscard]] T* output(std::size_t i = 0) const {
+    return static_cast<T*>(outputs[i]);
+  }
+  template <class T>
+  [[nodiscard]] const T* packed() const {
+    return static_cast<const T*>(packed_data);
+  }
+  template <class T>
+  [[nodiscard]] const T* table() const {
+    return static_cast<const T*>(table_data);
+  }
+  template <class T>
+  [[nodiscard]] T* scratch() const {
+    return reinterpret_cast<T*>(shared_scratch);
+  }
+  template <class T>
+  [[nodiscard]] T* worker_scratch(std::size_t worker) const {
+    return reinterpret_cast<T*>(first_worker_scratch + worker * worker_scratch_bytes);
+  }
+
+  /// For data_dependent layers, in place of output(): gives output i its shape and its memory.
+  Fault allocate_output(std::size_t i, const Shape& shape, void*& data) const {
+    return dynamic_outputs->allocate(i, shape, data);
+  }
+
+  /// Calls work(index, worker) for each index below `count`, on several threads if `cost`, roughly the multiply-adds
+  /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
+  template <class Work>
+  void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
+    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
+      (*static_cast<const Work*>(erased))(index, worker);
+    });
+  }
+
+  [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
+
+ private:
+  [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
+    constexpr std::uint64_t worth_a_fork = 200'000;
+    if (executor != nullptr && count > 1 && cost >= worth_a_fork) {
+      executor->run(count, task, work);
+      return;
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      task(work, index, 0);
     }
   }
 };
 
-/// The GEMM's row pointers for a block of a convolution's output pixels: one segment per tap or, where pixels have few
-/// channels, one per kernel row. Such a row is contiguous in the input, and is copied only where it crosses the border.
-struct TapTable {
-  /// Packed weights hold a copy, so the members are of fixed width, with no padding between them.
-  std::uint32_t whole_rows = 0;
-  std::uint32_t segments = 0;
-  /// In elements.
-  std::uint32_t segment_depth = 0;
+}  // namespace inlay
 
-  static constexpr TapTable of(bool whole_rows, std::size_t segments, std::size_t depth) {
-    return {whole_rows ? 1U : 0U, static_cast<std::uint32_t>(segments), static_cast<std::uint32_t>(depth)};
+// ---- inlay/target/build_flags.hpp
+// What this file's compiler flags assume of the processor.
+//
+// The linker keeps one copy of an inline function, whatever flags it was compiled with. So all that depends on the
+// instruction set lives in a namespace that is named after the flags, INLAY_FLAGS, and so does each template that is
+// instantiated on it.
+
+#if defined(__AVX2__) && defined(__FMA__)
+#define INLAY_HAS_AVX2
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define INLAY_HAS_AVX512
+#endif
+#endif
+
+#if defined(INLAY_HAS_AVX512) && defined(__AVX512VNNI__)
+#define INLAY_FLAGS with_avx512_vnni
+#define INLAY_ASSUMED (feature::avx2 | feature::avx512 | feature::avx512_vnni)
+#elif defined(INLAY_HAS_AVX512)
+#define INLAY_FLAGS with_avx512
+#define INLAY_ASSUMED (feature::avx2 | feature::avx512)
+#elif defined(INLAY_HAS_AVX2) && defined(__AVXVNNI__)
+#define INLAY_FLAGS with_avx_vnni
+#define INLAY_ASSUMED (feature::avx2 | feature::avx_vnni)
+#elif defined(INLAY_HAS_AVX2)
+#define INLAY_FLAGS with_avx2
+#define INLAY_ASSUMED feature::avx2
+#elif defined(__AVX__)
+#define INLAY_FLAGS with_avx
+#elif defined(__SSE3__)
+#define INLAY_FLAGS with_sse3
+#elif defined(__ARM_FEATURE_SVE_BITS) && __ARM_FEATURE_SVE_BITS != 0
+#define INLAY_PASTE(a, b) INLAY_TRY_PASTE(a, b)
+#define INLAY_FLAGS INLAY_PASTE(with_sve, __ARM_FEATURE_SVE_BITS)
+#define INLAY_ASSUMED (feature::dot_product | feature::sve(__ARM_FEATURE_SVE_BITS))
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+#define INLAY_FLAGS with_i8mm
+#define INLAY_ASSUMED (feature::dot_product | feature::i8mm)
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define INLAY_FLAGS with_dot_product
+#define INLAY_ASSUMED feature::dot_product
+#elif defined(__arm__) && defined(__ARM_NEON) && defined(__ARM_FEATURE_FMA)
+#define INLAY_FLAGS with_neon_vfpv4
+#define INLAY_ASSUMED (feature::armv7_neon | feature::vfpv4)
+#elif defined(__arm__) && defined(__ARM_NEON)
+#define INLAY_FLAGS with_neon
+#define INLAY_ASSUMED feature::armv7_neon
+#else
+#define INLAY_FLAGS with_baseline
+#endif
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef INLAY_ASSUMED
+inline constexpr Features assumed_features = INLAY_ASSUMED;
+#undef INLAY_ASSUMED
+#else
+inline constexpr Features assumed_features = 0;
+#endif
+
+#if defined(__ELF__) && (defined(__x86_64__) || defined(__aarch64__))
+#define INLAY_QUOTE(name) #name
+#define INLAY_GROUP(flags) "inlay_built_" INLAY_QUOTE(flags)
+#define INLAY_SYMBOL "inlay_kernels_need_the_same_march_in_every_file"
+/// Kernels also call plain inline functions, the standard library's among them, which no namespace can keep apart. So
+/// files that instantiate kernels under different flags must not link. Each defines one symbol, in a section group
+/// named after its flags: the linker merges equal groups, and reports the symbol of unequal ones as defined twice.
+INLAY_FORCE_INLINE void refuse_to_link_with_other_flags() {
+  // clang-format off
+  asm(".ifndef .L" INLAY_GROUP(INLAY_FLAGS) "\n"
+      ".pushsection .rodata." INLAY_GROUP(INLAY_FLAGS) ", \"aG\", @progbits, " INLAY_GROUP(INLAY_FLAGS) ", comdat\n"
+      ".L" INLAY_GROUP(INLAY_FLAGS) ":\n"
+      ".globl " INLAY_SYMBOL "\n"
+      ".hidden " INLAY_SYMBOL "\n"
+      INLAY_SYMBOL ": .byte 0\n"
+      ".popsection\n"
+      ".endif");
+  // clang-format on
+}
+#undef INLAY_QUOTE
+#undef INLAY_GROUP
+#undef INLAY_SYMBOL
+#else
+INLAY_FORCE_INLINE void refuse_to_link_with_other_flags() {}
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+namespace inlay::detail {
+
+using namespace INLAY_FLAGS;
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/portable/floats.hpp
+// The vector interface with one lane, for targets without SIMD. It also documents that interface.
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+/// Float also has +, - and *. No pointer needs alignment.
+struct ScalarVectors {
+  using Float = float;
+  static constexpr GemmTile tile = scalar_tile;
+  static constexpr std::size_t lanes = 1;
+  /// Whether there is fma_lane<Lane>(b, a, c), for b * a[Lane] + c in one instruction.
+  static constexpr bool fma_by_lane = false;
+
+  static Float splat(float value) { return value; }
+  static Float load(const float* from) { return *from; }
+  static void store(float* to, Float value) { *to = value; }
+
+  /// The first `count` lanes, from 1 to `lanes`. The other lanes load as 0, and their memory is not touched.
+  static Float load_part(const float* from, std::size_t /*count*/) { return *from; }
+  static void store_part(float* to, Float value, std::size_t /*count*/) { *to = value; }
+
+  /// a * b + c
+  static Float fma(Float a, Float b, Float c) { return a * b + c; }
+  /// fma() for register tiles: a and b are in registers, and the result takes c's.
+  static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
+  /// x, kept in a register and not loaded again for each use.
+  static Float held(Float x) { return x; }
+
+  static Float div(Float a, Float b) { return a / b; }
+  static Float sqrt(Float x) { return std::sqrt(x); }
+  static Float abs(Float x) { return std::fabs(x); }
+
+  /// A NaN in `x` gives NaN; one in `bound` gives either.
+  static Float max(Float x, Float bound) { return x < bound ? bound : x; }
+  static Float min(Float x, Float bound) { return x > bound ? bound : x; }
+
+  /// a < b ? yes : no
+  static Float if_less(Float a, Float b, Float yes, Float no) { return a < b ? yes : no; }
+
+  static Float if_nan(Float x, Float yes, Float no) { return std::isnan(x) ? yes : no; }
+
+  /// The float whose exponent field is the lowest eight bits of x's representation.
+  static Float low_bits_as_exponent(Float x) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) << 23); }
+
+  /// x, hidden from the optimiser, so that a user's -ffast-math cannot cancel a deliberate rounding.
+  static Float opaque(Float x) {
+    asm("" : "+g"(x));
+    return x;
   }
 
-  static constexpr TapTable of(const Geometry& g, std::size_t groups, bool whole_rows) {
-    return whole_rows ? of(true, g.kernel_rows(), g.kernel_width() * g.channels)
-                      : of(false, g.taps(), g.channels / groups);
+  /// Across the lanes.
+  static float sum(Float x) { return x; }
+  static float largest(Float x) { return x; }
+
+  /// Transposes a square block.
+  static void transpose(std::array<Float, lanes>& /*rows*/) {}
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/portable/integers.hpp
+// The integer interface in plain C++. It documents that interface, and is the arithmetic that all others must equal.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// How a sum becomes a byte: it gets the zero point, without overflow, is clamped to [low, high], and is flipped.
+struct Narrowing {
+  std::int16_t zero_point;
+  std::int8_t low;
+  std::int8_t high;
+  std::uint8_t flip;
+};
+
+}  // namespace inlay::detail
+
+namespace inlay::detail::INLAY_FLAGS {
+
+/// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
+/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
+struct ScalarIntegers {
+  using Vectors = ScalarVectors;
+  using Int = std::int32_t;
+  static constexpr std::size_t lanes = 1;
+  using Block = std::array<Int, integer_block>;
+
+  static Int splat(std::int32_t value) { return value; }
+  static Int load(const std::int32_t* from) { return *from; }
+  static void store(std::int32_t* to, Int value) { *to = value; }
+
+  /// These wrap.
+  static Int add(Int a, Int b) {
+    return static_cast<Int>(static_cast<std::uint32_t>(a) + static_cast<std::uint32_t>(b));
+  }
+  static Int multiply(Int a, Int b) {
+    return static_cast<Int>(static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b));
+  }
+  static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
+
+  /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
+  static Int scale(Int x, Int mantissa, Int right) {
+    const std::int64_t high = (std::int64_t{x} * mantissa + (1 << 30)) >> 31;
+    return static_cast<Int>(right == 0 ? high
+                                       : (high + (std::int64_t{1} << (right - 1)) - (high < 0 ? 1 : 0)) >> right);
   }
 
-  /// Elements of padding that fill() needs to point at.
-  [[nodiscard]] constexpr std::size_t padding_size(const Geometry& g) const {
-    return std::max<std::size_t>(segment_depth, g.channels);
+  static float to_float(Int x) { return static_cast<float>(x); }
+
+  /// Ties to even, for |x| < 2^22.
+  static Int round(float x) { return std::bit_cast<Int>(Vectors::opaque(x) + 12582912.0F) - 0x4b400000; }
+
+  static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    Block block;
+    std::transform(from, from + integer_block, block.begin(),
+                   [=](std::uint8_t byte) { return static_cast<std::int8_t>(byte ^ flip); });
+    return block;
   }
 
-  [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {
-    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
-    return segments * pixels * (8 + (whole_rows ? segment_depth * element_size : 0));
+  static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      to[i] = static_cast<std::uint8_t>(
+          (std::clamp<Int>(block[i], n.low - n.zero_point, n.high - n.zero_point) + n.zero_point) ^ n.flip);
+    }
   }
 
-  /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
-  template <class T>
-  [[gnu::noinline, gnu::flatten]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first,
-                                            std::size_t count, const T** table) const {
-    T* copies = reinterpret_cast<T*>(table + segments * count);
-    const WindowAxis& w = g.width;
-    for (std::size_t done = 0, run = 0; done < count; done += run) {
-      const std::size_t column = (first + done) % g.line_pixels();
-      run = std::min(count - done, g.line_pixels() - column);
-      const std::int64_t x = static_cast<std::int64_t>(column) * w.stride - w.pad_begin;
-      const T** pointers = table + done;
-      g.for_each_input_row(input, (first + done) / g.line_pixels(), [&](const T* row) {
-        for (std::int64_t tap = 0; tap < (whole_rows ? 1 : w.kernel); ++tap, pointers += count) {
-          g.point_along(row, x + tap * w.dilation, w.stride, run, padding, pointers);
+  /// One block of bytes to int16, less the zero point.
+  static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point, std::int16_t* to) {
+    std::array<std::uint8_t, integer_block> bytes;
+    std::copy_n(from, integer_block, bytes.begin());
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(bytes[i] ^ flip) - zero_point);
+    }
+  }
+};
+
+/// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
+/// channel c is at [c * group + t]. Weights are laid out alike.
+struct ScalarTaps {
+  using Element = std::int16_t;
+  using Sums = std::array<std::int32_t, integer_block>;
+  static constexpr std::size_t group = 1;
+  /// The height of a tile.
+  static constexpr std::size_t pixels = 2;
+
+  static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset, std::uint8_t flip,
+                     Element* entry) {
+    ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
+  }
+
+  static Sums zero() { return {}; }
+
+  template <std::size_t Pixels>
+  static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
+                         std::size_t offset, const Element* weights) {
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      for (std::size_t c = 0; c < integer_block; ++c) {
+        sums[p][c] = ScalarIntegers::add(sums[p][c], entries[p][offset + c] * weights[c]);
+      }
+    }
+  }
+
+  static void store(std::int32_t* to, const Sums& sums) { std::copy(sums.begin(), sums.end(), to); }
+};
+
+/// Sums of products. This one is on int16, which holds any 8-bit value less its zero point.
+struct ScalarDot {
+  using Element = std::int16_t;
+  using Sum = std::int32_t;
+  using Taps = ScalarTaps;
+  static constexpr std::size_t lanes = 1;
+  static constexpr DotTile tile = scalar_word_tile;
+
+  static Sum zero() { return 0; }
+  static void store(std::int32_t* to, Sum sum) { *to = sum; }
+
+  /// Adds `depth` steps, a multiple of KR, to a tile of accumulators, and advances the weights.
+  template <std::size_t Rows, std::size_t Vectors>
+  static void accumulate(std::array<Sum, Rows * Vectors>& sums, const std::array<const Element*, Rows>& rows,
+                         std::size_t depth, const Element*& weights) {
+    for (std::size_t k = 0; k < depth; ++k, weights += Vectors) {
+      for (std::size_t row = 0; row < Rows; ++row) {
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          sums[row * Vectors + v] = ScalarIntegers::add(sums[row * Vectors + v], rows[row][k] * weights[v]);
         }
-        if (whole_rows && row != nullptr) {
-          patch_borders(g, row, x, run, padding, pointers - count, copies);
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/portable/level.hpp
+// The feature level of plain C++.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct PortableIsa {
+  static constexpr const Target& target = portable_target;
+  using Vectors = ScalarVectors;
+  using Integers = ScalarIntegers;
+  using WordDot = ScalarDot;
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/micro/vector_math.hpp
+// Transcendental functions on vectors, each within a few units in the last place or 2e-7 of the exact value.
+
+#include <array>
+#include <cstddef>
+#include <limits>
+
+namespace inlay::detail {
+
+template <class V>
+struct VectorMath {
+  using Float = typename V::Float;
+
+  /// Coefficients from the highest power down.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static Float polynomial(Float x, const std::array<float, Count>& coefficients) {
+    Float sum = V::splat(coefficients[0]);
+    INLAY_UNROLL
+    for (std::size_t i = 1; i < Count; ++i) {
+      sum = V::fma(sum, x, V::splat(coefficients[i]));
+    }
+    return sum;
+  }
+
+  INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
+
+  /// Skips an infinite bound, since comparisons take the turns of multiply-adds.
+  template <std::size_t Count>
+  INLAY_FORCE_INLINE static void clamp_all(std::array<Float, Count>& values, float low, float high) {
+    if (low >= std::numeric_limits<float>::lowest()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::max(values[i], V::splat(low));
+      }
+    }
+    if (high <= std::numeric_limits<float>::max()) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        values[i] = V::min(values[i], V::splat(high));
+      }
+    }
+  }
+
+  INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
+    return V::if_less(x, V::splat(0), yes, no);
+  }
+
+  /// `yes` in the first `count` lanes, and `no` in the others.
+  INLAY_FORCE_INLINE static Float first_lanes(std::size_t count, Float yes, Float no) {
+    static constexpr std::array<float, V::lanes> numbers = [] {
+      std::array<float, V::lanes> all{};
+      for (std::size_t i = 0; i < V::lanes; ++i) {
+        all[i] = static_cast<float>(i);
+      }
+      return all;
+    }();
+    return V::if_less(V::load(numbers.data()), V::splat(static_cast<float>(count)), yes, no);
+  }
+
+  /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
+  INLAY_FORCE_INLINE static Float exp(Float x) {
+    const Float lowest = V::splat(-86.5F);
+    const Float bounded = clamp(x, lowest, V::splat(89));
+    // Adding 1.5 * 2^23 rounds to an integer n. The low bits are then the exponent field of 2^(n - 1).
+    const Float shifter = V::splat(12582912.0F + 126);
+    const Float shifted = V::fma(bounded, V::splat(1.44269504F), shifter);
+    const Float n = V::opaque(shifted) - shifter;
+    const Float r = V::fma(n, V::splat(2.12194440e-4F), V::opaque(V::fma(n, V::splat(-0.693359375F), bounded)));
+    const Float twice = polynomial<7>(r, {2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2});
+    return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
+  }
+
+  /// 2^x for x from -127 to 127, and 0 at the lower end.
+  INLAY_FORCE_INLINE static Float power_of_two(Float x) {
+    const Float shifter = V::splat(12582912.0F + 127);
+    const Float shifted = V::opaque(x + shifter);
+    const Float r = x - V::opaque(shifted - shifter);
+    return polynomial<6>(r, {0.00132647423F, 0.00967151798F, 0.0555073376F, 0.24022242F, 0.693146978F, 1}) *
+           V::low_bits_as_exponent(shifted);
+  }
+
+  /// exp(x) for x <= 0. It is quicker because its error is small against 1, and not against the result.
+  INLAY_FORCE_INLINE static Float decay(Float x) {
+    return power_of_two(V::max(x * V::splat(1.44269504F), V::splat(-127)));
+  }
+
+  INLAY_FORCE_INLINE static Float sigmoid(Float x) {
+    const Float one = V::splat(1);
+    return V::div(one, one + exp(V::splat(0) - x));
+  }
+
+  INLAY_FORCE_INLINE static Float tanh(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const Float small = decay(size * V::splat(-2));
+    const Float far = V::div(if_negative(x, small - one, one - small), one + small);
+    // Near 0 that difference cancels, so the Taylor series takes over.
+    const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
+    return V::if_less(size, V::splat(0.3F), near, far);
+  }
+
+  /// For x >= 0. Abramowitz and Stegun, formula 7.1.26.
+  INLAY_FORCE_INLINE static Float erfc(Float x) {
+    const Float t = V::div(V::splat(1), V::fma(x, V::splat(0.3275911F), V::splat(1)));
+    const Float series = polynomial<5>(t, {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F});
+    return t * series * exp(V::splat(0) - x * x);
+  }
+
+  INLAY_FORCE_INLINE static Float erf(Float x) {
+    const Float one = V::splat(1);
+    const Float tail = erfc(V::abs(x));
+    const Float near = x * V::splat(1.12837917F) * polynomial<5>(x * x, {1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1});
+    return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
+  }
+
+  /// The polynomial is a minimax fit to the logarithm of the normal distribution's tail, which is 1e-9 at 6.
+  INLAY_FORCE_INLINE static Float gelu(Float x) {
+    const Float size = V::min(V::abs(x), V::splat(6));
+    const Float tail =
+        power_of_two(polynomial<8>(size, {6.46730551e-06F, -3.61835412e-05F, -0.000479467313F, 0.00747754963F,
+                                          -0.0527529385F, -0.45913626F, -1.15111166F, -1}));
+    return V::max(x, V::splat(0)) - size * tail;
+  }
+
+  /// (1 + tanh(u)) / 2 is sigmoid(2u).
+  INLAY_FORCE_INLINE static Float gelu_tanh(Float x) {
+    constexpr float twice_root = 1.59576912F;
+    return x * sigmoid(x * polynomial<2>(x * x, {twice_root * 0.044715F, twice_root}));
+  }
+
+  /// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
+  INLAY_FORCE_INLINE static Float mish(Float x) {
+    const Float e = exp(V::min(x, V::splat(20)));
+    const Float n = e * (e + V::splat(2));
+    return x * V::div(n, n + V::splat(2));
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/depthwise/float_depthwise.hpp
+// Float depthwise convolution of one output line. Vectors run across channels, and a tile of neighbouring pixels shares
+// each input column that it loads.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t depthwise_pixels = 4;
+
+/// Channels go in chunks of two vectors, then of one. The last chunk overlaps the one before rather than be partial,
+/// unless there is not even one whole vector.
+template <class Visitor>
+constexpr void for_each_depthwise_chunk(std::size_t lanes, std::size_t channels, Visitor visit) {
+  std::size_t first = 0;
+  for (; first + 2 * lanes <= channels; first += 2 * lanes) {
+    visit(first, 2 * lanes);
+  }
+  for (; first < channels; first += lanes) {
+    visit(channels < lanes ? 0 : std::min(first, channels - lanes), lanes);
+  }
+}
+
+constexpr std::size_t packed_depthwise_size(const GemmTile& tile, std::size_t channels, std::size_t taps) {
+  return round_up(channels, tile.lanes) * (taps + 1);
+}
+
+/// From [channels, taps]. Each chunk of C channels is contiguous:
+///
+///     bias[0] .. bias[C-1] | w[0][0] .. w[C-1][0] | w[0][1] .. w[C-1][1] | ..
+[[gnu::noinline]] inline void pack_depthwise(const GemmTile& tile, std::size_t channels, std::size_t taps,
+                                             const float* weights, const float* bias, float* packed) {
+  for_each_depthwise_chunk(tile.lanes, channels, [&](std::size_t first, std::size_t width) {
+    std::fill_n(packed, width * (taps + 1), 0.0F);
+    for (std::size_t i = 0; i < std::min(width, channels); ++i) {
+      packed[i] = bias != nullptr ? bias[first + i] : 0;
+      for (std::size_t tap = 0; tap < taps; ++tap) {
+        packed[(tap + 1) * width + i] = weights[(first + i) * taps + tap];
+      }
+    }
+    packed += width * (taps + 1);
+  });
+}
+
+struct DepthwiseLine {
+  /// Kernel row r, padded input column c is at inputs[r * columns + c]. There are columns for whole tiles.
+  const float* const* inputs;
+  std::size_t columns;
+  std::size_t kernel_rows;
+  std::size_t kernel_width;
+  std::size_t stride;
+  std::size_t dilation;
+  std::size_t pixels;
+  std::size_t channels;
+  const float* weights;
+  float* output;
+  float low;
+  float high;
+};
+
+template <class V>
+class Depthwise {
+ public:
+  static void run(const DepthwiseLine& line) {
+    if (line.channels < V::lanes) {
+      return run_line<0, 0, true>(line);
+    }
+    const auto is = [&](std::size_t width, std::size_t stride) {
+      return line.kernel_width == width && line.stride == stride && line.dilation == 1;
+    };
+    (is(5, 1) ? run_line<5, 1> : is(5, 2) ? run_line<5, 2> : run_line<0, 0>)(line);
+  }
+
+ private:
+  using Float = typename V::Float;
+  static constexpr std::size_t pixels = depthwise_pixels;
+
+  /// A Width of 0 takes any window.
+  template <std::size_t Width, std::size_t Stride, bool Partial = false>
+  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
+    const DepthwiseLine line = original;
+    const std::size_t taps = line.kernel_rows * line.kernel_width;
+    for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
+      const float* weights = line.weights;
+      std::size_t channel = 0;
+      if constexpr (!Partial) {
+        for (; channel + 2 * V::lanes <= line.channels; channel += 2 * V::lanes, weights += 2 * V::lanes * (taps + 1)) {
+          run_tile<2, Width, Stride, false>(line, pixel, channel, weights);
         }
-      });
+      }
+      for (; channel < line.channels; channel += V::lanes, weights += V::lanes * (taps + 1)) {
+        run_tile<1, Width, Stride, Partial>(line, pixel, Partial ? 0 : std::min(channel, line.channels - V::lanes),
+                                            weights);
+      }
+    }
+  }
+
+  template <std::size_t Vectors, std::size_t Width, std::size_t Stride, bool Partial>
+  INLAY_FORCE_INLINE static void run_tile(const DepthwiseLine& line, std::size_t pixel, std::size_t channel,
+                                          const float* weights) {
+    constexpr std::size_t chunk = Vectors * V::lanes;
+    const auto load = [&](const float* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
+    std::array<Float, pixels * Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+      sums[i] = V::load(weights + i % Vectors * V::lanes);
+    }
+    weights += chunk;
+
+    const float* const* inputs = line.inputs + pixel * line.stride;
+    for (std::size_t row = 0; row < line.kernel_rows; ++row, inputs += line.columns) {
+      if constexpr (Width == 0) {
+        for (std::size_t tap = 0; tap < line.kernel_width; ++tap, weights += chunk) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+            const float* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
+            sums[i] = V::fma(load(input + i % Vectors * V::lanes), V::load(weights + i % Vectors * V::lanes), sums[i]);
+          }
+        }
+      } else {
+        add_row<Vectors, Width, Stride>(inputs, channel, weights, sums);
+        weights += Width * chunk;
+      }
+    }
+
+    const Float low = V::splat(line.low);
+    const Float high = V::splat(line.high);
+    const std::size_t count = line.pixels - pixel;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
+      if (i / Vectors < count) {
+        const std::size_t at = (pixel + i / Vectors) * line.channels + channel + i % Vectors * V::lanes;
+        const Float result = VectorMath<V>::clamp(sums[i], low, high);
+        Partial ? V::store_part(line.output + at, result, line.channels) : V::store(line.output + at, result);
+      }
+    }
+  }
+
+  template <std::size_t Vectors, std::size_t Width, std::size_t Stride>
+  INLAY_FORCE_INLINE static void add_row(const float* const* inputs, std::size_t channel, const float* weights,
+                                         std::array<Float, pixels * Vectors>& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      std::array<Float, Width> taps;
+      INLAY_UNROLL
+      for (std::size_t tap = 0; tap < Width; ++tap) {
+        taps[tap] = V::load(weights + (tap * Vectors + v) * V::lanes);
+      }
+      INLAY_UNROLL
+      for (std::size_t column = 0; column < (pixels - 1) * Stride + Width; ++column) {
+        const Float input = V::load(inputs[column] + channel + v * V::lanes);
+        INLAY_UNROLL
+        for (std::size_t p = 0; p < pixels; ++p) {
+          if (const std::size_t tap = column - p * Stride; tap < Width) {
+            sums[p * Vectors + v] = V::fma(input, taps[tap], sums[p * Vectors + v]);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/depthwise/float_3x3.hpp
+// Float depthwise convolution of a few output lines with a 3 x 3 window. The weights stay in registers while the window
+// slides along, so each input is loaded once and goes into every sum that needs it.
+
+namespace inlay::detail {
+
+/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
+struct SlidingLines {
+  static constexpr std::size_t most = 8;
+
+  /// Three input rows for each line. A row of padding is `zeros`, which holds one pixel.
+  const float* const* rows;
+  const float* zeros;
+  std::size_t count;
+  std::size_t columns;
+  bool padded;
+  std::size_t stride;
+  std::size_t pixels;
+  std::size_t channels;
+  /// From pack_depthwise().
+  const float* weights;
+  float* output;
+  float low;
+  float high;
+};
+
+template <class V>
+class Depthwise3x3 {
+ public:
+  static void run(const SlidingLines& lines) {
+    const float* weights = lines.weights;
+    for_each_depthwise_chunk(V::lanes, lines.channels, [&](std::size_t channel, std::size_t width) {
+      (width == V::lanes ? slide<1> : slide<2>)(lines, channel, weights);
+      weights += 10 * width;
+    });
+  }
+
+ private:
+  using Float = typename V::Float;
+
+  template <std::size_t Vectors>
+  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingLines& lines, std::size_t channel,
+                                                    const float* weights) {
+    // With sixteen registers some of these stay in memory, as operands of the multiply-adds.
+    std::array<std::array<Float, Vectors>, 10> packed;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 10 * Vectors; ++i) {
+      packed[i / Vectors][i % Vectors] = V::load(weights + i * V::lanes);
+    }
+    for (std::size_t line = 0; line < lines.count; ++line) {
+      slide_line(lines, line, channel, packed);
+    }
+  }
+
+  template <std::size_t Vectors>
+  static void slide_line(const SlidingLines& lines, std::size_t line, std::size_t channel,
+                         const std::array<std::array<Float, Vectors>, 10>& packed) {
+    using Chunk = std::array<Float, Vectors>;
+    const std::size_t channels = lines.channels;
+    std::array<const float*, 3> rows;
+    std::array<std::size_t, 3> pitches;
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < 3; ++row) {
+      rows[row] = lines.rows[3 * line + row] + channel;
+      pitches[row] = lines.rows[3 * line + row] != lines.zeros ? channels : 0;
+    }
+    std::size_t columns_left = lines.columns;
+
+    // Adds the next input column to each of `sums`, with the kernel column that is given beside it.
+    const auto feed = [&](auto... sums) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 3 * Vectors; ++i) {
+        const std::size_t v = i % Vectors;
+        const Float input = V::held(V::load(rows[i / Vectors] + v * V::lanes));
+        (((*sums.first)[v] = V::fma(input, packed[1 + i / Vectors * 3 + sums.second][v], (*sums.first)[v])), ...);
+      }
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < 3; ++row) {
+        rows[row] += pitches[row];
+      }
+      --columns_left;
+    };
+    const Float low = V::splat(lines.low);
+    const Float high = V::splat(lines.high);
+    float* output = lines.output + line * lines.pixels * channels + channel;
+    std::size_t done = 0;
+    const auto emit = [&](const Chunk& sum) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        V::store(output + done + v * V::lanes, VectorMath<V>::clamp(sum[v], low, high));
+      }
+      done += channels;
+    };
+
+    // `oldest` has had its first kernel column, and `next` begins with the next input column.
+    Chunk oldest = packed[0];
+    Chunk next = packed[0];
+    if (!lines.padded) {
+      feed(std::pair(&oldest, 0));
+    }
+    if (lines.stride == 1) {
+      feed(std::pair(&oldest, 1), std::pair(&next, 0));
+      while (columns_left != 0) {
+        Chunk fresh = packed[0];
+        feed(std::pair(&oldest, 2), std::pair(&next, 1), std::pair(&fresh, 0));
+        emit(oldest);
+        oldest = next;
+        next = fresh;
+      }
+    } else {
+      while (columns_left >= 2) {
+        next = packed[0];
+        feed(std::pair(&oldest, 1));
+        feed(std::pair(&oldest, 2), std::pair(&next, 0));
+        emit(oldest);
+        oldest = next;
+      }
+      if (columns_left != 0) {
+        feed(std::pair(&oldest, 1));
+      }
+    }
+    if (done != lines.pixels * channels) {
+      emit(oldest);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/float_panels.hpp
+// The float GEMM's weights, in panels of NR output columns. The last panel is only as many vectors wide as it needs.
+//
+//             panel 0             panel 1
+//     bias    b[0]    .. b[NR-1]      b[NR]    ..
+//     k = 0   w[0][0] .. w[NR-1][0]   w[NR][0] ..
+//     k = 1   w[0][1] .. w[NR-1][1]   w[NR][1] ..
+//     ..
+//
+// Each panel is contiguous, row by row, so a tile reads it once from start to end.
+
+#include <algorithm>
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// A panel format says how the rows after the bias are stored. The GEMM and its one-row twin read them only through it.
+struct Float32Panels {
+  using Weight = float;
+
+  template <class V>
+  INLAY_FORCE_INLINE static typename V::Float load(const Weight* weights) {
+    return V::load(weights);
+  }
+};
+
+constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns, std::size_t depth) {
+  return round_up(columns, tile.lanes) * (depth + 1);
+}
+
+/// Element (column, k) is data[column * column_stride + k * depth_stride].
+struct GemmWeights {
+  const float* data;
+  std::size_t column_stride;
+  std::size_t depth_stride;
+  /// May be null.
+  const float* bias = nullptr;
+};
+
+/// Writes packed_gemm_size() floats.
+[[gnu::noinline]] inline void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
+                                        const GemmWeights& weights, float* packed) {
+  for (std::size_t first = 0; first < columns; first += tile.nr()) {
+    const std::size_t used = std::min(tile.nr(), columns - first);
+    const std::size_t width = round_up(used, tile.lanes);
+    for (std::size_t column = 0; column < width; ++column) {
+      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
+    }
+    for (std::size_t k = 0; k < depth; ++k, packed += width) {
+      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
+      if (weights.column_stride == 1) {
+        std::copy_n(source, used, packed);
+      } else {
+        for (std::size_t column = 0; column < used; ++column) {
+          packed[column] = source[column * weights.column_stride];
+        }
+      }
+      std::fill(packed + used, packed + width, 0.0F);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/float_gemm.hpp
+// The float GEMM: a register tile that reads packed weights, and its input rows through pointers. The depth comes in
+// equal segments, each with its own row pointers, which is how a convolution reads its taps in place.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+namespace inlay::detail {
+
+/// Some rows by some columns of output = clamp(input * weights + bias + residual).
+struct GemmBlock {
+  /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
+  const float* const* inputs;
+  std::size_t segment_stride;
+  std::size_t input_offset;
+  std::size_t segments;
+  std::size_t segment_depth;
+  std::size_t rows;
+  std::size_t columns;
+  /// All the panels of the matrix, and the block's first column in it: a multiple of NR.
+  const void* panels;
+  std::size_t first_column;
+  float* output;
+  std::size_t output_stride;
+  /// May be null, or the output itself.
+  const float* residual;
+  std::size_t residual_stride;
+  float low;
+  float high;
+};
+
+template <class V, class Panels>
+class Gemm {
+ public:
+  /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
+  /// result does not depend on the block that it falls in.
+  [[gnu::noinline]] static void multiply(const GemmBlock& block) {
+    INLAY_ASSERT(block.rows != 0 && block.first_column % max_columns == 0);
+    const std::size_t panel_bytes =
+        max_columns * (sizeof(float) + block.segments * block.segment_depth * sizeof(Weight));
+    Run run{.panel = static_cast<const std::byte*>(block.panels) + block.first_column / max_columns * panel_bytes};
+    if constexpr (row_panels > 1) {
+      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
+           run.column += row_panels * max_columns, run.panel += row_panels * panel_bytes) {
+        run_row(block, run, panel_bytes);
+      }
+    }
+    Cut cut = Cut::template of<max_rows>(block.rows);
+    for (; run.column < block.columns; run.column += max_columns, run.panel += panel_bytes) {
+      run.columns = std::min(max_columns, block.columns - run.column);
+      const std::size_t vectors = divide_up(run.columns, V::lanes);
+      if (vectors == 1 && narrow_rows != max_rows) {
+        cut = Cut::template of<narrow_rows>(block.rows);
+      }
+      run.ahead = reinterpret_cast<std::uintptr_t>(run.panel + panel_bytes);
+      run.ahead_step = cut.ahead_step;
+      run.row = 0;
+      for (const auto [tiles, rows] : cut.runs) {
+        if (tiles != 0) {
+          run.tiles = tiles;
+          run.rows = rows;
+          choose(rows, vectors)(block, run);
+        }
+      }
     }
   }
 
  private:
-  template <class T>
-  void patch_borders(const Geometry& g, const T* row, std::int64_t x, std::size_t run, const T* padding,
-                     const T** pointers, T*& copies) const {
-    const WindowAxis& w = g.width;
-    const auto patch = [&](std::size_t i) {
-      const std::int64_t start = x + static_cast<std::int64_t>(i) * w.stride;
-      if (start >= 0 && start + w.kernel <= w.input) {
-        return false;
+  using Float = typename V::Float;
+  using Weight = typename Panels::Weight;
+  static constexpr std::size_t max_rows = V::tile.mr;
+  static constexpr std::size_t max_vectors = V::tile.nr_vectors;
+  static constexpr std::size_t max_columns = V::tile.nr();
+  /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
+  /// panels.
+  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
+  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
+  static constexpr std::size_t unrolled = 4;
+
+  /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
+  struct Cut {
+    /// How many tiles have how many rows.
+    std::array<std::array<std::size_t, 2>, 2> runs;
+    std::size_t ahead_step;
+
+    template <std::size_t Rows>
+    static Cut of(std::size_t rows) {
+      const std::size_t tiles = divide_up(rows, Rows);
+      return {{{{rows % tiles, rows / tiles + 1}, {tiles - rows % tiles, rows / tiles}}},
+              divide_up(unrolled * max_columns * sizeof(Weight), tiles)};
+    }
+  };
+
+  /// Tiles of one height, down one panel.
+  struct Run {
+    const std::byte* panel = nullptr;
+    std::size_t row = 0;
+    std::size_t rows = 0;
+    std::size_t tiles = 0;
+    std::size_t column = 0;
+    std::size_t columns = 0;
+    /// The tiles fetch the next panel at an even pace while they compute. This is an address and not a pointer: after
+    /// the last panel it lies outside the weights, which a prefetch does not mind.
+    std::uintptr_t ahead = 0;
+    std::size_t ahead_step = 0;
+  };
+
+  using RunFunction = void (*)(const GemmBlock&, Run&);
+
+  /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
+  static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
+    return vectors == max_vectors && (rows == 1 || rows > max_rows / 2);
+  }
+
+  template <std::size_t Rows = max_rows, std::size_t Vectors = max_vectors>
+  static RunFunction choose(std::size_t rows, std::size_t vectors) {
+    if constexpr (Vectors > 1) {
+      if (vectors < Vectors) {
+        constexpr std::size_t tallest = Vectors == 2 ? narrow_rows : max_rows;
+        return choose<tallest, Vectors - 1>(rows, vectors);
       }
-      std::memcpy(copies, padding, segment_depth * sizeof(T));
-      const std::int64_t from = std::max<std::int64_t>(start, 0);
-      if (const std::int64_t to = std::min(start + w.kernel, w.input); from < to) {
-        std::memcpy(copies + static_cast<std::size_t>(from - start) * g.channels,
-                    row + static_cast<std::size_t>(from) * g.channels,
-                    static_cast<std::size_t>(to - from) * g.channels * sizeof(T));
+    }
+    if constexpr (Vectors == max_vectors && Rows > 1) {
+      if (constexpr std::size_t next = is_exact(Rows, Vectors) ? Rows - 1 : 1; rows <= next) {
+        return choose<next, Vectors>(rows, Vectors);
       }
-      pointers[i] = std::exchange(copies, copies + segment_depth);
-      return true;
+    }
+    return run_tiles<Rows, Vectors>;
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  struct Sums {
+    std::array<Float, Rows * Vectors> at;
+
+    /// One step of the depth. `multiply_add(weights, row, sum)` supplies the row's input.
+    template <class MultiplyAdd>
+    INLAY_FORCE_INLINE void step(const Weight*& weights, MultiplyAdd multiply_add) {
+      std::array<Float, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v] = Panels::template load<V>(weights + v * V::lanes);
+      }
+      weights += Vectors * V::lanes;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        at[i] = multiply_add(loaded[i % Vectors], i / Vectors, at[i]);
+      }
+    }
+
+    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const float*, Rows>& rows,
+                                      std::size_t k) {
+      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
+    }
+
+    template <int... Lanes>
+    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const float*, Rows>& rows,
+                                          std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
+      if constexpr (V::fma_by_lane) {
+        std::array<Float, Rows> inputs;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          inputs[row] = V::load(rows[row] + k);
+        }
+        (step(weights,
+              [&](Float w, std::size_t row, Float sum) { return V::template fma_lane<Lanes>(w, inputs[row], sum); }),
+         ...);
+      } else {
+        (step_once(weights, rows, k + Lanes), ...);
+      }
+    }
+
+    /// Rows past `last` repeat it. Every residual is read before any result is written.
+    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
+      const auto each = [&](auto* first, std::size_t stride, auto visit) {
+        first += row * stride + column;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+          first += i % Vectors == 0 && i != 0 && i / Vectors <= last ? stride : 0;
+          visit(at[i], first + i % Vectors * V::lanes);
+        }
+      };
+      if (block.residual != nullptr) {
+        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
+      }
+      VectorMath<V>::clamp_all(at, block.low, block.high);
+      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
+    }
+  };
+
+  INLAY_FORCE_INLINE static void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
+    const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
+    const std::size_t end = block.input_offset + block.segment_depth;
+    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
+    const std::size_t ahead_step = run.ahead_step;
+    std::uintptr_t ahead = run.ahead;
+    for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
+      if (block.residual != nullptr) {
+        for (std::size_t row = 0; row <= last; ++row) {
+          __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
+        }
+      }
+      const auto* bias = reinterpret_cast<const float*>(run.panel);
+      Sums<Rows, Vectors> sums;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums.at[i] = V::load(bias + i % Vectors * V::lanes);
+      }
+      const auto* weights = reinterpret_cast<const Weight*>(bias + Vectors * V::lanes);
+
+      const float* const* inputs = block.inputs + run.row;
+      for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
+        std::array<const float*, Rows> rows;
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          rows[row] = inputs[std::min(row, last)];
+        }
+        std::size_t k = block.input_offset;
+        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
+          prefetch(ahead);
+          prefetch(ahead + 64);
+          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+        }
+        for (; k != end; ++k) {
+          sums.step_once(weights, rows, k);
+        }
+      }
+
+      if (run.columns == Vectors * V::lanes) {
+        sums.finish(block, run.row, run.column, last);
+        continue;
+      }
+      std::array<float, Rows * Vectors * V::lanes> spilled;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        V::store(spilled.data() + i * V::lanes, sums.at[i]);
+      }
+      finish_part(block, run, spilled.data(), Vectors * V::lanes);
+    }
+    run.ahead = ahead;
+  }
+
+  /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
+  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_bytes) {
+    constexpr std::size_t vectors = row_panels * max_vectors;
+    const auto* bias = reinterpret_cast<const float*>(run.panel);
+    const auto* weights = reinterpret_cast<const Weight*>(bias + max_columns);
+    // Vector v of a row that begins at `row` in the first panel.
+    const auto in_panel = [&]<class T>(const T* row, std::size_t v) {
+      return reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(row) + v / max_vectors * panel_bytes) +
+             v % max_vectors * V::lanes;
     };
-    std::size_t left = 0;
-    while (left < run && patch(left)) {
-      ++left;
+    Sums<1, vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      sums.at[v] = V::load(in_panel(bias, v));
     }
-    while (run > left && patch(run - 1)) {
-      --run;
+    for (std::size_t segment = 0; segment < block.segments; ++segment) {
+      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
+      for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          sums.at[v] = V::fma(Panels::template load<V>(in_panel(weights, v)), V::splat(input[k]), sums.at[v]);
+        }
+      }
     }
+    sums.finish(block, 0, run.column, 0);
+  }
+
+  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
+                                            std::size_t width) {
+    for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
+      for (std::size_t column = 0; column < run.columns; column += V::lanes) {
+        const std::size_t count = std::min(V::lanes, run.columns - column);
+        Float sum = V::load(sums + column);
+        if (block.residual != nullptr) {
+          sum = sum + V::load_part(block.residual + row * block.residual_stride + run.column + column, count);
+        }
+        V::store_part(block.output + row * block.output_stride + run.column + column,
+                      VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/arithmetic.hpp
+// Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
+
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// out[i] = function(inputs[i]...)
+template <class V, class Function, class... Floats>
+INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
+  std::size_t i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) {
+    V::store(out + i, function(V::load(inputs + i)...));
+  }
+  if (i < count) {
+    V::store_part(out + i, function(V::load_part(inputs + i, count - i)...), count - i);
+  }
+}
+
+template <class V>
+[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
+}
+
+template <class V>
+[[gnu::noinline]] void multiply_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y) { return x * y; }, a, b);
+}
+
+/// out += a * b
+template <class V>
+[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
+  map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
+}
+
+/// out = weight * out + (1 - weight) * other
+template <class V>
+[[gnu::noinline]] void mix_rows(float* out, std::size_t count, const float* weight, const float* other) {
+  map_rows<V>(out, count, [](auto w, auto x, auto y) { return V::fma(w, x - y, y); }, weight, out, other);
+}
+
+template <class V>
+[[gnu::noinline]] void divide_row(float* row, std::size_t count, float divisor) {
+  map_rows<V>(row, count, [divisor](auto x) { return V::div(x, V::splat(divisor)); }, row);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/attention.hpp
+// The softmax between attention's two products. Its division waits for the second product, whose rows are shorter.
+
+#include <limits>
+
+namespace inlay::detail {
+
+struct ScoreRows {
+  /// Each row is padded to whole vectors.
+  float* scores;
+  std::size_t rows;
+  std::size_t columns;
+  float scale;
+  /// May be null. Its column stride is 1 or 0.
+  const float* mask;
+  std::size_t mask_row_stride;
+  std::size_t mask_column_stride;
+  float mask_scale;
+};
+
+template <class V>
+class AttentionRows {
+ public:
+  /// Leaves exp(score - the row's largest) in place of each score, and each row's sum of those in `sums`.
+  [[gnu::flatten]] static void exponentiate_scores(const ScoreRows& original, float* sums) {
+    const ScoreRows p = original;
+    const std::size_t padded = round_up(p.columns, V::lanes);
+    // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
+    for (std::size_t i = 0; i < p.rows; ++i) {
+      sums[i] = scale_and_mask(p, p.scores + i * padded, p.mask != nullptr ? p.mask + i * p.mask_row_stride : nullptr);
+    }
+    for (std::size_t i = 0; i < p.rows; ++i) {
+      sums[i] = exponentiate(p.scores + i * padded, padded, sums[i]);
+    }
+  }
+
+  static void divide_by_sums(float* output, std::size_t stride, std::size_t rows, std::size_t width,
+                             const float* sums) {
+    for (std::size_t i = 0; i < rows; ++i, output += stride) {
+      map_rows<V>(output, width, [factor = V::splat(1 / sums[i])](Float x) { return x * factor; }, output);
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+
+  /// Returns the largest. The row's padding becomes minus infinity, which adds nothing to the sum.
+  static float scale_and_mask(const ScoreRows& p, float* row, const float* terms) {
+    const std::size_t step = p.mask_column_stride;
+    const Float scale = V::splat(p.scale);
+    const Float mask_scale = V::splat(p.mask_scale);
+    const Float same = V::splat(terms != nullptr && p.columns != 0 ? *terms : 0);
+    const std::size_t whole = p.columns - p.columns % V::lanes;
+    Float largest = V::splat(-std::numeric_limits<float>::infinity());
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      const Float score = V::fma(V::load(row + i), scale, (step != 0 ? V::load(terms + i) : same) * mask_scale);
+      V::store(row + i, score);
+      largest = V::max(largest, score);
+    }
+    if (const std::size_t rest = p.columns - whole; rest != 0) {
+      const Float term = step != 0 ? V::load_part(terms + whole, rest) : same;
+      const Float score = VectorMath<V>::first_lanes(rest, V::fma(V::load(row + whole), scale, term * mask_scale),
+                                                     V::splat(-std::numeric_limits<float>::infinity()));
+      V::store(row + whole, score);
+      largest = V::max(largest, score);
+    }
+    return V::largest(largest);
+  }
+
+  /// Returns the sum.
+  static float exponentiate(float* row, std::size_t count, float largest) {
+    Float sums = V::splat(0);
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      const Float power = VectorMath<V>::decay(V::load(row + i) - V::splat(largest));
+      V::store(row + i, power);
+      sums = sums + power;
+    }
+    return V::sum(sums);
   }
 };
 
@@ -2782,6 +3876,229 @@ struct Select {
 };
 
 }  // namespace inlay
+
+// ---- inlay/micro/rows/binary.hpp
+// Binary operations on one plane of a broadcast of floats.
+
+#include <utility>
+
+namespace inlay::detail {
+
+/// The two innermost axes of a broadcast. The output is contiguous.
+struct BinaryPlane {
+  /// In elements. `step`, along a row, is 1 or 0.
+  struct Side {
+    std::size_t first;
+    std::size_t row_stride;
+    std::size_t step;
+  };
+
+  std::size_t rows;
+  std::size_t columns;
+  Side a;
+  Side b;
+  std::size_t output;
+};
+
+constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredDifference; }
+
+/// For an op that has_vector_version. The results are clamped to [low, high].
+template <class V>
+[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
+                                                  float* output, float low, float high) {
+  using Float = typename V::Float;
+  const Float lows = V::splat(low);
+  const Float highs = V::splat(high);
+  const auto map = [&](auto function) {
+    const std::size_t columns = plane.columns;
+    const std::size_t left_step = plane.a.step * V::lanes;
+    const std::size_t right_step = plane.b.step * V::lanes;
+    // An operand that repeats along the row is read from here, so that one loop serves every case.
+    std::array<float, V::lanes> repeated;
+    float* out = output + plane.output;
+    for (std::size_t row = 0; row < plane.rows; ++row, out += columns) {
+      const float* left = a + plane.a.first + row * plane.a.row_stride;
+      const float* right = b + plane.b.first + row * plane.b.row_stride;
+      if (left_step == 0) {
+        V::store(repeated.data(), V::splat(*std::exchange(left, repeated.data())));
+      } else if (right_step == 0) {
+        V::store(repeated.data(), V::splat(*std::exchange(right, repeated.data())));
+      }
+      std::size_t column = 0;
+      for (; column + V::lanes <= columns; column += V::lanes, left += left_step, right += right_step) {
+        V::store(out + column, VectorMath<V>::clamp(function(V::load(left), V::load(right)), lows, highs));
+      }
+      if (const std::size_t rest = columns - column; rest != 0) {
+        const Float result = function(V::load_part(left, rest), V::load_part(right, rest));
+        V::store_part(out + column, VectorMath<V>::clamp(result, lows, highs), rest);
+      }
+    }
+  };
+  switch (op) {
+    case BinaryOp::Add: return map([](Float x, Float y) { return x + y; });
+    case BinaryOp::Sub: return map([](Float x, Float y) { return x - y; });
+    case BinaryOp::Mul: return map([](Float x, Float y) { return x * y; });
+    case BinaryOp::Div: return map([](Float x, Float y) { return V::div(x, y); });
+    case BinaryOp::Min: return map([](Float x, Float y) { return V::if_nan(y, y, V::min(x, y)); });
+    case BinaryOp::Max: return map([](Float x, Float y) { return V::if_nan(y, y, V::max(x, y)); });
+    case BinaryOp::Prelu: return map([](Float x, Float y) { return VectorMath<V>::if_negative(x, x * y, x); });
+    default: return map([](Float x, Float y) { return (x - y) * (x - y); });
+  }
+}
+
+/// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
+/// repeated so that several rows become one of whole vectors.
+template <class V>
+void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
+                          float high) {
+  constexpr std::size_t short_row = 32;
+  if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
+      plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
+    std::array<float, short_row * V::lanes> repeated;
+    const std::size_t columns = plane.columns * V::lanes;
+    for (std::size_t i = 0; i < columns; ++i) {
+      repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];
+    }
+    const std::size_t rows = plane.rows / V::lanes;
+    binary_plane<V>(op, {rows, columns, {plane.a.first, columns, 1}, {0, 0, 1}, plane.output}, a, repeated.data(),
+                    output, low, high);
+    plane.rows %= V::lanes;
+    plane.a.first += rows * columns;
+    plane.output += rows * columns;
+  }
+  binary_plane<V>(op, plane, a, b, output, low, high);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/blend.hpp
+// Weighted sums of neighbouring cells, for resizing along one axis. A cell is all the floats of the later axes.
+
+#include <algorithm>
+
+namespace inlay::detail {
+
+/// The tables of one axis, from some output cell on. Output cell i blends counts[i] input cells from firsts[i] on.
+struct ResizeCells {
+  const std::uint32_t* firsts;
+  const std::uint32_t* counts;
+  /// `taps` for each output cell.
+  const float* weights;
+  std::size_t taps;
+  /// The elements of one cell.
+  std::size_t size;
+};
+
+/// Writes `count` output cells.
+using Blender = void (*)(const ResizeCells&, std::size_t count, const void* from, void* to);
+
+/// A last vector that would not fit overlaps the one before it.
+template <class V>
+void blend_floats(const ResizeCells& cells, std::size_t count, const void* from, void* to) {
+  const std::size_t size = cells.size;
+  if constexpr (V::lanes > 1) {
+    if (size < V::lanes) {
+      return blend_floats<ScalarVectors>(cells, count, from, to);
+    }
+  }
+  const std::size_t last = size - V::lanes;
+  const float* weights = cells.weights;
+  auto* y = static_cast<float*>(to);
+  for (std::size_t i = 0; i < count; ++i, weights += cells.taps, y += size) {
+    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
+    const std::size_t taps = cells.counts[i];
+    const auto weight = V::splat(weights[0]);
+    if (taps == 2) {
+      const auto other = V::splat(weights[1]);
+      for (std::size_t at = 0; at < last; at += V::lanes) {
+        V::store(y + at, V::fma(V::load(x + size + at), other, V::load(x + at) * weight));
+      }
+      V::store(y + last, V::fma(V::load(x + size + last), other, V::load(x + last) * weight));
+      continue;
+    }
+    for (std::size_t next = 0; taps > 0 && next < size; next += V::lanes) {
+      const std::size_t at = std::min(next, last);
+      auto sum = V::load(x + at) * weight;
+      for (std::size_t tap = 1; tap < taps; ++tap) {
+        sum = V::fma(V::load(x + tap * size + at), V::splat(weights[tap]), sum);
+      }
+      V::store(y + at, sum);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/convert.hpp
+// The casts that models spend time in. Compilers vectorise these loops over whole blocks even at -O2.
+
+#include <bit>
+#include <limits>
+
+namespace inlay::detail {
+
+/// `Isa` only gives each level's code a name of its own.
+template <class Isa>
+class Conversions {
+ public:
+  /// Returns how many elements it did: whole blocks, and none for a pair of types that it lacks.
+  static std::size_t convert(DType from_type, const void* from, DType to_type, void* to, std::size_t count) {
+    if (from_type == DType::Float32 && to_type == DType::Int16) {
+      return narrow(static_cast<const float*>(from), static_cast<std::int16_t*>(to), count);
+    }
+    if (to_type != DType::Float32) {
+      return 0;
+    }
+    auto* floats = static_cast<float*>(to);
+    switch (from_type) {
+      case DType::UInt8: return widen(static_cast<const std::uint8_t*>(from), floats, count, 0);
+      case DType::Int8: return widen(static_cast<const std::uint8_t*>(from), floats, count, 128);
+      case DType::Int32: return widen(static_cast<const std::int32_t*>(from), floats, count);
+      case DType::Float16: return widen(static_cast<const Half*>(from), floats, count);
+      default: return 0;
+    }
+  }
+
+ private:
+  static constexpr std::size_t block = 32;
+
+  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
+                                             std::size_t count, std::uint8_t sign_bit) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
+    }
+    return whole;
+  }
+
+  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  template <class From>
+  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      to[i] = static_cast<float>(from[i]);
+    }
+    return whole;
+  }
+
+  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
+  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
+                                              std::size_t count) {
+    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
+    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
+    const std::size_t whole = count / block * block;
+    for (std::size_t i = 0; i < whole; ++i) {
+      const auto bits = std::bit_cast<std::int32_t>(from[i]);
+      const std::int32_t magnitude = bits & 0x7fffffff;
+      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
+      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
+      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
+    }
+    return whole;
+  }
+};
+
+}  // namespace inlay::detail
 
 // ---- inlay/layers/conv.hpp
 // Convolution and its transpose, over one to three spatial axes.
@@ -3358,146 +4675,6 @@ constexpr FixedFactor inverse_root_of(std::int32_t x) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/vector_math.hpp
-// Transcendental functions on vectors, each within a few units in the last place or 2e-7 of the exact value.
-
-#include <array>
-#include <cstddef>
-#include <limits>
-
-namespace inlay::detail {
-
-template <class V>
-struct VectorMath {
-  using Float = typename V::Float;
-
-  /// Coefficients from the highest power down.
-  template <std::size_t Count>
-  INLAY_FORCE_INLINE static Float polynomial(Float x, const std::array<float, Count>& coefficients) {
-    Float sum = V::splat(coefficients[0]);
-    INLAY_UNROLL
-    for (std::size_t i = 1; i < Count; ++i) {
-      sum = V::fma(sum, x, V::splat(coefficients[i]));
-    }
-    return sum;
-  }
-
-  INLAY_FORCE_INLINE static Float clamp(Float x, Float low, Float high) { return V::min(V::max(x, low), high); }
-
-  /// Skips an infinite bound, since comparisons take the turns of multiply-adds.
-  template <std::size_t Count>
-  INLAY_FORCE_INLINE static void clamp_all(std::array<Float, Count>& values, float low, float high) {
-    if (low >= std::numeric_limits<float>::lowest()) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Count; ++i) {
-        values[i] = V::max(values[i], V::splat(low));
-      }
-    }
-    if (high <= std::numeric_limits<float>::max()) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Count; ++i) {
-        values[i] = V::min(values[i], V::splat(high));
-      }
-    }
-  }
-
-  INLAY_FORCE_INLINE static Float if_negative(Float x, Float yes, Float no) {
-    return V::if_less(x, V::splat(0), yes, no);
-  }
-
-  /// `yes` in the first `count` lanes, and `no` in the others.
-  INLAY_FORCE_INLINE static Float first_lanes(std::size_t count, Float yes, Float no) {
-    static constexpr std::array<float, V::lanes> numbers = [] {
-      std::array<float, V::lanes> all{};
-      for (std::size_t i = 0; i < V::lanes; ++i) {
-        all[i] = static_cast<float>(i);
-      }
-      return all;
-    }();
-    return V::if_less(V::load(numbers.data()), V::splat(static_cast<float>(count)), yes, no);
-  }
-
-  /// Results below 3e-38 become 0, which keeps slow subnormals out of the layers that follow.
-  INLAY_FORCE_INLINE static Float exp(Float x) {
-    const Float lowest = V::splat(-86.5F);
-    const Float bounded = clamp(x, lowest, V::splat(89));
-    // Adding 1.5 * 2^23 rounds to an integer n. The low bits are then the exponent field of 2^(n - 1).
-    const Float shifter = V::splat(12582912.0F + 126);
-    const Float shifted = V::fma(bounded, V::splat(1.44269504F), shifter);
-    const Float n = V::opaque(shifted) - shifter;
-    const Float r = V::fma(n, V::splat(2.12194440e-4F), V::opaque(V::fma(n, V::splat(-0.693359375F), bounded)));
-    const Float twice = polynomial<7>(r, {2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2});
-    return V::if_less(x, lowest, V::splat(0), twice * V::low_bits_as_exponent(shifted));
-  }
-
-  /// 2^x for x from -127 to 127, and 0 at the lower end.
-  INLAY_FORCE_INLINE static Float power_of_two(Float x) {
-    const Float shifter = V::splat(12582912.0F + 127);
-    const Float shifted = V::opaque(x + shifter);
-    const Float r = x - V::opaque(shifted - shifter);
-    return polynomial<6>(r, {0.00132647423F, 0.00967151798F, 0.0555073376F, 0.24022242F, 0.693146978F, 1}) *
-           V::low_bits_as_exponent(shifted);
-  }
-
-  /// exp(x) for x <= 0. It is quicker because its error is small against 1, and not against the result.
-  INLAY_FORCE_INLINE static Float decay(Float x) {
-    return power_of_two(V::max(x * V::splat(1.44269504F), V::splat(-127)));
-  }
-
-  INLAY_FORCE_INLINE static Float sigmoid(Float x) {
-    const Float one = V::splat(1);
-    return V::div(one, one + exp(V::splat(0) - x));
-  }
-
-  INLAY_FORCE_INLINE static Float tanh(Float x) {
-    const Float one = V::splat(1);
-    const Float size = V::abs(x);
-    const Float small = decay(size * V::splat(-2));
-    const Float far = V::div(if_negative(x, small - one, one - small), one + small);
-    // Near 0 that difference cancels, so the Taylor series takes over.
-    const Float near = x * polynomial<5>(x * x, {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
-    return V::if_less(size, V::splat(0.3F), near, far);
-  }
-
-  /// For x >= 0. Abramowitz and Stegun, formula 7.1.26.
-  INLAY_FORCE_INLINE static Float erfc(Float x) {
-    const Float t = V::div(V::splat(1), V::fma(x, V::splat(0.3275911F), V::splat(1)));
-    const Float series = polynomial<5>(t, {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F});
-    return t * series * exp(V::splat(0) - x * x);
-  }
-
-  INLAY_FORCE_INLINE static Float erf(Float x) {
-    const Float one = V::splat(1);
-    const Float tail = erfc(V::abs(x));
-    const Float near = x * V::splat(1.12837917F) * polynomial<5>(x * x, {1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1});
-    return V::if_less(V::abs(x), V::splat(0.4F), near, if_negative(x, tail - one, one - tail));
-  }
-
-  /// The polynomial is a minimax fit to the logarithm of the normal distribution's tail, which is 1e-9 at 6.
-  INLAY_FORCE_INLINE static Float gelu(Float x) {
-    const Float size = V::min(V::abs(x), V::splat(6));
-    const Float tail =
-        power_of_two(polynomial<8>(size, {6.46730551e-06F, -3.61835412e-05F, -0.000479467313F, 0.00747754963F,
-                                          -0.0527529385F, -0.45913626F, -1.15111166F, -1}));
-    return V::max(x, V::splat(0)) - size * tail;
-  }
-
-  /// (1 + tanh(u)) / 2 is sigmoid(2u).
-  INLAY_FORCE_INLINE static Float gelu_tanh(Float x) {
-    constexpr float twice_root = 1.59576912F;
-    return x * sigmoid(x * polynomial<2>(x * x, {twice_root * 0.044715F, twice_root}));
-  }
-
-  /// tanh(log(1 + e)) is n / (n + 2), with n = e * (e + 2).
-  INLAY_FORCE_INLINE static Float mish(Float x) {
-    const Float e = exp(V::min(x, V::splat(20)));
-    const Float n = e * (e + V::splat(2));
-    return x * V::div(n, n + V::splat(2));
-  }
-};
-
-}  // namespace inlay::detail
-
 // ---- inlay/micro/rows/requantize.hpp
 // From 32-bit sums to stored integers, in each Rounding.
 
@@ -3505,6 +4682,17 @@ struct VectorMath {
 #include <cstring>
 
 namespace inlay::detail {
+
+/// XOR with it turns a stored byte into an int8: a uint8 becomes 128 less.
+constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
+
+/// For an 8-bit output.
+constexpr Narrowing narrowing_of(const IntegerOutput& output) {
+  const std::int32_t shift = flip_of(output.type);
+  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
+          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
+          flip_of(output.type)};
+}
 
 /// Results this far from zero saturate in every stored type.
 inline constexpr float beyond_any_type = 1 << 20;
@@ -3549,7 +4737,7 @@ struct Requantization {
   Scaling scaling;
   std::uint8_t element_size;
   /// For bytes.
-  ScalarIntegers::Narrowing narrowing;
+  Narrowing narrowing;
   /// For int16. The bounds are less the zero point.
   std::int32_t zero_point;
   std::int32_t low;
@@ -3558,8 +4746,8 @@ struct Requantization {
 
 /// A block's first `count` bytes.
 template <class I>
-INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block,
-                                         const ScalarIntegers::Narrowing& narrowing, std::size_t count) {
+INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block, const Narrowing& narrowing,
+                                         std::size_t count) {
   if (count == integer_block) {
     I::store_bytes(to, block, narrowing);
     return;
@@ -3583,8 +4771,9 @@ template <class I>
 concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<true>(x, x, x); };
 
 /// Copies out rows of results that were left in place of their sums: a block of bytes, or else of int32.
-[[gnu::noinline]] inline void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
-                                           const Requantization& original, std::uint8_t* output, std::size_t stride) {
+template <class I>
+[[gnu::noinline]] void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
+                                    const Requantization& original, std::uint8_t* output, std::size_t stride) {
   const Requantization how = original;
   const std::size_t bytes = columns * how.element_size;
   for (; rows > 0; --rows, results += integer_block, output += stride) {
@@ -3601,11 +4790,17 @@ concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<t
       std::memcpy(output, from, size);
       std::memcpy(output + bytes - size, from + bytes - size, size);
     };
-    bytes > 16   ? void(std::memcpy(output, from, bytes))
-    : bytes >= 8 ? move(8)
-    : bytes >= 4 ? move(4)
-    : bytes >= 2 ? move(2)
-                 : move(1);
+    if (bytes > 16) {
+      std::memcpy(output, from, bytes);
+    } else if (bytes >= 8) {
+      move(8);
+    } else if (bytes >= 4) {
+      move(4);
+    } else if (bytes >= 2) {
+      move(2);
+    } else {
+      move(1);
+    }
   }
 }
 
@@ -3627,7 +4822,7 @@ template <class I>
     return block;
   };
   const Block bias = load(original.bias);
-  const ScalarIntegers::Narrowing narrowing = how.narrowing;
+  const Narrowing narrowing = how.narrowing;
   const bool to_bytes = how.element_size == 1;
   const bool direct = to_bytes && columns == integer_block;
   std::uint8_t* to = direct ? output : reinterpret_cast<std::uint8_t*>(sums);
@@ -3685,956 +4880,168 @@ template <class I>
         const FixedFactor by{original.factor[i], original.left[i] - original.right[i]};
         block[i] = how.scaling == Scaling::None ? sum : fixed_times(Rounding::FixedSingle, by, sum);
       }
-      to_bytes ? ScalarIntegers::store_bytes(to + row * pitch, block, narrowing)
-               : void(std::memcpy(to + row * pitch, block.data(), sizeof block));
+      if (to_bytes) {
+        ScalarIntegers::store_bytes(to + row * pitch, block, narrowing);
+      } else {
+        std::memcpy(to + row * pitch, block.data(), sizeof block);
+      }
     }
   }
   if (!direct) {
-    copy_results(sums, rows, columns, how, output, stride);
+    copy_results<I>(sums, rows, columns, how, output, stride);
   }
 }
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer/product/problem.hpp
-// What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
+// ---- inlay/micro/rows/integer_binary.hpp
+// Sums, differences and products of quantized tensors.
 
 namespace inlay::detail {
 
-constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
+/// With a fixed-point rounding, a sum is taken as TFLite does: both inputs are raised by `headroom` bits and scaled to
+/// a common unit, and the result is scaled once more. A product has only the last factor.
+struct IntegerArithmetic {
+  IntegerBinary layer;
+  std::int32_t headroom;
+  FixedFactor a;
+  FixedFactor b;
+  FixedFactor result;
 
-/// For an 8-bit output.
-constexpr ScalarIntegers::Narrowing narrowing_of(const IntegerOutput& output) {
-  const std::int32_t shift = flip_of(output.type);
-  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
-          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
-          flip_of(output.type)};
-}
-
-/// A dense layer is a convolution with one tap.
-struct IntegerProblem {
-  IntegerProduct product;
-  DType input_type;
-  DType weight_type;
-  DType bias_type;
-  bool per_channel;
-  std::size_t groups;
-  /// Of one group.
-  std::size_t columns;
-  std::size_t channels;
-  std::size_t kernel_width;
-  std::size_t taps;
-
-  [[gnu::cold]] static IntegerProblem of(const IntegerProduct& product, std::int64_t groups, const Inputs& in) {
-    const Shape& w = in.shape(1);
-    const auto count = static_cast<std::size_t>(groups);
-    return {product,
-            in.type(0),
-            in.type(1),
-            in.has(2) ? in.type(2) : DType::Int32,
-            in.input(3).count() != 1,
-            count,
-            w.count(0, 1) / count,
-            w.count(w.rank() - 1),
-            w.count(std::max<std::size_t>(w.rank() - 2, 1), w.rank() - 1),
-            w.count(1, w.rank() - 1)};
+  [[gnu::cold]] static IntegerArithmetic of(const IntegerBinary& layer) {
+    const double a = layer.a.scale;
+    const double b = layer.b.scale;
+    const double unit = layer.op == BinaryOp::Mul ? a * b : 2 * std::max(a, b);
+    const std::int32_t headroom = layer.op == BinaryOp::Mul ? 0 : layer.output.type == DType::Int16 ? 15 : 20;
+    return {layer, headroom, FixedFactor::of(a / unit), FixedFactor::of(b / unit),
+            FixedFactor::of(std::ldexp(unit, -headroom) / layer.output.quantization.scale)};
   }
 
-  [[nodiscard]] std::size_t outputs() const { return groups * columns; }
-
-  /// Each format forms the factor in its own precision.
-  [[nodiscard]] float float_factor(float weight_scale) const {
-    return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
+  /// The inputs are less their zero points, and so is the result.
+  template <class I>
+  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_float(typename I::Int x, typename I::Int y) const {
+    using V = typename I::Vectors;
+    // Opaque, so that no backend fuses these products into the sum.
+    const auto left = V::opaque(I::to_float(x) * V::splat(layer.a.scale));
+    const auto right = V::opaque(I::to_float(y) * V::splat(layer.op == BinaryOp::Sub ? -layer.b.scale : layer.b.scale));
+    return round_saturating<I>(
+        V::div(layer.op == BinaryOp::Mul ? left * right : left + right, V::splat(layer.output.quantization.scale)));
   }
-  [[nodiscard]] FixedFactor fixed_factor(float weight_scale) const {
-    return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
-  }
 
-  [[gnu::cold]] Status check_constants(const Inputs& in) const {
-    if (!in.known(1) || !in.absent_or_known(2) || !in.known(3)) {
-      return unsupported("its weights, bias and scales must be constants");
+  template <class I, class Times>
+  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_fixed_point(typename I::Int x, typename I::Int y,
+                                                                  Times times) const {
+    if (layer.op == BinaryOp::Mul) {
+      return times(result, I::multiply(x, y), false);
     }
-    for (std::size_t i = 0; i < in.input(3).count(); ++i) {
-      if (const float scale = in.data<float>(3)[i]; !(scale >= 0) || !std::isfinite(float_factor(scale))) {
-        return malformed("weight scale {} is {}", i, scale);
-      }
-    }
-    return {};
+    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
+    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
+    return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
   }
 };
 
-/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
-constexpr std::int64_t short_mantissa(FixedFactor factor) {
-  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-}
-
-/// One sum to its distance from the output's zero point.
-[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
-                                                  FixedFactor factor) {
-  const Rounding rounding = p.product.output.rounding;
-  const bool wide = p.input_type == DType::Int16;
-  sum = wide ? sum : static_cast<std::int32_t>(sum);
-  if (rounding == Rounding::NearestEven) {
-    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
-  }
-  if (!wide) {
-    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
-  }
-  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
-  const int bits = std::max<int>(15 - factor.shift, 1);
-  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
-}
-
-/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
-[[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
-  const IntegerOutput& output = p.product.output;
-  const std::size_t depth = p.taps * p.channels;
-  const std::uint8_t flip = flip_of(p.weight_type);
-  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
-  auto* window = io.scratch<std::int64_t>();
-  // Offsets into the input travel as pointers to bytes, one byte for each element.
-  const auto* origin = io.input<std::byte>(0);
-  for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
-    for (std::size_t group = 0; group < p.groups; ++group) {
-      std::int64_t* next = window;
-      g.for_each_input_row(origin, pixel / g.line_pixels(), [&](const std::byte* row) {
-        std::int64_t x = static_cast<std::int64_t>(pixel % g.line_pixels()) * g.width.stride - g.width.pad_begin;
-        for (std::size_t tap = 0; tap < p.kernel_width; ++tap, x += g.width.dilation, next += p.channels) {
-          std::fill_n(next, p.channels, p.product.input.zero_point);
-          if (row != nullptr && x >= 0 && x < g.width.input) {
-            const std::size_t within = static_cast<std::size_t>(x) * g.channels + group * p.channels;
-            load_elements(p.input_type, origin, row - origin + static_cast<std::ptrdiff_t>(within), 1, p.channels,
-                          next);
-          }
-        }
-      });
-      for (std::size_t o = group * p.columns; o < (group + 1) * p.columns; ++o) {
-        const std::uint8_t* weights = io.input<std::uint8_t>(1) + o * depth;
-        auto sum = io.input(2) != nullptr ? load_element<std::uint64_t>(p.bias_type, io.input(2), o) : 0;
-        for (std::size_t k = 0; k < depth; ++k) {
-          sum += static_cast<std::uint64_t>((window[k] - p.product.input.zero_point) *
-                                            (static_cast<std::int8_t>(weights[k] ^ flip) - weight_zero));
-        }
-        auto result = static_cast<std::int64_t>(sum);
-        if (output.type != DType::Int32) {
-          const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
-          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
-          result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
-        }
-        store_element(output.type, io.output(), pixel * p.outputs() + o, result);
+/// For 8-bit tensors. `InFloat` is for NearestEven, and the other is for FixedDouble.
+template <class I, bool InFloat>
+void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& whole, const std::uint8_t* a,
+                          const std::uint8_t* b, std::uint8_t* output) {
+  using Int = typename I::Int;
+  constexpr std::size_t block = integer_block;
+  const IntegerArithmetic f = original;
+  const auto narrowing = narrowing_of(f.layer.output);
+  const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
+  const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
+  const auto times = [](FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
+    // One term of every sum is halved, and its low bits are 0.
+    if constexpr (I::lanes > 1) {
+      if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
+        return x >> 1;
       }
     }
-  }
-}
-
-[[gnu::cold]] inline Status configure_plain_integer_product(const IntegerProblem& p, Setup& setup) {
-  INLAY_TRY_ASSIGN(FixedFactor * factors, setup.allocate_table<FixedFactor>(p.outputs()));
-  for (std::size_t o = 0; o < p.outputs() && p.product.output.type != DType::Int32; ++o) {
-    factors[o] = p.fixed_factor(setup.data<float>(3)[p.per_channel ? o : 0]);
-  }
-  setup.request_scratch(p.taps * p.channels * sizeof(std::int64_t));
-  return {};
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/cortex_m/plain_quads.hpp
-// The inner loops of the CortexM backend in plain C++. They work on a quad: the sums of four output channels.
-// This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
-
-#include <cstring>
-
-namespace inlay::detail {
-
-inline constexpr std::size_t quad_lanes = 4;
-/// A quad's weights are packed in chunks of this depth, one channel after the other. The last chunk may be shorter.
-inline constexpr std::size_t quad_chunk = 16;
-
-/// What takes four sums to the output's steps.
-struct QuadFactors {
-  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
-  std::array<std::int32_t, quad_lanes> factor;
-  std::array<std::int8_t, quad_lanes> shift;
-  /// -shift - 1: the bits that can be dropped before rounding.
-  std::array<std::uint8_t, quad_lanes> dropped;
-};
-
-/// Sums wrap. Bytes need no alignment; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-struct PlainQuads {
-  using Quad = std::array<std::int32_t, quad_lanes>;
-  using Scalar = ScalarIntegers;
-
-  template <class Lane>
-  INLAY_FORCE_INLINE static Quad each(Lane lane) {
-    return {lane(0U), lane(1U), lane(2U), lane(3U)};
-  }
-
-  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return {from[0], from[1], from[2], from[3]}; }
-  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return {value, value, value, value}; }
-  INLAY_FORCE_INLINE static std::array<std::int32_t, quad_lanes> lanes(const Quad& quad) { return quad; }
-
-  INLAY_FORCE_INLINE static Quad add(const Quad& a, const Quad& b) {
-    return each([&](std::size_t i) { return Scalar::add(a[i], b[i]); });
-  }
-  INLAY_FORCE_INLINE static Quad multiply(const Quad& a, const Quad& b) {
-    return each([&](std::size_t i) { return Scalar::multiply(a[i], b[i]); });
-  }
-
-  /// Four int8 or uint8, less their zero point.
-  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
-    return each([&](std::size_t i) { return (from[i] ^ flip ^ 0x80) - (zero_point + 0x80); });
-  }
-
-  static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
-    for (std::size_t i = 0; i < count; ++i) {
-      to[i] = static_cast<std::int8_t>(from[i] ^ flip);
-    }
-  }
-
-  /// `count` is a multiple of 4.
-  static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
-
-  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0.
-  static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
-    Quad sums = load(bias);
-    for (std::size_t first = 0; first < depth; first += quad_chunk) {
-      for (std::int32_t& sum : sums) {
-        for (std::size_t k = first; k < std::min(first + quad_chunk, depth); ++k) {
-          sum = Scalar::add(sum, column[k] * *weights++);
-        }
-      }
-    }
-    return sums;
-  }
-
-  /// Adds `taps` products, not 0, to each lane: four inputs every `pitch` bytes, by four weights less their zero point.
-  static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch, const std::int8_t* weights,
-                        std::size_t taps, std::int32_t weight_zero_point) {
-    for (std::size_t tap = 0; tap < taps; ++tap) {
-      for (std::size_t i = 0; i < quad_lanes; ++i) {
-        sums[i] = Scalar::add(sums[i], column[tap * pitch + i] * (*weights++ - weight_zero_point));
-      }
-    }
-    return sums;
-  }
-
-  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
-  static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
-    return each([&](std::size_t i) { return Scalar::scale(sums[i], f.factor[i], -f.shift[i]); });
-  }
-
-  /// Rounding::NearestEven. Results that no stored type holds may saturate.
-  INLAY_FORCE_INLINE static Quad scale_float(const Quad& sums, const QuadFactors& f) {
-    return each([&](std::size_t i) {
-      return Scalar::round(std::clamp(Scalar::to_float(sums[i]) * std::bit_cast<float>(f.factor[i]), -512.0F, 512.0F));
-    });
-  }
-
-  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
-  class Narrower {
-   public:
-    explicit Narrower(const Scalar::Narrowing& narrowing) : n_(narrowing) {}
-
-    void store(std::uint8_t* to, const Quad& steps) const {
-      for (std::size_t i = 0; i < quad_lanes; ++i) {
-        const auto clamped = std::clamp<std::int32_t>(steps[i], n_.low - n_.zero_point, n_.high - n_.zero_point);
-        to[i] = static_cast<std::uint8_t>((clamped + n_.zero_point) ^ n_.flip);
-      }
-    }
-
-   private:
-    Scalar::Narrowing n_;
+    x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
+    return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
   };
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/cortex_m/dsp_quads.hpp
-// The interface of plain_quads.hpp with the DSP instructions of Cortex-M4, M7 and M33, which work on the bytes and
-// halves of a 32-bit register.
-
-namespace inlay::detail {
-
-#if defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
-// Assembly, since the intrinsics have no rotated forms. The products are volatile, which keeps them in the written
-// order: the scheduler would otherwise hoist the loads, and run out of registers.
-struct DspQuads : PlainQuads {
-  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
-    const std::uint32_t flips = repeated(flip);
-    for (; count >= 16; count -= 16, to += 16, from += 16) {
+  const BinaryPlane plane = whole;
+  a += plane.a.first;
+  b += plane.b.first;
+  output += plane.output;
+  for (std::size_t row = 0; row < plane.rows; ++row) {
+    for (std::size_t column = 0; column < plane.columns; column += block) {
+      const std::size_t count = std::min(block, plane.columns - column);
+      std::array<std::uint8_t, block> spare;
+      const auto load = [&](const std::uint8_t* from, const BinaryPlane::Side& side) {
+        from += row * side.row_stride + column * side.step;
+        if (side.step == 0 || count < block) [[unlikely]] {
+          spare.fill(*from);
+          std::memcpy(spare.data(), from, count * side.step);
+          from = spare.data();
+        }
+        return I::load_bytes(from, narrowing.flip);
+      };
+      typename I::Block x = load(a, plane.a);
+      const typename I::Block y = load(b, plane.b);
       INLAY_UNROLL
-      for (std::size_t i = 0; i < 16; i += 4) {
-        store_word(to + i, word(from + i) ^ flips);
+      for (std::size_t i = 0; i < block / I::lanes; ++i) {
+        const Int left = I::add(x[i], a_offset);
+        const Int right = I::add(y[i], b_offset);
+        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
       }
-    }
-    for (; count >= 4; count -= 4, to += 4, from += 4) {
-      store_word(to, word(from) ^ flips);
-    }
-    PlainQuads::copy(to, from, count, flip);
-  }
-
-  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
-    const std::uint32_t values = repeated(value);
-    for (const std::int8_t* end = to + count; to != end; to += 4) {
-      store_word(to, values);
+      store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
     }
   }
-
-  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
-                                     std::size_t depth) {
-    Quad sums = load(bias);
-    for (const std::int8_t* end = column + depth / quad_chunk * quad_chunk; column != end;
-         column += quad_chunk, weights += quad_lanes * quad_chunk) {
-      INLAY_UNROLL
-      for (std::size_t k = 0; k < quad_chunk; k += 4) {
-        dot_word(sums, column + k, weights + k, quad_chunk);
-      }
-    }
-    const std::size_t rest = depth % quad_chunk;
-    for (const std::int8_t* end = column + rest; column != end; column += 4, weights += 4) {
-      dot_word(sums, column, weights, rest);
-    }
-    return sums;
-  }
-
-  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
-                                           const std::int8_t* weights, std::size_t taps,
-                                           std::int32_t weight_zero_point) {
-    const std::uint32_t offsets = static_cast<std::uint16_t>(-weight_zero_point) * 0x10001U;
-    const std::int8_t* end = weights + quad_lanes * taps;
-    do {
-      std::uint32_t x = word(column);
-      std::uint32_t w = word(weights);
-      std::uint32_t even_x;
-      std::uint32_t even_w;
-      asm("sxtb16 %[ex], %[x]\n\tsxtab16 %[ew], %[o], %[w]\n\t"
-          "sxtb16 %[x], %[x], ror #8\n\tsxtab16 %[w], %[o], %[w], ror #8\n\t"
-          "smlabb %0, %[ex], %[ew], %0\n\tsmlabb %1, %[x], %[w], %1\n\t"
-          "smlatt %2, %[ex], %[ew], %2\n\tsmlatt %3, %[x], %[w], %3"
-          : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]),
-            "+r"(sums[3]), [x] "+&r"(x), [w] "+&r"(w), [ex] "=&r"(even_x), [ew] "=&r"(even_w)
-          : [o] "r"(offsets));
-      column += pitch;
-      weights += quad_lanes;
-    } while (weights != end);
-    return sums;
-  }
-
-  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
-    return {scale(sums[0], f, 0), scale(sums[1], f, 1), scale(sums[2], f, 2), scale(sums[3], f, 3)};
-  }
-
-  class Narrower {
-   public:
-    INLAY_FORCE_INLINE explicit Narrower(const Scalar::Narrowing& n)
-        : zero_point_(n.zero_point), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)) {}
-
-    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
-      std::uint32_t bytes = saturated(steps[0]);
-      asm("bfi %0, %1, #8, #8" : "+r"(bytes) : "r"(saturated(steps[1])));
-      asm("bfi %0, %1, #16, #8" : "+r"(bytes) : "r"(saturated(steps[2])));
-      asm("bfi %0, %1, #24, #8" : "+r"(bytes) : "r"(saturated(steps[3])));
-      // ssub8 leaves a flag for each byte, by which sel chooses.
-      std::uint32_t unused;
-      asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
-          : "+&r"(bytes), "=&r"(unused)
-          : "r"(low_), "r"(high_)
-          : "cc");
-      store_word(to, bytes ^ flips_);
-    }
-
-   private:
-    [[nodiscard]] INLAY_FORCE_INLINE std::uint32_t saturated(std::int32_t steps) const {
-      std::uint32_t result;
-      asm("qadd %0, %1, %2\n\tssat %0, #8, %0" : "=r"(result) : "r"(steps), "r"(zero_point_));
-      return result;
-    }
-
-    std::int32_t zero_point_;
-    std::uint32_t low_;
-    std::uint32_t high_;
-    std::uint32_t flips_;
-  };
-
- private:
-  static constexpr std::uint32_t repeated(int byte) { return static_cast<std::uint8_t>(byte) * 0x01010101U; }
-
-  INLAY_FORCE_INLINE static std::uint32_t word(const void* from) {
-    std::uint32_t value;
-    std::memcpy(&value, from, sizeof value);
-    return value;
-  }
-  INLAY_FORCE_INLINE static void store_word(void* to, std::uint32_t value) { std::memcpy(to, &value, sizeof value); }
-
-  /// Four steps of the depth. The channels' weights are `pitch` apart.
-  INLAY_FORCE_INLINE static void dot_word(Quad& sums, const std::int8_t* column, const std::int8_t* weights,
-                                          std::size_t pitch) {
-    std::uint32_t odd = word(column);
-    std::uint32_t even;
-    asm volatile("sxtb16 %0, %1\n\tsxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < quad_lanes; ++i) {
-      std::uint32_t w = word(weights + i * pitch);
-      std::uint32_t even_w;
-      asm volatile("sxtb16 %2, %1\n\tsxtb16 %1, %1, ror #8\n\tsmlad %0, %2, %3, %0\n\tsmlad %0, %1, %4, %0"
-                   : "+&r"(sums[i]), "+&r"(w), "=&r"(even_w)
-                   : "r"(even), "r"(odd));
-    }
-  }
-
-  INLAY_FORCE_INLINE static std::int32_t scale(std::int32_t sum, const QuadFactors& f, std::size_t i) {
-    // smmlar divides by 2^32, so the mantissa is doubled. That wraps, and adding the sum puts the lost 2^32 back.
-    std::int32_t high;
-    asm("smmlar %0, %1, %2, %1" : "=r"(high) : "r"(sum), "r"(Scalar::shift_left(f.factor[i], 1)));
-    return (((high + (high >> 31)) >> f.dropped[i]) + 1) >> 1;
-  }
-};
-#else
-using DspQuads = PlainQuads;
-#endif
+}
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/cortex_m/helium_quads.hpp
-// The interface of plain_quads.hpp on Helium (Cortex-M55, M85), and NativeQuads: the best that the flags allow.
+// ---- inlay/micro/rows/integer_lstm.hpp
+// The loops of IntegerLstm. They go in blocks of a fixed length, which compilers vectorise at -O2.
 
-#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
-#include <arm_mve.h>
-#endif
-
-namespace inlay::detail {
-
-#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
-struct HeliumQuads {
-  using Quad = int32x4_t;
-
-  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return vldrwq_s32(from); }
-  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return vdupq_n_s32(value); }
-  INLAY_FORCE_INLINE static PlainQuads::Quad lanes(Quad quad) { return std::bit_cast<PlainQuads::Quad>(quad); }
-  INLAY_FORCE_INLINE static Quad add(Quad a, Quad b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Quad multiply(Quad a, Quad b) { return vmulq_s32(a, b); }
-
-  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
-    return vsubq_n_s32(veorq_s32(vreinterpretq_s32_u32(vldrbq_u32(from)), splat(flip ^ 0x80)), zero_point + 0x80);
-  }
-
-  // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
-  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
-    uint8x16_t bytes;
-    asm volatile(
-        "wlstp.8 lr, %[count], 2f\n"
-        "1:\tvldrb.8 %q[bytes], [%[from]], #16\n\tveor %q[bytes], %q[bytes], %q[flips]\n\t"
-        "vstrb.8 %q[bytes], [%[to]], #16\n\tletp lr, 1b\n"
-        "2:"
-        : [to] "+&r"(to), [from] "+&r"(from), [bytes] "=&w"(bytes)
-        : [count] "r"(count), [flips] "w"(vdupq_n_u8(flip))
-        : "lr", "memory");
-  }
-
-  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
-    asm volatile("wlstp.8 lr, %[count], 2f\n1:\tvstrb.8 %q[values], [%[to]], #16\n\tletp lr, 1b\n2:"
-                 : [to] "+&r"(to)
-                 : [count] "r"(count), [values] "w"(vdupq_n_s8(value))
-                 : "lr", "memory");
-  }
-
-  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
-                                     std::size_t depth) {
-    // vmladava takes even registers only.
-    register std::int32_t a asm("r4") = bias[0];
-    register std::int32_t b asm("r6") = bias[1];
-    register std::int32_t c asm("r8") = bias[2];
-    register std::int32_t d asm("r10") = bias[3];
-    int8x16_t x;
-    int8x16_t w;
-    Quad products;
-    asm("wls lr, %[chunks], 2f\n"
-        "1:\tvldrb.8 %q[x], [%[column]], #16\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[a], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[b], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[c], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
-        "le lr, 1b\n"
-        "2:\twlstp.8 lr, %[rest], 4f\n"
-        "3:\tvldrb.8 %q[x], [%[column]]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[a], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[b], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[c], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
-        "letp lr, 3b\n"
-        "4:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
-        : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [weights] "+&r"(weights),
-          [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
-        : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
-        : "lr", "memory");
-    return products;
-  }
-
-  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
-                                           const std::int8_t* weights, std::size_t taps,
-                                           std::int32_t weight_zero_point) {
-    for (std::size_t tap = 0; weight_zero_point != 0 && tap < taps; ++tap) {
-      sums = vmlaq_n_s32(sums, vldrbq_s32(column + tap * pitch), -weight_zero_point);
-    }
-    Quad x;
-    Quad w;
-    asm("dls lr, %[taps]\n"
-        "1:\tvldrb.s32 %q[x], [%[column]]\n\tadd %[column], %[pitch]\n\tvldrb.s32 %q[w], [%[weights]], #4\n\t"
-        "vmul.i32 %q[x], %q[x], %q[w]\n\tvadd.i32 %q[sums], %q[sums], %q[x]\n\tle lr, 1b"
-        : [sums] "+&w"(sums), [column] "+&l"(column), [weights] "+&l"(weights), [x] "=&w"(x), [w] "=&w"(w)
-        : [taps] "r"(taps), [pitch] "r"(pitch)
-        : "lr", "memory");
-    return sums;
-  }
-
-  INLAY_FORCE_INLINE static Quad scale_fixed(Quad sums, const QuadFactors& f) {
-    Quad spare;
-    // vrshl rounds ties up, so negative numbers first lose 1.
-    asm("vldrw.32 %q[spare], [%[f]]\n\tvqrdmulh.s32 %q[x], %q[x], %q[spare]\n\t"
-        "vshr.s32 %q[spare], %q[x], #31\n\tvadd.i32 %q[x], %q[x], %q[spare]\n\t"
-        "vldrb.s32 %q[spare], [%[f], %[shift]]\n\tvrshl.s32 %q[x], %q[x], %q[spare]"
-        : [x] "+&w"(sums), [spare] "=&w"(spare)
-        : [f] "l"(&f), [shift] "i"(offsetof(QuadFactors, shift))
-        : "memory");
-    return sums;
-  }
-
-#if __ARM_FEATURE_MVE & 2
-  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
-    return vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sums), vreinterpretq_f32_s32(load(f.factor.data()))));
-  }
-#else
-  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
-    return load(PlainQuads::scale_float(lanes(sums), f).data());
-  }
-#endif
-
-  class Narrower {
-   public:
-    // Flipping the sign bit of a byte is adding 128 to it.
-    INLAY_FORCE_INLINE explicit Narrower(const ScalarIntegers::Narrowing& n)
-        : low_(splat(n.low - n.zero_point)),
-          high_(splat(n.high - n.zero_point)),
-          offset_(splat(n.zero_point + n.flip)) {}
-
-    INLAY_FORCE_INLINE void store(std::uint8_t* to, Quad steps) const {
-      vstrbq_s32(reinterpret_cast<std::int8_t*>(to), add(vminq_s32(vmaxq_s32(steps, low_), high_), offset_));
-    }
-
-   private:
-    Quad low_;
-    Quad high_;
-    Quad offset_;
-  };
-};
-
-using NativeQuads = HeliumQuads;
-#else
-using NativeQuads = DspQuads;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/micro/gemm/column_product.hpp
-// Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
-// multiplied by the weights where they lie, a quad of output channels after the other.
+#include <algorithm>
+#include <array>
 
 namespace inlay::detail {
 
-/// Precedes each quad's weights.
-struct QuadChannels {
-  /// It also makes up for the input's zero point.
-  std::array<std::int32_t, quad_lanes> bias;
-  QuadFactors factors;
-};
+/// Each gate is padded to a multiple of this.
+inline constexpr std::size_t lstm_block = 32;
 
-struct ColumnAxis {
-  std::int32_t input;
-  std::int32_t output;
-  std::int32_t kernel;
-  std::int32_t stride;
-  std::int32_t dilation;
-  std::int32_t pad;
-};
-
-/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
-struct ColumnPlan {
-  ColumnAxis height;
-  ColumnAxis width;
-  std::uint32_t batch;
-  std::uint32_t groups;
-  /// Of one group.
-  std::uint32_t channels;
-  std::uint32_t outputs;
-  /// The bytes of a window, and those of a column, which has slack behind them.
-  std::uint32_t depth;
-  std::uint32_t column_bytes;
-  /// How many taps of a kernel row lie together in the input.
-  std::int32_t run;
-  /// Both are less 128 for uint8.
-  std::int32_t input_zero_point;
-  std::int32_t weight_zero_point;
-  ScalarIntegers::Narrowing narrowing;
-  std::uint8_t input_flip;
-  /// Each window is one pixel that can serve as the column.
-  std::uint8_t direct;
-};
-static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
-
-/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
-enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
-
-template <class Q, QuadScaling Scaling>
-INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
-  if constexpr (Scaling == QuadScaling::Float) {
-    return Q::scale_float(sums, f);
-  } else if constexpr (Scaling == QuadScaling::Small) {
-    return Q::scale_fixed(sums, f);
-  } else {
-    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
-    auto lanes = Q::lanes(sums);
-    for (std::size_t i = 0; i < quad_lanes; ++i) {
-      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
-    }
-    return Q::load(lanes.data());
-  }
-}
-
-template <class Q>
-struct ColumnProduct {
-  /// Writes `quads` times four outputs from a column, and returns the weights that follow theirs.
-  using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
-                                        std::uint8_t* output, std::size_t quads);
-
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
-                                                  const std::byte* packed, std::uint8_t* output, std::size_t quads) {
-    const std::size_t depth = (plan.depth + 3) & ~3U;
-    typename Q::Narrower narrower(plan.narrowing);
-    const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * depth;
-    }
-    return packed;
-  }
-
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
-                                                      const std::byte* packed, std::uint8_t* output,
-                                                      std::size_t quads) {
-    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
-    const std::size_t pitch = plan.channels;
-    const std::int32_t zero_point = plan.weight_zero_point;
-    typename Q::Narrower narrower(plan.narrowing);
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums =
-          Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * taps;
-      column += quad_lanes;
-    }
-    return packed;
-  }
-
-  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
-  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool is_depthwise,
-                                    const std::int8_t* image, const std::byte* weights, std::uint8_t* output,
-                                    std::int8_t* scratch) {
-    const ColumnAxis& h = plan.height;
-    const ColumnAxis& w = plan.width;
-    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
-    const std::size_t quads = plan.outputs / quad_lanes;
-    const std::size_t rest = plan.outputs % quad_lanes;
-    for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
-      for (std::int32_t y = -h.pad, y_end = y + h.output * h.stride; y != y_end; y += h.stride) {
-        for (std::int32_t x = -w.pad, x_end = x + w.output * w.stride; x != x_end; x += w.stride) {
-          const std::byte* packed = weights;
-          for (const std::int8_t* group = image; group != image + pitch; group += plan.channels) {
-            const std::int8_t* column = scratch;
-            if (plan.direct != 0) {
-              column = group + (y * w.input + x) * pitch;
-            } else {
-              gather(plan, group, y, x, scratch);
-            }
-            packed = multiply(plan, column, packed, output, quads);
-            output += quad_lanes * quads;
-            if (rest != 0) {
-              std::array<std::uint8_t, quad_lanes> last;
-              packed = multiply(plan, column + (is_depthwise ? quad_lanes * quads : 0), packed, last.data(), 1);
-              output = std::copy_n(last.begin(), rest, output);
-            }
-          }
-        }
-      }
-    }
-  }
-
- private:
-  static const std::int8_t* weights_of(const std::byte* packed) {
-    return reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
-  }
-
-  /// What the weights' zero point takes from every sum.
-  [[gnu::noinline]] static std::int32_t weight_excess(const ColumnPlan& plan, const std::int8_t* column) {
-    std::int32_t total = 0;
-    for (std::size_t k = 0; k < plan.depth; ++k) {
-      total = ScalarIntegers::add(total, column[k]);
-    }
-    return ScalarIntegers::multiply(total, -plan.weight_zero_point);
-  }
-
-  /// Copies the window whose corner is (top, left).
-  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const std::int8_t* image, std::int32_t top,
-                                       std::int32_t left, std::int8_t* column) {
-    const ColumnAxis& h = plan.height;
-    const ColumnAxis& w = plan.width;
-    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
-    const std::int32_t right = left + (w.kernel - 1) * w.dilation;
-    if (top < 0 || left < 0 || bottom >= h.input || right >= w.input) {
-      Q::fill(column, static_cast<std::int8_t>(plan.input_zero_point), plan.column_bytes);
-    }
-    const auto channels = static_cast<std::int32_t>(plan.channels);
-    const auto pitch = static_cast<std::int32_t>(plan.groups) * channels;
-    const std::int32_t row_bytes = w.kernel * channels;
-    const std::uint8_t flip = plan.input_flip;
-    for (std::int32_t x = left; x <= right; x += plan.run * w.dilation, column += plan.run * channels) {
-      const std::int32_t first = std::max<std::int32_t>(x, 0);
-      const std::int32_t taps = std::min(x + plan.run, w.input) - first;
-      if (taps <= 0) {
-        continue;
-      }
-      const std::int8_t* from = image + first * pitch;
-      const std::int32_t row_pitch = w.input * pitch;
-      const auto rows = static_cast<std::uint32_t>(h.input);
-      std::int32_t to = (first - x) * channels;
-      for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
-        if (static_cast<std::uint32_t>(y) < rows) {
-          Q::copy(column + to, from + y * row_pitch,
-                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
-        }
-      }
-    }
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/backends/cortex_m/column_conv.hpp
-// IntegerConv and IntegerDense on micro/gemm/column_product.hpp. Layers that are not 8-bit at both ends, or that have
-// three spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
-
-namespace inlay::detail {
-
-inline constexpr std::int32_t max_column_extent = 1 << 30;
-
-[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
-  const auto fits = [](const WindowAxis& a) {
-    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
-  };
-  return fits(g.height) && fits(g.width) &&
-         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
-}
-
-[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
-  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
-  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
-          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
-}
-
-/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
-template <class Plan>
-Result<Plan*> allocate_plan(Setup& setup) {
-  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
-  std::memset(plan, 0, sizeof(Plan));
-  return plan;
-}
-
-/// Whether a factor suits QuadScaling::Small.
-constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
-
-inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
-  // This one also takes every sum to 0.
-  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
-  factors.factor[lane] = factor.mantissa;
-  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
-  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
-}
-
-template <class Q>
-class ColumnKernel {
+/// `Isa` only gives each level's code a name of its own.
+template <class Isa>
+class IntegerGates {
  public:
-  enum class Path : std::uint8_t { Plain, Dense, Depthwise };
-
-  /// The other paths find all that they need in the table, so constant Params leave nothing in a firmware's flash.
-  struct Params {
-    Path path;
-    QuadScaling scaling;
-    IntegerProblem problem;
-    Geometry geometry;
-  };
-
-  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
-    if (p.path == Path::Plain) {
-      return plain_integer_product(IntegerProblem(p.problem), Geometry(p.geometry), io);
+  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+                                            std::int32_t bias) {
+    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
+    const std::size_t whole = count / lstm_block * lstm_block;
+    auto sum = static_cast<std::uint32_t>(bias);
+    for (std::size_t k = 0; k < whole; ++k) {
+      sum += product(k);
     }
-    const bool depthwise = p.path == Path::Depthwise;
-    using enum QuadScaling;
-    Product::run(*io.table<ColumnPlan>(),
-                 p.scaling == Float         ? multiplier<Float>(depthwise)
-                 : p.scaling == Small       ? multiplier<Small>(depthwise)
-                 : p.scaling == FixedDouble ? multiplier<FixedDouble>(depthwise)
-                                            : multiplier<FixedSingle>(depthwise),
-                 depthwise, io.input<std::int8_t>(0), io.packed<std::byte>(), io.output<std::uint8_t>(),
-                 io.scratch<std::int8_t>());
+    for (std::size_t k = whole; k < count; ++k) {
+      sum += product(k);
+    }
+    return static_cast<std::int32_t>(sum);
   }
 
- protected:
-  [[gnu::cold]] static Status pack(const IntegerProduct& product, std::int64_t group_count, Packing& packing) {
-    if (!packing.known(1)) {
-      return unsupported("its weights must be constants");
-    }
-    const IntegerProblem p = IntegerProblem::of(product, group_count, packing);
-    INLAY_TRY(p.check_constants(packing));
-    if (size_of(p.input_type) != 1 || size_of(product.output.type) != 1 || packing.shape(1).rank() > 4 ||
-        packing.input(1).count() == 0) {
-      return {};
-    }
-    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
-    INLAY_TRY_ASSIGN(std::byte * packed, packing.allocate<std::byte>(bytes));
-    std::memset(packed, 0, bytes);
-    for (std::size_t o = 0; o < p.outputs(); ++o) {
-      pack_channel(p, packing, o, packed + quad_offset(p, o));
-    }
-    for (std::size_t input = 1; input <= 3; ++input) {
-      packing.consume(input);
-    }
-    return {};
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
   }
 
-  [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {
-    params = {Path::Plain, {}, p, g};
-    if (setup.packed() == nullptr) {
-      return configure_plain_integer_product(p, setup);
-    }
-    params.path = is_depthwise(p) ? Path::Depthwise : Path::Dense;
-    params.scaling = scaling(p, setup.packed<std::byte>());
-    if (!fits_32_bits(g) || p.taps * g.channels > max_column_extent) {
-      return over_limit("its input or its window is too large for 32-bit arithmetic");
-    }
-    INLAY_TRY_ASSIGN(ColumnPlan * table, allocate_plan<ColumnPlan>(setup));
-    ColumnPlan& plan = *table;
-    plan.height = narrowed(g.height);
-    plan.width = narrowed(g.width);
-    plan.batch = static_cast<std::uint32_t>(g.batch);
-    plan.groups = static_cast<std::uint32_t>(is_depthwise(p) ? 1 : p.groups);
-    plan.channels = static_cast<std::uint32_t>(g.channels / plan.groups);
-    plan.outputs = static_cast<std::uint32_t>(p.outputs() / plan.groups);
-    plan.depth = static_cast<std::uint32_t>(p.taps * plan.channels);
-    plan.column_bytes = static_cast<std::uint32_t>(round_up(plan.depth + (plan.channels % 4 == 0 ? 0 : 3), 4));
-    plan.run = plan.groups == 1 && plan.width.dilation == 1 ? plan.width.kernel : 1;
-    plan.input_zero_point = input_zero_point(p);
-    plan.weight_zero_point = weight_zero_point(p);
-    plan.narrowing = narrowing_of(p.product.output);
-    plan.input_flip = flip_of(p.input_type);
-    plan.direct = one_tap_inside(g.height) && one_tap_inside(g.width) && plan.input_flip == 0 && plan.channels % 4 == 0;
-    setup.request_scratch(plan.direct != 0 ? 0 : plan.column_bytes);
-    setup.allow_overlap(lead(g, p.outputs()));
-    setup.name_kernel(is_depthwise(p) ? "depthwise" : plan.direct != 0 ? "direct" : "column");
-    return {};
+  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
+    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
   }
 
  private:
-  using Product = ColumnProduct<Q>;
+  using Short = FixedFunctions<std::int16_t>;
 
-  template <QuadScaling Scaling>
-  INLAY_FORCE_INLINE static typename Product::Multiply multiplier(bool depthwise) {
-    return depthwise ? &Product::template depthwise<Scaling> : &Product::template dense<Scaling>;
-  }
-
-  static bool is_depthwise(const IntegerProblem& p) { return p.groups > 1 && p.channels == 1 && p.columns == 1; }
-  static std::size_t packed_depth(const IntegerProblem& p) {
-    return is_depthwise(p) ? p.taps : round_up(p.taps * p.channels, 4);
-  }
-  /// Quads do not cross the end of a group.
-  static std::size_t group_outputs(const IntegerProblem& p) { return is_depthwise(p) ? p.outputs() : p.columns; }
-  static std::size_t lane_of(const IntegerProblem& p, std::size_t o) { return o % group_outputs(p) % quad_lanes; }
-  static std::size_t quad_bytes(const IntegerProblem& p) { return sizeof(QuadChannels) + quad_lanes * packed_depth(p); }
-  static std::size_t quad_offset(const IntegerProblem& p, std::size_t o) {
-    const std::size_t outputs = group_outputs(p);
-    return (o / outputs * divide_up(outputs, quad_lanes) + o % outputs / quad_lanes) * quad_bytes(p);
-  }
-
-  [[gnu::cold]] static QuadScaling scaling(const IntegerProblem& p, const std::byte* packed) {
-    if (const Rounding rounding = p.product.output.rounding; rounding != Rounding::FixedDouble) {
-      return rounding == Rounding::NearestEven ? QuadScaling::Float : QuadScaling::FixedSingle;
-    }
-    for (std::size_t o = 0; o < p.outputs(); ++o) {
-      if (reinterpret_cast<const QuadChannels*>(packed + quad_offset(p, o))->factors.shift[lane_of(p, o)] >= 0) {
-        return QuadScaling::FixedDouble;
+  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
+  template <class Function>
+  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
+    for (std::size_t first = 0; first < count; first += lstm_block) {
+      std::array<std::int32_t, lstm_block> wide;
+      std::copy_n(gate + first, lstm_block, wide.begin());
+      for (std::int32_t& value : wide) {
+        value = function(Short::wrap(value));
       }
-    }
-    return QuadScaling::Small;
-  }
-
-  static std::int32_t input_zero_point(const IntegerProblem& p) {
-    return static_cast<std::int32_t>(p.product.input.zero_point - flip_of(p.input_type));
-  }
-  static std::int32_t weight_zero_point(const IntegerProblem& p) {
-    return static_cast<std::int32_t>(p.product.weight_zero_point - flip_of(p.weight_type));
-  }
-
-  static bool one_tap_inside(const WindowAxis& a) {
-    return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
-  }
-
-  /// How far the output must begin before the input, for no pixel to end beyond the corner of its own window or of a
-  /// later one.
-  [[gnu::cold]] static std::size_t lead(const Geometry& g, std::size_t outputs) {
-    const auto corner = [](const WindowAxis& a, std::size_t i) {
-      return static_cast<std::size_t>(
-          std::clamp<std::int64_t>(static_cast<std::int64_t>(i) * a.stride - a.pad_begin, 0, a.input));
-    };
-    const auto rows = static_cast<std::size_t>(g.height.output);
-    std::size_t lead = 0;
-    std::size_t needed = ~std::size_t{0};
-    for (std::size_t pixel = g.pixels(); pixel-- > 0;) {
-      const std::size_t line = pixel / g.line_pixels();
-      const std::size_t row = line / rows * static_cast<std::size_t>(g.height.input) + corner(g.height, line % rows);
-      const std::size_t first =
-          row * static_cast<std::size_t>(g.width.input) + corner(g.width, pixel % g.line_pixels());
-      needed = std::min(needed, first * g.channels);
-      const std::size_t written = (pixel + 1) * outputs;
-      lead = std::max(lead, written - std::min(written, needed));
-    }
-    return lead;
-  }
-
-  [[gnu::cold]] static void pack_channel(const IntegerProblem& p, const Packing& packing, std::size_t o,
-                                         std::byte* quad) {
-    const std::size_t lane = lane_of(p, o);
-    const std::size_t depth = p.taps * p.channels;
-    const std::uint8_t* source = packing.data<std::uint8_t>(1) + o * depth;
-    auto* weights = reinterpret_cast<std::int8_t*>(quad + sizeof(QuadChannels));
-    const std::size_t chunk = is_depthwise(p) ? 1 : quad_chunk;
-    std::int64_t total = 0;
-    for (std::size_t k = 0; k < depth; ++k) {
-      const std::size_t first = k - k % chunk;
-      const auto weight = static_cast<std::int8_t>(source[k] ^ flip_of(p.weight_type));
-      weights[first * quad_lanes + lane * std::min(chunk, packed_depth(p) - first) + k % chunk] = weight;
-      total += weight - weight_zero_point(p);
-    }
-    auto& channels = *reinterpret_cast<QuadChannels*>(quad);
-    channels.bias[lane] = ScalarIntegers::add(static_cast<std::int32_t>(packing.has(2) ? packing.integer(2, o) : 0),
-                                              static_cast<std::int32_t>(-total * input_zero_point(p)));
-    const float scale = packing.data<float>(3)[p.per_channel ? o : 0];
-    if (p.product.output.rounding == Rounding::NearestEven) {
-      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(scale));
-    } else {
-      set_factor(channels.factors, lane, p.fixed_factor(scale));
+      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
     }
   }
 };
@@ -4659,6 +5066,134 @@ template <class T, std::size_t Size>
 using VectorBlock = typename BlockOf<T, Size>::Type;
 
 }  // namespace inlay::detail
+
+// ---- inlay/layers/normalize.hpp
+// Layers that scale each element by statistics of its neighbours.
+
+namespace inlay {
+
+/// Inputs: x. Computes softmax(scale * x) along one axis, or its logarithm.
+struct Softmax {
+  static constexpr LayerTraits traits{.id = 10, .name = "Softmax"};
+
+  std::int64_t axis = -1;
+  bool log = false;
+  float scale = 1;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "log", log);
+    field(3, "scale", scale);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(resolve_axis(axis, in.shape(0).rank()));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, scale?, bias?. Normalises over all axes from `axis` on; scale and bias have one element for each
+/// element of those axes.
+struct LayerNorm {
+  static constexpr LayerTraits traits{.id = 11, .name = "LayerNorm", .inputs = {1, 3}};
+
+  std::int64_t axis = -1;
+  float epsilon = 1e-5F;
+  /// Without it, this is RMS normalisation.
+  bool subtract_mean = true;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "epsilon", epsilon);
+    field(3, "subtract_mean", subtract_mean);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    return in.expect_same_types();
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t first, resolve_axis(axis, in.shape(0).rank()));
+    INLAY_TRY(in.expect_count(1, "the scale", in.shape(0).product(first)));
+    INLAY_TRY(in.expect_count(2, "the bias", in.shape(0).product(first)));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x [..., C]. Local response normalisation: x / (bias + alpha * sum of squares) ^ beta, where the sum runs
+/// over channels c - before to c + after. Alpha is not divided by the window's size.
+struct Lrn {
+  static constexpr LayerTraits traits{.id = 12, .name = "Lrn"};
+
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+  float alpha = 1;
+  float beta = 0.75F;
+  float bias = 1;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "before", before);
+    field(2, "after", after);
+    field(3, "alpha", alpha);
+    field(4, "beta", beta);
+    field(5, "bias", bias);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    if (std::min(before, after) < 0 || std::max(before, after) > max_extent) {
+      return detail::malformed("a window of {} channels before and {} after is out of range", before, after);
+    }
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/pool.hpp
+// Pool: a maximum, mean or sum over a sliding window. Global pooling is a Reduce.
+
+namespace inlay {
+
+enum class PoolOp : std::uint8_t { Max, Average, Sum };
+
+constexpr const char* enum_names(PoolOp /*tag*/) { return "Max Average Sum"; }
+
+/// Inputs: x [N, spatial..., C]. A window that covers no input gives the lowest finite value (Max) or 0.
+struct Pool {
+  static constexpr LayerTraits traits{.id = 7, .name = "Pool"};
+
+  PoolOp op = PoolOp::Max;
+  Dims kernel{};
+  Window window{};
+  Overhang overhang = Overhang::Drop;
+  /// Whether Average counts padding in its divisor. It never counts an overhang past the padding.
+  bool count_padding = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "kernel", kernel);
+    window.fields(field);
+    field(3, "overhang", overhang);
+    field(4, "count_padding", count_padding);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
+    INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(kernel.size() + 2)));
+    INLAY_TRY(detail::check_spatial_list("kernel", kernel, kernel.size(), 1));
+    INLAY_TRY_ASSIGN(in.output().shape,
+                     detail::windowed_shape(window, in.shape(0), kernel, in.shape(0).back(), overhang));
+    return {};
+  }
+};
+
+}  // namespace inlay
 
 // ---- inlay/layers/reduce.hpp
 // Layers that combine or rank the elements along axes.
@@ -4809,161 +5344,6 @@ struct TopK {
     shape[ranked] = in.known(1) ? in.integer(1) : dynamic;
     in.output(1).shape = shape;
     return in.yield(shape);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/common/combine.hpp
-// The associative operations that reductions, running totals and scatters share, on the wide types.
-
-#include <cmath>
-#include <cstdint>
-
-namespace inlay::detail {
-
-/// Integers wrap, and NaN wins. Mean and LogSumExp add.
-template <class Wide>
-Wide combine(ReduceOp op, Wide a, Wide b) {
-  using Wrapping = std::conditional_t<std::floating_point<Wide>, Wide, std::uint64_t>;
-  if (op == ReduceOp::Min || op == ReduceOp::Max) {
-    if constexpr (std::floating_point<Wide>) {
-      if (std::isnan(b)) {
-        return b;
-      }
-    }
-    return op == ReduceOp::Min ? std::min(a, b) : std::max(a, b);
-  }
-  const auto left = static_cast<Wrapping>(a);
-  const auto right = static_cast<Wrapping>(b);
-  return static_cast<Wide>(op == ReduceOp::Product ? left * right : left + right);
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/layers/normalize.hpp
-// Layers that scale each element by statistics of its neighbours.
-
-namespace inlay {
-
-/// Inputs: x. Computes softmax(scale * x) along one axis, or its logarithm.
-struct Softmax {
-  static constexpr LayerTraits traits{.id = 10, .name = "Softmax"};
-
-  std::int64_t axis = -1;
-  bool log = false;
-  float scale = 1;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "log", log);
-    field(3, "scale", scale);
-  }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(resolve_axis(axis, in.shape(0).rank()));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x, scale?, bias?. Normalises over all axes from `axis` on; scale and bias have one element for each
-/// element of those axes.
-struct LayerNorm {
-  static constexpr LayerTraits traits{.id = 11, .name = "LayerNorm", .inputs = {1, 3}};
-
-  std::int64_t axis = -1;
-  float epsilon = 1e-5F;
-  /// Without it, this is RMS normalisation.
-  bool subtract_mean = true;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "epsilon", epsilon);
-    field(3, "subtract_mean", subtract_mean);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    INLAY_TRY(in.expect_float(0, "the input"));
-    return in.expect_same_types();
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t first, resolve_axis(axis, in.shape(0).rank()));
-    INLAY_TRY(in.expect_count(1, "the scale", in.shape(0).product(first)));
-    INLAY_TRY(in.expect_count(2, "the bias", in.shape(0).product(first)));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x [..., C]. Local response normalisation: x / (bias + alpha * sum of squares) ^ beta, where the sum runs
-/// over channels c - before to c + after. Alpha is not divided by the window's size.
-struct Lrn {
-  static constexpr LayerTraits traits{.id = 12, .name = "Lrn"};
-
-  std::int64_t before = 0;
-  std::int64_t after = 0;
-  float alpha = 1;
-  float beta = 0.75F;
-  float bias = 1;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "before", before);
-    field(2, "after", after);
-    field(3, "alpha", alpha);
-    field(4, "beta", beta);
-    field(5, "bias", bias);
-  }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_rank(0, "the input", 1));
-    if (std::min(before, after) < 0 || std::max(before, after) > max_extent) {
-      return detail::malformed("a window of {} channels before and {} after is out of range", before, after);
-    }
-    return in.yield(in.shape(0));
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/pool.hpp
-// Pool: a maximum, mean or sum over a sliding window. Global pooling is a Reduce.
-
-namespace inlay {
-
-enum class PoolOp : std::uint8_t { Max, Average, Sum };
-
-constexpr const char* enum_names(PoolOp /*tag*/) { return "Max Average Sum"; }
-
-/// Inputs: x [N, spatial..., C]. A window that covers no input gives the lowest finite value (Max) or 0.
-struct Pool {
-  static constexpr LayerTraits traits{.id = 7, .name = "Pool"};
-
-  PoolOp op = PoolOp::Max;
-  Dims kernel{};
-  Window window{};
-  Overhang overhang = Overhang::Drop;
-  /// Whether Average counts padding in its divisor. It never counts an overhang past the padding.
-  bool count_padding = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "op", op);
-    field(2, "kernel", kernel);
-    window.fields(field);
-    field(3, "overhang", overhang);
-    field(4, "count_padding", count_padding);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
-    INLAY_TRY(in.expect_shape(0, "the input", Shape::of_rank(kernel.size() + 2)));
-    INLAY_TRY(detail::check_spatial_list("kernel", kernel, kernel.size(), 1));
-    INLAY_TRY_ASSIGN(in.output().shape,
-                     detail::windowed_shape(window, in.shape(0), kernel, in.shape(0).back(), overhang));
-    return {};
   }
 };
 
@@ -5213,7 +5593,8 @@ namespace detail {
 }
 
 /// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
-inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved, std::size_t i) {
+[[gnu::cold]] inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved,
+                                         std::size_t i) {
   if (in.has(1)) {
     return in.real(1, i);
   }
@@ -5285,7 +5666,8 @@ struct Resize {
   }
 
  private:
-  [[nodiscard]] Result<std::int64_t> output_extent(const Inputs& in, const Dims& resolved, std::size_t i) const {
+  [[nodiscard, gnu::cold]] Result<std::int64_t> output_extent(const Inputs& in, const Dims& resolved,
+                                                              std::size_t i) const {
     const std::int64_t extent = in.shape(0)[static_cast<std::size_t>(resolved[i])];
     if (in.has(2) && aspect_ratio == AspectRatio::Stretch) {
       INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 2));
@@ -5471,8 +5853,12 @@ struct IntegerResize {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/integer/pixel_merge.hpp
-// Sums and maxima of pixels of stored integers, a block of channels at a time.
+// ---- inlay/micro/rows/integer_pool.hpp
+// Sums, maxima and averages of pixels of bytes, a block of channels at a time.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
 
 namespace inlay::detail {
 
@@ -5480,17 +5866,12 @@ namespace inlay::detail {
 inline constexpr std::size_t channel_block = 16;
 using ChannelTotals = std::array<std::int64_t, channel_block>;
 
-/// The sum or the maximum of channels [first, first + size) over some pixels.
-struct PixelMerge {
-  DType type;
-
-  [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
-                             ChannelTotals& totals) const {
-    if (!by_vectors(size)) {
-      merge_plainly(ReduceOp::Sum, pixels, count, first, size, totals);
-      return;
-    }
-    const std::uint8_t flip = sign_bit();
+/// `flip` is the sign bit of int8, and 0 for uint8: with it, both add and compare as unsigned. `Isa` only gives each
+/// level's code a name of its own.
+template <class Isa>
+struct BytePixels {
+  static void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::uint8_t flip,
+                  ChannelTotals& totals) {
     // 256 bytes fit a 16-bit sum.
     for (std::size_t done = 0; done < count; done += 256) {
       const std::size_t batch = std::min<std::size_t>(count - done, 256);
@@ -5507,26 +5888,2595 @@ struct PixelMerge {
     }
   }
 
-  /// Writes each channel's maximum, within [low, high], into the pixel `y`.
-  [[gnu::noinline]] void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels,
-                                 std::int32_t low, std::int32_t high, std::uint8_t* y) const {
-    const std::uint8_t flip = sign_bit();
-    const auto floor = static_cast<std::uint8_t>(low + flip);
-    const auto ceiling = static_cast<std::uint8_t>(high + flip);
-    if (by_vectors(std::min(channels, channel_block))) {
-      for_each_block(channels, [=](std::size_t first, std::size_t /*size*/) {
-        Bytes best = Bytes{} + floor;
-        for (std::size_t i = 0; i < count; ++i) {
-          Bytes pixel;
-          std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
-          pixel ^= flip;
-          best = pixel > best ? pixel : best;
+  /// Writes each channel's maximum, within [low, high]. A last block that would not fit overlaps the one before it.
+  static void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels, std::uint8_t flip,
+                      std::int32_t low, std::int32_t high, std::uint8_t* y) {
+    INLAY_ASSERT(channels >= channel_block);
+    using Bytes = VectorBlock<std::uint8_t, channel_block>;
+    const Bytes least = Bytes{} + static_cast<std::uint8_t>(low + flip);
+    const Bytes most = Bytes{} + static_cast<std::uint8_t>(high + flip);
+    for (std::size_t next = 0; next < channels; next += channel_block) {
+      const std::size_t first = std::min(next, channels - channel_block);
+      Bytes best = least;
+      for (std::size_t i = 0; i < count; ++i) {
+        Bytes pixel;
+        std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
+        pixel ^= flip;
+        best = pixel > best ? pixel : best;
+      }
+      best = (best < most ? best : most) ^ flip;
+      std::memcpy(y + first, &best, sizeof best);
+    }
+  }
+
+  /// For windows of bytes so small that float division finds every tie.
+  static void store_short_averages(const IntegerEnds& original, const ChannelTotals& totals, std::int32_t offset,
+                                   float divisor, bool as_stored, std::uint8_t* y, std::size_t size) {
+    const IntegerEnds ends = original;
+    constexpr std::size_t lanes = 4;
+    using Ints = VectorBlock<std::int32_t, lanes>;
+    using Floats = VectorBlock<float, lanes>;
+    const float ratio = std::min(ends.input.scale / ends.output.quantization.scale, 0x1p20F);
+    const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
+    const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
+    const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
+    const Ints ties_away = Ints{} + (is_fixed_point(ends) ? 1 : 0);
+    std::array<std::int32_t, channel_block> values;
+    std::transform(totals.begin(), totals.end(), values.begin(),
+                   [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
+    for (std::size_t c = 0; c < channel_block; c += lanes) {
+      Ints whole;
+      std::memcpy(&whole, &values[c], sizeof whole);
+      Floats steps = __builtin_convertvector(whole, Floats) * ratio / divisor;
+      steps = steps < low ? low : (steps > high ? high : steps);
+      whole = __builtin_convertvector(steps, Ints);
+      const Floats rest = steps - __builtin_convertvector(whole, Floats);
+      const Ints leaves_tie = ((whole | ties_away) & 1) != 0;
+      // A comparison that holds gives -1.
+      whole += zero_point - ((rest > 0.5F) | ((rest == 0.5F) & leaves_tie)) +
+               ((rest < -0.5F) | ((rest == -0.5F) & leaves_tie));
+      std::memcpy(&values[c], &whole, sizeof whole);
+    }
+    std::array<std::uint8_t, channel_block> bytes;
+    std::transform(values.begin(), values.end(), bytes.begin(),
+                   [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
+    size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/integer_resize.hpp
+// One line of a bilinear resize, bit for bit as TFLite's reference computes it: with weights of 10 bits for signed
+// types, and in float for uint8.
+
+#include <cstring>
+#include <span>
+
+namespace inlay::detail {
+
+/// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
+struct BilinearTaps {
+  std::uint32_t low;
+  std::uint32_t high;
+  std::int32_t weight;
+  float real_weight;
+};
+
+/// Makes a compiler round these products before it adds them, whatever it may fuse elsewhere.
+template <class T>
+INLAY_FORCE_INLINE void settle(T& products) {
+  asm("" : "+m"(products));
+}
+
+struct BilinearLine {
+  DType type;
+  /// The two input rows.
+  const void* top;
+  const void* bottom;
+  BilinearTaps row;
+  std::span<const BilinearTaps> columns;
+  std::size_t input_width;
+  std::size_t channels;
+  /// Room for one input row of int32, or null. It needs int8, and a block of channels.
+  std::int32_t* between;
+  void* output;
+};
+
+template <class I>
+class IntegerBilinear {
+ public:
+  static void resize_line(const BilinearLine& line) {
+    if (line.type == DType::Int16) {
+      resize_directly<std::int16_t, 1>(line);
+    } else if (line.type == DType::UInt8) {
+      (line.channels >= block ? resize_directly<std::uint8_t, block> : resize_directly<std::uint8_t, 1>)(line);
+    } else if (I::lanes > 1 && line.between != nullptr) {
+      resize_in_two_passes(line);
+    } else {
+      resize_directly<std::int8_t, 1>(line);
+    }
+  }
+
+ private:
+  /// Loops of this fixed length are vectorised at -O2. A last block that would not fit overlaps the one before.
+  static constexpr std::size_t block = integer_block;
+
+  /// Blends the two rows, and then the pixels of that blend.
+  static void resize_in_two_passes(const BilinearLine& original) {
+    using Int = typename I::Int;
+    const auto mix = [](Int a, Int b, std::int32_t weight) { return (a << 10) + I::multiply(b - a, I::splat(weight)); };
+    const BilinearLine line = original;
+    const std::size_t channels = line.channels;
+    const std::size_t size = line.input_width * channels;
+    for (std::size_t next = 0; next < size; next += block) {
+      const std::size_t first = std::min(next, size - block);
+      const auto top = I::load_bytes(static_cast<const std::uint8_t*>(line.top) + first, 0);
+      const auto bottom = I::load_bytes(static_cast<const std::uint8_t*>(line.bottom) + first, 0);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block / I::lanes; ++v) {
+        I::store(line.between + first + v * I::lanes, mix(top[v], bottom[v], line.row.weight));
+      }
+    }
+    auto* y = static_cast<std::uint8_t*>(line.output);
+    for (const BilinearTaps column : line.columns) {
+      for (std::size_t next = 0; next < channels; next += block) {
+        const std::size_t first = std::min(next, channels - block);
+        typename I::Block results;
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < block / I::lanes; ++v) {
+          const std::int32_t* from = line.between + first + v * I::lanes;
+          const Int sum =
+              mix(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
+          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
         }
-        const Bytes most = Bytes{} + ceiling;
-        best = (best < most ? best : most) ^ flip;
-        std::memcpy(y + first, &best, sizeof best);
+        I::store_bytes(y + first, results, {0, -128, 127, 0});
+      }
+      y += channels;
+    }
+  }
+
+  template <class T, std::size_t Size>
+  static void resize_directly(const BilinearLine& line) {
+    const BilinearTaps row = line.row;
+    const std::size_t channels = line.channels;
+    const auto* top = static_cast<const T*>(line.top);
+    const auto* bottom = static_cast<const T*>(line.bottom);
+    auto* y = static_cast<T*>(line.output);
+    for (const BilinearTaps column : line.columns) {
+      for (std::size_t next = 0; next < channels; next += Size) {
+        const std::size_t first = std::min(next, channels - Size);
+        const std::size_t left = column.low * channels + first;
+        const std::size_t right = column.high * channels + first;
+        const std::array<T, Size> results =
+            blend<T, Size>(row, column, {top + left, bottom + left, top + right, bottom + right});
+        std::memcpy(y + first, results.data(), sizeof results);
+      }
+      y += channels;
+    }
+  }
+
+  template <class T, std::size_t Size>
+  INLAY_FORCE_INLINE static std::array<T, Size> blend(const BilinearTaps& row, const BilinearTaps& column,
+                                                      const std::array<const T*, 4>& x) {
+    std::array<T, Size> results;
+    if constexpr (std::is_signed_v<T>) {
+      using Sum = std::conditional_t<sizeof(T) == 1, std::int32_t, std::int64_t>;
+      for (std::size_t c = 0; c < Size; ++c) {
+        const Sum left = x[0][c] * 1024 + (x[1][c] - x[0][c]) * row.weight;
+        const Sum right = x[2][c] * 1024 + (x[3][c] - x[2][c]) * row.weight;
+        const Sum sum = left * 1024 + (right - left) * column.weight;
+        results[c] = static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
+      }
+    } else {
+      float terms[4 * Size];
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 4; ++i) {
+        const float vertical = i % 2 == 1 ? row.real_weight : 1 - row.real_weight;
+        const float horizontal = i >= 2 ? column.real_weight : 1 - column.real_weight;
+        std::array<std::uint8_t, Size> bytes;
+        std::memcpy(bytes.data(), x[i], Size);
+        for (std::size_t c = 0; c < Size; ++c) {
+          terms[i * Size + c] = static_cast<float>(bytes[c]) * vertical * horizontal;
+        }
+      }
+      settle(terms);
+      for (std::size_t c = 0; c < Size; ++c) {
+        const float sum = terms[c] + terms[Size + c] + terms[2 * Size + c] + terms[3 * Size + c];
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is not negative
+        results[c] = static_cast<T>(static_cast<std::int32_t>(sum + 0.5F));
+      }
+    }
+    return results;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/lookup.hpp
+// Bytes through a table of 256.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+/// y = table[x], in place or not. If the table only `adds` a constant, that is done instead.
+template <class I>
+void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+  constexpr std::size_t block = 32;
+  const std::uint8_t offset = table[0];
+  for (; adds && count >= block; count -= block, x += block, y += block) {
+    std::array<std::uint8_t, block> bytes;
+    for (std::size_t i = 0; i < block; ++i) {
+      bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
+    }
+    std::memcpy(y, bytes.data(), block);
+  }
+  if constexpr (requires { I::look_up(table, x, y, count); }) {
+    const std::size_t done = I::look_up(table, x, y, count);
+    count -= done;
+    x += done;
+    y += done;
+  }
+  for (; count >= 8; count -= 8, x += 8, y += 8) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 8; ++i) {
+      y[i] = table[x[i]];
+    }
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    y[i] = table[x[i]];
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/normalize.hpp
+// Layer normalization and local response normalization of one row.
+
+#include <algorithm>
+#include <cmath>
+
+namespace inlay::detail {
+
+/// The mean of x - centre, or of its square. Long rows are summed in pieces, to bound the rounding error.
+template <class V, bool Squared>
+float mean_of(const float* x, std::size_t count, float centre) {
+  using Float = typename V::Float;
+  constexpr std::size_t step = 2 * V::lanes;
+  const auto add = [centre](Float sum, const float* from) {
+    const Float deviation = V::load(from) - V::splat(centre);
+    return Squared ? V::fma(deviation, deviation, sum) : sum + deviation;
+  };
+  double total = 0;
+  std::size_t i = 0;
+  while (i + step <= count) {
+    Float even = V::splat(0);
+    Float odd = even;
+    for (const std::size_t end = std::min(count, i + 64 * step); i + step <= end; i += step) {
+      even = add(even, x + i);
+      odd = add(odd, x + i + V::lanes);
+    }
+    total += V::sum(even + odd);
+  }
+  for (; i < count; ++i) {
+    total += Squared ? (x[i] - centre) * (x[i] - centre) : x[i] - centre;
+  }
+  return static_cast<float>(total / static_cast<double>(count));
+}
+
+/// It takes the mean first and the deviations after, which stays accurate far from zero. `scale` and `bias` may be
+/// null.
+template <class V>
+void layer_norm_row(const LayerNorm& layer, const float* x, const float* scale, const float* bias, float* output,
+                    std::size_t count) {
+  const float mean = layer.subtract_mean ? mean_of<V, false>(x, count, 0) : 0;
+  const float factor = 1 / std::sqrt(mean_of<V, true>(x, count, mean) + layer.epsilon);
+  std::size_t i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) {
+    const auto normal = (V::load(x + i) - V::splat(mean)) * V::splat(factor);
+    V::store(output + i, V::fma(normal, scale != nullptr ? V::load(scale + i) : V::splat(1),
+                                bias != nullptr ? V::load(bias + i) : V::splat(0)));
+  }
+  for (; i < count; ++i) {
+    output[i] = (x[i] - mean) * factor * (scale != nullptr ? scale[i] : 1) + (bias != nullptr ? bias[i] : 0);
+  }
+}
+
+/// output = x / (bias + alpha * squares)^beta, for a beta of 0.5 or 0.75.
+template <class V>
+void divide_by_response(const Lrn& original, const float* x, const float* squares, float* output, std::size_t count) {
+  const auto scaled = [layer = original](auto value, auto sum) {
+    const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
+    return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
+  };
+  map_rows<V>(output, count, scaled, x, squares);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/pool.hpp
+// Pooling of float pixels. Vectors run across channels.
+
+#include <algorithm>
+
+namespace inlay::detail {
+
+/// The maximum of at least one pixel, or their sum times `scale`.
+template <class V, bool Largest>
+[[gnu::flatten]] void pool_pixels(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                  float* output) {
+  using Float = typename V::Float;
+  const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
+  const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
+  constexpr std::size_t vectors = 4;
+  std::size_t first = 0;
+  for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
+    std::array<Float, vectors> results;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      results[v] = V::load(pixels[0] + first + v * V::lanes);
+    }
+    for (std::size_t i = 1; i < count; ++i) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      V::store(output + first + v * V::lanes, finish(results[v]));
+    }
+  }
+  for (; first < channels; first += V::lanes) {
+    // A last vector overlaps the one before it rather than be partial.
+    first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
+    const std::size_t rest = channels - first;
+    const auto load = [&](std::size_t i) {
+      return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
+    };
+    Float result = load(0);
+    for (std::size_t i = 1; i < count; ++i) {
+      result = merge(result, load(i));
+    }
+    rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/quantize.hpp
+// Between floats and bytes. Both functions do whole blocks, and return how many elements that was.
+
+namespace inlay::detail {
+
+template <class I>
+std::size_t quantize_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
+                            std::uint8_t* stored) {
+  using V = typename I::Vectors;
+  const auto narrowing = narrowing_of(output);
+  const auto scale = V::splat(output.quantization.scale);
+  // Growing a tie a little moves it away from zero.
+  const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
+  std::size_t done = 0;
+  for (; done + integer_block <= count; done += integer_block) {
+    typename I::Block block;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+      const auto scaled = V::div(V::load(input + done + i), scale);
+      const auto bounded = VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
+      const auto nearest = I::round(bounded);
+      const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
+      block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
+    }
+    I::store_bytes(stored + done, block, narrowing);
+  }
+  return done;
+}
+
+template <class I>
+std::size_t dequantize_blocks(const std::uint8_t* stored, std::size_t count, DType type, float scale,
+                              std::int32_t zero_point, float* output) {
+  using V = typename I::Vectors;
+  const std::uint8_t flip = flip_of(type);
+  std::size_t done = 0;
+  for (; done + integer_block <= count; done += integer_block) {
+    const auto block = I::load_bytes(stored + done, flip);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      V::store(output + done + i * I::lanes,
+               I::to_float(I::add(block[i], I::splat(flip - zero_point))) * V::splat(scale));
+    }
+  }
+  return done;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/reduce.hpp
+// Sums and maxima of floats, along a row or down columns.
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace inlay::detail {
+
+/// The most columns of one call.
+inline constexpr std::size_t reduction_strip = 512;
+
+/// Adds the elements, or takes the maximum of the elements times `sign`, where NaN wins.
+template <class V, bool Adds>
+class FloatReduction {
+ public:
+  static float along_row(const float* x, std::size_t count, float sign) {
+    const Float signs = V::splat(sign);
+    Float total = V::splat(identity);
+    while (count >= 4 * V::lanes) {
+      std::array<Float, 4> parts{V::splat(identity), V::splat(identity), V::splat(identity), V::splat(identity)};
+      for (std::size_t i = 0; i < batch && count >= 4 * V::lanes; ++i, count -= 4 * V::lanes) {
+        INLAY_UNROLL
+        for (Float& part : parts) {
+          part = merge(part, with_sign(V::load(std::exchange(x, x + V::lanes)), signs));
+        }
+      }
+      total = merge(total, merge(merge(parts[0], parts[1]), merge(parts[2], parts[3])));
+    }
+    for (; count >= V::lanes; count -= V::lanes, x += V::lanes) {
+      total = merge(total, with_sign(V::load(x), signs));
+    }
+    if constexpr (Adds) {
+      return V::sum(count > 0 ? total + V::load_part(x, count) : total);
+    } else {
+      for (; count > 0; --count) {
+        total = merge(total, V::splat(*x++) * signs);
+      }
+      std::array<float, V::lanes> lanes;
+      V::store(lanes.data(), total);
+      for (const float lane : lanes) {
+        lanes[0] = lane > lanes[0] || std::isnan(lane) ? lane : lanes[0];
+      }
+      return lanes[0];
+    }
+  }
+
+  /// Merges `rows` rows, `step` floats apart, into `totals`.
+  static void down_columns(const float* x, std::ptrdiff_t step, std::size_t rows, float sign, float* totals,
+                           std::size_t width) {
+    INLAY_ASSERT(width <= reduction_strip);
+    const auto merge_four = [signs = V::splat(sign)](Float total, Float a, Float b, Float c, Float d) {
+      return merge(total, merge(merge(with_sign(a, signs), with_sign(b, signs)),
+                                merge(with_sign(c, signs), with_sign(d, signs))));
+    };
+    const auto merge_one = [signs = V::splat(sign)](Float total, Float a) { return merge(total, with_sign(a, signs)); };
+    std::array<float, reduction_strip> part;
+    for (std::size_t row = 0; row < rows;) {
+      map_rows<V>(part.data(), width, [] { return V::splat(identity); });
+      for (const std::size_t end = std::min(row + batch, rows); row < end;) {
+        const float* a = x + static_cast<std::ptrdiff_t>(row) * step;
+        if (row + 4 <= end) {
+          map_rows<V>(part.data(), width, merge_four, part.data(), a, a + step, a + 2 * step, a + 3 * step);
+          row += 4;
+        } else {
+          map_rows<V>(part.data(), width, merge_one, part.data(), a);
+          ++row;
+        }
+      }
+      map_rows<V>(totals, width, [](Float a, Float b) { return merge(a, b); }, totals, part.data());
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+  /// Steps that go into one partial result, which bounds the rounding error of a long sum.
+  static constexpr std::size_t batch = 256;
+  static constexpr float identity = Adds ? 0 : -std::numeric_limits<float>::infinity();
+
+  /// V::max keeps a NaN in `a`; the comparison fails only for one in `b`.
+  INLAY_FORCE_INLINE static Float merge(Float a, Float b) {
+    if constexpr (Adds) {
+      return a + b;
+    } else {
+      return V::if_less(V::splat(-1), V::abs(b), V::max(a, b), b);
+    }
+  }
+  INLAY_FORCE_INLINE static Float with_sign(Float x, Float sign) { return Adds ? x : x * sign; }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/softmax.hpp
+// Softmax of floats.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace inlay::detail {
+
+/// [extent, inner] floats, with the softmax along the first axis. The layer's scale is positive.
+struct SoftmaxSlab {
+  Softmax layer;
+  std::size_t extent;
+  std::size_t inner;
+};
+
+template <class V>
+class VectorSoftmax {
+ public:
+  /// In place or not.
+  static void run(const SoftmaxSlab& p, std::size_t slabs, const float* input, float* output) {
+    if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && slabs >= V::lanes) {
+      return run_short_rows(p, slabs, input, output);
+    }
+    const std::size_t size = p.extent * p.inner;
+    for (std::size_t i = 0; i < slabs; ++i, input += size, output += size) {
+      (p.inner == 1 ? run_row : run_columns)(p, input, output);
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+  using Math = VectorMath<V>;
+  static constexpr std::size_t short_row = 8;
+
+  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
+  static void run_short_rows(SoftmaxSlab p, std::size_t rows, const float* input, float* output) {
+    p.inner = 32;
+    std::array<float, 32 * short_row> columns{};
+    for (std::size_t first = 0; first < rows; first += p.inner) {
+      const std::size_t count = std::min(p.inner, rows - first);
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
+        }
+      }
+      run_columns(p, columns.data(), columns.data());
+      for (std::size_t k = 0; k < p.extent; ++k) {
+        for (std::size_t i = 0; i < count; ++i) {
+          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void run_row(const SoftmaxSlab& p, const float* input, float* output) {
+    const std::size_t rest = p.extent % V::lanes;
+    const std::size_t whole = p.extent - rest;
+    const Float scale = V::splat(p.layer.scale);
+    // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
+    Float last = V::splat(-std::numeric_limits<float>::infinity());
+    if (rest != 0) {
+      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
+    }
+
+    Float largest = last;
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      largest = V::max(largest, V::load(input + i));
+    }
+    largest = V::splat(V::largest(largest));
+    Float sums = V::splat(0);
+    const bool log = p.layer.log;
+    const auto exponentiate = [&](Float x) {
+      const Float shifted = (x - largest) * scale;
+      const Float power = Math::exp(shifted);
+      sums = sums + power;
+      return log ? shifted : power;
+    };
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, exponentiate(V::load(input + i)));
+    }
+    last = rest != 0 ? exponentiate(last) : last;
+
+    const float sum = V::sum(sums);
+    const Float factor = V::splat(log ? 1 : 1 / sum);
+    const Float term = V::splat(log ? -std::log(sum) : 0);
+    for (std::size_t i = 0; i < whole; i += V::lanes) {
+      V::store(output + i, V::fma(V::load(output + i), factor, term));
+    }
+    if (rest != 0) {
+      V::store_part(output + whole, V::fma(last, factor, term), rest);
+    }
+  }
+
+  /// Each lane is a softmax of its own.
+  [[gnu::noinline, gnu::flatten]] static void run_columns(const SoftmaxSlab& p, const float* input, float* output) {
+    const std::size_t end = p.extent * p.inner;
+    for (std::size_t column = 0; column < p.inner; column += V::lanes) {
+      const std::size_t count = std::min(V::lanes, p.inner - column);
+      const auto load = [&](const float* from) { return count < V::lanes ? V::load_part(from, count) : V::load(from); };
+      const auto store = [&](float* to, Float x) { count < V::lanes ? V::store_part(to, x, count) : V::store(to, x); };
+      Float largest = load(input + column);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        largest = V::max(largest, load(input + i));
+      }
+      Float sums = V::splat(0);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        const Float shifted = (load(input + i) - largest) * V::splat(p.layer.scale);
+        const Float power = Math::exp(shifted);
+        sums = sums + power;
+        store(output + i, p.layer.log ? shifted : power);
+      }
+      std::array<float, V::lanes> terms{};
+      if (p.layer.log) {
+        V::store(terms.data(), sums);
+        std::transform(terms.begin(), terms.end(), terms.begin(), [](float sum) { return -std::log(sum); });
+      }
+      const Float factor = p.layer.log ? V::splat(1) : V::div(V::splat(1), sums);
+      for (std::size_t i = column; i < end; i += p.inner) {
+        store(output + i, V::fma(load(output + i), factor, V::load(terms.data())));
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/transpose.hpp
+// Transposing matrices. Four-byte elements of any type pass through as floats, which leaves every bit pattern as it is.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace inlay::detail {
+
+/// to[row * to_step + column] = from[column * from_step + row]
+struct Transposition {
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t from_step;
+  std::size_t to_step;
+
+  [[nodiscard]] constexpr bool has_blocks(std::size_t lanes) const { return rows >= lanes && columns >= lanes; }
+  [[nodiscard]] constexpr bool merges_planes(std::size_t lanes) const {
+    return rows >= lanes && to_step == columns && columns >= 2 && columns <= 4;
+  }
+  [[nodiscard]] constexpr bool splits_pixels(std::size_t lanes) const {
+    return columns >= lanes && from_step == rows && rows >= 2 && rows <= 4;
+  }
+  [[nodiscard]] constexpr bool suits_vectors(std::size_t lanes) const {
+    return has_blocks(lanes) || merges_planes(lanes) || splits_pixels(lanes);
+  }
+};
+
+using Transposer = void (*)(const Transposition&, std::byte* to, const std::byte* from);
+
+/// Needs at least V::lanes rows and columns. A last block that would not fit overlaps the one before it.
+template <class V>
+void transpose_blocks(const Transposition& shape, float* to, const float* from) {
+  // A band's source lines stay in L1 from one block of rows to the next.
+  constexpr std::size_t band = 32;
+  const auto [rows, columns, from_step, to_step] = shape;
+  for (std::size_t first = 0; first < columns; first += band) {
+    for (std::size_t r = 0; r < rows; r += V::lanes) {
+      const std::size_t row = std::min(r, rows - V::lanes);
+      for (std::size_t c = first; c < std::min(first + band, columns); c += V::lanes) {
+        const std::size_t column = std::min(c, columns - V::lanes);
+        std::array<typename V::Float, V::lanes> block;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          block[i] = V::load(from + (column + i) * from_step + row);
+        }
+        V::transpose(block);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          V::store(to + (row + i) * to_step + column, block[i]);
+        }
+      }
+    }
+  }
+}
+
+/// For a side of only `Ways` elements, such as colour channels, that are adjacent in the target (`Merges`) or the
+/// source. The other side needs at least V::lanes. Compilers turn the fixed loops into shuffles, even at -O2.
+template <class V, std::size_t Ways, bool Merges>
+void transpose_narrow(const Transposition& shape, float* to, const float* from) {
+  const std::size_t length = Merges ? shape.rows : shape.columns;
+  const std::size_t step = Merges ? shape.from_step : shape.to_step;
+  for (std::size_t next = 0; next < length; next += V::lanes) {
+    const std::size_t first = std::min(next, length - V::lanes);
+    std::array<std::array<float, V::lanes>, Ways> planes;
+    INLAY_UNROLL
+    for (std::size_t way = 0; way < (Merges ? Ways : 0); ++way) {
+      V::store(planes[way].data(), V::load(from + way * step + first));
+    }
+    for (std::size_t i = 0; i < V::lanes; ++i) {
+      INLAY_UNROLL
+      for (std::size_t way = 0; way < Ways; ++way) {
+        if constexpr (Merges) {
+          to[(first + i) * Ways + way] = planes[way][i];
+        } else {
+          planes[way][i] = from[(first + i) * Ways + way];
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t way = 0; way < (Merges ? 0 : Ways); ++way) {
+      V::store(to + way * step + first, V::load(planes[way].data()));
+    }
+  }
+}
+
+/// For three columns of bytes, which become adjacent. Compilers vectorise the loop over whole blocks even at -O2.
+template <class Isa>
+[[gnu::noinline]] void merge_byte_planes(const Transposition& shape, std::byte* __restrict to,
+                                         const std::byte* __restrict from) {
+  const std::size_t count = shape.rows;
+  const std::size_t whole = count / 32 * 32;
+  const std::byte* second = from + shape.from_step;
+  const std::byte* third = second + shape.from_step;
+  for (std::size_t i = 0; i < whole; ++i) {
+    to[3 * i] = from[i];
+    to[3 * i + 1] = second[i];
+    to[3 * i + 2] = third[i];
+  }
+  for (std::size_t i = 3 * whole; i < 3 * count; ++i) {
+    to[i] = from[i % 3 * shape.from_step + i / 3];
+  }
+}
+
+/// For a shape that suits_vectors() of the narrowest length.
+template <class V>
+void transpose_words(const Transposition& shape, std::byte* target, const std::byte* source) {
+  auto* to = reinterpret_cast<float*>(target);
+  const auto* from = reinterpret_cast<const float*>(source);
+  if (shape.has_blocks(V::lanes)) {
+    return transpose_blocks<V>(shape, to, from);
+  }
+  // Long vectors name shorter ones, for the sides that they do not fit.
+  if constexpr (requires { typename V::Narrower; }) {
+    transpose_words<typename V::Narrower>(shape, target, source);
+  } else if constexpr (V::lanes > 1) {
+    INLAY_ASSERT(shape.suits_vectors(V::lanes));
+    const bool merges = shape.merges_planes(V::lanes);
+    switch (merges ? shape.columns : shape.rows) {
+      case 2: return (merges ? transpose_narrow<V, 2, true> : transpose_narrow<V, 2, false>)(shape, to, from);
+      case 3: return (merges ? transpose_narrow<V, 3, true> : transpose_narrow<V, 3, false>)(shape, to, from);
+      default: return (merges ? transpose_narrow<V, 4, true> : transpose_narrow<V, 4, false>)(shape, to, from);
+    }
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/unary.hpp
+// Unary functions on runs of floats.
+
+namespace inlay::detail {
+
+/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
+template <class V>
+[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
+                                                   std::size_t count) {
+  using Float = typename V::Float;
+  using Math = VectorMath<V>;
+  const Float alpha = V::splat(f.alpha);
+  const Float beta = V::splat(f.beta);
+  const Float zero = V::splat(0);
+  const Float one = V::splat(1);
+  const auto map = [&](auto function) {
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      V::store(output + i, function(V::load(input + i)));
+    }
+    return true;
+  };
+  switch (f.op) {
+    case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
+    case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
+    case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
+    case UnaryOp::Elu:
+      return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
+    case UnaryOp::HardSigmoid: return map([=](Float x) { return Math::clamp(V::fma(alpha, x, beta), zero, one); });
+    case UnaryOp::HardSwish:
+      return map([=](Float x) { return x * Math::clamp(V::fma(x, V::splat(1.0F / 6), V::splat(0.5F)), zero, one); });
+    case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
+    case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
+    case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
+    case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
+    case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
+    case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
+    case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
+    case UnaryOp::Neg: return map([](Float x) { return x * V::splat(-1); });
+    case UnaryOp::Square: return map([](Float x) { return x * x; });
+    case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
+    case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
+    case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
+    case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
+    case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+    default: return false;
+  }
+}
+
+/// In place or not. Returns false, with nothing done, for a function that has no vector version.
+template <class V>
+[[gnu::noinline]] bool unary_floats(const Unary& f, const float* input, float* output, std::size_t count) {
+  const std::size_t whole = count - count % V::lanes;
+  if (!unary_vectors<V>(f, input, output, whole)) {
+    return false;
+  }
+  if (whole < count) {
+    std::array<float, V::lanes> rest;
+    V::store(rest.data(), V::load_part(input + whole, count - whole));
+    unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
+    V::store_part(output + whole, V::load(rest.data()), count - whole);
+  }
+  return true;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/winograd/float_winograd.hpp
+// Winograd's transforms for 3 x 3 windows. F(m, 3) makes an m x m tile of output from (m + 2)^2 products per pair of
+// channels, where the direct method needs 9 m^2.
+//
+// F(2, 3) interpolates at 0, 1, -1 and infinity. F(4, 3) does at 0, +-a, +-b and infinity with a = 1 / sqrt(2) and
+// b = sqrt(2), which rounds less than the usual 1 and 2 for the same work.
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t max_winograd_points = 36;
+inline constexpr float winograd_a = 0.707106781F;
+inline constexpr float winograd_b = 1.414213562F;
+
+/// From [outputs, 3, 3, channels]: for each of the (tile + 2)^2 points, a matrix as pack_gemm() lays it out, with a
+/// bias of 0. A vector must have a multiple of four lanes.
+[[gnu::noinline]] inline void pack_winograd(const GemmTile& gemm, std::size_t tile, std::size_t outputs,
+                                            std::size_t channels, const float* weights, float* packed) {
+  using Four = VectorBlock<float, 4>;
+  // The row for a point p is (1, p, p^2), divided by the product of p's distances from the other finite points.
+  constexpr float a = winograd_a;
+  constexpr float b = winograd_b;
+  static constexpr std::array<std::array<float, 3>, 10> rows{{{1, 0, 0},
+                                                              {0.5F, 0.5F, 0.5F},
+                                                              {0.5F, -0.5F, 0.5F},
+                                                              {0, 0, 1},
+                                                              {1, 0, 0},
+                                                              {-2.0F / 3, -2 * a / 3, -1.0F / 3},
+                                                              {-2.0F / 3, 2 * a / 3, -1.0F / 3},
+                                                              {1.0F / 6, b / 6, 1.0F / 3},
+                                                              {1.0F / 6, -b / 6, 1.0F / 3},
+                                                              {0, 0, 1}}};
+  const std::array<float, 3>* g = &rows[tile == 2 ? 0 : 4];
+  const std::size_t side = tile + 2;
+  const std::size_t matrix_size = packed_gemm_size(gemm, outputs, channels);
+  for (std::size_t first = 0; first < outputs; first += gemm.nr()) {
+    const std::size_t width = round_up(std::min(gemm.nr(), outputs - first), gemm.lanes);
+    for (std::size_t k = 0; k <= channels; ++k) {
+      for (std::size_t column = first; column < first + width; column += 4, packed += 4) {
+        std::array<Four, 9> taps{};
+        for (std::size_t tap = 0; k != 0 && column < outputs && tap < 9; ++tap) {
+          const auto at = [&](std::size_t i) {
+            return weights[(std::min(column + i, outputs - 1) * 9 + tap) * channels + k - 1];
+          };
+          taps[tap] = Four{at(0), at(1), at(2), at(3)};
+        }
+        for (std::size_t y = 0; y < side; ++y) {
+          const Four left = g[y][0] * taps[0] + g[y][1] * taps[3] + g[y][2] * taps[6];
+          const Four middle = g[y][0] * taps[1] + g[y][1] * taps[4] + g[y][2] * taps[7];
+          const Four right = g[y][0] * taps[2] + g[y][1] * taps[5] + g[y][2] * taps[8];
+          for (std::size_t x = 0; x < side; ++x) {
+            const Four point = g[x][0] * left + g[x][1] * middle + g[x][2] * right;
+            std::memcpy(packed + (y * side + x) * matrix_size, &point, sizeof point);
+          }
+        }
+      }
+    }
+  }
+}
+
+struct WinogradInput {
+  /// The (tile + 2)^2 input pixels, row by row.
+  std::array<const float*, max_winograd_points> pixels;
+  std::size_t channels;
+  /// Point i goes to points + i * point_stride.
+  float* points;
+  std::size_t point_stride;
+};
+
+/// One tile of output. Pixels outside the picture point at memory that may be overwritten.
+struct WinogradOutput {
+  const float* products;
+  std::size_t point_stride;
+  std::size_t channels;
+  const float* bias;
+  std::array<float*, 16> pixels;
+  /// All null if there is none. They may be the pixels, if the channels fill whole vectors.
+  std::array<const float*, 16> residuals;
+  float low;
+  float high;
+};
+
+/// There is at least a vector of channels. The last vector overlaps the one before it rather than be partial.
+template <class V, std::size_t Tile>
+class Winograd {
+ public:
+  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput& tile) {
+    INLAY_ASSERT(tile.channels >= V::lanes);
+    const std::size_t channels = tile.channels;
+    float* const points = tile.points;
+    const std::size_t point_stride = tile.point_stride;
+    for (std::size_t next = 0; next < channels; next += V::lanes) {
+      const std::size_t channel = std::min(next, channels - V::lanes);
+      std::array<Line, side> rows;
+      for (std::size_t y = 0; y < side; ++y) {
+        spread([&](std::size_t x) { return V::load(tile.pixels[y * side + x] + channel); },
+               [&](std::size_t x, Float point) { rows[y][x] = point; });
+      }
+      for (std::size_t x = 0; x < side; ++x) {
+        spread([&](std::size_t y) { return rows[y][x]; },
+               [&](std::size_t y, Float point) { V::store(points + (y * side + x) * point_stride + channel, point); });
+      }
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput& tile) {
+    const std::size_t stride = tile.point_stride;
+    for (std::size_t next = 0; next < tile.channels; next += V::lanes) {
+      const std::size_t channel = std::min(next, tile.channels - V::lanes);
+      std::array<std::array<Float, Tile>, side> columns;
+      const float* products = tile.products + channel;
+      for (std::size_t x = 0; x < side; ++x, products += stride) {
+        gather([&](std::size_t y) { return V::load(products + y * side * stride); }, columns[x]);
+      }
+      const Float bias = V::load(tile.bias + channel);
+      for (std::size_t y = 0; y < Tile; ++y) {
+        std::array<Float, Tile> row;
+        gather([&](std::size_t x) { return columns[x][y]; }, row);
+        INLAY_UNROLL
+        for (std::size_t x = 0; x < Tile; ++x) {
+          row[x] = row[x] + bias;
+        }
+        if (tile.residuals[0] != nullptr) {
+          INLAY_UNROLL
+          for (std::size_t x = 0; x < Tile; ++x) {
+            row[x] = row[x] + V::load(tile.residuals[y * Tile + x] + channel);
+          }
+        }
+        VectorMath<V>::clamp_all(row, tile.low, tile.high);
+        INLAY_UNROLL
+        for (std::size_t x = 0; x < Tile; ++x) {
+          V::store(tile.pixels[y * Tile + x] + channel, row[x]);
+        }
+      }
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+  static constexpr std::size_t side = Tile + 2;
+  using Line = std::array<Float, side>;
+
+  /// x * factor + y
+  static Float scaled(Float x, float factor, Float y) { return V::fma(x, V::splat(factor), y); }
+
+  template <class Get, class Put>
+  static void spread(Get get, Put put) {
+    const Float d1 = get(1);
+    const Float d2 = get(2);
+    const Float d3 = get(3);
+    if constexpr (Tile == 2) {
+      put(0, get(0) - d2);
+      put(1, d1 + d2);
+      put(2, d2 - d1);
+      put(3, d3 - d1);
+    } else {
+      const Float d4 = get(4);
+      const Float even_a = scaled(d2, -2, d4);
+      const Float odd_a = scaled(d1, -2, d3);
+      const Float even_b = scaled(d2, -0.5F, d4);
+      const Float odd_b = scaled(d1, -0.5F, d3);
+      put(0, scaled(d2, -2.5F, get(0) + d4));
+      put(1, scaled(odd_a, winograd_a, even_a));
+      put(2, scaled(odd_a, -winograd_a, even_a));
+      put(3, scaled(odd_b, winograd_b, even_b));
+      put(4, scaled(odd_b, -winograd_b, even_b));
+      put(5, scaled(d3, -2.5F, d1 + get(5)));
+    }
+  }
+
+  template <class Get>
+  static void gather(Get get, std::array<Float, Tile>& results) {
+    const Float sum_a = get(1) + get(2);
+    const Float difference_a = get(1) - get(2);
+    if constexpr (Tile == 2) {
+      results[0] = get(0) + sum_a;
+      results[1] = difference_a + get(3);
+    } else {
+      const Float sum_b = get(3) + get(4);
+      const Float difference_b = get(3) - get(4);
+      results[0] = get(0) + sum_a + sum_b;
+      results[1] = scaled(difference_a, winograd_a, difference_b * V::splat(winograd_b));
+      results[2] = scaled(sum_a, 0.5F, sum_b + sum_b);
+      results[3] = scaled(difference_a, winograd_a / 2, scaled(difference_b, winograd_b * 2, get(5)));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/table.hpp
+// The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
+// when compiling, and the table MicroKernels. Integer products have a table of their own, in integer_table.hpp.
+
+namespace inlay::detail {
+
+// ENTRY(member, function), where V and I are the float and the integer vectors of the level Isa.
+#define INLAY_MICRO_KERNELS(ENTRY)                                   \
+  /* Products and windows of floats. */                              \
+  ENTRY(gemm, Gemm<V, Float32Panels>::multiply)                      \
+  ENTRY(depthwise, Depthwise<V>::run)                                \
+  ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                         \
+  ENTRY(winograd2_input, Winograd<V, 2>::transform_input)            \
+  ENTRY(winograd4_input, Winograd<V, 4>::transform_input)            \
+  ENTRY(winograd2_output, Winograd<V, 2>::transform_output)          \
+  ENTRY(winograd4_output, Winograd<V, 4>::transform_output)          \
+  ENTRY(max_pool, pool_pixels<V, true>)                              \
+  ENTRY(sum_pool, pool_pixels<V, false>)                             \
+  /* Rows of floats. */                                              \
+  ENTRY(unary, unary_floats<V>)                                      \
+  ENTRY(binary, binary_plane_widened<V>)                             \
+  ENTRY(add_rows, detail::add_rows<V>)                               \
+  ENTRY(multiply_rows, detail::multiply_rows<V>)                     \
+  ENTRY(add_product_of_rows, detail::add_product_of_rows<V>)         \
+  ENTRY(mix_rows, detail::mix_rows<V>)                               \
+  ENTRY(divide_row, detail::divide_row<V>)                           \
+  ENTRY(sum_row, FloatReduction<V, true>::along_row)                 \
+  ENTRY(max_row, FloatReduction<V, false>::along_row)                \
+  ENTRY(sum_columns, FloatReduction<V, true>::down_columns)          \
+  ENTRY(max_columns, FloatReduction<V, false>::down_columns)         \
+  ENTRY(softmax, VectorSoftmax<V>::run)                              \
+  ENTRY(exponentiate_scores, AttentionRows<V>::exponentiate_scores)  \
+  ENTRY(divide_by_sums, AttentionRows<V>::divide_by_sums)            \
+  ENTRY(layer_norm, layer_norm_row<V>)                               \
+  ENTRY(divide_by_response, detail::divide_by_response<V>)           \
+  ENTRY(blend, blend_floats<V>)                                      \
+  /* Any type. */                                                    \
+  ENTRY(transpose_words, detail::transpose_words<V>)                 \
+  ENTRY(merge_byte_planes, detail::merge_byte_planes<Isa>)           \
+  ENTRY(convert, Conversions<Isa>::convert)                          \
+  /* Rows of integers. */                                            \
+  ENTRY(quantize, quantize_blocks<I>)                                \
+  ENTRY(dequantize, dequantize_blocks<I>)                            \
+  ENTRY(binary_in_float, integer_binary_plane<I, true>)              \
+  ENTRY(binary_in_fixed_point, integer_binary_plane<I, false>)       \
+  ENTRY(map_bytes, detail::map_bytes<I>)                             \
+  ENTRY(add_byte_pixels, BytePixels<Isa>::add)                       \
+  ENTRY(max_byte_pixels, BytePixels<Isa>::largest)                   \
+  ENTRY(store_short_averages, BytePixels<Isa>::store_short_averages) \
+  ENTRY(resize_line, IntegerBilinear<I>::resize_line)                \
+  ENTRY(gate_dot, IntegerGates<Isa>::dot)                            \
+  ENTRY(gate_sigmoid, IntegerGates<Isa>::apply_sigmoid)              \
+  ENTRY(gate_tanh, IntegerGates<Isa>::apply_tanh)
+
+/// A member is compiled only if it is used, and a call through it is direct. So a program holds only the micro-kernels
+/// of its layers.
+template <class Isa>
+struct DirectCalls {
+  using V = typename Isa::Vectors;
+  using I = typename Isa::Integers;
+  static constexpr const Target& target = Isa::target;
+
+// With `auto`, a member would be compiled with its class.
+#define INLAY_ENTRY(member, ...) static constexpr decltype(&__VA_ARGS__) member = &__VA_ARGS__;
+  INLAY_MICRO_KERNELS(INLAY_ENTRY)
+#undef INLAY_ENTRY
+};
+
+/// With it, one copy of each driver serves every level.
+struct MicroKernels {
+  const Target& target;
+
+#define INLAY_ENTRY(member, ...) decltype(DirectCalls<PortableIsa>::member) member;
+  INLAY_MICRO_KERNELS(INLAY_ENTRY)
+#undef INLAY_ENTRY
+
+  template <class Isa>
+  static constexpr MicroKernels of() {
+#define INLAY_ENTRY(member, ...) DirectCalls<Isa>::member,
+    return {Isa::target, INLAY_MICRO_KERNELS(INLAY_ENTRY)};
+#undef INLAY_ENTRY
+  }
+};
+
+#undef INLAY_MICRO_KERNELS
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/dispatch.hpp
+// How a driver reaches the micro-kernels of the level that its network chose.
+
+namespace inlay::detail {
+
+/// A backend of the user's own that names no levels gets the portable one.
+template <class Backend>
+struct BackendLevels {
+  using Type = LevelList<PortableIsa>;
+};
+
+template <class Backend>
+  requires requires { typename Backend::Levels; }
+struct BackendLevels<Backend> {
+  using Type = typename Backend::Levels;
+};
+
+template <class Backend>
+using LevelsOf = typename BackendLevels<Backend>::Type;
+
+template <class First, class... Rest>
+INLAY_FORCE_INLINE const DirectCalls<First>& micro_kernels(LevelList<First, Rest...> /*levels*/, LevelIndex /*level*/) {
+  static constexpr DirectCalls<First> calls;
+  return calls;
+}
+
+inline const MicroKernels& micro_kernels(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].micro;
+}
+
+template <class Backend>
+INLAY_FORCE_INLINE const auto& micro_kernels(const Operands& io) {
+  return micro_kernels(LevelsOf<Backend>{}, io.chosen.level);
+}
+
+template <class Backend>
+using MicroKernelsOf = std::remove_cvref_t<decltype(micro_kernels(LevelsOf<Backend>{}, 0))>;
+
+}  // namespace inlay::detail
+
+// ---- inlay/codegen/static_model.hpp
+// What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
+
+#include <array>
+#include <cstring>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+namespace inlay {
+
+/// Contiguous row-major elements that someone else owns.
+template <Element T, std::size_t... Extents>
+class StaticTensor {
+ public:
+  using value_type = std::remove_const_t<T>;
+  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
+
+  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
+
+  template <class Other, std::size_t... Others>
+  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
+      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
+    check<Other, (Others * ... * 1)>();
+    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
+                  "wrong shape: the two tensors have different extents");
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
+  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+  /// Each copies exactly size() elements of exactly this type.
+  template <class Other, std::size_t Count>
+  void assign(const std::array<Other, Count>& from) const {
+    copy<Count>(from.data());
+  }
+  template <class Other, std::size_t Count>
+  void assign(const Other (&from)[Count]) const {
+    copy<Count>(from);
+  }
+  template <class Other, std::size_t... Others>
+  void assign(const StaticTensor<Other, Others...>& from) const {
+    copy<size()>(StaticTensor<const T, Extents...>(from).data());
+  }
+
+ private:
+  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
+
+  template <class Other, std::size_t Count>
+  static constexpr void check() {
+    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
+                  "wrong type: the data's elements are not of the tensor's type");
+    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
+  }
+
+  template <std::size_t Count, class Other>
+  void copy(const Other* from) const {
+    static_assert(!std::is_const_v<T>, "an output is read-only");
+    check<Other, Count>();
+    if constexpr (Count != 0) {
+      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
+    }
+  }
+
+  T* data_;
+  Quantization quantization_;
+};
+
+namespace detail {
+
+/// Where a tensor is: in the arena, in constant data, or nowhere.
+struct Place {
+  static constexpr std::size_t outside = ~std::size_t{0};
+
+  const void* constant = nullptr;
+  std::size_t offset = outside;
+
+  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena) const {
+    return offset != outside ? arena + offset : constant;
+  }
+};
+
+constexpr Place at(std::size_t offset) { return {nullptr, offset}; }
+
+/// A value of whichever enum it initialises, some of which have no public name.
+struct Choice {
+  int value;
+
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  constexpr operator Enum() const {
+    return static_cast<Enum>(value);
+  }
+};
+
+template <class L, class Backend, std::size_t InputCount, std::size_t OutputCount>
+struct StaticStep {
+  using Typed = Kernel<L, Backend>;
+
+  typename Typed::Params params{};
+  std::array<Place, InputCount> inputs{};
+  std::array<std::size_t, OutputCount> outputs{};
+  const void* packed = nullptr;
+  const void* table = nullptr;
+  std::size_t scratch = 0;
+  std::size_t worker_scratch = 0;
+};
+
+template <const auto& Step, std::size_t... In, std::size_t... Out>
+INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...> /*inputs*/,
+                                    std::index_sequence<Out...> /*outputs*/) {
+  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
+  const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
+  return std::remove_cvref_t<decltype(Step)>::Typed::run(
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
+                            arena + Step.worker_scratch});
+}
+
+/// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
+/// stack.
+template <const auto& Step>
+[[gnu::noinline]] auto run_step(std::byte* arena) {
+  refuse_to_link_with_other_flags();
+  return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
+                           std::make_index_sequence<Step.outputs.size()>{});
+}
+
+/// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
+inline constexpr std::uint32_t generated_format_version = 4;
+
+/// A hash of all that the kernels must agree on with the generator.
+constexpr std::uint32_t tile_signature(const Target& target) {
+  std::uint32_t hash = generated_format_version;
+  const auto add = [&](auto... numbers) { ((hash = hash * 31 + static_cast<std::uint32_t>(numbers)), ...); };
+  add(target.floats.lanes, target.floats.mr, target.floats.nr_vectors, target.narrowest_lanes, target.has_vectors,
+      target.has_winograd);
+  for (const DotTile tile : {target.dot_tile(false), target.dot_tile(true)}) {
+    add(tile.mr, tile.kr, tile.depthwise_rows, tile.unsigned_input, tile.saturates, tile.halves);
+  }
+  for (const std::uint8_t version : packed_format_versions) {
+    add(version);
+  }
+  return hash;
+}
+
+template <class Isa, class... Others>
+constexpr bool has_tile_signature(LevelList<Isa, Others...> /*levels*/, std::uint32_t signature) {
+  if constexpr (requires { Isa::target; }) {
+    return tile_signature(Isa::target) == signature;
+  }
+  return false;
+}
+
+/// False too where the compiler's flags leave the backend out. Headers of format 3 give a second argument.
+template <class Backend, bool = false>
+constexpr bool has_tile_signature(std::uint32_t signature) {
+  return has_tile_signature(LevelsOf<Backend>{}, signature);
+}
+
+struct StaticBinding {
+  std::string_view name;
+  Place place;
+  std::size_t bytes;
+  Quantization quantization;
+};
+
+/// For the C entry points.
+inline const void* find_binding(std::span<const StaticBinding> bindings, const void* arena, std::size_t index,
+                                std::size_t* bytes) {
+  if (bytes != nullptr) {
+    *bytes = index < bindings.size() ? bindings[index].bytes : 0;
+  }
+  return index < bindings.size() ? bindings[index].place.in(static_cast<const std::byte*>(arena)) : nullptr;
+}
+
+template <class... Tensors>
+struct TensorList {};
+
+template <std::size_t Index, class First, class... Rest>
+auto tensor_at(TensorList<First, Rest...> /*list*/) {
+  if constexpr (Index == 0 || sizeof...(Rest) == 0) {
+    return std::type_identity<First>{};
+  } else {
+    return tensor_at<Index - 1>(TensorList<Rest...>{});
+  }
+}
+
+/// An index or a name, as a template argument.
+template <std::size_t Size = 0>
+struct BindingKey {
+  std::size_t index = 0;
+  std::array<char, Size> name{};
+
+  template <std::integral Index>
+  constexpr BindingKey(Index number) : index(static_cast<std::size_t>(number)) {}
+  constexpr BindingKey(const char (&text)[Size + (Size == 0 ? 1 : 0)]) { std::copy_n(text, Size, name.begin()); }
+
+  /// The size of `bindings` if there is none such.
+  [[nodiscard]] constexpr std::size_t find(std::span<const StaticBinding> bindings) const {
+    std::size_t i = 0;
+    while (i < bindings.size() && (Size == 0 ? i != index : bindings[i].name != name.data())) {
+      ++i;
+    }
+    return i;
+  }
+};
+
+template <std::size_t Size>
+BindingKey(const char (&)[Size]) -> BindingKey<Size>;
+
+}  // namespace detail
+
+/// A generated model. It is one pointer: all that changes is in the arena, which the caller owns.
+template <class Plan>
+class StaticModel {
+ public:
+  /// Inputs, outputs, state and scratch included.
+  static constexpr std::size_t arena_bytes = Plan::arena_bytes;
+  static constexpr std::size_t weight_bytes = Plan::weight_bytes;
+  static constexpr std::size_t input_count = Plan::inputs.size();
+  static constexpr std::size_t output_count = Plan::outputs.size();
+
+  struct alignas(Plan::alignment) Arena {
+    std::array<std::byte, arena_bytes> bytes;
+  };
+
+  explicit StaticModel(Arena& arena) : arena_(arena.bytes.data()) { reset(); }
+
+  /// `input<0>()` or `input<"image">()`. A run may overwrite it, and writing to it may overwrite the outputs.
+  template <detail::BindingKey Key = 0>
+  [[nodiscard]] auto input() const {
+    constexpr std::size_t index = Key.find(Plan::inputs);
+    static_assert(index < input_count, "the model has no such input");
+    return tensor<typename Plan::Inputs, Plan::inputs, index>();
+  }
+
+  template <detail::BindingKey Key = 0>
+  [[nodiscard]] auto output() const {
+    constexpr std::size_t index = Key.find(Plan::outputs);
+    static_assert(index < output_count, "the model has no such output");
+    return tensor<typename Plan::Outputs, Plan::outputs, index>();
+  }
+
+  /// A Fault is an error that only the data reveals, such as an index out of range. It leaves the state as it was.
+  [[nodiscard]] Fault run() const { return Plan::run(arena_); }
+
+  /// Gives the state of a streaming model its first value.
+  void reset() const { Plan::reset(arena_); }
+
+ private:
+  template <class List, const auto& Bindings, std::size_t Index>
+  [[nodiscard]] auto tensor() const {
+    using Tensor = typename decltype(detail::tensor_at<Index>(List{}))::type;
+    constexpr detail::StaticBinding binding = Bindings[std::min(Index, Bindings.size() - 1)];
+    void* data = const_cast<void*>(binding.place.in(arena_));
+    return Tensor(static_cast<typename Tensor::value_type*>(data), binding.quantization);
+  }
+
+  std::byte* arena_;
+};
+
+}  // namespace inlay
+
+template <class T, std::size_t... Extents>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;
+
+// ---- inlay/kernels/common/geometry.hpp
+// A sliding window on static shapes, always as three spatial axes, and the tables of input pointers made from it.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace inlay::detail {
+
+struct Geometry {
+  std::size_t batch = 1;
+  std::size_t channels = 1;
+  WindowAxis depth{};
+  WindowAxis height{};
+  WindowAxis width{};
+  /// As in RowBand.
+  std::size_t ring_rows = 0;
+
+  /// `axis(i)` gives spatial axis i of a channels-last input.
+  template <class Axis>
+  static constexpr Geometry of(const Shape& input, Axis axis) {
+    Geometry geometry{input.count(0, 1), input.count(input.rank() - 1)};
+    const std::array<WindowAxis*, 3> last_first{&geometry.width, &geometry.height, &geometry.depth};
+    for (std::size_t i = 0; i + 2 < input.rank(); ++i) {
+      *last_first[input.rank() - 3 - i] = axis(i);
+    }
+    return geometry;
+  }
+
+  [[gnu::cold, gnu::noinline]] static constexpr Geometry sliding(const Window& window, const Shape& input,
+                                                                 const Dims& kernel,
+                                                                 Overhang overhang = Overhang::Drop) {
+    return of(input, [&](std::size_t i) { return slide_window(window, i, input[i + 1], kernel[i], overhang); });
+  }
+
+  /// A line is one row of output pixels. A kernel row is the taps that differ in width only.
+  [[nodiscard]] constexpr std::size_t lines() const {
+    return batch * static_cast<std::size_t>(depth.output * height.output);
+  }
+  [[nodiscard]] constexpr std::size_t line_pixels() const { return static_cast<std::size_t>(width.output); }
+  [[nodiscard]] constexpr std::size_t pixels() const { return lines() * line_pixels(); }
+  [[nodiscard]] constexpr std::size_t kernel_rows() const {
+    return static_cast<std::size_t>(depth.kernel * height.kernel);
+  }
+  [[nodiscard]] constexpr std::size_t kernel_width() const { return static_cast<std::size_t>(width.kernel); }
+  [[nodiscard]] constexpr std::size_t taps() const { return kernel_rows() * kernel_width(); }
+
+  /// About how many input pixels each output pixel is the first to read.
+  [[nodiscard]] constexpr std::size_t fresh_pixels() const {
+    return static_cast<std::size_t>(std::min(width.stride, width.kernel) * std::min(height.stride, height.kernel));
+  }
+
+  /// Whether each output pixel reads exactly the input pixel in its own place.
+  [[nodiscard]] constexpr bool is_pointwise() const {
+    return depth.is_pointwise() && height.is_pointwise() && width.is_pointwise();
+  }
+
+  /// Empty for a window with three spatial axes, and for one with no rows to cut between.
+  [[nodiscard]] constexpr RowWindow row_window() const {
+    const bool flat = depth.input == 1 && depth.output == 1 && depth.kernel == 1 && depth.pad_begin == 0;
+    return flat && height.input > 1 ? RowWindow{batch, height, line_pixels()} : RowWindow{};
+  }
+
+  constexpr void narrow_to(const RowBand& band) {
+    batch = 1;
+    height.output = band.rows;
+    height.pad_begin = -band.top;
+    ring_rows = band.ring_rows;
+  }
+
+  /// Where a line's windows begin, padding included.
+  struct Origin {
+    std::int64_t image;
+    std::int64_t z;
+    std::int64_t y;
+  };
+
+  [[nodiscard]] constexpr Origin origin(std::size_t line) const {
+    const auto plane = static_cast<std::int64_t>(line) / height.output;
+    return {plane / depth.output, plane % depth.output * depth.stride - depth.pad_begin,
+            static_cast<std::int64_t>(line) % height.output * height.stride - height.pad_begin};
+  }
+
+  /// Where a row of the input begins, in elements.
+  [[nodiscard]] constexpr std::size_t row_offset(std::int64_t image, std::int64_t z, std::int64_t y) const {
+    const auto row = static_cast<std::size_t>((image * depth.input + z) * height.input + y);
+    return (ring_rows != 0 ? row % ring_rows : row) * static_cast<std::size_t>(width.input) * channels;
+  }
+
+  /// Calls `visit` for each kernel row of a line, in order, with the input row that it reads, or null for padding.
+  template <class T, class Visitor>
+  void for_each_input_row(const T* input, std::size_t line, Visitor visit) const {
+    const Origin start = origin(line);
+    for (std::int64_t kz = 0, z = start.z; kz < depth.kernel; ++kz, z += depth.dilation) {
+      for (std::int64_t ky = 0, y = start.y; ky < height.kernel; ++ky, y += height.dilation) {
+        const bool inside = z >= 0 && z < depth.input && y >= 0 && y < height.input;
+        visit(inside ? input + row_offset(start.image, z, y) : nullptr);
+      }
+    }
+  }
+
+  /// Points at `count` pixels of an input row, from column `x` on and `step` apart; at `padding` outside the row.
+  template <class T>
+  void point_along(const T* row, std::int64_t x, std::int64_t step, std::size_t count, const T* padding,
+                   const T** pointers) const {
+    const auto end = static_cast<std::uint64_t>(row != nullptr ? width.input : 0);
+    const std::size_t pitch = channels;
+    for (std::size_t i = 0; i < count; ++i, x += step) {
+      pointers[i] = static_cast<std::uint64_t>(x) < end ? row + static_cast<std::size_t>(x) * pitch : padding;
+    }
+  }
+};
+
+/// The GEMM's row pointers for a block of a convolution's output pixels: one segment per tap or, where pixels have few
+/// channels, one per kernel row. Such a row is contiguous in the input, and is copied only where it crosses the border.
+struct Indirection {
+  /// A PackedLayout's description holds a copy, so there is no padding between the members.
+  std::uint32_t whole_rows = 0;
+  std::uint32_t segments = 0;
+  /// In elements.
+  std::uint32_t segment_depth = 0;
+
+  static constexpr Indirection of(bool whole_rows, std::size_t segments, std::size_t depth) {
+    return {whole_rows ? 1U : 0U, static_cast<std::uint32_t>(segments), static_cast<std::uint32_t>(depth)};
+  }
+
+  static constexpr Indirection of(const Geometry& g, std::size_t groups, bool whole_rows) {
+    return whole_rows ? of(true, g.kernel_rows(), g.kernel_width() * g.channels)
+                      : of(false, g.taps(), g.channels / groups);
+  }
+
+  /// Elements of padding that fill() needs to point at.
+  [[nodiscard]] constexpr std::size_t padding_size(const Geometry& g) const {
+    return std::max<std::size_t>(segment_depth, g.channels);
+  }
+
+  [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {
+    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
+    return segments * pixels * (8 + (whole_rows ? segment_depth * element_size : 0));
+  }
+
+  /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
+  template <class T>
+  [[gnu::noinline, gnu::flatten]] void fill(const Geometry& g, const T* input, const T* padding, std::size_t first,
+                                            std::size_t count, const T** table) const {
+    T* copies = reinterpret_cast<T*>(table + segments * count);
+    const WindowAxis& w = g.width;
+    for (std::size_t done = 0, run = 0; done < count; done += run) {
+      const std::size_t column = (first + done) % g.line_pixels();
+      run = std::min(count - done, g.line_pixels() - column);
+      const std::int64_t x = static_cast<std::int64_t>(column) * w.stride - w.pad_begin;
+      const T** pointers = table + done;
+      g.for_each_input_row(input, (first + done) / g.line_pixels(), [&](const T* row) {
+        for (std::int64_t tap = 0; tap < (whole_rows ? 1 : w.kernel); ++tap, pointers += count) {
+          g.point_along(row, x + tap * w.dilation, w.stride, run, padding, pointers);
+        }
+        if (whole_rows && row != nullptr) {
+          patch_borders(g, row, x, run, padding, pointers - count, copies);
+        }
       });
+    }
+  }
+
+ private:
+  template <class T>
+  void patch_borders(const Geometry& g, const T* row, std::int64_t x, std::size_t run, const T* padding,
+                     const T** pointers, T*& copies) const {
+    const WindowAxis& w = g.width;
+    const auto patch = [&](std::size_t i) {
+      const std::int64_t start = x + static_cast<std::int64_t>(i) * w.stride;
+      if (start >= 0 && start + w.kernel <= w.input) {
+        return false;
+      }
+      std::memcpy(copies, padding, segment_depth * sizeof(T));
+      const std::int64_t from = std::max<std::int64_t>(start, 0);
+      if (const std::int64_t to = std::min(start + w.kernel, w.input); from < to) {
+        std::memcpy(copies + static_cast<std::size_t>(from - start) * g.channels,
+                    row + static_cast<std::size_t>(from) * g.channels,
+                    static_cast<std::size_t>(to - from) * g.channels * sizeof(T));
+      }
+      pointers[i] = std::exchange(copies, copies + segment_depth);
+      return true;
+    };
+    std::size_t left = 0;
+    while (left < run && patch(left)) {
+      ++left;
+    }
+    while (run > left && patch(run - 1)) {
+      --run;
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/problem.hpp
+// What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
+
+namespace inlay::detail {
+
+/// A dense layer is a convolution with one tap.
+struct IntegerProblem {
+  IntegerProduct product;
+  DType input_type;
+  DType weight_type;
+  DType bias_type;
+  bool per_channel;
+  std::size_t groups;
+  /// Of one group.
+  std::size_t columns;
+  std::size_t channels;
+  std::size_t kernel_width;
+  std::size_t taps;
+
+  [[gnu::cold]] static IntegerProblem of(const IntegerProduct& product, std::int64_t groups, const Inputs& in) {
+    const Shape& w = in.shape(1);
+    const auto count = static_cast<std::size_t>(groups);
+    return {product,
+            in.type(0),
+            in.type(1),
+            in.has(2) ? in.type(2) : DType::Int32,
+            in.input(3).count() != 1,
+            count,
+            w.count(0, 1) / count,
+            w.count(w.rank() - 1),
+            w.count(std::max<std::size_t>(w.rank() - 2, 1), w.rank() - 1),
+            w.count(1, w.rank() - 1)};
+  }
+
+  [[nodiscard]] std::size_t outputs() const { return groups * columns; }
+
+  /// Each format forms the factor in its own precision.
+  [[nodiscard]] float float_factor(float weight_scale) const {
+    return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
+  }
+  [[nodiscard]] FixedFactor fixed_factor(float weight_scale) const {
+    return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
+  }
+
+  [[gnu::cold]] Status check_constants(const Inputs& in) const {
+    if (!in.known(1) || !in.absent_or_known(2) || !in.known(3)) {
+      return unsupported("its weights, bias and scales must be constants");
+    }
+    for (std::size_t i = 0; i < in.input(3).count(); ++i) {
+      if (const float scale = in.data<float>(3)[i]; !(scale >= 0) || !std::isfinite(float_factor(scale))) {
+        return malformed("weight scale {} is {}", i, scale);
+      }
+    }
+    return {};
+  }
+};
+
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
+/// One sum to its distance from the output's zero point.
+[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
+                                                  FixedFactor factor) {
+  const Rounding rounding = p.product.output.rounding;
+  const bool wide = p.input_type == DType::Int16;
+  sum = wide ? sum : static_cast<std::int32_t>(sum);
+  if (rounding == Rounding::NearestEven) {
+    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
+  }
+  if (!wide) {
+    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
+  }
+  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
+  const int bits = std::max<int>(15 - factor.shift, 1);
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
+}
+
+/// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
+[[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
+  const IntegerOutput& output = p.product.output;
+  const std::size_t depth = p.taps * p.channels;
+  const std::uint8_t flip = flip_of(p.weight_type);
+  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
+  auto* window = io.scratch<std::int64_t>();
+  // Offsets into the input travel as pointers to bytes, one byte for each element.
+  const auto* origin = io.input<std::byte>(0);
+  for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+    for (std::size_t group = 0; group < p.groups; ++group) {
+      std::int64_t* next = window;
+      g.for_each_input_row(origin, pixel / g.line_pixels(), [&](const std::byte* row) {
+        std::int64_t x = static_cast<std::int64_t>(pixel % g.line_pixels()) * g.width.stride - g.width.pad_begin;
+        for (std::size_t tap = 0; tap < p.kernel_width; ++tap, x += g.width.dilation, next += p.channels) {
+          std::fill_n(next, p.channels, p.product.input.zero_point);
+          if (row != nullptr && x >= 0 && x < g.width.input) {
+            const std::size_t within = static_cast<std::size_t>(x) * g.channels + group * p.channels;
+            load_elements(p.input_type, origin, row - origin + static_cast<std::ptrdiff_t>(within), 1, p.channels,
+                          next);
+          }
+        }
+      });
+      for (std::size_t o = group * p.columns; o < (group + 1) * p.columns; ++o) {
+        const std::uint8_t* weights = io.input<std::uint8_t>(1) + o * depth;
+        auto sum = io.input(2) != nullptr ? load_element<std::uint64_t>(p.bias_type, io.input(2), o) : 0;
+        for (std::size_t k = 0; k < depth; ++k) {
+          sum += static_cast<std::uint64_t>((window[k] - p.product.input.zero_point) *
+                                            (static_cast<std::int8_t>(weights[k] ^ flip) - weight_zero));
+        }
+        auto result = static_cast<std::int64_t>(sum);
+        if (output.type != DType::Int32) {
+          const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
+          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
+          result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
+        }
+        store_element(output.type, io.output(), pixel * p.outputs() + o, result);
+      }
+    }
+  }
+}
+
+[[gnu::cold]] inline Status configure_plain_integer_product(const IntegerProblem& p, Setup& setup) {
+  INLAY_TRY_ASSIGN(FixedFactor * factors, setup.allocate_table<FixedFactor>(p.outputs()));
+  for (std::size_t o = 0; o < p.outputs() && p.product.output.type != DType::Int32; ++o) {
+    factors[o] = p.fixed_factor(setup.data<float>(3)[p.per_channel ? o : 0]);
+  }
+  setup.request_scratch(p.taps * p.channels * sizeof(std::int64_t));
+  return {};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/plain_quads.hpp
+// The inner loops of the CortexM backend in plain C++. They work on a quad: the sums of four output channels.
+// This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t quad_lanes = 4;
+/// A quad's weights are packed in chunks of this depth, one channel after the other. The last chunk may be shorter.
+inline constexpr std::size_t quad_chunk = 16;
+
+/// What takes four sums to the output's steps.
+struct QuadFactors {
+  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
+  std::array<std::int32_t, quad_lanes> factor;
+  std::array<std::int8_t, quad_lanes> shift;
+  /// -shift - 1: the bits that can be dropped before rounding.
+  std::array<std::uint8_t, quad_lanes> dropped;
+};
+
+/// Sums wrap. Bytes need no alignment; `flip` is 0x80 for uint8, which turns it into int8 less 128.
+struct PlainQuads {
+  using Quad = std::array<std::int32_t, quad_lanes>;
+  using Scalar = ScalarIntegers;
+
+  template <class Lane>
+  INLAY_FORCE_INLINE static Quad each(Lane lane) {
+    return {lane(0U), lane(1U), lane(2U), lane(3U)};
+  }
+
+  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return {from[0], from[1], from[2], from[3]}; }
+  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return {value, value, value, value}; }
+  INLAY_FORCE_INLINE static std::array<std::int32_t, quad_lanes> lanes(const Quad& quad) { return quad; }
+
+  INLAY_FORCE_INLINE static Quad add(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::add(a[i], b[i]); });
+  }
+  INLAY_FORCE_INLINE static Quad multiply(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::multiply(a[i], b[i]); });
+  }
+
+  /// Four int8 or uint8, less their zero point.
+  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
+    return each([&](std::size_t i) { return (from[i] ^ flip ^ 0x80) - (zero_point + 0x80); });
+  }
+
+  static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    for (std::size_t i = 0; i < count; ++i) {
+      to[i] = static_cast<std::int8_t>(from[i] ^ flip);
+    }
+  }
+
+  /// `count` is a multiple of 4.
+  static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
+
+  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0.
+  static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
+    Quad sums = load(bias);
+    for (std::size_t first = 0; first < depth; first += quad_chunk) {
+      for (std::int32_t& sum : sums) {
+        for (std::size_t k = first; k < std::min(first + quad_chunk, depth); ++k) {
+          sum = Scalar::add(sum, column[k] * *weights++);
+        }
+      }
+    }
+    return sums;
+  }
+
+  /// Adds `taps` products, not 0, to each lane: four inputs every `pitch` bytes, by four weights less their zero point.
+  static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch, const std::int8_t* weights,
+                        std::size_t taps, std::int32_t weight_zero_point) {
+    for (std::size_t tap = 0; tap < taps; ++tap) {
+      for (std::size_t i = 0; i < quad_lanes; ++i) {
+        sums[i] = Scalar::add(sums[i], column[tap * pitch + i] * (*weights++ - weight_zero_point));
+      }
+    }
+    return sums;
+  }
+
+  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
+  static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) { return Scalar::scale(sums[i], f.factor[i], -f.shift[i]); });
+  }
+
+  /// Rounding::NearestEven. Results that no stored type holds may saturate.
+  INLAY_FORCE_INLINE static Quad scale_float(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) {
+      return Scalar::round(std::clamp(Scalar::to_float(sums[i]) * std::bit_cast<float>(f.factor[i]), -512.0F, 512.0F));
+    });
+  }
+
+  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
+  class Narrower {
+   public:
+    explicit Narrower(const Narrowing& narrowing) : n_(narrowing) {}
+
+    void store(std::uint8_t* to, const Quad& steps) const {
+      for (std::size_t i = 0; i < quad_lanes; ++i) {
+        const auto clamped = std::clamp<std::int32_t>(steps[i], n_.low - n_.zero_point, n_.high - n_.zero_point);
+        to[i] = static_cast<std::uint8_t>((clamped + n_.zero_point) ^ n_.flip);
+      }
+    }
+
+   private:
+    Narrowing n_;
+  };
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/dsp_quads.hpp
+// The interface of plain_quads.hpp with the DSP instructions of Cortex-M4, M7 and M33, which work on the bytes and
+// halves of a 32-bit register.
+
+namespace inlay::detail {
+
+#if defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
+// Assembly, since the intrinsics have no rotated forms. The products are volatile, which keeps them in the written
+// order: the scheduler would otherwise hoist the loads, and run out of registers.
+struct DspQuads : PlainQuads {
+  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    const std::uint32_t flips = repeated(flip);
+    for (; count >= 16; count -= 16, to += 16, from += 16) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 16; i += 4) {
+        store_word(to + i, word(from + i) ^ flips);
+      }
+    }
+    for (; count >= 4; count -= 4, to += 4, from += 4) {
+      store_word(to, word(from) ^ flips);
+    }
+    PlainQuads::copy(to, from, count, flip);
+  }
+
+  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
+    const std::uint32_t values = repeated(value);
+    for (const std::int8_t* end = to + count; to != end; to += 4) {
+      store_word(to, values);
+    }
+  }
+
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
+                                     std::size_t depth) {
+    Quad sums = load(bias);
+    for (const std::int8_t* end = column + depth / quad_chunk * quad_chunk; column != end;
+         column += quad_chunk, weights += quad_lanes * quad_chunk) {
+      INLAY_UNROLL
+      for (std::size_t k = 0; k < quad_chunk; k += 4) {
+        dot_word(sums, column + k, weights + k, quad_chunk);
+      }
+    }
+    const std::size_t rest = depth % quad_chunk;
+    for (const std::int8_t* end = column + rest; column != end; column += 4, weights += 4) {
+      dot_word(sums, column, weights, rest);
+    }
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
+                                           const std::int8_t* weights, std::size_t taps,
+                                           std::int32_t weight_zero_point) {
+    const std::uint32_t offsets = static_cast<std::uint16_t>(-weight_zero_point) * 0x10001U;
+    const std::int8_t* end = weights + quad_lanes * taps;
+    do {
+      std::uint32_t x = word(column);
+      std::uint32_t w = word(weights);
+      std::uint32_t even_x;
+      std::uint32_t even_w;
+      asm("sxtb16 %[ex], %[x]\n\tsxtab16 %[ew], %[o], %[w]\n\t"
+          "sxtb16 %[x], %[x], ror #8\n\tsxtab16 %[w], %[o], %[w], ror #8\n\t"
+          "smlabb %0, %[ex], %[ew], %0\n\tsmlabb %1, %[x], %[w], %1\n\t"
+          "smlatt %2, %[ex], %[ew], %2\n\tsmlatt %3, %[x], %[w], %3"
+          : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]),
+            "+r"(sums[3]), [x] "+&r"(x), [w] "+&r"(w), [ex] "=&r"(even_x), [ew] "=&r"(even_w)
+          : [o] "r"(offsets));
+      column += pitch;
+      weights += quad_lanes;
+    } while (weights != end);
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return {scale(sums[0], f, 0), scale(sums[1], f, 1), scale(sums[2], f, 2), scale(sums[3], f, 3)};
+  }
+
+  class Narrower {
+   public:
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
+        : zero_point_(n.zero_point), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
+      std::uint32_t bytes = saturated(steps[0]);
+      asm("bfi %0, %1, #8, #8" : "+r"(bytes) : "r"(saturated(steps[1])));
+      asm("bfi %0, %1, #16, #8" : "+r"(bytes) : "r"(saturated(steps[2])));
+      asm("bfi %0, %1, #24, #8" : "+r"(bytes) : "r"(saturated(steps[3])));
+      // ssub8 leaves a flag for each byte, by which sel chooses.
+      std::uint32_t unused;
+      asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
+          : "+&r"(bytes), "=&r"(unused)
+          : "r"(low_), "r"(high_)
+          : "cc");
+      store_word(to, bytes ^ flips_);
+    }
+
+   private:
+    [[nodiscard]] INLAY_FORCE_INLINE std::uint32_t saturated(std::int32_t steps) const {
+      std::uint32_t result;
+      asm("qadd %0, %1, %2\n\tssat %0, #8, %0" : "=r"(result) : "r"(steps), "r"(zero_point_));
+      return result;
+    }
+
+    std::int32_t zero_point_;
+    std::uint32_t low_;
+    std::uint32_t high_;
+    std::uint32_t flips_;
+  };
+
+ private:
+  static constexpr std::uint32_t repeated(int byte) { return static_cast<std::uint8_t>(byte) * 0x01010101U; }
+
+  INLAY_FORCE_INLINE static std::uint32_t word(const void* from) {
+    std::uint32_t value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  }
+  INLAY_FORCE_INLINE static void store_word(void* to, std::uint32_t value) { std::memcpy(to, &value, sizeof value); }
+
+  /// Four steps of the depth. The channels' weights are `pitch` apart.
+  INLAY_FORCE_INLINE static void dot_word(Quad& sums, const std::int8_t* column, const std::int8_t* weights,
+                                          std::size_t pitch) {
+    std::uint32_t odd = word(column);
+    std::uint32_t even;
+    asm volatile("sxtb16 %0, %1\n\tsxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < quad_lanes; ++i) {
+      std::uint32_t w = word(weights + i * pitch);
+      std::uint32_t even_w;
+      asm volatile("sxtb16 %2, %1\n\tsxtb16 %1, %1, ror #8\n\tsmlad %0, %2, %3, %0\n\tsmlad %0, %1, %4, %0"
+                   : "+&r"(sums[i]), "+&r"(w), "=&r"(even_w)
+                   : "r"(even), "r"(odd));
+    }
+  }
+
+  INLAY_FORCE_INLINE static std::int32_t scale(std::int32_t sum, const QuadFactors& f, std::size_t i) {
+    // smmlar divides by 2^32, so the mantissa is doubled. That wraps, and adding the sum puts the lost 2^32 back.
+    std::int32_t high;
+    asm("smmlar %0, %1, %2, %1" : "=r"(high) : "r"(sum), "r"(Scalar::shift_left(f.factor[i], 1)));
+    return (((high + (high >> 31)) >> f.dropped[i]) + 1) >> 1;
+  }
+};
+#else
+using DspQuads = PlainQuads;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/helium_quads.hpp
+// The interface of plain_quads.hpp on Helium (Cortex-M55, M85), and NativeQuads: the best that the flags allow.
+
+#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+#include <arm_mve.h>
+#endif
+
+namespace inlay::detail {
+
+#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+struct HeliumQuads {
+  using Quad = int32x4_t;
+
+  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return vldrwq_s32(from); }
+  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static PlainQuads::Quad lanes(Quad quad) { return std::bit_cast<PlainQuads::Quad>(quad); }
+  INLAY_FORCE_INLINE static Quad add(Quad a, Quad b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Quad multiply(Quad a, Quad b) { return vmulq_s32(a, b); }
+
+  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
+    return vsubq_n_s32(veorq_s32(vreinterpretq_s32_u32(vldrbq_u32(from)), splat(flip ^ 0x80)), zero_point + 0x80);
+  }
+
+  // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
+  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+    uint8x16_t bytes;
+    asm volatile(
+        "wlstp.8 lr, %[count], 2f\n"
+        "1:\tvldrb.8 %q[bytes], [%[from]], #16\n\tveor %q[bytes], %q[bytes], %q[flips]\n\t"
+        "vstrb.8 %q[bytes], [%[to]], #16\n\tletp lr, 1b\n"
+        "2:"
+        : [to] "+&r"(to), [from] "+&r"(from), [bytes] "=&w"(bytes)
+        : [count] "r"(count), [flips] "w"(vdupq_n_u8(flip))
+        : "lr", "memory");
+  }
+
+  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
+    asm volatile("wlstp.8 lr, %[count], 2f\n1:\tvstrb.8 %q[values], [%[to]], #16\n\tletp lr, 1b\n2:"
+                 : [to] "+&r"(to)
+                 : [count] "r"(count), [values] "w"(vdupq_n_s8(value))
+                 : "lr", "memory");
+  }
+
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
+                                     std::size_t depth) {
+    // vmladava takes even registers only.
+    register std::int32_t a asm("r4") = bias[0];
+    register std::int32_t b asm("r6") = bias[1];
+    register std::int32_t c asm("r8") = bias[2];
+    register std::int32_t d asm("r10") = bias[3];
+    int8x16_t x;
+    int8x16_t w;
+    Quad products;
+    asm("wls lr, %[chunks], 2f\n"
+        "1:\tvldrb.8 %q[x], [%[column]], #16\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[a], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[b], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[c], %q[x], %q[w]\n\t"
+        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
+        "le lr, 1b\n"
+        "2:\twlstp.8 lr, %[rest], 4f\n"
+        "3:\tvldrb.8 %q[x], [%[column]]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[a], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[b], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[c], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
+        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
+        "letp lr, 3b\n"
+        "4:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
+        : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [weights] "+&r"(weights),
+          [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
+        : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
+        : "lr", "memory");
+    return products;
+  }
+
+  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
+                                           const std::int8_t* weights, std::size_t taps,
+                                           std::int32_t weight_zero_point) {
+    for (std::size_t tap = 0; weight_zero_point != 0 && tap < taps; ++tap) {
+      sums = vmlaq_n_s32(sums, vldrbq_s32(column + tap * pitch), -weight_zero_point);
+    }
+    Quad x;
+    Quad w;
+    asm("dls lr, %[taps]\n"
+        "1:\tvldrb.s32 %q[x], [%[column]]\n\tadd %[column], %[pitch]\n\tvldrb.s32 %q[w], [%[weights]], #4\n\t"
+        "vmul.i32 %q[x], %q[x], %q[w]\n\tvadd.i32 %q[sums], %q[sums], %q[x]\n\tle lr, 1b"
+        : [sums] "+&w"(sums), [column] "+&l"(column), [weights] "+&l"(weights), [x] "=&w"(x), [w] "=&w"(w)
+        : [taps] "r"(taps), [pitch] "r"(pitch)
+        : "lr", "memory");
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static Quad scale_fixed(Quad sums, const QuadFactors& f) {
+    Quad spare;
+    // vrshl rounds ties up, so negative numbers first lose 1.
+    asm("vldrw.32 %q[spare], [%[f]]\n\tvqrdmulh.s32 %q[x], %q[x], %q[spare]\n\t"
+        "vshr.s32 %q[spare], %q[x], #31\n\tvadd.i32 %q[x], %q[x], %q[spare]\n\t"
+        "vldrb.s32 %q[spare], [%[f], %[shift]]\n\tvrshl.s32 %q[x], %q[x], %q[spare]"
+        : [x] "+&w"(sums), [spare] "=&w"(spare)
+        : [f] "l"(&f), [shift] "i"(offsetof(QuadFactors, shift))
+        : "memory");
+    return sums;
+  }
+
+#if __ARM_FEATURE_MVE & 2
+  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
+    return vcvtnq_s32_f32(vmulq_f32(vcvtq_f32_s32(sums), vreinterpretq_f32_s32(load(f.factor.data()))));
+  }
+#else
+  INLAY_FORCE_INLINE static Quad scale_float(Quad sums, const QuadFactors& f) {
+    return load(PlainQuads::scale_float(lanes(sums), f).data());
+  }
+#endif
+
+  class Narrower {
+   public:
+    // Flipping the sign bit of a byte is adding 128 to it.
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
+        : low_(splat(n.low - n.zero_point)),
+          high_(splat(n.high - n.zero_point)),
+          offset_(splat(n.zero_point + n.flip)) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, Quad steps) const {
+      vstrbq_s32(reinterpret_cast<std::int8_t*>(to), add(vminq_s32(vmaxq_s32(steps, low_), high_), offset_));
+    }
+
+   private:
+    Quad low_;
+    Quad high_;
+    Quad offset_;
+  };
+};
+
+using NativeQuads = HeliumQuads;
+#else
+using NativeQuads = DspQuads;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/column_product.hpp
+// Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
+// multiplied by the weights where they lie, a quad of output channels after the other.
+
+namespace inlay::detail {
+
+/// Precedes each quad's weights.
+struct QuadChannels {
+  /// It also makes up for the input's zero point.
+  std::array<std::int32_t, quad_lanes> bias;
+  QuadFactors factors;
+};
+
+struct ColumnAxis {
+  std::int32_t input;
+  std::int32_t output;
+  std::int32_t kernel;
+  std::int32_t stride;
+  std::int32_t dilation;
+  std::int32_t pad;
+};
+
+/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
+struct ColumnPlan {
+  ColumnAxis height;
+  ColumnAxis width;
+  std::uint32_t batch;
+  std::uint32_t groups;
+  /// Of one group.
+  std::uint32_t channels;
+  std::uint32_t outputs;
+  /// The bytes of a window, and those of a column, which has slack behind them.
+  std::uint32_t depth;
+  std::uint32_t column_bytes;
+  /// How many taps of a kernel row lie together in the input.
+  std::int32_t run;
+  /// Both are less 128 for uint8.
+  std::int32_t input_zero_point;
+  std::int32_t weight_zero_point;
+  Narrowing narrowing;
+  std::uint8_t input_flip;
+  /// Each window is one pixel that can serve as the column.
+  std::uint8_t direct;
+};
+static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
+
+/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
+enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
+
+template <class Q, QuadScaling Scaling>
+INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
+  if constexpr (Scaling == QuadScaling::Float) {
+    return Q::scale_float(sums, f);
+  } else if constexpr (Scaling == QuadScaling::Small) {
+    return Q::scale_fixed(sums, f);
+  } else {
+    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
+    auto lanes = Q::lanes(sums);
+    for (std::size_t i = 0; i < quad_lanes; ++i) {
+      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
+    }
+    return Q::load(lanes.data());
+  }
+}
+
+template <class Q>
+struct ColumnProduct {
+  /// Writes `quads` times four outputs from a column, and returns the weights that follow theirs.
+  using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
+                                        std::uint8_t* output, std::size_t quads);
+
+  template <QuadScaling Scaling>
+  [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
+                                                  const std::byte* packed, std::uint8_t* output, std::size_t quads) {
+    const std::size_t depth = (plan.depth + 3) & ~3U;
+    typename Q::Narrower narrower(plan.narrowing);
+    const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
+    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
+      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
+      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
+      packed += sizeof(QuadChannels) + quad_lanes * depth;
+    }
+    return packed;
+  }
+
+  template <QuadScaling Scaling>
+  [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
+                                                      const std::byte* packed, std::uint8_t* output,
+                                                      std::size_t quads) {
+    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
+    const std::size_t pitch = plan.channels;
+    const std::int32_t zero_point = plan.weight_zero_point;
+    typename Q::Narrower narrower(plan.narrowing);
+    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
+      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
+      const auto sums =
+          Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
+      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
+      packed += sizeof(QuadChannels) + quad_lanes * taps;
+      column += quad_lanes;
+    }
+    return packed;
+  }
+
+  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool is_depthwise,
+                                    const std::int8_t* image, const std::byte* weights, std::uint8_t* output,
+                                    std::int8_t* scratch) {
+    const ColumnAxis& h = plan.height;
+    const ColumnAxis& w = plan.width;
+    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
+    const std::size_t quads = plan.outputs / quad_lanes;
+    const std::size_t rest = plan.outputs % quad_lanes;
+    for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
+      for (std::int32_t y = -h.pad, y_end = y + h.output * h.stride; y != y_end; y += h.stride) {
+        for (std::int32_t x = -w.pad, x_end = x + w.output * w.stride; x != x_end; x += w.stride) {
+          const std::byte* packed = weights;
+          for (const std::int8_t* group = image; group != image + pitch; group += plan.channels) {
+            const std::int8_t* column = scratch;
+            if (plan.direct != 0) {
+              column = group + (y * w.input + x) * pitch;
+            } else {
+              gather(plan, group, y, x, scratch);
+            }
+            packed = multiply(plan, column, packed, output, quads);
+            output += quad_lanes * quads;
+            if (rest != 0) {
+              std::array<std::uint8_t, quad_lanes> last;
+              packed = multiply(plan, column + (is_depthwise ? quad_lanes * quads : 0), packed, last.data(), 1);
+              output = std::copy_n(last.begin(), rest, output);
+            }
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  static const std::int8_t* weights_of(const std::byte* packed) {
+    return reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
+  }
+
+  /// What the weights' zero point takes from every sum.
+  [[gnu::noinline]] static std::int32_t weight_excess(const ColumnPlan& plan, const std::int8_t* column) {
+    std::int32_t total = 0;
+    for (std::size_t k = 0; k < plan.depth; ++k) {
+      total = ScalarIntegers::add(total, column[k]);
+    }
+    return ScalarIntegers::multiply(total, -plan.weight_zero_point);
+  }
+
+  /// Copies the window whose corner is (top, left).
+  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const std::int8_t* image, std::int32_t top,
+                                       std::int32_t left, std::int8_t* column) {
+    const ColumnAxis& h = plan.height;
+    const ColumnAxis& w = plan.width;
+    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
+    const std::int32_t right = left + (w.kernel - 1) * w.dilation;
+    if (top < 0 || left < 0 || bottom >= h.input || right >= w.input) {
+      Q::fill(column, static_cast<std::int8_t>(plan.input_zero_point), plan.column_bytes);
+    }
+    const auto channels = static_cast<std::int32_t>(plan.channels);
+    const auto pitch = static_cast<std::int32_t>(plan.groups) * channels;
+    const std::int32_t row_bytes = w.kernel * channels;
+    const std::uint8_t flip = plan.input_flip;
+    for (std::int32_t x = left; x <= right; x += plan.run * w.dilation, column += plan.run * channels) {
+      const std::int32_t first = std::max<std::int32_t>(x, 0);
+      const std::int32_t taps = std::min(x + plan.run, w.input) - first;
+      if (taps <= 0) {
+        continue;
+      }
+      const std::int8_t* from = image + first * pitch;
+      const std::int32_t row_pitch = w.input * pitch;
+      const auto rows = static_cast<std::uint32_t>(h.input);
+      std::int32_t to = (first - x) * channels;
+      for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
+        if (static_cast<std::uint32_t>(y) < rows) {
+          Q::copy(column + to, from + y * row_pitch,
+                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m/column_conv.hpp
+// IntegerConv and IntegerDense on micro/gemm/column_product.hpp. Layers that are not 8-bit at both ends, or that have
+// three spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
+
+namespace inlay::detail {
+
+inline constexpr std::int32_t max_column_extent = 1 << 30;
+
+[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
+  const auto fits = [](const WindowAxis& a) {
+    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
+  };
+  return fits(g.height) && fits(g.width) &&
+         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
+}
+
+[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
+  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
+  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
+          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
+}
+
+/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
+template <class Plan>
+Result<Plan*> allocate_plan(Setup& setup) {
+  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
+  std::memset(plan, 0, sizeof(Plan));
+  return plan;
+}
+
+/// Whether a factor suits QuadScaling::Small.
+constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
+
+inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
+  // This one also takes every sum to 0.
+  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
+  factors.factor[lane] = factor.mantissa;
+  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
+  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
+}
+
+template <class Q>
+class ColumnKernel {
+ public:
+  enum class Path : std::uint8_t { Plain, Dense, Depthwise };
+
+  /// The other paths find all that they need in the table, so constant Params leave nothing in a firmware's flash.
+  struct Params {
+    Path path;
+    QuadScaling scaling;
+    IntegerProblem problem;
+    Geometry geometry;
+  };
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    if (p.path == Path::Plain) {
+      return plain_integer_product(IntegerProblem(p.problem), Geometry(p.geometry), io);
+    }
+    const bool depthwise = p.path == Path::Depthwise;
+    using enum QuadScaling;
+    Product::run(*io.table<ColumnPlan>(),
+                 p.scaling == Float         ? multiplier<Float>(depthwise)
+                 : p.scaling == Small       ? multiplier<Small>(depthwise)
+                 : p.scaling == FixedDouble ? multiplier<FixedDouble>(depthwise)
+                                            : multiplier<FixedSingle>(depthwise),
+                 depthwise, io.input<std::int8_t>(0), io.packed<std::byte>(), io.output<std::uint8_t>(),
+                 io.scratch<std::int8_t>());
+  }
+
+ protected:
+  [[gnu::cold]] static Status pack(const IntegerProduct& product, std::int64_t group_count, Packing& packing) {
+    if (!packing.known(1)) {
+      return unsupported("its weights must be constants");
+    }
+    const IntegerProblem p = IntegerProblem::of(product, group_count, packing);
+    INLAY_TRY(p.check_constants(packing));
+    if (size_of(p.input_type) != 1 || size_of(product.output.type) != 1 || packing.shape(1).rank() > 4 ||
+        packing.input(1).count() == 0) {
+      return {};
+    }
+    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
+    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerQuads, quad_bytes(p), 0b1110, bytes),
+                           [&](std::byte* packed) {
+                             std::memset(packed, 0, bytes);
+                             for (std::size_t o = 0; o < p.outputs(); ++o) {
+                               pack_channel(p, packing, o, packed + quad_offset(p, o));
+                             }
+                           });
+  }
+
+  [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {
+    params = {Path::Plain, {}, p, g};
+    if (setup.packed() == nullptr) {
+      return configure_plain_integer_product(p, setup);
+    }
+    params.path = is_depthwise(p) ? Path::Depthwise : Path::Dense;
+    params.scaling = scaling(p, setup.packed<std::byte>());
+    if (!fits_32_bits(g) || p.taps * g.channels > max_column_extent) {
+      return over_limit("its input or its window is too large for 32-bit arithmetic");
+    }
+    INLAY_TRY_ASSIGN(ColumnPlan * table, allocate_plan<ColumnPlan>(setup));
+    ColumnPlan& plan = *table;
+    plan.height = narrowed(g.height);
+    plan.width = narrowed(g.width);
+    plan.batch = static_cast<std::uint32_t>(g.batch);
+    plan.groups = static_cast<std::uint32_t>(is_depthwise(p) ? 1 : p.groups);
+    plan.channels = static_cast<std::uint32_t>(g.channels / plan.groups);
+    plan.outputs = static_cast<std::uint32_t>(p.outputs() / plan.groups);
+    plan.depth = static_cast<std::uint32_t>(p.taps * plan.channels);
+    plan.column_bytes = static_cast<std::uint32_t>(round_up(plan.depth + (plan.channels % 4 == 0 ? 0 : 3), 4));
+    plan.run = plan.groups == 1 && plan.width.dilation == 1 ? plan.width.kernel : 1;
+    plan.input_zero_point = input_zero_point(p);
+    plan.weight_zero_point = weight_zero_point(p);
+    plan.narrowing = narrowing_of(p.product.output);
+    plan.input_flip = flip_of(p.input_type);
+    plan.direct = one_tap_inside(g.height) && one_tap_inside(g.width) && plan.input_flip == 0 && plan.channels % 4 == 0;
+    setup.request_scratch(plan.direct != 0 ? 0 : plan.column_bytes);
+    setup.allow_overlap(lead(g, p.outputs()));
+    setup.name_kernel(is_depthwise(p) ? "depthwise" : plan.direct != 0 ? "direct" : "column");
+    return {};
+  }
+
+ private:
+  using Product = ColumnProduct<Q>;
+
+  template <QuadScaling Scaling>
+  INLAY_FORCE_INLINE static typename Product::Multiply multiplier(bool depthwise) {
+    return depthwise ? &Product::template depthwise<Scaling> : &Product::template dense<Scaling>;
+  }
+
+  static bool is_depthwise(const IntegerProblem& p) { return p.groups > 1 && p.channels == 1 && p.columns == 1; }
+  static std::size_t packed_depth(const IntegerProblem& p) {
+    return is_depthwise(p) ? p.taps : round_up(p.taps * p.channels, 4);
+  }
+  /// Quads do not cross the end of a group.
+  static std::size_t group_outputs(const IntegerProblem& p) { return is_depthwise(p) ? p.outputs() : p.columns; }
+  static std::size_t lane_of(const IntegerProblem& p, std::size_t o) { return o % group_outputs(p) % quad_lanes; }
+  static std::size_t quad_bytes(const IntegerProblem& p) { return sizeof(QuadChannels) + quad_lanes * packed_depth(p); }
+  static std::size_t quad_offset(const IntegerProblem& p, std::size_t o) {
+    const std::size_t outputs = group_outputs(p);
+    return (o / outputs * divide_up(outputs, quad_lanes) + o % outputs / quad_lanes) * quad_bytes(p);
+  }
+
+  [[gnu::cold]] static QuadScaling scaling(const IntegerProblem& p, const std::byte* packed) {
+    if (const Rounding rounding = p.product.output.rounding; rounding != Rounding::FixedDouble) {
+      return rounding == Rounding::NearestEven ? QuadScaling::Float : QuadScaling::FixedSingle;
+    }
+    for (std::size_t o = 0; o < p.outputs(); ++o) {
+      if (reinterpret_cast<const QuadChannels*>(packed + quad_offset(p, o))->factors.shift[lane_of(p, o)] >= 0) {
+        return QuadScaling::FixedDouble;
+      }
+    }
+    return QuadScaling::Small;
+  }
+
+  static std::int32_t input_zero_point(const IntegerProblem& p) {
+    return static_cast<std::int32_t>(p.product.input.zero_point - flip_of(p.input_type));
+  }
+  static std::int32_t weight_zero_point(const IntegerProblem& p) {
+    return static_cast<std::int32_t>(p.product.weight_zero_point - flip_of(p.weight_type));
+  }
+
+  static bool one_tap_inside(const WindowAxis& a) {
+    return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
+  }
+
+  /// How far the output must begin before the input, for no pixel to end beyond the corner of its own window or of a
+  /// later one.
+  [[gnu::cold]] static std::size_t lead(const Geometry& g, std::size_t outputs) {
+    const auto corner = [](const WindowAxis& a, std::size_t i) {
+      return static_cast<std::size_t>(
+          std::clamp<std::int64_t>(static_cast<std::int64_t>(i) * a.stride - a.pad_begin, 0, a.input));
+    };
+    const auto rows = static_cast<std::size_t>(g.height.output);
+    std::size_t lead = 0;
+    std::size_t needed = ~std::size_t{0};
+    for (std::size_t pixel = g.pixels(); pixel-- > 0;) {
+      const std::size_t line = pixel / g.line_pixels();
+      const std::size_t row = line / rows * static_cast<std::size_t>(g.height.input) + corner(g.height, line % rows);
+      const std::size_t first =
+          row * static_cast<std::size_t>(g.width.input) + corner(g.width, pixel % g.line_pixels());
+      needed = std::min(needed, first * g.channels);
+      const std::size_t written = (pixel + 1) * outputs;
+      lead = std::max(lead, written - std::min(written, needed));
+    }
+    return lead;
+  }
+
+  [[gnu::cold]] static void pack_channel(const IntegerProblem& p, const Packing& packing, std::size_t o,
+                                         std::byte* quad) {
+    const std::size_t lane = lane_of(p, o);
+    const std::size_t depth = p.taps * p.channels;
+    const std::uint8_t* source = packing.data<std::uint8_t>(1) + o * depth;
+    auto* weights = reinterpret_cast<std::int8_t*>(quad + sizeof(QuadChannels));
+    const std::size_t chunk = is_depthwise(p) ? 1 : quad_chunk;
+    std::int64_t total = 0;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const std::size_t first = k - k % chunk;
+      const auto weight = static_cast<std::int8_t>(source[k] ^ flip_of(p.weight_type));
+      weights[first * quad_lanes + lane * std::min(chunk, packed_depth(p) - first) + k % chunk] = weight;
+      total += weight - weight_zero_point(p);
+    }
+    auto& channels = *reinterpret_cast<QuadChannels*>(quad);
+    channels.bias[lane] = ScalarIntegers::add(static_cast<std::int32_t>(packing.has(2) ? packing.integer(2, o) : 0),
+                                              static_cast<std::int32_t>(-total * input_zero_point(p)));
+    const float scale = packing.data<float>(3)[p.per_channel ? o : 0];
+    if (p.product.output.rounding == Rounding::NearestEven) {
+      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(scale));
+    } else {
+      set_factor(channels.factors, lane, p.fixed_factor(scale));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/common/combine.hpp
+// The associative operations that reductions, running totals and scatters share, on the wide types.
+
+#include <cmath>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// Integers wrap, and NaN wins. Mean and LogSumExp add.
+template <class Wide>
+Wide combine(ReduceOp op, Wide a, Wide b) {
+  using Wrapping = std::conditional_t<std::floating_point<Wide>, Wide, std::uint64_t>;
+  if (op == ReduceOp::Min || op == ReduceOp::Max) {
+    if constexpr (std::floating_point<Wide>) {
+      if (std::isnan(b)) {
+        return b;
+      }
+    }
+    return op == ReduceOp::Min ? std::min(a, b) : std::max(a, b);
+  }
+  const auto left = static_cast<Wrapping>(a);
+  const auto right = static_cast<Wrapping>(b);
+  return static_cast<Wide>(op == ReduceOp::Product ? left * right : left + right);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/pixel_merge.hpp
+// Sums and maxima of pixels of stored integers, a block of channels at a time.
+
+namespace inlay::detail {
+
+/// The sum or the maximum of channels [first, first + size) over some pixels.
+struct PixelMerge {
+  DType type;
+
+  template <class Micro>
+  [[gnu::noinline]] void add(const Micro& micro, const std::uint8_t* const* pixels, std::size_t count,
+                             std::size_t first, std::size_t size, ChannelTotals& totals) const {
+    if (!by_vectors(size)) {
+      merge_plainly(ReduceOp::Sum, pixels, count, first, size, totals);
       return;
+    }
+    micro.add_byte_pixels(pixels, count, first, sign_bit(), totals);
+  }
+
+  /// Writes each channel's maximum, within [low, high], into the pixel `y`.
+  template <class Micro>
+  [[gnu::noinline]] void largest(const Micro& micro, const std::uint8_t* const* pixels, std::size_t count,
+                                 std::size_t channels, std::int32_t low, std::int32_t high, std::uint8_t* y) const {
+    if (by_vectors(std::min(channels, channel_block))) {
+      return micro.max_byte_pixels(pixels, count, channels, sign_bit(), low, high, y);
     }
     for_each_block(channels, [&](std::size_t first, std::size_t size) {
       ChannelTotals totals;
@@ -5551,8 +8501,6 @@ struct PixelMerge {
   }
 
  private:
-  using Bytes = VectorBlock<std::uint8_t, channel_block>;
-
   /// Flipping it makes signed bytes add and compare as unsigned ones.
   [[nodiscard]] std::uint8_t sign_bit() const { return type == DType::Int8 ? 128 : 0; }
 
@@ -5800,44 +8748,6 @@ void parallel_pieces(const Operands& io, std::size_t count, std::size_t item_byt
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/rows/arithmetic.hpp
-// Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
-
-#include <array>
-#include <cstddef>
-
-namespace inlay::detail {
-
-/// out[i] = function(inputs[i]...)
-template <class V, class Function, class... Floats>
-INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
-  std::size_t i = 0;
-  for (; i + V::lanes <= count; i += V::lanes) {
-    V::store(out + i, function(V::load(inputs + i)...));
-  }
-  if (i < count) {
-    V::store_part(out + i, function(V::load_part(inputs + i, count - i)...), count - i);
-  }
-}
-
-template <class V>
-[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
-}
-
-template <class V>
-[[gnu::noinline]] void multiply_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y) { return x * y; }, a, b);
-}
-
-/// out += a * b
-template <class V>
-[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
-  map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
-}
-
-}  // namespace inlay::detail
-
 // ---- inlay/kernels/reduce/reduce.hpp
 // Reduce: a plain version for every type and operation, and vector ones for the float32 sum, mean, minimum and maximum.
 
@@ -5931,28 +8841,32 @@ struct Reduction {
   }
 };
 
-/// Adds, or takes the maximum. A minimum is the negated maximum of the negated elements.
-template <class V, bool Adds>
+template <class Micro>
 class VectorReduction {
  public:
-  static void run(const Reduction& r, const Operands& io) {
-    const float sign = r.op == ReduceOp::Min ? -1 : 1;
-    const float divisor = r.op == ReduceOp::Mean ? static_cast<float>(r.count) : sign;
-    const std::size_t strips = divide_up(r.width, strip);
-    const std::size_t strip_bytes = r.count * std::min(r.width, strip) * sizeof(float);
-    parallel_pieces(io, r.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
-      std::size_t column = task % strips * strip;
-      float* y = io.output<float>() + task / strips * r.width;
-      for (Cursor at(r.kept, task / strips, tasks); tasks > 0; --tasks) {
+  VectorReduction(const Micro& micro, const Reduction& r)
+      : micro_(micro),
+        r_(r),
+        adds_(r.op != ReduceOp::Min && r.op != ReduceOp::Max),
+        sign_(r.op == ReduceOp::Min ? -1 : 1),
+        divisor_(r.op == ReduceOp::Mean ? static_cast<float>(r.count) : sign_) {}
+
+  void run(const Operands& io) const {
+    const std::size_t strips = divide_up(r_.width, reduction_strip);
+    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(float);
+    parallel_pieces(io, r_.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
+      std::size_t column = task % strips * reduction_strip;
+      float* y = io.output<float>() + task / strips * r_.width;
+      for (Cursor at(r_.kept, task / strips, tasks); tasks > 0; --tasks) {
         const float* x = io.input<float>(0) + at[0];
-        if (r.width == 1) {
-          *y = along_rows(r, x, V::splat(sign)) / divisor;
+        if (r_.width == 1) {
+          *y = along_rows(x);
         } else {
-          down_columns(r, x + column, y + column, std::min(strip, r.width - column), sign, divisor);
+          down_columns(x + column, y + column, std::min(reduction_strip, r_.width - column));
         }
-        if (column += strip; column >= r.width) {
+        if (column += reduction_strip; column >= r_.width) {
           column = 0;
-          y += r.width;
+          y += r_.width;
           at.advance();
         }
       }
@@ -5960,87 +8874,31 @@ class VectorReduction {
   }
 
  private:
-  using Float = typename V::Float;
-  /// Columns at a time.
-  static constexpr std::size_t strip = 512;
-  /// Steps that go into one partial result, which bounds the rounding error of a long sum.
-  static constexpr std::size_t batch = 256;
-  static constexpr float identity = Adds ? 0 : -std::numeric_limits<float>::infinity();
+  [[nodiscard]] float identity() const { return adds_ ? 0 : -std::numeric_limits<float>::infinity(); }
 
-  /// NaN wins from either side. V::max keeps one in `a`; the comparison fails only for one in `b`.
-  INLAY_FORCE_INLINE static Float merge(Float a, Float b) {
-    if constexpr (Adds) {
-      return a + b;
-    } else {
-      return V::if_less(V::splat(-1), V::abs(b), V::max(a, b), b);
+  float along_rows(const float* x) const {
+    double total = identity();
+    for (Cursor at(r_.runs); at; at.advance()) {
+      const float part = (adds_ ? micro_.sum_row : micro_.max_row)(x + at[0], r_.run.extent, sign_);
+      total = combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
     }
-  }
-  INLAY_FORCE_INLINE static Float with_sign(Float x, Float sign) { return Adds ? x : x * sign; }
-
-  static float along_rows(const Reduction& r, const float* x, Float sign) {
-    Float total = V::splat(identity);
-    for (Cursor at(r.runs); at; at.advance()) {
-      const float* next = x + at[0];
-      std::size_t left = r.run.extent;
-      while (left >= 4 * V::lanes) {
-        std::array<Float, 4> parts{V::splat(identity), V::splat(identity), V::splat(identity), V::splat(identity)};
-        for (std::size_t i = 0; i < batch && left >= 4 * V::lanes; ++i, left -= 4 * V::lanes) {
-          INLAY_UNROLL
-          for (Float& part : parts) {
-            part = merge(part, with_sign(V::load(std::exchange(next, next + V::lanes)), sign));
-          }
-        }
-        total = merge(total, merge(merge(parts[0], parts[1]), merge(parts[2], parts[3])));
-      }
-      for (; left >= V::lanes; left -= V::lanes, next += V::lanes) {
-        total = merge(total, with_sign(V::load(next), sign));
-      }
-      if (Adds && left > 0) {
-        total = total + V::load_part(next, left);
-      }
-      for (; !Adds && left > 0; --left) {
-        total = merge(total, V::splat(*next++) * sign);
-      }
-    }
-    if constexpr (Adds) {
-      return V::sum(total);
-    } else {
-      std::array<float, V::lanes> lanes;
-      V::store(lanes.data(), total);
-      for (const float lane : lanes) {
-        lanes[0] = combine(ReduceOp::Max, lanes[0], lane);
-      }
-      return lanes[0];
-    }
+    return static_cast<float>(total) / divisor_;
   }
 
-  static void down_columns(const Reduction& r, const float* x, float* y, std::size_t width, float sign, float divisor) {
-    std::array<float, strip> part;
-    std::fill_n(y, width, identity);
-    const std::ptrdiff_t step = r.run.steps[0];
-    const auto merge_four = [signs = V::splat(sign)](Float total, Float a, Float b, Float c, Float d) {
-      return merge(total, merge(merge(with_sign(a, signs), with_sign(b, signs)),
-                                merge(with_sign(c, signs), with_sign(d, signs))));
-    };
-    const auto merge_one = [signs = V::splat(sign)](Float total, Float a) { return merge(total, with_sign(a, signs)); };
-    for (Cursor at(r.runs); at; at.advance()) {
-      for (std::size_t row = 0; row < r.run.extent;) {
-        std::fill_n(part.data(), width, identity);
-        for (const std::size_t end = std::min(row + batch, r.run.extent); row < end;) {
-          const float* a = x + at[0] + static_cast<std::ptrdiff_t>(row) * step;
-          if (row + 4 <= end) {
-            map_rows<V>(part.data(), width, merge_four, part.data(), a, a + step, a + 2 * step, a + 3 * step);
-            row += 4;
-          } else {
-            map_rows<V>(part.data(), width, merge_one, part.data(), a);
-            ++row;
-          }
-        }
-        map_rows<V>(y, width, [](Float a, Float b) { return merge(a, b); }, y, part.data());
-      }
+  void down_columns(const float* x, float* y, std::size_t width) const {
+    std::fill_n(y, width, identity());
+    for (Cursor at(r_.runs); at; at.advance()) {
+      (adds_ ? micro_.sum_columns : micro_.max_columns)(x + at[0], r_.run.steps[0], r_.run.extent, sign_, y, width);
     }
-    map_rows<V>(y, width, [&](Float total) { return V::div(total, V::splat(divisor)); }, y);
+    micro_.divide_row(y, width, divisor_);
   }
+
+  const Micro& micro_;
+  const Reduction& r_;
+  bool adds_;
+  /// A minimum is the negated maximum of the negated elements.
+  float sign_;
+  float divisor_;
 };
 
 }  // namespace detail
@@ -6054,14 +8912,10 @@ struct Kernel<Reduce, Backend> {
   }
 
   static void run(const Params& r, const Operands& io) {
-    using V = typename Backend::Vectors;
     if (!r.vectorised) {
-      r.run_plain(io);
-    } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
-      detail::VectorReduction<V, false>::run(r, io);
-    } else {
-      detail::VectorReduction<V, true>::run(r, io);
+      return r.run_plain(io);
     }
+    detail::VectorReduction(detail::micro_kernels<Backend>(io), r).run(io);
   }
 };
 
@@ -6087,67 +8941,36 @@ struct IntegerPooling {
     return {};
   }
 
-  [[gnu::noinline]] void run(const Operands& io) const {
+  template <class Micro>
+  [[gnu::noinline]] void run(const Micro& micro, const Operands& io) const {
     const std::size_t channels = walk.geometry.channels / size_of(merge.type);
     const std::int32_t low = ends.output.lowest();
     const std::int32_t high = ends.output.highest();
     walk.run<std::uint8_t>(
         io, [&](const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor, std::uint8_t* y) {
           if (op == PoolOp::Max) {
-            merge.largest(pixels, count, channels, low, high, y);
+            merge.largest(micro, pixels, count, channels, low, high, y);
             return;
           }
           PixelMerge::for_each_block(channels, [&](std::size_t first, std::size_t size) {
-            average(pixels, count, op == PoolOp::Sum ? 1 : std::max<std::int64_t>(divisor, 1), first, size, y);
+            average(micro, pixels, count, op == PoolOp::Sum ? 1 : std::max<std::int64_t>(divisor, 1), first, size, y);
           });
         });
   }
 
  private:
-  /// For windows of bytes so small that float division finds every tie.
-  void store_short_averages(const ChannelTotals& totals, std::int32_t offset, float divisor, bool as_stored,
-                            std::uint8_t* y, std::size_t size) const {
-    constexpr std::size_t lanes = 4;
-    using Ints = VectorBlock<std::int32_t, lanes>;
-    using Floats = VectorBlock<float, lanes>;
-    const float ratio = std::min(ends.input.scale / ends.output.quantization.scale, 0x1p20F);
-    const auto zero_point = static_cast<std::int32_t>(as_stored ? 0 : ends.output.quantization.zero_point);
-    const Floats low = Floats{} + static_cast<float>(ends.output.lowest() - zero_point);
-    const Floats high = Floats{} + static_cast<float>(ends.output.highest() - zero_point);
-    const Ints ties_away = Ints{} + (is_fixed_point(ends) ? 1 : 0);
-    std::array<std::int32_t, channel_block> values;
-    std::transform(totals.begin(), totals.end(), values.begin(),
-                   [=](std::int64_t sum) { return static_cast<std::int32_t>(sum) + offset; });
-    for (std::size_t c = 0; c < channel_block; c += lanes) {
-      Ints whole;
-      std::memcpy(&whole, &values[c], sizeof whole);
-      Floats steps = __builtin_convertvector(whole, Floats) * ratio / divisor;
-      steps = steps < low ? low : (steps > high ? high : steps);
-      whole = __builtin_convertvector(steps, Ints);
-      const Floats rest = steps - __builtin_convertvector(whole, Floats);
-      const Ints leaves_tie = ((whole | ties_away) & 1) != 0;
-      // A comparison that holds gives -1.
-      whole += zero_point - ((rest > 0.5F) | ((rest == 0.5F) & leaves_tie)) +
-               ((rest < -0.5F) | ((rest == -0.5F) & leaves_tie));
-      std::memcpy(&values[c], &whole, sizeof whole);
-    }
-    std::array<std::uint8_t, channel_block> bytes;
-    std::transform(values.begin(), values.end(), bytes.begin(),
-                   [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
-    size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
-  }
-
-  [[gnu::noinline]] void average(const std::uint8_t* const* pixels, std::size_t count, std::int64_t divisor,
-                                 std::size_t first, std::size_t size, std::uint8_t* y) const {
+  template <class Micro>
+  [[gnu::noinline]] void average(const Micro& micro, const std::uint8_t* const* pixels, std::size_t count,
+                                 std::int64_t divisor, std::size_t first, std::size_t size, std::uint8_t* y) const {
     ChannelTotals totals{};
-    merge.add(pixels, count, first, size, totals);
+    merge.add(micro, pixels, count, first, size, totals);
     // TFLite averages the stored integers, so its ties round away from a stored 0.
     const bool as_stored = is_fixed_point(ends) && stored_alike(ends, merge.type) && divisor <= max_extent;
     const std::int64_t zero = ends.input.zero_point;
     if (merge.type != DType::Int16 && divisor <= 256 && count <= 256) {
       const auto offset =
           static_cast<std::int32_t>(((as_stored ? divisor : 0) - static_cast<std::int64_t>(count)) * zero);
-      store_short_averages(totals, offset, static_cast<float>(divisor), as_stored, y + first, size);
+      micro.store_short_averages(ends, totals, offset, static_cast<float>(divisor), as_stored, y + first, size);
       return;
     }
     store_totals(ends, totals, count, y, first, size, [&](std::int64_t sum) {
@@ -6182,12 +9005,13 @@ struct IntegerReduction {
     return {};
   }
 
-  [[gnu::noinline]] void run(const Operands& io) const {
+  template <class Micro>
+  [[gnu::noinline]] void run(const Micro& micro, const Operands& io) const {
     parallel_pieces(io, walk.kept.count(), walk.count * walk.width,
                     [&](std::size_t row, std::size_t rows, std::size_t) {
                       for (Cursor at(walk.kept, row, rows); at; at.advance(), ++row) {
                         PixelMerge::for_each_block(walk.width, [&](std::size_t first, std::size_t size) {
-                          ChannelTotals totals = sums(io.input<std::uint8_t>(0), at[0], first, size);
+                          ChannelTotals totals = sums(micro, io.input<std::uint8_t>(0), at[0], first, size);
                           store_totals(ends, totals, walk.count, io.output(), row * walk.width + first, size,
                                        [&](std::int64_t sum) { return scaled(sum); });
                         });
@@ -6196,7 +9020,8 @@ struct IntegerReduction {
   }
 
  private:
-  [[nodiscard]] ChannelTotals sums(const std::uint8_t* x, std::ptrdiff_t origin, std::size_t first,
+  template <class Micro>
+  [[nodiscard]] ChannelTotals sums(const Micro& micro, const std::uint8_t* x, std::ptrdiff_t origin, std::size_t first,
                                    std::size_t size) const {
     if (walk.width == 1) {
       return {walk.fold<std::int64_t>(ReduceOp::Sum, x, origin)};
@@ -6210,7 +9035,7 @@ struct IntegerReduction {
         for (std::size_t i = 0; i < count; ++i) {
           pixels[i] = x + (origin + at[0] + static_cast<std::ptrdiff_t>(done + i) * walk.run.steps[0]) * bytes;
         }
-        merge.add(pixels.data(), count, first, size, totals);
+        merge.add(micro, pixels.data(), count, first, size, totals);
       }
     }
     return totals;
@@ -6226,7 +9051,7 @@ struct IntegerReduction {
 };
 
 /// A kernel whose parameters do its work.
-template <class Work>
+template <class Work, class Backend>
 struct DelegatingKernel {
   using Params = Work;
 
@@ -6234,16 +9059,16 @@ struct DelegatingKernel {
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& work) {
     return work.configure(layer, setup);
   }
-  static void run(const Params& work, const Operands& io) { work.run(io); }
+  static void run(const Params& work, const Operands& io) { work.run(micro_kernels<Backend>(io), io); }
 };
 
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling> {};
+struct Kernel<IntegerPool, Backend> : detail::DelegatingKernel<detail::IntegerPooling, Backend> {};
 
 template <class Backend>
-struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction> {};
+struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::IntegerReduction, Backend> {};
 
 }  // namespace inlay
 
@@ -6359,1496 +9184,12 @@ struct BytePoolKernel {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/arm/neon_floats.hpp
-// Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
-
-#ifdef __ARM_NEON
-#include <arm_neon.h>
-
-// ---- inlay/isa/xsimd_vectors.hpp
-// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
-
-#include <array>
-#include <cstring>
-#include <xsimd/xsimd.hpp>
-
-namespace inlay::detail {
-
-template <class Arch>
-struct XsimdVectors {
-  using Float = xsimd::batch<float, Arch>;
-  static constexpr std::size_t lanes = Float::size;
-
-  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
-  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
-
-  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
-    std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
-    return load(part.data());
-  }
-
-  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
-  }
-
-  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
-
-  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
-    return xsimd::select(a < b, yes, no);
-  }
-
-  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
-    return xsimd::select(xsimd::isnan(x), yes, no);
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a + b; });
-  }
-  INLAY_FORCE_INLINE static float largest(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
-  }
-
-  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    for (std::size_t round = 1; round < lanes; round *= 2) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
-        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
-      }
-    }
-  }
-
- protected:
-  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
-    std::array<float, lanes> values;
-    store(values.data(), x);
-    return values;
-  }
-
- private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
-  template <class Combine>
-  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
-    std::array<float, lanes> values = spilled(x);
-    INLAY_UNROLL
-    for (std::size_t i = lanes - 1; i > 0; --i) {
-      values[i / 2] = combine(values[i / 2], values[i]);
-    }
-    return values[0];
-  }
-};
-
-}  // namespace inlay::detail
-#ifdef __linux__
-#include <sys/auxv.h>
-#endif
-#endif
-
-namespace inlay::detail {
-
-struct NeonVectors;
-
-#ifdef __ARM_NEON
-inline constexpr bool neon_is_built = true;
-
-#ifdef __aarch64__
-struct NeonGeneration : XsimdVectors<xsimd::neon64> {
-  static constexpr Tiles tiles = aarch64_tiles;
-
-  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
-  template <int Lane>
-  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
-    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
-    return c;
-  }
-
-  // xsimd 8 only estimates these two, even on AArch64.
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }
-
-  INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
-  INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
-};
-#else
-struct NeonGeneration : XsimdVectors<xsimd::neon> {
-  static constexpr Tiles tiles = armv7_tiles;
-
-  // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
-  static Float div(Float a, Float b) {
-    const auto x = spilled(a);
-    const auto y = spilled(b);
-    return {x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]};
-  }
-
-  static Float sqrt(Float a) {
-    const auto x = spilled(a);
-    return {std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
-  }
-};
-#endif
-
-struct NeonVectors : NeonGeneration {
-  /// An extension that the flags ask for and this processor lacks, or null.
-  static const char* missing_feature() {
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_DOTPROD)
-    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {
-      return "the Arm dot product extension";
-    }
-#endif
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
-    if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
-      return "the Arm i8mm extension";
-    }
-#endif
-#if defined(__arm__) && defined(__linux__)
-    // Linux's numbers, since each C library has other names for them.
-    constexpr unsigned long neon = 1UL << 12;
-    constexpr unsigned long vfpv4 = 1UL << 16;
-    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
-      return "NEON with fused multiply-add (VFPv4)";
-    }
-#endif
-    return nullptr;
-  }
-
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+w"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
-  }
-};
-#else
-inline constexpr bool neon_is_built = false;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/arm/neon_taps.hpp
-// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
-}
-
-struct NeonTapSums {
-  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
-  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
-
-  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
-
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < 4; ++v) {
-      vst1q_s32(to + 4 * v, sums[v]);
-    }
-  }
-};
-
-struct NeonWideTaps : NeonTapSums {
-  using Element = std::int16_t;
-  static constexpr std::size_t group = 1;
-
-  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
-                                        std::uint8_t flip, Element* entry) {
-    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
-    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
-    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
-  }
-
-  template <std::size_t Pixels>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
-                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
-                                            const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
-      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
-      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
-      auto* sum = &sums[i / 2][i % 2 * 2];
-      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
-      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
-    }
-  }
-};
-
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonQuadTaps : NeonTapSums {
-  using Element = std::int8_t;
-  static constexpr std::size_t group = 4;
-
-  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
-                                        std::uint8_t flip, Element* entry) {
-    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
-    const int8x16x2_t even = vzipq_s8(load(0), load(2));
-    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
-    INLAY_UNROLL
-    for (std::size_t half = 0; half < 2; ++half) {
-      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
-      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
-    }
-  }
-
-  template <std::size_t Pixels>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
-                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
-                                            const Element* weights) {
-    const auto load = [](const Element* from) {
-      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
-    };
-    const auto w = load(weights);
-    INLAY_UNROLL
-    for (std::size_t p = 0; p < Pixels; ++p) {
-      const auto x = load(entries[p] + offset);
-      // As one statement, so that no product waits for the load just before it.
-      asm volatile(
-          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
-          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
-          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
-          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
-    }
-  }
-};
-#endif
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/arm/neon_dots.hpp
-// The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
-// where the compiler's flags allow them.
-
-#include <utility>
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-struct NeonSums {
-  using Sum = NeonTapSums::Sums::value_type;
-  static constexpr std::size_t lanes = 4;
-
-  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
-};
-
-struct NeonWideDot : NeonSums {
-  using Element = std::int16_t;
-  using Taps = NeonWideTaps;
-  /// Weights are packed one step at a time, but steps are taken four at a time.
-  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    std::array<int16x4_t, Rows> inputs;
-    std::size_t k = 0;
-    for (; k + 4 <= depth; k += 4) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1_s16(rows[row] + k);
-      }
-      step<0, Vectors>(sums, inputs, weights);
-      step<1, Vectors>(sums, inputs, weights);
-      step<2, Vectors>(sums, inputs, weights);
-      step<3, Vectors>(sums, inputs, weights);
-    }
-    for (; k < depth; ++k) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1_dup_s16(rows[row] + k);
-      }
-      step<0, Vectors>(sums, inputs, weights);
-    }
-  }
-
- private:
-  template <int Lane, std::size_t Vectors, std::size_t Rows>
-  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
-                                      const Element*& weights) {
-    const std::array halves{vld1q_s16(weights), vld1q_s16(weights + 4 * (Vectors - 2))};
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
-      const int16x8_t w = halves[v / 2];
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        const std::size_t i = row * Vectors + v;
-        add_products<Lane>(sums[i], sums[i + 1], w, inputs[row]);
-      }
-    }
-  }
-
-#if defined(__aarch64__) && !defined(__clang__)
-  /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
-    asm volatile("smlal %0.4s, %2.4h, %3.h[%c4]\n\tsmlal2 %1.4s, %2.8h, %3.h[%c4]"
-                 : "+&w"(low.data), "+w"(high.data)
-                 : "w"(weights), "x"(inputs), "i"(Lane));
-  }
-#else
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
-    low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, Lane);
-    high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, Lane);
-  }
-#endif
-};
-
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
-/// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
-struct NeonNarrowDot : NeonSums {
-  using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    constexpr std::size_t pairs = (Rows + 1) / 2;
-    const auto lower = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
-    std::array<Sum, 2 * pairs * Vectors> squares;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(sums[i / Vectors * 2 * Vectors + i % Vectors], sums[lower(i / Vectors) * Vectors + i % Vectors],
-                      squares[2 * i], squares[2 * i + 1]);
-    }
-    for (std::size_t k = 0; k < depth; k += 8) {
-      std::array<int8x16_t, pairs> inputs;
-      INLAY_UNROLL
-      for (std::size_t pair = 0; pair < pairs; ++pair) {
-        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower(pair)] + k));
-      }
-      INLAY_UNROLL
-      for (std::size_t column = 0; column < 2 * Vectors; ++column, weights += 16) {
-        const int8x16_t w = vld1q_s8(weights);
-        INLAY_UNROLL
-        for (std::size_t pair = 0; pair < pairs; ++pair) {
-          squares[pair * 2 * Vectors + column] = vmmlaq_s32(squares[pair * 2 * Vectors + column], inputs[pair], w);
-        }
-      }
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(squares[2 * i], squares[2 * i + 1], sums[i / Vectors * 2 * Vectors + i % Vectors],
-                      sums[lower(i / Vectors) * Vectors + i % Vectors]);
-    }
-  }
-
- private:
-  /// Two rows of four sums to two squares, and back.
-  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
-    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
-    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
-  }
-};
-#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonNarrowDot : NeonSums {
-  using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles = sdot_tiles;
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    std::array<int8x16_t, Rows> inputs;
-    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1q_s8(rows[row] + k);
-      }
-    };
-    std::size_t k = 0;
-    for (; k < depth / 16 * 16; k += 16) {
-      load(k);
-      steps<Vectors>(sums, inputs, weights, std::make_index_sequence<2 * Vectors>());
-    }
-    if (k < depth) {
-      load(k);
-      do {
-        steps<Vectors>(sums, inputs, weights, std::make_index_sequence<Vectors / 2>());
-        INLAY_UNROLL
-        for (std::size_t row = 0; row < Rows; ++row) {
-          inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
-        }
-        k += 4;
-      } while (k < depth);
-    }
-  }
-
- private:
-  /// Given intrinsics, GCC hoists every load and then spills sums.
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
-    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
-  }
-
-  /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
-  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
-  INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
-                                       const Element*& weights, std::index_sequence<Pair...> /*pairs*/) {
-    int8x16_t first = vld1q_s8(weights);
-    int8x16_t second = vld1q_s8(weights + 16);
-    const auto step = [&]<std::size_t Index>() __attribute__((always_inline)) {
-      constexpr std::size_t next = 32 * std::min(Index + 1, sizeof...(Pair) - 1);
-      const std::array pair{std::exchange(first, vld1q_s8(weights + next)),
-                            std::exchange(second, vld1q_s8(weights + next + 16))};
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 2 * Rows; ++i) {
-        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
-                                          inputs[i % Rows]);
-      }
-    };
-    (step.template operator()<Pair>(), ...);
-    weights += 32 * sizeof...(Pair);
-  }
-};
-#else
-using NeonNarrowDot = NeonWideDot;
-#endif
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/arm/neon_integers.hpp
-// The integer interface of scalar_integers.hpp on NEON.
-
-namespace inlay::detail {
-
-#ifdef __ARM_NEON
-struct NeonIntegers {
-  using Vectors = NeonVectors;
-  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
-  static constexpr std::size_t lanes = 4;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
-
-  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
-    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
-    const int32x4_t shift = vnegq_s32(right);
-    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
-    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
-  }
-
-  template <bool Twice>
-  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
-    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
-
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
-#ifdef __aarch64__
-    return vcvtnq_s32_f32(x);
-#else
-    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
-                     vdupq_n_s32(0x4b400000));
-#endif
-  }
-
-#ifdef __aarch64__
-  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
-
-  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
-    const uint8x16x4_t first = vld1q_u8_x4(table);
-    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
-    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
-    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
-    for (std::size_t i = 0; i + 16 <= count; i += 16) {
-      // A place beyond a quarter of the table gives 0.
-      const uint8x16_t places = vld1q_u8(x + i);
-      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
-                          vqtbl4q_u8(fourth, places ^ 192));
-    }
-    return count / 16 * 16;
-  }
-#endif
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
-    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
-    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
-            Int(vmovl_s16(vget_high_s16(high)))};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      return vqmovn_s16(
-          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
-    };
-    const int8x16_t clamped =
-        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
-    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    const int8x16_t bytes = load_flipped(from, flip);
-    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
-    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
-    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
-  }
-};
-
-template <>
-struct IntegerIsa<NeonVectors> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  using NarrowDot = NeonNarrowDot;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/arm/sve_floats.hpp
-// Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
-// length before xsimd 14.
-
-#include <cstddef>
-
-#if XSIMD_WITH_SVE && defined(__linux__)
-#include <sys/prctl.h>
-#endif
-
-namespace inlay::detail {
-
-template <std::size_t Bits>
-struct SveVectors;
-
-#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
-/// Or 0 if no length is built.
-inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
-
-template <>
-struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
-  static constexpr Tiles tiles = sve_tiles(sve_built_bits);
-  using Narrower = NeonVectors;
-
-  /// Code for one length gives wrong numbers at another, and does not trap.
-  static const char* missing_feature() {
-    if (present_bits() != sve_built_bits) {
-      return sve_built_bits == 128   ? "SVE with 128-bit vectors"
-             : sve_built_bits == 256 ? "SVE with 256-bit vectors"
-                                     : "SVE with 512-bit vectors";
-    }
-    return NeonVectors::missing_feature();
-  }
-
-  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
-  }
-  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
-    svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
-  }
-
-  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
-    svfloat32_t sum = c.data;
-    asm("fmla %0.s, %1/m, %2.s, %3.s"
-        : "+w"(sum)
-        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
-    return wrap(sum);
-  }
-
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
-    return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
-  }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) {
-    return wrap(svmin_f32_x(svptrue_b32(), x.data, bound.data));
-  }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    svfloat32_t value = x.data;
-    asm("" : "+w"(value));
-    return wrap(value);
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svreinterpret_u32_f32(x.data), 23)));
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) { return svaddv_f32(svptrue_b32(), x.data); }
-  INLAY_FORCE_INLINE static float largest(Float x) { return svmaxv_f32(svptrue_b32(), x.data); }
-
- private:
-  INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
-
-  /// Not svcntb(), which compilers replace with the length that they were promised.
-  static std::size_t present_bits() {
-#ifdef __linux__
-    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
-    return answer < 0 ? 0 : 8 * static_cast<std::size_t>(answer & PR_SVE_VL_LEN_MASK);
-#else
-    std::size_t bits = 0;
-    asm volatile("rdvl %0, #8" : "=r"(bits));
-    return bits;
-#endif
-  }
-};
-#else
-inline constexpr std::size_t sve_built_bits = 0;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/arm/sve_integers.hpp
-// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
-// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
-
-#include <cstring>
-#include <type_traits>
-
-namespace inlay::detail {
-
-#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
-struct SveDot {
-  using Element = std::int8_t;
-  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
-  using Taps = NeonNarrowDot::Taps;
-  static constexpr std::size_t lanes = Sum::size;
-  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
-                                  .group = 4,
-                                  .element_size = 1,
-                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
-                                  .halves = lanes < integer_block};
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
-      std::array<Bytes, Vectors> loaded;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
-      }
-      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        std::int32_t steps = 0;
-        std::memcpy(&steps, rows[row] + k, sizeof(steps));
-        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          Sum& sum = sums[row * Vectors + v];
-          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
-        }
-      }
-    }
-  }
-
- private:
-  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
-};
-
-template <>
-struct IntegerIsa<SveVectors<sve_built_bits>> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
-  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/x86/avx2_floats.hpp
-// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
-
-// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
-#ifdef __SSE3__
-#include <immintrin.h>
-#endif
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-
-// ---- inlay/isa/xsimd_vectors.hpp
-// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
-
-#include <array>
-#include <cstring>
-#include <xsimd/xsimd.hpp>
-
-namespace inlay::detail {
-
-template <class Arch>
-struct XsimdVectors {
-  using Float = xsimd::batch<float, Arch>;
-  static constexpr std::size_t lanes = Float::size;
-
-  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
-  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
-
-  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
-    std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
-    return load(part.data());
-  }
-
-  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
-  }
-
-  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
-  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
-  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
-
-  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
-    return xsimd::select(a < b, yes, no);
-  }
-
-  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
-    return xsimd::select(xsimd::isnan(x), yes, no);
-  }
-
-  INLAY_FORCE_INLINE static float sum(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a + b; });
-  }
-  INLAY_FORCE_INLINE static float largest(Float x) {
-    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
-  }
-
-  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    for (std::size_t round = 1; round < lanes; round *= 2) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
-        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
-      }
-    }
-  }
-
- protected:
-  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
-    std::array<float, lanes> values;
-    store(values.data(), x);
-    return values;
-  }
-
- private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
-  template <class Combine>
-  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
-    std::array<float, lanes> values = spilled(x);
-    INLAY_UNROLL
-    for (std::size_t i = lanes - 1; i > 0; --i) {
-      values[i / 2] = combine(values[i / 2], values[i]);
-    }
-    return values[0];
-  }
-};
-
-}  // namespace inlay::detail
-#endif
-
-namespace inlay::detail {
-
-struct SseVectors;
-struct Avx2Vectors;
-
-#ifdef __SSE2__
-inline constexpr bool sse_is_built = true;
-
-struct SseVectors : XsimdVectors<xsimd::sse2> {
-  static constexpr Tiles tiles = sse_tiles;
-
-  static const char* missing_feature() { return nullptr; }
-
-  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+x"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
-  }
-};
-#else
-inline constexpr bool sse_is_built = false;
-#endif
-
-#if defined(__AVX2__) && defined(__FMA__)
-inline constexpr bool avx2_is_built = true;
-
-struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
-  static constexpr Tiles tiles = avx2_tiles;
-
-  static const char* missing_feature() {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
-  }
-
-  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
-  }
-
-  // The masked store is microcoded on AMD's processors.
-  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
-    __m128 rest = _mm256_castps256_ps128(value);
-    if (count >= 4) {
-      _mm_storeu_ps(std::exchange(to, to + 4), rest);
-      rest = _mm256_extractf128_ps(value, 1);
-    }
-    if (count == lanes) {
-      _mm_storeu_ps(to, rest);
-    }
-    if ((count & 2) != 0) {
-      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
-      rest = _mm_movehl_ps(rest, rest);
-    }
-    if ((count & 1) != 0) {
-      _mm_store_ss(to, rest);
-    }
-  }
-
-  // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
-  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
-    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));
-    return c;
-  }
-  INLAY_FORCE_INLINE static Float held(Float x) { return opaque(x); }
-
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+x"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
-  }
-
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    std::array<Float, lanes> pairs;
-    std::array<Float, lanes> quads;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < lanes; i += 2) {
-      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
-      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      const std::size_t first = i / 2 * 4 + i % 2;
-      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
-      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 4; ++i) {
-      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
-      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
-    }
-  }
-};
-#else
-inline constexpr bool avx2_is_built = false;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/x86/sse_integers.hpp
-// The integer interface of scalar_integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
-
-#include <cstring>
-
-namespace inlay::detail {
-
-#ifdef __SSE2__
-INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
-  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
-}
-
-INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
-}
-
-/// accumulate() for a Dot whose group of steps fills a 32-bit lane.
-template <class Dot, std::size_t Rows, std::size_t Vectors, class Sum, class Element>
-INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
-                                         const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                         const Element*& weights) {
-  constexpr std::size_t group = Dot::tiles.group;
-  std::size_t k = 0;
-  do {
-    std::array<Sum, Vectors> loaded;
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v) {
-      loaded[v] = Dot::load(weights + group * v * Dot::lanes);
-    }
-    INLAY_UNROLL
-    for (std::size_t row = 0; row < Rows; ++row) {
-      std::int32_t steps = 0;
-      std::memcpy(&steps, rows[row] + k, sizeof(steps));
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        Dot::add_products(sums[row * Vectors + v], Sum(steps), loaded[v]);
-      }
-    }
-    weights += group * Vectors * Dot::lanes;
-    k += group;
-  } while (k < depth);
-}
-
-/// `Ops` has the instructions, at one vector width.
-template <class Ops>
-struct PairTaps {
-  using Element = std::int16_t;
-  using Sums = typename Ops::Block;
-  static constexpr std::size_t group = 2;
-  static constexpr std::size_t pixels = Ops::rows;
-
-  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
-                                        std::uint8_t flip, Element* entry) {
-    const __m128i upper = load_flipped(rows[0] + offset, flip);
-    const __m128i lower = load_flipped(rows[1] + offset, flip);
-    Ops::store_words(entry, _mm_unpacklo_epi8(upper, lower), 0);
-    Ops::store_words(entry + integer_block, _mm_unpackhi_epi8(upper, lower), 0);
-  }
-
-  INLAY_FORCE_INLINE static Sums zero() {
-    Sums sums;
-    sums.fill(Ops::splat(0));
-    return sums;
-  }
-
-  template <std::size_t Pixels>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
-                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
-                                            const Element* weights) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
-      const auto pairs = Ops::load_pairs(weights + 2 * v * Ops::lanes);
-      INLAY_UNROLL
-      for (std::size_t p = 0; p < Pixels; ++p) {
-        Ops::add_products(sums[p][v], pairs, entries[p] + offset + 2 * v * Ops::lanes);
-      }
-    }
-  }
-
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
-      Ops::store(to + v * Ops::lanes, sums[v]);
-    }
-  }
-};
-
-template <class Ops>
-struct PairwiseDot {
-  using Element = std::int16_t;
-  using Sum = typename Ops::Int;
-  static constexpr std::size_t lanes = Sum::size;
-  using Taps = PairTaps<Ops>;
-  static constexpr DotTiles tiles = pairwise_tiles(Ops::rows);
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    accumulate_lanes<PairwiseDot, Rows, Vectors>(sums, rows, depth, weights);
-  }
-
-  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Ops::load_pairs(from); }
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum a, Sum b) { Ops::add_products(sum, a, b); }
-};
-
-struct SseIntegers {
-  using Vectors = SseVectors;
-  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
-  static constexpr std::size_t lanes = 4;
-  static constexpr std::size_t rows = 3;
-  using Block = std::array<Int, 4>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
-
-  // SSE2 has no signed 32-bit multiply and no per-lane shift.
-  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
-  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
-  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
-    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
-  }
-
-  template <auto Function, class... Arguments>
-  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
-    const auto lane = [&](std::size_t i) {
-      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
-    };
-    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const __m128i bytes = load_flipped(from, flip);
-    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
-    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
-    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
-            interleave_high(high, high) >> 24};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
-      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
-    };
-    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    store_words(to, load_flipped(from, flip), zero_point);
-  }
-
-  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
-    const auto store_half = [&](std::int16_t* place, __m128i doubled) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
-                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
-    };
-    store_half(to, _mm_unpacklo_epi8(bytes, bytes));
-    store_half(to + 8, _mm_unpackhi_epi8(bytes, bytes));
-  }
-
-  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
-    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
-  }
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
-    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
-    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
-    asm("" : "+x"(sum.data));
-  }
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
-    add_products(sum, a, load_pairs(b));
-  }
-
- private:
-  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
-  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
-};
-
-template <>
-struct IntegerIsa<SseVectors> {
-  using Integers = SseIntegers;
-  using WideDot = PairwiseDot<SseIntegers>;
-  using NarrowDot = WideDot;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/x86/avx2_integers.hpp
-// The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
-
-namespace inlay::detail {
-
-#if defined(__AVX2__) && defined(__FMA__)
-struct Avx2Integers {
-  using Vectors = Avx2Vectors;
-  using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
-  static constexpr std::size_t lanes = 8;
-  static constexpr std::size_t rows = avx2_word_tiles.rows;
-  using Block = std::array<Int, 2>;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
-  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
-  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
-
-  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
-    const __m256i half = _mm256_set1_epi64x(1 << 30);
-    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, mantissa), half);
-    const __m256i odd =
-        _mm256_add_epi64(_mm256_mul_epi32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(mantissa, 32)), half);
-    const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
-    // Rounding the magnitude is rounding away from zero, and as an unsigned number it has room for the half.
-    const __m256i nudge = _mm256_srli_epi32(_mm256_sllv_epi32(Int(1), right), 1);
-    return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
-  }
-
-  template <bool Twice>
-  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
-    const auto product = [](__m256i a, __m256i b, __m256i bits) {
-      const __m256i half = _mm256_set1_epi64x(1 << 30);
-      const __m256i nudge = _mm256_or_si256(_mm256_sllv_epi64(half, bits), Twice ? half : _mm256_setzero_si256());
-      return _mm256_add_epi64(_mm256_mul_epi32(a, b), nudge);
-    };
-    const __m256i even = product(x, mantissa, _mm256_blend_epi32(right, Int(0), 0xaa));
-    const __m256i odd =
-        product(_mm256_shuffle_epi32(x, 0xf5), _mm256_srli_epi64(mantissa, 32), _mm256_srli_epi64(right, 32));
-    return _mm256_srav_epi32(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa), right - 1);
-  }
-
-  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
-  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
-  /// The conversion gives the lowest integer for whatever is out of range.
-  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) {
-    return round(_mm256_min_ps(x, _mm256_set1_ps(0x1p30F)));
-  }
-
-  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
-    const __m128i bytes = load_flipped(from, flip);
-    return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
-  }
-
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
-    const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
-    const __m128i bytes =
-        _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
-    const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
-    store_flipped(to, clamped, n.flip);
-  }
-
-  INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
-                                                const Block& b, const ScalarIntegers::Narrowing& n) {
-    const auto words = [&](const Block& block) {
-      return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
-    };
-    __m256i bytes = _mm256_packs_epi16(words(a), words(b));
-    bytes = _mm256_min_epi8(_mm256_max_epi8(bytes, _mm256_set1_epi8(n.low)), _mm256_set1_epi8(n.high));
-    bytes = _mm256_xor_si256(bytes, _mm256_set1_epi8(static_cast<char>(n.flip)));
-    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
-                         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-  }
-
-  /// A shuffle reads 16 entries, and gives 0 for a negative place. So as the places fall by 16, a byte meets each part
-  /// of its half of the table up to its own, and if each part holds its difference from the one before, they add up.
-  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
-    const auto part = [=](std::size_t i) { return Int(_mm256_broadcastsi128_si256(load_flipped(table + 16 * i, 0))); };
-    std::array<Int, 16> parts;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      parts[i] = i % 8 == 0 ? part(i) : part(i) ^ part(i - 1);
-    }
-    for (std::size_t done = 0; done + 32 <= count; done += 32) {
-      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(x + done));
-      __m256i places = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
-      __m256i low = _mm256_setzero_si256();
-      __m256i high = low;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 8; ++i, places = _mm256_sub_epi8(places, _mm256_set1_epi8(16))) {
-        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], places));
-        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[8 + i], places));
-        asm("" : "+x"(low), "+x"(high), "+x"(places));
-      }
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(y + done), _mm256_blendv_epi8(low, high, bytes));
-    }
-    return count / 32 * 32;
-  }
-
-  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
-                                       std::int16_t* to) {
-    store_words(to, load_flipped(from, flip), zero_point);
-  }
-
-  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                        _mm256_sub_epi16(_mm256_cvtepi8_epi16(bytes), _mm256_set1_epi16(zero_point)));
-  }
-
-  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-  }
-
-  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
-    __m256i total = sum;
-    __m256i product;
-    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
-    sum = total;
-  }
-
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
-    __m256i total = _mm256_add_epi32(sum, _mm256_madd_epi16(a, load_pairs(b)));
-    asm("" : "+x"(total));
-    sum = total;
-  }
-};
-
-/// pmaddubsw takes a quarter fewer instructions than pmaddwd, half the loads, and weights of half the size. Its sums of
-/// two products saturate, which micro/gemm/corrections.hpp rules out.
-struct Avx2ByteDot {
-  using Element = std::int8_t;
-  using Integers = Avx2Integers;
-  using Sum = Integers::Int;
-  static constexpr std::size_t lanes = 8;
-  static constexpr DotTiles tiles = avx2_byte_tiles;
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Sum load(const Element* from) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
-  }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    accumulate_lanes<Avx2ByteDot, Rows, Vectors>(sums, rows, depth, weights);
-  }
-
-  /// The tile leaves no register for the ones.
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
-    alignas(32) static constexpr std::array<std::int16_t, 16> ones{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    __m256i total = sum;
-    __m256i product;
-    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
-        : "+x"(total), "=&x"(product)
-        : "x"(inputs.data), "x"(weights.data), "m"(ones));
-    sum = total;
-  }
-
-  INLAY_FORCE_INLINE static void transpose(std::array<Sum, lanes>& rows) {
-    std::array<Avx2Vectors::Float, lanes> bits;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < lanes; ++i) {
-      bits[i] = _mm256_castsi256_ps(rows[i]);
-    }
-    Avx2Vectors::transpose(bits);
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < lanes; ++i) {
-      rows[i] = _mm256_castps_si256(bits[i]);
-    }
-  }
-};
-
-template <>
-struct IntegerIsa<Avx2Vectors> {
-  using Integers = Avx2Integers;
-  using WideDot = PairwiseDot<Avx2Integers>;
-  using NarrowDot = Avx2ByteDot;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/x86/avx512_floats.hpp
-// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
-
-namespace inlay::detail {
-
-struct Avx512Vectors;
-
-#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
-inline constexpr bool avx512_is_built = true;
-
-struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
-  static constexpr Tiles tiles = avx512_tiles;
-  using Narrower = Avx2Vectors;
-
-  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
-  static constexpr __mmask16 all = 0xffff;
-
-  static const char* missing_feature() {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512vl")) {
-      return "AVX-512 with BW, DQ and VL";
-    }
-#ifdef __AVX512VNNI__
-    if (!__builtin_cpu_supports("avx512vnni")) {
-      return "AVX-512 VNNI";
-    }
-#endif
-    return nullptr;
-  }
-
-  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
-    return _mm512_maskz_loadu_ps(first_lanes(count), from);
-  }
-  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
-    _mm512_mask_storeu_ps(to, first_lanes(count), value);
-  }
-
-  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
-  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+v"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
-  }
-
-  /// Four rounds of interleaving the two halves.
-  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
-    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
-    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
-    INLAY_UNROLL
-    for (int round = 0; round < 4; ++round) {
-      const std::array<Float, lanes> before = rows;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < lanes / 2; ++i) {
-        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
-        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
-      }
-    }
-  }
-
- private:
-  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
-    return static_cast<__mmask16>((1U << count) - 1);
-  }
-};
-#else
-inline constexpr bool avx512_is_built = false;
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/x86/avx512_integers.hpp
-// The integer interface of scalar_integers.hpp on AVX-512. Products fill the whole vector, with VNNI where the
-// compiler's flags allow it, and none can saturate. Elementwise work is AVX2's.
-
-namespace inlay::detail {
-
-#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
-/// What PairwiseDot and PairTaps need. One vector is a whole block.
-struct Avx512Words {
-  using Int = xsimd::batch<std::int32_t, xsimd::avx512f>;
-  using Block = std::array<Int, 1>;
-  static constexpr std::size_t lanes = 16;
-  static constexpr std::size_t rows = 8;
-  static constexpr auto store_words = Avx2Integers::store_words;
-
-  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Int load_pairs(const void* from) { return _mm512_loadu_si512(from); }
-
-#ifdef __AVX512VNNI__
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum = _mm512_dpwssd_epi32(sum, a, b); }
-#else
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum += Int(_mm512_madd_epi16(a, b)); }
-#endif
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
-    add_products(sum, a, load_pairs(b));
-  }
-};
-
-struct Avx512WordDot : PairwiseDot<Avx512Words> {
-  static constexpr DotTiles tiles{
-      .rows = Avx512Words::rows, .group = 2, .element_size = 2, .tap_group = Taps::group, .halves = false};
-};
-
-#ifdef __AVX512VNNI__
-/// vpdpbusd widens each product before it adds, unlike pmaddubsw.
-struct Avx512ByteDot {
-  using Element = std::int8_t;
-  using Sum = Avx512Words::Int;
-  static constexpr std::size_t lanes = 16;
-  /// Two instructions start in each cycle, and each takes five.
-  static constexpr DotTiles tiles{.rows = 10, .group = 4, .element_size = 1, .unsigned_input = true, .halves = false};
-
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
-  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
-  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Avx512Words::load_pairs(from); }
-
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
-    sum = _mm512_dpbusd_epi32(sum, inputs, weights);
-  }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    accumulate_lanes<Avx512ByteDot, Rows, Vectors>(sums, rows, depth, weights);
-  }
-};
-#else
-using Avx512ByteDot = Avx512WordDot;
-#endif
-
-template <>
-struct IntegerIsa<Avx512Vectors> {
-  using Integers = Avx2Integers;
-  using WideDot = Avx512WordDot;
-  using NarrowDot = Avx512ByteDot;
-};
-#endif
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/levels.hpp
-// The IntegerIsa of every instruction set that the compiler's flags allow.
-
 // ---- inlay/kernels/elementwise/plain_unary.hpp
-// Unary functions on runs of elements: a plain version for every type, and a vector version for float32.
+// Unary functions on runs of elements of any type.
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 namespace inlay::detail {
 
@@ -7935,109 +9276,14 @@ template <std::integral Wide>
   });
 }
 
-/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
-template <class V>
-[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
-                                                   std::size_t count) {
-  using Float = typename V::Float;
-  using Math = VectorMath<V>;
-  const Float alpha = V::splat(f.alpha);
-  const Float beta = V::splat(f.beta);
-  const Float zero = V::splat(0);
-  const Float one = V::splat(1);
-  const auto map = [&](auto function) {
-    for (std::size_t i = 0; i < count; i += V::lanes) {
-      V::store(output + i, function(V::load(input + i)));
-    }
-    return true;
-  };
-  switch (f.op) {
-    case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
-    case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
-    case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
-    case UnaryOp::Elu:
-      return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
-    case UnaryOp::HardSigmoid: return map([=](Float x) { return Math::clamp(V::fma(alpha, x, beta), zero, one); });
-    case UnaryOp::HardSwish:
-      return map([=](Float x) { return x * Math::clamp(V::fma(x, V::splat(1.0F / 6), V::splat(0.5F)), zero, one); });
-    case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
-    case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
-    case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
-    case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
-    case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
-    case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
-    case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
-    case UnaryOp::Neg: return map([](Float x) { return x * V::splat(-1); });
-    case UnaryOp::Square: return map([](Float x) { return x * x; });
-    case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
-    case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
-    case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
-    case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
-    case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
-    default: return false;
-  }
-}
-
-/// float32, in place or not.
-template <class V>
-[[gnu::noinline]] void unary_row(const Unary& f, const float* input, float* output, std::size_t count) {
-  const std::size_t whole = count - count % V::lanes;
-  if (!unary_vectors<V>(f, input, output, whole)) {
-    plain_unary_row(f, DType::Float32, input, output, count);
-  } else if (whole < count) {
-    std::array<float, V::lanes> rest;
-    V::store(rest.data(), V::load_part(input + whole, count - whole));
-    unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
-    V::store_part(output + whole, V::load(rest.data()), count - whole);
-  }
-}
-
-/// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
-struct Epilogue {
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
-  Unary rest{};
-
-  static constexpr Epilogue of(const Unary& activation) {
-    return activation.op == UnaryOp::Clamp ? Epilogue{activation.alpha, activation.beta} : Epilogue{.rest = activation};
-  }
-
-  template <class V>
-  void finish(float* output, std::size_t rows, std::size_t columns, std::size_t stride) const {
-    if (rest.op == UnaryOp::Identity) {
-      return;
-    }
-    const std::size_t run = columns == stride ? rows : 1;
-    for (std::size_t row = 0; row < rows; row += run) {
-      unary_row<V>(rest, output + row * stride, output + row * stride, run * columns);
-    }
-  }
-};
-
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/elementwise/plain_binary.hpp
-// Binary operations on one plane of a broadcast: a plain version for every type, and a vector version for float32.
+// Binary operations on one plane of a broadcast, for every type.
 
 #include <cmath>
 
 namespace inlay::detail {
-
-/// The two innermost axes of a broadcast. The output is contiguous.
-struct BinaryPlane {
-  /// In elements. `step`, along a row, is 1 or 0.
-  struct Side {
-    std::size_t first;
-    std::size_t row_stride;
-    std::size_t step;
-  };
-
-  std::size_t rows;
-  std::size_t columns;
-  Side a;
-  Side b;
-  std::size_t output;
-};
 
 template <class Wide>
 constexpr Wide compare_or_pick(BinaryOp op, Wide a, Wide b) {
@@ -8160,75 +9406,6 @@ template <std::integral Wide>
   });
 }
 
-constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredDifference; }
-
-/// For an op that has_vector_version. The results are clamped to [low, high].
-template <class V>
-[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
-                                                  float* output, float low, float high) {
-  using Float = typename V::Float;
-  const Float lows = V::splat(low);
-  const Float highs = V::splat(high);
-  const auto map = [&](auto function) {
-    const std::size_t columns = plane.columns;
-    const std::size_t left_step = plane.a.step * V::lanes;
-    const std::size_t right_step = plane.b.step * V::lanes;
-    // An operand that repeats along the row is read from here, so that one loop serves every case.
-    std::array<float, V::lanes> repeated;
-    float* out = output + plane.output;
-    for (std::size_t row = 0; row < plane.rows; ++row, out += columns) {
-      const float* left = a + plane.a.first + row * plane.a.row_stride;
-      const float* right = b + plane.b.first + row * plane.b.row_stride;
-      if (left_step == 0) {
-        V::store(repeated.data(), V::splat(*std::exchange(left, repeated.data())));
-      } else if (right_step == 0) {
-        V::store(repeated.data(), V::splat(*std::exchange(right, repeated.data())));
-      }
-      std::size_t column = 0;
-      for (; column + V::lanes <= columns; column += V::lanes, left += left_step, right += right_step) {
-        V::store(out + column, VectorMath<V>::clamp(function(V::load(left), V::load(right)), lows, highs));
-      }
-      if (const std::size_t rest = columns - column; rest != 0) {
-        const Float result = function(V::load_part(left, rest), V::load_part(right, rest));
-        V::store_part(out + column, VectorMath<V>::clamp(result, lows, highs), rest);
-      }
-    }
-  };
-  switch (op) {
-    case BinaryOp::Add: return map([](Float x, Float y) { return x + y; });
-    case BinaryOp::Sub: return map([](Float x, Float y) { return x - y; });
-    case BinaryOp::Mul: return map([](Float x, Float y) { return x * y; });
-    case BinaryOp::Div: return map([](Float x, Float y) { return V::div(x, y); });
-    case BinaryOp::Min: return map([](Float x, Float y) { return V::if_nan(y, y, V::min(x, y)); });
-    case BinaryOp::Max: return map([](Float x, Float y) { return V::if_nan(y, y, V::max(x, y)); });
-    case BinaryOp::Prelu: return map([](Float x, Float y) { return VectorMath<V>::if_negative(x, x * y, x); });
-    default: return map([](Float x, Float y) { return (x - y) * (x - y); });
-  }
-}
-
-/// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
-/// repeated so that several rows become one of whole vectors.
-template <class V>
-void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
-                          float high) {
-  constexpr std::size_t short_row = 32;
-  if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
-      plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
-    std::array<float, short_row * V::lanes> repeated;
-    const std::size_t columns = plane.columns * V::lanes;
-    for (std::size_t i = 0; i < columns; ++i) {
-      repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];
-    }
-    const std::size_t rows = plane.rows / V::lanes;
-    binary_plane<V>(op, {rows, columns, {plane.a.first, columns, 1}, {0, 0, 1}, plane.output}, a, repeated.data(),
-                    output, low, high);
-    plane.rows %= V::lanes;
-    plane.a.first += rows * columns;
-    plane.output += rows * columns;
-  }
-  binary_plane<V>(op, plane, a, b, output, low, high);
-}
-
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/common/broadcast.hpp
@@ -8321,51 +9498,6 @@ struct BroadcastWalk {
 // The IntegerBinary kernel.
 
 namespace inlay {
-namespace detail {
-
-/// With a fixed-point rounding, a sum is taken as TFLite does: both inputs are raised by `headroom` bits and scaled to
-/// a common unit, and the result is scaled once more. A product has only the last factor.
-struct IntegerArithmetic {
-  IntegerBinary layer;
-  std::int32_t headroom;
-  FixedFactor a;
-  FixedFactor b;
-  FixedFactor result;
-
-  [[gnu::cold]] static IntegerArithmetic of(const IntegerBinary& layer) {
-    const double a = layer.a.scale;
-    const double b = layer.b.scale;
-    const double unit = layer.op == BinaryOp::Mul ? a * b : 2 * std::max(a, b);
-    const std::int32_t headroom = layer.op == BinaryOp::Mul ? 0 : layer.output.type == DType::Int16 ? 15 : 20;
-    return {layer, headroom, FixedFactor::of(a / unit), FixedFactor::of(b / unit),
-            FixedFactor::of(std::ldexp(unit, -headroom) / layer.output.quantization.scale)};
-  }
-
-  /// The inputs are less their zero points, and so is the result.
-  template <class I>
-  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_float(typename I::Int x, typename I::Int y) const {
-    using V = typename I::Vectors;
-    // Opaque, so that no backend fuses these products into the sum.
-    const auto left = V::opaque(I::to_float(x) * V::splat(layer.a.scale));
-    const auto right = V::opaque(I::to_float(y) * V::splat(layer.op == BinaryOp::Sub ? -layer.b.scale : layer.b.scale));
-    return round_saturating<I>(
-        V::div(layer.op == BinaryOp::Mul ? left * right : left + right, V::splat(layer.output.quantization.scale)));
-  }
-
-  template <class I, class Times>
-  [[nodiscard]] INLAY_FORCE_INLINE typename I::Int in_fixed_point(typename I::Int x, typename I::Int y,
-                                                                  Times times) const {
-    if (layer.op == BinaryOp::Mul) {
-      return times(result, I::multiply(x, y), false);
-    }
-    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
-    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
-    return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
-  }
-};
-
-}  // namespace detail
-
 template <class Backend>
 struct Kernel<IntegerBinary, Backend> {
   struct Params {
@@ -8389,7 +9521,9 @@ struct Kernel<IntegerBinary, Backend> {
       const detail::BinaryPlane plane = params.walk.plane(task);
       if (params.vectorised) {
         const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;
-        return (in_float ? run_vectors<true> : run_vectors<false>)(params.arithmetic, plane, io);
+        const auto& micro = detail::micro_kernels<Backend>(io);
+        return (in_float ? micro.binary_in_float : micro.binary_in_fixed_point)(
+            params.arithmetic, plane, io.input<std::uint8_t>(0), io.input<std::uint8_t>(1), io.output<std::uint8_t>());
       }
       for (std::size_t row = 0; row < plane.rows; ++row) {
         run_plain(params.arithmetic, plane, row, io);
@@ -8398,57 +9532,6 @@ struct Kernel<IntegerBinary, Backend> {
   }
 
  private:
-  using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-  using Int = typename I::Int;
-
-  template <bool InFloat>
-  static void run_vectors(const detail::IntegerArithmetic& original, const detail::BinaryPlane& whole,
-                          const Operands& io) {
-    constexpr std::size_t block = detail::integer_block;
-    const detail::IntegerArithmetic f = original;
-    const auto narrowing = detail::narrowing_of(f.layer.output);
-    const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
-    const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-    const auto times = [](detail::FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
-      // One term of every sum is halved, and its low bits are 0.
-      if constexpr (I::lanes > 1) {
-        if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
-          return x >> 1;
-        }
-      }
-      x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
-      return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
-    };
-    const detail::BinaryPlane plane = whole;
-    const std::uint8_t* a = io.input<std::uint8_t>(0) + plane.a.first;
-    const std::uint8_t* b = io.input<std::uint8_t>(1) + plane.b.first;
-    std::uint8_t* output = io.output<std::uint8_t>() + plane.output;
-    for (std::size_t row = 0; row < plane.rows; ++row) {
-      for (std::size_t column = 0; column < plane.columns; column += block) {
-        const std::size_t count = std::min(block, plane.columns - column);
-        std::array<std::uint8_t, block> spare;
-        const auto load = [&](const std::uint8_t* from, const detail::BinaryPlane::Side& side) {
-          from += row * side.row_stride + column * side.step;
-          if (side.step == 0 || count < block) [[unlikely]] {
-            spare.fill(*from);
-            std::memcpy(spare.data(), from, count * side.step);
-            from = spare.data();
-          }
-          return I::load_bytes(from, narrowing.flip);
-        };
-        typename I::Block x = load(a, plane.a);
-        const typename I::Block y = load(b, plane.b);
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < block / I::lanes; ++i) {
-          const Int left = I::add(x[i], a_offset);
-          const Int right = I::add(y[i], b_offset);
-          x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
-        }
-        detail::store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
-      }
-    }
-  }
-
   static void run_plain(const detail::IntegerArithmetic& f, const detail::BinaryPlane& plane, std::size_t row,
                         const Operands& io) {
     using Scalar = detail::ScalarIntegers;
@@ -8544,7 +9627,7 @@ struct QuadBinaryKernel {
     Side b;
     QuadFactors result;
     std::int32_t b_sign;
-    ScalarIntegers::Narrowing narrowing;
+    Narrowing narrowing;
   };
 
   [[gnu::noinline]] static void add(const Plan& plan, std::size_t count, const std::uint8_t* a, const std::uint8_t* b,
@@ -8572,6 +9655,7 @@ struct CortexM {
   static constexpr const char* name = "cortex-m";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
+  using Levels = detail::LevelList<detail::PortableIsa>;
 };
 
 namespace detail {
@@ -8802,6 +9886,7 @@ class Tensor {
 // ---- inlay/graph/op.hpp
 // Op: any layer, by value. It holds a pointer to a per-type table; a variant over all layers compiles ten times slower.
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -8865,6 +9950,20 @@ inline std::string field_text(const Field& field) {
     case Field::Kind::List: break;
   }
   return to_string(field.as<Dims>());
+}
+
+/// Whether they are one layer with equal fields.
+[[gnu::cold]] inline bool same_layer(const Op& a, const Op& b) {
+  const auto fields_of = [](const Op& op) {
+    std::string text = op.traits().name;
+    op.for_each_field([&](const Field& field) {
+      // Text would round a float.
+      append_item(text, field.kind == Field::Kind::Real ? format("{}", std::bit_cast<std::uint32_t>(field.as<float>()))
+                                                        : field_text(field));
+    });
+    return text;
+  };
+  return a.traits().id == b.traits().id && fields_of(a) == fields_of(b);
 }
 
 }  // namespace detail
@@ -10160,11 +11259,11 @@ namespace inlay::detail::native {
   return TensorInfo{static_cast<DType>(type), shape};
 }
 
-/// The type of each entry in the file's table of layers.
-[[gnu::cold]] inline Result<std::vector<const LayerType*>> match_layers(const FlatVector<FlatTable>& used,
-                                                                        std::span<const LayerType* const> available) {
+/// Lists where in `available` each entry of the file's table of layers is.
+[[gnu::cold]] inline Status match_layers(const FlatVector<FlatTable>& used, std::span<const LayerType* const> available,
+                                         std::vector<std::size_t>& positions) {
   constexpr std::size_t longest_message = 4096;
-  std::vector<const LayerType*> types;
+
   std::string missing;
   for (const FlatTable layer : used) {
     const auto id = layer.scalar<std::uint32_t>(LayerTable::id);
@@ -10174,7 +11273,7 @@ namespace inlay::detail::native {
       return type->traits.id == id && (id < first_user_layer_id || type->traits.name == name);
     });
     if (found != available.end()) {
-      types.push_back(*found);
+      positions.push_back(static_cast<std::size_t>(found - available.begin()));
     } else if (missing.size() < longest_message) {
       append_item(missing, name.empty() ? format("{}", id) : name);
     }
@@ -10182,14 +11281,16 @@ namespace inlay::detail::native {
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model uses layers that are not in the layer list: {}", missing);
   }
-  return types;
+  return {};
 }
 
 struct GraphReader {
   const FlatBuffer& buffer;
   /// The writer shares no table, so reading visits no more bytes than the flatbuffer has.
   std::uint64_t visit_limit;
-  std::span<const LayerType* const> layers;
+  std::span<const LayerType* const> available;
+  /// From match_layers().
+  std::span<const std::size_t> layers;
   std::span<const Tensor> blobs;
   const Limits& limits;
 
@@ -10233,7 +11334,7 @@ struct GraphReader {
       return malformed("a node refers to a layer that the file does not list");
     }
     graph.nodes.push_back({std::string(table.string(NodeTable::name)),
-                           Op(*layers[layer]),
+                           Op(*available[layers[layer]]),
                            table.vector<ValueId>(NodeTable::inputs).to_vector(),
                            table.vector<ValueId>(NodeTable::outputs).to_vector(),
                            {}});
@@ -10317,7 +11418,8 @@ class Reader {
     }
     FlatBuffer buffer(tables.bytes());
     const FlatTable model = buffer.root();
-    INLAY_TRY_ASSIGN(const std::vector<const LayerType*> types, match_layers(model.tables(ModelTable::layers), layers));
+    std::vector<std::size_t> positions;
+    INLAY_TRY(match_layers(model.tables(ModelTable::layers), layers, positions));
 
     std::vector<Tensor> blobs;
     for (const FlatTable blob : model.tables(ModelTable::blobs)) {
@@ -10330,7 +11432,8 @@ class Reader {
     }
 
     Graph graph;
-    INLAY_TRY(GraphReader{buffer, tables.size(), types, blobs, limits_}.read(model.table(ModelTable::graph), graph));
+    INLAY_TRY(GraphReader{buffer, tables.size(), layers, positions, blobs, limits_}.read(model.table(ModelTable::graph),
+                                                                                         graph));
     INLAY_TRY(verify(graph, limits_));
     return graph;
   }
@@ -10470,6 +11573,8 @@ struct Sink {
          std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.size(), exact);
 }
 
+/// A template, so that only the programs which save a file compile it.
+template <class Builder = flatbuffers::FlatBufferBuilder>
 class Writer {
  public:
   [[gnu::cold]] Status write(const Graph& graph, const Sink& sink) {
@@ -10530,7 +11635,7 @@ class Writer {
       builder_.AddOffset(flat_slot(child.id), child.offset);
     }
     for (const Scalar& scalar : scalars) {
-      builder_.AddElement<std::uint32_t>(flat_slot(scalar.id), scalar.bits, 0);
+      builder_.template AddElement<std::uint32_t>(flat_slot(scalar.id), scalar.bits, 0);
     }
     return {builder_.EndTable(start)};
   }
@@ -10650,7 +11755,7 @@ class Writer {
                  {});
   }
 
-  flatbuffers::FlatBufferBuilder builder_;
+  Builder builder_;
   std::vector<std::uint32_t> layer_ids_;
   std::vector<Offset> layer_tables_;
   std::vector<Blob> blobs_;
@@ -10711,24 +11816,25 @@ Result<Graph> read_inlay(std::basic_istream<char, Traits>& stream, std::span<con
 }
 
 /// The graph must have passed verify().
-inline Status write_inlay(const Graph& graph, const std::string& path) {
+template <class Writer = native::Writer<>>
+Status write_inlay(const Graph& graph, const std::string& path) {
   OutputFile file;
   INLAY_TRY(file.open(path));
   const auto write = [](void* target, std::span<const std::byte> bytes) {
     return static_cast<OutputFile*>(target)->write(bytes);
   };
-  INLAY_TRY(native::Writer().write(graph, {&file, write}));
+  INLAY_TRY(Writer().write(graph, {&file, write}));
   return file.commit();
 }
 
-template <class Traits>
+template <class Traits, class Writer = native::Writer<>>
 Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream) {
   const auto write = [](void* target, std::span<const std::byte> bytes) {
     static_cast<std::basic_ostream<char, Traits>*>(target)->write(reinterpret_cast<const char*>(bytes.data()),
                                                                   static_cast<std::streamsize>(bytes.size()));
     return Status();
   };
-  INLAY_TRY(native::Writer().write(graph, {&stream, write}));
+  INLAY_TRY(Writer().write(graph, {&stream, write}));
   return stream.flush() ? Status() : fail(ErrorCode::Io, "cannot write to the stream");
 }
 
@@ -10743,18 +11849,16 @@ inline bool has_constant_weights(const Packing& packing) {
   return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
 }
 
-/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
-/// and the bias is input 2.
-template <class Layout, class... Arguments>
-Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
-  if (has_constant_weights(packing)) {
-    const auto layout = Layout::of(packing.shape(1), arguments...);
-    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
-    layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
-    packing.consume(1);
-    packing.consume(2);
-  }
-  return {};
+/// `Layout` has format(), size() in floats, and pack(weights, bias, packed). The weights are input 1, and the bias is
+/// input 2.
+template <class Layout>
+Status pack_weights(Packing& packing, const Layout& layout) {
+  INLAY_ASSERT(has_constant_weights(packing));
+  return packing.pack_as(PackedLayout::of(layout.format(), layout, 0b110, layout.size() * sizeof(float)),
+                         [&](std::byte* packed) {
+                           layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr,
+                                       reinterpret_cast<float*>(packed));
+                         });
 }
 
 /// The bytes at the start of the shared scratch that packed_weights() needs.
@@ -10774,293 +11878,39 @@ const float* packed_weights(const Operands& io, const Layout& layout) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/depthwise/float_depthwise.hpp
-// Float depthwise convolution of one output line. Vectors run across channels, and a tile of neighbouring pixels shares
-// each input column that it loads.
+// ---- inlay/kernels/common/epilogue.hpp
+// Activations on the float results of other kernels.
 
-#include <algorithm>
-#include <array>
-#include <cstddef>
+#include <limits>
 
 namespace inlay::detail {
 
-inline constexpr std::size_t depthwise_pixels = 4;
-
-/// Channels go in chunks of two vectors, then of one. The last chunk overlaps the one before rather than be partial,
-/// unless there is not even one whole vector.
-template <class Visitor>
-constexpr void for_each_depthwise_chunk(std::size_t lanes, std::size_t channels, Visitor visit) {
-  std::size_t first = 0;
-  for (; first + 2 * lanes <= channels; first += 2 * lanes) {
-    visit(first, 2 * lanes);
-  }
-  for (; first < channels; first += lanes) {
-    visit(channels < lanes ? 0 : std::min(first, channels - lanes), lanes);
+/// In place or not.
+template <class Micro>
+void activate(const Micro& micro, const Unary& f, const float* input, float* output, std::size_t count) {
+  if (!micro.unary(f, input, output, count)) {
+    plain_unary_row(f, DType::Float32, input, output, count);
   }
 }
 
-constexpr std::size_t packed_depthwise_size(const Tiles& tiles, std::size_t channels, std::size_t taps) {
-  return round_up(channels, tiles.lanes) * (taps + 1);
-}
+/// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
+struct Epilogue {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  Unary rest{};
 
-/// From [channels, taps]. Each chunk gets its bias, then its taps.
-[[gnu::noinline]] inline void pack_depthwise(const Tiles& tiles, std::size_t channels, std::size_t taps,
-                                             const float* weights, const float* bias, float* packed) {
-  for_each_depthwise_chunk(tiles.lanes, channels, [&](std::size_t first, std::size_t width) {
-    std::fill_n(packed, width * (taps + 1), 0.0F);
-    for (std::size_t i = 0; i < std::min(width, channels); ++i) {
-      packed[i] = bias != nullptr ? bias[first + i] : 0;
-      for (std::size_t tap = 0; tap < taps; ++tap) {
-        packed[(tap + 1) * width + i] = weights[(first + i) * taps + tap];
-      }
-    }
-    packed += width * (taps + 1);
-  });
-}
-
-struct DepthwiseLine {
-  /// Kernel row r, padded input column c is at inputs[r * columns + c]. There are columns for whole tiles.
-  const float* const* inputs;
-  std::size_t columns;
-  std::size_t kernel_rows;
-  std::size_t kernel_width;
-  std::size_t stride;
-  std::size_t dilation;
-  std::size_t pixels;
-  std::size_t channels;
-  const float* weights;
-  float* output;
-  float low;
-  float high;
-};
-
-template <class V>
-class Depthwise {
- public:
-  static void run(const DepthwiseLine& line) {
-    if (line.channels < V::lanes) {
-      return run_line<0, 0, true>(line);
-    }
-    const auto is = [&](std::size_t width, std::size_t stride) {
-      return line.kernel_width == width && line.stride == stride && line.dilation == 1;
-    };
-    (is(5, 1) ? run_line<5, 1> : is(5, 2) ? run_line<5, 2> : run_line<0, 0>)(line);
+  static constexpr Epilogue of(const Unary& activation) {
+    return activation.op == UnaryOp::Clamp ? Epilogue{activation.alpha, activation.beta} : Epilogue{.rest = activation};
   }
 
- private:
-  using Float = typename V::Float;
-  static constexpr std::size_t pixels = depthwise_pixels;
-
-  /// A Width of 0 takes any window.
-  template <std::size_t Width, std::size_t Stride, bool Partial = false>
-  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
-    const DepthwiseLine line = original;
-    const std::size_t taps = line.kernel_rows * line.kernel_width;
-    for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
-      const float* weights = line.weights;
-      std::size_t channel = 0;
-      if constexpr (!Partial) {
-        for (; channel + 2 * V::lanes <= line.channels; channel += 2 * V::lanes, weights += 2 * V::lanes * (taps + 1)) {
-          run_tile<2, Width, Stride, false>(line, pixel, channel, weights);
-        }
-      }
-      for (; channel < line.channels; channel += V::lanes, weights += V::lanes * (taps + 1)) {
-        run_tile<1, Width, Stride, Partial>(line, pixel, Partial ? 0 : std::min(channel, line.channels - V::lanes),
-                                            weights);
-      }
+  template <class Micro>
+  void finish(const Micro& micro, float* output, std::size_t rows, std::size_t columns, std::size_t stride) const {
+    if (rest.op == UnaryOp::Identity) {
+      return;
     }
-  }
-
-  template <std::size_t Vectors, std::size_t Width, std::size_t Stride, bool Partial>
-  INLAY_FORCE_INLINE static void run_tile(const DepthwiseLine& line, std::size_t pixel, std::size_t channel,
-                                          const float* weights) {
-    constexpr std::size_t chunk = Vectors * V::lanes;
-    const auto load = [&](const float* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
-    std::array<Float, pixels * Vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
-      sums[i] = V::load(weights + i % Vectors * V::lanes);
-    }
-    weights += chunk;
-
-    const float* const* inputs = line.inputs + pixel * line.stride;
-    for (std::size_t row = 0; row < line.kernel_rows; ++row, inputs += line.columns) {
-      if constexpr (Width == 0) {
-        for (std::size_t tap = 0; tap < line.kernel_width; ++tap, weights += chunk) {
-          INLAY_UNROLL
-          for (std::size_t i = 0; i < pixels * Vectors; ++i) {
-            const float* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
-            sums[i] = V::fma(load(input + i % Vectors * V::lanes), V::load(weights + i % Vectors * V::lanes), sums[i]);
-          }
-        }
-      } else {
-        add_row<Vectors, Width, Stride>(inputs, channel, weights, sums);
-        weights += Width * chunk;
-      }
-    }
-
-    const Float low = V::splat(line.low);
-    const Float high = V::splat(line.high);
-    const std::size_t count = line.pixels - pixel;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pixels * Vectors; ++i) {
-      if (i / Vectors < count) {
-        const std::size_t at = (pixel + i / Vectors) * line.channels + channel + i % Vectors * V::lanes;
-        const Float result = VectorMath<V>::clamp(sums[i], low, high);
-        Partial ? V::store_part(line.output + at, result, line.channels) : V::store(line.output + at, result);
-      }
-    }
-  }
-
-  template <std::size_t Vectors, std::size_t Width, std::size_t Stride>
-  INLAY_FORCE_INLINE static void add_row(const float* const* inputs, std::size_t channel, const float* weights,
-                                         std::array<Float, pixels * Vectors>& sums) {
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v) {
-      std::array<Float, Width> taps;
-      INLAY_UNROLL
-      for (std::size_t tap = 0; tap < Width; ++tap) {
-        taps[tap] = V::load(weights + (tap * Vectors + v) * V::lanes);
-      }
-      INLAY_UNROLL
-      for (std::size_t column = 0; column < (pixels - 1) * Stride + Width; ++column) {
-        const Float input = V::load(inputs[column] + channel + v * V::lanes);
-        INLAY_UNROLL
-        for (std::size_t p = 0; p < pixels; ++p) {
-          if (const std::size_t tap = column - p * Stride; tap < Width) {
-            sums[p * Vectors + v] = V::fma(input, taps[tap], sums[p * Vectors + v]);
-          }
-        }
-      }
-    }
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/micro/depthwise/float_3x3.hpp
-// Float depthwise convolution of a few output lines with a 3 x 3 window. The weights stay in registers while the window
-// slides along, so each input is loaded once and goes into every sum that needs it.
-
-namespace inlay::detail {
-
-/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
-struct SlidingLines {
-  static constexpr std::size_t most = 8;
-
-  /// Three input rows for each line. A row of padding is `zeros`, which holds one pixel.
-  const float* const* rows;
-  const float* zeros;
-  std::size_t count;
-  std::size_t columns;
-  bool padded;
-  std::size_t stride;
-  std::size_t pixels;
-  std::size_t channels;
-  /// From pack_depthwise().
-  const float* weights;
-  float* output;
-  float low;
-  float high;
-};
-
-template <class V>
-class Depthwise3x3 {
- public:
-  static void run(const SlidingLines& lines) {
-    const float* weights = lines.weights;
-    for_each_depthwise_chunk(V::lanes, lines.channels, [&](std::size_t channel, std::size_t width) {
-      (width == V::lanes ? slide<1> : slide<2>)(lines, channel, weights);
-      weights += 10 * width;
-    });
-  }
-
- private:
-  using Float = typename V::Float;
-
-  template <std::size_t Vectors>
-  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingLines& lines, std::size_t channel,
-                                                    const float* weights) {
-    // With sixteen registers some of these stay in memory, as operands of the multiply-adds.
-    std::array<std::array<Float, Vectors>, 10> packed;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < 10 * Vectors; ++i) {
-      packed[i / Vectors][i % Vectors] = V::load(weights + i * V::lanes);
-    }
-    for (std::size_t line = 0; line < lines.count; ++line) {
-      slide_line(lines, line, channel, packed);
-    }
-  }
-
-  template <std::size_t Vectors>
-  static void slide_line(const SlidingLines& lines, std::size_t line, std::size_t channel,
-                         const std::array<std::array<Float, Vectors>, 10>& packed) {
-    using Chunk = std::array<Float, Vectors>;
-    const std::size_t channels = lines.channels;
-    std::array<const float*, 3> rows;
-    std::array<std::size_t, 3> pitches;
-    INLAY_UNROLL
-    for (std::size_t row = 0; row < 3; ++row) {
-      rows[row] = lines.rows[3 * line + row] + channel;
-      pitches[row] = lines.rows[3 * line + row] != lines.zeros ? channels : 0;
-    }
-    std::size_t columns_left = lines.columns;
-
-    // Adds the next input column to each of `sums`, with the kernel column that is given beside it.
-    const auto feed = [&](auto... sums) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 3 * Vectors; ++i) {
-        const std::size_t v = i % Vectors;
-        const Float input = V::held(V::load(rows[i / Vectors] + v * V::lanes));
-        (((*sums.first)[v] = V::fma(input, packed[1 + i / Vectors * 3 + sums.second][v], (*sums.first)[v])), ...);
-      }
-      INLAY_UNROLL
-      for (std::size_t row = 0; row < 3; ++row) {
-        rows[row] += pitches[row];
-      }
-      --columns_left;
-    };
-    const Float low = V::splat(lines.low);
-    const Float high = V::splat(lines.high);
-    float* output = lines.output + line * lines.pixels * channels + channel;
-    std::size_t done = 0;
-    const auto emit = [&](const Chunk& sum) {
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        V::store(output + done + v * V::lanes, VectorMath<V>::clamp(sum[v], low, high));
-      }
-      done += channels;
-    };
-
-    // `oldest` has had its first kernel column, and `next` begins with the next input column.
-    Chunk oldest = packed[0];
-    Chunk next = packed[0];
-    if (!lines.padded) {
-      feed(std::pair(&oldest, 0));
-    }
-    if (lines.stride == 1) {
-      feed(std::pair(&oldest, 1), std::pair(&next, 0));
-      while (columns_left != 0) {
-        Chunk fresh = packed[0];
-        feed(std::pair(&oldest, 2), std::pair(&next, 1), std::pair(&fresh, 0));
-        emit(oldest);
-        oldest = next;
-        next = fresh;
-      }
-    } else {
-      while (columns_left >= 2) {
-        next = packed[0];
-        feed(std::pair(&oldest, 1));
-        feed(std::pair(&oldest, 2), std::pair(&next, 0));
-        emit(oldest);
-        oldest = next;
-      }
-      if (columns_left != 0) {
-        feed(std::pair(&oldest, 1));
-      }
-    }
-    if (done != lines.pixels * channels) {
-      emit(oldest);
+    const std::size_t rows_at_once = columns == stride ? rows : 1;
+    for (std::size_t row = 0; row < rows; row += rows_at_once) {
+      activate(micro, rest, output + row * stride, output + row * stride, rows_at_once * columns);
     }
   }
 };
@@ -11104,8 +11954,9 @@ constexpr bool slides_3x3(const Geometry& g, std::size_t lanes) {
 }
 
 /// One run. `g.channels` counts the output's, and `zeros` holds that many.
-template <class V>
+template <class Micro>
 struct DepthwiseConv {
+  const Micro& micro;
   const Geometry& g;
   /// From depthwise_columns(), or 0 where the window slides_3x3().
   std::size_t columns;
@@ -11130,10 +11981,10 @@ struct DepthwiseConv {
         run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const float*>(worker));
       }
       if (residual != nullptr) {
-        binary_plane<V>(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output,
-                        residual, output, epilogue.low, epilogue.high);
+        micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
+                     output, epilogue.low, epilogue.high);
       }
-      epilogue.finish<V>(output, count, line_size, line_size);
+      epilogue.finish(micro, output, count, line_size, line_size);
     });
   }
 
@@ -11143,367 +11994,34 @@ struct DepthwiseConv {
     for (std::size_t line = first; line < first + count; ++line) {
       g.for_each_input_row(input, line, [&](const float* row) { *next++ = row != nullptr ? row : zeros; });
     }
-    Depthwise3x3<V>::run({.rows = rows.data(),
-                          .zeros = zeros,
-                          .count = count,
-                          .columns = static_cast<std::size_t>(g.width.input),
-                          .padded = g.width.pad_begin != 0,
-                          .stride = static_cast<std::size_t>(g.width.stride),
-                          .pixels = g.line_pixels(),
-                          .channels = g.channels,
-                          .weights = weights,
-                          .output = output,
-                          .low = clamp.low,
-                          .high = clamp.high});
+    micro.depthwise_3x3({.rows = rows.data(),
+                         .zeros = zeros,
+                         .count = count,
+                         .columns = static_cast<std::size_t>(g.width.input),
+                         .padded = g.width.pad_begin != 0,
+                         .stride = static_cast<std::size_t>(g.width.stride),
+                         .pixels = g.line_pixels(),
+                         .channels = g.channels,
+                         .weights = weights,
+                         .output = output,
+                         .low = clamp.low,
+                         .high = clamp.high});
   }
 
   void run_line(std::size_t line, const Epilogue& clamp, float* output, const float** table) const {
     point_at_line(g, input, line, columns, zeros, table);
-    Depthwise<V>::run({.inputs = table,
-                       .columns = columns,
-                       .kernel_rows = g.kernel_rows(),
-                       .kernel_width = g.kernel_width(),
-                       .stride = static_cast<std::size_t>(g.width.stride),
-                       .dilation = static_cast<std::size_t>(g.width.dilation),
-                       .pixels = g.line_pixels(),
-                       .channels = g.channels,
-                       .weights = weights,
-                       .output = output,
-                       .low = clamp.low,
-                       .high = clamp.high});
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/micro/gemm/float_panels.hpp
-// The float GEMM's weights, in panels of gemm_columns() output columns: the bias, then one row per step of the depth.
-// The last panel is only as many vectors wide as it needs.
-
-#include <algorithm>
-#include <cstddef>
-
-namespace inlay::detail {
-
-constexpr std::size_t packed_gemm_size(const Tiles& tiles, std::size_t columns, std::size_t depth) {
-  return round_up(columns, tiles.lanes) * (depth + 1);
-}
-
-/// Element (column, k) is data[column * column_stride + k * depth_stride].
-struct GemmWeights {
-  const float* data;
-  std::size_t column_stride;
-  std::size_t depth_stride;
-  /// May be null.
-  const float* bias = nullptr;
-};
-
-/// Writes packed_gemm_size() floats.
-[[gnu::noinline]] inline void pack_gemm(const Tiles& tiles, std::size_t columns, std::size_t depth,
-                                        const GemmWeights& weights, float* packed) {
-  for (std::size_t first = 0; first < columns; first += tiles.gemm_columns()) {
-    const std::size_t used = std::min(tiles.gemm_columns(), columns - first);
-    const std::size_t width = round_up(used, tiles.lanes);
-    for (std::size_t column = 0; column < width; ++column) {
-      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
-    }
-    for (std::size_t k = 0; k < depth; ++k, packed += width) {
-      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
-      if (weights.column_stride == 1) {
-        std::copy_n(source, used, packed);
-      } else {
-        for (std::size_t column = 0; column < used; ++column) {
-          packed[column] = source[column * weights.column_stride];
-        }
-      }
-      std::fill(packed + used, packed + width, 0.0F);
-    }
-  }
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/micro/gemm/float_gemm.hpp
-// The float GEMM: a register tile that reads packed weights, and its input rows through pointers. The depth comes in
-// equal segments, each with its own row pointers, which is how a convolution reads its taps in place.
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <utility>
-
-namespace inlay::detail {
-
-/// Some rows by some columns of output = clamp(input * weights + bias + residual).
-struct GemmBlock {
-  /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
-  const float* const* inputs;
-  std::size_t segment_stride;
-  std::size_t input_offset;
-  std::size_t segments;
-  std::size_t segment_depth;
-  std::size_t rows;
-  std::size_t columns;
-  /// The panel of the block's first column.
-  const float* weights;
-  float* output;
-  std::size_t output_stride;
-  /// May be null, or the output itself.
-  const float* residual;
-  std::size_t residual_stride;
-  float low;
-  float high;
-};
-
-template <class V>
-class Gemm {
- public:
-  /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
-  /// result does not depend on the block that it falls in.
-  [[gnu::noinline]] static void multiply(const GemmBlock& block) {
-    const std::size_t panel_size = max_columns * (block.segments * block.segment_depth + 1);
-    Run run{.weights = block.weights};
-    if constexpr (row_panels > 1) {
-      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
-           run.column += row_panels * max_columns, run.weights += row_panels * panel_size) {
-        run_row(block, run, panel_size);
-      }
-    }
-    Cut cut = Cut::template of<max_rows>(block.rows);
-    for (; run.column < block.columns; run.column += max_columns, run.weights += panel_size) {
-      run.columns = std::min(max_columns, block.columns - run.column);
-      const std::size_t vectors = divide_up(run.columns, V::lanes);
-      if (vectors == 1 && narrow_rows != max_rows) {
-        cut = Cut::template of<narrow_rows>(block.rows);
-      }
-      run.ahead = reinterpret_cast<std::uintptr_t>(run.weights + panel_size);
-      run.ahead_step = cut.ahead_step;
-      run.row = 0;
-      for (const auto [tiles, rows] : cut.runs) {
-        if (tiles != 0) {
-          run.tiles = tiles;
-          run.rows = rows;
-          choose(rows, vectors)(block, run);
-        }
-      }
-    }
-  }
-
- private:
-  using Float = typename V::Float;
-  static constexpr std::size_t max_rows = V::tiles.gemm_rows;
-  static constexpr std::size_t max_vectors = V::tiles.gemm_vectors;
-  static constexpr std::size_t max_columns = V::tiles.gemm_columns();
-  /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
-  /// panels.
-  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
-  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
-  static constexpr std::size_t unrolled = 4;
-
-  /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
-  struct Cut {
-    /// How many tiles have how many rows.
-    std::array<std::array<std::size_t, 2>, 2> runs;
-    std::size_t ahead_step;
-
-    template <std::size_t Rows>
-    static Cut of(std::size_t rows) {
-      const std::size_t tiles = divide_up(rows, Rows);
-      return {{{{rows % tiles, rows / tiles + 1}, {tiles - rows % tiles, rows / tiles}}},
-              divide_up(unrolled * max_columns * sizeof(float), tiles)};
-    }
-  };
-
-  /// Tiles of one height, down one panel.
-  struct Run {
-    const float* weights = nullptr;
-    std::size_t row = 0;
-    std::size_t rows = 0;
-    std::size_t tiles = 0;
-    std::size_t column = 0;
-    std::size_t columns = 0;
-    /// The tiles fetch the next panel at an even pace while they compute. This is an address and not a pointer: after
-    /// the last panel it lies outside the weights, which a prefetch does not mind.
-    std::uintptr_t ahead = 0;
-    std::size_t ahead_step = 0;
-  };
-
-  using RunFunction = void (*)(const GemmBlock&, Run&);
-
-  /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
-  static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
-    return vectors == max_vectors && (rows == 1 || rows > max_rows / 2);
-  }
-
-  template <std::size_t Rows = max_rows, std::size_t Vectors = max_vectors>
-  static RunFunction choose(std::size_t rows, std::size_t vectors) {
-    if constexpr (Vectors > 1) {
-      if (vectors < Vectors) {
-        return choose < Vectors == 2 ? narrow_rows : max_rows, Vectors - 1 > (rows, vectors);
-      }
-    }
-    if constexpr (Vectors == max_vectors && Rows > 1) {
-      if (constexpr std::size_t next = is_exact(Rows, Vectors) ? Rows - 1 : 1; rows <= next) {
-        return choose<next, Vectors>(rows, Vectors);
-      }
-    }
-    return run_tiles<Rows, Vectors>;
-  }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  struct Sums {
-    std::array<Float, Rows * Vectors> at;
-
-    /// One step of the depth. `multiply_add(weights, row, sum)` supplies the row's input.
-    template <class MultiplyAdd>
-    INLAY_FORCE_INLINE void step(const float*& weights, MultiplyAdd multiply_add) {
-      std::array<Float, Vectors> loaded;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v] = V::load(weights + v * V::lanes);
-      }
-      weights += Vectors * V::lanes;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        at[i] = multiply_add(loaded[i % Vectors], i / Vectors, at[i]);
-      }
-    }
-
-    INLAY_FORCE_INLINE void step_once(const float*& weights, const std::array<const float*, Rows>& rows,
-                                      std::size_t k) {
-      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
-    }
-
-    template <int... Lanes>
-    INLAY_FORCE_INLINE void step_unrolled(const float*& weights, const std::array<const float*, Rows>& rows,
-                                          std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
-      if constexpr (V::tiles.fma_by_lane) {
-        std::array<Float, Rows> inputs;
-        INLAY_UNROLL
-        for (std::size_t row = 0; row < Rows; ++row) {
-          inputs[row] = V::load(rows[row] + k);
-        }
-        (step(weights,
-              [&](Float w, std::size_t row, Float sum) { return V::template fma_lane<Lanes>(w, inputs[row], sum); }),
-         ...);
-      } else {
-        (step_once(weights, rows, k + Lanes), ...);
-      }
-    }
-
-    /// Rows past `last` repeat it. Every residual is read before any result is written.
-    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
-      const auto each = [&](auto* first, std::size_t stride, auto visit) {
-        first += row * stride + column;
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-          first += i % Vectors == 0 && i != 0 && i / Vectors <= last ? stride : 0;
-          visit(at[i], first + i % Vectors * V::lanes);
-        }
-      };
-      if (block.residual != nullptr) {
-        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
-      }
-      VectorMath<V>::clamp_all(at, block.low, block.high);
-      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
-    }
-  };
-
-  INLAY_FORCE_INLINE static void prefetch(std::uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-  }
-
-  template <std::size_t Rows, std::size_t Vectors>
-  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
-    const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
-    const std::size_t end = block.input_offset + block.segment_depth;
-    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
-    const std::size_t ahead_step = run.ahead_step;
-    std::uintptr_t ahead = run.ahead;
-    for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
-      if (block.residual != nullptr) {
-        for (std::size_t row = 0; row <= last; ++row) {
-          __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
-        }
-      }
-      const float* weights = run.weights;
-      Sums<Rows, Vectors> sums;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums.at[i] = V::load(weights + i % Vectors * V::lanes);
-      }
-      weights += Vectors * V::lanes;
-
-      const float* const* inputs = block.inputs + run.row;
-      for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
-        std::array<const float*, Rows> rows;
-        INLAY_UNROLL
-        for (std::size_t row = 0; row < Rows; ++row) {
-          rows[row] = inputs[std::min(row, last)];
-        }
-        std::size_t k = block.input_offset;
-        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
-          prefetch(ahead);
-          prefetch(ahead + 64);
-          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
-        }
-        for (; k != end; ++k) {
-          sums.step_once(weights, rows, k);
-        }
-      }
-
-      if (run.columns == Vectors * V::lanes) {
-        sums.finish(block, run.row, run.column, last);
-        continue;
-      }
-      std::array<float, Rows * Vectors * V::lanes> spilled;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        V::store(spilled.data() + i * V::lanes, sums.at[i]);
-      }
-      finish_part(block, run, spilled.data(), Vectors * V::lanes);
-    }
-    run.ahead = ahead;
-  }
-
-  /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
-  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_size) {
-    constexpr std::size_t vectors = row_panels * max_vectors;
-    const float* weights = run.weights;
-    const auto load = [&](std::size_t v) {
-      return V::load(weights + v / max_vectors * panel_size + v % max_vectors * V::lanes);
-    };
-    Sums<1, vectors> sums;
-    INLAY_UNROLL
-    for (std::size_t v = 0; v < vectors; ++v) {
-      sums.at[v] = load(v);
-    }
-    for (std::size_t segment = 0; segment < block.segments; ++segment) {
-      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
-      for (std::size_t k = 0; k < block.segment_depth; ++k) {
-        weights += max_columns;
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) {
-          sums.at[v] = V::fma(load(v), V::splat(input[k]), sums.at[v]);
-        }
-      }
-    }
-    sums.finish(block, 0, run.column, 0);
-  }
-
-  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
-                                            std::size_t width) {
-    for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
-      for (std::size_t column = 0; column < run.columns; column += V::lanes) {
-        const std::size_t count = std::min(V::lanes, run.columns - column);
-        Float sum = V::load(sums + column);
-        if (block.residual != nullptr) {
-          sum = sum + V::load_part(block.residual + row * block.residual_stride + run.column + column, count);
-        }
-        V::store_part(block.output + row * block.output_stride + run.column + column,
-                      VectorMath<V>::clamp(sum, V::splat(block.low), V::splat(block.high)), count);
-      }
-    }
+    micro.depthwise({.inputs = table,
+                     .columns = columns,
+                     .kernel_rows = g.kernel_rows(),
+                     .kernel_width = g.kernel_width(),
+                     .stride = static_cast<std::size_t>(g.width.stride),
+                     .dilation = static_cast<std::size_t>(g.width.dilation),
+                     .pixels = g.line_pixels(),
+                     .channels = g.channels,
+                     .weights = weights,
+                     .output = output,
+                     .low = clamp.low,
+                     .high = clamp.high});
   }
 };
 
@@ -11517,7 +12035,7 @@ class Gemm {
 
 namespace inlay::detail {
 
-/// How a [rows, depth] by [depth, columns] product is cut. Neither count may be 0.
+/// How a [rows, depth] by [depth, columns] product is cut.
 struct Blocking {
   /// Bounds the table of row pointers.
   static constexpr std::size_t max_block_rows = 256;
@@ -11536,29 +12054,29 @@ struct Blocking {
   };
 
   /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
-  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(std::size_t tile_rows, std::size_t tile_columns,
-                                                            std::size_t rows, std::size_t columns, std::size_t depth,
-                                                            std::size_t weight_size, std::size_t row_bytes,
-                                                            std::size_t least_tiles = 2) {
-    constexpr std::size_t cached_bytes = 160 << 10;
+  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
+                                                            std::size_t depth, std::size_t row_bytes) {
+    INLAY_ASSERT(rows != 0 && columns != 0);
+    const std::size_t mr = target.floats.mr;
+    const std::size_t cached_bytes = target.gemm_block_bytes();
     constexpr std::size_t wanted_tasks = 8;
     // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
     // should be streamed as seldom as possible, past as many input rows as L2 holds.
-    const bool weights_stay = columns * depth * weight_size <= cached_bytes;
-    const std::size_t most_tiles = max_block_rows / tile_rows;
+    const bool weights_stay = columns * depth * sizeof(float) <= cached_bytes;
+    const std::size_t most_tiles = max_block_rows / mr;
     const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
-                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
-    const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
-    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), 2, 16)
+                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
+    const std::size_t row_blocks = divide_up(rows, tiles * mr);
+    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
     // A few large tasks come in a multiple of four, so that two or four threads finish together.
     const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
     const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
-    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), tile_columns)};
+    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), target.floats.nr())};
   }
 
-  static constexpr Blocking of(const Tiles& tiles, std::size_t rows, std::size_t columns, std::size_t depth) {
-    return of(tiles.gemm_rows, tiles.gemm_columns(), rows, columns, depth, sizeof(float), depth * sizeof(float));
+  static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
+    return of(target, rows, columns, depth, depth * sizeof(float));
   }
 
   /// For a band of the rows.
@@ -11599,7 +12117,7 @@ struct MatrixProduct {
   const float* input = nullptr;
   std::size_t input_stride = 0;
   /// From pack_gemm().
-  const float* weights = nullptr;
+  const void* panels = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
   /// Null, or a matrix of the output's shape, which may be the output itself.
@@ -11608,221 +12126,43 @@ struct MatrixProduct {
   Epilogue epilogue{};
 };
 
-template <class V>
-[[gnu::noinline]] void multiply_block(const Blocking& blocking, std::size_t index, const MatrixProduct& product) {
+template <class Micro>
+[[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
+                                      const MatrixProduct& product) {
   const Blocking::Block block = blocking.block(index);
   std::array<const float*, Blocking::max_block_rows> inputs;
   for (std::size_t row = 0; row < block.rows; ++row) {
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  Gemm<V>::multiply({.inputs = inputs.data(),
-                     .segment_stride = 0,
-                     .input_offset = 0,
-                     .segments = 1,
-                     .segment_depth = blocking.depth,
-                     .rows = block.rows,
-                     .columns = block.columns,
-                     .weights = product.weights + block.column * (blocking.depth + 1),
-                     .output = product.output + origin,
-                     .output_stride = product.output_stride,
-                     .residual = product.residual != nullptr
-                                     ? product.residual + block.row * product.residual_stride + block.column
-                                     : nullptr,
-                     .residual_stride = product.residual_stride,
-                     .low = product.epilogue.low,
-                     .high = product.epilogue.high});
-  product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);
+  micro.gemm({.inputs = inputs.data(),
+              .segment_stride = 0,
+              .input_offset = 0,
+              .segments = 1,
+              .segment_depth = blocking.depth,
+              .rows = block.rows,
+              .columns = block.columns,
+              .panels = product.panels,
+              .first_column = block.column,
+              .output = product.output + origin,
+              .output_stride = product.output_stride,
+              .residual = product.residual != nullptr
+                              ? product.residual + block.row * product.residual_stride + block.column
+                              : nullptr,
+              .residual_stride = product.residual_stride,
+              .low = product.epilogue.low,
+              .high = product.epilogue.high});
+  product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
 }
 
 /// The whole product, on the run's threads.
-template <class V>
-[[gnu::noinline]] void multiply(const Blocking& blocking, const MatrixProduct& product, const Operands& operands) {
-  operands.parallel(blocking.count(), blocking.cost(),
-                    [&](std::size_t index, std::size_t /*worker*/) { multiply_block<V>(blocking, index, product); });
+template <class Micro>
+[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking, const MatrixProduct& product,
+                                const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t /*worker*/) {
+    multiply_block(micro, blocking, index, product);
+  });
 }
-
-}  // namespace inlay::detail
-
-// ---- inlay/micro/winograd/float_winograd.hpp
-// Winograd's transforms for 3 x 3 windows. F(m, 3) makes an m x m tile of output from (m + 2)^2 products per pair of
-// channels, where the direct method needs 9 m^2.
-//
-// F(2, 3) interpolates at 0, 1, -1 and infinity. F(4, 3) does at 0, +-a, +-b and infinity with a = 1 / sqrt(2) and
-// b = sqrt(2), which rounds less than the usual 1 and 2 for the same work.
-
-#include <array>
-#include <cstddef>
-#include <cstring>
-
-namespace inlay::detail {
-
-inline constexpr std::size_t max_winograd_points = 36;
-inline constexpr float winograd_a = 0.707106781F;
-inline constexpr float winograd_b = 1.414213562F;
-
-/// From [outputs, 3, 3, channels]: for each of the (tile + 2)^2 points, a matrix as pack_gemm() lays it out, with a
-/// bias of 0. A vector must have a multiple of four lanes.
-[[gnu::noinline]] inline void pack_winograd(const Tiles& tiles, std::size_t tile, std::size_t outputs,
-                                            std::size_t channels, const float* weights, float* packed) {
-  using Four = VectorBlock<float, 4>;
-  // The row for a point p is (1, p, p^2), divided by the product of p's distances from the other finite points.
-  constexpr float a = winograd_a;
-  constexpr float b = winograd_b;
-  static constexpr std::array<std::array<float, 3>, 10> rows{{{1, 0, 0},
-                                                              {0.5F, 0.5F, 0.5F},
-                                                              {0.5F, -0.5F, 0.5F},
-                                                              {0, 0, 1},
-                                                              {1, 0, 0},
-                                                              {-2.0F / 3, -2 * a / 3, -1.0F / 3},
-                                                              {-2.0F / 3, 2 * a / 3, -1.0F / 3},
-                                                              {1.0F / 6, b / 6, 1.0F / 3},
-                                                              {1.0F / 6, -b / 6, 1.0F / 3},
-                                                              {0, 0, 1}}};
-  const std::array<float, 3>* g = &rows[tile == 2 ? 0 : 4];
-  const std::size_t side = tile + 2;
-  const std::size_t matrix_size = packed_gemm_size(tiles, outputs, channels);
-  for (std::size_t first = 0; first < outputs; first += tiles.gemm_columns()) {
-    const std::size_t width = round_up(std::min(tiles.gemm_columns(), outputs - first), tiles.lanes);
-    for (std::size_t k = 0; k <= channels; ++k) {
-      for (std::size_t column = first; column < first + width; column += 4, packed += 4) {
-        std::array<Four, 9> taps{};
-        for (std::size_t tap = 0; k != 0 && column < outputs && tap < 9; ++tap) {
-          const auto at = [&](std::size_t i) {
-            return weights[(std::min(column + i, outputs - 1) * 9 + tap) * channels + k - 1];
-          };
-          taps[tap] = Four{at(0), at(1), at(2), at(3)};
-        }
-        for (std::size_t y = 0; y < side; ++y) {
-          const Four left = g[y][0] * taps[0] + g[y][1] * taps[3] + g[y][2] * taps[6];
-          const Four middle = g[y][0] * taps[1] + g[y][1] * taps[4] + g[y][2] * taps[7];
-          const Four right = g[y][0] * taps[2] + g[y][1] * taps[5] + g[y][2] * taps[8];
-          for (std::size_t x = 0; x < side; ++x) {
-            const Four point = g[x][0] * left + g[x][1] * middle + g[x][2] * right;
-            std::memcpy(packed + (y * side + x) * matrix_size, &point, sizeof point);
-          }
-        }
-      }
-    }
-  }
-}
-
-/// One tile of output. Pixels outside the picture point at memory that may be overwritten.
-struct WinogradOutput {
-  const float* products;
-  std::size_t point_stride;
-  std::size_t channels;
-  const float* bias;
-  std::array<float*, 16> pixels;
-  /// All null if there is none. They may be the pixels, if the channels fill whole vectors.
-  std::array<const float*, 16> residuals;
-  float low;
-  float high;
-};
-
-/// There is at least a vector of channels. The last vector overlaps the one before it rather than be partial.
-template <class V, std::size_t Tile>
-class Winograd {
- public:
-  /// `pixels` has the (Tile + 2)^2 input pixels, row by row. Point i goes to points + i * point_stride.
-  [[gnu::noinline, gnu::flatten]] static void transform_input(const float* const* pixels, std::size_t channels,
-                                                              float* points, std::size_t point_stride) {
-    for (std::size_t next = 0; next < channels; next += V::lanes) {
-      const std::size_t channel = std::min(next, channels - V::lanes);
-      std::array<Line, side> rows;
-      for (std::size_t y = 0; y < side; ++y) {
-        spread([&](std::size_t x) { return V::load(pixels[y * side + x] + channel); },
-               [&](std::size_t x, Float point) { rows[y][x] = point; });
-      }
-      for (std::size_t x = 0; x < side; ++x) {
-        spread([&](std::size_t y) { return rows[y][x]; },
-               [&](std::size_t y, Float point) { V::store(points + (y * side + x) * point_stride + channel, point); });
-      }
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput& tile) {
-    const std::size_t stride = tile.point_stride;
-    for (std::size_t next = 0; next < tile.channels; next += V::lanes) {
-      const std::size_t channel = std::min(next, tile.channels - V::lanes);
-      std::array<std::array<Float, Tile>, side> columns;
-      const float* products = tile.products + channel;
-      for (std::size_t x = 0; x < side; ++x, products += stride) {
-        gather([&](std::size_t y) { return V::load(products + y * side * stride); }, columns[x]);
-      }
-      const Float bias = V::load(tile.bias + channel);
-      for (std::size_t y = 0; y < Tile; ++y) {
-        std::array<Float, Tile> row;
-        gather([&](std::size_t x) { return columns[x][y]; }, row);
-        INLAY_UNROLL
-        for (std::size_t x = 0; x < Tile; ++x) {
-          row[x] = row[x] + bias;
-        }
-        if (tile.residuals[0] != nullptr) {
-          INLAY_UNROLL
-          for (std::size_t x = 0; x < Tile; ++x) {
-            row[x] = row[x] + V::load(tile.residuals[y * Tile + x] + channel);
-          }
-        }
-        VectorMath<V>::clamp_all(row, tile.low, tile.high);
-        INLAY_UNROLL
-        for (std::size_t x = 0; x < Tile; ++x) {
-          V::store(tile.pixels[y * Tile + x] + channel, row[x]);
-        }
-      }
-    }
-  }
-
- private:
-  using Float = typename V::Float;
-  static constexpr std::size_t side = Tile + 2;
-  using Line = std::array<Float, side>;
-
-  /// x * factor + y
-  static Float scaled(Float x, float factor, Float y) { return V::fma(x, V::splat(factor), y); }
-
-  template <class Get, class Put>
-  static void spread(Get get, Put put) {
-    const Float d1 = get(1);
-    const Float d2 = get(2);
-    const Float d3 = get(3);
-    if constexpr (Tile == 2) {
-      put(0, get(0) - d2);
-      put(1, d1 + d2);
-      put(2, d2 - d1);
-      put(3, d3 - d1);
-    } else {
-      const Float d4 = get(4);
-      const Float even_a = scaled(d2, -2, d4);
-      const Float odd_a = scaled(d1, -2, d3);
-      const Float even_b = scaled(d2, -0.5F, d4);
-      const Float odd_b = scaled(d1, -0.5F, d3);
-      put(0, scaled(d2, -2.5F, get(0) + d4));
-      put(1, scaled(odd_a, winograd_a, even_a));
-      put(2, scaled(odd_a, -winograd_a, even_a));
-      put(3, scaled(odd_b, winograd_b, even_b));
-      put(4, scaled(odd_b, -winograd_b, even_b));
-      put(5, scaled(d3, -2.5F, d1 + get(5)));
-    }
-  }
-
-  template <class Get>
-  static void gather(Get get, std::array<Float, Tile>& results) {
-    const Float sum_a = get(1) + get(2);
-    const Float difference_a = get(1) - get(2);
-    if constexpr (Tile == 2) {
-      results[0] = get(0) + sum_a;
-      results[1] = difference_a + get(3);
-    } else {
-      const Float sum_b = get(3) + get(4);
-      const Float difference_b = get(3) - get(4);
-      results[0] = get(0) + sum_a + sum_b;
-      results[1] = scaled(difference_a, winograd_a, difference_b * V::splat(winograd_b));
-      results[2] = scaled(sum_a, 0.5F, sum_b + sum_b);
-      results[3] = scaled(difference_a, winograd_a / 2, scaled(difference_b, winograd_b * 2, get(5)));
-    }
-  }
-};
 
 }  // namespace inlay::detail
 
@@ -11834,7 +12174,9 @@ namespace inlay::detail {
 
 /// The side of the output tile that is estimated to be fastest: 2, 4, or 0 for the direct method.
 [[gnu::cold]] inline std::size_t choose_winograd_tile(const Conv& layer, const Shape& input, const Shape& weights,
-                                                      std::size_t lanes) {
+                                                      const Target& target) {
+  const std::size_t lanes = target.floats.lanes;
+  const Costs& costs = target.costs;
   const auto plain = [](const Dims& list) { return list.at_or(0, 1) == 1 && list.at_or(1, 1) == 1; };
   if (layer.groups != 1 || weights.rank() != 4 || weights[1] != 3 || weights[2] != 3 || weights.count(0, 1) < lanes ||
       weights.count(3) < lanes || !plain(layer.window.strides) || !plain(layer.window.dilations)) {
@@ -11847,37 +12189,39 @@ namespace inlay::detail {
   };
   const auto channels = static_cast<float>(weights[3]);
   const auto outputs = static_cast<float>(round_up(weights.count(0, 1), lanes));
-  // Costs are in multiply-adds. A weight's trip from memory takes about 17 vector ones per 8 lanes, mostly hidden.
+
   const auto cost = [&](std::int64_t tile, float points, float transform) {
     const auto tiles = static_cast<float>(std::max<std::int64_t>(input.at_or(0, 1), 1)) *
                        static_cast<float>(divide_up(extent(0), tile)) * static_cast<float>(divide_up(extent(1), tile));
     const float products = tiles * points * (channels + (tile > 1 ? 4.0F : 0.0F)) * outputs;
-    const float loading = points * channels * outputs * 17;
+    const float loading = points * channels * outputs * costs.weight_fetch;
     return std::max(products, loading) + std::min(products, loading) / 4 + tiles * transform * (channels + outputs);
   };
-  const float direct = cost(1, 9, 0) * 0.9F;
-  const float by_two = cost(2, 16, 90);
-  const float by_four = cost(4, 36, 260);
+  const float direct = cost(1, 9, 0) * costs.direct_product;
+  const float by_two = cost(2, 16, costs.winograd2_transform);
+  const float by_four = cost(4, 36, costs.winograd4_transform);
   return by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
 }
 
 /// A matrix for each point, and then the bias.
 struct WinogradLayout {
-  Tiles tiles;
+  GemmTile gemm;
   std::size_t tile;
   std::size_t outputs;
   std::size_t channels;
 
-  static WinogradLayout of(const Shape& weights, std::size_t side, const Tiles& target) {
-    return {target, side, weights.count(0, 1), weights.count(3)};
+  static WinogradLayout of(const Shape& weights, std::size_t side, const GemmTile& gemm) {
+    return {gemm, side, weights.count(0, 1), weights.count(3)};
   }
 
+  static PackedFormat format() { return PackedFormat::FloatWinograd; }
+
   [[nodiscard]] std::size_t size() const {
-    return (tile + 2) * (tile + 2) * packed_gemm_size(tiles, outputs, channels) + outputs;
+    return (tile + 2) * (tile + 2) * packed_gemm_size(gemm, outputs, channels) + outputs;
   }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_winograd(tiles, tile, outputs, channels, weights, packed);
+    pack_winograd(gemm, tile, outputs, channels, weights, packed);
     float* end = packed + size() - outputs;
     bias != nullptr ? std::copy_n(bias, outputs, end) : std::fill_n(end, outputs, 0.0F);
   }
@@ -11897,19 +12241,19 @@ struct WinogradPlan {
   /// Whether each thread takes whole blocks. If there are too few for that, the threads share each phase of a block.
   bool own_blocks = false;
 
-  [[gnu::cold]] static WinogradPlan configure(Setup& setup, const Tiles& target, const Geometry& g,
-                                              std::size_t outputs) {
-    WinogradPlan p{setup.variant()};
+  [[gnu::cold]] static WinogradPlan configure(Setup& setup, const Geometry& g) {
+    const auto [gemm, tile, outputs, channels] = setup.layout().described_as<WinogradLayout>();
+    WinogradPlan p{tile};
     p.tiles_across = divide_up(g.line_pixels(), p.tile);
     p.tiles_down = divide_up(static_cast<std::size_t>(g.height.output), p.tile);
     p.tiles = g.batch * p.tiles_down * p.tiles_across;
-    p.matrix_size = packed_gemm_size(target, outputs, g.channels);
+    p.matrix_size = packed_gemm_size(gemm, outputs, channels);
     // A block should stay in L2, but must be long enough to repay reading all the weights.
-    const std::size_t padded = round_up(outputs, target.lanes);
-    constexpr std::size_t cached_floats = 48 << 10;
-    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * target.gemm_rows;
+    const std::size_t padded = round_up(outputs, gemm.lanes);
+    const std::size_t cached_floats = setup.target().winograd_block_bytes() / sizeof(float);
+    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * gemm.mr;
     const std::size_t wanted = std::clamp<std::size_t>(cached_floats / (p.points() * (g.channels + padded)), least, 64);
-    p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), target.gemm_rows), p.tiles);
+    p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), gemm.mr), p.tiles);
     p.input_stride = round_up(p.block_tiles * g.channels, 32) + 16;
     p.product_stride = round_up(p.block_tiles * padded, 32) + 16;
     p.own_blocks = p.blocks() >= 6;
@@ -11926,8 +12270,9 @@ struct WinogradPlan {
 };
 
 /// One run. The table holds a pixel of zeros, of the input's or the output's channels, whichever is more.
-template <class V>
+template <class Micro>
 struct WinogradConv {
+  const Micro& micro;
   const WinogradPlan& plan;
   const Geometry& g;
   const Epilogue& epilogue;
@@ -11969,15 +12314,15 @@ struct WinogradConv {
   [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {
     const std::size_t first = block * plan.block_tiles;
     const std::size_t count = std::min(plan.block_tiles, plan.tiles - first);
-    const std::size_t padded = round_up(outputs, V::lanes);
+    const std::size_t padded = round_up(outputs, micro.target.floats.lanes);
     float* products = points + plan.points() * plan.input_stride;
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t /*worker*/) {
       transform_input(corner(first + i), points + i * g.channels, io);
     });
     io.parallel(plan.points(), cost(count), [&](std::size_t point, std::size_t /*worker*/) {
-      multiply_block<V>({count, padded, g.channels, count, padded}, 0,
-                        {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
-                         products + point * plan.product_stride, padded});
+      multiply_block(micro, {count, padded, g.channels, count, padded}, 0,
+                     {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
+                      products + point * plan.product_stride, padded});
     });
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t worker) {
       transform_output(corner(first + i), products + i * padded, io.worker_scratch<float>(worker), io);
@@ -11986,20 +12331,27 @@ struct WinogradConv {
 
   void transform_input(const Corner& at, float* points, const Operands& io) const {
     const std::size_t side = plan.tile + 2;
-    std::array<const float*, max_winograd_points> pixels;
+    WinogradInput tile;
+    tile.channels = g.channels;
+    tile.points = points;
+    tile.point_stride = plan.input_stride;
     for (std::size_t i = 0; i < side; ++i) {
       const std::int64_t y = at.y + static_cast<std::int64_t>(i) - g.height.pad_begin;
       const float* row = y >= 0 && y < g.height.input ? io.input<float>(0) + g.row_offset(at.image, 0, y) : nullptr;
-      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &pixels[i * side]);
+      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &tile.pixels[i * side]);
     }
-    (plan.tile == 2 ? Winograd<V, 2>::transform_input : Winograd<V, 4>::transform_input)(pixels.data(), g.channels,
-                                                                                         points, plan.input_stride);
+    (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
   }
 
   void transform_output(const Corner& at, const float* products, float* spare, const Operands& io) const {
-    WinogradOutput tile{
-        products, plan.product_stride, outputs,      io.packed<float>() + plan.points() * plan.matrix_size, {},
-        {},       epilogue.low,        epilogue.high};
+    WinogradOutput tile{.products = products,
+                        .point_stride = plan.product_stride,
+                        .channels = outputs,
+                        .bias = io.packed<float>() + plan.points() * plan.matrix_size,
+                        .pixels = {},
+                        .residuals = {},
+                        .low = epilogue.low,
+                        .high = epilogue.high};
     const std::size_t rows = std::min(plan.tile, static_cast<std::size_t>(g.height.output - at.y));
     const std::size_t columns = std::min(plan.tile, static_cast<std::size_t>(g.width.output - at.x));
     const auto first = static_cast<std::size_t>((at.image * g.height.output + at.y) * g.width.output + at.x);
@@ -12014,9 +12366,9 @@ struct WinogradConv {
         }
       }
     }
-    (plan.tile == 2 ? Winograd<V, 2>::transform_output : Winograd<V, 4>::transform_output)(tile);
+    (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
     for (std::size_t y = 0; y < rows; ++y) {
-      epilogue.finish<V>(tile.pixels[y * plan.tile], columns, outputs, output_pitch);
+      epilogue.finish(micro, tile.pixels[y * plan.tile], columns, outputs, output_pitch);
     }
   }
 };
@@ -12029,32 +12381,37 @@ struct WinogradConv {
 namespace inlay {
 namespace detail {
 
+/// The panels of each group in turn, or depthwise chunks.
 struct ConvLayout {
-  Tiles tiles{};
+  GemmTile tile{};
   std::size_t groups = 1;
   /// Of one group.
   std::size_t columns = 0;
   std::size_t depth = 0;
-  bool depthwise = false;
+  std::size_t channels = 0;
 
-  static ConvLayout of(const Shape& weights, const Conv& layer, const Tiles& target) {
+  static ConvLayout of(const Shape& weights, const Conv& layer, const GemmTile& tile) {
     const auto count = static_cast<std::size_t>(layer.groups);
-    return {target, count, weights.count(0, 1) / count, weights.count(1), count > 1 && weights.back() == 1};
+    return {tile, count, weights.count(0, 1) / count, weights.count(1), weights.count(weights.rank() - 1)};
   }
 
-  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tiles, columns, depth); }
+  [[nodiscard]] bool depthwise() const { return groups > 1 && channels == 1; }
+  [[nodiscard]] PackedFormat format() const {
+    return depthwise() ? PackedFormat::FloatDepthwise : PackedFormat::FloatPanels;
+  }
+  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tile, columns, depth); }
   [[nodiscard]] std::size_t size() const {
-    return depthwise ? packed_depthwise_size(tiles, groups * columns, depth) : groups * group_size();
+    return depthwise() ? packed_depthwise_size(tile, groups * columns, depth) : groups * group_size();
   }
 
   [[gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
-    if (depthwise) {
-      return pack_depthwise(tiles, groups * columns, depth, weights, bias, packed);
+    if (depthwise()) {
+      return pack_depthwise(tile, groups * columns, depth, weights, bias, packed);
     }
     for (std::size_t group = 0; group < groups; ++group) {
       const GemmWeights source{weights + group * columns * depth, depth, 1,
                                bias != nullptr ? bias + group * columns : nullptr};
-      pack_gemm(tiles, columns, depth, source, packed + group * group_size());
+      pack_gemm(tile, columns, depth, source, packed + group * group_size());
     }
   }
 };
@@ -12067,10 +12424,9 @@ struct Kernel<Conv, Backend> {
     detail::ConvLayout layout;
     detail::Geometry geometry;
     detail::Epilogue epilogue;
-    std::size_t output_pitch;
     /// For the GEMM paths.
     detail::Blocking blocking;
-    detail::TapTable taps;
+    detail::Indirection taps;
     bool pointwise;
     /// For the depthwise path.
     std::size_t table_columns;
@@ -12080,63 +12436,63 @@ struct Kernel<Conv, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Conv& layer, Packing& packing) {
-    if constexpr (has_winograd) {
-      if (packing.winograd() && detail::has_constant_weights(packing)) {
-        if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), packing.shape(1), V::lanes);
-            tile != 0) {
-          packing.set_variant(static_cast<std::uint32_t>(tile));
-          return detail::pack_constant_weights<detail::WinogradLayout>(packing, tile, V::tiles);
-        }
+    if (!detail::has_constant_weights(packing)) {
+      return {};
+    }
+    const detail::Target& target = packing.target();
+    const Shape& weights = packing.shape(1);
+    if (target.has_winograd && packing.winograd()) {
+      if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), weights, target); tile != 0) {
+        return detail::pack_weights(packing, detail::WinogradLayout::of(weights, tile, target.floats));
       }
     }
-    return detail::pack_constant_weights<detail::ConvLayout>(packing, layer, V::tiles);
+    return detail::pack_weights(packing, detail::ConvLayout::of(weights, layer, target.floats));
   }
 
   [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
-    p.layout = detail::ConvLayout::of(setup.shape(1), layer, V::tiles);
+    p.layout = detail::ConvLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
-    p.output_pitch = p.layout.groups * p.layout.columns;
-    if (has_winograd && setup.variant() != 0) {
+    const bool winograd = setup.layout().format == detail::PackedFormat::FloatWinograd;
+    if (winograd) {
       configure_winograd(setup, p);
-    } else if (p.layout.depthwise) {
+    } else if (p.layout.depthwise()) {
       INLAY_TRY(configure_depthwise(setup, p));
     } else {
       configure_gemm(setup, p);
     }
-    if (setup.packed() != nullptr && setup.variant() == 0 && setup.needs().shared_scratch == 0) {
-      setup.needs().bands = &p.geometry;
+    if (setup.packed() != nullptr && !winograd && setup.needs().shared_scratch == 0) {
+      setup.needs().rows = p.geometry.row_window();
     }
-    const std::size_t zeros =
-        p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), setup.variant() != 0 ? p.output_pitch : 0);
+    const std::size_t zeros = p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), winograd ? outputs(p) : 0);
     INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(zeros));
     std::fill_n(padding, zeros, 0.0F);
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    if constexpr (has_winograd) {
-      if (p.winograd.tile != 0) {
-        return detail::WinogradConv<V>{p.winograd, p.geometry, p.epilogue, p.layout.columns, p.output_pitch}.run(io);
-      }
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const std::size_t pitch = io.chosen.pitch_or(outputs(p));
+    if (micro.target.has_winograd && p.winograd.tile != 0) {
+      return detail::WinogradConv<Micro>{micro, p.winograd, p.geometry, p.epilogue, p.layout.columns, pitch}.run(io);
     }
     const float* weights = detail::packed_weights(io, p.layout);
     const float* input = io.input<float>(0);
-    if (p.layout.depthwise) {
+    if (p.layout.depthwise()) {
       if (p.layout.columns > 1) {
         auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
         detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
       }
-      return detail::DepthwiseConv<V>{p.geometry, p.table_columns, input, weights, io.table<float>()}.run(p.epilogue,
-                                                                                                          io);
+      return detail::DepthwiseConv<Micro>{micro, p.geometry, p.table_columns, input, weights, io.table<float>()}.run(
+          p.epilogue, io);
     }
     const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
     if (p.pointwise) {
-      detail::multiply<V>(blocking,
-                          {input, p.layout.depth, weights, io.output<float>(), p.output_pitch, io.input<float>(3),
-                           p.layout.columns, p.epilogue},
-                          io);
+      detail::multiply(
+          micro, blocking,
+          {input, p.layout.depth, weights, io.output<float>(), pitch, io.input<float>(3), p.layout.columns, p.epilogue},
+          io);
     } else {
       io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
         run_block(p, io, weights, blocking.block(index), worker);
@@ -12144,15 +12500,20 @@ struct Kernel<Conv, Backend> {
     }
   }
 
+  static void run_rows(Params p, const detail::RowBand& band, const Operands& io) {
+    p.geometry.narrow_to(band);
+    run(p, io);
+  }
+
  private:
-  using V = typename Backend::Vectors;
-  /// Scalar targets are short of memory, and its weights are up to four times as large.
-  static constexpr bool has_winograd = V::lanes > 1;
+  using Micro = detail::MicroKernelsOf<Backend>;
+
+  static std::size_t outputs(const Params& p) { return p.layout.groups * p.layout.columns; }
 
   [[gnu::cold]] static void configure_winograd(Setup& setup, Params& p) {
-    p.winograd = detail::WinogradPlan::configure(setup, V::tiles, p.geometry, p.layout.columns);
-    setup.needs().output_pitch = &p.output_pitch;
-    if (p.layout.columns % V::lanes == 0) {
+    p.winograd = detail::WinogradPlan::configure(setup, p.geometry);
+    setup.needs().output_row = outputs(p);
+    if (p.layout.columns % p.layout.tile.lanes == 0) {
       setup.allow_in_place(3);
     }
   }
@@ -12161,7 +12522,7 @@ struct Kernel<Conv, Backend> {
     p.geometry.channels *= p.layout.columns;
     p.input_count = setup.input(0).count();
     p.repeated_offset = detail::late_packing_bytes(setup, p.layout);
-    const bool slides = detail::slides_3x3(p.geometry, V::lanes);
+    const bool slides = detail::slides_3x3(p.geometry, p.layout.tile.lanes);
     if (!slides) {
       INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
@@ -12173,18 +12534,17 @@ struct Kernel<Conv, Backend> {
 
   [[gnu::cold]] static void configure_gemm(Setup& setup, Params& p) {
     const detail::Geometry& g = p.geometry;
-    // Below this, a tap is too short to repay loading its pointers.
-    constexpr std::size_t few_channels = 48;
+
     const bool whole_rows = p.layout.groups == 1 && g.width.dilation == 1 && g.width.kernel > 1 &&
-                            g.channels < few_channels && g.channels > 0;
+                            g.channels < setup.target().costs.few_channels && g.channels > 0;
     p.pointwise = p.layout.groups == 1 && g.is_pointwise();
-    p.taps = detail::TapTable::of(g, p.layout.groups, whole_rows);
-    p.blocking = detail::Blocking::of(V::tiles.gemm_rows, V::tiles.gemm_columns(), g.pixels(), p.layout.columns,
-                                      p.layout.depth, sizeof(float), g.fresh_pixels() * g.channels * sizeof(float));
+    p.taps = detail::Indirection::of(g, p.layout.groups, whole_rows);
+    p.blocking = detail::Blocking::of(setup.target(), g.pixels(), p.layout.columns, p.layout.depth,
+                                      g.fresh_pixels() * g.channels * sizeof(float));
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);
-    setup.needs().output_pitch = &p.output_pitch;
+    setup.needs().output_row = outputs(p);
     setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
   }
 
@@ -12192,27 +12552,29 @@ struct Kernel<Conv, Backend> {
                         std::size_t worker) {
     const float** table = io.worker_scratch<const float*>(worker);
     p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
-    const std::size_t channels = p.layout.groups * p.layout.columns;
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const std::size_t channels = outputs(p);
+    const std::size_t pitch = io.chosen.pitch_or(channels);
     const float* residual = io.input<float>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
       const std::size_t column = group * p.layout.columns + block.column;
-      float* output = io.output<float>() + block.row * p.output_pitch + column;
-      detail::Gemm<V>::multiply(
-          {.inputs = table,
-           .segment_stride = block.rows,
-           .input_offset = group * p.taps.segment_depth,
-           .segments = p.taps.segments,
-           .segment_depth = p.taps.segment_depth,
-           .rows = block.rows,
-           .columns = block.columns,
-           .weights = weights + group * p.layout.group_size() + block.column * (p.layout.depth + 1),
-           .output = output,
-           .output_stride = p.output_pitch,
-           .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
-           .residual_stride = channels,
-           .low = p.epilogue.low,
-           .high = p.epilogue.high});
-      p.epilogue.template finish<V>(output, block.rows, block.columns, p.output_pitch);
+      float* output = io.output<float>() + block.row * pitch + column;
+      micro.gemm({.inputs = table,
+                  .segment_stride = block.rows,
+                  .input_offset = group * p.taps.segment_depth,
+                  .segments = p.taps.segments,
+                  .segment_depth = p.taps.segment_depth,
+                  .rows = block.rows,
+                  .columns = block.columns,
+                  .panels = weights + group * p.layout.group_size(),
+                  .first_column = block.column,
+                  .output = output,
+                  .output_stride = pitch,
+                  .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
+                  .residual_stride = channels,
+                  .low = p.epilogue.low,
+                  .high = p.epilogue.high});
+      p.epilogue.finish(micro, output, block.rows, block.columns, pitch);
     }
   }
 };
@@ -12233,27 +12595,28 @@ namespace detail {
 /// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
 /// The bias of all groups follows.
 struct ConvTransposeLayout {
-  Tiles tiles{};
+  GemmTile tile{};
   std::size_t groups = 1;
   /// Of one group.
   std::size_t outputs = 0;
   std::size_t depth = 0;
   std::size_t taps = 0;
 
-  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const Tiles& target) {
+  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const GemmTile& tile) {
     const auto count = static_cast<std::size_t>(layer.groups);
     const std::size_t last = weights.rank() - 1;
-    return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
+    return {tile, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
   }
 
+  static PackedFormat format() { return PackedFormat::TransposedPanels; }
   [[nodiscard]] bool depthwise() const { return outputs == 1 && depth == 1; }
   [[nodiscard]] std::size_t group_size() const {
-    return depthwise() ? taps : packed_gemm_size(tiles, taps * outputs, depth);
+    return depthwise() ? taps : packed_gemm_size(tile, taps * outputs, depth);
   }
   [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
 
   [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
-    const std::size_t panel = tiles.gemm_columns();
+    const std::size_t panel = tile.nr();
     const std::size_t columns = taps * outputs;
     std::fill_n(packed, size(), 0.0F);
     for (std::size_t group = 0; group < groups; ++group) {
@@ -12263,7 +12626,7 @@ struct ConvTransposeLayout {
           continue;
         }
         const std::size_t first = column - column % panel;
-        const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
+        const std::size_t width = round_up(std::min(panel, columns - first), tile.lanes);
         float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
         const float* source = weights + ((group * outputs + column % outputs) * taps + column / outputs) * depth;
         for (std::size_t k = 0; k < depth; ++k) {
@@ -12283,24 +12646,32 @@ struct Kernel<ConvTranspose, Backend> {
     detail::ConvTransposeLayout layout;
     detail::Geometry geometry;
     Unary activation;
-    std::size_t chunk_pixels;
+    /// For the most pixels that are multiplied at once.
+    detail::Blocking blocking;
     std::size_t products_offset;
   };
 
   [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
-    return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
+    if (!detail::has_constant_weights(packing)) {
+      return {};
+    }
+    return detail::pack_weights(packing,
+                                detail::ConvTransposeLayout::of(packing.shape(1), layer, packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
-    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
+    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
     p.activation = layer.activation;
     const std::size_t columns = p.layout.taps * p.layout.outputs;
-    p.chunk_pixels = std::min(std::max<std::size_t>(32768 / columns, 8 * V::tiles.gemm_rows),
-                              setup.shape(0).count(0, setup.shape(0).rank() - 1));
+    const std::size_t fitting =
+        std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
+    if (const std::size_t pixels = setup.shape(0).count(0, setup.shape(0).rank() - 1); pixels != 0) {
+      p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
+    }
     p.products_offset = detail::late_packing_bytes(setup, p.layout);
-    setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
+    setup.request_scratch(p.products_offset + p.blocking.rows * columns * sizeof(float));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
@@ -12308,6 +12679,7 @@ struct Kernel<ConvTranspose, Backend> {
   static void run(const Params& p, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const detail::Geometry& g = p.geometry;
+    const auto& micro = detail::micro_kernels<Backend>(io);
     const float* weights = detail::packed_weights(io, layout);
     const std::size_t channels = layout.groups * layout.outputs;
     float* output = io.output<float>();
@@ -12321,33 +12693,32 @@ struct Kernel<ConvTranspose, Backend> {
     }
     for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
       spread(g, pixel, [&](std::size_t tap, std::size_t target) {
-        detail::add_product_of_rows<V>(output + target * channels, channels, io.input<float>(0) + pixel * channels,
-                                       weights + tap * channels);
+        micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+                                  weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
+      detail::activate(micro, p.activation, output, output, g.pixels() * channels);
     }
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
+    const auto& micro = detail::micro_kernels<Backend>(io);
     auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
     const std::size_t columns = layout.taps * layout.outputs;
-    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
-      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
-      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+    for (std::size_t first = 0; first < pixels; first += p.blocking.rows) {
+      const std::size_t count = std::min(p.blocking.rows, pixels - first);
+      const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
         const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
-        detail::multiply<V>(blocking,
-                            {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
+        detail::multiply(micro, blocking,
+                         {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
           spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
             float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
-            detail::add_rows<V>(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
+            micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
         }
       }
@@ -13101,12 +13472,13 @@ struct Kernel<Binary, Backend> {
   static Fault run(const Params& params, const Operands& io) {
     const Binary& f = params.function;
     if (vectorised(params)) {
+      const auto& micro = detail::micro_kernels<Backend>(io);
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
-                                        epilogue.low, epilogue.high);
-        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+        micro.binary(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
+                     epilogue.high);
+        epilogue.finish(micro, io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};
     }
@@ -13122,8 +13494,6 @@ struct Kernel<Binary, Backend> {
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   static bool vectorised(const Params& params) {
     return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }
@@ -13195,63 +13565,15 @@ struct Kernel<Cast, Backend> {
         std::memcpy(to, from, count * size_of(p.to));
         return;
       }
-      const std::uint8_t sign_bit = p.from == DType::Int8 ? 128 : 0;
-      std::size_t done = 0;
-      if (widens_bytes(p)) {
-        done = widen(from, reinterpret_cast<float*>(to), count, sign_bit);
-      } else if (p.from == DType::Int32 && p.to == DType::Float32) {
-        done = widen(reinterpret_cast<const std::int32_t*>(from), reinterpret_cast<float*>(to), count);
-      } else if (p.from == DType::Float16 && p.to == DType::Float32) {
-        done = widen(reinterpret_cast<const Half*>(from), reinterpret_cast<float*>(to), count);
-      } else if (p.from == DType::Float32 && p.to == DType::Int16) {
-        done = narrow(reinterpret_cast<const float*>(from), reinterpret_cast<std::int16_t*>(to), count);
-      }
+      const std::size_t done = detail::micro_kernels<Backend>(io).convert(p.from, from, p.to, to, count);
       detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
     });
   }
 
  private:
-  static constexpr std::size_t block = 32;
-
   /// The cast of a picture, with which many models begin.
   static bool widens_bytes(const Params& p) {
     return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
-  }
-
-  /// Compilers vectorise a loop over whole blocks even at -O2. Returns how many elements it did.
-  [[gnu::noinline]] static std::size_t widen(const std::uint8_t* __restrict from, float* __restrict to,
-                                             std::size_t count, std::uint8_t sign_bit) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      to[i] = static_cast<float>((from[i] ^ sign_bit) - sign_bit);
-    }
-    return whole;
-  }
-
-  /// For float16, and for int32, which follows each product in a dynamically quantized model.
-  template <class From>
-  [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      to[i] = static_cast<float>(from[i]);
-    }
-    return whole;
-  }
-
-  /// It saturates on the bits, since comparing floats may trap, which keeps g++ from vectorising.
-  [[gnu::noinline]] static std::size_t narrow(const float* __restrict from, std::int16_t* __restrict to,
-                                              std::size_t count) {
-    constexpr auto most = std::bit_cast<std::int32_t>(32768.0F);
-    constexpr auto infinite = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
-    const std::size_t whole = count / block * block;
-    for (std::size_t i = 0; i < whole; ++i) {
-      const auto bits = std::bit_cast<std::int32_t>(from[i]);
-      const std::int32_t magnitude = bits & 0x7fffffff;
-      const std::int32_t bounded = (magnitude < most ? magnitude : most) & -std::int32_t{magnitude <= infinite};
-      const auto value = static_cast<std::int32_t>(std::bit_cast<float>(bounded | (bits ^ magnitude)));
-      to[i] = static_cast<std::int16_t>(value < 32767 ? value : 32767);
-    }
-    return whole;
   }
 };
 
@@ -13527,9 +13849,8 @@ struct Kernel<Unary, Backend> {
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
                   const std::size_t first = index * chunk;
-                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
-                                                               io.output<float>() + first,
-                                                               std::min(chunk, params.count - first));
+                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<float>(0) + first,
+                                   io.output<float>() + first, std::min(chunk, params.count - first));
                 });
   }
 
@@ -13543,10 +13864,9 @@ struct Kernel<Unary, Backend> {
 // Lookup.
 
 namespace inlay {
-namespace detail {
 
-template <class I>
-struct LookupKernel {
+template <class Backend>
+struct Kernel<Lookup, Backend> {
   struct Params {
     std::size_t count;
     std::size_t input_bytes;
@@ -13557,7 +13877,7 @@ struct LookupKernel {
 
   [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
     p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
-         static_cast<std::uint16_t>(-lowest_stored(setup.type(0)))};
+         static_cast<std::uint16_t>(-detail::lowest_stored(setup.type(0)))};
     setup.allow_in_place(0);
     return {};
   }
@@ -13583,47 +13903,12 @@ struct LookupKernel {
     for (std::size_t i = 0; i < by_bits.size(); ++i) {
       strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
     }
-    parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
-      map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first, io.output<std::uint8_t>() + first,
-                count);
+    detail::parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
+      detail::micro_kernels<Backend>(io).map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first,
+                                                   io.output<std::uint8_t>() + first, count);
     });
   }
-
- private:
-  static void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y,
-                        std::size_t count) {
-    constexpr std::size_t block = 32;
-    const std::uint8_t offset = table[0];
-    for (; adds && count >= block; count -= block, x += block, y += block) {
-      std::array<std::uint8_t, block> bytes;
-      for (std::size_t i = 0; i < block; ++i) {
-        bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
-      }
-      std::memcpy(y, bytes.data(), block);
-    }
-    if constexpr (requires { I::look_up(table, x, y, count); }) {
-      const std::size_t done = I::look_up(table, x, y, count);
-      count -= done;
-      x += done;
-      y += done;
-    }
-    for (; count >= 8; count -= 8, x += 8, y += 8) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 8; ++i) {
-        y[i] = table[x[i]];
-      }
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      y[i] = table[x[i]];
-    }
-  }
 };
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Lookup, Backend>
-    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
 
 }  // namespace inlay
 
@@ -13732,12 +14017,12 @@ struct IntegerLstm {
 }  // namespace inlay
 
 // ---- inlay/kernels/integer/lstm.hpp
-// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
-// vectorise at -O2.
+// IntegerLstm, bit for bit as TFLite's reference computes it.
 
 namespace inlay {
 namespace detail {
 
+template <class Backend>
 struct IntegerLstmKernel {
   struct Params {
     IntegerLstm layer;
@@ -13768,14 +14053,14 @@ struct IntegerLstmKernel {
         p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
       }
     }
-    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+    setup.request_scratch((5 * round_up(p.cells, lstm_block) + p.depth + p.width) * sizeof(std::int16_t));
     return {};
   }
 
   [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
     copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
     copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
-    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
+    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, lstm_block), 0);
     for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
       std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
       step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
@@ -13787,7 +14072,7 @@ struct IntegerLstmKernel {
  private:
   using Short = FixedFunctions<std::int16_t>;
   using Long = FixedPoint<std::int32_t>;
-  static constexpr std::size_t block = 32;
+
   enum Gate : std::uint8_t { Forget, Cell, Output, Input };
 
   static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
@@ -13802,41 +14087,6 @@ struct IntegerLstmKernel {
     for (std::size_t i = 0; i < count; ++i) {
       centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
     }
-  }
-
-  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
-                                            std::int32_t bias) {
-    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
-    const std::size_t whole = count / block * block;
-    auto sum = static_cast<std::uint32_t>(bias);
-    for (std::size_t k = 0; k < whole; ++k) {
-      sum += product(k);
-    }
-    for (std::size_t k = whole; k < count; ++k) {
-      sum += product(k);
-    }
-    return static_cast<std::int32_t>(sum);
-  }
-
-  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
-  template <class Function>
-  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
-    for (std::size_t first = 0; first < count; first += block) {
-      std::array<std::int32_t, block> wide;
-      std::copy_n(gate + first, block, wide.begin());
-      for (std::int32_t& value : wide) {
-        value = function(Short::wrap(value));
-      }
-      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
-    }
-  }
-
-  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
-    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
-  }
-
-  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
-    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
   }
 
   static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
@@ -13861,6 +14111,7 @@ struct IntegerLstmKernel {
   /// `centred` holds the input and then the previous output.
   [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
                                           const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
+    const auto& micro = micro_kernels<Backend>(io);
     const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
     const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
     const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
@@ -13868,8 +14119,9 @@ struct IntegerLstmKernel {
       const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
       const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
       const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
-      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
-      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
+      gate[i] = Short::saturate(p.factors[4 * g].times(micro.gate_dot(direct, centred, p.depth, bias)));
+      gate[i] =
+          saturating_add(gate[i], p.factors[4 * g + 1].times(micro.gate_dot(recurrent, centred + p.depth, p.width, 0)));
       if (peepholes != nullptr) {
         gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
       }
@@ -13877,13 +14129,14 @@ struct IntegerLstmKernel {
     if (norm_scales != nullptr && p.cells > 0) {
       normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
     }
-    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
+    g == Cell ? micro.gate_tanh(gate, p.cells, 3) : micro.gate_sigmoid(gate, p.cells);
   }
 
   static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
+    const auto& micro = micro_kernels<Backend>(io);
     const IntegerLstm& layer = p.layer;
     const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
-    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
+    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, lstm_block); };
     const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
     std::int16_t* hidden = gate(4);
     std::int16_t* centred = gate(5);
@@ -13901,7 +14154,7 @@ struct IntegerLstmKernel {
       hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
     }
     open_gate(p, io, Output, centred, cell, gate(Output));
-    apply_tanh(hidden, p.cells, integer_bits);
+    micro.gate_tanh(hidden, p.cells, integer_bits);
     const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
     for (std::size_t i = 0; i < p.cells; ++i) {
       const std::int64_t stored =
@@ -13913,7 +14166,8 @@ struct IntegerLstmKernel {
     }
     const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
     for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
-      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
+      const std::int32_t sum =
+          micro.gate_dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
       const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
       output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
     }
@@ -13923,46 +14177,9 @@ struct IntegerLstmKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel<Backend> {};
 
 }  // namespace inlay
-
-// ---- inlay/kernels/integer/product/layout.hpp
-// How the weights of an integer product are packed. Each block of output channels gets its ChannelBlock, then its
-// weights.
-
-namespace inlay::detail {
-
-enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
-
-/// The start of the packed data, which is the same on 32-bit and 64-bit processors.
-struct IntegerLayout {
-  IntegerPath path = IntegerPath::Direct;
-  /// Weights and inputs are bytes. Otherwise both are int16.
-  bool narrow = false;
-  /// Whether every factor is below a half.
-  bool small_factors = true;
-  /// The Dot's tap_group, if depthwise, and else its group.
-  std::uint8_t group = 0;
-  TapTable taps{};
-  std::uint32_t padded_depth = 0;
-  /// Per group, or in all if depthwise.
-  std::uint32_t blocks = 0;
-  std::uint32_t block_bytes = 0;
-  /// If there are any, the last block is followed by the index of each block's first, their count, and the Corrections.
-  std::uint32_t corrections = 0;
-
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return buffer_alignment + block * block_bytes; }
-  [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
-  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
-};
-static_assert(sizeof(IntegerLayout) <= buffer_alignment && std::has_unique_object_representations_v<IntegerLayout>,
-              "padding would carry stray bytes into generated headers");
-
-/// Not in plain C++, whose processors have no memory to spare for weights of eight times the size.
-constexpr bool has_winograd(const DotTiles& wide) { return wide.tap_group != 0; }
-
-}  // namespace inlay::detail
 
 // ---- inlay/micro/gemm/integer_gemm.hpp
 // The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
@@ -13974,19 +14191,24 @@ constexpr bool has_winograd(const DotTiles& wide) { return wide.tap_group != 0; 
 namespace inlay::detail {
 
 /// Rows as in GemmBlock, none of them empty. Up to two blocks of elements may be read past a segment, to no effect.
-template <class Element>
 struct IntegerRows {
-  const Element* const* inputs;
+  const std::byte* const* inputs;
   std::size_t segment_stride;
+  /// These two are in elements. The depth is that of one segment, and a multiple of KR.
   std::size_t input_offset;
-  std::size_t segments;
   std::size_t padded_depth;
+  std::size_t segments;
   std::size_t rows;
+
+  template <class Element>
+  [[nodiscard]] INLAY_FORCE_INLINE const Element* start(const std::byte* row) const {
+    return reinterpret_cast<const Element*>(row) + input_offset;
+  }
 };
 
 /// A panel is as wide as a block, or half that if that is enough.
-constexpr std::size_t integer_panel_width(std::size_t columns, const DotTiles& tiles) {
-  return columns > integer_block / 2 || !tiles.halves ? integer_block : integer_block / 2;
+constexpr std::size_t integer_panel_width(std::size_t columns, const DotTile& tile) {
+  return columns > integer_block / 2 || !tile.halves ? integer_block : integer_block / 2;
 }
 
 template <class Dot>
@@ -13994,9 +14216,11 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  [[gnu::noinline]] static void multiply(const IntegerRows<Element>& a, const Element* panel, std::size_t width,
+  [[gnu::noinline]] static void multiply(const IntegerRows& a, const std::byte* weights, std::size_t width,
                                          std::int32_t* sums) {
-    if constexpr (Dot::tiles.halves) {
+    INLAY_ASSERT(a.rows != 0 && a.segments != 0 && a.padded_depth % Dot::tile.kr == 0);
+    const auto* panel = reinterpret_cast<const Element*>(weights);
+    if constexpr (Dot::tile.halves) {
       if (width < integer_block) {
         const std::size_t tall_rows = a.rows / max_rows * max_rows;
         run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
@@ -14015,11 +14239,11 @@ class IntegerGemm {
   }
 
  private:
-  static constexpr std::size_t max_rows = Dot::tiles.rows;
+  static constexpr std::size_t max_rows = Dot::tile.mr;
   static constexpr std::size_t vectors = integer_block / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
-  [[gnu::noinline]] static void run_tiles(const IntegerRows<Element>& a, std::size_t first, std::size_t last,
+  [[gnu::noinline]] static void run_tiles(const IntegerRows& a, std::size_t first, std::size_t last,
                                           const Element* panel, std::int32_t* output) {
     for (; first < last; first += Rows) {
       std::array<typename Dot::Sum, Rows * Vectors> sums;
@@ -14027,14 +14251,14 @@ class IntegerGemm {
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         sums[i] = Dot::zero();
       }
-      const Element* const* inputs = a.inputs + first;
+      const std::byte* const* inputs = a.inputs + first;
       const Element* weights = panel;
       std::size_t left = a.segments;
       do {
         std::array<const Element*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
-          rows[row] = inputs[row] + a.input_offset;
+          rows[row] = a.start<Element>(inputs[row]);
         }
         Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
         inputs += a.segment_stride;
@@ -14053,6 +14277,8 @@ class IntegerGemm {
 // Keeps a saturating Dot exact. It adds two products of uint8 and int8 in 16 bits, which is safe for every input unless
 // the weights' sum is beyond 128 either way. Packing takes the first weight out of each such pair, a few in a hundred,
 // and these loops add its products afterwards. They are scattered over the columns, so vectors run along the rows.
+
+#include <span>
 
 namespace inlay::detail {
 
@@ -14077,10 +14303,8 @@ constexpr std::size_t transposed_chunk(std::size_t depth) { return (depth / 4 + 
 template <class Dot>
 class Corrections {
  public:
-  using Rows = IntegerRows<typename Dot::Element>;
-
   /// Keeps the even steps, as pairs of int16. Reads up to a vector past each segment.
-  [[gnu::noinline]] static void transpose(const Rows& a, std::int32_t* transposed) {
+  [[gnu::noinline]] static void transpose(const IntegerRows& a, std::int32_t* transposed) {
     const std::size_t depth = a.padded_depth;
     for (std::size_t row = 0; row < a.rows; row += lanes) {
       std::int32_t* to =
@@ -14088,7 +14312,8 @@ class Corrections {
       for (std::size_t segment = 0; segment < a.segments; ++segment, to += depth / 4 * correction_rows) {
         std::array<const typename Dot::Element*, lanes> rows;
         for (std::size_t i = 0; i < lanes; ++i) {
-          rows[i] = a.inputs[segment * a.segment_stride + std::min(row + i, a.rows - 1)] + a.input_offset;
+          rows[i] =
+              a.start<typename Dot::Element>(a.inputs[segment * a.segment_stride + std::min(row + i, a.rows - 1)]);
         }
         for (std::size_t k = 0; k < depth; k += 4 * lanes) {
           Square square;
@@ -14107,11 +14332,11 @@ class Corrections {
   }
 
   /// `sums` needs room for whole vectors of rows.
-  [[gnu::noinline]] static void add(const Rows& a, const std::int32_t* transposed, const Correction* first,
-                                    const Correction* last, std::int32_t* sums) {
+  [[gnu::noinline]] static void add(const IntegerRows& a, const std::int32_t* transposed,
+                                    std::span<const Correction> corrections, std::int32_t* sums) {
     for (std::size_t row = 0; row < a.rows; row += correction_rows) {
       const std::size_t rows = std::min(a.rows - row, correction_rows);
-      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, first, last, rows,
+      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, corrections, rows,
                                                                       sums + row * integer_block);
       transposed += transposed_chunk(a.segments * a.padded_depth);
     }
@@ -14124,8 +14349,8 @@ class Corrections {
   static_assert(integer_block == 2 * lanes);
 
   template <std::size_t Height>
-  static void add_chunk(const std::int32_t* transposed, const Correction* correction, const Correction* last,
-                        std::size_t rows, std::int32_t* sums) {
+  static void add_chunk(const std::int32_t* transposed, std::span<const Correction> corrections, std::size_t rows,
+                        std::int32_t* sums) {
     alignas(64) std::array<std::int32_t, integer_block * correction_rows> by_column;
     for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
       INLAY_UNROLL
@@ -14133,10 +14358,10 @@ class Corrections {
         I::store(&by_column[i + v], Dot::zero());
       }
     }
-    for (; correction != last; ++correction) {
-      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction->weights));
-      const std::int32_t* inputs = transposed + correction->place / integer_block * correction_rows;
-      std::int32_t* totals = &by_column[correction->place % integer_block * correction_rows];
+    for (const Correction& correction : corrections) {
+      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction.weights));
+      const std::int32_t* inputs = transposed + correction.place / integer_block * correction_rows;
+      std::int32_t* totals = &by_column[correction.place % integer_block * correction_rows];
       INLAY_UNROLL
       for (std::size_t v = 0; v < Height; v += lanes) {
         auto total = I::load(totals + v);
@@ -14166,6 +14391,138 @@ class Corrections {
 
 }  // namespace inlay::detail
 
+// ---- inlay/kernels/integer/product/layout.hpp
+// How the weights of an integer product are packed. Each block of 16 output channels is contiguous:
+//
+//     ChannelBlock | segment 0 | segment 1 | .. | zeros up to a cache line
+//
+// A segment is a tap, a kernel row, a kernel column if depthwise, or a point of Winograd's. Within it, each column
+// has KR steps of K side by side. With KR = 4, and w[column][k]:
+//
+//     w[0][0..3] w[1][0..3] .. w[15][0..3] | w[0][4..7] w[1][4..7] .. w[15][4..7] | ..
+//
+// A last block of up to 8 columns may be that wide. If there are corrections, they follow the last block:
+//
+//     index of block 0's first | of block 1's first | .. | their count | Correction | Correction | ..
+
+namespace inlay::detail {
+
+enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
+
+struct IntegerLayout {
+  IntegerPath path = IntegerPath::Direct;
+  /// Weights and inputs are bytes. Otherwise both are int16.
+  bool narrow = false;
+  /// Whether every factor is below a half.
+  bool small_factors = true;
+  /// The DotTile's depthwise_rows, if depthwise.
+  std::uint8_t kr = 0;
+  Indirection taps{};
+  /// Of one segment.
+  std::uint32_t padded_depth = 0;
+  /// A depthwise layer counts as one group.
+  std::uint32_t groups = 0;
+  std::uint32_t group_blocks = 0;
+  std::uint32_t corrections = 0;
+  /// Of the last block of each group.
+  std::uint32_t last_width = 0;
+
+  [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
+  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
+  [[nodiscard]] std::size_t blocks() const { return std::size_t{groups} * group_blocks; }
+  [[nodiscard]] std::size_t width(std::size_t block_of_group) const {
+    return block_of_group + 1 == group_blocks ? last_width : integer_block;
+  }
+
+  /// These are in bytes.
+  [[nodiscard]] std::size_t block_offset(std::size_t block) const {
+    return block * (sizeof(ChannelBlock) + round_up(depth() * integer_block * element_size(), buffer_alignment));
+  }
+  [[nodiscard]] std::size_t panel_offset(std::size_t block) const { return block_offset(block) + sizeof(ChannelBlock); }
+  [[nodiscard]] std::size_t starts_offset() const { return block_offset(blocks()); }
+  [[nodiscard]] std::size_t corrections_offset() const {
+    return starts_offset() + (blocks() + 1) * sizeof(std::uint32_t);
+  }
+  [[nodiscard]] std::size_t bytes() const {
+    return corrections != 0 ? corrections_offset() + corrections * sizeof(Correction) : starts_offset();
+  }
+
+  /// Where step k of a segment goes in a panel, in elements. KR is a power of two.
+  [[nodiscard]] INLAY_FORCE_INLINE std::size_t position(std::size_t segment, std::size_t k, std::size_t column,
+                                                        std::size_t panel_width) const {
+    const std::size_t within = k & (kr - 1U);
+    return (segment * padded_depth + k - within) * panel_width + column * kr + within;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/weights.hpp
+// An integer product's constants, as choosing a layout and filling it both read them.
+
+namespace inlay::detail {
+
+class IntegerWeights {
+ public:
+  /// The sums of one channel's positive weights, and of the magnitudes of its negative ones.
+  struct Totals {
+    std::int64_t positive;
+    std::int64_t negative;
+  };
+
+  IntegerWeights(const IntegerProblem& problem, const Inputs& in)
+      : problem_(problem),
+        in_(in),
+        flip_(flip_of(problem.weight_type)),
+        zero_point_(static_cast<std::int32_t>(problem.product.weight_zero_point - flip_)) {}
+
+  /// The stored weights of output channel `o`, as [taps, channels].
+  [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
+    return in_.data<std::uint8_t>(1) + o * problem_.taps * problem_.channels;
+  }
+
+  /// Less the zero point.
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const {
+    return static_cast<std::int8_t>(stored ^ flip_) - zero_point_;
+  }
+
+  /// Whether every value() is an int8.
+  [[nodiscard]] bool fit_bytes() const { return zero_point_ == 0; }
+
+  [[nodiscard, gnu::noinline]] Totals totals(std::size_t o) const {
+    std::int64_t sum = 0;
+    std::int64_t size = 0;
+    for (const std::uint8_t stored : std::span(channel(o), channel(o + 1))) {
+      sum += value(stored);
+      size += std::abs(value(stored));
+    }
+    return {(size + sum) / 2, (size - sum) / 2};
+  }
+
+  [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }
+  [[nodiscard]] float scale(std::size_t o) const { return in_.data<float>(3)[problem_.per_channel ? o : 0]; }
+
+  /// Its mantissa is 0 where results are not scaled in fixed point.
+  [[nodiscard, gnu::cold, gnu::noinline]] FixedFactor fixed_factor(std::size_t o) const {
+    const IntegerOutput& output = problem_.product.output;
+    if (output.rounding == Rounding::NearestEven || output.type == DType::Int32) {
+      return {};
+    }
+    const FixedFactor factor = problem_.fixed_factor(scale(o));
+    return problem_.input_type == DType::Int16
+               ? FixedFactor{static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)}
+               : factor;
+  }
+
+ private:
+  const IntegerProblem& problem_;
+  const Inputs& in_;
+  std::uint8_t flip_;
+  std::int32_t zero_point_;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/winograd/integer_winograd.hpp
 // Winograd's F(4x4, 3x3) on integers, with no error. The weights' transform is scaled to whole numbers, and both
 // transformed operands fit int16. The output's transform then gives 576 = 64 * 9 times the true sum, modulo 2^32. Nine
@@ -14190,19 +14547,21 @@ constexpr std::array<std::int32_t, integer_patch> transform_three_weights(std::i
   return {6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2 * b + 4 * c, a - 2 * b + 4 * c, 6 * c};
 }
 
-/// `Bytes` is the size of a vector.
-template <std::size_t Bytes>
+/// The pixels that one tile reads, row by row.
+using IntegerPatch = std::array<const std::int16_t*, integer_points>;
+
+template <class I>
 struct IntegerWinograd {
-  using Patch = std::array<const std::int16_t*, integer_points>;
+  static constexpr std::size_t vector_bytes = sizeof(typename I::Int);
 
   /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of integer_block.
-  [[gnu::noinline]] static void transform_input(const Patch& patch, std::size_t channels, std::int16_t* to) {
-    using Words = VectorBlock<std::int16_t, Bytes / 2>;
+  [[gnu::noinline]] static void transform_input(const IntegerPatch& patch, std::size_t channels, std::int16_t* to) {
+    using Words = VectorBlock<std::int16_t, vector_bytes / 2>;
     const auto six = [](auto load, auto store) __attribute__((always_inline)) {
       Words d[integer_patch];
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(&d[i], load(i), Bytes);
+        std::memcpy(&d[i], load(i), vector_bytes);
       }
       const Words even = d[4] - d[2];
       const Words odd = d[3] - d[1];
@@ -14212,10 +14571,10 @@ struct IntegerWinograd {
                            even + odd * 2,           even - odd * 2,     d[5] - d[3] - odd * 4};
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(store(i), &points[i], Bytes);
+        std::memcpy(store(i), &points[i], vector_bytes);
       }
     };
-    for (std::size_t c = 0; c < channels; c += Bytes / 2) {
+    for (std::size_t c = 0; c < channels; c += vector_bytes / 2) {
       Words half[integer_patch][integer_patch];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         six([&](std::size_t y) { return patch[y * integer_patch + x] + c; },
@@ -14231,13 +14590,13 @@ struct IntegerWinograd {
   /// One block of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
   [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch, std::int32_t* to,
                                                  std::size_t line_pitch) {
-    using Wrapping = VectorBlock<std::uint32_t, Bytes / 4>;
-    using Signed = VectorBlock<std::int32_t, Bytes / 4>;
+    using Wrapping = VectorBlock<std::uint32_t, vector_bytes / 4>;
+    using Signed = VectorBlock<std::int32_t, vector_bytes / 4>;
     const auto four = [](auto load, Wrapping* sums) __attribute__((always_inline)) {
       Wrapping m[integer_patch];
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(&m[i], load(i), Bytes);
+        std::memcpy(&m[i], load(i), vector_bytes);
       }
       const Wrapping far_sum = m[3] + m[4];
       const Wrapping far_difference = (m[3] - m[4]) * 2;
@@ -14247,7 +14606,7 @@ struct IntegerWinograd {
       sums[3] = (m[1] - m[2]) + (far_difference + m[5]) * 4;
     };
     constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
-    for (std::size_t c = 0; c < integer_block; c += Bytes / 4) {
+    for (std::size_t c = 0; c < integer_block; c += vector_bytes / 4) {
       Wrapping half[integer_patch][integer_tile];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         four([&](std::size_t y) { return points + (y * integer_patch + x) * point_pitch + c; }, half[x]);
@@ -14258,7 +14617,7 @@ struct IntegerWinograd {
         INLAY_UNROLL
         for (std::size_t x = 0; x < integer_tile; ++x) {
           const Signed sums = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
-          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, Bytes);
+          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, vector_bytes);
         }
       }
     }
@@ -14267,94 +14626,124 @@ struct IntegerWinograd {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer/product/packing.hpp
-// Chooses the path of an integer product, and packs its weights.
+// ---- inlay/kernels/integer/product/choice.hpp
+// Chooses the path and the layout of an integer product, from its weights and the target.
 
 namespace inlay::detail {
 
-class IntegerPacker {
+class IntegerLayoutChoice {
  public:
   /// A dense layer has an empty window.
-  IntegerPacker(const IntegerProblem& problem, const Window& window, Packing& packing)
-      : p_(problem), window_(window), packing_(packing), flip_(flip_of(p_.weight_type)) {}
+  IntegerLayoutChoice(const IntegerProblem& problem, const Window& window, const Packing& packing)
+      : p_(problem), window_(window), packing_(packing), target_(packing.target()), weights_(problem, packing) {}
 
-  /// Packs nothing for a layer that is left to the plain kernel.
-  [[gnu::cold]] Status pack(const DotTiles& wide, const DotTiles& narrow) {
-    const DType output = p_.product.output.type;
-    const bool words = p_.input_type == DType::Int16;
-    survey();
-    // Sums of int16 products are defined in 64 bits, unless the layer asks for them as they wrap in 32.
-    if (words && (p_.product.input.zero_point != 0 || (output != DType::Int32 && largest_total_ >= max_extent))) {
-      return {};
-    }
-    choose(wide, narrow);
-    if (layout_.depth() > max_extent / (2 * integer_block)) {
-      return over_limit("{} weights for one output channel are too many", layout_.depth());
-    }
-    const bool depthwise = layout_.path == IntegerPath::Depthwise;
-    const std::size_t columns = depthwise ? p_.outputs() : p_.columns;
-    layout_.blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block));
-    layout_.block_bytes = static_cast<std::uint32_t>(
-        sizeof(ChannelBlock) + round_up(layout_.depth() * integer_block * layout_.element_size(), buffer_alignment));
-    const std::size_t blocks = p_.outputs() / columns * layout_.blocks;
-    const std::size_t bytes =
-        layout_.offset(blocks) +
-        (layout_.corrections != 0 ? 4 * (blocks + 1) + layout_.corrections * sizeof(Correction) : 0);
-    INLAY_TRY_ASSIGN(std::byte * packed, packing_.allocate<std::byte>(bytes));
-    std::memset(packed, 0, bytes);
+  /// Sums of int16 products are defined in 64 bits, unless the layer asks for them as they wrap in 32.
+  [[nodiscard, gnu::cold]] bool suits_32_bits() const {
+    return p_.input_type != DType::Int16 ||
+           (p_.product.input.zero_point == 0 &&
+            (p_.product.output.type == DType::Int32 || largest_sum(true) < max_extent));
+  }
 
-    const bool centred = words || (!layout_.narrow && !depthwise);
-    const auto zero_point = static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type) +
-                                                       (layout_.narrow && narrow.unsigned_input ? 128 : 0));
-    auto* starts = reinterpret_cast<std::uint32_t*>(packed + layout_.offset(blocks));
-    for (std::size_t index = 0, o = 0; index < blocks; ++index) {
-      const std::size_t count = std::min(integer_block, columns - o % columns);
-      const std::size_t width = depthwise ? integer_block : integer_panel_width(count, layout_.narrow ? narrow : wide);
-      auto* block = reinterpret_cast<ChannelBlock*>(packed + layout_.offset(index));
-      block->right.fill(1);
-      for (std::size_t lane = 0; lane < count; ++lane, ++o) {
-        layout_.path == IntegerPath::Winograd ? place_points(o, lane, width, block + 1)
-                                              : place(o, lane, width, block + 1);
-        describe_channel(o, centred ? 0 : zero_point, *block, lane);
-      }
-      if (layout_.corrections != 0) {
-        starts[index + 1] = take_out(reinterpret_cast<std::int8_t*>(block + 1), width,
-                                     reinterpret_cast<Correction*>(starts + blocks + 1), starts[index]);
-      }
+  [[nodiscard, gnu::cold]] IntegerLayout choose() const {
+    const bool bytes = target_.bytes.has_value() && size_of(p_.input_type) == 1 && weights_.fit_bytes();
+    IntegerLayout layout =
+        p_.groups > 1 && p_.channels == 1 ? depthwise(bytes && tile(true).depthwise_rows != 0) : fastest_product(bytes);
+    for (std::size_t o = 0; o < p_.outputs(); ++o) {
+      const FixedFactor factor = weights_.fixed_factor(o);
+      layout.small_factors = layout.small_factors && (factor.mantissa == 0 || factor.shift < 0);
     }
-    new (packed) IntegerLayout(layout_);
-    packing_.consume(1);
-    packing_.consume(2);
-    packing_.consume(3);
-    return {};
+    return layout;
   }
 
  private:
-  /// The sums of one channel's positive weights, and of the magnitudes of its negative ones.
-  struct Totals {
-    std::int64_t positive;
-    std::int64_t negative;
-  };
+  [[nodiscard]] DotTile tile(bool narrow) const { return target_.dot_tile(narrow); }
 
-  [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
-    return packing_.data<std::uint8_t>(1) + o * p_.taps * p_.channels;
+  [[nodiscard, gnu::cold, gnu::noinline]] IntegerLayout layout_of(IntegerPath path, bool narrow,
+                                                                  const Indirection& taps) const {
+    const bool by_channel = path == IntegerPath::Depthwise;
+    const std::size_t kr = by_channel ? tile(narrow).depthwise_rows : tile(narrow).kr;
+    const std::size_t columns = by_channel ? p_.outputs() : p_.columns;
+    const std::size_t last_columns = (columns - 1) % integer_block + 1;
+    return {.path = path,
+            .narrow = narrow,
+            .kr = static_cast<std::uint8_t>(kr),
+            .taps = taps,
+            .padded_depth = static_cast<std::uint32_t>(round_up<std::size_t>(taps.segment_depth, kr)),
+            .groups = static_cast<std::uint32_t>(p_.outputs() / columns),
+            .group_blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block)),
+            .last_width = static_cast<std::uint32_t>(by_channel ? integer_block
+                                                                : integer_panel_width(last_columns, tile(narrow)))};
   }
 
-  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t weight(std::uint8_t stored) const {
-    return (stored ^ flip_ ^ 0x80) - 128 - static_cast<std::int32_t>(p_.product.weight_zero_point - flip_);
+  [[nodiscard]] IntegerLayout depthwise(bool narrow) const {
+    const Shape& w = packing_.shape(1);
+    const std::size_t height = w.rank() > 3 ? w.count(w.rank() - 3, w.rank() - 2) : 1;
+    return layout_of(IntegerPath::Depthwise, narrow, Indirection::of(false, p_.taps / height, height));
   }
 
-  [[gnu::noinline]] Totals totals(std::size_t o) const {
-    std::int64_t sum = 0;
-    std::int64_t size = 0;
-    for (const std::uint8_t stored : std::span(channel(o), p_.taps * p_.channels)) {
-      sum += weight(stored);
-      size += std::abs(weight(stored));
+  /// Costs are those of one output pixel, in multiply-adds of words.
+  [[nodiscard, gnu::cold]] IntegerLayout fastest_product(bool may_be_narrow) const {
+    const Costs& costs = target_.costs;
+    const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
+                            p_.kernel_width > 1 && p_.channels < costs.few_integer_channels;
+    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
+    const Indirection taps = Indirection::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
+    IntegerLayout best = layout_of(IntegerPath::Direct, false, taps);
+    double cost = static_cast<double>(best.depth()) * padded_columns();
+    if (may_be_narrow) {
+      IntegerLayout in_bytes = layout_of(IntegerPath::Direct, true, taps);
+      // A true dot product of bytes is faster than Winograd's on int16.
+      if (!tile(true).saturates) {
+        return in_bytes;
+      }
+      const std::size_t count = count_corrections(taps.segment_depth);
+      const double correcting = costs.correction * static_cast<double>(count) / static_cast<double>(p_.groups) +
+                                costs.correction_transpose * padded_columns();
+      const double byte_cost = costs.saturating_product * static_cast<double>(in_bytes.depth()) * padded_columns() +
+                               (count != 0 ? correcting : 0);
+      if (byte_cost < cost && count < max_extent) {
+        in_bytes.corrections = static_cast<std::uint32_t>(count);
+        best = in_bytes;
+        cost = byte_cost;
+      }
     }
-    return {(size + sum) / 2, (size - sum) / 2};
+    if (target_.has_winograd && packing_.winograd() && is_three_by_three() && winograd_is_cheaper(cost) &&
+        winograd_is_exact()) {
+      return layout_of(IntegerPath::Winograd, false, Indirection::of(false, integer_points, p_.channels));
+    }
+    return best;
   }
 
-  [[nodiscard]] std::int64_t bias(std::size_t o) const { return packing_.has(2) ? packing_.integer(2, o) : 0; }
+  [[nodiscard]] double padded_columns() const { return static_cast<double>(round_up(p_.columns, integer_block / 2)); }
+
+  /// How many groups of four steps hold a pair that may saturate.
+  [[nodiscard, gnu::noinline]] std::size_t count_corrections(std::size_t segment_depth) const {
+    std::size_t count = 0;
+    for (const std::uint8_t *w = weights_.channel(0), *end = weights_.channel(p_.outputs()); w != end;
+         w += segment_depth) {
+      const auto is_bad = [&](std::size_t k) {
+        return k + 1 < segment_depth && may_saturate(weights_.value(w[k]), weights_.value(w[k + 1]));
+      };
+      for (std::size_t k = 0; k < segment_depth; k += 4) {
+        count += is_bad(k) || is_bad(k + 2) ? 1 : 0;
+      }
+    }
+    return count;
+  }
+
+  /// In magnitude, over every input.
+  [[nodiscard, gnu::cold]] std::int64_t largest_sum(bool with_bias) const {
+    const std::int64_t above = highest_stored(p_.input_type) - p_.product.input.zero_point;
+    const std::int64_t below = p_.product.input.zero_point - lowest_stored(p_.input_type);
+    std::int64_t largest = 0;
+    for (std::size_t o = 0; o < p_.outputs(); ++o) {
+      const auto [positive, negative] = weights_.totals(o);
+      const std::int64_t sum = std::max(positive * above + negative * below, positive * below + negative * above);
+      largest =
+          std::max(largest, sum + (with_bias ? std::abs(std::clamp(weights_.bias(o), -max_extent, max_extent)) : 0));
+    }
+    return largest;
+  }
 
   [[nodiscard]] bool is_three_by_three() const {
     const auto ones = [](const Dims& dims) { return dims.at_or(0, 1) == 1 && dims.at_or(1, 1) == 1; };
@@ -14362,319 +14751,86 @@ class IntegerPacker {
            ones(window_.strides) && ones(window_.dilations);
   }
 
-  /// Bounds the sums over every input, for the paths that need a bound.
-  [[gnu::cold]] void survey() {
-    const std::int64_t above = highest_stored(p_.input_type) - p_.product.input.zero_point;
-    const std::int64_t below = p_.product.input.zero_point - lowest_stored(p_.input_type);
-    for (std::size_t o = 0; o < p_.outputs() && (p_.input_type == DType::Int16 || is_three_by_three()); ++o) {
-      const auto [positive, negative] = totals(o);
-      const std::int64_t sum = std::max(positive * above + negative * below, positive * below + negative * above);
-      largest_sum_ = std::max(largest_sum_, sum);
-      largest_total_ = std::max(largest_total_, sum + std::abs(std::clamp(bias(o), -max_extent, max_extent)));
-    }
+  [[nodiscard, gnu::cold]] bool winograd_is_exact() const {
+    const auto is_small = [&](std::uint8_t stored) { return std::abs(weights_.value(stored)) <= max_winograd_weight; };
+    return size_of(p_.input_type) == 1 && largest_sum(false) <= max_winograd_sum &&
+           std::all_of(weights_.channel(0), weights_.channel(p_.outputs()), is_small);
   }
 
-  /// How many groups of four steps hold a pair that may saturate.
-  [[gnu::noinline]] std::size_t count_corrections() const {
-    const std::size_t depth = layout_.taps.segment_depth;
-    std::size_t count = 0;
-    for (const std::uint8_t *w = channel(0), *end = channel(p_.outputs()); w != end; w += depth) {
-      const auto is_bad = [&](std::size_t k) { return k + 1 < depth && may_saturate(weight(w[k]), weight(w[k + 1])); };
-      for (std::size_t k = 0; k < depth; k += 4) {
-        count += is_bad(k) || is_bad(k + 2) ? 1 : 0;
-      }
-    }
-    return count;
-  }
-
-  /// Compares costs, in units of one multiply-add on int16. `direct` is that of one output pixel.
-  [[nodiscard, gnu::cold]] bool suits_winograd(double direct) const {
-    const auto is_small = [&](std::uint8_t stored) { return std::abs(weight(stored)) <= max_winograd_weight; };
-    if (!is_three_by_three() || size_of(p_.input_type) != 1 || largest_sum_ > max_winograd_sum) {
-      return false;
-    }
-    // Where the size is not known yet, deeper layers are taken to be smaller, as in most networks.
+  [[nodiscard, gnu::cold]] bool winograd_is_cheaper(double direct) const {
+    // For an extent that is not known yet. Image networks halve the side as they double the channels, and the usual
+    // ones have a side of 56 at 64 channels.
+    constexpr std::int64_t side_times_channels = std::int64_t{56} * 64;
     const Shape& x = packing_.shape(0);
     const auto side = [&](std::size_t axis) {
-      return x.ranked() && x.rank() == 4 && x[axis] > 0 ? x[axis] : 3584 / static_cast<std::int64_t>(p_.channels) + 1;
+      return x.ranked() && x.rank() == 4 && x[axis] > 0
+                 ? x[axis]
+                 : side_times_channels / static_cast<std::int64_t>(p_.channels) + 1;
     };
+    const Costs& costs = target_.costs;
     const auto tiles = static_cast<double>(divide_up<std::int64_t>(side(1), 4) * divide_up<std::int64_t>(side(2), 4));
-    const auto channels = static_cast<double>(round_up(p_.channels, integer_block));
-    const auto columns = static_cast<double>(round_up(p_.columns, integer_block / 2));
-    const double products = integer_points * static_cast<double>(p_.channels) * columns;
-    constexpr double input_transform = 120;
-    constexpr double output_transform = 300;
-    constexpr double fetch = 8;
-    return tiles * (products + input_transform * channels + output_transform * columns) + fetch * products <
-               direct * static_cast<double>(side(1) * side(2)) &&
-           std::all_of(channel(0), channel(p_.outputs()), is_small);
+    const double products = integer_points * static_cast<double>(p_.channels) * padded_columns();
+    const double transforms =
+        costs.integer_input_transform * static_cast<double>(round_up(p_.channels, integer_block)) +
+        costs.integer_output_transform * padded_columns();
+    return tiles * (products + transforms) + costs.integer_weight_fetch * products <
+           direct * static_cast<double>(side(1) * side(2));
   }
 
-  [[gnu::cold]] void choose(const DotTiles& wide, const DotTiles& narrow) {
-    layout_.narrow = narrow.element_size == 1 && size_of(p_.input_type) == 1 && p_.product.weight_zero_point == flip_;
-    const auto settle = [&](IntegerPath path, std::size_t group, TapTable taps) {
-      layout_.path = path;
-      layout_.group = static_cast<std::uint8_t>(group);
-      layout_.taps = taps;
-      layout_.padded_depth = round_up<std::uint32_t>(taps.segment_depth, layout_.group);
-    };
-    if (p_.groups > 1 && p_.channels == 1) {
-      // A segment is a column of the kernel.
-      const Shape& w = packing_.shape(1);
-      const std::size_t height = w.rank() > 3 ? w.count(w.rank() - 3, w.rank() - 2) : 1;
-      layout_.narrow = layout_.narrow && narrow.tap_group != 0;
-      return settle(IntegerPath::Depthwise, std::max<std::size_t>((layout_.narrow ? narrow : wide).tap_group, 1),
-                    TapTable::of(false, p_.taps / height, height));
-    }
-    const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
-                            p_.kernel_width > 1 && p_.channels < 64;
-    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
-    const TapTable taps = TapTable::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
-    const auto columns = static_cast<double>(round_up(p_.columns, integer_block / 2));
-    settle(IntegerPath::Direct, wide.group, taps);
-    double cost = static_cast<double>(layout_.depth()) * columns;
-    if (layout_.narrow) {
-      settle(IntegerPath::Direct, narrow.group, taps);
-      // A true dot product of bytes is faster than Winograd's on int16.
-      if (!narrow.saturates) {
-        return;
-      }
-      const std::size_t count = count_corrections();
-      // By instruction counts, a correction costs about three products, and transposing eight for each sum.
-      const double extra = 3 * static_cast<double>(count) / static_cast<double>(p_.groups) + 8 * columns;
-      const double in_bytes = 0.72 * static_cast<double>(layout_.depth()) * columns + (count != 0 ? extra : 0);
-      layout_.narrow = in_bytes < cost && count < max_extent;
-      layout_.corrections = layout_.narrow ? static_cast<std::uint32_t>(count) : 0;
-      cost = std::min(cost, in_bytes);
-      settle(IntegerPath::Direct, (layout_.narrow ? narrow : wide).group, taps);
-    }
-    if (has_winograd(wide) && packing_.winograd() && suits_winograd(cost)) {
-      layout_.narrow = false;
-      layout_.corrections = 0;
-      settle(IntegerPath::Winograd, wide.group, TapTable::of(false, integer_points, p_.channels));
-    }
-  }
-
-  /// Where step k of a segment goes in a panel. Groups are powers of two.
-  [[nodiscard]] INLAY_FORCE_INLINE std::size_t position(std::size_t segment, std::size_t k, std::size_t lane,
-                                                        std::size_t width) const {
-    const std::size_t within = k & (layout_.group - 1U);
-    return (segment * layout_.padded_depth + k - within) * width + lane * layout_.group + within;
-  }
-
-  [[gnu::noinline]] void place(std::size_t o, std::size_t lane, std::size_t width, void* panel) const {
-    const IntegerPacker local = *this;
-    const std::size_t depth = layout_.taps.segment_depth;
-    const std::size_t step = layout_.path == IntegerPath::Depthwise ? p_.kernel_width : 1;
-    for (std::size_t segment = 0; segment < layout_.taps.segments; ++segment) {
-      const std::uint8_t* source = channel(o) + segment / step * step * depth + segment % step;
-      for (std::size_t k = 0; k < depth; ++k) {
-        const std::int32_t value = local.weight(source[k * step]);
-        const std::size_t i = local.position(segment, k, lane, width);
-        local.layout_.narrow ? static_cast<std::int8_t*>(panel)[i] = static_cast<std::int8_t>(value)
-                             : static_cast<std::int16_t*>(panel)[i] = static_cast<std::int16_t>(value);
-      }
-    }
-  }
-
-  [[gnu::noinline]] void place_points(std::size_t o, std::size_t lane, std::size_t width, void* panel) const {
-    const std::size_t pitch = layout_.padded_depth * width;
-    for (std::size_t k = 0; k < p_.channels; ++k) {
-      const auto at = [&](std::size_t tap) { return weight(channel(o)[tap * p_.channels + k]); };
-      std::array<std::array<std::int32_t, integer_patch>, 3> columns;
-      for (std::size_t x = 0; x < 3; ++x) {
-        columns[x] = transform_three_weights(at(x), at(3 + x), at(6 + x));
-      }
-      std::int16_t* to = static_cast<std::int16_t*>(panel) + position(0, k, lane, width);
-      for (std::size_t y = 0, i = 0; y < integer_patch; ++y) {
-        for (const std::int32_t point : transform_three_weights(columns[0][y], columns[1][y], columns[2][y])) {
-          to[i++ * pitch] = static_cast<std::int16_t>(point);
-        }
-      }
-    }
-  }
-
-  /// Moves weights from a panel to corrections[count...], and returns the new count.
-  [[gnu::noinline]] std::uint32_t take_out(std::int8_t* w, std::size_t width, Correction* corrections,
-                                           std::uint32_t count) const {
-    const auto take = [](std::int8_t* pair) {
-      return static_cast<std::int16_t>(may_saturate(pair[0], pair[1]) ? std::exchange(pair[0], 0) : 0);
-    };
-    for (std::size_t quad = 0, quads = layout_.depth() / 4; quad < quads; ++quad) {
-      for (std::size_t lane = 0; lane < width; ++lane, w += 4) {
-        if (const std::array taken{take(w), take(w + 2)}; taken[0] != 0 || taken[1] != 0) {
-          corrections[count++] = {taken, static_cast<std::uint32_t>(quad * integer_block + lane)};
-        }
-      }
-    }
-    return count;
-  }
-
-  /// `zero_point` is what the inputs still hold when they are multiplied.
-  [[gnu::cold]] void describe_channel(std::size_t o, std::uint32_t zero_point, ChannelBlock& block, std::size_t lane) {
-    const auto [positive, negative] = zero_point != 0 ? totals(o) : Totals{};
-    block.bias[lane] = static_cast<std::int32_t>(static_cast<std::uint32_t>(bias(o)) -
-                                                 static_cast<std::uint32_t>(positive - negative) * zero_point);
-    const float scale = packing_.data<float>(3)[p_.per_channel ? o : 0];
-    if (p_.product.output.rounding == Rounding::NearestEven) {
-      block.factor[lane] = std::bit_cast<std::int32_t>(p_.float_factor(scale));
-    } else if (FixedFactor factor = p_.product.output.type != DType::Int32 ? p_.fixed_factor(scale) : FixedFactor{};
-               factor.mantissa != 0) {
-      if (p_.input_type == DType::Int16) {
-        factor = {static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)};
-      }
-      block.factor[lane] = factor.mantissa;
-      block.left[lane] = std::max<int>(factor.shift, 0);
-      block.right[lane] = std::max<int>(-factor.shift, 0);
-      layout_.small_factors = layout_.small_factors && factor.shift < 0;
-    }
-  }
-
-  IntegerProblem p_;
+  const IntegerProblem& p_;
   const Window& window_;
-  Packing& packing_;
-  std::uint8_t flip_;
-  IntegerLayout layout_;
-  /// The largest magnitude of a sum, without its bias and with it.
-  std::int64_t largest_sum_ = 0;
-  std::int64_t largest_total_ = 0;
+  const Packing& packing_;
+  const Target& target_;
+  IntegerWeights weights_;
 };
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer/product/params.hpp
-// What the tuned paths of IntegerConv and IntegerDense share: their parameters, the copy of the input in the form that
-// a Dot multiplies, and the way out for sums.
+// ---- inlay/isa/concepts.hpp
+// What an instruction set must offer. The types of portable/ document each function.
+
+#include <array>
+#include <concepts>
+#include <cstdint>
 
 namespace inlay::detail {
 
-/// Elements that follow each copy of the input, so that the inner loops never handle a tail.
-inline constexpr std::size_t integer_slack = 2 * integer_block;
-inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
+template <class V>
+concept FloatVectors =
+    requires(typename V::Float x, float* data, std::size_t count, std::array<typename V::Float, V::lanes>& square) {
+      requires V::tile.lanes == V::lanes;
+      V::store(data, V::fma(V::load(data), V::splat(0), V::accumulate(x, x, V::held(x))));
+      V::store_part(data, V::load_part(data, count), count);
+      V::if_less(V::div(x, x), V::sqrt(x), V::abs(x), V::if_nan(x, V::min(x, x), V::max(x, x)));
+      V::low_bits_as_exponent(V::opaque(x + x * x - x));
+      { V::sum(x) + V::largest(x) } -> std::same_as<float>;
+      V::transpose(square);
+    };
 
-struct IntegerPlan {
-  IntegerProblem problem;
-  Geometry geometry;
-  Requantization requantization;
-  std::size_t input_count;
-  /// The elements from one output pixel to the next. The planner may raise it, to put the output inside a Concat's.
-  std::size_t output_pitch;
-  /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
-  std::size_t block;
-  /// The worker's scratch starts with sums. Each path says what follows, at these offsets.
-  std::size_t second_part;
-  std::size_t third_part;
+template <class I>
+concept IntegerVectors = FloatVectors<typename I::Vectors> &&
+                         requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
+                           I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
+                           I::round(I::to_float(I::scale(I::shift_left(x, x), x, x)));
+                           I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
+                           I::widen(bytes, 0, 0, words);
+                         };
 
-  [[gnu::cold]] void describe_output(const IntegerLayout& layout) {
-    const IntegerOutput& output = problem.product.output;
-    const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
-    Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;
-    if (output.type == DType::Int32 || output.rounding == Rounding::NearestEven) {
-      scaling = output.type == DType::Int32 ? Scaling::None : Scaling::Float;
-    } else if (output.rounding == Rounding::FixedDouble && problem.input_type != DType::Int16) {
-      scaling = layout.small_factors && output.lowest() >= zero_point ? Scaling::TwiceUp : Scaling::FixedDouble;
-    }
-    requantization = {scaling, static_cast<std::uint8_t>(size_of(output.type)), narrowing_of(output), 0, 0, 0};
-    if (output.type == DType::Int16) {
-      requantization.zero_point = zero_point;
-      requantization.low = output.lowest() - zero_point;
-      requantization.high = output.highest() - zero_point;
-    }
-  }
+template <class D, class Element>
+concept DotOf = std::same_as<typename D::Element, Element> &&
+                requires(std::array<typename D::Sum, 2>& sums, const Element* operands, std::int32_t* results) {
+                  requires D::tile.depthwise_rows == 0 || D::tile.depthwise_rows == D::Taps::group;
+                  D::template accumulate<1, 2>(sums, {operands}, D::tile.kr, operands);
+                  D::store(results, D::zero());
+                };
 
-  [[nodiscard]] std::int16_t signed_zero_point() const {
-    return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
-  }
-
-  /// What turns stored bytes into those that a Dot takes.
-  [[nodiscard]] std::uint8_t flip_for(const DotTiles& tiles) const {
-    return flip_of(problem.input_type) ^ (tiles.unsigned_input ? 0x80 : 0);
-  }
-
-  [[gnu::noinline]] static void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, void* to) {
-    std::size_t i = 0;
-    for (VectorBlock<std::uint8_t, 16> bytes; i + 2 * sizeof bytes <= count;) {
-      INLAY_UNROLL
-      for (std::size_t half = 0; half < 2; ++half, i += sizeof bytes) {
-        std::memcpy(&bytes, from + i, sizeof bytes);
-        bytes ^= flip;
-        std::memcpy(static_cast<std::uint8_t*>(to) + i, &bytes, sizeof bytes);
-      }
-    }
-    for (; i < count; ++i) {
-      static_cast<std::uint8_t*>(to)[i] = from[i] ^ flip;
-    }
-  }
-
-  /// Bytes keep their zero point, and int16 loses it.
-  template <class I, class Dot>
-  [[gnu::noinline]] void copy_input(const Operands& io, std::size_t first, std::size_t count,
-                                    typename Dot::Element* to) const {
-    if constexpr (sizeof(*to) == 1) {
-      flip_bytes(io.input<std::uint8_t>(0) + first, count, flip_for(Dot::tiles), to);
-    } else if (problem.input_type == DType::Int16) {
-      copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(*to));
-    } else {
-      const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
-      const std::uint8_t flip = flip_of(problem.input_type);
-      const std::int16_t zero_point = signed_zero_point();
-      std::size_t i = 0;
-      for (; i + integer_block <= count; i += integer_block) {
-        I::widen(from + i, flip, zero_point, to + i);
-      }
-      for (; i < count; ++i) {
-        to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
-      }
-    }
-  }
-
-  /// All of it, to the shared scratch.
-  template <class I, class Dot>
-  void copy_input(const Operands& io) const {
-    constexpr std::size_t piece = 1 << 15;
-    io.parallel(divide_up(input_count, piece), input_count, [&](std::size_t index, std::size_t /*worker*/) {
-      copy_input<I, Dot>(io, index * piece, std::min(piece, input_count - index * piece),
-                         io.scratch<typename Dot::Element>() + index * piece);
-    });
-  }
-
-  /// How many parts to cut the columns in, so that every thread has work. Each part prepares its rows again. Integer
-  /// results are exact, so they do not depend on this.
-  [[nodiscard]] static std::size_t column_parts(const Operands& io, std::size_t row_blocks, std::size_t column_blocks) {
-    const std::size_t workers = io.workers();
-    if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
-      return 1;
-    }
-    // Four blocks of bytes are a cache line, which threads had better not share.
-    return std::clamp<std::size_t>(column_blocks / 4, 1, workers);
-  }
-
-  [[nodiscard]] static const ChannelBlock& channel_block(const Operands& io, std::size_t index) {
-    return *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + io.packed<IntegerLayout>()->offset(index));
-  }
-
-  template <class Element>
-  [[nodiscard]] static const Element* weights_of(const ChannelBlock& channels) {
-    return reinterpret_cast<const Element*>(&channels + 1);
-  }
-
-  /// Fetches the cache lines that store() is about to begin, which another core may hold.
-  void claim(const Operands& io, std::size_t pixel, std::size_t pixels, std::size_t column) const {
-    const std::size_t size = requantization.element_size;
-    for (std::size_t i = pixel; column % 64 == 0 && i < pixel + pixels; ++i) {
-      __builtin_prefetch(io.output<std::uint8_t>() + (i * output_pitch + column) * size, 1);
-    }
-  }
-
-  /// Requantizes sums into the output, from `pixel` and `column` on. At most a block of the `columns` is taken.
-  template <class I>
-  void store(const Operands& io, const ChannelBlock& channels, std::int32_t* sums, std::size_t pixel,
-             std::size_t pixels, std::size_t column, std::size_t columns) const {
-    const std::size_t size = requantization.element_size;
-    requantize<I>(sums, pixels, std::min(integer_block, columns), channels, requantization,
-                  io.output<std::uint8_t>() + (pixel * output_pitch + column) * size, output_pitch * size);
-  }
-};
+/// A feature level. It has a ByteDot if its target says so, and all its tiles are the target's.
+template <class Isa>
+concept InstructionSet = FloatVectors<typename Isa::Vectors> && IntegerVectors<typename Isa::Integers> &&
+                         DotOf<typename Isa::WordDot, std::int16_t> && Isa::Vectors::tile == Isa::target.floats &&
+                         Isa::WordDot::tile == Isa::target.words &&
+                         (!Isa::target.bytes.has_value() ||
+                          (DotOf<typename Isa::ByteDot, std::int8_t> && Isa::ByteDot::tile == *Isa::target.bytes));
 
 }  // namespace inlay::detail
 
@@ -14682,24 +14838,30 @@ struct IntegerPlan {
 // The inner loops of integer depthwise convolution, on the entries that ScalarTaps describes.
 
 #include <cstring>
+#include <span>
 
 namespace inlay::detail {
 
-/// A Dot's Taps, or the plain ones.
-template <class Dot>
-struct TapsOf {
-  using Type = ScalarTaps;
-};
-
-template <class Dot>
-  requires(Dot::tiles.tap_group != 0)
-struct TapsOf<Dot> {
-  using Type = typename Dot::Taps;
-  static_assert(Type::group == Dot::tiles.tap_group);
-};
-
 /// No tile is taller.
 inline constexpr std::size_t max_tap_pixels = 16;
+
+/// The input rows that go into one row of entries.
+struct SpreadRows {
+  /// The first DotTile::depthwise_rows are read.
+  std::array<const std::uint8_t*, 4> rows;
+  /// The bytes from one pixel to the next.
+  std::size_t pitch;
+  /// Whether the pixels are int16. Otherwise they are bytes, and are flipped.
+  bool words;
+  std::uint8_t flip;
+};
+
+/// Step s of pixel p multiplies the entry at element places[p] + offsets[s] by entry s of the weights.
+struct DepthwiseSteps {
+  const std::byte* entries;
+  std::span<const std::uint32_t> offsets;
+  const std::byte* weights;
+};
 
 template <class Taps>
 struct IntegerDepthwise {
@@ -14708,12 +14870,15 @@ struct IntegerDepthwise {
   static constexpr std::size_t entry_size = integer_block * Taps::group;
   static_assert(Taps::pixels <= max_tap_pixels);
 
-  /// Makes `count` entries from pixels that are `pitch` bytes apart, and are bytes or, with `words`, int16.
-  [[gnu::noinline]] static void spread(const Rows& from, std::size_t pitch, std::size_t count, bool words,
-                                       std::uint8_t flip, Element* entry) {
-    const Rows rows = from;
+  /// Makes `count` entries.
+  [[gnu::noinline]] static void spread(const SpreadRows& from, std::size_t count, std::byte* entries) {
+    Rows rows;
+    std::copy_n(from.rows.begin(), Taps::group, rows.begin());
+    const std::size_t pitch = from.pitch;
+    const std::uint8_t flip = from.flip;
+    auto* entry = reinterpret_cast<Element*>(entries);
     const Element* end = entry + count * entry_size;
-    if (sizeof(Element) == 1 || !words) {
+    if (sizeof(Element) == 1 || !from.words) {
       for (std::size_t offset = 0; entry != end; entry += entry_size, offset += pitch) {
         Taps::spread(rows, offset, flip, entry);
       }
@@ -14734,10 +14899,12 @@ struct IntegerDepthwise {
     }
   }
 
-  /// Step s of pixel p reads the entry at element places[p] + offsets[s]. Takes whole tiles of pixels.
-  [[gnu::noinline]] static void multiply(const Element* entries, const std::uint32_t* places, std::size_t pixels,
-                                         const std::uint32_t* offsets, std::size_t steps, const Element* weights,
+  /// Takes whole tiles of pixels.
+  [[gnu::noinline]] static void multiply(const DepthwiseSteps& steps, const std::uint32_t* places, std::size_t pixels,
                                          std::int32_t* output) {
+    const auto* entries = reinterpret_cast<const Element*>(steps.entries);
+    const auto* weights = reinterpret_cast<const Element*>(steps.weights);
+    const std::span<const std::uint32_t> offsets = steps.offsets;
     constexpr std::size_t tile = Taps::pixels;
     for (const std::uint32_t* end = places + pixels; places < end; places += tile, output += tile * integer_block) {
       std::array<typename Taps::Sums, tile> sums;
@@ -14750,12 +14917,254 @@ struct IntegerDepthwise {
       std::size_t step = 0;
       do {
         Taps::accumulate(sums, origins, offsets[step], weights + step * entry_size);
-      } while (++step < steps);
+      } while (++step < offsets.size());
       INLAY_UNROLL
       for (std::size_t p = 0; p < tile; ++p) {
         Taps::store(output + p * integer_block, sums[p]);
       }
     }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/integer_inputs.hpp
+// Copies of stored bytes, in the form that a dot product multiplies.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+/// XORs each byte. `I` only gives each level's code a name of its own.
+template <class I>
+void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, std::uint8_t* to) {
+  VectorBlock<std::uint8_t, 16> bytes;
+  std::size_t i = 0;
+  for (; i + 2 * sizeof bytes <= count; i += 2 * sizeof bytes) {
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < 2; ++half) {
+      std::memcpy(&bytes, from + i + half * sizeof bytes, sizeof bytes);
+      bytes ^= flip;
+      std::memcpy(to + i + half * sizeof bytes, &bytes, sizeof bytes);
+    }
+  }
+  for (; i < count; ++i) {
+    to[i] = from[i] ^ flip;
+  }
+}
+
+/// To int16, less the zero point.
+template <class I>
+void widen_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, std::int16_t zero_point,
+                 std::int16_t* to) {
+  std::size_t i = 0;
+  for (; i + integer_block <= count; i += integer_block) {
+    I::widen(from + i, flip, zero_point, to + i);
+  }
+  for (; i < count; ++i) {
+    to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/integer_table.hpp
+// The micro-kernels of integer products, as a table. They are all that differs between some levels, and their operands
+// are untyped, so that one driver serves words and bytes.
+
+namespace inlay::detail {
+
+/// For one width of operand. What its DotTile does not offer is null.
+struct DotKernels {
+  void (*gemm)(const IntegerRows&, const std::byte* panel, std::size_t width, std::int32_t* sums) = nullptr;
+
+  /// The height of the depthwise tile.
+  std::size_t depthwise_pixels = 0;
+  void (*spread)(const SpreadRows&, std::size_t count, std::byte* entries) = nullptr;
+  void (*depthwise)(const DepthwiseSteps&, const std::uint32_t* places, std::size_t pixels,
+                    std::int32_t* sums) = nullptr;
+
+  void (*transpose_for_corrections)(const IntegerRows&, std::int32_t* transposed) = nullptr;
+  void (*add_corrections)(const IntegerRows&, const std::int32_t* transposed, std::span<const Correction>,
+                          std::int32_t* sums) = nullptr;
+
+  template <class Dot>
+  static constexpr DotKernels of() {
+    DotKernels kernels{.gemm = IntegerGemm<Dot>::multiply};
+    if constexpr (Dot::tile.depthwise_rows != 0) {
+      kernels.depthwise_pixels = Dot::Taps::pixels;
+      kernels.spread = IntegerDepthwise<typename Dot::Taps>::spread;
+      kernels.depthwise = IntegerDepthwise<typename Dot::Taps>::multiply;
+    }
+    if constexpr (Dot::tile.saturates) {
+      kernels.transpose_for_corrections = Corrections<Dot>::transpose;
+      kernels.add_corrections = Corrections<Dot>::add;
+    }
+    return kernels;
+  }
+};
+
+struct IntegerProducts {
+  decltype(&detail::flip_bytes<ScalarIntegers>) flip_bytes;
+  decltype(&detail::widen_bytes<ScalarIntegers>) widen_bytes;
+  decltype(&detail::requantize<ScalarIntegers>) requantize;
+  DotKernels words;
+  DotKernels bytes{};
+  void (*winograd_input)(const IntegerPatch&, std::size_t channels, std::int16_t* points) = nullptr;
+  void (*winograd_output)(const std::int32_t* points, std::size_t point_pitch, std::int32_t* sums,
+                          std::size_t line_pitch) = nullptr;
+
+  template <InstructionSet Isa>
+  static constexpr IntegerProducts of() {
+    using I = typename Isa::Integers;
+    IntegerProducts products{detail::flip_bytes<I>, detail::widen_bytes<I>, detail::requantize<I>,
+                             DotKernels::of<typename Isa::WordDot>()};
+    if constexpr (Isa::target.bytes.has_value()) {
+      products.bytes = DotKernels::of<typename Isa::ByteDot>();
+    }
+    if constexpr (Isa::target.has_winograd) {
+      products.winograd_input = IntegerWinograd<I>::transform_input;
+      products.winograd_output = IntegerWinograd<I>::transform_output;
+    }
+    return products;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/params.hpp
+// What the tuned paths of IntegerConv and IntegerDense share: their parameters, the copy of the input in the form that
+// a dot product takes, and the way out for sums.
+
+namespace inlay::detail {
+
+/// Elements that follow each copy of the input, so that the inner loops never handle a tail.
+inline constexpr std::size_t integer_slack = 2 * integer_block;
+inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
+
+/// Where the parts of a worker's scratch begin, in bytes. Sums come first.
+struct IntegerScratch {
+  std::size_t row_pointers = 0;
+  /// The rows as corrections read them.
+  std::size_t transposed = 0;
+  /// The sums of Winograd's tiles, as lines of pixels.
+  std::size_t lines = 0;
+  /// The task's own input: rows, depthwise entries or Winograd's points.
+  std::size_t input = 0;
+};
+
+struct IntegerParams {
+  IntegerProblem problem;
+  Geometry geometry;
+  std::size_t input_count;
+  /// False for the plain kernel, which needs none of what follows.
+  bool packed = false;
+  IntegerLayout layout{};
+  Requantization requantization{};
+  /// What turns stored bytes into those that the dot product takes.
+  std::uint8_t input_flip = 0;
+  /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
+  std::size_t task_size = 0;
+  IntegerScratch scratch{};
+
+  [[gnu::cold]] void describe_output() {
+    const IntegerOutput& output = problem.product.output;
+    const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
+    Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;
+    if (output.type == DType::Int32 || output.rounding == Rounding::NearestEven) {
+      scaling = output.type == DType::Int32 ? Scaling::None : Scaling::Float;
+    } else if (output.rounding == Rounding::FixedDouble && problem.input_type != DType::Int16) {
+      scaling = layout.small_factors && output.lowest() >= zero_point ? Scaling::TwiceUp : Scaling::FixedDouble;
+    }
+    requantization = {scaling, static_cast<std::uint8_t>(size_of(output.type)), narrowing_of(output), 0, 0, 0};
+    if (output.type == DType::Int16) {
+      requantization.zero_point = zero_point;
+      requantization.low = output.lowest() - zero_point;
+      requantization.high = output.highest() - zero_point;
+    }
+  }
+
+  [[nodiscard]] std::int16_t signed_zero_point() const {
+    return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
+  }
+};
+
+/// One run of a tuned path.
+struct IntegerRun {
+  const IntegerParams& p;
+  const IntegerProducts& micro;
+  const Operands& io;
+
+  [[nodiscard]] const DotKernels& dot() const { return p.layout.narrow ? micro.bytes : micro.words; }
+  [[nodiscard]] const std::byte* panel(std::size_t block) const {
+    return io.packed<std::byte>() + p.layout.panel_offset(block);
+  }
+
+  /// Bytes keep their zero point, and words lose it.
+  [[gnu::noinline]] void copy_input(std::size_t first, std::size_t count, std::byte* to) const {
+    if (p.layout.narrow) {
+      micro.flip_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, reinterpret_cast<std::uint8_t*>(to));
+    } else if (p.problem.input_type == DType::Int16) {
+      copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(std::int16_t));
+    } else {
+      micro.widen_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, p.signed_zero_point(),
+                        reinterpret_cast<std::int16_t*>(to));
+    }
+  }
+
+  /// To the shared scratch.
+  [[gnu::noinline]] void copy_whole_input() const {
+    constexpr std::size_t piece = 1 << 15;
+    io.parallel(divide_up(p.input_count, piece), p.input_count, [&](std::size_t index, std::size_t /*worker*/) {
+      const std::size_t first = index * piece;
+      copy_input(first, std::min(piece, p.input_count - first), io.shared_scratch + first * p.layout.element_size());
+    });
+  }
+
+  /// How many parts to cut the columns in, so that every thread has work. Each part prepares its rows again. Integer
+  /// results are exact, so they do not depend on this.
+  [[nodiscard]] std::size_t column_parts(std::size_t row_blocks) const {
+    const std::size_t workers = io.workers();
+    if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
+      return 1;
+    }
+    // Four blocks of bytes are a cache line, which threads had better not share.
+    return std::clamp<std::size_t>(p.layout.group_blocks / 4, 1, workers);
+  }
+
+  /// Some pixels, from one column on.
+  struct Results {
+    std::size_t pixel;
+    std::size_t pixels;
+    std::size_t column;
+    /// At most a block of them is taken.
+    std::size_t columns;
+  };
+
+  /// Fetches the cache lines that store() is about to begin, which another core may hold.
+  void claim(const Results& results) const {
+    if (results.column % 64 == 0) {
+      const std::uint8_t* line = output(results);
+      for (std::size_t i = 0, stride = output_stride(); i < results.pixels; ++i) {
+        __builtin_prefetch(line + i * stride, 1);
+      }
+    }
+  }
+
+  /// Requantizes the sums of a block of channels into the output.
+  void store(std::size_t block, std::int32_t* sums, const Results& results) const {
+    const auto& channels =
+        *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + p.layout.block_offset(block));
+    micro.requantize(sums, results.pixels, std::min(integer_block, results.columns), channels, p.requantization,
+                     output(results), output_stride());
+  }
+
+ private:
+  [[nodiscard]] std::size_t output_stride() const {
+    return io.chosen.pitch_or(p.problem.outputs()) * p.requantization.element_size;
+  }
+  [[nodiscard]] std::uint8_t* output(const Results& results) const {
+    return io.output<std::uint8_t>() + results.pixel * output_stride() + results.column * p.requantization.element_size;
   }
 };
 
@@ -14769,34 +15178,35 @@ struct IntegerDepthwise {
 
 namespace inlay::detail {
 
-class IntegerBands {
+class IntegerDepthwisePath {
  public:
-  /// The table holds each step's offset, each pixel's place, and a row of padding. The worker's scratch holds sums and
-  /// entries.
-  [[gnu::cold]] static Status configure(const IntegerLayout& layout, Setup& setup, IntegerPlan& p) {
+  /// The table holds each step's offset, each pixel's place, and a row of padding.
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+    const IntegerLayout& layout = p.layout;
     Geometry& g = p.geometry;
     g.channels *= p.problem.columns;
-    const IntegerBands bands(layout, g);
-    const std::size_t entry_size = integer_block * layout.group;
+    const IntegerDepthwisePath bands(layout, g);
+    const std::size_t entry_size = integer_block * layout.kr;
     const std::size_t entry_bytes = entry_size * layout.element_size();
     const auto entries = [&](std::int64_t lines) {
       return extent_product(extent_product(g.depth.kernel, bands.rows(lines)), bands.columns_);
     };
     // A band should fit L1, but be tall enough to repay the rows that it shares with the next.
-    const auto fitting = static_cast<std::int64_t>((16 << 10) / entry_bytes) / g.depth.kernel / bands.columns_;
+    const auto fitting = static_cast<std::int64_t>(setup.target().depthwise_band_bytes() / entry_bytes) /
+                         g.depth.kernel / bands.columns_;
     const std::int64_t most = std::max(fitting - bands.rows(1), 2 * bands.rows(1) - 2) / bands.line_rows_ + 1;
     const std::int64_t lines = divide_up(g.height.output, divide_up(g.height.output, most));
     if (entries(lines) > max_extent / static_cast<std::int64_t>(entry_bytes)) {
       return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride,
                         g.width.dilation);
     }
-    p.block = static_cast<std::size_t>(lines);
-    p.second_part = (std::min(chunk, p.block * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
+    p.task_size = static_cast<std::size_t>(lines);
+    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
     const std::size_t size = size_of(p.problem.input_type);
     setup.request_scratch(copies_input(p) ? (p.input_count * p.problem.columns + integer_slack) * size : 0,
-                          p.second_part + static_cast<std::size_t>(entries(lines)) * entry_bytes);
+                          p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
 
-    const std::size_t numbers = layout.depth() / layout.group + p.block * g.line_pixels() + max_tap_pixels;
+    const std::size_t numbers = layout.depth() / layout.kr + p.task_size * g.line_pixels() + max_tap_pixels;
     const std::size_t padding =
         divide_up((static_cast<std::size_t>(g.width.input) * g.channels + integer_slack) * size, std::size_t{4});
     INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(numbers + padding));
@@ -14818,21 +15228,20 @@ class IntegerBands {
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Taps = typename TapsOf<Dot>::Type;
-    using Element = typename Taps::Element;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    const Operands& io = run.io;
     const Geometry& g = p.geometry;
-    const IntegerBands bands(layout, g);
-    const std::size_t steps = layout.depth() / Taps::group;
-    const std::uint32_t* places = io.table<std::uint32_t>() + steps;
+    const DotKernels& dot = run.dot();
+    const IntegerDepthwisePath bands(p.layout, g);
+    const std::span offsets(io.table<std::uint32_t>(), p.layout.depth() / p.layout.kr);
+    const std::uint32_t* places = offsets.data() + offsets.size();
     const Source source{readable_input(p, io),
-                        reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
-                        p.flip_for(Dot::tiles)};
+                        reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels)};
+    const std::size_t most_pixels = chunk / dot.depthwise_pixels * dot.depthwise_pixels;
     const auto height = static_cast<std::size_t>(g.height.output);
     // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
-    const std::size_t band = std::min(p.block, std::max<std::size_t>(divide_up(height, io.workers()), 7));
+    const std::size_t band = std::min(p.task_size, std::max<std::size_t>(divide_up(height, io.workers()), 7));
     const std::size_t plane_bands = divide_up(height, band);
     const std::size_t parts = divide_up(g.channels, task_channels);
     const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
@@ -14841,18 +15250,17 @@ class IntegerBands {
       const std::size_t line = task / parts / plane_bands * height + y;
       const std::size_t lines = std::min(band, height - y);
       auto* sums = io.worker_scratch<std::int32_t>(worker);
-      auto* entries = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.second_part);
+      std::byte* entries = io.worker_scratch<std::byte>(worker) + p.scratch.input;
       const std::size_t first = task % parts * task_channels;
       for (std::size_t c = first; c < std::min(g.channels, first + task_channels); c += integer_block) {
-        bands.spread<Taps>(p, source, line, lines, c, c == first, entries);
-        const ChannelBlock& channels = IntegerPlan::channel_block(io, c / integer_block);
-        constexpr std::size_t most = chunk / Taps::pixels * Taps::pixels;
-        for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most) {
-          const std::size_t count = std::min(most, pixels - pixel);
-          p.claim(io, line * g.line_pixels() + pixel, count, c);
-          IntegerDepthwise<Taps>::multiply(entries, places + pixel, count, io.table<std::uint32_t>(), steps,
-                                           IntegerPlan::weights_of<Element>(channels), sums);
-          p.store<I>(io, channels, sums, line * g.line_pixels() + pixel, count, c, g.channels - c);
+        bands.spread(run, source, line, lines, c, c == first, entries);
+        const DepthwiseSteps steps{entries, offsets, run.panel(c / integer_block)};
+        for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most_pixels) {
+          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), c,
+                                            g.channels - c};
+          run.claim(results);
+          dot.depthwise(steps, places + pixel, results.pixels, sums);
+          run.store(c / integer_block, sums, results);
         }
       }
     });
@@ -14867,14 +15275,13 @@ class IntegerBands {
   struct Source {
     const std::uint8_t* input;
     const std::uint8_t* padding;
-    std::uint8_t flip;
   };
 
-  IntegerBands(const IntegerLayout& layout, const Geometry& g)
-      : steps_(layout.padded_depth / layout.group),
-        unit_(steps_ == 1 ? g.height.stride : std::gcd(g.height.stride, layout.group * g.height.dilation)),
+  IntegerDepthwisePath(const IntegerLayout& layout, const Geometry& g)
+      : steps_(layout.padded_depth / layout.kr),
+        unit_(steps_ == 1 ? g.height.stride : std::gcd(g.height.stride, layout.kr * g.height.dilation)),
         line_rows_(g.height.stride / unit_),
-        step_rows_(layout.group * g.height.dilation / unit_),
+        step_rows_(layout.kr * g.height.dilation / unit_),
         columns_((g.width.output - 1) * g.width.stride + g.width.span()) {}
 
   [[nodiscard]] std::int64_t rows(std::int64_t lines) const {
@@ -14882,11 +15289,11 @@ class IntegerBands {
   }
 
   /// Blocks are read whole, and output channel c reads input channel c.
-  static bool copies_input(const IntegerPlan& p) {
+  static bool copies_input(const IntegerParams& p) {
     return p.problem.columns > 1 || p.geometry.channels % integer_block != 0;
   }
 
-  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerPlan& p, const Operands& io) {
+  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerParams& p, const Operands& io) {
     const auto* input = io.input<std::uint8_t>(0);
     const std::size_t times = p.problem.columns;
     const bool words = p.problem.input_type == DType::Int16;
@@ -14897,44 +15304,50 @@ class IntegerBands {
       copy_bytes(io.scratch<void>(), input, p.input_count * size_of(p.problem.input_type));
     }
     for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
-      words ? void(std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]))
-            : void(std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]));
+      if (words) {
+        std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]);
+      } else {
+        std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]);
+      }
     }
     return io.scratch<std::uint8_t>();
   }
 
   /// The entries beside the input are the same for every block of channels, and are made only `with_sides`.
-  template <class Taps>
-  void spread(const IntegerPlan& p, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
-              bool with_sides, typename Taps::Element* entries) const {
-    using Loops = IntegerDepthwise<Taps>;
+  void spread(const IntegerRun& run, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
+              bool with_sides, std::byte* entries) const {
+    const IntegerParams& p = run.p;
     const Geometry& g = p.geometry;
+    const auto make_entries = run.dot().spread;
     const std::size_t size = size_of(p.problem.input_type);
-    const std::size_t pitch = g.channels * size;
+    const std::size_t entry_bytes = integer_block * p.layout.kr * p.layout.element_size();
     const auto columns = static_cast<std::size_t>(columns_);
     const auto before = static_cast<std::size_t>(std::min(g.width.pad_begin, columns_));
     const std::size_t inside = std::min(columns - before, static_cast<std::size_t>(g.width.input));
+    const std::size_t after = columns - before - inside;
+    const std::int64_t entry_rows = rows(static_cast<std::int64_t>(lines));
     const Geometry::Origin origin = g.origin(line);
-    typename Loops::Rows padding;
-    padding.fill(source.padding);
+    const std::size_t input_row_bytes = static_cast<std::size_t>(g.width.input) * g.channels * size;
+    SpreadRows padding{.rows = {}, .pitch = 0, .words = size > 1, .flip = p.input_flip};
+    padding.rows.fill(source.padding);
+    SpreadRows from = padding;
+    from.pitch = g.channels * size;
     for (std::int64_t kz = 0, z = origin.z; kz < g.depth.kernel; ++kz, z += g.depth.dilation) {
-      auto* to = entries +
-                 static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.block))) * columns * Loops::entry_size;
-      for (std::int64_t row = 0; row < rows(static_cast<std::int64_t>(lines));
-           ++row, to += columns * Loops::entry_size) {
-        typename Loops::Rows from = padding;
-        INLAY_UNROLL
-        for (std::size_t t = 0; t < Taps::group; ++t) {
-          const std::int64_t y = origin.y + row * unit_ + static_cast<std::int64_t>(t) * g.height.dilation;
-          if (z >= 0 && z < g.depth.input && y >= 0 && y < g.height.input) {
-            from[t] = source.input + (g.row_offset(origin.image, z, y) + channel) * size;
-          }
+      const bool has_plane = z >= 0 && z < g.depth.input;
+      const std::uint8_t* plane = source.input + (has_plane ? (g.row_offset(origin.image, z, 0) + channel) * size : 0);
+      const auto height = static_cast<std::uint64_t>(has_plane ? g.height.input : 0);
+      std::byte* to =
+          entries + static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.task_size))) * columns * entry_bytes;
+      for (std::int64_t row = 0; row < entry_rows; ++row, to += columns * entry_bytes) {
+        std::int64_t y = origin.y + row * unit_;
+        for (std::size_t t = 0, kr = p.layout.kr; t < kr; ++t, y += g.height.dilation) {
+          from.rows[t] = static_cast<std::uint64_t>(y) < height ? plane + static_cast<std::size_t>(y) * input_row_bytes
+                                                                : source.padding;
         }
-        Loops::spread(from, pitch, inside, size > 1, source.flip, to + before * Loops::entry_size);
+        make_entries(from, inside, to + before * entry_bytes);
         if (with_sides) {
-          Loops::spread(padding, 0, before, size > 1, source.flip, to);
-          Loops::spread(padding, 0, columns - before - inside, size > 1, source.flip,
-                        to + (before + inside) * Loops::entry_size);
+          make_entries(padding, before, to);
+          make_entries(padding, after, to + (before + inside) * entry_bytes);
         }
       }
     }
@@ -14952,195 +15365,329 @@ class IntegerBands {
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/integer/product/direct.hpp
-// The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights. The worker's scratch
-// holds sums, row pointers, and then the transposed rows for corrections and a pointwise layer's own rows.
+// The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights.
 
 namespace inlay::detail {
 
-struct IntegerDirect {
-  [[gnu::cold]] static Status configure(const IntegerLayout& layout, const DotTiles& tiles, Setup& setup,
-                                        IntegerPlan& p) {
+class IntegerDirectPath {
+ public:
+  /// The table is a segment of padding.
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
     const Geometry& g = p.geometry;
+    const IntegerLayout& layout = p.layout;
+    const DotTile tile = setup.target().dot_tile(layout.narrow);
+    const bool corrects = layout.corrections != 0;
     const std::size_t size = layout.element_size();
-    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (layout.corrections != 0 ? layout.depth() : 0);
+    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (corrects ? layout.depth() : 0);
     // Weights that stay in L2 can be reread for every few rows. Larger ones should be streamed as seldom as possible,
     // past as many rows as L2 holds.
-    constexpr std::size_t cached_bytes = 224 << 10;
-    const bool weights_stay = layout.offset(layout.blocks * p.problem.groups) <= cached_bytes;
+    const std::size_t cached_bytes = setup.target().integer_block_bytes();
+    const bool weights_stay = layout.starts_offset() <= cached_bytes;
     const std::size_t most =
-        weights_stay ? (tiles.rows > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
-    const std::size_t unit = layout.corrections == 0 ? tiles.rows
-                             : g.pixels() > 2 * most ? correction_rows
-                                                     : correction_rows / 4;
-    p.block = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
+        weights_stay ? (tile.mr > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
+    const std::size_t unit = !corrects ? tile.mr : g.pixels() > 2 * most ? correction_rows : correction_rows / 4;
+    p.task_size = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
     const bool own_rows = has_own_rows(p);
-    const std::size_t copied = ((own_rows ? p.block * g.channels : p.input_count) + integer_slack) * size;
-    p.second_part = round_up(p.block, unit) * sum_row_bytes;
-    p.third_part = p.second_part + round_up(layout.taps.scratch_bytes(p.block, size) + integer_slack, buffer_alignment);
-    setup.request_scratch(own_rows ? 0 : copied, p.third_part + transposed_bytes(layout, p) + (own_rows ? copied : 0));
+    const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
+    IntegerScratch& scratch = p.scratch;
+    scratch.row_pointers = round_up(p.task_size, unit) * sum_row_bytes;
+    scratch.transposed =
+        scratch.row_pointers + round_up(layout.taps.scratch_bytes(p.task_size, size) + integer_slack, buffer_alignment);
+    scratch.input = scratch.transposed +
+                    (corrects ? divide_up(p.task_size, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0);
+    setup.request_scratch(own_rows ? 0 : copied, scratch.input + (own_rows ? copied : 0));
     const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
     INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
-    std::memset(table, layout.narrow ? p.signed_zero_point() + (tiles.unsigned_input ? 128 : 0) : 0, padding);
-    setup.name_kernel(layout.corrections != 0 ? "corrected" : layout.narrow ? "dot" : "widened");
+    std::memset(table, layout.narrow ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
+    setup.name_kernel(corrects ? "corrected" : layout.narrow ? "dot" : "widened");
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Element = typename Dot::Element;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const Geometry& g = p.geometry;
-    const bool own_rows = has_own_rows(p);
-    if (!own_rows) {
-      p.copy_input<I, Dot>(io);
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    if (!has_own_rows(p)) {
+      run.copy_whole_input();
     }
-    const std::size_t row_blocks = divide_up(g.pixels(), p.block);
-    const std::size_t parts = IntegerPlan::column_parts(io, row_blocks, layout.blocks);
-    const std::uint64_t cost = std::uint64_t{g.pixels()} * p.problem.outputs() * (layout.depth() + 16) / 6;
-    io.parallel(row_blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
-      const std::size_t row = task / parts * p.block;
-      const std::size_t count = std::min(p.block, g.pixels() - row);
-      auto* scratch = io.worker_scratch<std::byte>(worker);
-      auto* sums = reinterpret_cast<std::int32_t*>(scratch);
-      const auto** table = reinterpret_cast<const Element**>(scratch + p.second_part);
-      if (own_rows) {
-        const Element* rows = io.input<Element>(0) + (sizeof(Element) == 1 ? row * g.channels : 0);
-        // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
-        if (sizeof(Element) != 1 || p.flip_for(Dot::tiles) != 0 ||
-            (row + count) * g.channels + integer_slack > p.input_count) {
-          auto* copy = reinterpret_cast<Element*>(scratch + p.third_part + transposed_bytes(layout, p));
-          p.copy_input<I, Dot>(io, row * g.channels, count * g.channels, copy);
-          rows = copy;
-        }
-        for (std::size_t i = 0, channels = g.channels; i < count; ++i) {
-          table[i] = rows + i * channels;
-        }
-      } else {
-        layout.taps.fill<Element>(g, io.scratch<Element>(), io.table<Element>(), row, count, table);
-      }
+    const std::size_t pixels = p.geometry.pixels();
+    const std::size_t row_blocks = divide_up(pixels, p.task_size);
+    const std::size_t parts = run.column_parts(row_blocks);
+    const std::uint64_t cost = std::uint64_t{pixels} * p.problem.outputs() * (p.layout.depth() + 16) / 6;
+    run.io.parallel(row_blocks * parts, cost, [&](std::size_t index, std::size_t worker) {
+      const std::size_t row = index / parts * p.task_size;
+      const Task task{.row = row,
+                      .rows = std::min(p.task_size, pixels - row),
+                      .first_block = index % parts * p.layout.group_blocks / parts,
+                      .end_block = (index % parts + 1) * p.layout.group_blocks / parts,
+                      .scratch = run.io.worker_scratch<std::byte>(worker)};
+      const std::byte* const* inputs = point_at_rows(run, task);
       for (std::size_t group = 0; group < p.problem.groups; ++group) {
-        const IntegerRows<Element> rows{
-            table, count, group * p.problem.channels, layout.taps.segments, layout.padded_depth, count};
-        [[maybe_unused]] auto* transposed = reinterpret_cast<std::int32_t*>(scratch + p.third_part);
-        if constexpr (Dot::tiles.saturates) {
-          if (layout.corrections != 0) {
-            Corrections<Dot>::transpose(rows, transposed);
-          }
-        }
-        const std::size_t last = (task % parts + 1) * layout.blocks / parts;
-        for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
-          const std::size_t index = group * layout.blocks + block;
-          const std::size_t left = p.problem.columns - block * integer_block;
-          const ChannelBlock& channels = IntegerPlan::channel_block(io, index);
-          const std::size_t column = group * p.problem.columns + block * integer_block;
-          p.claim(io, row, count, column);
-          IntegerGemm<Dot>::multiply(rows, IntegerPlan::weights_of<Element>(channels),
-                                     integer_panel_width(left, Dot::tiles), sums);
-          if constexpr (Dot::tiles.saturates) {
-            correct<Dot>(p, io, index, rows, transposed, sums);
-          }
-          p.store<I>(io, channels, sums, row, count, column, left);
-        }
+        multiply(run, task, inputs, group);
       }
     });
   }
 
  private:
-  /// Whether each task copies just the rows that it reads.
-  static bool has_own_rows(const IntegerPlan& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+  /// Some rows by some blocks of each group.
+  struct Task {
+    std::size_t row;
+    std::size_t rows;
+    std::size_t first_block;
+    std::size_t end_block;
+    std::byte* scratch;
+  };
 
-  static std::size_t transposed_bytes(const IntegerLayout& layout, const IntegerPlan& p) {
-    return layout.corrections != 0 ? divide_up(p.block, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0;
+  /// Whether each task copies just the rows that it reads.
+  static bool has_own_rows(const IntegerParams& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+
+  /// Fills the indirection buffer.
+  static const std::byte* const* point_at_rows(const IntegerRun& run, const Task& task) {
+    const IntegerParams& p = run.p;
+    const std::size_t channels = p.geometry.channels;
+    const std::size_t size = p.layout.element_size();
+    const auto** table = reinterpret_cast<const std::byte**>(task.scratch + p.scratch.row_pointers);
+    if (!has_own_rows(p)) {
+      Geometry in_bytes = p.geometry;
+      in_bytes.channels *= size;
+      Indirection taps = p.layout.taps;
+      taps.segment_depth *= static_cast<std::uint32_t>(size);
+      taps.fill<std::byte>(in_bytes, run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, table);
+      return table;
+    }
+    // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
+    const bool in_place =
+        p.layout.narrow && p.input_flip == 0 && (task.row + task.rows) * channels + integer_slack <= p.input_count;
+    if (!in_place) {
+      run.copy_input(task.row * channels, task.rows * channels, task.scratch + p.scratch.input);
+    }
+    const std::byte* rows =
+        in_place ? run.io.input<std::byte>(0) + task.row * channels : task.scratch + p.scratch.input;
+    for (std::size_t i = 0, count = task.rows; i < count; ++i) {
+      table[i] = rows + i * channels * size;
+    }
+    return table;
   }
 
-  template <class Dot>
-  static void correct(const IntegerPlan& p, const Operands& io, std::size_t index,
-                      const IntegerRows<typename Dot::Element>& rows, const std::int32_t* transposed,
-                      std::int32_t* sums) {
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const std::size_t blocks = p.problem.groups * layout.blocks;
-    const auto* starts = reinterpret_cast<const std::uint32_t*>(io.packed<std::byte>() + layout.offset(blocks));
-    if (layout.corrections != 0 && starts[index] != starts[index + 1]) {
-      const auto* all = reinterpret_cast<const Correction*>(starts + blocks + 1);
-      Corrections<Dot>::add(rows, transposed, all + starts[index], all + starts[index + 1], sums);
+  static void multiply(const IntegerRun& run, const Task& task, const std::byte* const* inputs, std::size_t group) {
+    const IntegerParams& p = run.p;
+    const IntegerLayout& layout = p.layout;
+    const DotKernels& dot = run.dot();
+    const IntegerRows rows{.inputs = inputs,
+                           .segment_stride = task.rows,
+                           .input_offset = group * p.problem.channels,
+                           .padded_depth = layout.padded_depth,
+                           .segments = layout.taps.segments,
+                           .rows = task.rows};
+    auto* sums = reinterpret_cast<std::int32_t*>(task.scratch);
+    auto* transposed = reinterpret_cast<std::int32_t*>(task.scratch + p.scratch.transposed);
+    if (layout.corrections != 0) {
+      dot.transpose_for_corrections(rows, transposed);
+    }
+    for (std::size_t i = task.first_block; i < task.end_block; ++i) {
+      const std::size_t block = group * layout.group_blocks + i;
+      const IntegerRun::Results results{task.row, task.rows, group * p.problem.columns + i * integer_block,
+                                        p.problem.columns - i * integer_block};
+      run.claim(results);
+      dot.gemm(rows, run.panel(block), layout.width(i), sums);
+      if (const std::span<const Correction> corrections = corrections_of(run, block); !corrections.empty()) {
+        dot.add_corrections(rows, transposed, corrections, sums);
+      }
+      run.store(block, sums, results);
     }
   }
+
+  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t block) {
+    const IntegerLayout& layout = run.p.layout;
+    if (layout.corrections == 0) {
+      return {};
+    }
+    const auto* starts = reinterpret_cast<const std::uint32_t*>(run.io.packed<std::byte>() + layout.starts_offset());
+    const auto* all = reinterpret_cast<const Correction*>(run.io.packed<std::byte>() + layout.corrections_offset());
+    return {all + starts[block], all + starts[block + 1]};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/packing.hpp
+// Fills an integer product's layout with its weights.
+
+namespace inlay::detail {
+
+class IntegerPacker {
+ public:
+  IntegerPacker(const IntegerProblem& problem, const IntegerLayout& layout, const Packing& packing)
+      : p_(problem),
+        layout_(layout),
+        weights_(problem, packing),
+        unsigned_input_(packing.target().dot_tile(layout.narrow).unsigned_input) {}
+
+  [[gnu::cold]] void fill(std::byte* packed) const {
+    std::memset(packed, 0, layout_.bytes());
+    const std::size_t group_columns = p_.outputs() / layout_.groups;
+    auto* starts = reinterpret_cast<std::uint32_t*>(packed + layout_.starts_offset());
+    for (std::size_t block = 0, o = 0; block < layout_.blocks(); ++block) {
+      const std::size_t columns = std::min(integer_block, group_columns - o % group_columns);
+      const std::size_t width = layout_.width(block % layout_.group_blocks);
+      auto& channels = *reinterpret_cast<ChannelBlock*>(packed + layout_.block_offset(block));
+      std::byte* panel = packed + layout_.panel_offset(block);
+      channels.right.fill(1);
+      for (std::size_t column = 0; column < columns; ++column, ++o) {
+        describe_channel(o, channels, column);
+        if (layout_.path == IntegerPath::Winograd) {
+          place_points(o, column, width, reinterpret_cast<std::int16_t*>(panel));
+        } else if (layout_.narrow) {
+          place(o, column, width, reinterpret_cast<std::int8_t*>(panel));
+        } else {
+          place(o, column, width, reinterpret_cast<std::int16_t*>(panel));
+        }
+      }
+      if (layout_.corrections != 0) {
+        auto* corrections = reinterpret_cast<Correction*>(packed + layout_.corrections_offset());
+        starts[block + 1] = take_out(reinterpret_cast<std::int8_t*>(panel), width, corrections, starts[block]);
+      }
+    }
+  }
+
+ private:
+  template <class Element>
+  [[gnu::noinline]] void place(std::size_t o, std::size_t column, std::size_t width, Element* panel) const {
+    // Local copies, since stores of bytes might otherwise change them.
+    const IntegerLayout layout = layout_;
+    const IntegerWeights weights = weights_;
+    const std::size_t depth = layout.taps.segment_depth;
+    // A depthwise segment runs down a column of the kernel.
+    const std::size_t step = layout.path == IntegerPath::Depthwise ? p_.kernel_width : 1;
+    for (std::size_t segment = 0; segment < layout.taps.segments; ++segment) {
+      const std::uint8_t* source = weights.channel(o) + segment / step * step * depth + segment % step;
+      for (std::size_t k = 0; k < depth; ++k) {
+        panel[layout.position(segment, k, column, width)] = static_cast<Element>(weights.value(source[k * step]));
+      }
+    }
+  }
+
+  [[gnu::noinline]] void place_points(std::size_t o, std::size_t column, std::size_t width, std::int16_t* panel) const {
+    const std::size_t point_pitch = layout_.padded_depth * width;
+    const std::uint8_t* source = weights_.channel(o);
+    for (std::size_t k = 0; k < p_.channels; ++k) {
+      const auto at = [&](std::size_t tap) { return weights_.value(source[tap * p_.channels + k]); };
+      std::array<std::array<std::int32_t, integer_patch>, 3> columns;
+      for (std::size_t x = 0; x < 3; ++x) {
+        columns[x] = transform_three_weights(at(x), at(3 + x), at(6 + x));
+      }
+      std::int16_t* to = panel + layout_.position(0, k, column, width);
+      for (std::size_t y = 0, i = 0; y < integer_patch; ++y) {
+        for (const std::int32_t point : transform_three_weights(columns[0][y], columns[1][y], columns[2][y])) {
+          to[i++ * point_pitch] = static_cast<std::int16_t>(point);
+        }
+      }
+    }
+  }
+
+  /// Moves weights from a panel to corrections[count...], and returns the new count.
+  [[gnu::noinline]] std::uint32_t take_out(std::int8_t* w, std::size_t width, Correction* corrections,
+                                           std::uint32_t count) const {
+    const auto take = [](std::int8_t* pair) {
+      return static_cast<std::int16_t>(may_saturate(pair[0], pair[1]) ? std::exchange(pair[0], 0) : 0);
+    };
+    for (std::size_t quad = 0, quads = layout_.depth() / 4; quad < quads; ++quad) {
+      for (std::size_t lane = 0; lane < width; ++lane, w += 4) {
+        if (const std::array taken{take(w), take(w + 2)}; taken[0] != 0 || taken[1] != 0) {
+          corrections[count++] = {taken, static_cast<std::uint32_t>(quad * integer_block + lane)};
+        }
+      }
+    }
+    return count;
+  }
+
+  /// What the inputs still hold when they are multiplied. Widening takes it away, but depthwise spreading does not.
+  [[nodiscard]] std::uint32_t remaining_zero_point() const {
+    if (p_.input_type == DType::Int16 || (!layout_.narrow && layout_.path != IntegerPath::Depthwise)) {
+      return 0;
+    }
+    return static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type) +
+                                      (unsigned_input_ ? 128 : 0));
+  }
+
+  [[gnu::cold]] void describe_channel(std::size_t o, ChannelBlock& block, std::size_t column) const {
+    const std::uint32_t zero_point = remaining_zero_point();
+    const auto [positive, negative] = zero_point != 0 ? weights_.totals(o) : IntegerWeights::Totals{};
+    block.bias[column] = static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) -
+                                                   static_cast<std::uint32_t>(positive - negative) * zero_point);
+    if (p_.product.output.rounding == Rounding::NearestEven) {
+      block.factor[column] = std::bit_cast<std::int32_t>(p_.float_factor(weights_.scale(o)));
+    } else if (const FixedFactor factor = weights_.fixed_factor(o); factor.mantissa != 0) {
+      block.factor[column] = factor.mantissa;
+      block.left[column] = std::max<int>(factor.shift, 0);
+      block.right[column] = std::max<int>(-factor.shift, 0);
+    }
+  }
+
+  const IntegerProblem& p_;
+  const IntegerLayout& layout_;
+  IntegerWeights weights_;
+  bool unsigned_input_;
 };
 
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/integer/product/winograd.hpp
 // The path of IntegerConv on micro/winograd/integer_winograd.hpp. A task transforms a block of tiles, and then takes
-// each block of output channels through one product for each point. The worker's scratch holds the points' sums, the
-// sums of a tile's lines, and the transformed input.
+// each block of output channels through one product for each point.
 
 namespace inlay::detail {
 
-class IntegerTiles {
+class IntegerWinogradPath {
  public:
-  [[gnu::cold]] static Status configure(const DotTiles& dot, Setup& setup, IntegerPlan& p) {
-    const IntegerTiles tiles(p);
-    const std::size_t most = std::clamp<std::size_t>((256 << 10) / (2 * tiles.pitch_), 18, max_block - dot.rows);
-    p.block = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), dot.rows));
-    p.second_part = integer_points * (p.block | 1) * sum_row_bytes;
-    p.third_part = p.second_part + p.block * integer_tile * integer_tile * sum_row_bytes;
-    setup.request_scratch((p.input_count + integer_slack) * 2, p.third_part + p.block * tiles.pitch_ * 2);
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+    const std::size_t mr = setup.target().words.mr;
+    const IntegerWinogradPath tiles(p);
+    const std::size_t most =
+        std::clamp<std::size_t>(setup.target().integer_winograd_block_bytes() / (2 * tiles.pitch_), 18, max_block - mr);
+    p.task_size = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), mr));
+    p.scratch.lines = integer_points * point_pitch(p) * sizeof(std::int32_t);
+    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * sum_row_bytes;
+    setup.request_scratch((p.input_count + integer_slack) * 2, p.scratch.input + p.task_size * tiles.pitch_ * 2);
     INLAY_TRY_ASSIGN(std::int16_t* zeros, setup.allocate_table<std::int16_t>(tiles.channels_));
     std::fill_n(zeros, tiles.channels_, 0);
     setup.name_kernel("winograd");
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Transforms = IntegerWinograd<std::clamp<std::size_t>(4 * Dot::lanes, 16, 32)>;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const IntegerTiles tiles(p);
-    p.copy_input<I, Dot>(io);
-    const std::size_t blocks = divide_up(tiles.count_, p.block);
-    const std::size_t parts = IntegerPlan::column_parts(io, blocks, layout.blocks);
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    const IntegerLayout& layout = p.layout;
+    const IntegerWinogradPath tiles(p);
+    run.copy_whole_input();
+    const std::size_t tasks = divide_up(tiles.count_, p.task_size);
+    const std::size_t parts = run.column_parts(tasks);
     const std::uint64_t cost = std::uint64_t{tiles.count_} * p.problem.columns * layout.depth() / 3;
-    io.parallel(blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
-      const std::size_t first = task / parts * p.block;
-      const std::size_t count = std::min(p.block, tiles.count_ - first);
-      auto* scratch = io.worker_scratch<std::byte>(worker);
-      auto* points = reinterpret_cast<std::int32_t*>(scratch);
-      std::array<const std::int16_t*, max_block> inputs;
+    run.io.parallel(tasks * parts, cost, [&](std::size_t index, std::size_t worker) {
+      const std::size_t first = index / parts * p.task_size;
+      const std::size_t count = std::min(p.task_size, tiles.count_ - first);
+      auto* scratch = run.io.worker_scratch<std::byte>(worker);
+      std::array<const std::byte*, max_block> inputs;
       for (std::size_t i = 0; i < count; ++i) {
-        auto* transformed = reinterpret_cast<std::int16_t*>(scratch + p.third_part) + i * tiles.pitch_;
-        Transforms::transform_input(tiles.patch(io, first + i), tiles.channels_, transformed);
-        inputs[i] = transformed;
+        auto* transformed = reinterpret_cast<std::int16_t*>(scratch + p.scratch.input) + i * tiles.pitch_;
+        run.micro.winograd_input(tiles.patch(run.io, first + i), tiles.channels_, transformed);
+        inputs[i] = reinterpret_cast<const std::byte*>(transformed);
       }
-      // An odd pitch spreads a tile's points over the cache's sets.
-      const std::size_t point_pitch = (p.block | 1) * integer_block;
-      const std::size_t last = (task % parts + 1) * layout.blocks / parts;
-      for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
-        const ChannelBlock& channels = IntegerPlan::channel_block(io, block);
-        const std::size_t left = p.problem.columns - block * integer_block;
-        const std::size_t width = integer_panel_width(left, Dot::tiles);
-        for (std::size_t point = 0; point < integer_points; ++point) {
-          IntegerGemm<Dot>::multiply(
-              {inputs.data(), 0, point * tiles.channels_, 1, layout.padded_depth, count},
-              IntegerPlan::weights_of<std::int16_t>(channels) + point * layout.padded_depth * width, width,
-              points + point * point_pitch);
+      IntegerRows rows{.inputs = inputs.data(),
+                       .segment_stride = 0,
+                       .input_offset = 0,
+                       .padded_depth = layout.padded_depth,
+                       .segments = 1,
+                       .rows = count};
+      const std::size_t end = (index % parts + 1) * layout.group_blocks / parts;
+      for (std::size_t block = index % parts * layout.group_blocks / parts; block < end; ++block) {
+        const std::size_t width = layout.width(block);
+        const std::byte* weights = run.panel(block);
+        for (std::size_t point = 0; point < integer_points;
+             ++point, weights += layout.padded_depth * width * sizeof(std::int16_t)) {
+          rows.input_offset = point * tiles.channels_;
+          run.micro.words.gemm(rows, weights, width, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
         }
-        auto* lines = reinterpret_cast<std::int32_t*>(scratch + p.second_part);
-        // Tiles that are side by side leave together.
-        for (std::size_t done = 0, run = 0; done < count; done += run) {
-          const Corner corner = tiles.corner(first + done);
-          run = std::min(count - done, tiles.across_ - corner.x / integer_tile);
-          const std::size_t line_pitch = run * integer_tile * integer_block;
-          for (std::size_t i = 0; i < run; ++i) {
-            Transforms::transform_output(points + (done + i) * integer_block, point_pitch,
-                                         lines + i * integer_tile * integer_block, line_pitch);
-          }
-          for (std::size_t y = 0; y < std::min(integer_tile, tiles.height_ - corner.y); ++y) {
-            p.store<I>(io, channels, lines + y * line_pitch,
-                       (corner.image * tiles.height_ + corner.y + y) * tiles.width_ + corner.x,
-                       std::min(run * integer_tile, tiles.width_ - corner.x), block * integer_block, left);
-          }
-        }
+        tiles.store_tiles(run, first, count, block, scratch);
       }
     });
   }
@@ -15155,7 +15702,7 @@ class IntegerTiles {
     std::size_t x;
   };
 
-  explicit IntegerTiles(const IntegerPlan& p)
+  explicit IntegerWinogradPath(const IntegerParams& p)
       : g_(p.geometry),
         height_(static_cast<std::size_t>(g_.height.output)),
         width_(g_.line_pixels()),
@@ -15165,13 +15712,38 @@ class IntegerTiles {
         channels_(round_up(g_.channels, integer_block)),
         pitch_(integer_points * channels_ + integer_slack) {}
 
+  /// In sums. An odd number of rows spreads a tile's points over the cache's sets.
+  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * integer_block; }
+
+  /// Transforms the points of one block of channels back. Tiles that are side by side leave together.
+  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::size_t block,
+                   std::byte* scratch) const {
+    const auto* points = reinterpret_cast<const std::int32_t*>(scratch);
+    auto* lines = reinterpret_cast<std::int32_t*>(scratch + run.p.scratch.lines);
+    const std::size_t column = block * integer_block;
+    for (std::size_t done = 0, abreast = 0; done < count; done += abreast) {
+      const Corner at = corner(first + done);
+      abreast = std::min(count - done, across_ - at.x / integer_tile);
+      const std::size_t line_pitch = abreast * integer_tile * integer_block;
+      for (std::size_t i = 0; i < abreast; ++i) {
+        run.micro.winograd_output(points + (done + i) * integer_block, point_pitch(run.p),
+                                  lines + i * integer_tile * integer_block, line_pitch);
+      }
+      for (std::size_t y = 0; y < std::min(integer_tile, height_ - at.y); ++y) {
+        const std::size_t pixel = (at.image * height_ + at.y + y) * width_ + at.x;
+        run.store(block, lines + y * line_pitch,
+                  {pixel, std::min(abreast * integer_tile, width_ - at.x), column, run.p.problem.columns - column});
+      }
+    }
+  }
+
   [[nodiscard]] Corner corner(std::size_t tile) const {
     return {tile / across_ / down_, tile / across_ % down_ * integer_tile, tile % across_ * integer_tile};
   }
 
-  [[gnu::noinline]] std::array<const std::int16_t*, integer_points> patch(const Operands& io, std::size_t tile) const {
+  [[gnu::noinline]] IntegerPatch patch(const Operands& io, std::size_t tile) const {
     const Corner at = corner(tile);
-    std::array<const std::int16_t*, integer_points> pixels;
+    IntegerPatch pixels;
     for (std::size_t i = 0; i < integer_patch; ++i) {
       const std::int64_t y = static_cast<std::int64_t>(at.y + i) - g_.height.pad_begin;
       const std::int16_t* row =
@@ -15203,16 +15775,33 @@ class IntegerTiles {
 namespace inlay {
 namespace detail {
 
-template <class Backend>
+template <class... Isas>
+const IntegerProducts& integer_products(LevelList<Isas...> /*levels*/, LevelIndex level) {
+  static constexpr std::array tables{IntegerProducts::of<Isas>()...};
+  return tables[level];
+}
+
+inline const IntegerProducts& integer_products(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].products;
+}
+
+template <class Levels>
 class IntegerProductKernel {
  public:
-  using Params = IntegerPlan;
+  using Params = IntegerParams;
 
   static void run(const Params& p, const Operands& io) {
-    if (const auto* layout = io.packed<IntegerLayout>()) {
-      return run_packed(*layout, p, io);
+    if (!p.packed) {
+      return plain_integer_product(p.problem, p.geometry, io);
     }
-    plain_integer_product(p.problem, p.geometry, io);
+    const IntegerRun run{p, integer_products(Levels{}, io.chosen.level), io};
+    if (p.layout.path == IntegerPath::Direct) {
+      IntegerDirectPath::run(run);
+    } else if (p.layout.path == IntegerPath::Depthwise) {
+      IntegerDepthwisePath::run(run);
+    } else if (micro_kernels(Levels{}, io.chosen.level).target.has_winograd) {
+      IntegerWinogradPath::run(run);
+    }
   }
 
  protected:
@@ -15223,41 +15812,35 @@ class IntegerProductKernel {
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    if (packing.input(1).count() == 0) {
+    const IntegerLayoutChoice choice(problem, window, packing);
+    if (packing.input(1).count() == 0 || !choice.suits_32_bits()) {
       return {};
     }
-    return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);
+    const IntegerLayout layout = choice.choose();
+    if (layout.depth() > max_extent / (2 * integer_block)) {
+      return over_limit("{} weights for one output channel are too many", layout.depth());
+    }
+    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerBlocks, layout, 0b1110, layout.bytes()),
+                           [&](std::byte* packed) { IntegerPacker(problem, layout, packing).fill(packed); });
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& problem, const Geometry& geometry, Setup& setup,
                                         Params& p) {
-    p = {problem, geometry, {}, setup.input(0).count(), problem.outputs(), 0, 0, 0};
-    const auto* layout = setup.packed<IntegerLayout>();
-    if (layout == nullptr) {
+    p = {.problem = problem,
+         .geometry = geometry,
+         .input_count = setup.input(0).count(),
+         .packed = setup.packed() != nullptr};
+    if (!p.packed) {
       return configure_plain_integer_product(problem, setup);
     }
-    setup.needs().output_pitch = &p.output_pitch;
-    p.describe_output(*layout);
-    return layout->path == IntegerPath::Depthwise ? IntegerBands::configure(*layout, setup, p)
-           : layout->path == IntegerPath::Winograd
-               ? IntegerTiles::configure(Wide::tiles, setup, p)
-               : IntegerDirect::configure(*layout, layout->narrow ? Narrow::tiles : Wide::tiles, setup, p);
-  }
-
- private:
-  using Isa = IntegerIsa<typename Backend::Vectors>;
-  using I = typename Isa::Integers;
-  using Wide = typename Isa::WideDot;
-  using Narrow = typename Isa::NarrowDot;
-
-  static void run_packed(const IntegerLayout& layout, const Params& p, const Operands& io) {
-    if (layout.path == IntegerPath::Direct) {
-      (layout.narrow ? IntegerDirect::run<I, Narrow> : IntegerDirect::run<I, Wide>)(p, io);
-    } else if (layout.path == IntegerPath::Depthwise) {
-      using Bytes = std::conditional_t<Narrow::tiles.tap_group != 0, Narrow, Wide>;
-      (layout.narrow ? IntegerBands::run<I, Bytes> : IntegerBands::run<I, Wide>)(p, io);
-    } else if constexpr (has_winograd(Wide::tiles)) {
-      IntegerTiles::run<I, Wide>(p, io);
+    p.layout = setup.layout().described_as<IntegerLayout>();
+    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.narrow).unsigned_input ? 0x80 : 0);
+    p.describe_output();
+    setup.needs().output_row = problem.outputs();
+    switch (p.layout.path) {
+      case IntegerPath::Depthwise: return IntegerDepthwisePath::configure(setup, p);
+      case IntegerPath::Winograd: return IntegerWinogradPath::configure(setup, p);
+      default: return IntegerDirectPath::configure(setup, p);
     }
   }
 };
@@ -15265,8 +15848,8 @@ class IntegerProductKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
-  using Base = detail::IntegerProductKernel<Backend>;
+struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<detail::LevelsOf<Backend>> {
+  using Base = detail::IntegerProductKernel<detail::LevelsOf<Backend>>;
 
   [[gnu::cold]] static Status pack(const IntegerConv& layer, Packing& packing) {
     return Base::pack(layer.product, layer.groups, layer.window, packing);
@@ -15280,8 +15863,8 @@ struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
 };
 
 template <class Backend>
-struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
-  using Base = detail::IntegerProductKernel<Backend>;
+struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<detail::LevelsOf<Backend>> {
+  using Base = detail::IntegerProductKernel<detail::LevelsOf<Backend>>;
 
   static Status pack(const IntegerDense& layer, Packing& packing) { return Base::pack(layer.product, 1, {}, packing); }
 
@@ -15414,7 +15997,8 @@ struct ScaleWalk {
 
   /// Between float32 and bytes.
   [[nodiscard]] bool vectorised() const {
-    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
+    return (input_type == DType::Float32 && size_of(output_type) == 1) ||
+           (output_type == DType::Float32 && size_of(input_type) == 1);
   }
 
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
@@ -15465,8 +16049,8 @@ struct Kernel<Quantize, Backend> {
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       if (walk.vectorised()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
-        const std::size_t done =
-            run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
+        const std::size_t done = detail::micro_kernels<Backend>(io).quantize(
+            io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
         first += done;
         count -= done;
       }
@@ -15475,33 +16059,6 @@ struct Kernel<Quantize, Backend> {
         return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
       });
     });
-  }
-
- private:
-  /// Does whole blocks, and returns how many elements that was.
-  static std::size_t run_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
-                                std::uint8_t* stored) {
-    using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-    using V = typename I::Vectors;
-    const auto narrowing = detail::narrowing_of(output);
-    const auto scale = V::splat(output.quantization.scale);
-    // Growing a tie a little moves it away from zero.
-    const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
-    std::size_t done = 0;
-    for (; done + detail::integer_block <= count; done += detail::integer_block) {
-      typename I::Block block;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < detail::integer_block; i += I::lanes) {
-        const auto scaled = V::div(V::load(input + done + i), scale);
-        const auto bounded =
-            detail::VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
-        const auto nearest = I::round(bounded);
-        const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
-        block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
-      }
-      I::store_bytes(stored + done, block, narrowing);
-    }
-    return done;
   }
 };
 
@@ -15517,17 +16074,12 @@ struct Kernel<Dequantize, Backend> {
 
   static void run(const Params& walk, const Operands& io) {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-      const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised();
-      for (; vectorised && count >= detail::integer_block;
-           first += detail::integer_block, count -= detail::integer_block) {
-        const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < block.size(); ++i) {
-          const auto steps = I::add(block[i], I::splat(flip - static_cast<std::int32_t>(zero_point)));
-          I::Vectors::store(io.output<float>() + first + i * I::lanes, I::to_float(steps) * I::Vectors::splat(scale));
-        }
+      if (walk.vectorised()) {
+        const std::size_t done = detail::micro_kernels<Backend>(io).dequantize(
+            io.input<std::uint8_t>(0) + first, count, walk.input_type, scale, static_cast<std::int32_t>(zero_point),
+            io.output<float>() + first);
+        first += done;
+        count -= done;
       }
       walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
     });
@@ -15537,16 +16089,38 @@ struct Kernel<Dequantize, Backend> {
 }  // namespace inlay
 
 // ---- inlay/kernels/integer/resize.hpp
-// IntegerResize, bit for bit as TFLite's reference computes it: with weights of 10 bits for signed types, and in float
-// for uint8.
+// IntegerResize, bit for bit as TFLite's reference computes it.
 
 #include <cmath>
 
 namespace inlay {
+
 namespace detail {
 
-template <class V>
-struct IntegerResizeKernel {
+[[gnu::cold]] inline BilinearTaps bilinear_taps(Coordinates coordinates, DType type, std::int64_t input,
+                                                std::int64_t output, std::int64_t i) {
+  const bool centred = coordinates == Coordinates::HalfPixel;
+  const std::int64_t inset = coordinates == Coordinates::AlignCorners && output > 1 ? 1 : 0;
+  const auto cell = [&](std::int64_t index) {
+    return static_cast<std::uint32_t>(std::clamp<std::int64_t>(index, 0, input - 1));
+  };
+  if (type == DType::UInt8) {
+    float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) *
+              (static_cast<float>(input - inset) / static_cast<float>(output - inset));
+    settle(x);
+    x -= centred ? 0.5F : 0;
+    const std::uint32_t low = cell(static_cast<std::int64_t>(x));
+    return {low, cell(static_cast<std::int64_t>(std::ceil(x))), 0, x - static_cast<float>(low)};
+  }
+  const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
+  const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
+  return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerResize, Backend> {
   struct Params {
     DType type;
     std::size_t images;
@@ -15555,20 +16129,22 @@ struct IntegerResizeKernel {
     std::size_t height;
     std::size_t width;
     std::size_t channels;
+    bool two_passes = false;
   };
 
-  /// The table holds the Taps of each output row, then those of each column.
+  /// The table holds the taps of each output row, then those of each column.
   [[gnu::cold]] static Status configure(const IntegerResize& layer, Setup& setup, Params& p) {
     const Shape& x = setup.shape(0);
     const Shape& y = setup.output().shape;
     p = {setup.type(0), x.count(0, 1), x.count(1, 2), x.count(2, 3), y.count(1, 2), y.count(2, 3), x.count(3)};
-    INLAY_TRY_ASSIGN(Taps * taps, setup.allocate_table<Taps>(p.height + p.width));
+    INLAY_TRY_ASSIGN(auto* taps, setup.allocate_table<detail::BilinearTaps>(p.height + p.width));
     for (std::size_t axis = 1; axis <= 2; ++axis) {
       for (std::int64_t i = 0; i < y[axis]; ++i) {
-        *taps++ = taps_of(layer.coordinates, p.type, x[axis], y[axis], i);
+        *taps++ = detail::bilinear_taps(layer.coordinates, p.type, x[axis], y[axis], i);
       }
     }
-    if (has_vectors(p)) {
+    p.two_passes = setup.target().has_vectors && p.type == DType::Int8 && p.channels >= detail::integer_block;
+    if (p.two_passes) {
       setup.request_scratch(0, p.input_width * p.channels * sizeof(std::int32_t));
       setup.name_kernel("vector");
     }
@@ -15576,165 +16152,34 @@ struct IntegerResizeKernel {
   }
 
   static void run(const Params& p, const Operands& io) {
-    parallel_pieces(io, p.images * p.height, 4 * p.width * p.channels,
-                    [&](std::size_t line, std::size_t lines, std::size_t worker) {
-                      for (; lines > 0; --lines, ++line) {
-                        if (p.type == DType::Int16) {
-                          resize_line<std::int16_t, 1>(p, io, line);
-                        } else if (has_vectors(p)) {
-                          resize_in_two_passes(p, io, line, io.worker_scratch<std::int32_t>(worker));
-                        } else if (p.type == DType::Int8) {
-                          resize_line<std::int8_t, 1>(p, io, line);
-                        } else {
-                          (p.channels >= block ? resize_line<std::uint8_t, block> : resize_line<std::uint8_t, 1>)(p, io,
-                                                                                                                  line);
-                        }
-                      }
-                    });
+    detail::parallel_pieces(io, p.images * p.height, 4 * p.width * p.channels,
+                            [&](std::size_t first, std::size_t lines, std::size_t worker) {
+                              for (std::size_t line = first; line < first + lines; ++line) {
+                                resize_line(p, io, line, worker);
+                              }
+                            });
   }
 
  private:
-  using I = typename IntegerIsa<V>::Integers;
-
-  /// Loops of this fixed length are vectorised at -O2.
-  static constexpr std::size_t block = integer_block;
-
-  /// Two input cells, and the weight of the second in both forms. Before the first cell it is negative.
-  struct Taps {
-    std::uint32_t low;
-    std::uint32_t high;
-    std::int32_t weight;
-    float real_weight;
-  };
-
-  /// Makes a compiler round these products before it adds them, whatever it may fuse elsewhere.
-  template <class T>
-  INLAY_FORCE_INLINE static void settle(T& products) {
-    asm("" : "+m"(products));
-  }
-
-  [[gnu::cold]] static Taps taps_of(Coordinates coordinates, DType type, std::int64_t input, std::int64_t output,
-                                    std::int64_t i) {
-    const bool centred = coordinates == Coordinates::HalfPixel;
-    const std::int64_t inset = coordinates == Coordinates::AlignCorners && output > 1 ? 1 : 0;
-    const auto cell = [&](std::int64_t index) {
-      return static_cast<std::uint32_t>(std::clamp<std::int64_t>(index, 0, input - 1));
+  static void resize_line(const Params& p, const Operands& io, std::size_t line, std::size_t worker) {
+    const auto* taps = io.table<detail::BilinearTaps>();
+    const detail::BilinearTaps row = taps[line % p.height];
+    const std::size_t pixel_bytes = p.channels * size_of(p.type);
+    const auto input_row = [&](std::size_t y) {
+      return io.input<std::byte>(0) + (line / p.height * p.input_height + y) * p.input_width * pixel_bytes;
     };
-    if (type == DType::UInt8) {
-      float x = (static_cast<float>(i) + (centred ? 0.5F : 0)) *
-                (static_cast<float>(input - inset) / static_cast<float>(output - inset));
-      settle(x);
-      x -= centred ? 0.5F : 0;
-      const std::uint32_t low = cell(static_cast<std::int64_t>(x));
-      return {low, cell(static_cast<std::int64_t>(std::ceil(x))), 0, x - static_cast<float>(low)};
-    }
-    const std::int64_t step = (1024 * (input - inset) + (output - inset) / 2) / (output - inset);
-    const std::int64_t x = i * step + (centred ? step / 2 - 512 : 0);
-    return {cell(x / 1024), cell((x + 1023) / 1024), static_cast<std::int32_t>(x % 1024), 0};
-  }
-
-  static bool has_vectors(const Params& p) {
-    return V::tiles.lanes > 1 && p.type == DType::Int8 && p.channels >= block;
-  }
-
-  /// Blends two input rows into `between`, and then its pixels. A last block that would not fit overlaps the one
-  /// before.
-  static void resize_in_two_passes(const Params& p, const Operands& io, std::size_t line, std::int32_t* between) {
-    using Int = typename I::Int;
-    const auto blend = [](Int a, Int b, std::int32_t weight) {
-      return (a << 10) + I::multiply(b - a, I::splat(weight));
-    };
-    const Taps row = io.table<Taps>()[line % p.height];
-    const std::size_t channels = p.channels;
-    const std::size_t size = p.input_width * channels;
-    const std::uint8_t* image = io.input<std::uint8_t>(0) + line / p.height * p.input_height * size;
-    for (std::size_t next = 0; next < size; next += block) {
-      const std::size_t first = std::min(next, size - block);
-      const auto top = I::load_bytes(image + row.low * size + first, 0);
-      const auto bottom = I::load_bytes(image + row.high * size + first, 0);
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < block / I::lanes; ++v) {
-        I::store(between + first + v * I::lanes, blend(top[v], bottom[v], row.weight));
-      }
-    }
-    std::uint8_t* y = io.output<std::uint8_t>() + line * p.width * channels;
-    for (const Taps column : std::span(io.table<Taps>() + p.height, p.width)) {
-      for (std::size_t next = 0; next < channels; next += block) {
-        const std::size_t first = std::min(next, channels - block);
-        typename I::Block results;
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < block / I::lanes; ++v) {
-          const std::int32_t* from = between + first + v * I::lanes;
-          const Int sum =
-              blend(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
-          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
-        }
-        I::store_bytes(y + first, results, {0, -128, 127, 0});
-      }
-      y += channels;
-    }
-  }
-
-  template <class T, std::size_t Size>
-  static void resize_line(const Params& p, const Operands& io, std::size_t line) {
-    const Taps row = io.table<Taps>()[line % p.height];
-    const Taps* columns = io.table<Taps>() + p.height;
-    const std::size_t channels = p.channels;
-    const T* top = io.input<T>(0) + (line / p.height * p.input_height + row.low) * p.input_width * channels;
-    const T* bottom = io.input<T>(0) + (line / p.height * p.input_height + row.high) * p.input_width * channels;
-    T* y = io.output<T>() + line * p.width * channels;
-    for (const Taps* end = columns + p.width; columns < end; ++columns, y += channels) {
-      const Taps column = *columns;
-      for (std::size_t next = 0; next < channels; next += Size) {
-        const std::size_t first = std::min(next, channels - Size);
-        const std::size_t left = column.low * channels + first;
-        const std::size_t right = column.high * channels + first;
-        const std::array<T, Size> results =
-            blend<T, Size>(row, column, {top + left, bottom + left, top + right, bottom + right});
-        std::memcpy(y + first, results.data(), sizeof results);
-      }
-    }
-  }
-
-  template <class T, std::size_t Size>
-  INLAY_FORCE_INLINE static std::array<T, Size> blend(const Taps& row, const Taps& column,
-                                                      const std::array<const T*, 4>& x) {
-    std::array<T, Size> results;
-    if constexpr (std::is_signed_v<T>) {
-      using Sum = std::conditional_t<sizeof(T) == 1, std::int32_t, std::int64_t>;
-      for (std::size_t c = 0; c < Size; ++c) {
-        const Sum left = x[0][c] * 1024 + (x[1][c] - x[0][c]) * row.weight;
-        const Sum right = x[2][c] * 1024 + (x[3][c] - x[2][c]) * row.weight;
-        const Sum sum = left * 1024 + (right - left) * column.weight;
-        results[c] = static_cast<T>((sum + (1 << 19) - (sum < 0 ? 1 : 0)) >> 20);
-      }
-    } else {
-      float terms[4 * Size];
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 4; ++i) {
-        const float vertical = i % 2 == 1 ? row.real_weight : 1 - row.real_weight;
-        const float horizontal = i >= 2 ? column.real_weight : 1 - column.real_weight;
-        std::array<std::uint8_t, Size> bytes;
-        std::memcpy(bytes.data(), x[i], Size);
-        for (std::size_t c = 0; c < Size; ++c) {
-          terms[i * Size + c] = static_cast<float>(bytes[c]) * vertical * horizontal;
-        }
-      }
-      settle(terms);
-      for (std::size_t c = 0; c < Size; ++c) {
-        const float sum = terms[c] + terms[Size + c] + terms[2 * Size + c] + terms[3 * Size + c];
-        // NOLINTNEXTLINE(bugprone-incorrect-roundings): the sum is not negative
-        results[c] = static_cast<T>(static_cast<std::int32_t>(sum + 0.5F));
-      }
-    }
-    return results;
+    detail::micro_kernels<Backend>(io).resize_line(
+        {.type = p.type,
+         .top = input_row(row.low),
+         .bottom = input_row(row.high),
+         .row = row,
+         .columns = {taps + p.height, p.width},
+         .input_width = p.input_width,
+         .channels = p.channels,
+         .between = p.two_passes ? io.worker_scratch<std::int32_t>(worker) : nullptr,
+         .output = io.output<std::byte>() + line * p.width * pixel_bytes});
   }
 };
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<IntegerResize, Backend> : detail::IntegerResizeKernel<typename Backend::Vectors> {};
 
 }  // namespace inlay
 
@@ -15857,18 +16302,19 @@ namespace inlay {
 namespace detail {
 
 struct DenseLayout {
-  Tiles tiles{};
+  GemmTile tile{};
   std::size_t columns = 0;
   std::size_t depth = 0;
 
-  static DenseLayout of(const Shape& weights, const Tiles& target) {
-    return {target, weights.count(0, 1), weights.count(1)};
+  static DenseLayout of(const Shape& weights, const GemmTile& tile) {
+    return {tile, weights.count(0, 1), weights.count(1)};
   }
 
-  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
+  static PackedFormat format() { return PackedFormat::FloatPanels; }
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
+    pack_gemm(tile, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
 
@@ -15883,13 +16329,16 @@ struct Kernel<Dense, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
-    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
+    if (!detail::has_constant_weights(packing)) {
+      return {};
+    }
+    return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
-    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
-    p.blocking =
-        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
+    p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
+    p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
+                                      p.layout.depth);
     p.epilogue = detail::Epilogue::of(layer.activation);
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
     setup.allow_in_place(3);
@@ -15898,14 +16347,11 @@ struct Kernel<Dense, Backend> {
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::multiply<V>(p.blocking,
-                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
-                        io);
+    detail::multiply(detail::micro_kernels<Backend>(io), p.blocking,
+                     {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
+                      p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
+                     io);
   }
-
- private:
-  using V = typename Backend::Vectors;
 };
 
 }  // namespace inlay
@@ -16277,9 +16723,9 @@ struct Kernel<MatMul, Backend> {
   [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
     if (p.type == DType::Float32) {
-      params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);
-      const std::size_t floats =
-          detail::packed_gemm_size(V::tiles, p.columns, p.depth) + (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      params.blocking = detail::Blocking::of(setup.target(), p.rows, p.columns, p.depth);
+      const std::size_t floats = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
+                                 (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
       p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
                            : setup.request_scratch(0, floats * sizeof(float));
       setup.name_kernel("gemm");
@@ -16292,25 +16738,25 @@ struct Kernel<MatMul, Backend> {
     if (p.type != DType::Float32) {
       return detail::plain_matmul(p, io);
     }
+    const auto& micro = detail::micro_kernels<Backend>(io);
     if (p.batch.count() == 1) {
-      return detail::multiply<V>(params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
     }
     io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
-      detail::multiply<V>(params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
     });
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   /// Packs b, and copies a if its rows are not contiguous.
   [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
                                                          std::size_t index, float* scratch) {
-    detail::pack_gemm(V::tiles, p.columns, p.depth,
+    const detail::GemmTile& tile = detail::micro_kernels<Backend>(io).target.floats;
+    detail::pack_gemm(tile, p.columns, p.depth,
                       {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
     const float* a = io.input<float>(0) + p.offset(p.a, index);
     if (p.a.depth_stride != 1) {
-      float* rows = scratch + detail::packed_gemm_size(V::tiles, p.columns, p.depth);
+      float* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
       for (std::size_t row = 0; row < p.rows; ++row) {
         for (std::size_t k = 0; k < p.depth; ++k) {
           rows[row * p.depth + k] = a[k * p.a.depth_stride + row];
@@ -16980,121 +17426,6 @@ struct Kernel<Unique, Backend> : detail::UniqueKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/micro/rows/transpose.hpp
-// Transposing matrices. Four-byte elements of any type pass through as floats, which leaves every bit pattern as it is.
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-
-namespace inlay::detail {
-
-/// to[row * to_step + column] = from[column * from_step + row]
-struct Transposition {
-  std::size_t rows;
-  std::size_t columns;
-  std::size_t from_step;
-  std::size_t to_step;
-};
-
-/// Needs at least V::lanes rows and columns. A last block that would not fit overlaps the one before it.
-template <class V>
-void transpose_blocks(const Transposition& shape, float* to, const float* from) {
-  // A band's source lines stay in L1 from one block of rows to the next.
-  constexpr std::size_t band = 32;
-  const auto [rows, columns, from_step, to_step] = shape;
-  for (std::size_t first = 0; first < columns; first += band) {
-    for (std::size_t r = 0; r < rows; r += V::lanes) {
-      const std::size_t row = std::min(r, rows - V::lanes);
-      for (std::size_t c = first; c < std::min(first + band, columns); c += V::lanes) {
-        const std::size_t column = std::min(c, columns - V::lanes);
-        std::array<typename V::Float, V::lanes> block;
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < V::lanes; ++i) {
-          block[i] = V::load(from + (column + i) * from_step + row);
-        }
-        V::transpose(block);
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < V::lanes; ++i) {
-          V::store(to + (row + i) * to_step + column, block[i]);
-        }
-      }
-    }
-  }
-}
-
-/// For a side of only `Ways` elements, such as colour channels, that are adjacent in the target (`Merges`) or the
-/// source. The other side needs at least V::lanes. Compilers turn the fixed loops into shuffles, even at -O2.
-template <class V, std::size_t Ways, bool Merges>
-void transpose_narrow(const Transposition& shape, float* to, const float* from) {
-  const std::size_t length = Merges ? shape.rows : shape.columns;
-  const std::size_t step = Merges ? shape.from_step : shape.to_step;
-  for (std::size_t next = 0; next < length; next += V::lanes) {
-    const std::size_t first = std::min(next, length - V::lanes);
-    std::array<std::array<float, V::lanes>, Ways> planes;
-    INLAY_UNROLL
-    for (std::size_t way = 0; way < (Merges ? Ways : 0); ++way) {
-      V::store(planes[way].data(), V::load(from + way * step + first));
-    }
-    for (std::size_t i = 0; i < V::lanes; ++i) {
-      INLAY_UNROLL
-      for (std::size_t way = 0; way < Ways; ++way) {
-        if constexpr (Merges) {
-          to[(first + i) * Ways + way] = planes[way][i];
-        } else {
-          planes[way][i] = from[(first + i) * Ways + way];
-        }
-      }
-    }
-    INLAY_UNROLL
-    for (std::size_t way = 0; way < (Merges ? 0 : Ways); ++way) {
-      V::store(to + way * step + first, V::load(planes[way].data()));
-    }
-  }
-}
-
-/// Three planes of bytes, `step` apart, into pixels. Compilers vectorise the loop over whole blocks even at -O2.
-[[gnu::noinline]] inline void merge_byte_planes(std::byte* __restrict to, const std::byte* __restrict from,
-                                                std::ptrdiff_t step, std::size_t count) {
-  const std::size_t whole = count / 32 * 32;
-  const std::byte* second = from + step;
-  const std::byte* third = second + step;
-  for (std::size_t i = 0; i < whole; ++i) {
-    to[3 * i] = from[i];
-    to[3 * i + 1] = second[i];
-    to[3 * i + 2] = third[i];
-  }
-  for (std::size_t i = 3 * whole; i < 3 * count; ++i) {
-    to[i] = (from + i / 3)[static_cast<std::ptrdiff_t>(i % 3) * step];
-  }
-}
-
-using Transposer = void (*)(const Transposition&, float*, const float*);
-
-/// Null if no vector version fits the shape.
-template <class V>
-Transposer choose_transposer(const Transposition& shape) {
-  if (shape.rows >= V::lanes && shape.columns >= V::lanes) {
-    return transpose_blocks<V>;
-  }
-  // Long vectors name shorter ones, for the sides that they do not fit.
-  if constexpr (requires { typename V::Narrower; }) {
-    return choose_transposer<typename V::Narrower>(shape);
-  }
-  const bool merges = shape.rows >= V::lanes && shape.to_step == shape.columns;
-  if (!merges && (shape.columns < V::lanes || shape.from_step != shape.rows)) {
-    return nullptr;
-  }
-  switch (merges ? shape.columns : shape.rows) {
-    case 2: return merges ? transpose_narrow<V, 2, true> : transpose_narrow<V, 2, false>;
-    case 3: return merges ? transpose_narrow<V, 3, true> : transpose_narrow<V, 3, false>;
-    case 4: return merges ? transpose_narrow<V, 4, true> : transpose_narrow<V, 4, false>;
-    default: return nullptr;
-  }
-}
-
-}  // namespace inlay::detail
-
 // ---- inlay/kernels/movement/strided_copy.hpp
 // StridedCopy: the one engine behind the layers that only rearrange or repeat elements.
 
@@ -17102,13 +17433,15 @@ namespace inlay::detail {
 
 /// Copies one plane of items for each position of a walk. Steps are in bytes: first the source's, then the target's.
 struct StridedCopy {
+  /// All but Runs transpose, with a micro-kernel.
+  enum class Method : std::uint8_t { Runs, Words, BytePlanes };
+
   Walk planes{};
   WalkAxis rows{};
   WalkAxis columns{};
   std::size_t item_bytes = 0;
   std::ptrdiff_t source_origin = 0;
-  /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
-  bool transposes = false;
+  Method method = Method::Runs;
 
   /// `walk` lists the target's axes in order.
   [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes) {
@@ -17127,17 +17460,29 @@ struct StridedCopy {
       }
     }
     copy.rows = planes.pop();
-    copy.transposes =
-        element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 && copy.columns.steps[0] > 0;
+
     return copy;
   }
 
-  [[nodiscard]] Transposition transposition() const {
-    return {rows.extent, columns.extent, static_cast<std::size_t>(columns.steps[0]) / 4,
-            static_cast<std::size_t>(rows.steps[1]) / 4};
+  [[gnu::cold]] void choose_method(std::size_t element_bytes, const Target& target) {
+    const auto element = static_cast<std::ptrdiff_t>(element_bytes);
+    if (!target.has_vectors || item_bytes != element_bytes || rows.steps[0] != element || columns.steps[1] != element ||
+        columns.steps[0] <= 0) {
+      return;
+    }
+    if (element == 4 && transposition().suits_vectors(target.narrowest_lanes)) {
+      method = Method::Words;
+    } else if (element == 1 && columns.extent == 3 && rows.steps[1] == 3) {
+      method = Method::BytePlanes;
+    }
   }
 
-  /// `transposer` may be null.
+  [[nodiscard]] Transposition transposition() const {
+    return {rows.extent, columns.extent, static_cast<std::size_t>(columns.steps[0]) / item_bytes,
+            static_cast<std::size_t>(rows.steps[1]) / item_bytes};
+  }
+
+  /// `transposer` is the method's, or null for Runs.
   [[gnu::noinline]] void run(const Operands& io, std::byte* to, const std::byte* from, Transposer transposer) const {
     const std::size_t plane_bytes = rows.extent * columns.extent * item_bytes;
     // Threads share a large plane by its longer side, in bands that stay wide enough for the transposer.
@@ -17157,7 +17502,7 @@ struct StridedCopy {
         const std::byte* source = from + source_origin + at[0] + static_cast<std::ptrdiff_t>(start) * cut.steps[0];
         std::byte* target = to + at[1] + static_cast<std::ptrdiff_t>(start) * cut.steps[1];
         if (transposer != nullptr) {
-          transposer(plane.transposition, reinterpret_cast<float*>(target), reinterpret_cast<const float*>(source));
+          transposer(plane.transposition, target, source);
         } else {
           copy_plane(plane, target, source);
         }
@@ -17180,10 +17525,7 @@ struct StridedCopy {
       }
       return;
     }
-    if (item == 1 && plane.columns.extent == 3 && columns.steps[1] == 1 && rows.steps == places(1, 3)) {
-      merge_byte_planes(to, from, columns.steps[0], plane.rows.extent);
-      return;
-    }
+
     // The inner loop takes the rows if the columns are too few to repay it. In a transposition, it takes so few items
     // at a time that their cache lines last until the next pass.
     const bool swaps = plane.columns.extent < 8 && plane.rows.extent > plane.columns.extent;
@@ -17672,22 +18014,22 @@ struct RearrangeKernel {
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
     copy = source_view(layer, setup).plan(setup.type(0));
-    setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
+    copy.choose_method(size_of(setup.type(0)), setup.target());
+    setup.name_kernel(copy.method == Method::Words ? "transpose" : "runs");
     return {};
   }
 
   static void run(const Params& copy, const Operands& io) {
-    copy.run(io, io.output<std::byte>(), io.input<std::byte>(0), transposer(copy));
+    const auto& micro = micro_kernels<Backend>(io);
+    Transposer transposer = nullptr;
+    if (micro.target.has_vectors && copy.method != Method::Runs) {
+      transposer = copy.method == Method::Words ? micro.transpose_words : micro.merge_byte_planes;
+    }
+    copy.run(io, io.output<std::byte>(), io.input<std::byte>(0), transposer);
   }
 
  private:
-  static Transposer transposer([[maybe_unused]] const Params& copy) {
-    if constexpr (Backend::Vectors::lanes > 1) {
-      return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
-    } else {
-      return nullptr;
-    }
-  }
+  using Method = StridedCopy::Method;
 };
 
 }  // namespace detail
@@ -18045,8 +18387,9 @@ struct Recurrent {
 namespace inlay::detail {
 
 /// One direction's view of the layer. Its pointers may be null.
-template <class V>
+template <class Micro>
 struct RecurrentMath {
+  const Micro& micro;
   const Recurrent& layer;
   std::size_t direction;
   std::size_t cells;
@@ -18054,9 +18397,9 @@ struct RecurrentMath {
   const float* peepholes;
   const float* norm_scales;
 
-  static void clip(float bound, float* x, std::size_t count) {
+  void clip(float bound, float* x, std::size_t count) const {
     if (bound > 0) {
-      unary_row<V>(Unary::clamp(-bound, bound), x, x, count);
+      activate(micro, Unary::clamp(-bound, bound), x, x, count);
     }
   }
 
@@ -18076,52 +18419,51 @@ struct RecurrentMath {
   void gru_step(float* sums, float* recurrent, float* output) const {
     float* hidden = sums + 2 * cells;
     if (biases != nullptr) {
-      add_rows<V>(recurrent, cells, recurrent, biases + 5 * cells);
+      micro.add_rows(recurrent, cells, recurrent, biases + 5 * cells);
     }
     if (layer.linear_before_reset) {
-      multiply_rows<V>(recurrent, cells, recurrent, sums + cells);
+      micro.multiply_rows(recurrent, cells, recurrent, sums + cells);
     }
-    add_rows<V>(hidden, cells, hidden, recurrent);
+    micro.add_rows(hidden, cells, hidden, recurrent);
     finish_gate(2, 1, sums, nullptr);
-    const auto mix = [](auto update, auto old, auto fresh) { return V::fma(update, old - fresh, fresh); };
-    map_rows<V>(output, cells, mix, sums, output, hidden);
+    micro.mix_rows(output, cells, sums, hidden);
   }
 
   void lstm_step(float* sums, float* cell, float* output) const {
     float* forget = sums + 2 * cells;
     finish_gate(0, 0, sums, cell);
     if (layer.input_forget) {
-      unary_row<V>({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+      activate(micro, {UnaryOp::Affine, -1, 1}, sums, forget, cells);
     } else {
       finish_gate(2, 0, sums, cell);
     }
     finish_gate(3, 1, sums, nullptr);
-    multiply_rows<V>(cell, cells, cell, forget);
-    add_product_of_rows<V>(cell, cells, sums, sums + 3 * cells);
+    micro.multiply_rows(cell, cells, cell, forget);
+    micro.add_product_of_rows(cell, cells, sums, sums + 3 * cells);
     clip(layer.cell_clip, cell, cells);
     finish_gate(1, 0, sums, cell);
-    activate(2, cell, output);
-    multiply_rows<V>(output, cells, output, sums + cells);
+    apply_function(2, cell, output);
+    micro.multiply_rows(output, cells, output, sums + cells);
   }
 
  private:
   [[gnu::noinline]] void finish_gate(std::size_t gate, std::size_t function, float* sums, const float* cell) const {
     float* x = sums + gate * cells;
     if (peepholes != nullptr && cell != nullptr) {
-      add_product_of_rows<V>(x, cells, peepholes + gate * cells, cell);
+      micro.add_product_of_rows(x, cells, peepholes + gate * cells, cell);
     }
     if (norm_scales != nullptr) {
       normalize(x);
-      multiply_rows<V>(x, cells, x, norm_scales + gate * cells);
+      micro.multiply_rows(x, cells, x, norm_scales + gate * cells);
     }
     if (biases != nullptr) {
-      add_rows<V>(x, cells, x, biases + gate * cells);
+      micro.add_rows(x, cells, x, biases + gate * cells);
     }
     if (biases != nullptr && (layer.cell != RecurrentCell::Gru || gate != 2)) {
-      add_rows<V>(x, cells, x, biases + (static_cast<std::size_t>(layer.gates()) + gate) * cells);
+      micro.add_rows(x, cells, x, biases + (static_cast<std::size_t>(layer.gates()) + gate) * cells);
     }
     clip(layer.clip, x, cells);
-    activate(function, x, x);
+    apply_function(function, x, x);
   }
 
   void normalize(float* x) const {
@@ -18133,11 +18475,11 @@ struct RecurrentMath {
     }
     const double mean = sum / static_cast<double>(cells);
     const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
-    unary_row<V>({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
-    unary_row<V>({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+    activate(micro, {UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    activate(micro, {UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
   }
 
-  [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
+  [[gnu::noinline]] void apply_function(std::size_t function, const float* x, float* y) const {
     const auto [op, alpha, beta] = layer.functions[3 * direction + function];
     Unary f{UnaryOp::Tanh, alpha, beta};
     switch (op) {
@@ -18160,13 +18502,13 @@ struct RecurrentMath {
         }
         return;
       case GateOp::ScaledTanh:
-        unary_row<V>({UnaryOp::Affine, beta}, x, y, cells);
-        unary_row<V>(f, y, y, cells);
+        activate(micro, {UnaryOp::Affine, beta}, x, y, cells);
+        activate(micro, f, y, y, cells);
         f = {UnaryOp::Affine, alpha};
         x = y;
         break;
     }
-    unary_row<V>(f, x, y, cells);
+    activate(micro, f, x, y, cells);
   }
 };
 
@@ -18193,18 +18535,19 @@ struct RecurrentMatrices {
     std::size_t depth = 0;
   };
 
+  GemmTile tile{};
   std::array<Matrix, 4> matrices{};
   std::size_t directions = 1;
   /// Floats for each direction.
   std::size_t packed_size = 0;
 
   [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
-                                                           const Tiles& tiles) {
-    RecurrentMatrices result{.directions = static_cast<std::size_t>(layer.directions())};
+                                                           const GemmTile& tile) {
+    RecurrentMatrices result{.tile = tile, .directions = static_cast<std::size_t>(layer.directions())};
     const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
       const std::size_t depth = in.shape(input).count(2);
       result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
-      result.packed_size += packed_gemm_size(tiles, columns, depth);
+      result.packed_size += packed_gemm_size(tile, columns, depth);
     };
     const std::size_t sums = in.shape(Recurrent::InputWeights).count(1, 2);
     const std::size_t hidden = layer.cell == RecurrentCell::Gru ? sums / 3 : 0;
@@ -18217,11 +18560,11 @@ struct RecurrentMatrices {
     return result;
   }
 
-  [[gnu::noinline]] void pack(const Tiles& tiles, const void* const* inputs, float* packed) const {
+  [[gnu::noinline]] void pack(const void* const* inputs, float* packed) const {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
-        pack_gemm(tiles, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+        pack_gemm(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
       }
     }
   }
@@ -18243,6 +18586,8 @@ struct Kernel<Recurrent, Backend> {
     std::size_t width;
     /// Of all gates.
     std::size_t sums;
+    /// By role. A product that is left out has no rows.
+    std::array<detail::Blocking, 4> blockings{};
   };
 
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
@@ -18251,17 +18596,19 @@ struct Kernel<Recurrent, Backend> {
         !shapes_fit_packing(packing)) {
       return {};
     }
-    const Matrices weights = Matrices::of(layer, packing, V::tiles);
-    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(weights.directions * weights.packed_size));
+    const Matrices weights = Matrices::of(layer, packing, packing.target().floats);
     std::array<const void*, Recurrent::traits.inputs.most> inputs{};
+    std::uint32_t sources = 0;
     for (const Matrices::Matrix& matrix : weights.matrices) {
       if (matrix.input != 0) {
         inputs[matrix.input] = packing.data(matrix.input);
-        packing.consume(matrix.input);
+        sources |= 1U << matrix.input;
       }
     }
-    weights.pack(V::tiles, inputs.data(), packed);
-    return {};
+    const std::size_t bytes = weights.directions * weights.packed_size * sizeof(float);
+    return packing.pack_as(
+        detail::PackedLayout::of(detail::PackedFormat::RecurrentPanels, weights.tile, sources, bytes),
+        [&](std::byte* packed) { weights.pack(inputs.data(), reinterpret_cast<float*>(packed)); });
   }
 
   [[gnu::cold]] static Status configure(const Recurrent& layer, Setup& setup, Params& p) {
@@ -18269,7 +18616,7 @@ struct Kernel<Recurrent, Backend> {
     const Shape& y = setup.output().shape;
     const std::size_t sums = setup.shape(Recurrent::InputWeights).count(1, 2);
     p = {layer,
-         Matrices::of(layer, setup, V::tiles),
+         Matrices::of(layer, setup, setup.target().floats),
          setup.has(Recurrent::Lengths) ? setup.type(Recurrent::Lengths) : DType::Int64,
          setup.packed() != nullptr,
          setup.output_count(),
@@ -18281,6 +18628,12 @@ struct Kernel<Recurrent, Backend> {
     const auto most_rows = static_cast<std::uint64_t>(detail::max_elements) / std::max<std::size_t>(sums, 1);
     if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
       return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
+    }
+    for (std::size_t role = 0; role < p.blockings.size(); ++role) {
+      const Matrices::Matrix& m = p.weights.matrices[role];
+      if (const std::size_t rows = p.batch * (role == Matrices::Input ? p.steps : 1); rows != 0 && m.columns != 0) {
+        p.blockings[role] = detail::Blocking::of(setup.target(), rows, m.columns, m.depth);
+      }
     }
     const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
     setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
@@ -18297,7 +18650,7 @@ struct Kernel<Recurrent, Backend> {
     const float* packed = io.packed<float>();
     auto* scratch = io.scratch<float>();
     if (!p.prepacked) {
-      p.weights.pack(V::tiles, io.inputs, scratch);
+      p.weights.pack(io.inputs, scratch);
       packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
     }
     for (std::size_t direction = 0; direction < p.weights.directions; ++direction) {
@@ -18307,9 +18660,9 @@ struct Kernel<Recurrent, Backend> {
   }
 
  private:
-  using V = typename Backend::Vectors;
+  using Micro = detail::MicroKernelsOf<Backend>;
   using Matrices = detail::RecurrentMatrices;
-  using Math = detail::RecurrentMath<V>;
+  using Math = detail::RecurrentMath<Micro>;
 
   /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
   static bool shapes_fit_packing(const Inputs& in) {
@@ -18335,7 +18688,8 @@ struct Kernel<Recurrent, Backend> {
           io_(io),
           direction_(direction),
           packed_(packed),
-          math_{p.layer,
+          math_{detail::micro_kernels<Backend>(io),
+                p.layer,
                 direction,
                 p.cells,
                 share(Recurrent::Biases, 2 * p.sums),
@@ -18351,7 +18705,7 @@ struct Kernel<Recurrent, Backend> {
     void run() const {
       initialise(output_, Recurrent::InitialOutput, p_.batch * p_.width);
       initialise(cell_, Recurrent::InitialCell, p_.batch * p_.cells);
-      multiply(Matrices::Input, io_.input<float>(0), p_.steps * p_.batch, sums_, p_.sums, false);
+      multiply(Matrices::Input, io_.input<float>(0), sums_, p_.sums, false);
       const bool backwards = direction_ == 1 || p_.layer.direction == Direction::Reverse;
       for (std::size_t i = 0; i < p_.steps; ++i) {
         step(backwards ? p_.steps - 1 - i : i);
@@ -18373,13 +18727,13 @@ struct Kernel<Recurrent, Backend> {
       initial != nullptr ? std::copy_n(initial, size, state) : std::fill_n(state, size, 0.0F);
     }
 
-    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
+    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, float* y, std::size_t stride,
                                     bool adds) const {
       const Matrices::Matrix& m = p_.weights.matrices[role];
-      if (rows > 0) {
+      if (p_.blockings[role].rows != 0) {
         const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
-        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
+        detail::multiply(math_.micro, p_.blockings[role], {x, m.depth, weights, y, stride, adds ? y : nullptr, stride},
+                         io_);
       }
     }
 
@@ -18388,13 +18742,13 @@ struct Kernel<Recurrent, Backend> {
       const bool projects = p_.weights.matrices[Matrices::Projection].columns > 0;
       const auto active = [&](std::size_t n) { return static_cast<std::int64_t>(time) < length(p_, io_, n); };
       float* sums = sums_ + time * p_.batch * p_.sums;
-      multiply(Matrices::Feedback, output_, p_.batch, sums, p_.sums, true);
+      multiply(Matrices::Feedback, output_, sums, p_.sums, true);
       if (p_.layer.cell == RecurrentCell::Gru) {
         for (std::size_t n = 0; n < p_.batch; ++n) {
           math_.gru_gates(sums + n * p_.sums);
-          detail::multiply_rows<V>(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
+          math_.micro.multiply_rows(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
         }
-        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, p_.batch, after_, cells, false);
+        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, after_, cells, false);
       }
       for (std::size_t n = 0; n < p_.batch; ++n, sums += p_.sums) {
         if (!active(n)) {
@@ -18408,7 +18762,7 @@ struct Kernel<Recurrent, Backend> {
         }
       }
       if (projects) {
-        multiply(Matrices::Projection, before_, p_.batch, projected_, p_.width, false);
+        multiply(Matrices::Projection, before_, projected_, p_.width, false);
       }
       for (std::size_t n = 0; n < p_.batch; ++n) {
         float* y = io_.output<float>() + ((time * p_.weights.directions + direction_) * p_.batch + n) * p_.width;
@@ -18425,9 +18779,9 @@ struct Kernel<Recurrent, Backend> {
 
     void finish_projection(float* projected, float* output) const {
       if (const float* bias = share(Recurrent::ProjectionBias, p_.width)) {
-        detail::add_rows<V>(projected, p_.width, projected, bias);
+        math_.micro.add_rows(projected, p_.width, projected, bias);
       }
-      Math::clip(p_.layer.projection_clip, projected, p_.width);
+      math_.clip(p_.layer.projection_clip, projected, p_.width);
       std::copy_n(projected, p_.width, output);
     }
 
@@ -18595,7 +18949,7 @@ struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
 }  // namespace inlay
 
 // ---- inlay/kernels/reduce/layer_norm.hpp
-// The LayerNorm kernel. It takes the mean first and the deviations after, which stays accurate far from zero.
+// The LayerNorm kernel.
 
 #include <cmath>
 
@@ -18622,58 +18976,16 @@ struct Kernel<LayerNorm, Backend> {
 
   static void run(const Params& p, const Operands& io) {
     io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
-      p.vectorised ? run_row(p, io, row * p.columns) : run_plain(p, io, row * p.columns);
+      const std::size_t first = row * p.columns;
+      if (!p.vectorised) {
+        return run_plain(p, io, first);
+      }
+      detail::micro_kernels<Backend>(io).layer_norm(p.layer, io.input<float>(0) + first, io.input<float>(1),
+                                                    io.input<float>(2), io.output<float>() + first, p.columns);
     });
   }
 
  private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
-
-  /// The mean of x - centre, or of its square. Long rows are summed in pieces, to bound the rounding error.
-  template <bool Squared>
-  static float mean_of(const float* x, std::size_t count, float centre) {
-    constexpr std::size_t step = 2 * V::lanes;
-    const auto add = [centre](Float sum, const float* from) {
-      const Float deviation = V::load(from) - V::splat(centre);
-      return Squared ? V::fma(deviation, deviation, sum) : sum + deviation;
-    };
-    double total = 0;
-    std::size_t i = 0;
-    while (i + step <= count) {
-      Float even = V::splat(0);
-      Float odd = even;
-      for (const std::size_t end = std::min(count, i + 64 * step); i + step <= end; i += step) {
-        even = add(even, x + i);
-        odd = add(odd, x + i + V::lanes);
-      }
-      total += V::sum(even + odd);
-    }
-    for (; i < count; ++i) {
-      total += Squared ? (x[i] - centre) * (x[i] - centre) : x[i] - centre;
-    }
-    return static_cast<float>(total / static_cast<double>(count));
-  }
-
-  static void run_row(const Params& p, const Operands& io, std::size_t first) {
-    const float* x = io.input<float>(0) + first;
-    const float* scale = io.input<float>(1);
-    const float* bias = io.input<float>(2);
-    float* output = io.output<float>() + first;
-    const std::size_t count = p.columns;
-    const float mean = p.layer.subtract_mean ? mean_of<false>(x, count, 0) : 0;
-    const float factor = 1 / std::sqrt(mean_of<true>(x, count, mean) + p.layer.epsilon);
-    std::size_t i = 0;
-    for (; i + V::lanes <= count; i += V::lanes) {
-      const Float normal = (V::load(x + i) - V::splat(mean)) * V::splat(factor);
-      V::store(output + i, V::fma(normal, scale != nullptr ? V::load(scale + i) : V::splat(1),
-                                  bias != nullptr ? V::load(bias + i) : V::splat(0)));
-    }
-    for (; i < count; ++i) {
-      output[i] = (x[i] - mean) * factor * (scale != nullptr ? scale[i] : 1) + (bias != nullptr ? bias[i] : 0);
-    }
-  }
-
   [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
     const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
       return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
@@ -18726,41 +19038,38 @@ struct Kernel<Lrn, Backend> {
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(
-        io, p.pixels, 16 * p.channels, [&](std::size_t first, std::size_t count, std::size_t worker) {
-          for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
-            if (by_roots(p)) {
-              tuned_pixel(p, io.input<float>(0) + at, io.output<float>() + at, io.worker_scratch<float>(worker));
-            } else {
-              plain_pixel(p, io, at, io.worker_scratch<double>(worker));
-            }
-          }
-        });
+    detail::parallel_pieces(io, p.pixels, 16 * p.channels,
+                            [&](std::size_t first, std::size_t count, std::size_t worker) {
+                              for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
+                                if (by_roots(p)) {
+                                  tuned_pixel(p, io, at, io.worker_scratch<float>(worker));
+                                } else {
+                                  plain_pixel(p, io, at, io.worker_scratch<double>(worker));
+                                }
+                              }
+                            });
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   /// The two exponents that models use need no pow().
   static bool by_roots(const Params& p) {
     return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
   }
 
-  static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
+  static void tuned_pixel(const Params& p, const Operands& io, std::size_t first, float* padded) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const float* x = io.input<float>(0) + first;
+    float* y = io.output<float>() + first;
     const auto before = static_cast<std::size_t>(p.layer.before);
     const auto after = static_cast<std::size_t>(p.layer.after);
     std::fill_n(padded, before, 0.0F);
-    detail::multiply_rows<V>(padded + before, p.channels, x, x);
+    micro.multiply_rows(padded + before, p.channels, x, x);
     std::fill_n(padded + before + p.channels, after, 0.0F);
     const float* sums = padded;
     for (std::size_t shift = 1; shift <= before + after; ++shift, sums = y) {
-      detail::add_rows<V>(y, p.channels, sums, padded + shift);
+      micro.add_rows(y, p.channels, sums, padded + shift);
     }
-    const auto scaled = [layer = p.layer](auto value, auto sum) {
-      const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
-      return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
-    };
-    detail::map_rows<V>(y, p.channels, scaled, x, sums);
+    micro.divide_by_response(p.layer, x, sums, y, p.channels);
   }
 
   static void plain_pixel(const Params& p, const Operands& io, std::size_t first, double* x) {
@@ -18780,7 +19089,7 @@ struct Kernel<Lrn, Backend> {
 }  // namespace inlay
 
 // ---- inlay/kernels/reduce/pool.hpp
-// The tuned Pool kernel. Vectors run across channels.
+// The tuned Pool kernel.
 
 #include <limits>
 
@@ -18796,66 +19105,29 @@ struct Kernel<Pool, Backend> {
   [[gnu::cold]] static Status configure(const Pool& layer, Setup& setup, Params& params) {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
-    setup.needs().bands = &params.walk.geometry;
+    setup.needs().rows = params.walk.geometry.row_window();
     return setup.require_float32();
   }
 
+  static void run_rows(Params params, const detail::RowBand& band, const Operands& io) {
+    params.walk.geometry.narrow_to(band);
+    run(params, io);
+  }
+
   static void run(const Params& params, const Operands& io) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
     const std::size_t channels = params.walk.geometry.channels;
     params.walk.template run<float>(
         io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
           if (count == 0) {
             std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
           } else if (params.op == PoolOp::Max) {
-            combine<true>(pixels, count, channels, 1, output);
+            micro.max_pool(pixels, count, channels, 1, output);
           } else {
-            combine<false>(pixels, count, channels, params.op == PoolOp::Average ? 1 / static_cast<float>(divisor) : 1,
+            micro.sum_pool(pixels, count, channels, params.op == PoolOp::Average ? 1 / static_cast<float>(divisor) : 1,
                            output);
           }
         });
-  }
-
- private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
-
-  template <bool Largest>
-  [[gnu::flatten]] static void combine(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
-                                       float* output) {
-    const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
-    const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
-    constexpr std::size_t vectors = 4;
-    std::size_t first = 0;
-    for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
-      std::array<Float, vectors> results;
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < vectors; ++v) {
-        results[v] = V::load(pixels[0] + first + v * V::lanes);
-      }
-      for (std::size_t i = 1; i < count; ++i) {
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < vectors; ++v) {
-          results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
-        }
-      }
-      INLAY_UNROLL
-      for (std::size_t v = 0; v < vectors; ++v) {
-        V::store(output + first + v * V::lanes, finish(results[v]));
-      }
-    }
-    for (; first < channels; first += V::lanes) {
-      // A last vector overlaps the one before it rather than be partial.
-      first = channels >= V::lanes ? std::min(first, channels - V::lanes) : first;
-      const std::size_t rest = channels - first;
-      const auto load = [&](std::size_t i) {
-        return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
-      };
-      Float result = load(0);
-      for (std::size_t i = 1; i < count; ++i) {
-        result = merge(result, load(i));
-      }
-      rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
-    }
   }
 };
 
@@ -18865,7 +19137,6 @@ struct Kernel<Pool, Backend> {
 // The Softmax kernel.
 
 #include <cmath>
-#include <limits>
 
 namespace inlay {
 
@@ -18904,112 +19175,13 @@ struct Kernel<Softmax, Backend> {
                 [&](std::size_t task, std::size_t /*worker*/) {
                   const std::size_t first = task * slabs_per_task;
                   const std::size_t count = std::min(slabs_per_task, p.outer - first);
-                  const float* input = io.input<float>(0) + first * slab;
-                  float* output = io.output<float>() + first * slab;
-                  if (V::lanes > 1 && p.inner == 1 && p.extent < short_row && count >= V::lanes) {
-                    return run_short_rows(p, count, input, output);
-                  }
-                  for (std::size_t i = 0; i < count; ++i, input += slab, output += slab) {
-                    p.inner == 1 ? run_row(p, input, output) : run_columns(p, input, output);
-                  }
+                  detail::micro_kernels<Backend>(io).softmax({p.layer, p.extent, p.inner}, count,
+                                                             io.input<float>(0) + first * slab,
+                                                             io.output<float>() + first * slab);
                 });
   }
 
  private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
-  using Math = detail::VectorMath<V>;
-  static constexpr std::size_t short_row = 8;
-
-  /// A few classes for each of many pixels or boxes. The rows are turned into columns, so that they fill the lanes.
-  static void run_short_rows(Params p, std::size_t rows, const float* input, float* output) {
-    p.inner = 32;
-    std::array<float, 32 * short_row> columns{};
-    for (std::size_t first = 0; first < rows; first += p.inner) {
-      const std::size_t count = std::min(p.inner, rows - first);
-      for (std::size_t k = 0; k < p.extent; ++k) {
-        for (std::size_t i = 0; i < count; ++i) {
-          columns[k * p.inner + i] = input[(first + i) * p.extent + k];
-        }
-      }
-      run_columns(p, columns.data(), columns.data());
-      for (std::size_t k = 0; k < p.extent; ++k) {
-        for (std::size_t i = 0; i < count; ++i) {
-          output[(first + i) * p.extent + k] = columns[k * p.inner + i];
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] static void run_row(const Params& p, const float* input, float* output) {
-    const std::size_t rest = p.extent % V::lanes;
-    const std::size_t whole = p.extent - rest;
-    const Float scale = V::splat(p.layer.scale);
-    // The lanes past the end hold minus infinity, which adds nothing to the maximum or to the sum.
-    Float last = V::splat(-std::numeric_limits<float>::infinity());
-    if (rest != 0) {
-      last = Math::first_lanes(rest, V::load_part(input + whole, rest), last);
-    }
-
-    Float largest = last;
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      largest = V::max(largest, V::load(input + i));
-    }
-    largest = V::splat(V::largest(largest));
-    Float sums = V::splat(0);
-    const bool log = p.layer.log;
-    const auto exponentiate = [&](Float x) {
-      const Float shifted = (x - largest) * scale;
-      const Float power = Math::exp(shifted);
-      sums = sums + power;
-      return log ? shifted : power;
-    };
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      V::store(output + i, exponentiate(V::load(input + i)));
-    }
-    last = rest != 0 ? exponentiate(last) : last;
-
-    const float sum = V::sum(sums);
-    const Float factor = V::splat(log ? 1 : 1 / sum);
-    const Float term = V::splat(log ? -std::log(sum) : 0);
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      V::store(output + i, V::fma(V::load(output + i), factor, term));
-    }
-    if (rest != 0) {
-      V::store_part(output + whole, V::fma(last, factor, term), rest);
-    }
-  }
-
-  /// Each lane is a softmax of its own.
-  [[gnu::noinline, gnu::flatten]] static void run_columns(const Params& p, const float* input, float* output) {
-    const std::size_t end = p.extent * p.inner;
-    for (std::size_t column = 0; column < p.inner; column += V::lanes) {
-      const std::size_t count = std::min(V::lanes, p.inner - column);
-      const auto load = [&](const float* from) { return count < V::lanes ? V::load_part(from, count) : V::load(from); };
-      const auto store = [&](float* to, Float x) { count < V::lanes ? V::store_part(to, x, count) : V::store(to, x); };
-      Float largest = load(input + column);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        largest = V::max(largest, load(input + i));
-      }
-      Float sums = V::splat(0);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        const Float shifted = (load(input + i) - largest) * V::splat(p.layer.scale);
-        const Float power = Math::exp(shifted);
-        sums = sums + power;
-        store(output + i, p.layer.log ? shifted : power);
-      }
-      std::array<float, V::lanes> terms{};
-      if (p.layer.log) {
-        V::store(terms.data(), sums);
-        std::transform(terms.begin(), terms.end(), terms.begin(), [](float sum) { return -std::log(sum); });
-      }
-      const Float factor = p.layer.log ? V::splat(1) : V::div(V::splat(1), sums);
-      for (std::size_t i = column; i < end; i += p.inner) {
-        store(output + i, V::fma(load(output + i), factor, V::load(terms.data())));
-      }
-    }
-  }
-
   [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
     for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
       const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
@@ -19214,57 +19386,16 @@ struct ResizePlan {
 namespace inlay {
 namespace detail {
 
-/// The tables of one axis, from some output cell on.
-struct ResizeCells {
-  const std::uint32_t* firsts;
-  const std::uint32_t* counts;
-  const float* weights;
-};
-
-/// Writes `count` output cells of the input's size.
-using Blender = void (*)(const ResizeAxis&, const ResizeCells&, std::size_t count, const void* from, void* to);
-
-inline void blend_doubles(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from,
-                          void* to) {
-  const std::size_t size = axis.input_cell;
+inline void blend_doubles(const ResizeCells& cells, std::size_t count, const void* from, void* to) {
+  const std::size_t size = cells.size;
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t element = 0; element < size; ++element) {
       double sum = 0;
       for (std::size_t tap = 0; tap < cells.counts[i]; ++tap) {
-        sum += cells.weights[i * axis.taps + tap] *
+        sum += cells.weights[i * cells.taps + tap] *
                static_cast<const double*>(from)[(cells.firsts[i] + tap) * size + element];
       }
       static_cast<double*>(to)[i * size + element] = sum;
-    }
-  }
-}
-
-/// Needs cells of at least V::lanes elements. A last vector that would not fit overlaps the one before it.
-template <class V>
-void blend_floats(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from, void* to) {
-  const std::size_t size = axis.input_cell;
-  const std::size_t last = size - V::lanes;
-  const float* weights = cells.weights;
-  auto* y = static_cast<float*>(to);
-  for (std::size_t i = 0; i < count; ++i, weights += axis.taps, y += size) {
-    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
-    const std::size_t taps = cells.counts[i];
-    const auto weight = V::splat(weights[0]);
-    if (taps == 2) {
-      const auto other = V::splat(weights[1]);
-      for (std::size_t at = 0; at < last; at += V::lanes) {
-        V::store(y + at, V::fma(V::load(x + size + at), other, V::load(x + at) * weight));
-      }
-      V::store(y + last, V::fma(V::load(x + size + last), other, V::load(x + last) * weight));
-      continue;
-    }
-    for (std::size_t next = 0; taps > 0 && next < size; next += V::lanes) {
-      const std::size_t at = std::min(next, last);
-      auto sum = V::load(x + at) * weight;
-      for (std::size_t tap = 1; tap < taps; ++tap) {
-        sum = V::fma(V::load(x + tap * size + at), V::splat(weights[tap]), sum);
-      }
-      V::store(y + at, sum);
     }
   }
 }
@@ -19298,8 +19429,7 @@ struct Resizing {
     return {};
   }
 
-  /// `wide` serves float cells of at least `lanes` elements.
-  [[gnu::noinline]] void run(const Operands& io, Blender wide, std::size_t lanes) const {
+  [[gnu::noinline]] void run(const Operands& io, Blender floats) const {
     const auto* from = io.input<std::byte>(0);
     auto* to = io.output<std::byte>();
     if (plan.rank == 0) {
@@ -19314,7 +19444,7 @@ struct Resizing {
     const ResizeAxis& axis = plan.axes[0];
     const std::size_t bytes = element_bytes();
     const auto piece = [&](std::size_t first, std::size_t count, std::size_t worker) {
-      const Pass pass{*this, io.table<std::byte>(), wide, lanes};
+      const Pass pass{*this, io.table<std::byte>(), floats};
       while (count > 0) {
         const std::size_t size = std::min(count, axis.output - first % axis.output);
         pass.cells(0, first % axis.output, size, from + first / axis.output * axis.input * axis.input_cell * bytes,
@@ -19339,8 +19469,7 @@ struct Resizing {
   struct Pass {
     const Resizing& p;
     const std::byte* table;
-    Blender wide;
-    std::size_t lanes;
+    Blender floats;
 
     /// Writes output cells [first, first + count) of one axis.
     void cells(std::size_t level, std::size_t first, std::size_t count, const std::byte* from, std::byte* to,
@@ -19350,15 +19479,15 @@ struct Resizing {
       const auto* firsts = reinterpret_cast<const std::uint32_t*>(table + axis.table);
       const auto cells_from = [&](std::size_t i) {
         const auto* weights = reinterpret_cast<const float*>(firsts + 2 * axis.output);
-        return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps};
+        return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps, axis.taps, axis.input_cell};
       };
-      const Blender floats = axis.input_cell >= lanes ? wide : blend_floats<ScalarVectors>;
+
       const Blender blend = p.method == Method::Floats ? floats : blend_doubles;
       const bool innermost = level + 1 == p.plan.rank;
       if (innermost && p.method == Method::Copies) {
         gather_items(to, from, axis.input_cell * bytes, firsts + first, count);
       } else if (innermost) {
-        blend(axis, cells_from(first), count, from, to);
+        blend(cells_from(first), count, from, to);
       }
       for (std::size_t i = 0; i < count && (!innermost || axis.extrapolates); ++i, to += axis.output_cell * bytes) {
         const ResizeCells cell = cells_from(first + i);
@@ -19367,7 +19496,7 @@ struct Resizing {
         } else if (innermost) {
           continue;
         } else if (p.method != Method::Copies) {
-          blend(axis, cell, 1, from, scratch);
+          blend(cell, 1, from, scratch);
           later_axes(level + 1, scratch, to, scratch + axis.input_cell * bytes);
         } else if (i > 0 && cell.firsts[-1] == cell.firsts[0] && cell.counts[-1] != 0) {
           std::memcpy(to, to - axis.output_cell * bytes, axis.output_cell * bytes);
@@ -19397,9 +19526,7 @@ struct Kernel<Resize, Backend> {
     return p.configure(layer, setup);
   }
 
-  static void run(const Params& p, const Operands& io) {
-    p.run(io, detail::blend_floats<typename Backend::Vectors>, Backend::Vectors::lanes);
-  }
+  static void run(const Params& p, const Operands& io) { p.run(io, detail::micro_kernels<Backend>(io).blend); }
 };
 
 }  // namespace inlay
@@ -19830,8 +19957,8 @@ struct Loop {
 
 }  // namespace inlay
 
-// ---- inlay/kernels/all_layers.hpp
-// AllLayers: every layer of the library, with its kernels.
+// ---- inlay/layers/all.hpp
+// AllLayers: every layer of the library.
 
 namespace inlay {
 
@@ -19846,18 +19973,1618 @@ using AllLayers =
 
 }  // namespace inlay
 
+// ---- inlay/kernels/all_layers.hpp
+// The kernels of AllLayers.
+
+// ---- inlay/isa/arm/neon_floats.hpp
+// Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
+
+#ifdef __ARM_NEON
+#include <arm_neon.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of portable/floats.hpp on xsimd 8.1 to 14. Each instruction set fills its gaps.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+  static constexpr bool fma_by_lane = false;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+#endif
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct NeonVectors;
+
+#ifdef __ARM_NEON
+inline constexpr bool neon_is_built = true;
+
+#ifdef __aarch64__
+struct NeonGeneration : XsimdVectors<xsimd::neon64> {
+  static constexpr GemmTile tile = aarch64_tile;
+  static constexpr DotTile word_tile = aarch64_word_tile;
+  static constexpr std::size_t depthwise_pixels = 5;
+  static constexpr bool fma_by_lane = true;
+
+  /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
+  template <int Lane>
+  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
+    return c;
+  }
+
+  // xsimd 8 only estimates these two, even on AArch64.
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }
+
+  INLAY_FORCE_INLINE static float sum(Float x) { return vaddvq_f32(x); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return vmaxvq_f32(x); }
+};
+#else
+struct NeonGeneration : XsimdVectors<xsimd::neon> {
+  static constexpr GemmTile tile = armv7_tile;
+  static constexpr DotTile word_tile = armv7_word_tile;
+  static constexpr std::size_t depthwise_pixels = 2;
+
+  // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
+  static Float div(Float a, Float b) {
+    const auto x = spilled(a);
+    const auto y = spilled(b);
+    return {x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]};
+  }
+
+  static Float sqrt(Float a) {
+    const auto x = spilled(a);
+    return {std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
+  }
+};
+#endif
+
+struct NeonVectors : NeonGeneration {
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+w"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
+  }
+};
+#else
+inline constexpr bool neon_is_built = false;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/extensions.hpp
+// The instructions of the dot product and i8mm extensions, whatever the compiler's flags. That is how CpuNeon holds
+// every level, with no function that is compiled for another processor.
+//
+// They are written as opcodes. The assembler knows their names only after an .arch directive, which cannot be undone,
+// and would take the user's own extensions from the rest of the file.
+
+#include <array>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#if defined(__ARM_NEON) && defined(__aarch64__)
+// clang-format off
+// Gives the symbol .Linlay_v5 the value 5, and so on, since an operand is printed as v5.
+#define INLAY_NUMBER_REGISTERS                                                                    \
+  ".ifndef .Linlay_v0\n"                                                                          \
+  ".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n" \
+  ".set .Linlay_v\\r, \\r\n"                                                                      \
+  ".endr\n"                                                                                       \
+  ".endif\n"
+#define INLAY_INSTRUCTION(opcode, d, n, m) \
+  ".inst (" opcode ") | .Linlay_%" #d " | (.Linlay_%" #n " << 5) | (.Linlay_%" #m " << 16)\n"
+// clang-format on
+
+using NeonSum = xsimd::batch<std::int32_t, xsimd::neon64>;
+
+/// sdot sum.4s, a.16b, b.4b[Lane]. It is volatile, since GCC otherwise hoists every load and then spills accumulators.
+template <int Lane>
+INLAY_FORCE_INLINE void sdot_lane(NeonSum& sum, int8x16_t a, int8x16_t b) {
+  constexpr int opcode = 0x4f80e000 | (Lane & 1) << 21 | (Lane >> 1) << 11;
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("%c3", 0, 1, 2)
+                      : "+w"(sum.data)
+                      : "w"(a), "w"(b), "i"(opcode));
+}
+
+/// sdot sums[i].4s, a[i].16b, b[i].16b. It is one statement, so that no product waits for the load just before it.
+INLAY_FORCE_INLINE void sdot_four(std::array<NeonSum, 4>& sums, const std::array<int8x16_t, 4>& a,
+                                  const std::array<int8x16_t, 4>& b) {
+  // clang-format off
+  asm volatile inline(INLAY_NUMBER_REGISTERS
+                      INLAY_INSTRUCTION("0x4e809400", 0, 4, 8)
+                      INLAY_INSTRUCTION("0x4e809400", 1, 5, 9)
+                      INLAY_INSTRUCTION("0x4e809400", 2, 6, 10)
+                      INLAY_INSTRUCTION("0x4e809400", 3, 7, 11)
+                      : "+&w"(sums[0].data), "+&w"(sums[1].data), "+&w"(sums[2].data), "+&w"(sums[3].data)
+                      : "w"(a[0]), "w"(a[1]), "w"(a[2]), "w"(a[3]), "w"(b[0]), "w"(b[1]), "w"(b[2]), "w"(b[3]));
+  // clang-format on
+}
+
+/// smmla square.4s, a.16b, b.16b
+INLAY_FORCE_INLINE void smmla(NeonSum& square, int8x16_t a, int8x16_t b) {
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("0x4e80a400", 0, 1, 2)
+                      : "+w"(square.data)
+                      : "w"(a), "w"(b));
+}
+
+#undef INLAY_NUMBER_REGISTERS
+#undef INLAY_INSTRUCTION
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/neon_taps.hpp
+// The depthwise sums of portable/integers.hpp's ScalarTaps on NEON.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef __ARM_NEON
+INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(from), vdupq_n_u8(flip)));
+}
+
+struct NeonTapSums {
+  using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
+  static constexpr std::size_t pixels = NeonVectors::depthwise_pixels;
+
+  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < 4; ++v) {
+      vst1q_s32(to + 4 * v, sums[v]);
+    }
+  }
+};
+
+struct NeonWordTaps : NeonTapSums {
+  using Element = std::int16_t;
+  static constexpr std::size_t group = 1;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const int8x16_t bytes = load_flipped(rows[0] + offset, flip);
+    vst1q_s16(entry, vmovl_s8(vget_low_s8(bytes)));
+    vst1q_s16(entry + 8, vmovl_s8(vget_high_s8(bytes)));
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 2 * Pixels; ++i) {
+      const int16x8_t x = vld1q_s16(entries[i / 2] + offset + i % 2 * 8);
+      const int16x8_t w = vld1q_s16(weights + i % 2 * 8);
+      auto* sum = &sums[i / 2][i % 2 * 2];
+      sum[0] = vmlal_s16(sum[0], vget_low_s16(x), vget_low_s16(w));
+      sum[1] = vmlal_s16(sum[1], vget_high_s16(x), vget_high_s16(w));
+    }
+  }
+};
+
+#ifdef __aarch64__
+struct NeonByteTaps : NeonTapSums {
+  using Element = std::int8_t;
+  static constexpr std::size_t group = 4;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
+    const int8x16x2_t even = vzipq_s8(load(0), load(2));
+    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < 2; ++half) {
+      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
+      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
+    }
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    const auto load = [](const Element* from) {
+      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
+    };
+    const auto w = load(weights);
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      const auto x = load(entries[p] + offset);
+      sdot_four(sums[p], x, w);
+    }
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/neon_dots.hpp
+// The Dots of portable/integers.hpp on NEON: widening multiplies, and on AArch64 the dot product and i8mm instructions.
+
+#include <utility>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef __ARM_NEON
+struct NeonSums {
+  using Sum = NeonTapSums::Sums::value_type;
+  static constexpr std::size_t lanes = 4;
+
+  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
+};
+
+struct NeonWordDot : NeonSums {
+  using Element = std::int16_t;
+  using Taps = NeonWordTaps;
+  /// Weights are packed one step at a time, but steps are taken four at a time.
+  static constexpr DotTile tile = NeonVectors::word_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int16x4_t, Rows> inputs;
+    std::size_t k = 0;
+    for (; k + 4 <= depth; k += 4) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+      step<1, Vectors>(sums, inputs, weights);
+      step<2, Vectors>(sums, inputs, weights);
+      step<3, Vectors>(sums, inputs, weights);
+    }
+    for (; k < depth; ++k) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1_dup_s16(rows[row] + k);
+      }
+      step<0, Vectors>(sums, inputs, weights);
+    }
+  }
+
+ private:
+  template <int Lane, std::size_t Vectors, std::size_t Rows>
+  INLAY_FORCE_INLINE static void step(std::array<Sum, Rows * Vectors>& sums, const std::array<int16x4_t, Rows>& inputs,
+                                      const Element*& weights) {
+    const std::array halves{vld1q_s16(weights), vld1q_s16(weights + 4 * (Vectors - 2))};
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; v += 2, weights += 8) {
+      const int16x8_t w = halves[v / 2];
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const std::size_t i = row * Vectors + v;
+        add_products<Lane>(sums[i], sums[i + 1], w, inputs[row]);
+      }
+    }
+  }
+
+#if defined(__aarch64__) && !defined(__clang__)
+  /// Given intrinsics, GCC moves the upper half of the weights, and sums too, between registers.
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    asm volatile("smlal %0.4s, %2.4h, %3.h[%c4]\n\tsmlal2 %1.4s, %2.8h, %3.h[%c4]"
+                 : "+&w"(low.data), "+w"(high.data)
+                 : "w"(weights), "x"(inputs), "i"(Lane));
+  }
+#else
+  template <int Lane>
+  INLAY_FORCE_INLINE static void add_products(Sum& low, Sum& high, int16x8_t weights, int16x4_t inputs) {
+    low = vmlal_lane_s16(low, vget_low_s16(weights), inputs, Lane);
+    high = vmlal_lane_s16(high, vget_high_s16(weights), inputs, Lane);
+  }
+#endif
+};
+
+#ifdef __aarch64__
+/// sdot: one instruction multiplies four steps of one row by those of four columns.
+struct NeonSdot : NeonSums {
+  using Element = std::int8_t;
+  using Taps = NeonByteTaps;
+  static constexpr DotTile tile = sdot_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<int8x16_t, Rows> inputs;
+    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        inputs[row] = vld1q_s8(rows[row] + k);
+      }
+    };
+    constexpr std::size_t pairs_per_lane = Vectors / 2;
+    std::size_t k = 0;
+    for (; k < depth / 16 * 16; k += 16) {
+      load(k);
+      add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<4 * pairs_per_lane>());
+    }
+    if (k < depth) {
+      load(k);
+      do {
+        add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<pairs_per_lane>());
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
+        }
+        k += 4;
+      } while (k < depth);
+    }
+  }
+
+ private:
+  /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
+  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pairs>
+  INLAY_FORCE_INLINE static void add_pairs(std::array<Sum, Rows * Vectors>& sums,
+                                           const std::array<int8x16_t, Rows>& inputs, const Element*& weights,
+                                           std::index_sequence<Pairs...> /*pairs*/) {
+    constexpr std::size_t pair_bytes = 32;
+    int8x16_t left = vld1q_s8(weights);
+    int8x16_t right = vld1q_s8(weights + 16);
+    const auto add_pair = [&]<std::size_t Pair>() __attribute__((always_inline)) {
+      // The weights go across the tile's columns for one lane of the inputs, and then for the next lane.
+      constexpr int lane = 2 * Pair / Vectors;
+      constexpr std::size_t column = 2 * Pair % Vectors;
+      const Element* next = weights + pair_bytes * std::min(Pair + 1, sizeof...(Pairs) - 1);
+      const std::array pair{std::exchange(left, vld1q_s8(next)), std::exchange(right, vld1q_s8(next + 16))};
+      INLAY_UNROLL
+      for (std::size_t side = 0; side < 2; ++side) {
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          sdot_lane<lane>(sums[row * Vectors + column + side], pair[side], inputs[row]);
+        }
+      }
+    };
+    (add_pair.template operator()<Pairs>(), ...);
+    weights += pair_bytes * sizeof...(Pairs);
+  }
+};
+
+/// smmla: one instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
+struct NeonSmmla : NeonSums {
+  using Element = std::int8_t;
+  using Taps = NeonByteTaps;
+  static constexpr DotTile tile = i8mm_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    // Rows go in pairs, and an odd last row is paired with itself.
+    constexpr std::size_t pairs = (Rows + 1) / 2;
+    constexpr std::size_t squares_across = 2 * Vectors;
+    const auto lower_row = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
+    std::array<Sum, pairs * squares_across> squares;
+    const auto for_each_two_squares = [&](auto visit) __attribute__((always_inline)) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+        const std::size_t pair = i / Vectors;
+        const std::size_t column = i % Vectors;
+        visit(sums[2 * pair * Vectors + column], sums[lower_row(pair) * Vectors + column], squares[2 * i],
+              squares[2 * i + 1]);
+      }
+    };
+    for_each_two_squares(
+        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(upper, lower, left, right); });
+    for (std::size_t k = 0; k < depth; k += 8) {
+      std::array<int8x16_t, pairs> inputs;
+      INLAY_UNROLL
+      for (std::size_t pair = 0; pair < pairs; ++pair) {
+        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower_row(pair)] + k));
+      }
+      INLAY_UNROLL
+      for (std::size_t square = 0; square < squares_across; ++square, weights += 16) {
+        const int8x16_t two_columns = vld1q_s8(weights);
+        INLAY_UNROLL
+        for (std::size_t pair = 0; pair < pairs; ++pair) {
+          smmla(squares[pair * squares_across + square], inputs[pair], two_columns);
+        }
+      }
+    }
+    for_each_two_squares(
+        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(left, right, upper, lower); });
+  }
+
+ private:
+  /// Two rows of four sums to two squares, and back.
+  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
+    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
+    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/neon_integers.hpp
+// The integer interface of portable/integers.hpp on NEON.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef __ARM_NEON
+struct NeonIntegers {
+  using Vectors = NeonVectors;
+  using Int = xsimd::batch<std::int32_t, Vectors::Float::arch_type>;
+  static constexpr std::size_t lanes = 4;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return vdupq_n_s32(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const int32x4_t high = vqrdmulhq_s32(x, mantissa);
+    const int32x4_t shift = vnegq_s32(right);
+    // The shift rounds ties up. Taking 1 from a negative number that will be shifted turns that into away from zero.
+    return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, shift), 31), shift);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    return vrshlq_s32(Twice ? vqrdmulhq_s32(x, mantissa) : vqdmulhq_s32(x, mantissa), vnegq_s32(right));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return vcvtq_f32_s32(x); }
+
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) {
+#ifdef __aarch64__
+    return vcvtnq_s32_f32(x);
+#else
+    return vsubq_s32(vreinterpretq_s32_f32(vaddq_f32(Vectors::opaque(x), vdupq_n_f32(12582912.0F))),
+                     vdupq_n_s32(0x4b400000));
+#endif
+  }
+
+#ifdef __aarch64__
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) { return round(x); }
+
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const uint8x16x4_t first = vld1q_u8_x4(table);
+    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
+    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
+    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
+    for (std::size_t i = 0; i + 16 <= count; i += 16) {
+      // A place beyond a quarter of the table gives 0.
+      const uint8x16_t places = vld1q_u8(x + i);
+      vst1q_u8(y + i, vqtbl4q_u8(first, places) | vqtbl4q_u8(second, places ^ 64) | vqtbl4q_u8(third, places ^ 128) |
+                          vqtbl4q_u8(fourth, places ^ 192));
+    }
+    return count / 16 * 16;
+  }
+#endif
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes));
+    const int16x8_t high = vmovl_s8(vget_high_s8(bytes));
+    return {Int(vmovl_s16(vget_low_s16(low))), Int(vmovl_s16(vget_high_s16(low))), Int(vmovl_s16(vget_low_s16(high))),
+            Int(vmovl_s16(vget_high_s16(high)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      return vqmovn_s16(
+          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
+    };
+    const int8x16_t clamped =
+        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    const int8x16_t bytes = load_flipped(from, flip);
+    const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
+    vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
+    vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+};
+
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/sve_floats.hpp
+// Vectors for SVE at the one length that -msve-vector-bits names. Any other length is only declared, and so is every
+// length before xsimd 14.
+
+#include <cstddef>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+template <std::size_t Bits>
+struct SveVectors;
+
+#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+#define INLAY_HAS_SVE
+/// Or 0 if no length is built.
+inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
+
+template <>
+struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
+  static constexpr GemmTile tile = sve_tile(sve_built_bits);
+  using Narrower = NeonVectors;
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
+  }
+
+  /// Given an intrinsic, g++ moves the sums between registers, and spills some.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    svfloat32_t sum = c.data;
+    asm("fmla %0.s, %1/m, %2.s, %3.s"
+        : "+w"(sum)
+        : "Upl"(svptrue_b32()), "w"(svfloat32_t(a.data)), "w"(svfloat32_t(b.data)));
+    return wrap(sum);
+  }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) {
+    return wrap(svmax_f32_x(svptrue_b32(), x.data, bound.data));
+  }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) {
+    return wrap(svmin_f32_x(svptrue_b32(), x.data, bound.data));
+  }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    svfloat32_t value = x.data;
+    asm("" : "+w"(value));
+    return wrap(value);
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svreinterpret_u32_f32(x.data), 23)));
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) { return svaddv_f32(svptrue_b32(), x.data); }
+  INLAY_FORCE_INLINE static float largest(Float x) { return svmaxv_f32(svptrue_b32(), x.data); }
+
+ private:
+  INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
+};
+#else
+inline constexpr std::size_t sve_built_bits = 0;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/sve_integers.hpp
+// The integer interface of portable/integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
+// NEON, since SVE before its second version lacks the narrowing and rounding instructions.
+
+#include <cstring>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef INLAY_HAS_SVE
+struct SveDot {
+  using Element = std::int8_t;
+  using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
+  using Taps = NeonByteTaps;
+  static constexpr std::size_t lanes = Sum::size;
+  static constexpr DotTile tile = sve_byte_tile(sve_built_bits);
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    for (std::size_t k = 0; k < depth; k += 4, weights += Vectors * Bytes::size) {
+      std::array<Bytes, Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        loaded[v].data = svld1_s8(svptrue_b8(), weights + v * Bytes::size);
+      }
+      // Not the form that takes a lane: only eight registers can hold its operand, and g++ adds a move for each use.
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        std::int32_t steps = 0;
+        std::memcpy(&steps, rows[row] + k, sizeof(steps));
+        const svint8_t inputs = svreinterpret_s8_s32(svdup_n_s32(steps));
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          Sum& sum = sums[row * Vectors + v];
+          sum.data = svdot_s32(sum.data, loaded[v].data, inputs);
+        }
+      }
+    }
+  }
+
+ private:
+  using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
+};
+
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/levels.hpp
+// The feature levels of Arm's application processors. One that the compiler cannot build is only declared.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct Armv7Isa;
+struct NeonIsa;
+struct NeonDotIsa;
+struct NeonI8mmIsa;
+
+#if defined(__ARM_NEON) && defined(__aarch64__)
+struct NeonIsa {
+  static constexpr const Target& target = neon_target;
+  using Vectors = NeonVectors;
+  using Integers = NeonIntegers;
+  using WordDot = NeonWordDot;
+};
+
+struct NeonDotIsa : NeonIsa {
+  static constexpr const Target& target = neon_dot_target;
+  using ByteDot = NeonSdot;
+};
+
+struct NeonI8mmIsa : NeonIsa {
+  static constexpr const Target& target = neon_i8mm_target;
+  using ByteDot = NeonSmmla;
+};
+
+using BaseNeonIsa = NeonIsa;
+using NeonLevels = LevelList<NeonIsa, NeonDotIsa, NeonI8mmIsa>;
+#else
+using BaseNeonIsa = Armv7Isa;
+using NeonLevels = LevelList<Armv7Isa>;
+#endif
+
+#if defined(__ARM_NEON) && !defined(__aarch64__)
+struct Armv7Isa {
+  static constexpr const Target& target = armv7_target;
+  using Vectors = NeonVectors;
+  using Integers = NeonIntegers;
+  using WordDot = NeonWordDot;
+};
+#endif
+
+template <std::size_t Bits>
+struct SveIsa;
+template <std::size_t Bits>
+struct SveI8mmIsa;
+
+#ifdef INLAY_HAS_SVE
+template <>
+struct SveIsa<sve_built_bits> : NeonIsa {
+  static constexpr const Target& target = sve_target<sve_built_bits>;
+  using Vectors = SveVectors<sve_built_bits>;
+  using ByteDot = SveDot;
+};
+
+template <>
+struct SveI8mmIsa<sve_built_bits> : SveIsa<sve_built_bits> {
+  static constexpr const Target& target = sve_i8mm_target<sve_built_bits>;
+  using ByteDot = std::conditional_t<target.bytes == i8mm_byte_tile, NeonSmmla, SveDot>;
+};
+#endif
+
+template <std::size_t Bits>
+using SveLevels = LevelList<SveIsa<Bits>, SveI8mmIsa<Bits>>;
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/sse_floats.hpp
+// Vectors for SSE2. They are only declared where the compiler's flags leave it out.
+
+// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
+#ifdef __SSE3__
+#include <immintrin.h>
+#endif
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+
+// ---- inlay/isa/xsimd_vectors.hpp
+// The vector interface of portable/floats.hpp on xsimd 8.1 to 14. Each instruction set fills its gaps.
+
+#include <array>
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+template <class Arch>
+struct XsimdVectors {
+  using Float = xsimd::batch<float, Arch>;
+  static constexpr std::size_t lanes = Float::size;
+  static constexpr bool fma_by_lane = false;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
+
+  [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
+    std::array<float, lanes> part{};
+    copy_lanes(part.data(), from, count);
+    return load(part.data());
+  }
+
+  [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
+    copy_lanes(to, spilled(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return a / b; }
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return xsimd::sqrt(x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return xsimd::abs(x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return xsimd::select(a < b, yes, no);
+  }
+
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return xsimd::select(xsimd::isnan(x), yes, no);
+  }
+
+  INLAY_FORCE_INLINE static float sum(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a + b; });
+  }
+  INLAY_FORCE_INLINE static float largest(Float x) {
+    return fold_lanes(x, [](float a, float b) { return a < b ? b : a; });
+  }
+
+  /// Interleaving the two halves, log2(lanes) times over, transposes. Right for 128-bit vectors in every xsimd.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    for (std::size_t round = 1; round < lanes; round *= 2) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = xsimd::zip_lo(before[i], before[i + lanes / 2]);
+        rows[2 * i + 1] = xsimd::zip_hi(before[i], before[i + lanes / 2]);
+      }
+    }
+  }
+
+ protected:
+  INLAY_FORCE_INLINE static std::array<float, lanes> spilled(Float x) {
+    std::array<float, lanes> values;
+    store(values.data(), x);
+    return values;
+  }
+
+ private:
+  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
+    INLAY_UNROLL
+    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
+      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+        std::memcpy(to, from, piece * sizeof(float));
+        to += piece;
+        from += piece;
+      }
+    }
+  }
+
+  template <class Combine>
+  INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
+    std::array<float, lanes> values = spilled(x);
+    INLAY_UNROLL
+    for (std::size_t i = lanes - 1; i > 0; --i) {
+      values[i / 2] = combine(values[i / 2], values[i]);
+    }
+    return values[0];
+  }
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+#endif
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct SseVectors;
+
+#ifdef __SSE2__
+inline constexpr bool sse_is_built = true;
+
+struct SseVectors : XsimdVectors<xsimd::sse2> {
+  static constexpr GemmTile tile = sse_tile;
+
+  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
+  }
+};
+#else
+inline constexpr bool sse_is_built = false;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/avx2_floats.hpp
+// Vectors for AVX2 with FMA. They are only declared where the compiler's flags leave them out.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct Avx2Vectors;
+
+#ifdef INLAY_HAS_AVX2
+inline constexpr bool avx2_is_built = true;
+
+struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
+  static constexpr GemmTile tile = avx2_tile;
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  // The masked store is microcoded on AMD's processors.
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count >= 4) {
+      _mm_storeu_ps(std::exchange(to, to + 4), rest);
+      rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count == lanes) {
+      _mm_storeu_ps(to, rest);
+    }
+    if ((count & 2) != 0) {
+      _mm_storeu_si64(std::exchange(to, to + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if ((count & 1) != 0) {
+      _mm_store_ss(to, rest);
+    }
+  }
+
+  // Left to choose among the instruction's forms, g++ shuffles and spills the sums of an unrolled tile.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(c.data) : "x"(a.data), "x"(b.data));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return opaque(x); }
+
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm256_max_ps(bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm256_min_ps(bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+x"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    std::array<Float, lanes> pairs;
+    std::array<Float, lanes> quads;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; i += 2) {
+      pairs[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+      pairs[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      const std::size_t first = i / 2 * 4 + i % 2;
+      quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+      quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xee);
+    }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < 4; ++i) {
+      rows[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+      rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+  }
+};
+#else
+inline constexpr bool avx2_is_built = false;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/sse_integers.hpp
+// The integer interface of portable/integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
+
+#include <cstring>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef __SSE2__
+INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
+  return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)), _mm_set1_epi8(static_cast<char>(flip)));
+}
+
+INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint8_t flip) {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
+}
+
+/// accumulate() for a Dot whose KR steps fill a 32-bit lane.
+template <class Dot, std::size_t Rows, std::size_t Vectors, class Sum, class Element>
+INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
+                                         const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                         const Element*& weights) {
+  constexpr std::size_t group = Dot::tile.kr;
+  std::size_t k = 0;
+  do {
+    std::array<Sum, Vectors> loaded;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      loaded[v] = Dot::load(weights + group * v * Dot::lanes);
+    }
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < Rows; ++row) {
+      std::int32_t steps = 0;
+      std::memcpy(&steps, rows[row] + k, sizeof(steps));
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        Dot::add_products(sums[row * Vectors + v], Sum(steps), loaded[v]);
+      }
+    }
+    weights += group * Vectors * Dot::lanes;
+    k += group;
+  } while (k < depth);
+}
+
+/// `Ops` has the instructions, at one vector width.
+template <class Ops>
+struct PairTaps {
+  using Element = std::int16_t;
+  using Sums = typename Ops::Block;
+  static constexpr std::size_t group = 2;
+  static constexpr std::size_t pixels = Ops::word_tile.mr;
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    const __m128i upper = load_flipped(rows[0] + offset, flip);
+    const __m128i lower = load_flipped(rows[1] + offset, flip);
+    Ops::store_words(entry, _mm_unpacklo_epi8(upper, lower), 0);
+    Ops::store_words(entry + integer_block, _mm_unpackhi_epi8(upper, lower), 0);
+  }
+
+  INLAY_FORCE_INLINE static Sums zero() {
+    Sums sums;
+    sums.fill(Ops::splat(0));
+    return sums;
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
+      const auto pairs = Ops::load_pairs(weights + 2 * v * Ops::lanes);
+      INLAY_UNROLL
+      for (std::size_t p = 0; p < Pixels; ++p) {
+        Ops::add_products(sums[p][v], pairs, entries[p] + offset + 2 * v * Ops::lanes);
+      }
+    }
+  }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
+      Ops::store(to + v * Ops::lanes, sums[v]);
+    }
+  }
+};
+
+template <class Ops>
+struct PairwiseDot {
+  using Element = std::int16_t;
+  using Sum = typename Ops::Int;
+  static constexpr std::size_t lanes = Sum::size;
+  using Taps = PairTaps<Ops>;
+  static constexpr DotTile tile = Ops::word_tile;
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<PairwiseDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Ops::load_pairs(from); }
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum a, Sum b) { Ops::add_products(sum, a, b); }
+};
+
+struct SseIntegers {
+  using Vectors = SseVectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
+  static constexpr std::size_t lanes = 4;
+  static constexpr DotTile word_tile = sse_word_tile;
+  using Block = std::array<Int, 4>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+
+  // SSE2 has no signed 32-bit multiply and no per-lane shift.
+  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
+  [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
+  [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
+    return by_lane<ScalarIntegers::scale>(x, mantissa, right);
+  }
+
+  template <auto Function, class... Arguments>
+  INLAY_FORCE_INLINE static Int by_lane(Arguments... arguments) {
+    const auto lane = [&](std::size_t i) {
+      return Function(std::bit_cast<std::array<std::int32_t, lanes>>(arguments.data)[i]...);
+    };
+    return _mm_setr_epi32(lane(0), lane(1), lane(2), lane(3));
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm_cvtps_epi32(x); }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    const __m128i low = _mm_unpacklo_epi8(bytes, bytes);
+    const __m128i high = _mm_unpackhi_epi8(bytes, bytes);
+    return {interleave_low(low, low) >> 24, interleave_high(low, low) >> 24, interleave_low(high, high) >> 24,
+            interleave_high(high, high) >> 24};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
+    const auto narrow = [&](std::size_t i) {
+      const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
+      return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
+    };
+    store_flipped(to, _mm_packs_epi16(narrow(0), narrow(2)), n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    store_words(to, load_flipped(from, flip), zero_point);
+  }
+
+  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
+    const auto store_half = [&](std::int16_t* place, __m128i doubled) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(place),
+                       _mm_sub_epi16(_mm_srai_epi16(doubled, 8), _mm_set1_epi16(zero_point)));
+    };
+    store_half(to, _mm_unpacklo_epi8(bytes, bytes));
+    store_half(to + 8, _mm_unpackhi_epi8(bytes, bytes));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
+    // The tile fills the registers. Unpinned, compilers take all the products first, and spill.
+    asm("" : "+x"(sum.data));
+  }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    add_products(sum, a, load_pairs(b));
+  }
+
+ private:
+  INLAY_FORCE_INLINE static Int interleave_low(Int a, Int b) { return _mm_unpacklo_epi16(a, b); }
+  INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
+};
+
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/avx2_integers.hpp
+// The integer interface of portable/integers.hpp on AVX2, and the dot product of AVX-VNNI.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef INLAY_HAS_AVX2
+struct Avx2Integers {
+  using Vectors = Avx2Vectors;
+  using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
+  static constexpr std::size_t lanes = 8;
+  static constexpr DotTile word_tile = avx2_word_tile;
+  using Block = std::array<Int, 2>;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
+  INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
+
+  INLAY_FORCE_INLINE static Int scale(Int x, Int mantissa, Int right) {
+    const __m256i half = _mm256_set1_epi64x(1 << 30);
+    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, mantissa), half);
+    const __m256i odd =
+        _mm256_add_epi64(_mm256_mul_epi32(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(mantissa, 32)), half);
+    const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xaa);
+    // Rounding the magnitude is rounding away from zero, and as an unsigned number it has room for the half.
+    const __m256i nudge = _mm256_srli_epi32(_mm256_sllv_epi32(Int(1), right), 1);
+    return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), nudge), right), high);
+  }
+
+  template <bool Twice>
+  INLAY_FORCE_INLINE static Int scale_ties_up(Int x, Int mantissa, Int right) {
+    const auto product = [](__m256i a, __m256i b, __m256i bits) {
+      const __m256i half = _mm256_set1_epi64x(1 << 30);
+      const __m256i nudge = _mm256_or_si256(_mm256_sllv_epi64(half, bits), Twice ? half : _mm256_setzero_si256());
+      return _mm256_add_epi64(_mm256_mul_epi32(a, b), nudge);
+    };
+    const __m256i even = product(x, mantissa, _mm256_blend_epi32(right, Int(0), 0xaa));
+    const __m256i odd =
+        product(_mm256_shuffle_epi32(x, 0xf5), _mm256_srli_epi64(mantissa, 32), _mm256_srli_epi64(right, 32));
+    return _mm256_srav_epi32(_mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0xaa), right - 1);
+  }
+
+  INLAY_FORCE_INLINE static Vectors::Float to_float(Int x) { return _mm256_cvtepi32_ps(x); }
+  INLAY_FORCE_INLINE static Int round(Vectors::Float x) { return _mm256_cvtps_epi32(x); }
+  /// The conversion gives the lowest integer for whatever is out of range.
+  INLAY_FORCE_INLINE static Int round_saturating(Vectors::Float x) {
+    return round(_mm256_min_ps(x, _mm256_set1_ps(0x1p30F)));
+  }
+
+  INLAY_FORCE_INLINE static Block load_bytes(const std::uint8_t* from, std::uint8_t flip) {
+    const __m128i bytes = load_flipped(from, flip);
+    return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
+  }
+
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
+    const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    const __m128i bytes =
+        _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
+    const __m128i clamped = _mm_min_epi8(_mm_max_epi8(bytes, _mm_set1_epi8(n.low)), _mm_set1_epi8(n.high));
+    store_flipped(to, clamped, n.flip);
+  }
+
+  INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
+                                                const Block& b, const Narrowing& n) {
+    const auto words = [&](const Block& block) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
+    };
+    __m256i bytes = _mm256_packs_epi16(words(a), words(b));
+    bytes = _mm256_min_epi8(_mm256_max_epi8(bytes, _mm256_set1_epi8(n.low)), _mm256_set1_epi8(n.high));
+    bytes = _mm256_xor_si256(bytes, _mm256_set1_epi8(static_cast<char>(n.flip)));
+    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
+                         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+
+  /// A shuffle reads 16 entries, and gives 0 for a negative place. So as the places fall by 16, a byte meets each part
+  /// of its half of the table up to its own, and if each part holds its difference from the one before, they add up.
+  static std::size_t look_up(const std::uint8_t* table, const std::uint8_t* x, std::uint8_t* y, std::size_t count) {
+    const auto part = [=](std::size_t i) { return Int(_mm256_broadcastsi128_si256(load_flipped(table + 16 * i, 0))); };
+    std::array<Int, 16> parts;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      parts[i] = i % 8 == 0 ? part(i) : part(i) ^ part(i - 1);
+    }
+    for (std::size_t done = 0; done + 32 <= count; done += 32) {
+      const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(x + done));
+      __m256i places = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
+      __m256i low = _mm256_setzero_si256();
+      __m256i high = low;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 8; ++i, places = _mm256_sub_epi8(places, _mm256_set1_epi8(16))) {
+        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(parts[i], places));
+        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(parts[8 + i], places));
+        asm("" : "+x"(low), "+x"(high), "+x"(places));
+      }
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(y + done), _mm256_blendv_epi8(low, high, bytes));
+    }
+    return count / 32 * 32;
+  }
+
+  INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
+                                       std::int16_t* to) {
+    store_words(to, load_flipped(from, flip), zero_point);
+  }
+
+  INLAY_FORCE_INLINE static void store_words(std::int16_t* to, __m128i bytes, std::int16_t zero_point) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                        _mm256_sub_epi16(_mm256_cvtepi8_epi16(bytes), _mm256_set1_epi16(zero_point)));
+  }
+
+  INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  /// The tile leaves one register for a product. Given intrinsics, compilers spill or shuffle the sums.
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(product) : "x"(a.data), "x"(b.data));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    __m256i total = _mm256_add_epi32(sum, _mm256_madd_epi16(a, load_pairs(b)));
+    asm("" : "+x"(total));
+    sum = total;
+  }
+};
+
+/// pmaddubsw takes a quarter fewer instructions than pmaddwd, half the loads, and weights of half the size. Its sums of
+/// two products saturate, which micro/gemm/corrections.hpp rules out.
+struct Avx2ByteDot {
+  using Element = std::int8_t;
+  using Integers = Avx2Integers;
+  using Sum = Integers::Int;
+  static constexpr std::size_t lanes = 8;
+  static constexpr DotTile tile = avx2_byte_tile;
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Sum load(const Element* from) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<Avx2ByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  /// The tile leaves no register for the ones.
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    alignas(32) static constexpr std::array<std::int16_t, 16> ones{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    __m256i total = sum;
+    __m256i product;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+x"(total), "=&x"(product)
+        : "x"(inputs.data), "x"(weights.data), "m"(ones));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static void transpose(std::array<Sum, lanes>& rows) {
+    std::array<Avx2Vectors::Float, lanes> bits;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      bits[i] = _mm256_castsi256_ps(rows[i]);
+    }
+    Avx2Vectors::transpose(bits);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < lanes; ++i) {
+      rows[i] = _mm256_castps_si256(bits[i]);
+    }
+  }
+};
+
+#ifdef __AVXVNNI__
+/// vpdpbusd widens each product before it adds, so nothing saturates.
+struct AvxVnniByteDot : Avx2ByteDot {
+  static constexpr DotTile tile = avx_vnni_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<AvxVnniByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    sum = _mm256_dpbusd_avx_epi32(sum, inputs, weights);
+    // The tile fills the registers. Unpinned, g++ copies each accumulator before it adds.
+    asm("" : "+x"(sum.data));
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/avx512_floats.hpp
+// Vectors for AVX-512 with the F, BW, DQ and VL parts. Only declared where the compiler's flags leave them out.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct Avx512Vectors;
+
+#ifdef INLAY_HAS_AVX512
+inline constexpr bool avx512_is_built = true;
+
+struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
+  static constexpr GemmTile tile = avx512_tile;
+  using Narrower = Avx2Vectors;
+
+  /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
+  static constexpr __mmask16 all = 0xffff;
+
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+  }
+
+  INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm512_maskz_min_ps(all, bound, x); }
+
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+v"(x.data));
+    return x;
+  }
+
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, _mm512_castps_si512(x), 23));
+  }
+
+  /// Four rounds of interleaving the two halves.
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const __m512i low = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    const __m512i high = _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
+    INLAY_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      const std::array<Float, lanes> before = rows;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < lanes / 2; ++i) {
+        rows[2 * i] = _mm512_permutex2var_ps(before[i], low, before[i + lanes / 2]);
+        rows[2 * i + 1] = _mm512_permutex2var_ps(before[i], high, before[i + lanes / 2]);
+      }
+    }
+  }
+
+ private:
+  INLAY_FORCE_INLINE static __mmask16 first_lanes(std::size_t count) {
+    return static_cast<__mmask16>((1U << count) - 1);
+  }
+};
+#else
+inline constexpr bool avx512_is_built = false;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/avx512_integers.hpp
+// The dot products of portable/integers.hpp on AVX-512, with and without VNNI. They fill the whole vector, and none can
+// saturate. Elementwise work is AVX2's.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef INLAY_HAS_AVX512
+/// What PairwiseDot and PairTaps need. One vector is a whole block.
+struct Avx512Words {
+  using Int = xsimd::batch<std::int32_t, xsimd::avx512f>;
+  using Block = std::array<Int, 1>;
+  static constexpr std::size_t lanes = 16;
+  static constexpr DotTile word_tile = avx512_word_tile;
+  static constexpr auto store_words = Avx2Integers::store_words;
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Int load_pairs(const void* from) { return _mm512_loadu_si512(from); }
+
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum += Int(_mm512_madd_epi16(a, b)); }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    add_products(sum, a, load_pairs(b));
+  }
+};
+
+#ifdef __AVX512VNNI__
+struct Avx512VnniWords : Avx512Words {
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum = _mm512_dpwssd_epi32(sum, a, b); }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
+    add_products(sum, a, load_pairs(b));
+  }
+};
+
+/// vpdpbusd widens each product before it adds, unlike pmaddubsw.
+struct Avx512VnniByteDot {
+  using Element = std::int8_t;
+  using Sum = Avx512Words::Int;
+  static constexpr std::size_t lanes = 16;
+  static constexpr DotTile tile = avx512_vnni_byte_tile;
+
+  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
+  INLAY_FORCE_INLINE static Sum load(const Element* from) { return Avx512Words::load_pairs(from); }
+
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    sum = _mm512_dpbusd_epi32(sum, inputs, weights);
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<Avx512VnniByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+};
+#endif
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/levels.hpp
+// The feature levels of x86. One that the compiler's flags leave out is only declared.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+struct SseIsa;
+struct Avx2Isa;
+struct Avx512Isa;
+
+#ifdef __SSE2__
+struct SseIsa {
+  static constexpr const Target& target = sse_target;
+  using Vectors = SseVectors;
+  using Integers = SseIntegers;
+  using WordDot = PairwiseDot<SseIntegers>;
+};
+#endif
+
+#ifdef INLAY_HAS_AVX2
+struct Avx2Isa {
+  static constexpr const Target& target = avx2_target;
+  using Vectors = Avx2Vectors;
+  using Integers = Avx2Integers;
+  using WordDot = PairwiseDot<Avx2Integers>;
+  using ByteDot = Avx2ByteDot;
+};
+#endif
+
+#if defined(INLAY_HAS_AVX2) && defined(__AVXVNNI__)
+struct AvxVnniIsa : Avx2Isa {
+  static constexpr const Target& target = avx_vnni_target;
+  using ByteDot = AvxVnniByteDot;
+};
+using Avx2Levels = LevelList<AvxVnniIsa>;
+#else
+using Avx2Levels = LevelList<Avx2Isa>;
+#endif
+
+#ifdef INLAY_HAS_AVX512
+struct Avx512Isa {
+  static constexpr const Target& target = avx512_target;
+  using Vectors = Avx512Vectors;
+  using Integers = Avx2Integers;
+  using WordDot = PairwiseDot<Avx512Words>;
+};
+#endif
+
+#if defined(INLAY_HAS_AVX512) && defined(__AVX512VNNI__)
+struct Avx512VnniIsa : Avx512Isa {
+  static constexpr const Target& target = avx512_vnni_target;
+  using WordDot = PairwiseDot<Avx512VnniWords>;
+  using ByteDot = Avx512VnniByteDot;
+};
+using Avx512Levels = LevelList<Avx512VnniIsa>;
+#else
+using Avx512Levels = LevelList<Avx512Isa>;
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/levels.hpp
+// The feature levels of every instruction set.
+
 // ---- inlay/backends/cpu.hpp
-// The tuned CPU backends. A backend is a policy type: kernels read its vectors, and may be specialised for it.
+// The tuned CPU backends. A backend is a policy type: it names its feature levels, and kernels may be specialised for
+// it.
 
 #include <type_traits>
 
 namespace inlay {
 
-/// AArch64, or ARMv7 with -mfpu=neon-vfpv4.
+/// AArch64, where it uses the dot product and i8mm instructions if the processor has them. Or ARMv7 with
+/// -mfpu=neon-vfpv4.
 struct CpuNeon {
   static constexpr const char* name = "neon";
   static constexpr bool tuned = true;
   using Vectors = detail::NeonVectors;
+  using Levels = detail::NeonLevels;
 };
 
 /// For processors whose SVE vectors have exactly this length: 128, 256 or 512.
@@ -19866,18 +21593,21 @@ struct CpuSve {
   static constexpr const char* name = "sve";
   static constexpr bool tuned = true;
   using Vectors = detail::SveVectors<Bits>;
+  using Levels = detail::SveLevels<Bits>;
 };
 
 struct CpuAvx512 {
   static constexpr const char* name = "avx512";
   static constexpr bool tuned = true;
   using Vectors = detail::Avx512Vectors;
+  using Levels = detail::Avx512Levels;
 };
 
 struct CpuAvx2 {
   static constexpr const char* name = "avx2";
   static constexpr bool tuned = true;
   using Vectors = detail::Avx2Vectors;
+  using Levels = detail::Avx2Levels;
 };
 
 /// Any x86-64.
@@ -19885,6 +21615,7 @@ struct CpuSse {
   static constexpr const char* name = "sse";
   static constexpr bool tuned = true;
   using Vectors = detail::SseVectors;
+  using Levels = detail::LevelList<detail::SseIsa>;
 };
 
 /// The tuned kernels in plain C++, for any other processor.
@@ -19892,9 +21623,20 @@ struct CpuPortable {
   static constexpr const char* name = "portable";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
+  using Levels = detail::LevelList<detail::PortableIsa>;
 };
 
 namespace detail {
+
+/// The backend of a generated model, whose weights are packed for one level.
+template <class Isa>
+struct OneLevel {
+  static constexpr const char* name = "generated";
+  static constexpr bool tuned = true;
+  using Levels = LevelList<Isa>;
+};
+
+namespace INLAY_FLAGS {
 
 constexpr auto best_backend() {
   // At 128 bits, SVE has NEON's width and lacks its cheap loads.
@@ -19934,6 +21676,8 @@ constexpr bool check_backend_is_built() {
                 "CpuSse needs an x86 compiler with SSE2. CpuNative works anywhere.");
   return true;
 }
+
+}  // namespace INLAY_FLAGS
 
 }  // namespace detail
 
@@ -19983,13 +21727,12 @@ struct Attention {
 // ---- inlay/kernels/matmul/attention.hpp
 // The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
 
-#include <limits>
-
 namespace inlay {
 
 template <class Backend>
 struct Kernel<detail::Attention, Backend> {
   struct Params {
+    detail::GemmTile tile;
     /// [..., rows, width]
     Shape shape;
     /// Of the four inputs and the output, along the axes of their transposed shapes. 0 where they broadcast.
@@ -20004,6 +21747,7 @@ struct Kernel<detail::Attention, Backend> {
   };
 
   [[gnu::cold]] static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
+    p.tile = setup.target().floats;
     p.shape = *layer.product_shape(setup);
     const std::size_t rank = p.shape.rank();
     for (std::size_t i = 0; i < 3; ++i) {
@@ -20016,13 +21760,12 @@ struct Kernel<detail::Attention, Backend> {
     p.width = p.shape.count(rank - 1);
     p.depth = setup.shape(queries).count(rank - 1);
     p.columns = static_cast<std::size_t>(detail::permute(setup.shape(values), layer.orders[values])[rank - 2]);
-    p.block_rows =
-        V::tiles.gemm_rows * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / V::tiles.gemm_rows);
+    p.block_rows = p.tile.mr * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / p.tile.mr);
     p.scale = layer.scale;
     p.mask_scale = layer.mask_scale;
     // In floats, so that a sum of products cannot wrap.
-    if ((static_cast<float>(p.columns) + V::lanes) *
-            static_cast<float>(p.depth + p.width + p.block_rows + 2 * V::lanes) >
+    if ((static_cast<float>(p.columns + p.tile.lanes)) *
+            static_cast<float>(p.depth + p.width + p.block_rows + 2 * p.tile.lanes) >
         1 << 28) {
       return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
     }
@@ -20038,14 +21781,12 @@ struct Kernel<detail::Attention, Backend> {
     const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
     io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
                 [&](std::size_t task, std::size_t worker) {
-                  run_rows(p, io, task / pieces, task % pieces * p.rows / pieces, (task % pieces + 1) * p.rows / pieces,
-                           io.worker_scratch<float>(worker));
+                  run_queries(p, io, task / pieces, task % pieces * p.rows / pieces,
+                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<float>(worker));
                 });
   }
 
  private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
   static constexpr std::size_t queries = 0;
   static constexpr std::size_t keys = 1;
   static constexpr std::size_t values = 2;
@@ -20054,11 +21795,11 @@ struct Kernel<detail::Attention, Backend> {
   static constexpr std::size_t max_block_rows = 64;
 
   /// The scratch holds the packed keys, the packed values and the scores.
-  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(V::tiles, p.columns, p.depth); }
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
   static std::size_t scores_offset(const Params& p) {
-    return values_offset(p) + detail::packed_gemm_size(V::tiles, p.width, p.columns);
+    return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
   }
-  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, V::lanes); }
+  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, p.tile.lanes); }
 
   /// One head's matrix of an operand.
   struct Matrix {
@@ -20074,8 +21815,9 @@ struct Kernel<detail::Attention, Backend> {
             static_cast<std::size_t>(strides[axes + 1])};
   }
 
-  [[gnu::noinline]] static void run_rows(const Params& p, const Operands& io, std::size_t head, std::size_t first,
-                                         std::size_t end, float* scratch) {
+  [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t head, std::size_t first,
+                                            std::size_t end, float* scratch) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
     const Matrix q = matrix(p, queries, head);
     const Matrix k = matrix(p, keys, head);
     const Matrix v = matrix(p, values, head);
@@ -20084,70 +21826,35 @@ struct Kernel<detail::Attention, Backend> {
     float* packed_values = scratch + values_offset(p);
     float* scores = scratch + scores_offset(p);
     const std::size_t padded = padded_columns(p);
-    detail::pack_gemm(V::tiles, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
+    detail::pack_gemm(p.tile, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
                       scratch);
-    detail::pack_gemm(V::tiles, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
+    detail::pack_gemm(p.tile, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
                       packed_values);
     for (std::size_t count = 0; first < end; first += count) {
       count = std::min(p.block_rows, end - first);
       if (padded != 0) {
-        detail::multiply_block<V>(
-            {count, padded, p.depth, count, padded}, 0,
+        detail::multiply_block(
+            micro, {count, padded, p.depth, count, padded}, 0,
             {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
       }
-      // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
-      std::array<float, max_block_rows> by_row;
-      for (std::size_t i = 0; i < count; ++i) {
-        const float* terms = io.input<float>(mask);
-        by_row[i] =
-            scale_and_mask(p, scores + i * padded,
-                           terms != nullptr ? terms + m.first + (first + i) * m.row_stride : nullptr, m.column_stride);
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        by_row[i] = exponentiate(scores + i * padded, padded, by_row[i]);
-      }
+      const float* terms = io.input<float>(mask);
+      std::array<float, max_block_rows> sums;
+      micro.exponentiate_scores({.scores = scores,
+                                 .rows = count,
+                                 .columns = p.columns,
+                                 .scale = p.scale,
+                                 .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
+                                 .mask_row_stride = m.row_stride,
+                                 .mask_column_stride = m.column_stride,
+                                 .mask_scale = p.mask_scale},
+                                sums.data());
       float* output = io.output<float>() + out.first + first * out.row_stride;
-      detail::multiply_block<V>({count, p.width, p.columns, count, p.width}, 0,
-                                {scores, padded, packed_values, output, out.row_stride});
-      for (std::size_t i = 0; padded != 0 && i < count; ++i, output += out.row_stride) {
-        const Float factor = V::splat(1 / by_row[i]);
-        detail::map_rows<V>(output, p.width, [factor](Float x) { return x * factor; }, output);
+      detail::multiply_block(micro, {count, p.width, p.columns, count, p.width}, 0,
+                             {scores, padded, packed_values, output, out.row_stride});
+      if (padded != 0) {
+        micro.divide_by_sums(output, out.row_stride, count, p.width, sums.data());
       }
     }
-  }
-
-  /// Returns the largest. The row's padding becomes minus infinity, which adds nothing to the sum.
-  static float scale_and_mask(const Params& p, float* row, const float* terms, std::size_t step) {
-    const Float scale = V::splat(p.scale);
-    const Float mask_scale = V::splat(p.mask_scale);
-    const Float same = V::splat(terms != nullptr && p.columns != 0 ? *terms : 0);
-    const std::size_t whole = p.columns - p.columns % V::lanes;
-    Float largest = V::splat(-std::numeric_limits<float>::infinity());
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      const Float score = V::fma(V::load(row + i), scale, (step != 0 ? V::load(terms + i) : same) * mask_scale);
-      V::store(row + i, score);
-      largest = V::max(largest, score);
-    }
-    if (const std::size_t rest = p.columns - whole; rest != 0) {
-      const Float term = step != 0 ? V::load_part(terms + whole, rest) : same;
-      const Float score =
-          detail::VectorMath<V>::first_lanes(rest, V::fma(V::load(row + whole), scale, term * mask_scale),
-                                             V::splat(-std::numeric_limits<float>::infinity()));
-      V::store(row + whole, score);
-      largest = V::max(largest, score);
-    }
-    return V::largest(largest);
-  }
-
-  /// Returns the sum.
-  static float exponentiate(float* row, std::size_t count, float largest) {
-    Float sums = V::splat(0);
-    for (std::size_t i = 0; i < count; i += V::lanes) {
-      const Float power = detail::VectorMath<V>::decay(V::load(row + i) - V::splat(largest));
-      V::store(row + i, power);
-      sums = sums + power;
-    }
-    return V::sum(sums);
   }
 };
 
@@ -20162,15 +21869,16 @@ namespace inlay::detail {
 
 /// By value: whether an output depends on it, in this run or through a state in a later one.
 [[gnu::cold]] inline std::vector<std::uint8_t> needed_values(const Graph& graph) {
-  std::vector<const Node*> producer(graph.values.size());
-  std::vector<const State*> state_of(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.outputs) {
-      producer[id] = &node;
+  constexpr std::size_t none = ~std::size_t{0};
+  std::vector<std::size_t> producer(graph.values.size(), none);
+  std::vector<std::size_t> state_of(graph.values.size(), none);
+  for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
+    for (const ValueId id : graph.nodes[node].outputs) {
+      producer[id] = node;
     }
   }
-  for (const State& state : graph.states) {
-    state_of[state.current] = &state;
+  for (std::size_t state = 0; state < graph.states.size(); ++state) {
+    state_of[graph.states[state].current] = state;
   }
   std::vector<std::uint8_t> needed(graph.values.size());
   std::vector<ValueId> pending;
@@ -20188,15 +21896,15 @@ namespace inlay::detail {
   while (!pending.empty()) {
     const ValueId id = pending.back();
     pending.pop_back();
-    if (const State* state = state_of[id]) {
-      need(state->next);
-      need(state->initial);
-    } else if (const Node* node = std::exchange(producer[id], nullptr)) {
-      for (const ValueId output : node->outputs) {
+    if (const std::size_t state = state_of[id]; state != none) {
+      need(graph.states[state].next);
+      need(graph.states[state].initial);
+    } else if (const std::size_t node = producer[id]; node != none) {
+      for (const ValueId output : graph.nodes[node].outputs) {
         needed[output] = 1;
-        producer[output] = nullptr;
+        producer[output] = none;
       }
-      for (const ValueId input : node->inputs) {
+      for (const ValueId input : graph.nodes[node].inputs) {
         need(input);
       }
     }
@@ -20483,10 +22191,68 @@ class AttentionFinder {
 
 }  // namespace inlay::detail
 
+// ---- inlay/target/processor.hpp
+// Asks the processor which features it has.
+
+#if defined(__linux__) && (defined(__aarch64__) || defined(__arm__))
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#elif defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+namespace inlay::detail {
+
+constexpr Features feature_if(bool present, Features features) { return present ? features : 0; }
+
+// `assumed` is what the compiler's flags promise. It is the answer where the system gives none.
+// Linux's bits are written as numbers, since each C library has other names for them.
+#if defined(__x86_64__) || defined(__i386__)
+inline Features processor_features(Features /*assumed*/) {
+  __builtin_cpu_init();
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 =
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  // Clang's builtin does not know AVX-VNNI. CPUID traps in a virtual machine, so it is asked once.
+  static const bool avx_vnni = [] {
+    unsigned eax = 0;
+    unsigned unused = 0;
+    return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & 1U << 4) != 0;
+  }();
+  return feature_if(avx2, feature::avx2) | feature_if(avx2 && avx_vnni, feature::avx_vnni) |
+         feature_if(avx512, feature::avx512) | feature_if(__builtin_cpu_supports("avx512vnni"), feature::avx512_vnni);
+}
+#elif defined(__linux__) && defined(__aarch64__)
+inline Features processor_features(Features /*assumed*/) {
+  constexpr int get_sve_length = 51;
+  const int sve = prctl(get_sve_length, 0, 0, 0, 0);
+  return feature_if((getauxval(AT_HWCAP) & 1UL << 20) != 0, feature::dot_product) |
+         feature_if((getauxval(AT_HWCAP2) & 1UL << 13) != 0, feature::i8mm) |
+         feature_if(sve > 0, feature::sve(8 * static_cast<std::size_t>(sve & 0xffff)));
+}
+#elif defined(__linux__) && defined(__arm__)
+inline Features processor_features(Features /*assumed*/) {
+  const unsigned long bits = getauxval(AT_HWCAP);
+  return feature_if((bits & 1UL << 12) != 0, feature::armv7_neon) | feature_if((bits & 1UL << 16) != 0, feature::vfpv4);
+}
+#elif defined(__ARM_FEATURE_SVE)
+inline Features processor_features(Features assumed) {
+  // Not svcntb(), which compilers replace with the length that they were promised.
+  std::size_t bits = 0;
+  asm volatile("rdvl %0, #8" : "=r"(bits));
+  return (assumed & ~(feature::sve(128) | feature::sve(256) | feature::sve(512))) | feature::sve(bits);
+}
+#else
+inline Features processor_features(Features assumed) { return assumed; }
+#endif
+
+}  // namespace inlay::detail
+
 // ---- inlay/plan/kernel_set.hpp
 // A backend's kernels as a table of function pointers, so that all code above it is compiled once.
 
 #include <span>
+#include <string_view>
 
 namespace inlay {
 struct Graph;
@@ -20500,29 +22266,31 @@ struct KernelEntry {
   Status (*pack)(const void* layer, Packing&);
   Status (*configure)(const void* layer, Setup&, void* params);
   Fault (*run)(const void* params, const Operands&);
-  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
-  const Allocator* table_allocator = nullptr;
+  /// For a kernel that sets KernelNeeds::rows.
+  void (*run_rows)(const void* params, const RowBand&, const Operands&) = nullptr;
 };
 
-/// The layer that stands for a run of nodes on a device. It is never saved.
-inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
+/// A rewrite that the plan applies, and that is never saved.
+using Fusion = void (*)(Graph&);
 
-/// A rewrite that the plan applies, and the layer that it brings in.
-struct Fusion {
-  void (*apply)(Graph&);
-  std::uint32_t layer_id;
-  KernelEntry kernel;
+/// The level that a network runs at.
+struct Level {
+  Target target;
+  LevelIndex index = 0;
 };
 
 struct KernelSet {
   const char* backend;
-  const char* (*missing_feature)();
-  /// Entry i of each is for the same layer.
+  /// Slowest first.
+  std::span<const Target* const> (*targets)();
+  /// What the compiler's flags let all its code use.
+  Features assumed;
+  /// The layers that a file may hold. Entry i of each is for the same layer.
   std::span<const LayerType* const> layers;
   std::span<const KernelEntry> kernels;
-  /// The kernel of device_layer_id, in a set that a device backend has extended.
-  const KernelEntry* device_kernel = nullptr;
-  const Fusion* fusion = nullptr;
+  /// Where the search for a kernel goes on.
+  const KernelSet* next = nullptr;
+  std::span<const Fusion> fusions{};
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
 
@@ -20532,19 +22300,35 @@ struct KernelSet {
         return &kernels[i];
       }
     }
-    if (fusion != nullptr && layer_id == fusion->layer_id) {
-      return &fusion->kernel;
-    }
-    return layer_id == device_layer_id ? device_kernel : nullptr;
+    return next != nullptr ? next->find(layer_id) : nullptr;
   }
 
-  [[nodiscard]] Status check_processor() const {
-    const char* missing = missing_feature();
-    if (missing != nullptr) {
-      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
-                  missing);
+  [[nodiscard]] Features missing_features(const Target& target) const {
+    return (target.needs | assumed) & ~processor_features(assumed);
+  }
+
+  /// The level of that name, or else the fastest that this processor runs.
+  [[nodiscard, gnu::cold, gnu::noinline]] Result<Level> choose_level(std::string_view name) const {
+    const std::span<const Target* const> all = targets();
+    Features missing = 0;
+    for (std::size_t index = all.size(); index-- > 0;) {
+      if (name.empty() || name == all[index]->name) {
+        missing = missing_features(*all[index]);
+        if (missing == 0) {
+          return Level{*all[index], index};
+        }
+      }
     }
-    return {};
+    if (missing != 0) {
+      const std::string what =
+          name.empty() ? format("this build of the {} backend", backend) : format("the target {}", name);
+      return fail(ErrorCode::Device, "{} needs {}, which this processor lacks", what, feature_name(missing));
+    }
+    std::string names;
+    for (const Target* target : all) {
+      append_item(names, target->name);
+    }
+    return fail(ErrorCode::Device, "the {} backend has no target '{}'; it has {}", backend, name, names);
   }
 };
 
@@ -20570,6 +22354,13 @@ struct ArenaBlock {
   std::uint64_t offset = 0;
 
   [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
+};
+
+/// Block `output` may overlap block `input` if it starts at least `lead` bytes before it.
+struct Overlap {
+  std::size_t output;
+  std::size_t input;
+  std::uint64_t lead;
 };
 
 /// Largest first, each at the lowest offset where it fits, from `base` up. Quadratic. Returns the top.
@@ -20636,8 +22427,10 @@ struct ArenaBlock {
 }  // namespace inlay::detail
 
 // ---- inlay/plan/memory_plan.hpp
-// Turns one segment's steps into arena blocks: views, parts and in-place outputs share another value's block.
+// MemoryPlan: which values share memory, and from which step to which each block of it is alive. Network, generated
+// models and devices each give the blocks their places in their own way.
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20660,89 +22453,129 @@ struct Slot {
   std::size_t producer = 0;
 };
 
-class Lifetimes {
- public:
-  Lifetimes(const Schedule& schedule, const Segment& segment, std::span<Slot> slots)
-      : schedule_(schedule), segment_(segment), slots_(slots) {}
+/// What a step's kernel allows of its outputs.
+struct Sharing {
+  /// Bit i: output 0 may overwrite input i.
+  std::uint32_t in_place = 0;
+  /// The outputs are consecutive pieces of input 0.
+  bool splits = false;
+};
 
-  /// Gives the outputs of node `index` their memory, unless they were placed in a later value. `in_place` has a bit for
-  /// each input that output 0 may overwrite. If it `splits`, the outputs are consecutive pieces of input 0.
-  [[gnu::cold]] void add_outputs(const Node& node, std::size_t index, std::uint32_t in_place, bool splits) {
-    const bool placed = slots_[node.outputs[0]].root != node.outputs[0];
-    splits = splits && block_of(node.inputs[0]) != nullptr;
-    ValueId shared = node.op.traits().view || splits ? node.inputs[0]
-                     : placed                        ? no_value
-                                                     : dying_input(node, index, in_place);
-    std::size_t offset = 0;
-    for (const ValueId id : node.outputs) {
-      Slot& slot = slots_[id];
-      if (shared != no_value) {
-        slot.root = slots_[shared].root;
-        slot.offset = slots_[shared].offset + std::exchange(offset, offset + slot.info.bytes());
-        keep(shared, schedule_.last_use[id]);
-        shared = splits ? shared : no_value;
-      } else if (Slot& root = slots_[slot.root]; root.block == no_block) {
-        root.block = add_block(root.info.bytes(), index, schedule_.last_use[slot.root]);
-        root.producer = index;
+/// Steps are added in order.
+class MemoryPlan {
+ public:
+  /// `last_use` is by value. Blocks from before `first_step` are another plan's, and are never reused.
+  MemoryPlan(std::span<Slot> slots, std::span<const std::size_t> last_use, std::size_t alignment,
+             std::size_t first_step = 0)
+      : slots_(slots), last_use_(last_use), alignment_(alignment), first_step_(first_step) {}
+
+  /// Gives a value a block from `step` on, unless the memory that it lives in has one.
+  [[gnu::noinline]] void add_value(ValueId id, std::size_t step) {
+    if (Slot& root = slots_[slots_[id].root]; root.block == no_block) {
+      root.block = add_block(root.info.bytes(), step, last_use_[slots_[id].root]);
+      root.producer = step;
+    }
+  }
+
+  /// Puts a value inside another.
+  [[gnu::noinline]] void add_alias(ValueId id, ValueId whole, std::size_t offset) {
+    slots_[id].root = slots_[whole].root;
+    slots_[id].offset = slots_[whole].offset + offset;
+    keep(whole, last_use_[id]);
+  }
+
+  /// Gives the outputs of a step their memory, unless they are aliases already.
+  [[gnu::cold]] void add_outputs(const Node& node, std::size_t step, const Sharing& sharing) {
+    const ValueId first = node.outputs[0];
+    if (node.op.traits().view || (sharing.splits && block_of(node.inputs[0]) != nullptr)) {
+      std::size_t offset = 0;
+      for (const ValueId id : node.outputs) {
+        add_alias(id, node.inputs[0], std::exchange(offset, offset + slots_[id].info.bytes()));
+      }
+      return;
+    }
+    for (std::size_t i = 0; i < node.inputs.size() && slots_[first].root == first; ++i) {
+      if (is_spent(node, step, i, sharing.in_place) && bytes(node.inputs[i]) == bytes(first)) {
+        add_alias(first, node.inputs[i], 0);
       }
     }
-  }
 
-  /// Keeps a value's memory until node `last` at least.
-  [[gnu::noinline]] void keep(ValueId id, std::size_t last) {
-    if (ArenaBlock* block = block_of(id)) {
-      block->last = std::max(block->last, last);
+    for (const ValueId id : node.outputs) {
+      add_value(id, step);
     }
   }
 
-  [[gnu::noinline]] std::size_t add_block(std::uint64_t bytes, std::size_t first, std::size_t last) {
-    blocks_.push_back({round_up(bytes, buffer_alignment), first, last});
+  /// After add_outputs(): how output 0 may overlap input 0, given a kernel that needs it to start `lead` bytes earlier.
+  std::optional<Overlap> allowed_overlap(const Node& node, std::size_t step, std::size_t lead) {
+    const ValueId output = node.outputs[0];
+    if (slots_[output].root != output || lead >= bytes(output) || !is_spent(node, step, 0, 1)) {
+      return std::nullopt;
+    }
+    return Overlap{block(output), block(node.inputs[0]), round_up(lead, alignment_)};
+  }
+
+  /// Keeps a value's memory until step `last` at least.
+  [[gnu::noinline]] void keep(ValueId id, std::size_t last) {
+    if (ArenaBlock* found = block_of(id)) {
+      found->last = std::max(found->last, last);
+    }
+  }
+
+  [[gnu::noinline]] std::size_t add_block(std::uint64_t size, std::size_t first, std::size_t last) {
+    blocks_.push_back({round_up(size, alignment_), first, std::max(first, last)});
     return blocks_.size() - 1;
   }
 
   /// Takes a value's block out of the arena.
   void leave_out(ValueId id) { block_of(id)->bytes = 0; }
 
-  /// Returns the arena's size.
-  std::uint64_t place() { return place_blocks(blocks_); }
-  [[nodiscard]] std::size_t offset(std::size_t block) const { return static_cast<std::size_t>(blocks_[block].offset); }
-  std::vector<ArenaBlock> take_blocks() { return std::move(blocks_); }
+  /// In the order of their first steps.
+  std::vector<ArenaBlock>& blocks() { return blocks_; }
 
  private:
-  /// Null for memory that is not this segment's to reuse.
+  [[nodiscard]] std::size_t bytes(ValueId id) const { return slots_[id].info.bytes(); }
+  [[nodiscard]] std::size_t block(ValueId id) const { return slots_[slots_[id].root].block; }
+
+  /// Null for memory that is not this plan's to reuse.
   ArenaBlock* block_of(ValueId id) {
     const Slot& root = slots_[slots_[id].root];
-    return root.block != no_block && root.producer >= segment_.first ? &blocks_[root.block] : nullptr;
+    return root.block != no_block && root.producer >= first_step_ ? &blocks_[root.block] : nullptr;
   }
 
-  ValueId dying_input(const Node& node, std::size_t index, std::uint32_t in_place) {
-    const auto allowed = [&](std::size_t i) { return i < 32 && ((in_place >> i) & 1U) != 0; };
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      const ValueId id = node.inputs[i];
-      if (!allowed(i) || id == no_value || block_of(id) == nullptr || block_of(id)->last != index ||
-          slots_[id].info.bytes() != slots_[node.outputs[0]].info.bytes()) {
-        continue;
-      }
-      // The same memory may also be an input that the kernel needs intact, as in conv(x) + x.
-      bool safe = true;
-      for (std::size_t other = 0; other < node.inputs.size(); ++other) {
-        const ValueId other_id = node.inputs[other];
-        safe = safe && (other_id == no_value || slots_[other_id].root != slots_[id].root ||
-                        (allowed(other) && slots_[other_id].offset == slots_[id].offset &&
-                         slots_[other_id].info.bytes() == slots_[id].info.bytes()));
-      }
-      if (safe) {
-        return id;
+  /// Whether input i is all of a block that no later step reads, and this one only as the inputs whose bits are
+  /// `allowed`.
+  bool is_spent(const Node& node, std::size_t step, std::size_t i, std::uint32_t allowed) {
+    const ValueId id = node.inputs[i];
+    if (id == no_value || block_of(id) == nullptr || block_of(id)->last != step) {
+      return false;
+    }
+    // The same memory may also be an input that the kernel needs intact, as in conv(x) + x.
+    const ValueId root = slots_[id].root;
+    for (std::size_t other = 0; other < node.inputs.size(); ++other) {
+      const bool is_allowed = other < 32 && ((allowed >> other) & 1U) != 0;
+      if (const ValueId input = node.inputs[other];
+          input != no_value && slots_[input].root == root && (!is_allowed || bytes(input) != bytes(root))) {
+        return false;
       }
     }
-    return no_value;
+    return true;
   }
 
-  const Schedule& schedule_;
-  const Segment& segment_;
   std::span<Slot> slots_;
+  std::span<const std::size_t> last_use_;
+  std::size_t alignment_;
+  std::size_t first_step_;
   std::vector<ArenaBlock> blocks_;
 };
+
+/// Each value in memory of its own, which only a constant has so far.
+[[gnu::cold]] inline std::vector<Slot> make_slots(const Graph& graph) {
+  std::vector<Slot> slots(graph.values.size());
+  for (ValueId id = 0; id < slots.size(); ++id) {
+    slots[id] = {graph.values[id].info, const_cast<void*>(graph.values[id].constant.data()), id};
+  }
+  return slots;
+}
 
 }  // namespace inlay::detail
 
@@ -20755,6 +22588,7 @@ class Lifetimes {
 namespace inlay::detail {
 
 struct Environment {
+  Level level;
   Allocator allocator;
   Executor* executor;
   Limits limits;
@@ -20769,14 +22603,17 @@ struct Program;
 /// What all contexts share of one node: its kernel and its packed weights.
 struct PackedNode {
   const KernelEntry* kernel = nullptr;
-  Buffer packed;
-  std::uint32_t variant = 0;
+  PackedWeights packed;
+  /// Empty where it borrows the bytes of an earlier node.
+  Buffer packed_memory;
   /// The node's subgraphs, which are moved here.
   std::vector<Program> subprograms;
   std::vector<TensorInfo> subgraph_outputs;
 };
 
 struct Program {
+  /// Keeps alive what its layers point to.
+  std::shared_ptr<const void> owner;
   Environment environment;
   /// Constants that only pack() read have lost their data.
   Graph graph;
@@ -20799,9 +22636,54 @@ struct Program {
   }
 }
 
+/// Lets nodes that repeat one layer with the same weights, as an unrolled loop does, share the packed bytes.
+class EarlierNodes final : public PackedStore {
+ public:
+  explicit EarlierNodes(const Program& program) : program_(program), last_packer_(program.graph.values.size(), none) {}
+
+  void move_to(std::size_t index) { index_ = index; }
+
+  /// After the node has packed.
+  void remember() {
+    if (const PackedLayout& layout = program_.nodes[index_].packed.layout; layout.sources != 0) {
+      last_packer_[first_source(layout)] = index_;
+    }
+  }
+
+  [[nodiscard, gnu::cold]] const std::byte* find(const PackedLayout& layout) const override {
+    const std::size_t earlier = last_packer_[first_source(layout)];
+    if (earlier == none || program_.nodes[earlier].packed.layout != layout) {
+      return nullptr;
+    }
+    const Node& a = program_.graph.nodes[earlier];
+    const Node& b = program_.graph.nodes[index_];
+    // The input's type decides how its zero point enters the bias.
+    bool same = same_layer(a.op, b.op) && type_of(a.inputs[0]) == type_of(b.inputs[0]);
+    for (std::size_t i = 0; i < 32; ++i) {
+      same = same && (((layout.sources >> i) & 1U) == 0 || a.input(i) == b.input(i));
+    }
+    return same ? program_.nodes[earlier].packed.data : nullptr;
+  }
+
+ private:
+  static constexpr std::size_t none = ~std::size_t{0};
+
+  [[nodiscard]] ValueId first_source(const PackedLayout& layout) const {
+    return program_.graph.nodes[index_].inputs[static_cast<std::size_t>(std::countr_zero(layout.sources))];
+  }
+  [[nodiscard]] DType type_of(ValueId id) const { return program_.graph.values[id].info.type; }
+
+  const Program& program_;
+  /// By value.
+  std::vector<std::size_t> last_packer_;
+  std::size_t index_ = 0;
+};
+
 /// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
 [[gnu::cold]] inline Status pack_nodes(Program& program) {
   Graph& graph = program.graph;
+  const Environment& environment = program.environment;
+  EarlierNodes earlier(program);
   std::vector<std::uint8_t> still_read(graph.values.size());
   for (const State& state : graph.states) {
     still_read[state.initial] = 1;
@@ -20810,14 +22692,16 @@ struct Program {
     const Node& node = graph.nodes[index];
     PackedNode& packed = program.nodes[index];
     const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {packed.packed, program.environment.allocator, program.environment.limits.weight_bytes},
-                    program.environment.winograd);
+    earlier.move_to(index);
+    Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes},
+                    environment.level.target, environment.winograd, &earlier);
     if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
     }
-    packed.variant = packing.variant();
-    program.weight_bytes += packed.packed.size();
+    packed.packed = packing.result();
+    earlier.remember();
+    program.weight_bytes += packed.packed_memory.size();
     INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
@@ -20838,8 +22722,10 @@ struct Program {
 
 /// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
 [[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels) {
-  if (program.environment.merge_steps && kernels.fusion != nullptr) {
-    kernels.fusion->apply(program.graph);
+  if (program.environment.merge_steps) {
+    for (const Fusion fusion : kernels.fusions) {
+      fusion(program.graph);
+    }
   }
   program.schedule = make_schedule(program.graph);
   program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
@@ -20871,6 +22757,7 @@ namespace inlay::detail {
 struct Step {
   std::vector<std::byte> params;
   Buffer table;
+  KeptObject kept;
   KernelNeeds needs;
   Operands operands;
   /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
@@ -20883,6 +22770,8 @@ struct Step {
   bool copies = false;
   /// How many of the steps just before this one it runs with itself, a band of lines at a time.
   std::size_t chained = 0;
+  /// If any: which of its segment's chains that is.
+  std::size_t chain = 0;
   std::size_t scratch_block = no_block;
 
   [[nodiscard]] std::uint64_t scratch_bytes() const {
@@ -20941,20 +22830,19 @@ struct Step {
   }
 
   step.params.resize(shared.kernel->params_size);
-  const Allocator* own = shared.kernel->table_allocator;
-  Setup setup(
-      operands, outputs, shared.packed.data(),
-      {step.table, own != nullptr ? *own : program.environment.allocator, program.environment.limits.arena_bytes},
-      shared.variant);
+  const Environment& environment = program.environment;
+  Setup setup(operands, outputs, shared.packed, {step.table, environment.allocator, environment.limits.arena_bytes},
+              environment.level.target, &step.kept);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
   step.pointers.resize(inputs + outputs.size());
   step.operands = {.inputs = step.pointers.data(),
                    .outputs = step.pointers.data() + inputs,
-                   .packed_data = shared.packed.data(),
+                   .packed_data = shared.packed.data,
                    .table_data = step.table.data(),
-                   .executor = program.environment.executor};
+                   .executor = environment.executor,
+                   .chosen = {.level = environment.level.index}};
   return {};
 }
 
@@ -20965,35 +22853,35 @@ struct Step {
 // never whole. Each is a ring of lines that stays in cache, so expand, depthwise and project touch memory once.
 
 #include <array>
-#include <cstring>
+#include <vector>
 
 namespace inlay::detail {
 
 class Chain {
  public:
   /// The steps [last - steps[last].chained, last].
-  [[gnu::noinline]] Chain(const Program& program, std::span<const Step> steps, std::span<const Slot> slots,
-                          std::size_t last)
+  [[gnu::cold]] Chain(const Program& program, std::span<const Step> steps, std::span<const Slot> slots,
+                      std::size_t last)
       : count_(steps[last].chained + 1) {
     for (std::size_t i = 0; i < count_; ++i) {
       const std::size_t index = last + 1 - count_ + i;
-      const Geometry& g = *steps[index].needs.bands;
+      const RowWindow& g = steps[index].needs.rows;
       const Node& node = program.graph.nodes[index];
       // Enough pixels at a time to repay reading the weights.
-      const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.line_pixels()));
+      const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.pixels));
       const Stage& stage = stages_[i] = {
           .step = &steps[index],
-          .kernel = program.nodes[index].kernel,
-          .height = &g.height,
+          .run_rows = program.nodes[index].kernel->run_rows,
+          .height = g.height,
           .lines = lines,
           .ring_rows = std::min((lines - 1) * g.height.stride + g.height.span(), g.height.input),
           .ring_offset = ring_bytes_,
-          .input_line = slots[node.inputs[0]].info.bytes() / g.batch / static_cast<std::size_t>(g.height.input),
-          .output_line = slots[node.outputs[0]].info.bytes() / g.lines()};
+          .input_line = slots[node.inputs[0]].info.bytes() / g.images / static_cast<std::size_t>(g.height.input),
+          .output_line = slots[node.outputs[0]].info.bytes() / g.images / static_cast<std::size_t>(g.height.output)};
       ring_bytes_ +=
           i != 0 ? round_up(static_cast<std::size_t>(stage.ring_rows) * stage.input_line, buffer_alignment) : 0;
-      params_bytes_ = std::max(params_bytes_, round_up(stage.step->params.size(), buffer_alignment));
-      weight_bytes_ += program.nodes[index].packed.size();
+
+      weight_bytes_ += program.nodes[index].packed.bytes;
       overlap_ =
           (overlap_ + (i != 0 ? static_cast<float>(std::max<std::int64_t>(g.height.span() - g.height.stride, 0)) : 0)) /
           static_cast<float>(g.height.stride);
@@ -21001,53 +22889,51 @@ class Chain {
   }
 
   /// Joins the steps of a segment into chains, where that should pay. The last of each takes the others' place.
-  [[gnu::cold]] static void plan(const Program& program, const Segment& segment, std::span<Step> steps,
-                                 std::span<const Slot> slots) {
-    // Sized for an L2 cache of 512 KB, which the tensors at both ends also pass through.
-    constexpr std::size_t worth_a_ring = 256 << 10;
-    constexpr std::size_t cached_bytes = 320 << 10;
-    const auto has_bands = [&](const Step& step) {
-      const Geometry* g = step.runs ? step.needs.bands : nullptr;
-      return g != nullptr && g->depth.input == 1 && g->depth.output == 1 && g->depth.kernel == 1 &&
-             g->depth.pad_begin == 0 && g->height.input > 1;
-    };
+  [[gnu::cold]] static std::vector<Chain> plan(const Program& program, const Segment& segment, std::span<Step> steps,
+                                               std::span<const Slot> slots) {
+    const Target& target = program.environment.level.target;
+    const auto has_bands = [](const Step& step) { return step.runs && step.needs.rows.images != 0; };
     for (std::size_t index = segment.first + 1; index < segment.last; ++index) {
       Step& before = steps[index - 1];
       Step& step = steps[index];
       const ValueId between = program.graph.nodes[index - 1].outputs[0];
       if (!has_bands(before) || !has_bands(step) || program.graph.nodes[index].inputs[0] != between ||
-          !program.schedule.feeds_only(between, index) || slots[between].info.bytes() < worth_a_ring ||
+          !program.schedule.feeds_only(between, index) || slots[between].info.bytes() < target.least_chained_bytes() ||
           before.chained + 2 > max_stages) {
         continue;
       }
       step.chained = before.chained + 1;
       const Chain chain(program, steps, slots, index);
-      if (chain.ring_bytes_ + chain.weight_bytes_ > cached_bytes || chain.most_pieces() < step.operands.workers()) {
+      if (chain.ring_bytes_ + chain.weight_bytes_ > target.chain_bytes() ||
+          chain.most_pieces() < step.operands.workers()) {
         step.chained = 0;
         continue;
       }
       before.runs = false;
     }
+    std::vector<Chain> chains;
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       if (KernelNeeds& needs = steps[index].needs; steps[index].runs && steps[index].chained != 0) {
-        const Chain chain(program, steps, slots, index);
+        steps[index].chain = chains.size();
+        const Chain& chain = chains.emplace_back(program, steps, slots, index);
         for (std::size_t i = index - steps[index].chained; i < index; ++i) {
           needs.worker_scratch = std::max(needs.worker_scratch, steps[i].needs.worker_scratch);
         }
-        needs.worker_scratch += chain.ring_bytes_ + chain.params_bytes_;
+        needs.worker_scratch += chain.ring_bytes_;
         // The residual may be the chain's input, whose lines are still needed after the same lines are written.
         needs.in_place = 0;
         needs.name = "chain";
       }
     }
+    return chains;
   }
 
   /// Every step's operands have been looked up.
   void run() const {
     const Stage& last = stages_[count_ - 1];
     const Operands& io = last.step->operands;
-    const std::size_t images = last.step->needs.bands->batch;
-    const auto lines = static_cast<std::size_t>(last.height->output);
+    const std::size_t images = last.step->needs.rows.images;
+    const auto lines = static_cast<std::size_t>(last.height.output);
     // Several pieces a thread even out their speeds, but each piece repeats the lines that it shares with the one
     // above.
     const std::size_t workers = io.workers();
@@ -21067,8 +22953,8 @@ class Chain {
 
   struct Stage {
     const Step* step;
-    const KernelEntry* kernel;
-    const WindowAxis* height;
+    decltype(KernelEntry::run_rows) run_rows;
+    WindowAxis height;
     /// The most output lines of one call.
     std::int64_t lines;
     /// The ring of its input, in a worker's scratch.
@@ -21079,7 +22965,7 @@ class Chain {
     std::size_t output_line;
   };
 
-  /// One worker's way down one image. The scratch holds the rings, a copy of some Params, and the kernel's own.
+  /// One worker's way down one image. The scratch holds the rings, and the kernel's own.
   struct Pass {
     std::size_t image;
     std::byte* scratch;
@@ -21089,19 +22975,20 @@ class Chain {
 
   /// How many pieces the lines can be cut into before about a sixth of the work is done twice.
   [[nodiscard]] std::size_t most_pieces() const {
-    const Geometry& g = *stages_[count_ - 1].step->needs.bands;
-    return g.batch * (1 + static_cast<std::size_t>(static_cast<float>(g.height.output) / std::max(3 * overlap_, 2.0F)));
+    const RowWindow& g = stages_[count_ - 1].step->needs.rows;
+    return g.images *
+           (1 + static_cast<std::size_t>(static_cast<float>(g.height.output) / std::max(3 * overlap_, 2.0F)));
   }
 
   /// Computes output lines [first, end) of stage `i`, pulling what it needs from the stage before.
   [[gnu::noinline]] void produce(Pass& pass, std::size_t i, std::int64_t first, std::int64_t end,
                                  std::byte* output) const {
     const Stage& stage = stages_[i];
-    const WindowAxis& h = *stage.height;
+    const WindowAxis& h = stage.height;
     const auto bytes = [](std::int64_t lines, std::size_t line) { return static_cast<std::size_t>(lines) * line; };
     const auto image = static_cast<std::int64_t>(pass.image);
     std::byte* ring = pass.scratch + stage.ring_offset;
-    std::byte* params = pass.scratch + ring_bytes_;
+
     for (std::int64_t lines = 0; first < end; first += lines, output += bytes(lines, stage.output_line)) {
       lines = std::min(stage.lines, end - first);
       const std::int64_t top = first * h.stride - h.pad_begin;
@@ -21115,13 +23002,9 @@ class Chain {
       }
 
       const Step& step = *stage.step;
-      std::memcpy(params, step.params.data(), step.params.size());
-      Geometry& g =
-          *reinterpret_cast<Geometry*>(params + (reinterpret_cast<std::byte*>(step.needs.bands) - step.params.data()));
-      g.batch = 1;
-      g.height.output = lines;
-      g.height.pad_begin = contiguous ? 0 : -top;
-      g.ring_rows = i != 0 && !contiguous ? static_cast<std::size_t>(stage.ring_rows) : 0;
+      const RowBand band{.top = contiguous ? 0 : top,
+                         .rows = lines,
+                         .ring_rows = i != 0 && !contiguous ? static_cast<std::size_t>(stage.ring_rows) : 0};
       const auto* residual = step.pointers.size() > 4 ? step.operands.input<std::byte>(3) : nullptr;
       const std::array<const void*, 4> inputs{
           i != 0
@@ -21130,18 +23013,20 @@ class Chain {
           nullptr, nullptr,
           residual != nullptr ? residual + bytes(image * h.output + first, stage.output_line) : nullptr};
       void* const outputs = output;
-      static_cast<void>(stage.kernel->run(params, {.inputs = inputs.data(),
-                                                   .outputs = &outputs,
-                                                   .packed_data = step.operands.packed_data,
-                                                   .table_data = step.operands.table_data,
-                                                   .first_worker_scratch = params + params_bytes_}));
+      stage.run_rows(step.params.data(), band,
+                     {.inputs = inputs.data(),
+                      .outputs = &outputs,
+                      .packed_data = step.operands.packed_data,
+                      .table_data = step.operands.table_data,
+                      .first_worker_scratch = pass.scratch + ring_bytes_,
+                      .chosen = step.operands.chosen});
     }
   }
 
   std::array<Stage, max_stages> stages_{};
   std::size_t count_;
   std::size_t ring_bytes_ = 0;
-  std::size_t params_bytes_ = 0;
+
   std::size_t weight_bytes_ = 0;
   /// How far, in lines of the last output, the work of two neighbouring pieces overlaps.
   float overlap_ = 0;
@@ -21173,10 +23058,9 @@ namespace inlay::detail {
       if (producer < segment.first || producer >= index || !program.schedule.feeds_only(id, index)) {
         continue;
       }
-      const Step& step = steps[producer];
+      Step& step = steps[producer];
       const Node& source = program.graph.nodes[producer];
-      const bool can_be_spaced = step.needs.output_pitch != nullptr && step.chained == 0 &&
-                                 *step.needs.output_pitch * rows == part.info.count();
+      const bool can_be_spaced = step.chained == 0 && step.needs.output_row * rows == part.info.count();
       if (!step.runs || source.outputs.size() != 1 || source.op.traits().data_dependent || step.needs.split_rows != 0 ||
           (rows > 1 && !can_be_spaced)) {
         continue;
@@ -21185,7 +23069,7 @@ namespace inlay::detail {
       part.offset = start;
       part.spaced = rows > 1;
       if (part.spaced) {
-        *step.needs.output_pitch = whole.info.count() / rows;
+        step.operands.chosen.output_pitch = whole.info.count() / rows;
       }
     }
   }
@@ -21193,7 +23077,7 @@ namespace inlay::detail {
 
 /// Gives the tensors and the scratch of a segment's steps their blocks.
 [[gnu::cold]] inline void find_lifetimes(const Program& program, const Segment& segment, std::span<Step> steps,
-                                         std::span<const Slot> slots, Lifetimes& lifetimes) {
+                                         std::span<const Slot> slots, MemoryPlan& memory) {
   for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
     const Node& node = program.graph.nodes[index];
     Step& step = steps[index];
@@ -21204,16 +23088,17 @@ namespace inlay::detail {
     if (end != index) {
       for (const ValueId id : node.inputs) {
         if (id != no_value) {
-          lifetimes.keep(id, end);
+          memory.keep(id, end);
         }
       }
     } else if (program.schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
-      lifetimes.add_outputs(node, index, step.needs.in_place,
-                            program.environment.merge_steps && step.needs.split_rows == 1);
+      memory.add_outputs(
+          node, index,
+          {.in_place = step.needs.in_place, .splits = program.environment.merge_steps && step.needs.split_rows == 1});
       step.shares = slots[node.outputs[0]].root != node.outputs[0];
     }
     if (step.runs && step.scratch_bytes() != 0) {
-      step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
+      step.scratch_block = memory.add_block(step.scratch_bytes(), index, index);
     }
   }
 }
@@ -21234,15 +23119,16 @@ inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
 
 /// Gives a segment's tensors and scratch their addresses, once their blocks are placed.
 [[gnu::cold]] inline void point_into_arena(const Program& program, const Segment& segment, std::span<Step> steps,
-                                           std::span<Slot> slots, const Lifetimes& lifetimes, std::byte* arena) {
+                                           std::span<Slot> slots, std::span<const ArenaBlock> blocks,
+                                           std::byte* arena) {
   for (std::size_t index = segment.first; index < segment.last; ++index) {
     const Node& node = program.graph.nodes[index];
     if (Step& step = steps[index]; step.scratch_block != no_block) {
-      step.set_scratch(arena + lifetimes.offset(step.scratch_block));
+      step.set_scratch(arena + blocks[step.scratch_block].offset);
     }
     for (const ValueId id : node.outputs) {
       if (Slot& root = slots[slots[id].root]; root.block != no_block && root.producer == index) {
-        root.data = arena + lifetimes.offset(root.block);
+        root.data = arena + blocks[root.block].offset;
       }
     }
     follow_roots(node, slots);
@@ -21407,6 +23293,10 @@ struct NetworkOptions {
   /// Null means the calling thread alone. It must outlive the network and its contexts.
   Executor* executor = nullptr;
   Limits limits{};
+  /// A feature level, such as "neon" or "avx2". Empty means the backend's fastest that the processor runs.
+  std::string target{};
+  /// What blocks are sized for, which changes no result. A size of 0 is detected, or else is the target's usual one.
+  CacheSizes caches{};
 };
 
 }  // namespace inlay
@@ -21416,20 +23306,32 @@ struct NetworkOptions {
 
 namespace inlay::detail {
 
-[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
-                                                                         const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
+[[gnu::cold]] inline Result<std::shared_ptr<Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                   const Level& level, const NetworkOptions& options) {
   std::string missing;
   list_missing_layers(graph, kernels, missing);
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
-                          options.winograd,  kernels.tuned};
+  program->environment = {.level = level,
+                          .allocator = options.allocator,
+                          .executor = options.executor,
+                          .limits = options.limits,
+                          .merge_steps = options.merge_steps && kernels.tuned,
+                          .winograd = options.winograd,
+                          .shares_memory = kernels.tuned};
   program->graph = std::move(graph);
   INLAY_TRY(build_nodes(*program, kernels));
-  return std::shared_ptr<const Program>(std::move(program));
+  return program;
+}
+
+/// For this processor.
+[[gnu::cold]] inline Result<std::shared_ptr<Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                   const NetworkOptions& options) {
+  INLAY_TRY_ASSIGN(Level level, kernels.choose_level(options.target));
+  level.target.caches = first_known(options.caches, first_known(detected_cache_sizes(), level.target.caches));
+  return make_program(std::move(graph), kernels, level, options);
 }
 
 }  // namespace inlay::detail
@@ -21453,15 +23355,11 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] explicit Execution(const Program& program, const std::shared_ptr<Budget>& shared = nullptr)
       : program_(&program),
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
-        slots_(program.graph.values.size()),
+        slots_(make_slots(program.graph)),
         own_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
-    for (ValueId id = 0; id < slots_.size(); ++id) {
-      const Value& value = program.graph.values[id];
-      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
-    }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       for (const Program& subprogram : program.nodes[index].subprograms) {
         nested_[index].children.emplace_back(subprogram, budget_);
@@ -21495,7 +23393,7 @@ class Execution final : public DynamicOutputs {
     }
   }
 
-  void observe(Observer* observer, std::size_t depth = 0) {
+  [[gnu::cold]] void observe(Observer* observer, std::size_t depth = 0) {
     observer_ = observer;
     depth_ = depth;
     for (Nested& nested : nested_) {
@@ -21538,7 +23436,7 @@ class Execution final : public DynamicOutputs {
     return {};
   }
 
-  [[nodiscard]] std::size_t memory_bytes() const {
+  [[nodiscard, gnu::cold]] std::size_t memory_bytes() const {
     std::size_t bytes = 0;
     for (const SegmentMemory& segment : segments_) {
       bytes += segment.arena.size();
@@ -21565,8 +23463,7 @@ class Execution final : public DynamicOutputs {
   [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
   Nested& running_nested() { return nested_[running_]; }
 
-  /// Carries a full error through a kernel's Fault.
-  Fault raise(Status status) {
+  Fault raise(Status status) override {
     raised_ = std::move(status);
     return {raised_ ? nullptr : ""};
   }
@@ -21586,13 +23483,14 @@ class Execution final : public DynamicOutputs {
   struct SegmentMemory {
     Buffer arena;
     std::vector<ArenaBlock> blocks;
+    std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
-  Status allocate_own(ValueId id) {
+  [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
     INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
@@ -21618,7 +23516,7 @@ class Execution final : public DynamicOutputs {
       steps_[member].look_up_operands(graph().nodes[member], slots_);
     }
     if (step.chained != 0) {
-      Chain(*program_, steps_, slots_, index).run();
+      segments_[running_segment_].chains[step.chain].run();
       return {};
     }
     running_ = index;
@@ -21688,19 +23586,19 @@ class Execution final : public DynamicOutputs {
 
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
     if (program_->environment.merge_steps) {
-      Chain::plan(*program_, segment, steps_, slots_);
+      memory.chains = Chain::plan(*program_, segment, steps_, slots_);
       place_joined_parts(*program_, segment, steps_, slots_);
     }
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
+    MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
+    find_lifetimes(*program_, segment, steps_, slots_, plan);
     for (const Port& port : graph().outputs) {
       if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
-        lifetimes.leave_out(port.value);
+        plan.leave_out(port.value);
       }
     }
-    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
-    point_into_arena(*program_, segment, steps_, slots_, lifetimes, memory.arena.data());
-    memory.blocks = lifetimes.take_blocks();
+    INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
+    point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
+    memory.blocks = std::move(plan.blocks());
     return {};
   }
 
@@ -21802,7 +23700,9 @@ class LoopRun {
         buffers_(caller.running_nested().buffers),
         carried_(carried),
         results_(caller.running_node().outputs.size()) {
-    buffers_.resize(2 * results_.size());
+    if (buffers_.empty()) {
+      buffers_ = std::vector<Buffer>(2 * results_.size());
+    }
   }
 
   Fault run(std::int64_t most_trips, bool condition) {
@@ -21937,7 +23837,7 @@ struct Kernel<Loop, Backend> {
 
 #include <array>
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 template <class L, class Backend>
 struct ErasedKernel {
@@ -21966,26 +23866,43 @@ struct ErasedKernel {
     }
   }
 
-  static constexpr KernelEntry entry() {
+  static void run_rows(const void* params, const RowBand& band, const Operands& operands) {
+    Typed::run_rows(*static_cast<const Params*>(params), band, operands);
+  }
+
+  /// It packs and configures, but cannot run.
+  static constexpr KernelEntry planning_entry() {
+    KernelEntry entry{sizeof(Params), nullptr, &configure, nullptr};
     if constexpr (requires(const L& layer, Packing& packing) { Typed::pack(layer, packing); }) {
-      return {sizeof(Params), &pack, &configure, &run};
-    } else {
-      return {sizeof(Params), nullptr, &configure, &run};
+      entry.pack = &pack;
     }
+    return entry;
+  }
+
+  static constexpr KernelEntry entry() {
+    KernelEntry entry = planning_entry();
+    entry.run = &run;
+    if constexpr (requires(const Params& params, const RowBand& band, const Operands& io) {
+                    Typed::run_rows(params, band, io);
+                  }) {
+      entry.run_rows = &run_rows;
+    }
+    return entry;
   }
 };
 
-template <class Backend>
-inline constexpr Fusion attention_fusion{&AttentionFinder::apply, Attention::traits.id,
-                                         ErasedKernel<Attention, Backend>::entry()};
+template <class Levels>
+struct TargetsOf {
+  static constexpr auto list = &Levels::targets;
+};
 
-template <class Backend, class... Layers>
-constexpr const Fusion* fusion_for() {
-  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
-    return &attention_fusion<Backend>;
+template <class... Isas>
+struct TargetsOf<LevelList<Isas...>> {
+  static std::span<const Target* const> list() {
+    static constexpr std::array targets{&Isas::target...};
+    return targets;
   }
-  return nullptr;
-}
+};
 
 template <class Backend, class Layers>
 struct KernelTable;
@@ -22003,16 +23920,402 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers,        kernels,
-                                 nullptr,       fusion_for<Backend, Layers...>(),   Backend::tuned};
+  static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
+
+/// The plan's rewrites, and the kernels of the layers that they bring in.
+template <class Backend>
+struct FusedKernels {
+  static constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+  using Table = KernelTable<Backend, LayerList<Attention>>;
+};
+
+template <class Backend, class... Layers>
+constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
+  KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
+  set.tuned = Backend::tuned;
+  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
+    set.fusions = FusedKernels<Backend>::fusions;
+    set.next = &FusedKernels<Backend>::Table::set;
+  }
+  return set;
+}
 
 template <class Backend, class Layers>
 const KernelSet& kernel_set() {
-  return KernelTable<Backend, Layers>::set;
+  refuse_to_link_with_other_flags();
+  static constexpr KernelSet set = whole_set<Backend>(Layers{});
+  return set;
+}
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/core/names.hpp
+// Lists of things that have a `name`: ports, values and bindings.
+
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+/// "'a', 'b'"
+template <class Named>
+[[gnu::cold]] std::string quoted_names(const Named& items) {
+  std::string names;
+  for (const auto& item : items) {
+    append_item(names, format("'{}'", item.name));
+  }
+  return names.empty() ? "none" : names;
+}
+
+/// The index of the first item of that name, or the number of items.
+template <class Named>
+std::size_t index_of_name(const Named& items, std::string_view name) {
+  std::size_t index = 0;
+  while (index < items.size() && items[index].name != name) {
+    ++index;
+  }
+  return index;
 }
 
 }  // namespace inlay::detail
+
+// ---- inlay/runtime/binding.hpp
+// How callers list and name a network's inputs and outputs.
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace inlay {
+
+struct Binding {
+  std::string name;
+  /// The file's binding id where its format has them, and else the position.
+  std::int32_t id = 0;
+  /// With the present shape: an extent is dynamic until reshape() or, where the data decides, run() settles it.
+  TensorInfo info;
+};
+
+/// A binding's name, or its position.
+class Key {
+ public:
+  template <std::integral Index>
+  Key(Index index) : index_(static_cast<std::int64_t>(index)), by_name_(false) {}
+  Key(const char* name) : name_(name) {}
+  Key(std::string_view name) : name_(name) {}
+  Key(const std::string& name) : name_(name) {}
+
+ private:
+  friend class Context;
+
+  [[nodiscard, gnu::noinline]] Result<std::size_t> find(std::span<const Binding> bindings, const char* kind) const {
+    const std::uint64_t index = by_name_ ? detail::index_of_name(bindings, name_) : static_cast<std::uint64_t>(index_);
+    if (index < bindings.size()) {
+      return static_cast<std::size_t>(index);
+    }
+    const std::string asked = by_name_ ? detail::format("named '{}'", name_) : detail::format("number {}", index_);
+    return detail::wrong_argument("there is no {} {}; the {}s are {}", kind, asked, kind,
+                                  detail::quoted_names(bindings));
+  }
+
+  std::string_view name_;
+  std::int64_t index_ = 0;
+  bool by_name_ = true;
+};
+
+/// One layer that a run executes.
+struct StepInfo {
+  std::string node;
+  const char* layer = "";
+  /// The code path chosen for the present shapes.
+  const char* kernel = "";
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/region.hpp
+// Region: a tensor and its address.
+
+#include <algorithm>
+#include <cstdint>
+
+namespace inlay::detail {
+
+struct Region {
+  TensorInfo info{};
+  void* data = nullptr;
+
+  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
+  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
+  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
+    return std::max(begin(), other.begin()) < std::min(end(), other.end());
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/context_interface.hpp
+// What a Context calls. It is abstract so that a file which only uses a network compiles none of the planner.
+
+#include <memory>
+#include <span>
+
+namespace inlay {
+
+class Observer;
+
+namespace detail {
+
+/// Context documents each of these. Inputs and outputs are given by a position that has been checked.
+class ContextInterface {
+ public:
+  /// What the program says of itself.
+  struct Facts {
+    bool allocation_free;
+    const char* target;
+    std::size_t weight_bytes;
+  };
+
+  virtual ~ContextInterface() = default;
+
+  [[nodiscard]] virtual Facts facts() const = 0;
+  [[nodiscard]] virtual std::span<const Binding> inputs() const = 0;
+  [[nodiscard]] virtual std::span<const Binding> outputs() const = 0;
+  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  [[nodiscard]] virtual std::size_t node_count() const = 0;
+  /// Its kernel is null if the node does not run.
+  [[nodiscard]] virtual StepInfo step(std::size_t node) const = 0;
+  virtual Result<std::unique_ptr<ContextInterface>> sibling() const = 0;
+
+  virtual Status reshape(std::size_t input, const Shape& shape) = 0;
+  virtual Result<void*> input_data(std::size_t input, DType type) = 0;
+  virtual Status copy_input(std::size_t input, const Tensor& tensor) = 0;
+  virtual Status bind_input(std::size_t input, const TensorInfo& info, const void* data) = 0;
+
+  virtual Result<Region> output(std::size_t output) = 0;
+  virtual Result<Region> output_view(std::size_t output, DType type) = 0;
+  virtual Status bind_output(std::size_t output, const TensorInfo& info, void* data) = 0;
+  virtual void unbind_output(std::size_t output) = 0;
+
+  virtual Status prepare() = 0;
+  virtual Status run() = 0;
+  virtual void reset() = 0;
+  virtual void observe(Observer* observer) = 0;
+};
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/runtime/context_class.hpp
+// Context: the inputs, outputs, state and working memory of one caller. Contexts of one network may run at once.
+
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace inlay {
+
+namespace detail {
+struct ContextAccess;
+}
+
+/// A run's outputs, and views of them, stay as they are until the next run() or prepare(), whatever is done to inputs.
+/// Beyond that, a view lasts until its own tensor changes shape or is bound. If !allocation_free(), views of outputs
+/// last only until the next run() or prepare().
+class Context {
+ public:
+  explicit Context(std::unique_ptr<detail::ContextInterface> impl) : impl_(std::move(impl)) {}
+
+  [[nodiscard]] std::span<const Binding> inputs() const { return impl_->inputs(); }
+  [[nodiscard]] std::span<const Binding> outputs() const { return impl_->outputs(); }
+
+  /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
+  template <Element T>
+  Result<TensorView<T>> input(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    INLAY_TRY_ASSIGN(void* data, impl_->input_data(index, dtype_of<T>));
+    return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
+  }
+
+  /// The last run's result, or else the memory that the next run fills. After reshape() it has the next run's shape.
+  template <Element T>
+  Result<TensorView<const T>> output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output_view(index, dtype_of<T>));
+    return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
+  }
+
+  /// Copies a tensor in. Its shape sets any dynamic extents.
+  Status set_input(Key key, const Tensor& tensor) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return impl_->copy_input(index, tensor);
+  }
+
+  /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
+  Result<Tensor> output_tensor(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output(index));
+    const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
+    return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
+  }
+
+  /// Has runs read the caller's memory, with no copy, until the input is unbound, set or reshaped.
+  template <Element T>
+  Status bind_input(Key key, const TensorView<T>& view) {
+    return bind_input(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_input(Key key, const TensorInfo& info, const void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return impl_->bind_input(index, info, data);
+  }
+
+  /// Gives a bound input its own memory again, zeroed.
+  Status unbind_input(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    const Shape shape = inputs()[index].info.shape;
+    return shape.is_static() ? impl_->reshape(index, shape) : Status();
+  }
+
+  /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
+  /// run.
+  template <Element T>
+    requires(!std::is_const_v<T>)
+  Status bind_output(Key key, const TensorView<T>& view) {
+    return bind_output(key, {dtype_of<T>, view.shape()}, view.data());
+  }
+
+  Status bind_output(Key key, const TensorInfo& info, void* data) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    return impl_->bind_output(index, info, data);
+  }
+
+  /// Gives the output its own memory again.
+  Status unbind_output(Key key) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
+    impl_->unbind_output(index);
+    return {};
+  }
+
+  /// Sets an input's dynamic extents. Planning waits for the next prepare(), output() or run(), so that several inputs
+  /// can change together.
+  Status reshape(Key key, const Shape& shape) {
+    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
+    return impl_->reshape(index, shape);
+  }
+
+  /// Plans and allocates for the present shapes now, which the next run would do otherwise.
+  Status prepare() { return impl_->prepare(); }
+
+  /// One inference. After an error the context is still usable, and its state is unchanged.
+  Status run() { return impl_->run(); }
+
+  /// Returns a stateful model to its initial state.
+  void reset() { impl_->reset(); }
+
+  /// Whether run() never allocates once prepared. False where data decides a shape.
+  [[nodiscard]] bool allocation_free() const { return impl_->facts().allocation_free; }
+
+  /// The feature level that it runs at, such as "neon-dot".
+  [[nodiscard]] const char* target() const { return impl_->facts().target; }
+
+  /// This context's tensors: inputs, outputs, inner ones, scratch and state.
+  [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }
+
+  /// Constants and packed weights, which all contexts share.
+  [[nodiscard]] std::size_t weight_bytes() const { return impl_->facts().weight_bytes; }
+
+  /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
+  [[nodiscard]] std::vector<StepInfo> steps() const {
+    std::vector<StepInfo> steps;
+    for (std::size_t node = 0; node < impl_->node_count(); ++node) {
+      if (StepInfo step = impl_->step(node); step.kernel != nullptr) {
+        steps.push_back(std::move(step));
+      }
+    }
+    return steps;
+  }
+
+  /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
+  /// runtime/profile.hpp has one that times them.
+  void observe(Observer* observer) { impl_->observe(observer); }
+
+  /// Another context on the same weights, for another thread. It may outlive this one.
+  Result<Context> make_context() const {
+    INLAY_TRY_ASSIGN(auto impl, impl_->sibling());
+    return Context(std::move(impl));
+  }
+
+ private:
+  friend detail::ContextAccess;
+
+  Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
+  Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
+
+  std::unique_ptr<detail::ContextInterface> impl_;
+};
+
+struct detail::ContextAccess {
+  static const ContextInterface& impl(const Context& context) { return *context.impl_; }
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/network_class.hpp
+// Network: a model loaded for one backend, with a Context of its own. Its members are defined in network.hpp, which
+// brings in the kernels.
+
+#include <iosfwd>
+#include <span>
+#include <string>
+
+namespace inlay {
+
+template <class Backend, class Layers = AllLayers>
+class Network;
+
+namespace detail {
+
+struct KernelSet;
+
+/// Goes through Network, so that `extern template class Network<...>` keeps the kernels out of the caller's file.
+template <class Backend, class Layers>
+const KernelSet& network_kernels() {
+  return Network<Backend, Layers>::kernels();
+}
+
+}  // namespace detail
+
+/// Only the kernels of `Layers` are compiled in. `inlay inspect` prints the smallest list for a model.
+/// Members are defined outside the class, since `extern template` does not hold back inline ones.
+template <class Backend, class Layers>
+class Network : public Context {
+ public:
+  /// Loads a .inlay file.
+  static Result<Network> load(const std::string& path, const NetworkOptions& options = {});
+
+  /// Weights that need no packing are used in place, so `bytes` must outlive the network.
+  static Result<Network> load(std::span<const std::byte> bytes, const NetworkOptions& options = {});
+
+  /// Any std::istream. It is a template so that <istream> is the caller's cost.
+  template <class Traits>
+  static Result<Network> load(std::basic_istream<char, Traits>& stream, const NetworkOptions& options = {});
+
+  /// From a parser or a GraphBuilder. Move the graph in, and its weights are freed as they are packed.
+  static Result<Network> create(Result<Graph> graph, const NetworkOptions& options = {});
+
+ private:
+  friend const detail::KernelSet& detail::network_kernels<Backend, Layers>();
+
+  explicit Network(Context context) : Context(std::move(context)) {}
+
+  static const detail::KernelSet& kernels();
+  static Result<Network> start(Result<Graph> graph, const NetworkOptions& options);
+};
+
+}  // namespace inlay
 
 // ---- inlay/passes/rewriter.hpp
 // The frame of every pass: it rebuilds the node list in order, and a rule may put other nodes in place of each one.
@@ -23648,26 +25951,6 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 
 namespace inlay::detail {
 
-/// "'a', 'b'"
-template <class Named>
-[[gnu::cold]] std::string quoted_names(const Named& items) {
-  std::string names;
-  for (const auto& item : items) {
-    append_item(names, format("'{}'", item.name));
-  }
-  return names.empty() ? "none" : names;
-}
-
-/// The index of the first item of that name, or the number of items.
-template <class Named>
-std::size_t index_of_name(const Named& items, std::string_view name) {
-  std::size_t index = 0;
-  while (index < items.size() && items[index].name != name) {
-    ++index;
-  }
-  return index;
-}
-
 /// Leaves the graph verified and pruned.
 [[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
                                        const std::vector<std::string>& outputs, const Limits& limits) {
@@ -23677,7 +25960,7 @@ std::size_t index_of_name(const Named& items, std::string_view name) {
     const std::size_t port = index_of_name(graph.outputs, name);
     const std::size_t value = index_of_name(graph.values, name);
     if (port < graph.outputs.size()) {
-      chosen.push_back(graph.outputs[port]);
+      chosen.push_back(Port(graph.outputs[port]));
     } else if (value < graph.values.size() && !name.empty()) {
       chosen.push_back(
           {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});
@@ -23715,61 +25998,6 @@ std::size_t index_of_name(const Named& items, std::string_view name) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/binding.hpp
-// How callers list and name a network's inputs and outputs.
-
-#include <concepts>
-#include <span>
-#include <string>
-#include <string_view>
-
-namespace inlay {
-
-struct Binding {
-  std::string name;
-  /// The file's binding id where its format has them, and else the position.
-  std::int32_t id = 0;
-  /// With the present shape: an extent is dynamic until reshape() or, where the data decides, run() settles it.
-  TensorInfo info;
-};
-
-/// A binding's name, or its position.
-class Key {
- public:
-  template <std::integral Index>
-  Key(Index index) : index_(static_cast<std::int64_t>(index)), by_name_(false) {}
-  Key(const char* name) : name_(name) {}
-  Key(std::string_view name) : name_(name) {}
-  Key(const std::string& name) : name_(name) {}
-
- private:
-  friend class Context;
-
-  [[nodiscard, gnu::noinline]] Result<std::size_t> find(std::span<const Binding> bindings, const char* kind) const {
-    const std::uint64_t index = by_name_ ? detail::index_of_name(bindings, name_) : static_cast<std::uint64_t>(index_);
-    if (index < bindings.size()) {
-      return static_cast<std::size_t>(index);
-    }
-    const std::string asked = by_name_ ? detail::format("named '{}'", name_) : detail::format("number {}", index_);
-    return detail::wrong_argument("there is no {} {}; the {}s are {}", kind, asked, kind,
-                                  detail::quoted_names(bindings));
-  }
-
-  std::string_view name_;
-  std::int64_t index_ = 0;
-  bool by_name_ = true;
-};
-
-/// One layer that a run executes.
-struct StepInfo {
-  std::string node;
-  const char* layer = "";
-  /// The code path chosen for the present shapes.
-  const char* kernel = "";
-};
-
-}  // namespace inlay
-
 // ---- inlay/runtime/output_memory.hpp
 // Where a context's outputs lie, so that a run's results last until the next run whatever happens to the inputs.
 //
@@ -23781,18 +26009,6 @@ struct StepInfo {
 #include <vector>
 
 namespace inlay::detail {
-
-/// A tensor and its address.
-struct Region {
-  TensorInfo info{};
-  void* data = nullptr;
-
-  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
-  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
-  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
-    return std::max(begin(), other.begin()) < std::min(end(), other.end());
-  }
-};
 
 /// Where a tensor begins within an output of some shape.
 struct OutputPart {
@@ -23851,7 +26067,7 @@ class OutputMemory {
   }
 
   /// Finds each output its place, once `execution` knows the shapes.
-  [[gnu::noinline]] Status place(Execution& execution) {
+  [[gnu::cold, gnu::noinline]] Status place(Execution& execution) {
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       bytes += needs_buffer(execution.output(i)) ? execution.output(i).info.bytes() : 0;
@@ -24169,28 +26385,31 @@ class SourceMemory {
 
 namespace inlay::detail {
 
-/// What leads to the planner is virtual, so that only the file which makes a network compiles it.
-class ContextImpl {
+class ContextImpl final : public ContextInterface {
  public:
   [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
       : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
 
-  [[gnu::cold]] virtual ~ContextImpl() = default;
+  [[gnu::cold]] ~ContextImpl() override = default;
 
-  [[gnu::cold]] static Result<std::unique_ptr<ContextImpl>> create(std::shared_ptr<const Program> program) {
-    auto impl = std::make_unique<ContextImpl>(std::move(program));
-    INLAY_TRY(impl->start());
+  [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> program) {
+    std::unique_ptr<ContextInterface> impl(new ContextImpl(std::move(program)));
+    INLAY_TRY(static_cast<ContextImpl&>(*impl).start());
     return impl;
   }
 
-  [[gnu::cold]] virtual Result<std::unique_ptr<ContextImpl>> sibling() const { return create(program_); }
+  [[gnu::cold]] Result<std::unique_ptr<ContextInterface>> sibling() const override { return create(program_); }
 
-  [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
+  [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] const Execution& execution() const { return execution_; }
-  [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
-  [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
+  [[nodiscard]] std::span<const Binding> inputs() const override { return inputs_; }
+  [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
 
-  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
+  [[nodiscard]] Facts facts() const override {
+    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes};
+  }
+
+  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
     if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
@@ -24200,7 +26419,7 @@ class ContextImpl {
     return {};
   }
 
-  [[gnu::noinline]] Result<void*> input_data(std::size_t i, DType type) {
+  Result<void*> input_data(std::size_t i, DType type) override {
     INLAY_TRY(check_type("input", inputs_[i], type));
     INLAY_TRY(check_settled(i));
     if (sources_.is_bound(i)) {
@@ -24210,7 +26429,7 @@ class ContextImpl {
   }
 
   /// The last run's output or, without one, the memory of the next run's.
-  [[gnu::noinline]] Result<Region> output(std::size_t i) {
+  [[gnu::noinline]] Result<Region> output(std::size_t i) override {
     if (results_.has_result(i)) {
       return results_.last(i);
     }
@@ -24224,12 +26443,12 @@ class ContextImpl {
   }
 
   /// Programs take their views again after reshape(), to keep them for the runs that follow.
-  [[gnu::noinline]] Result<Region> output_view(std::size_t i, DType type) {
+  Result<Region> output_view(std::size_t i, DType type) override {
     INLAY_TRY(check_type("output", outputs_[i], type));
     return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
   }
 
-  [[gnu::noinline]] Status copy_input(std::size_t i, const Tensor& tensor) {
+  Status copy_input(std::size_t i, const Tensor& tensor) override {
     if (!tensor) {
       return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
     }
@@ -24239,29 +26458,29 @@ class ContextImpl {
     return {};
   }
 
-  [[gnu::noinline]] Status bind_input(std::size_t i, const TensorInfo& info, const void* data) {
+  Status bind_input(std::size_t i, const TensorInfo& info, const void* data) override {
     INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
     INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
     note_shape(i);
     return {};
   }
 
-  [[gnu::noinline]] Status bind_output(std::size_t i, const TensorInfo& info, void* data) {
+  Status bind_output(std::size_t i, const TensorInfo& info, void* data) override {
     INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
     results_.bind(i, {info, data});
     return {};
   }
 
-  void unbind_output(std::size_t i) { results_.bind(i, {}); }
+  void unbind_output(std::size_t i) override { results_.bind(i, {}); }
 
-  [[gnu::noinline]] Status prepare() {
+  Status prepare() override {
     if (shapes_changed_) {
       forget_results();
     }
     return plan();
   }
 
-  [[gnu::noinline]] virtual Status run() {
+  Status run() override {
     INLAY_TRY(sources_.check_feedback());
     forget_results();
     INLAY_TRY(plan());
@@ -24279,21 +26498,19 @@ class ContextImpl {
     return {};
   }
 
-  void observe(Observer* observer) { execution_.observe(observer_ = observer); }
-  void reset() { sources_.reset_states(); }
+  void observe(Observer* observer) override { execution_.observe(observer_ = observer); }
+  void reset() override { sources_.reset_states(); }
 
-  [[nodiscard]] std::size_t memory_bytes() const {
+  [[nodiscard]] std::size_t memory_bytes() const override {
     return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
   }
 
-  [[nodiscard]] std::vector<StepInfo> steps() const {
-    std::vector<StepInfo> steps;
-    for (std::size_t index = 0; index < graph().nodes.size(); ++index) {
-      if (const Step& step = execution_.step(index); step.runs) {
-        steps.push_back({graph().nodes[index].name, graph().nodes[index].op.traits().name, step.needs.name});
-      }
-    }
-    return steps;
+  [[nodiscard]] std::size_t node_count() const override { return graph().nodes.size(); }
+
+  [[nodiscard, gnu::cold]] StepInfo step(std::size_t index) const override {
+    const Node& node = graph().nodes[index];
+    return {node.name, node.op.traits().name,
+            execution_.step(index).runs ? execution_.step(index).needs.name : nullptr};
   }
 
  private:
@@ -24336,7 +26553,7 @@ class ContextImpl {
   }
 
   /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
-  [[gnu::noinline]] virtual Status plan() {
+  [[gnu::noinline]] Status plan() {
     if (!planned_) {
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         INLAY_TRY(check_settled(i));
@@ -24436,149 +26653,27 @@ class ContextImpl {
 }  // namespace inlay::detail
 
 // ---- inlay/runtime/context.hpp
-// Context: the inputs, outputs, state and working memory of one caller. Contexts of one network may run at once.
+// Context, and what stands behind it.
 
 #include <memory>
-#include <span>
-#include <vector>
 
-namespace inlay {
+namespace inlay::detail {
 
-/// A run's outputs, and views of them, stay as they are until the next run() or prepare(), whatever is done to inputs.
-/// Beyond that, a view lasts until its own tensor changes shape or is bound. If !allocation_free(), views of outputs
-/// last only until the next run() or prepare().
-class Context {
- public:
-  explicit Context(std::unique_ptr<detail::ContextImpl> impl) : impl_(std::move(impl)) {}
-
-  [[nodiscard]] std::span<const Binding> inputs() const { return impl_->inputs(); }
-  [[nodiscard]] std::span<const Binding> outputs() const { return impl_->outputs(); }
-
-  /// The input's own memory, to be filled. It starts as zeros, and runs leave it as it is.
-  template <Element T>
-  Result<TensorView<T>> input(Key key) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    INLAY_TRY_ASSIGN(void* data, impl_->input_data(index, dtype_of<T>));
-    return TensorView<T>(static_cast<T*>(data), inputs()[index].info.shape);
-  }
-
-  /// The last run's result, or else the memory that the next run fills. After reshape() it has the next run's shape.
-  template <Element T>
-  Result<TensorView<const T>> output(Key key) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output_view(index, dtype_of<T>));
-    return TensorView<const T>(static_cast<const T*>(region.data), region.info.shape);
-  }
-
-  /// Copies a tensor in. Its shape sets any dynamic extents.
-  Status set_input(Key key, const Tensor& tensor) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return impl_->copy_input(index, tensor);
-  }
-
-  /// An output of any type: the last run's, after reshape() too. The tensor borrows its data, as a view does.
-  Result<Tensor> output_tensor(Key key) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    INLAY_TRY_ASSIGN(const detail::Region region, impl_->output(index));
-    const TensorInfo info{region.info.type, region.info.shape, outputs()[index].info.quantization};
-    return Tensor::borrow(info, {static_cast<const std::byte*>(region.data), info.bytes()});
-  }
-
-  /// Has runs read the caller's memory, with no copy, until the input is unbound, set or reshaped.
-  template <Element T>
-  Status bind_input(Key key, const TensorView<T>& view) {
-    return bind_input(key, {dtype_of<T>, view.shape()}, view.data());
-  }
-
-  Status bind_input(Key key, const TensorInfo& info, const void* data) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return impl_->bind_input(index, info, data);
-  }
-
-  /// Gives a bound input its own memory again, zeroed.
-  Status unbind_input(Key key) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    const Shape shape = inputs()[index].info.shape;
-    return shape.is_static() ? impl_->reshape(index, shape) : Status();
-  }
-
-  /// Has runs write to the caller's memory, which may also be bound to an input. A result of another shape fails the
-  /// run.
-  template <Element T>
-    requires(!std::is_const_v<T>)
-  Status bind_output(Key key, const TensorView<T>& view) {
-    return bind_output(key, {dtype_of<T>, view.shape()}, view.data());
-  }
-
-  Status bind_output(Key key, const TensorInfo& info, void* data) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    return impl_->bind_output(index, info, data);
-  }
-
-  /// Gives the output its own memory again.
-  Status unbind_output(Key key) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_output(key));
-    impl_->unbind_output(index);
-    return {};
-  }
-
-  /// Sets an input's dynamic extents. Planning waits for the next prepare(), output() or run(), so that several inputs
-  /// can change together.
-  Status reshape(Key key, const Shape& shape) {
-    INLAY_TRY_ASSIGN(const std::size_t index, find_input(key));
-    return impl_->reshape(index, shape);
-  }
-
-  /// Plans and allocates for the present shapes now, which the next run would do otherwise.
-  Status prepare() { return impl_->prepare(); }
-
-  /// One inference. After an error the context is still usable, and its state is unchanged.
-  Status run() { return impl_->run(); }
-
-  /// Returns a stateful model to its initial state.
-  void reset() { impl_->reset(); }
-
-  /// Whether run() never allocates once prepared. False where data decides a shape.
-  [[nodiscard]] bool allocation_free() const { return impl_->program()->schedule.allocation_free; }
-
-  /// This context's tensors: inputs, outputs, inner ones, scratch and state.
-  [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }
-
-  /// Constants and packed weights, which all contexts share.
-  [[nodiscard]] std::size_t weight_bytes() const { return impl_->program()->weight_bytes; }
-
-  /// The layers that have been planned so far, in order. Those that cost nothing at run time are left out.
-  [[nodiscard]] std::vector<StepInfo> steps() const { return impl_->steps(); }
-
-  /// Has this context's runs call `observer` around each step, those inside If and Loop too. Null stops that.
-  /// runtime/profile.hpp has one that times them.
-  void observe(Observer* observer) { impl_->observe(observer); }
-
-  /// Another context on the same weights, for another thread. It may outlive this one.
-  Result<Context> make_context() const {
-    INLAY_TRY_ASSIGN(auto impl, impl_->sibling());
-    return Context(std::move(impl));
-  }
-
- private:
-  Result<std::size_t> find_input(Key key) const { return key.find(inputs(), "input"); }
-  Result<std::size_t> find_output(Key key) const { return key.find(outputs(), "output"); }
-
-  std::unique_ptr<detail::ContextImpl> impl_;
-};
-
-namespace detail {
-
-/// Runs a verified graph as it is.
-[[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels,
-                                                   const NetworkOptions& options) {
+/// Runs a verified graph as it is. `owner` is as in Program.
+[[gnu::cold]] inline Result<Context> start_context(Graph graph, const KernelSet& kernels, const NetworkOptions& options,
+                                                   std::shared_ptr<const void> owner = nullptr) {
   INLAY_TRY_ASSIGN(auto program, make_program(std::move(graph), kernels, options));
+  program->owner = std::move(owner);
   INLAY_TRY_ASSIGN(auto impl, ContextImpl::create(std::move(program)));
   return Context(std::move(impl));
 }
 
-}  // namespace detail
-}  // namespace inlay
+/// For a look at the plan.
+inline const ContextImpl& internals(const Context& context) {
+  return static_cast<const ContextImpl&>(ContextAccess::impl(context));
+}
+
+}  // namespace inlay::detail
 
 // ---- inlay/runtime/optimize.hpp
 // Runs the passes, with a backend's kernels to fold constants.
@@ -24589,7 +26684,10 @@ class KernelEvaluator final : public Evaluator {
  public:
   KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
       : kernels_(kernels),
-        options_{.allocator = options.allocator, .executor = options.executor, .limits = options.limits} {
+        options_{.allocator = options.allocator,
+                 .executor = options.executor,
+                 .limits = options.limits,
+                 .target = options.target} {
     // A longer loop is left for the run, so that loading stays quick.
     options_.limits.loop_trips = std::min<std::int64_t>(options_.limits.loop_trips, 1000);
   }
@@ -24616,7 +26714,7 @@ class KernelEvaluator final : public Evaluator {
 };
 
 [[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
+  INLAY_TRY(kernels.choose_level(options.target));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
 
   INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));
@@ -24633,65 +26731,26 @@ class KernelEvaluator final : public Evaluator {
 }  // namespace inlay::detail
 
 // ---- inlay/runtime/network.hpp
-// Network: a model loaded for one backend, with a Context of its own. Also optimize() and save().
+// The members of Network, and optimize() and save().
 
-#include <iosfwd>
 #include <span>
 #include <string>
 
 namespace inlay {
 
-template <class Backend, class Layers = AllLayers>
-class Network;
-
 namespace detail {
-
-/// Goes through Network, so that `extern template class Network<...>` keeps the kernels out of the caller's file.
-template <class Backend, class Layers>
-const KernelSet& network_kernels() {
-  return Network<Backend, Layers>::kernels();
-}
 
 /// Leaves the passes out, and so out of the programs that only load files. The processor is checked first, since the
 /// reader too is compiled for it.
 template <class Source>
 [[gnu::cold]] Result<Graph> load_graph(Source& source, const KernelSet& kernels, const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
+  INLAY_TRY(kernels.choose_level(options.target));
   INLAY_TRY_ASSIGN(Graph graph, read_inlay(source, kernels.layers, options.allocator, options.limits));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
   return graph;
 }
 
 }  // namespace detail
-
-/// Only the kernels of `Layers` are compiled in. `inlay inspect` prints the smallest list for a model.
-/// Members are defined outside the class, since `extern template` does not hold back inline ones.
-template <class Backend, class Layers>
-class Network : public Context {
- public:
-  /// Loads a .inlay file.
-  static Result<Network> load(const std::string& path, const NetworkOptions& options = {});
-
-  /// Weights that need no packing are used in place, so `bytes` must outlive the network.
-  static Result<Network> load(std::span<const std::byte> bytes, const NetworkOptions& options = {});
-
-  /// Any std::istream. It is a template so that <istream> is the caller's cost.
-  template <class Traits>
-  static Result<Network> load(std::basic_istream<char, Traits>& stream, const NetworkOptions& options = {}) {
-    return start(detail::load_graph(stream, kernels(), options), options);
-  }
-
-  /// From a parser or a GraphBuilder. Move the graph in, and its weights are freed as they are packed.
-  static Result<Network> create(Result<Graph> graph, const NetworkOptions& options = {});
-
- private:
-  friend const detail::KernelSet& detail::network_kernels<Backend, Layers>();
-
-  explicit Network(Context context) : Context(std::move(context)) {}
-
-  static const detail::KernelSet& kernels();
-  static Result<Network> start(Result<Graph> graph, const NetworkOptions& options);
-};
 
 template <class Backend, class Layers>
 auto Network<Backend, Layers>::load(const std::string& path, const NetworkOptions& options) -> Result<Network> {
@@ -24702,6 +26761,13 @@ template <class Backend, class Layers>
 auto Network<Backend, Layers>::load(std::span<const std::byte> bytes, const NetworkOptions& options)
     -> Result<Network> {
   return start(detail::load_graph(bytes, kernels(), options), options);
+}
+
+template <class Backend, class Layers>
+template <class Traits>
+auto Network<Backend, Layers>::load(std::basic_istream<char, Traits>& stream, const NetworkOptions& options)
+    -> Result<Network> {
+  return start(detail::load_graph(stream, kernels(), options), options);
 }
 
 template <class Backend, class Layers>

@@ -8,14 +8,16 @@ namespace {
 
 using Floats = inlay::detail::VectorBlock<float, 16>;
 using Ints = inlay::detail::VectorBlock<std::int32_t, 16>;
+using HalfInts = inlay::detail::VectorBlock<std::int32_t, 8>;
 using Words = inlay::detail::VectorBlock<std::int16_t, 32>;
 
-template <class A, class B>
-Ints add_products(Ints sums, Ints a, Ints b) {
+template <class A, class B, class Sums>
+Sums add_products(Sums sums, Sums a, Sums b) {
   constexpr int group = 4 / sizeof(A);
-  const auto left = __builtin_bit_cast(inlay::detail::VectorBlock<A, 16 * group>, a);
-  const auto right = __builtin_bit_cast(inlay::detail::VectorBlock<B, 16 * group>, b);
-  for (int i = 0; i < 16 * group; ++i) {
+  constexpr int count = sizeof(Sums) / sizeof(A);
+  const auto left = __builtin_bit_cast(inlay::detail::VectorBlock<A, count>, a);
+  const auto right = __builtin_bit_cast(inlay::detail::VectorBlock<B, count>, b);
+  for (int i = 0; i < count; ++i) {
     sums[i / group] = static_cast<std::int32_t>(std::int64_t{sums[i / group]} + left[i] * right[i]);
   }
   return sums;
@@ -41,5 +43,8 @@ Ints stand_in_pmaddw_d_512(Words a, Words b) {
   return add_products<std::int16_t, std::int16_t>(Ints{}, __builtin_bit_cast(Ints, a), __builtin_bit_cast(Ints, b));
 }
 Ints stand_in_vpdpwssd_512(Ints sums, Ints a, Ints b) { return add_products<std::int16_t, std::int16_t>(sums, a, b); }
+HalfInts stand_in_vpdpbusd_256(HalfInts sums, HalfInts a, HalfInts b) {
+  return add_products<std::uint8_t, std::int8_t>(sums, a, b);
+}
 Ints stand_in_vpdpbusd_512(Ints sums, Ints a, Ints b) { return add_products<std::uint8_t, std::int8_t>(sums, a, b); }
 }

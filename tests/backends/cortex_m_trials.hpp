@@ -39,12 +39,14 @@ Outcome run(const Layer& layer, const std::vector<Operand>& operands, bool overl
   const Allocator allocator;
   detail::Buffer packed;
   detail::Buffer table;
+  Packing packing(known, {packed, allocator}, detail::portable_target);
   if constexpr (requires { &K::pack; }) {
-    if (Packing packing(known, {packed, allocator}); !K::pack(layer, packing)) {
+    if (!K::pack(layer, packing)) {
       return {};
     }
   }
-  Setup setup(known, {&result, 1}, packed.data(), {table, allocator});
+  const detail::PackedWeights weights = packing.result();
+  Setup setup(known, {&result, 1}, weights, {table, allocator}, detail::portable_target);
   typename K::Params params{};
   if (!K::configure(layer, setup, params)) {
     return {};

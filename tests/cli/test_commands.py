@@ -1,6 +1,7 @@
 """The command line's contract: results, files, JSON, messages and exit statuses."""
 
 import json
+import re
 import resource
 import subprocess
 
@@ -117,6 +118,17 @@ def test_bench_reports_ordered_times(command):
     report = command.json("bench", FASHION, "--runs", "5")
     assert 0 < report["min_ms"] <= report["median_ms"] <= report["p99_ms"]
     assert report["load_ms"] > 0 and report["arena_bytes"] >= 28 * 28 * 4
+
+
+def test_bench_takes_inputs_and_names_its_target(command):
+    targets = re.search(r"--target T:\{(.*?)\}", command("bench", "--help").stdout)[1].split(",")
+    assert command.json("bench", FASHION, "--runs", "1")["target"] == targets[-1]
+    for target in targets:
+        report = command.json("bench", FASHION, "--runs=1", "--target", target, "--input", FASHION.parent / "coat.png")
+        assert report["target"] == target
+    command.refuses("bench", FASHION, "--target", targets[0], "--backend", "ref", words=["ref", "no target"])
+    np.save(command.folder / "short.npy", np.zeros((1, 3), np.float32))
+    command.refuses("bench", FASHION, "--input", "short.npy", words=["[1, 3]"])
 
 
 def test_bench_profiles_each_layer(command):

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds compare.cpp against Debian's Arm NN and against compat/, and has each check the other's results and files.
-# Usage: compare_with_armnn.sh BUILD_FOLDER, where inlay_backends is built. Needs libarmnn-dev and
+# Usage: compare_with_armnn.sh BUILD_FOLDER, where inlay_compiled is built. Needs libarmnn-dev and
 # libarmnn-cpuref-backend22.
 set -euo pipefail
 build=$(realpath "${1:?name the build folder}")
@@ -12,7 +12,7 @@ compiler=${CXX:-g++}
 "$compiler" -std=c++17 tests/compat/compare.cpp -o "$work/armnn/compare" -larmnn -larmnnSerializer
 "$compiler" -std=c++20 -Wall -Wextra -Werror -I include -I include/inlay/compat -I tools \
   -include tests/compat/kernels.hpp tests/compat/compare.cpp -o "$work/inlay/compare" \
-  "$build/tools/libinlay_backends.a" -pthread
+  "$build/libinlay_compiled.a" -pthread
 
 for side in armnn inlay; do
   echo "== $side writes"

@@ -43,7 +43,7 @@ void repair_checksums(std::span<std::byte> file) {
 
 Result<Graph> load(std::span<std::byte> file) {
   repair_checksums(file);
-  return read_inlay(file, tools::layer_types(), {}, test::small_limits);
+  return read_inlay(file, detail::compiled_kernels().layers, {}, test::small_limits);
 }
 
 template <class List>
@@ -118,7 +118,7 @@ void change_graph(Graph& graph, Random& random) {
   if (!node.subgraphs.empty() && choice % 2 == 0 && !node.subgraphs[0].nodes.empty()) {
     change_graph(node.subgraphs[0], random);
   } else if (choice == 0) {
-    const auto layers = tools::layer_types();
+    const auto layers = detail::compiled_kernels().layers;
     node.op = Op(*any_of(layers, random));
   } else if (choice == 1 || node.inputs.empty()) {
     node.inputs.push_back(any_value());

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Uses inlay in each documented way, from outside the checkout. FetchContent gets the last commit.
-# Usage: check.sh BUILD [CHECK...], where BUILD is a build folder with -march=native whose inlay_cli is built.
+# Usage: check.sh BUILD [CHECK...], where BUILD is a build folder whose inlay_cli is built.
 set -euo pipefail
 build=$(realpath "$1")
 source=$(realpath "$(dirname "$0")/../..")
@@ -34,6 +34,15 @@ check_installed() {
   classifies out/app
   if grep -rF -e "$source" -e "$work" "$prefix"/share/{cmake,pkgconfig}; then false; fi
   [[ $("$prefix/bin/inlay" --version) == "inlay $(pkg-config --modversion inlay)" ]]
+}
+
+# With no build type, all but the newer levels is unoptimised. That is when the linker has most copies to choose among.
+check_compiled() {
+  CXX=$clang quietly configure compiled "$with_prefix"
+  build_out
+  find out -name 'avx*.o' -exec "$source/tools/check_level_symbols.sh" {} +
+  [[ $(out/app) == "class 1 on "* ]]
+  [[ $(uname -m) != x86_64 || $(qemu-x86_64 -cpu Nehalem out/app) == "class 1 on sse" ]]
 }
 
 check_fetched() {
@@ -109,7 +118,9 @@ check_refusals() {
   request "flatbuffer_builder.h*libflatbuffers-dev*(failed)" REQUIRED -DINLAY_FLATBUFFERS_INCLUDE_DIR="$PWD/old"
   request "no component 'tflite'*(failed)" "REQUIRED;tflite"
   says "libprotobuf-dev*(failed)" configure components -DSOURCE="$source" "$no_protobuf"
-  says "names no processor*(failed)" cpack --config "$build/CPackConfig.cmake"
+  quietly configure "$source" -DCMAKE_CXX_FLAGS=-march=native
+  says "names no processor*(failed)" cpack --config out/CPackConfig.cmake
+  grep -q "FILE_NAME \"inlay-.*-$(uname -m)\"" "$build/CPackConfig.cmake"
 }
 
 # Neither way compiles anything.

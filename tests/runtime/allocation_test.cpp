@@ -12,6 +12,7 @@
 #include "inlay/layers/pool.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/transpose.hpp"
+#include "inlay/plan/kernel_set.hpp"
 #include "inlay/runtime/thread_pool.hpp"
 #include "runtime/fixtures.hpp"
 
@@ -71,8 +72,7 @@ TEST(Allocation, RunMakesNone) {
   ThreadPool pool(2);
   for (const std::string& backend : backends()) {
     Ledger ledger;
-    Context net =
-        tools::create_context(backend, classifier(), {.allocator = ledger.allocator(), .executor = &pool}).value();
+    Context net = create_context(backend, classifier(), {.allocator = ledger.allocator(), .executor = &pool}).value();
     for (const std::int64_t batch : {1, 3}) {
       const std::size_t before_planning = calls_to_new + ledger.calls;
       net.reshape(0, {batch, 3, 24, 24}).value();
@@ -105,8 +105,8 @@ Graph counter() {
 /// Reads a file, optimises, packs, plans, and runs two contexts. Returns the bytes of the first output.
 Result<std::string> whole_life(const std::string& file, const Allocator& allocator) {
   std::istringstream stream(file);
-  INLAY_TRY_ASSIGN(Graph graph, detail::read_inlay(stream, tools::layer_types(), allocator));
-  INLAY_TRY_ASSIGN(Context first, tools::create_context(backends().back(), std::move(graph), {.allocator = allocator}));
+  INLAY_TRY_ASSIGN(Graph graph, detail::read_inlay(stream, detail::compiled_kernels().layers, allocator));
+  INLAY_TRY_ASSIGN(Context first, create_context(backends().back(), std::move(graph), {.allocator = allocator}));
   INLAY_TRY_ASSIGN(Context second, first.make_context());
   Random random(1);
   for (Context* net : {&first, &second}) {
@@ -154,14 +154,14 @@ TEST(Allocation, RewritingWeightsNeverHoldsThemTwice) {
     x = b.add(Binary{BinaryOp::Mul}, {b.add(MatMul{}, {x, weights}), b.scalar(0.5)});
   }
   b.output("y", x);
-  const Graph graph = tools::optimize(backends().back(), b.build().value(), {.allocator = ledger.allocator()}).value();
+  const Graph graph = optimize_on(backends().back(), b.build().value(), {.allocator = ledger.allocator()}).value();
   EXPECT_EQ(graph.nodes.size(), layers);
   EXPECT_LE(ledger.most_live, layers + 2);
 }
 
 TEST(Allocation, AnArenaOverTheLimitIsRefused) {
   const NetworkOptions options{.input_shapes = {{"image", {1, 3, 24, 24}}}, .limits = {.arena_bytes = 20'000}};
-  EXPECT_TRUE(fails_with(tools::create_context("ref", classifier(), options), {"limit of 20000"}));
+  EXPECT_TRUE(fails_with(create_context("ref", classifier(), options), {"limit of 20000"}));
 }
 
 }  // namespace inlay::test::allocation

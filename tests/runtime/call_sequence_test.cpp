@@ -69,8 +69,7 @@ class Trial {
   Trial(unsigned seed, Shapes shapes, const std::string& backend)
       : random_(seed),
         shapes_(shapes),
-        net_(tools::create_context(backend, network(shapes),
-                                   {.optimize = false, .limits = {.arena_bytes = 8 * too_many}})
+        net_(create_context(backend, network(shapes), {.optimize = false, .limits = {.arena_bytes = 8 * too_many}})
                  .value()) {
     for (std::size_t i = 0; i < InputCount; ++i) {
       set_input(i, i == Divisor ? 1 : 3);

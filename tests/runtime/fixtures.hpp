@@ -1,14 +1,14 @@
 // Small networks for the runtime's tests.
 #pragma once
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/layers/binary.hpp"
 #include "support/harness.hpp"
 
 namespace inlay::test::fixtures {
 
 inline Context start(GraphBuilder& builder, const NetworkOptions& options = {}) {
-  return tools::create_context(backends().back(), builder.build().value(), options).value();
+  return create_context(backends().back(), builder.build().value(), options).value();
 }
 
 /// total = 2 * left + right

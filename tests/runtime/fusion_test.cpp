@@ -79,7 +79,7 @@ TEST(Chain, AnInvertedResidualKeepsItsInputUntilTheEnd) {
     return std::vector{b.add(Unary{UnaryOp::Abs}, {x})};
   });
   EXPECT_EQ(compare(graph, inputs, "chain"), 2);
-  EXPECT_LT(tools::create_context(backends().back(), graph).value().arena_bytes(), 40U * 40 * 48 * sizeof(float));
+  EXPECT_LT(create_context(backends().back(), graph).value().arena_bytes(), 40U * 40 * 48 * sizeof(float));
 }
 
 TEST(Parts, RandomJoinsAndSplitsGiveTheSameBits) {

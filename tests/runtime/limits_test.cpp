@@ -16,7 +16,7 @@ namespace inlay::test::limits {
 using namespace fixtures;
 
 Result<Context> within(const Limits& limits, const GraphBuilder& b) {
-  return tools::create_context(backends().back(), GraphBuilder(b).build().value(), {.limits = limits});
+  return create_context(backends().back(), GraphBuilder(b).build().value(), {.limits = limits});
 }
 
 testing::AssertionResult is_over_limit(const detail::ResultBase& result, const std::string& words) {
@@ -65,9 +65,8 @@ TEST(Limits, AQuantizedTensorCountsAsItsBytes) {
   EXPECT_TRUE(is_over_limit(with_floats.build(), "float32[1000]"));
 
   const Graph graph = b.build().value();
-  EXPECT_TRUE(succeeds(tools::create_context("ref", graph, {.limits = limits})));
-  EXPECT_TRUE(
-      is_over_limit(tools::create_context("ref", graph, {.optimize = false, .limits = limits}), "float32[1000]"));
+  EXPECT_TRUE(succeeds(create_context("ref", graph, {.limits = limits})));
+  EXPECT_TRUE(is_over_limit(create_context("ref", graph, {.optimize = false, .limits = limits}), "float32[1000]"));
 }
 
 TEST(Limits, WhatFitsAFreshContextFitsAUsedOne) {
@@ -100,7 +99,8 @@ TEST(Limits, WeightsCountInAllAndAgainOncePacked) {
   const ValueId weights = b.constant(random_tensor(random, {16, 16}));
   ValueId x = b.input("x", {DType::Float32, {1, 16}});
   for (int i = 0; i < 10; ++i) {
-    x = b.add(Dense{}, {x, weights});
+    // With a bias of its own, each packs the weights again.
+    x = b.add(Dense{}, {x, weights, b.constant(random_tensor(random, {16}))});
   }
   b.output("y", x);
   EXPECT_TRUE(is_over_limit(within({.weight_bytes = 1023}, b), "weights exceed"));
@@ -119,7 +119,7 @@ GraphBuilder ten_fills() {
 
 TEST(Limits, FoldingStopsAndLeavesTheRestToTheContext) {
   const NetworkOptions options{.limits = {.folded_bytes = 13'000}};
-  EXPECT_EQ(tools::optimize("ref", ten_fills().build().value(), options).value().nodes.size(), 7U);
+  EXPECT_EQ(optimize_on("ref", ten_fills().build().value(), options).value().nodes.size(), 7U);
   Context net = within(options.limits, ten_fills()).value();
   net.run().value();
   EXPECT_EQ(elements(net, 2), std::vector<float>(1000, 2));

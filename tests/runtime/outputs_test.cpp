@@ -136,7 +136,7 @@ TEST(Reference, KeepsEveryTensorApart) {
   const ValueId negated = b.add(Unary{UnaryOp::Neg}, {b.input("x", {DType::Float32, {256}})});
   const std::vector<ValueId> halves = b.add_multi(Split{}, {b.add(Unary::relu(), {negated})}, 2);
   b.output("y", b.add(Flatten{}, {b.add(Concat{}, {halves[1], halves[0]})}));
-  const Context net = tools::create_context("ref", b.build().value(), {.optimize = false}).value();
+  const Context net = create_context("ref", b.build().value(), {.optimize = false}).value();
   EXPECT_EQ(net.arena_bytes(), 6 * 1024U);
 }
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/formats/native/checksum.hpp"
 
 namespace inlay::test {
@@ -61,10 +61,10 @@ inline Status run_on_trouble(Context& context, std::span<const Binding> declared
 inline Status exercise(Result<Graph>&& loaded, std::span<const std::byte> file) {
   INLAY_TRY_ASSIGN(Graph graph, std::move(loaded));
   std::minstd_rand random(static_cast<std::uint32_t>(detail::native::checksum(file, 0)));
-  const std::string backend = random() % 4 == 0 ? "ref" : tools::backend_names().back();
+  const std::string backend = random() % 4 == 0 ? "ref" : backend_names().back();
   NetworkOptions options{.optimize = random() % 4 != 0, .limits = small_limits};
   options.limits.tensor_bytes /= backend == "ref" ? 16 : 1;
-  INLAY_TRY_ASSIGN(Context context, tools::create_context(backend, std::move(graph), options));
+  INLAY_TRY_ASSIGN(Context context, create_network(backend, std::move(graph), options));
   const std::vector<Binding> declared(context.inputs().begin(), context.inputs().end());
   static_cast<void>(run_on_trouble(context, declared, random));
   return run_on_trouble(context, declared, random);

@@ -3,18 +3,20 @@
 #include <cmath>
 #include <sstream>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
+#include "inlay/runtime/context.hpp"
 #include "inlay/runtime/thread_pool.hpp"
+#include "support/header_kernels.hpp"
 
 namespace inlay::test {
 namespace {
 
 Result<Graph> saved_and_loaded(const Graph& graph, const RunSettings& settings) {
-  INLAY_TRY_ASSIGN(const Graph ready, tools::optimize(settings.backend, graph, {.optimize = settings.optimize}));
+  INLAY_TRY_ASSIGN(const Graph ready, optimize_on(settings.backend, graph, {.optimize = settings.optimize}));
   std::stringstream file;
   INLAY_TRY(detail::write_inlay(ready, file));
-  return detail::read_inlay(file, tools::layer_types(), {}, {});
+  return detail::read_inlay(file, detail::compiled_kernels().layers, {}, {});
 }
 
 /// Buffers come from operator new at their exact size, so that ASan sees the first byte past the end.
@@ -42,7 +44,35 @@ Result<std::vector<Tensor>> run_context(Context& context, const std::vector<Tens
 
 }  // namespace
 
-const std::vector<std::string>& backends() { return tools::backend_names(); }
+const std::vector<std::string>& backends() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all = target_names();
+    all.insert(all.begin(), "headers");
+    if (const char* prefix = std::getenv("INLAY_TEST_BACKENDS")) {
+      std::erase_if(all, [&](const std::string& name) { return !name.starts_with(prefix); });
+      EXPECT_FALSE(all.empty()) << "no backend begins with " << prefix;
+    }
+    all.insert(all.begin(), "ref");
+    return all;
+  }();
+  return names;
+}
+
+Result<Graph> optimize_on(const std::string& backend, Graph graph, NetworkOptions options) {
+  options.target = backend == "ref" || backend == "headers" ? "" : backend;
+  return optimize(backend == "ref" ? "ref" : "any", std::move(graph), options);
+}
+
+Result<Context> create_context(const std::string& backend, Graph graph, NetworkOptions options) {
+  // So that a test gets the same plan on every machine.
+  options.caches = detail::first_known(options.caches, {.l1_bytes = 32 << 10, .l2_bytes = 512 << 10});
+  if (backend == "headers") {
+    INLAY_TRY_ASSIGN(Graph optimized, optimize_on(backend, std::move(graph), options));
+    return detail::start_context(std::move(optimized), header_kernels(), options);
+  }
+  options.target = backend == "ref" ? "" : backend;
+  return create_network(backend == "ref" ? "ref" : "any", std::move(graph), options);
+}
 
 Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const RunSettings& settings) {
   INLAY_TRY_ASSIGN(Graph source, settings.through_file ? saved_and_loaded(graph, settings) : Result<Graph>(graph));
@@ -51,7 +81,7 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
                                .merge_steps = settings.merge_steps,
                                .winograd = settings.winograd,
                                .executor = settings.threads > 1 ? &pool : nullptr};
-  INLAY_TRY_ASSIGN(Context context, tools::create_context(settings.backend, std::move(source), options));
+  INLAY_TRY_ASSIGN(Context context, create_context(settings.backend, std::move(source), options));
   Outcome outcome;
   INLAY_TRY_ASSIGN(outcome.outputs, run_context(context, inputs, settings));
   for (const StepInfo& step : context.steps()) {
@@ -60,7 +90,7 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
   return outcome;
 }
 
-Result<Graph> optimized(const Graph& graph) { return tools::optimize("ref", graph); }
+Result<Graph> optimized(const Graph& graph) { return optimize_on("ref", graph); }
 
 Graph make_graph(const std::vector<Tensor>& inputs,
                  const std::function<std::vector<ValueId>(GraphBuilder&, const std::vector<ValueId>&)>& body) {

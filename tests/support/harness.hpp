@@ -11,13 +11,23 @@
 #include <vector>
 
 #include "inlay/graph/builder.hpp"
+#include "inlay/runtime/options.hpp"
+
+namespace inlay {
+class Context;
+}  // namespace inlay
 
 namespace inlay::test {
 
 using Random = std::mt19937;
 
-/// "ref", then every tuned backend that this build holds.
+/// "ref", then "headers" for CpuNative, and then each level of CpuAny that this processor runs. INLAY_TEST_BACKENDS
+/// keeps, of the tuned ones, those that begin with it.
 const std::vector<std::string>& backends();
+
+/// `backend` is one of backends().
+Result<Context> create_context(const std::string& backend, Graph graph, NetworkOptions options = {});
+Result<Graph> optimize_on(const std::string& backend, Graph graph, NetworkOptions options = {});
 
 struct RunSettings {
   std::string backend = "ref";

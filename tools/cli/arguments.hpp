@@ -58,6 +58,7 @@ struct Arguments {
   std::string backend;
   OpenClOptions opencl;
   std::string name;
+  /// A feature level of the backend, or what `generate` writes for.
   std::string target;
   bool extern_c = false;
   bool no_strips = false;
@@ -76,7 +77,11 @@ const std::vector<std::string>& backends();
 /// Where --backend opencl keeps its programs by default, or nothing.
 std::string default_cache_folder();
 
-/// The names that --target takes.
+/// The feature levels that --target takes in the commands that run a model.
+std::vector<std::string> levels();
+std::string backend_of(const std::string& level);
+
+/// The names that --target takes in `generate`.
 std::vector<std::string> targets();
 
 /// Reads the command line, and runs its command. Returns the exit status, unless it throws.

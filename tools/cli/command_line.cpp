@@ -91,7 +91,8 @@ class CommandLine {
   }
 
   void add_bench() {
-    CLI::App* command = add_model_command("bench", "Time inferences on seeded inputs", bench, examples::bench);
+    CLI::App* command = add_model_command("bench", "Time inferences", bench, examples::bench);
+    add_inputs(command, "A .npy, PNG or JPEG file; an input left out gets seeded values");
     add_count(command, "--runs", arguments_.runs, "Timed runs", 100'000'000)->capture_default_str();
     command->add_flag("--profile", arguments_.profile, "Time each layer too, in as many more runs");
     add_path(command, "--trace", arguments_.trace, "FILE", "Write a Chrome trace of up to 10 more runs");
@@ -211,6 +212,9 @@ class CommandLine {
         ->type_name("B")
         ->check(CLI::IsMember(backends()))
         ->capture_default_str();
+    command->add_option("--target", arguments_.target, "A feature level; the default is the backend's fastest")
+        ->type_name("T")
+        ->check(CLI::IsMember(levels()));
     add_count(command, "--threads", arguments_.threads, "Threads for one inference", 256)->capture_default_str();
     OpenClOptions& opencl = arguments_.opencl;
     const std::string group = "With --backend opencl";
@@ -224,6 +228,9 @@ class CommandLine {
         ->capture_default_str()
         ->group(group);
     command->parse_complete_callback([this, command, group] {
+      if (!arguments_.target.empty() && command->count("--backend") == 0) {
+        arguments_.backend = backend_of(arguments_.target);
+      }
       for (const CLI::Option* option : command->get_options()) {
         if (option->get_group() == group && option->count() > 0 && arguments_.backend != "opencl" &&
             arguments_.against != "opencl") {

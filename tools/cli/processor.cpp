@@ -1,19 +1,19 @@
-// Refuses a processor that this build cannot run on.
+// Refuses a processor that lacks what the compiler's flags assume.
+#include "inlay/target/processor.hpp"
+
 #include <cstdio>
 #include <cstdlib>
 
-#include "backends/kernel_sets.hpp"
+#include "inlay/target/build_flags.hpp"
 
 namespace inlay::cli {
 namespace {
 
-/// Before all other constructors. The whole program is compiled with the backend's flags, and at the wrong SVE length
-/// it would crash long before it loaded a network.
+/// Before all other constructors. The compiler may use those instructions anywhere, long before a network loads.
 [[gnu::constructor(101)]] void refuse_other_processors() {
-  const detail::KernelSet& kernels = tools::native_kernels();
-  if (const char* missing = kernels.missing_feature()) {
-    std::fprintf(stderr, "inlay: this build of the %s backend needs %s, which this processor lacks\n", kernels.backend,
-                 missing);
+  using namespace detail;
+  if (const Features missing = assumed_features & ~processor_features(assumed_features); missing != 0) {
+    std::fprintf(stderr, "inlay: this build needs %s, which this processor lacks\n", feature_name(missing));
     std::_Exit(1);
   }
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "backends/backends.hpp"
 #include "commands/devices.hpp"
+#include "opencl.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -47,21 +47,29 @@ Tensor narrowed(const Tensor& given, const Binding& input) {
 
 const std::vector<std::string>& backends() {
   static const std::vector<std::string> names = [] {
-    std::vector<std::string> all = tools::backend_names();
+    std::vector<std::string> all = backend_names();
     all.insert(all.begin(), "opencl");
     return all;
   }();
   return names;
 }
 
-Session::Session(Model model, const Arguments& arguments, const std::string& backend) : pool_(arguments.threads) {
+std::vector<std::string> levels() { return target_names(); }
+
+std::string backend_of(const std::string& level) {
+  return detail::compiled_kernels().choose_level(level).value().target.backend;
+}
+
+Session::Session(Model model, const Arguments& arguments, const std::string& backend, const std::string& target)
+    : pool_(arguments.threads) {
+  model.options.target = target;
   model.options.executor = arguments.threads > 1 ? &pool_ : nullptr;
   if (backend == "opencl") {
-    auto started = tools::create_opencl_context(std::move(model.graph), model.options, arguments.opencl).value();
+    auto started = create_opencl_context(std::move(model.graph), model.options, arguments.opencl).value();
     placement_ = report_placement(started);
     context_ = std::move(started.context);
   } else {
-    context_ = tools::create_context(backend, std::move(model.graph), model.options).value();
+    context_ = create_network(backend, std::move(model.graph), model.options).value();
   }
 }
 

@@ -12,7 +12,7 @@ namespace inlay::cli {
 
 class Session {
  public:
-  Session(Model model, const Arguments& arguments, const std::string& backend);
+  Session(Model model, const Arguments& arguments, const std::string& backend, const std::string& target);
 
   /// Inputs that are not among `inputs` get seeded values. Returns what each input now holds.
   NamedTensors fill(const NamedTensors& inputs, bool announce_seeded);

@@ -1,15 +1,15 @@
 // Instantiates the planner and the header writer, and finds targets by name.
 #include "generator/generator.hpp"
 
-#include "backends/kernel_sets.hpp"
 #include "generator/targets.hpp"
 #include "inlay/codegen/generate.hpp"
+#include "inlay/compiled.hpp"
 
 namespace inlay::tools {
 
-std::vector<std::string> target_names() {
+std::vector<std::string> generation_target_names() {
   std::vector<std::string> names;
-  for (const detail::Target& target : targets()) {
+  for (const detail::GenerationTarget& target : targets()) {
     names.emplace_back(target.name);
   }
   return names;
@@ -17,9 +17,9 @@ std::vector<std::string> target_names() {
 
 Result<detail::GeneratedHeader> generate_header(std::string_view target, Graph graph, const NetworkOptions& network,
                                                 const detail::GenerateOptions& options) {
-  for (const detail::Target& known : targets()) {
+  for (const detail::GenerationTarget& known : targets()) {
     if (known.name == target) {
-      return detail::generate_header(std::move(graph), known, native_kernels(), network, options);
+      return detail::generate_header(std::move(graph), known, detail::compiled_kernels(), network, options);
     }
   }
   return detail::wrong_argument("there is no target '{}'", target);

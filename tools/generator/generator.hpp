@@ -11,9 +11,9 @@
 
 namespace inlay::tools {
 
-std::vector<std::string> target_names();
+std::vector<std::string> generation_target_names();
 
-/// `target` is one of target_names().
+/// `target` is one of generation_target_names().
 Result<detail::GeneratedHeader> generate_header(std::string_view target, Graph graph, const NetworkOptions& network,
                                                 const detail::GenerateOptions& options);
 

@@ -3,4 +3,4 @@
 
 #include "generator/targets.hpp"
 
-std::span<const inlay::detail::Target> inlay::tools::targets() { return detail::all_targets; }
+std::span<const inlay::detail::GenerationTarget> inlay::tools::targets() { return detail::generation_targets; }

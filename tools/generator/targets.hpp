@@ -5,6 +5,6 @@
 
 namespace inlay::tools {
 
-std::span<const detail::Target> targets();
+std::span<const detail::GenerationTarget> targets();
 
 }  // namespace inlay::tools

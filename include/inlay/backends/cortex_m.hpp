@@ -13,6 +13,7 @@ struct CortexM {
   static constexpr const char* name = "cortex-m";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
+  using Levels = detail::LevelList<detail::PortableIsa>;
 };
 
 namespace detail {

@@ -1,21 +1,20 @@
-// The tuned CPU backends. A backend is a policy type: kernels read its vectors, and may be specialised for it.
+// The tuned CPU backends. A backend is a policy type: it names its feature levels, and kernels may be specialised for
+// it.
 #pragma once
 
 #include <type_traits>
 
-#include "inlay/isa/arm/neon_floats.hpp"
-#include "inlay/isa/arm/sve_floats.hpp"
-#include "inlay/isa/portable/floats.hpp"
-#include "inlay/isa/x86/avx2_floats.hpp"
-#include "inlay/isa/x86/avx512_floats.hpp"
+#include "inlay/isa/levels.hpp"
 
 namespace inlay {
 
-/// AArch64, or ARMv7 with -mfpu=neon-vfpv4.
+/// AArch64, where it uses the dot product and i8mm instructions if the processor has them. Or ARMv7 with
+/// -mfpu=neon-vfpv4.
 struct CpuNeon {
   static constexpr const char* name = "neon";
   static constexpr bool tuned = true;
   using Vectors = detail::NeonVectors;
+  using Levels = detail::NeonLevels;
 };
 
 /// For processors whose SVE vectors have exactly this length: 128, 256 or 512.
@@ -24,18 +23,21 @@ struct CpuSve {
   static constexpr const char* name = "sve";
   static constexpr bool tuned = true;
   using Vectors = detail::SveVectors<Bits>;
+  using Levels = detail::SveLevels<Bits>;
 };
 
 struct CpuAvx512 {
   static constexpr const char* name = "avx512";
   static constexpr bool tuned = true;
   using Vectors = detail::Avx512Vectors;
+  using Levels = detail::Avx512Levels;
 };
 
 struct CpuAvx2 {
   static constexpr const char* name = "avx2";
   static constexpr bool tuned = true;
   using Vectors = detail::Avx2Vectors;
+  using Levels = detail::Avx2Levels;
 };
 
 /// Any x86-64.
@@ -43,6 +45,7 @@ struct CpuSse {
   static constexpr const char* name = "sse";
   static constexpr bool tuned = true;
   using Vectors = detail::SseVectors;
+  using Levels = detail::LevelList<detail::SseIsa>;
 };
 
 /// The tuned kernels in plain C++, for any other processor.
@@ -50,9 +53,20 @@ struct CpuPortable {
   static constexpr const char* name = "portable";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
+  using Levels = detail::LevelList<detail::PortableIsa>;
 };
 
 namespace detail {
+
+/// The backend of a generated model, whose weights are packed for one level.
+template <class Isa>
+struct OneLevel {
+  static constexpr const char* name = "generated";
+  static constexpr bool tuned = true;
+  using Levels = LevelList<Isa>;
+};
+
+namespace INLAY_FLAGS {
 
 constexpr auto best_backend() {
   // At 128 bits, SVE has NEON's width and lacks its cheap loads.
@@ -92,6 +106,8 @@ constexpr bool check_backend_is_built() {
                 "CpuSse needs an x86 compiler with SSE2. CpuNative works anywhere.");
   return true;
 }
+
+}  // namespace INLAY_FLAGS
 
 }  // namespace detail
 

@@ -63,7 +63,7 @@ class OpenClNetwork : public Context {
   static Result<Self> start(Result<Graph> source, const NetworkOptions& options, const OpenClOptions& opencl) {
     INLAY_TRY_ASSIGN(Graph graph, std::move(source));
     INLAY_TRY_ASSIGN(auto offload, opencl::offload(graph, kernels(), options, opencl, FallsBack));
-    INLAY_TRY_ASSIGN(Context context, start_context(std::move(graph), opencl::extended(kernels()), options));
+    INLAY_TRY_ASSIGN(Context context, opencl::start_offloaded(std::move(graph), offload, kernels(), options));
     return Self(std::move(context), std::move(offload));
   }
 

@@ -7,8 +7,8 @@
 namespace inlay::detail {
 
 /// `host` runs on this machine, and folds the constants.
-[[gnu::cold]] inline Result<GeneratedHeader> generate_header(Graph&& graph, const Target& target, const KernelSet& host,
-                                                             const NetworkOptions& network,
+[[gnu::cold]] inline Result<GeneratedHeader> generate_header(Graph&& graph, const GenerationTarget& target,
+                                                             const KernelSet& host, const NetworkOptions& network,
                                                              const GenerateOptions& options) {
   INLAY_TRY(check_model_name(options.name));
   // Packing leaves gaps, which must not carry this process's memory into the header.

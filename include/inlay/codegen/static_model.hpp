@@ -7,8 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "inlay/isa/portable/integers.hpp"
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay {
 
@@ -127,35 +126,41 @@ INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...>
 /// stack.
 template <const auto& Step>
 [[gnu::noinline]] auto run_step(std::byte* arena) {
+  refuse_to_link_with_other_flags();
   return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
                            std::make_index_sequence<Step.outputs.size()>{});
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 3;
+inline constexpr std::uint32_t generated_format_version = 4;
 
-/// A hash of all that packing and configuring read from a backend. `Narrow` adds its int8 dot products.
-template <class Backend, bool Narrow>
-constexpr std::uint32_t tile_signature() {
-  using Wide = typename IntegerIsa<typename Backend::Vectors>::WideDot;
-  constexpr Tiles tiles = Backend::Vectors::tiles;
-  constexpr DotTiles dot = Narrow ? IntegerIsa<typename Backend::Vectors>::NarrowDot::tiles : Wide::tiles;
+/// A hash of all that the kernels must agree on with the generator.
+constexpr std::uint32_t tile_signature(const Target& target) {
   std::uint32_t hash = generated_format_version;
-  for (const std::size_t number : {tiles.lanes, tiles.gemm_rows, tiles.gemm_vectors, Wide::tiles.rows,
-                                   Wide::tiles.group, Wide::tiles.tap_group, dot.rows, dot.group, dot.element_size,
-                                   dot.tap_group, std::size_t{dot.unsigned_input}, std::size_t{dot.saturates}}) {
-    hash = hash * 31 + static_cast<std::uint32_t>(number);
+  const auto add = [&](auto... numbers) { ((hash = hash * 31 + static_cast<std::uint32_t>(numbers)), ...); };
+  add(target.floats.lanes, target.floats.mr, target.floats.nr_vectors, target.narrowest_lanes, target.has_vectors,
+      target.has_winograd);
+  for (const DotTile tile : {target.dot_tile(false), target.dot_tile(true)}) {
+    add(tile.mr, tile.kr, tile.depthwise_rows, tile.unsigned_input, tile.saturates, tile.halves);
+  }
+  for (const std::uint8_t version : packed_format_versions) {
+    add(version);
   }
   return hash;
 }
 
-/// False too where the compiler's flags leave the backend out.
-template <class Backend, bool Narrow>
-constexpr bool has_tile_signature(std::uint32_t signature) {
-  if constexpr (requires { Backend::Vectors::tiles; }) {
-    return tile_signature<Backend, Narrow>() == signature;
+template <class Isa, class... Others>
+constexpr bool has_tile_signature(LevelList<Isa, Others...> /*levels*/, std::uint32_t signature) {
+  if constexpr (requires { Isa::target; }) {
+    return tile_signature(Isa::target) == signature;
   }
   return false;
+}
+
+/// False too where the compiler's flags leave the backend out. Headers of format 3 give a second argument.
+template <class Backend, bool = false>
+constexpr bool has_tile_signature(std::uint32_t signature) {
+  return has_tile_signature(LevelsOf<Backend>{}, signature);
 }
 
 struct StaticBinding {

@@ -8,6 +8,7 @@
 #include "inlay/layers/integer.hpp"
 #include "inlay/layers/integer_maps.hpp"
 #include "inlay/layers/unary.hpp"
+#include "inlay/plan/macs.hpp"
 
 namespace inlay::detail {
 
@@ -55,8 +56,11 @@ struct RowMap {
     const auto axis = [&](std::size_t i) {
       return slide_window(window != nullptr ? *window : Window{}, i, x.shape[i + 1], weights[i + 1]);
     };
+    const std::int64_t macs =
+        count_macs(node, [&](std::size_t i) { return graph.values[node.inputs[i]].info.shape; }, y.shape);
+    const std::int64_t row_cost = macs != 0 ? macs / y.shape[1] : extent_product(y.shape.product(2), weights.product());
     return RowMap{axis(0), axis(1), x.bytes() / x.shape.count(1, 2), y.bytes() / y.shape.count(1, 2),
-                  std::uint64_t{y.shape.count(2)} * weights.count(1)};
+                  static_cast<std::uint64_t>(row_cost)};
   }
 };
 
@@ -219,7 +223,7 @@ class Strips {
 };
 
 /// One peak of several may have to fall before the arena does, so it goes on past rounds that save nothing.
-[[gnu::cold]] inline Result<StaticPlan> plan_with_strips(StaticGraph source, const Target& target,
+[[gnu::cold]] inline Result<StaticPlan> plan_with_strips(StaticGraph source, const GenerationTarget& target,
                                                          const NetworkOptions& options, std::size_t rounds) {
   INLAY_TRY_ASSIGN(StaticPlan best, StaticPlan::make(source, target, options));
   std::optional<Strips> strips = Strips::choose(source, best);

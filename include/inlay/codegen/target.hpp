@@ -1,4 +1,4 @@
-// Target: what a host needs in order to plan for a backend that it may be unable to compile or run.
+// GenerationTarget: what a host needs in order to plan for a backend that it may be unable to compile or run.
 #pragma once
 
 #include <array>
@@ -14,17 +14,17 @@ struct KernelSource {
   bool may_fault;
 };
 
-struct Target {
+struct GenerationTarget {
   const char* name;
-  /// The backend's type in namespace inlay, and the headers that it needs, separated by spaces.
+  const Target* level;
+  /// The backend's type in namespace inlay, and its header.
   const char* backend;
-  const char* headers;
+  const char* header;
   /// Of the arena, of everything in it, and of constant data.
   std::size_t alignment;
-  /// What the compiler must be, as the start of a sentence, and tile_signature<Backend, narrow>() under them.
+  /// What the compiler must be, as the start of a sentence.
   const char* flags;
-  bool narrow;
-  std::uint32_t signature;
+
   /// These kernels pack and configure, but cannot run. Entry i of `sources` is for kernel i.
   const KernelSet* kernels;
   std::span<const KernelSource> sources;

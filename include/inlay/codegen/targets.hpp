@@ -1,4 +1,5 @@
-// The targets of `inlay generate`. Including this instantiates pack() and configure() of every kernel for each.
+// The targets of `inlay generate`. Including this instantiates pack() and configure() of every kernel. They read only
+// a Target, so CpuPortable's serve every level.
 #pragma once
 
 #include "inlay/backends/cortex_m.hpp"
@@ -9,53 +10,13 @@
 
 namespace inlay::detail {
 
-/// Stand-ins for instruction sets whose intrinsics the host may lack. A generated header checks tile_signature(), so
-/// one that falls behind isa/ is a compile error and never a wrong answer.
-template <Tiles Floats, class Wide, class Narrow = Wide>
-struct StandInVectors : ScalarVectors {
-  static constexpr Tiles tiles = Floats;
-  static constexpr std::size_t lanes = Floats.lanes;
-
-  /// Never called, but configuring a Transpose takes the address of a function that names it.
-  static void transpose(std::array<float, lanes>& /*rows*/) {}
-};
-
-template <Tiles Floats, class Wide, class Narrow>
-struct IntegerIsa<StandInVectors<Floats, Wide, Narrow>> {
-  using Integers = ScalarIntegers;
-  using WideDot = Wide;
-  using NarrowDot = Narrow;
-};
-
-template <DotTiles Dot>
-struct StandInDot : ScalarDot {
-  static constexpr DotTiles tiles = Dot;
-};
-
-template <class V>
-struct StandIn {
-  static constexpr const char* name = "stand-in";
-  static constexpr bool tuned = true;
-  using Vectors = V;
-};
-
-using StandInNeonDot = StandInDot<aarch64_word_tiles>;
-using StandInNeon = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot>>;
-using StandInNeonDotProduct = StandIn<StandInVectors<aarch64_tiles, StandInNeonDot, StandInDot<sdot_tiles>>>;
-using StandInAvx2 = StandIn<StandInVectors<avx2_tiles, StandInDot<avx2_word_tiles>, StandInDot<avx2_byte_tiles>>>;
-
 /// Empty for a layer that allocates, since such a model is refused before it is planned.
 template <class L, class Backend>
 constexpr KernelEntry planning_entry() {
   if constexpr (L::traits.data_dependent) {
     return {};
   } else {
-    using Erased = ErasedKernel<L, Backend>;
-    KernelEntry entry{sizeof(typename Erased::Params), nullptr, &Erased::configure, nullptr};
-    if constexpr (requires(const L& layer, Packing& packing) { Erased::Typed::pack(layer, packing); }) {
-      entry.pack = &Erased::pack;
-    }
-    return entry;
+    return ErasedKernel<L, Backend>::planning_entry();
   }
 }
 
@@ -83,28 +44,27 @@ struct PlanningTable<Backend, LayerList<Layers...>> {
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{planning_entry<Layers, Backend>()...};
   static constexpr std::array<KernelSource, sizeof...(Layers)> sources{kernel_source<Layers, Backend>()...};
-  static constexpr KernelSet set{Backend::name, &ScalarVectors::missing_feature, layers, kernels};
+  static constexpr KernelSet set{Backend::name, nullptr, 0, layers, kernels};
 };
 
-template <class Backend, bool Narrow = false>
-constexpr Target make_target(const char* name, const char* backend, const char* headers, std::size_t alignment,
-                             const char* flags) {
-  using Table = PlanningTable<Backend>;
-  return {name,        backend,       headers, alignment, flags, Narrow, tile_signature<Backend, Narrow>(),
-          &Table::set, Table::sources};
+constexpr GenerationTarget cortex_m_target(const char* name, std::size_t alignment) {
+  using Table = PlanningTable<CortexM>;
+  return {name, &portable_target, "CortexM", "backends/cortex_m.hpp", alignment, "", &Table::set, Table::sources};
 }
 
-inline constexpr const char* neon_headers = "backends/cpu.hpp isa/arm/neon_integers.hpp";
+constexpr GenerationTarget cpu_target(const Target& level, const char* backend, const char* flags) {
+  using Table = PlanningTable<CpuPortable>;
+  return {level.name, &level, backend, "backends/cpu.hpp", buffer_alignment, flags, &Table::set, Table::sources};
+}
 
-inline constexpr std::array all_targets{
-    make_target<CortexM>("cortex-m4", "CortexM", "backends/cortex_m.hpp", 8, ""),
-    make_target<CortexM>("cortex-m55", "CortexM", "backends/cortex_m.hpp", 16, ""),
-    make_target<StandInNeon>("neon", "CpuNeon", neon_headers, buffer_alignment, "an AArch64 compiler, and "),
-    make_target<StandInNeonDotProduct, true>("neon-dot", "CpuNeon", neon_headers, buffer_alignment,
-                                             "an AArch64 compiler with +dotprod and without +i8mm, and "),
-    make_target<StandInAvx2, true>("avx2", "CpuAvx2", "backends/cpu.hpp isa/x86/avx2_integers.hpp", buffer_alignment,
-                                   "an x86 compiler with -mavx2 -mfma, and "),
-    make_target<CpuPortable>("portable", "CpuPortable", "backends/cpu.hpp", buffer_alignment, ""),
+inline constexpr std::array generation_targets{
+    cortex_m_target("cortex-m4", 8),
+    cortex_m_target("cortex-m55", 16),
+    cpu_target(neon_target, "detail::OneLevel<::inlay::detail::NeonIsa>", "an AArch64 compiler, and "),
+    cpu_target(neon_dot_target, "detail::OneLevel<::inlay::detail::NeonDotIsa>", "an AArch64 compiler, and "),
+    cpu_target(neon_i8mm_target, "detail::OneLevel<::inlay::detail::NeonI8mmIsa>", "an AArch64 compiler, and "),
+    cpu_target(avx2_target, "detail::OneLevel<::inlay::detail::Avx2Isa>", "an x86 compiler with -mavx2 -mfma, and "),
+    cpu_target(portable_target, "CpuPortable", ""),
 };
 
 }  // namespace inlay::detail

@@ -57,14 +57,40 @@ constexpr std::string_view to_string(T value) {
   return detail::word_at(enum_names(value), static_cast<std::size_t>(value));
 }
 
-constexpr std::size_t size_of(DType type) {
-  constexpr std::array<std::uint8_t, 12> sizes{4, 2, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
-  return sizes[static_cast<std::size_t>(type)];
-}
+namespace detail {
 
-constexpr bool is_float(DType type) { return type <= DType::Float64; }
-constexpr bool is_signed_integer(DType type) { return type >= DType::Int8 && type <= DType::Int64; }
-constexpr bool is_unsigned_integer(DType type) { return type >= DType::UInt8 && type <= DType::UInt64; }
+struct DTypeTraits {
+  enum Kind : std::uint8_t { Float, Signed, Unsigned, Truth };
+  std::uint8_t bytes;
+  Kind kind;
+};
+
+/// A row for each DType.
+inline constexpr auto dtype_rows = [] {
+  using enum DTypeTraits::Kind;
+  return std::array<DTypeTraits, 12>{{{4, Float},
+                                      {2, Float},
+                                      {8, Float},
+                                      {1, Signed},
+                                      {2, Signed},
+                                      {4, Signed},
+                                      {8, Signed},
+                                      {1, Unsigned},
+                                      {2, Unsigned},
+                                      {4, Unsigned},
+                                      {8, Unsigned},
+                                      {1, Truth}}};
+}();
+
+constexpr DTypeTraits traits_of(DType type) { return dtype_rows[static_cast<std::size_t>(type)]; }
+
+}  // namespace detail
+
+constexpr std::size_t size_of(DType type) { return detail::traits_of(type).bytes; }
+
+constexpr bool is_float(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Float; }
+constexpr bool is_signed_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Signed; }
+constexpr bool is_unsigned_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Unsigned; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
 
 template <class T>

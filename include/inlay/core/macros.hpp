@@ -1,6 +1,7 @@
-// The library's only macros: early return on failure, and the two hints that keep plain -O2 fast.
+// The macros of all folders: early return on failure, contracts, and the two hints that keep plain -O2 fast.
 #pragma once
 
+#include <cassert>
 #include <utility>
 
 /// Evaluates a Result or Status and returns its error, if any, from the enclosing function.
@@ -23,6 +24,14 @@
   }                                                       \
   target = *std::move(INLAY_TRY_NAME(__LINE__))
 // NOLINTEND(bugprone-macro-parentheses)
+
+/// A contract between two parts of inlay, never a check of the user's input. It is opt-in, since assert() brings a heap
+/// into firmware, and a plain -O2 does not turn it off.
+#ifdef INLAY_CHECK_CONTRACTS
+#define INLAY_ASSERT(...) assert((__VA_ARGS__))
+#else
+#define INLAY_ASSERT(...) static_cast<void>(false && (__VA_ARGS__))
+#endif
 
 #define INLAY_FORCE_INLINE [[gnu::always_inline]] inline
 

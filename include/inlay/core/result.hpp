@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
+#include <new>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "inlay/core/macros.hpp"
@@ -86,22 +88,22 @@ template <class... Arguments>
 
 template <class... Arguments>
 [[gnu::cold]] Failure malformed(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::Malformed, pattern, arguments...);
+  return fail_list(ErrorCode::Malformed, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure unsupported(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::Unsupported, pattern, arguments...);
+  return fail_list(ErrorCode::Unsupported, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure over_limit(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::OverLimit, pattern, arguments...);
+  return fail_list(ErrorCode::OverLimit, pattern, {Printable(arguments)...});
 }
 
 template <class... Arguments>
 [[gnu::cold]] Failure wrong_argument(const char* pattern, const Arguments&... arguments) {
-  return fail(ErrorCode::WrongArgument, pattern, arguments...);
+  return fail_list(ErrorCode::WrongArgument, pattern, {Printable(arguments)...});
 }
 
 /// The same error, with the place where it happened in front.
@@ -139,22 +141,60 @@ class [[nodiscard]] Result : public detail::ResultBase {
  public:
   Result(detail::Failure failure) noexcept : ResultBase(std::move(failure)) {}
   Result(const Error& error) : ResultBase(error) {}
-  Result(const T& value) : value_(value) {}
-  Result(T&& value) : value_(std::move(value)) {}
+  Result(const T& value) : value_(value), holds_value_(true) {}
+  Result(T&& value) : value_(std::move(value)), holds_value_(true) {}
 
-  T& value() & { return raise_if_failed(), *value_; }
-  const T& value() const& { return raise_if_failed(), *value_; }
-  T value() && { return raise_if_failed(), std::move(*value_); }
+  Result(const Result& other)
+    requires std::is_copy_constructible_v<T>
+      : ResultBase(other) {
+    if (other.holds_value_) {
+      hold(other.value_);
+    }
+  }
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) : ResultBase(std::move(other).failure()) {
+    if (other.holds_value_) {
+      hold(std::move(other.value_));
+    }
+  }
+  Result& operator=(Result other) noexcept(std::is_nothrow_move_constructible_v<T>) {
+    drop();
+    if (other.holds_value_) {
+      hold(std::move(other.value_));
+    }
+    ResultBase::operator=(std::move(other).failure());
+    return *this;
+  }
+  ~Result() { drop(); }
+
+  T& value() & { return raise_if_failed(), value_; }
+  const T& value() const& { return raise_if_failed(), value_; }
+  T value() && { return raise_if_failed(), std::move(value_); }
 
   /// These do not check.
-  T& operator*() & noexcept { return *value_; }
-  const T& operator*() const& noexcept { return *value_; }
-  T&& operator*() && noexcept { return std::move(*value_); }
-  T* operator->() noexcept { return &*value_; }
-  const T* operator->() const noexcept { return &*value_; }
+  T& operator*() & noexcept { return value_; }
+  const T& operator*() const& noexcept { return value_; }
+  T&& operator*() && noexcept { return std::move(value_); }
+  T* operator->() noexcept { return &value_; }
+  const T* operator->() const noexcept { return &value_; }
 
  private:
-  std::optional<T> value_;
+  template <class Source>
+  void hold(Source&& source) {
+    new (&value_) T(std::forward<Source>(source));
+    holds_value_ = true;
+  }
+
+  void drop() {
+    if (std::exchange(holds_value_, false)) {
+      value_.~T();
+    }
+  }
+
+  // A std::optional for each T would add several per cent to the time that a program takes to compile.
+  union {
+    T value_;
+  };
+  bool holds_value_ = false;
 };
 
 template <>

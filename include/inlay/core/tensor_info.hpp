@@ -26,7 +26,7 @@ struct TensorInfo {
 };
 
 /// "float32[1, 10]"
-[[gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
+[[gnu::cold, gnu::noinline]] inline std::string to_string(const TensorInfo& info) {
   return detail::format("{}{}", info.type, info.shape);
 }
 

@@ -53,24 +53,25 @@ Result<Graph> read_inlay(std::basic_istream<char, Traits>& stream, std::span<con
 }
 
 /// The graph must have passed verify().
-inline Status write_inlay(const Graph& graph, const std::string& path) {
+template <class Writer = native::Writer<>>
+Status write_inlay(const Graph& graph, const std::string& path) {
   OutputFile file;
   INLAY_TRY(file.open(path));
   const auto write = [](void* target, std::span<const std::byte> bytes) {
     return static_cast<OutputFile*>(target)->write(bytes);
   };
-  INLAY_TRY(native::Writer().write(graph, {&file, write}));
+  INLAY_TRY(Writer().write(graph, {&file, write}));
   return file.commit();
 }
 
-template <class Traits>
+template <class Traits, class Writer = native::Writer<>>
 Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream) {
   const auto write = [](void* target, std::span<const std::byte> bytes) {
     static_cast<std::basic_ostream<char, Traits>*>(target)->write(reinterpret_cast<const char*>(bytes.data()),
                                                                   static_cast<std::streamsize>(bytes.size()));
     return Status();
   };
-  INLAY_TRY(native::Writer().write(graph, {&stream, write}));
+  INLAY_TRY(Writer().write(graph, {&stream, write}));
   return stream.flush() ? Status() : fail(ErrorCode::Io, "cannot write to the stream");
 }
 

@@ -1,7 +1,6 @@
-// The IntegerIsa of every instruction set that the compiler's flags allow.
+// The feature levels of every instruction set.
 #pragma once
 
-#include "inlay/isa/arm/neon_integers.hpp"
-#include "inlay/isa/arm/sve_integers.hpp"
-#include "inlay/isa/x86/avx2_integers.hpp"
-#include "inlay/isa/x86/avx512_integers.hpp"
+#include "inlay/isa/arm/levels.hpp"
+#include "inlay/isa/portable/level.hpp"
+#include "inlay/isa/x86/levels.hpp"

@@ -1,4 +1,4 @@
-// The vector interface of scalar.hpp on xsimd 8.1 to 14. Each instruction set adds what xsimd lacks or varies in.
+// The vector interface of portable/floats.hpp on xsimd 8.1 to 14. Each instruction set fills its gaps.
 #pragma once
 
 #include <array>
@@ -7,12 +7,13 @@
 
 #include "inlay/isa/portable/floats.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 template <class Arch>
 struct XsimdVectors {
   using Float = xsimd::batch<float, Arch>;
   static constexpr std::size_t lanes = Float::size;
+  static constexpr bool fma_by_lane = false;
 
   INLAY_FORCE_INLINE static Float splat(float value) { return Float(value); }
   INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
@@ -92,4 +93,4 @@ struct XsimdVectors {
   }
 };
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

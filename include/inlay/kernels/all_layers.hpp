@@ -1,4 +1,4 @@
-// AllLayers: every layer of the library, with its kernels.
+// The kernels of AllLayers.
 #pragma once
 
 #include "inlay/kernels/conv/conv.hpp"
@@ -40,17 +40,4 @@
 #include "inlay/kernels/reduce/softmax.hpp"
 #include "inlay/kernels/sampling/resize.hpp"
 #include "inlay/kernels/sampling/sample.hpp"
-#include "inlay/layers/control_flow.hpp"
-
-namespace inlay {
-
-using AllLayers =
-    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
-              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerPool,
-              IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression,
-              NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
-              ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
-              Transpose, Unary, Unique, Unsqueeze>;
-
-}  // namespace inlay
+#include "inlay/layers/all.hpp"

@@ -12,11 +12,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "inlay/core/executor.hpp"
 #include "inlay/core/layer.hpp"
 #include "inlay/core/memory.hpp"
+#include "inlay/kernels/common/row_band.hpp"
+#include "inlay/kernels/packed_layout.hpp"
+#include "inlay/target/targets.hpp"
 
 namespace inlay {
 
@@ -34,10 +38,12 @@ struct [[nodiscard]] Fault {
 
 namespace detail {
 
-/// What the runtime gives a kernel of a data_dependent layer.
+/// What the runtime gives the kernel that is running.
 class DynamicOutputs {
  public:
   virtual Fault allocate(std::size_t output, const Shape& shape, void*& data) = 0;
+  /// Carries a full error through a Fault.
+  virtual Fault raise(Status status) = 0;
 
  protected:
   ~DynamicOutputs() = default;
@@ -55,6 +61,8 @@ class KernelData {
     return reinterpret_cast<T*>(buffer_.data());
   }
 
+  [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+
  private:
   [[gnu::cold, gnu::noinline]] Status reserve(std::size_t count, std::size_t size) {
     if (count > std::min<std::uint64_t>(limit_, SIZE_MAX) / size) {
@@ -68,7 +76,18 @@ class KernelData {
   std::uint64_t limit_;
 };
 
-struct Geometry;
+using KeptObject = std::shared_ptr<void>;
+
+/// What the plan decided for one step, which the kernel could not know when it was configured.
+struct StepChoices {
+  LevelIndex level = 0;
+  /// The elements from one row of output 0 to the next, where it lies inside a wider tensor. Otherwise 0.
+  std::size_t output_pitch = 0;
+
+  [[nodiscard]] std::size_t pitch_or(std::size_t output_row) const {
+    return output_pitch != 0 ? output_pitch : output_row;
+  }
+};
 
 /// What a kernel asks of the planner, and what it offers.
 struct KernelNeeds {
@@ -77,11 +96,11 @@ struct KernelNeeds {
   std::size_t worker_scratch = 0;
   /// Bit i: output 0 may take the place of input i.
   std::uint32_t in_place = 0;
-  /// The member of the Params that holds the elements from one of output 0's last axes to the next, if it may grow.
-  std::size_t* output_pitch = nullptr;
-  /// The member of the Params that alone says what to compute, if it may be narrowed to a band of lines. Input 0 is
-  /// what the window slides over, and input 3, if any, has the output's shape.
-  Geometry* bands = nullptr;
+  /// If not 0: output 0 is rows of so many elements, and run() honours StepChoices::output_pitch.
+  std::size_t output_row = 0;
+  /// If it has images, the kernel has run_rows(const Params&, const RowBand&, const Operands&). Its window slides over
+  /// input 0, and input 3, if any, has the output's shape.
+  RowWindow rows{};
   /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
   std::size_t joined_rows = 0;
   std::size_t split_rows = 0;
@@ -97,8 +116,9 @@ struct KernelNeeds {
 /// should be takes_unranked: its shape rule has then checked the weights whatever the input.
 class Packing : public Inputs {
  public:
-  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, bool winograd = false)
-      : Inputs(operands), packed_(packed), winograd_(winograd) {}
+  Packing(std::span<const detail::Operand> operands, detail::KernelData packed, const detail::Target& target,
+          bool winograd = false, const detail::PackedStore* store = nullptr)
+      : Inputs(operands), packed_(packed), target_(target), winograd_(winograd), store_(store) {}
 
   /// One block, which every run then finds in Operands::packed.
   template <class T>
@@ -117,9 +137,39 @@ class Packing : public Inputs {
   /// NetworkOptions::winograd.
   [[nodiscard]] bool winograd() const { return winograd_; }
 
+  [[nodiscard]] const detail::Target& target() const { return target_; }
+
+  /// In place of allocate() and consume(), for the library's kernels: fill(bytes) is called unless the bytes exist
+  /// already.
+  template <class Fill>
+  Status pack_as(const detail::PackedLayout& layout, const Fill& fill) {
+    INLAY_TRY_ASSIGN(std::byte* const empty, adopt(layout));
+    if (empty != nullptr) {
+      fill(empty);
+    }
+    return {};
+  }
+
+  [[nodiscard]] detail::PackedWeights result() const {
+    const bool own = borrowed_ == nullptr;
+    return {own ? packed_.buffer().data() : borrowed_, own ? packed_.buffer().size() : layout_.bytes, layout_,
+            variant_};
+  }
+
  private:
+  [[gnu::cold, gnu::noinline]] Result<std::byte*> adopt(const detail::PackedLayout& layout) {
+    layout_ = layout;
+    consumed_ |= layout.sources;
+    borrowed_ = store_ != nullptr ? store_->find(layout) : nullptr;
+    return borrowed_ != nullptr ? Result<std::byte*>(nullptr) : allocate<std::byte>(layout.bytes);
+  }
+
   detail::KernelData packed_;
+  const detail::Target& target_;
   bool winograd_;
+  const detail::PackedStore* store_;
+  detail::PackedLayout layout_;
+  const std::byte* borrowed_ = nullptr;
   std::uint32_t variant_ = 0;
   std::uint32_t consumed_ = 0;
 };
@@ -127,9 +177,10 @@ class Packing : public Inputs {
 /// configure() sees static shapes, and the elements of the layer's shape_inputs.
 class Setup : public Inputs {
  public:
-  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs, const void* packed,
-        detail::KernelData table, std::uint32_t variant = 0)
-      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), variant_(variant) {}
+  Setup(std::span<const detail::Operand> operands, std::span<const TensorInfo> outputs,
+        const detail::PackedWeights& packed, detail::KernelData table, const detail::Target& target,
+        detail::KeptObject* kept = nullptr)
+      : Inputs(operands), outputs_(outputs), packed_(packed), table_(table), target_(target), kept_(kept) {}
 
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
   [[nodiscard]] const TensorInfo& output(std::size_t i = 0) const { return outputs_[i]; }
@@ -137,11 +188,11 @@ class Setup : public Inputs {
   /// What pack() allocated, or null.
   template <class T = void>
   [[nodiscard]] const T* packed() const {
-    return static_cast<const T*>(packed_);
+    return static_cast<const T*>(static_cast<const void*>(packed_.data));
   }
 
   /// What pack() gave to set_variant(), or 0.
-  [[nodiscard]] std::uint32_t variant() const { return variant_; }
+  [[nodiscard]] std::uint32_t variant() const { return packed_.variant; }
 
   /// One block for parameters whose size depends on the shapes. Runs find it in Operands::table.
   template <class T>
@@ -171,14 +222,19 @@ class Setup : public Inputs {
     return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
   }
 
+  [[nodiscard]] const detail::Target& target() const { return target_; }
+  /// For an object with a destructor. It lasts from one configuration to the next, and dies with the context.
+  [[nodiscard]] detail::KeptObject& kept() const { return *kept_; }
+  [[nodiscard]] const detail::PackedLayout& layout() const { return packed_.layout; }
   [[nodiscard]] const detail::KernelNeeds& needs() const { return needs_; }
   detail::KernelNeeds& needs() { return needs_; }
 
  private:
   std::span<const TensorInfo> outputs_;
-  const void* packed_;
+  const detail::PackedWeights& packed_;
   detail::KernelData table_;
-  std::uint32_t variant_;
+  const detail::Target& target_;
+  detail::KeptObject* kept_;
   detail::KernelNeeds needs_;
 };
 
@@ -194,6 +250,7 @@ struct Operands {
   std::size_t worker_scratch_bytes = 0;
   Executor* executor = nullptr;
   detail::DynamicOutputs* dynamic_outputs = nullptr;
+  detail::StepChoices chosen{};
 
   template <class T = void>
   [[nodiscard]] const T* input(std::size_t i) const {

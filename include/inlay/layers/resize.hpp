@@ -42,7 +42,8 @@ namespace detail {
 }
 
 /// The scale of entry i of the resolved axes. Needs a static input, and known scales or sizes.
-inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved, std::size_t i) {
+[[gnu::cold]] inline double resize_scale(AspectRatio aspect_ratio, const Inputs& in, const Dims& resolved,
+                                         std::size_t i) {
   if (in.has(1)) {
     return in.real(1, i);
   }
@@ -114,7 +115,8 @@ struct Resize {
   }
 
  private:
-  [[nodiscard]] Result<std::int64_t> output_extent(const Inputs& in, const Dims& resolved, std::size_t i) const {
+  [[nodiscard, gnu::cold]] Result<std::int64_t> output_extent(const Inputs& in, const Dims& resolved,
+                                                              std::size_t i) const {
     const std::int64_t extent = in.shape(0)[static_cast<std::size_t>(resolved[i])];
     if (in.has(2) && aspect_ratio == AspectRatio::Stretch) {
       INLAY_TRY_ASSIGN(const Shape sizes, detail::extents_in(in, 2));

@@ -9,15 +9,16 @@ namespace inlay::detail {
 
 /// By value: whether an output depends on it, in this run or through a state in a later one.
 [[gnu::cold]] inline std::vector<std::uint8_t> needed_values(const Graph& graph) {
-  std::vector<const Node*> producer(graph.values.size());
-  std::vector<const State*> state_of(graph.values.size());
-  for (const Node& node : graph.nodes) {
-    for (const ValueId id : node.outputs) {
-      producer[id] = &node;
+  constexpr std::size_t none = ~std::size_t{0};
+  std::vector<std::size_t> producer(graph.values.size(), none);
+  std::vector<std::size_t> state_of(graph.values.size(), none);
+  for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
+    for (const ValueId id : graph.nodes[node].outputs) {
+      producer[id] = node;
     }
   }
-  for (const State& state : graph.states) {
-    state_of[state.current] = &state;
+  for (std::size_t state = 0; state < graph.states.size(); ++state) {
+    state_of[graph.states[state].current] = state;
   }
   std::vector<std::uint8_t> needed(graph.values.size());
   std::vector<ValueId> pending;
@@ -35,15 +36,15 @@ namespace inlay::detail {
   while (!pending.empty()) {
     const ValueId id = pending.back();
     pending.pop_back();
-    if (const State* state = state_of[id]) {
-      need(state->next);
-      need(state->initial);
-    } else if (const Node* node = std::exchange(producer[id], nullptr)) {
-      for (const ValueId output : node->outputs) {
+    if (const std::size_t state = state_of[id]; state != none) {
+      need(graph.states[state].next);
+      need(graph.states[state].initial);
+    } else if (const std::size_t node = producer[id]; node != none) {
+      for (const ValueId output : graph.nodes[node].outputs) {
         needed[output] = 1;
-        producer[output] = nullptr;
+        producer[output] = none;
       }
-      for (const ValueId input : node->inputs) {
+      for (const ValueId input : graph.nodes[node].inputs) {
         need(input);
       }
     }

@@ -5,30 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "inlay/core/names.hpp"
 #include "inlay/graph/verify.hpp"
 #include "inlay/passes/prune.hpp"
 
 namespace inlay::detail {
-
-/// "'a', 'b'"
-template <class Named>
-[[gnu::cold]] std::string quoted_names(const Named& items) {
-  std::string names;
-  for (const auto& item : items) {
-    append_item(names, format("'{}'", item.name));
-  }
-  return names.empty() ? "none" : names;
-}
-
-/// The index of the first item of that name, or the number of items.
-template <class Named>
-std::size_t index_of_name(const Named& items, std::string_view name) {
-  std::size_t index = 0;
-  while (index < items.size() && items[index].name != name) {
-    ++index;
-  }
-  return index;
-}
 
 /// Leaves the graph verified and pruned.
 [[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
@@ -39,7 +20,7 @@ std::size_t index_of_name(const Named& items, std::string_view name) {
     const std::size_t port = index_of_name(graph.outputs, name);
     const std::size_t value = index_of_name(graph.values, name);
     if (port < graph.outputs.size()) {
-      chosen.push_back(graph.outputs[port]);
+      chosen.push_back(Port(graph.outputs[port]));
     } else if (value < graph.values.size() && !name.empty()) {
       chosen.push_back(
           {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});

@@ -20,6 +20,13 @@ struct ArenaBlock {
   [[nodiscard]] constexpr std::uint64_t end() const { return offset + bytes; }
 };
 
+/// Block `output` may overlap block `input` if it starts at least `lead` bytes before it.
+struct Overlap {
+  std::size_t output;
+  std::size_t input;
+  std::uint64_t lead;
+};
+
 /// Largest first, each at the lowest offset where it fits, from `base` up. Quadratic. Returns the top.
 [[gnu::cold]] inline std::uint64_t place_by_size(std::vector<ArenaBlock*>& blocks, std::uint64_t base) {
   if (blocks.empty()) {

@@ -3,9 +3,8 @@
 #pragma once
 
 #include <array>
-#include <cstring>
+#include <vector>
 
-#include "inlay/kernels/common/geometry.hpp"
 #include "inlay/plan/step.hpp"
 
 namespace inlay::detail {
@@ -13,28 +12,28 @@ namespace inlay::detail {
 class Chain {
  public:
   /// The steps [last - steps[last].chained, last].
-  [[gnu::noinline]] Chain(const Program& program, std::span<const Step> steps, std::span<const Slot> slots,
-                          std::size_t last)
+  [[gnu::cold]] Chain(const Program& program, std::span<const Step> steps, std::span<const Slot> slots,
+                      std::size_t last)
       : count_(steps[last].chained + 1) {
     for (std::size_t i = 0; i < count_; ++i) {
       const std::size_t index = last + 1 - count_ + i;
-      const Geometry& g = *steps[index].needs.bands;
+      const RowWindow& g = steps[index].needs.rows;
       const Node& node = program.graph.nodes[index];
       // Enough pixels at a time to repay reading the weights.
-      const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.line_pixels()));
+      const auto lines = static_cast<std::int64_t>(divide_up<std::size_t>(48, g.pixels));
       const Stage& stage = stages_[i] = {
           .step = &steps[index],
-          .kernel = program.nodes[index].kernel,
-          .height = &g.height,
+          .run_rows = program.nodes[index].kernel->run_rows,
+          .height = g.height,
           .lines = lines,
           .ring_rows = std::min((lines - 1) * g.height.stride + g.height.span(), g.height.input),
           .ring_offset = ring_bytes_,
-          .input_line = slots[node.inputs[0]].info.bytes() / g.batch / static_cast<std::size_t>(g.height.input),
-          .output_line = slots[node.outputs[0]].info.bytes() / g.lines()};
+          .input_line = slots[node.inputs[0]].info.bytes() / g.images / static_cast<std::size_t>(g.height.input),
+          .output_line = slots[node.outputs[0]].info.bytes() / g.images / static_cast<std::size_t>(g.height.output)};
       ring_bytes_ +=
           i != 0 ? round_up(static_cast<std::size_t>(stage.ring_rows) * stage.input_line, buffer_alignment) : 0;
-      params_bytes_ = std::max(params_bytes_, round_up(stage.step->params.size(), buffer_alignment));
-      weight_bytes_ += program.nodes[index].packed.size();
+
+      weight_bytes_ += program.nodes[index].packed.bytes;
       overlap_ =
           (overlap_ + (i != 0 ? static_cast<float>(std::max<std::int64_t>(g.height.span() - g.height.stride, 0)) : 0)) /
           static_cast<float>(g.height.stride);
@@ -42,53 +41,51 @@ class Chain {
   }
 
   /// Joins the steps of a segment into chains, where that should pay. The last of each takes the others' place.
-  [[gnu::cold]] static void plan(const Program& program, const Segment& segment, std::span<Step> steps,
-                                 std::span<const Slot> slots) {
-    // Sized for an L2 cache of 512 KB, which the tensors at both ends also pass through.
-    constexpr std::size_t worth_a_ring = 256 << 10;
-    constexpr std::size_t cached_bytes = 320 << 10;
-    const auto has_bands = [&](const Step& step) {
-      const Geometry* g = step.runs ? step.needs.bands : nullptr;
-      return g != nullptr && g->depth.input == 1 && g->depth.output == 1 && g->depth.kernel == 1 &&
-             g->depth.pad_begin == 0 && g->height.input > 1;
-    };
+  [[gnu::cold]] static std::vector<Chain> plan(const Program& program, const Segment& segment, std::span<Step> steps,
+                                               std::span<const Slot> slots) {
+    const Target& target = program.environment.level.target;
+    const auto has_bands = [](const Step& step) { return step.runs && step.needs.rows.images != 0; };
     for (std::size_t index = segment.first + 1; index < segment.last; ++index) {
       Step& before = steps[index - 1];
       Step& step = steps[index];
       const ValueId between = program.graph.nodes[index - 1].outputs[0];
       if (!has_bands(before) || !has_bands(step) || program.graph.nodes[index].inputs[0] != between ||
-          !program.schedule.feeds_only(between, index) || slots[between].info.bytes() < worth_a_ring ||
+          !program.schedule.feeds_only(between, index) || slots[between].info.bytes() < target.least_chained_bytes() ||
           before.chained + 2 > max_stages) {
         continue;
       }
       step.chained = before.chained + 1;
       const Chain chain(program, steps, slots, index);
-      if (chain.ring_bytes_ + chain.weight_bytes_ > cached_bytes || chain.most_pieces() < step.operands.workers()) {
+      if (chain.ring_bytes_ + chain.weight_bytes_ > target.chain_bytes() ||
+          chain.most_pieces() < step.operands.workers()) {
         step.chained = 0;
         continue;
       }
       before.runs = false;
     }
+    std::vector<Chain> chains;
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       if (KernelNeeds& needs = steps[index].needs; steps[index].runs && steps[index].chained != 0) {
-        const Chain chain(program, steps, slots, index);
+        steps[index].chain = chains.size();
+        const Chain& chain = chains.emplace_back(program, steps, slots, index);
         for (std::size_t i = index - steps[index].chained; i < index; ++i) {
           needs.worker_scratch = std::max(needs.worker_scratch, steps[i].needs.worker_scratch);
         }
-        needs.worker_scratch += chain.ring_bytes_ + chain.params_bytes_;
+        needs.worker_scratch += chain.ring_bytes_;
         // The residual may be the chain's input, whose lines are still needed after the same lines are written.
         needs.in_place = 0;
         needs.name = "chain";
       }
     }
+    return chains;
   }
 
   /// Every step's operands have been looked up.
   void run() const {
     const Stage& last = stages_[count_ - 1];
     const Operands& io = last.step->operands;
-    const std::size_t images = last.step->needs.bands->batch;
-    const auto lines = static_cast<std::size_t>(last.height->output);
+    const std::size_t images = last.step->needs.rows.images;
+    const auto lines = static_cast<std::size_t>(last.height.output);
     // Several pieces a thread even out their speeds, but each piece repeats the lines that it shares with the one
     // above.
     const std::size_t workers = io.workers();
@@ -108,8 +105,8 @@ class Chain {
 
   struct Stage {
     const Step* step;
-    const KernelEntry* kernel;
-    const WindowAxis* height;
+    decltype(KernelEntry::run_rows) run_rows;
+    WindowAxis height;
     /// The most output lines of one call.
     std::int64_t lines;
     /// The ring of its input, in a worker's scratch.
@@ -120,7 +117,7 @@ class Chain {
     std::size_t output_line;
   };
 
-  /// One worker's way down one image. The scratch holds the rings, a copy of some Params, and the kernel's own.
+  /// One worker's way down one image. The scratch holds the rings, and the kernel's own.
   struct Pass {
     std::size_t image;
     std::byte* scratch;
@@ -130,19 +127,20 @@ class Chain {
 
   /// How many pieces the lines can be cut into before about a sixth of the work is done twice.
   [[nodiscard]] std::size_t most_pieces() const {
-    const Geometry& g = *stages_[count_ - 1].step->needs.bands;
-    return g.batch * (1 + static_cast<std::size_t>(static_cast<float>(g.height.output) / std::max(3 * overlap_, 2.0F)));
+    const RowWindow& g = stages_[count_ - 1].step->needs.rows;
+    return g.images *
+           (1 + static_cast<std::size_t>(static_cast<float>(g.height.output) / std::max(3 * overlap_, 2.0F)));
   }
 
   /// Computes output lines [first, end) of stage `i`, pulling what it needs from the stage before.
   [[gnu::noinline]] void produce(Pass& pass, std::size_t i, std::int64_t first, std::int64_t end,
                                  std::byte* output) const {
     const Stage& stage = stages_[i];
-    const WindowAxis& h = *stage.height;
+    const WindowAxis& h = stage.height;
     const auto bytes = [](std::int64_t lines, std::size_t line) { return static_cast<std::size_t>(lines) * line; };
     const auto image = static_cast<std::int64_t>(pass.image);
     std::byte* ring = pass.scratch + stage.ring_offset;
-    std::byte* params = pass.scratch + ring_bytes_;
+
     for (std::int64_t lines = 0; first < end; first += lines, output += bytes(lines, stage.output_line)) {
       lines = std::min(stage.lines, end - first);
       const std::int64_t top = first * h.stride - h.pad_begin;
@@ -156,13 +154,9 @@ class Chain {
       }
 
       const Step& step = *stage.step;
-      std::memcpy(params, step.params.data(), step.params.size());
-      Geometry& g =
-          *reinterpret_cast<Geometry*>(params + (reinterpret_cast<std::byte*>(step.needs.bands) - step.params.data()));
-      g.batch = 1;
-      g.height.output = lines;
-      g.height.pad_begin = contiguous ? 0 : -top;
-      g.ring_rows = i != 0 && !contiguous ? static_cast<std::size_t>(stage.ring_rows) : 0;
+      const RowBand band{.top = contiguous ? 0 : top,
+                         .rows = lines,
+                         .ring_rows = i != 0 && !contiguous ? static_cast<std::size_t>(stage.ring_rows) : 0};
       const auto* residual = step.pointers.size() > 4 ? step.operands.input<std::byte>(3) : nullptr;
       const std::array<const void*, 4> inputs{
           i != 0
@@ -171,18 +165,20 @@ class Chain {
           nullptr, nullptr,
           residual != nullptr ? residual + bytes(image * h.output + first, stage.output_line) : nullptr};
       void* const outputs = output;
-      static_cast<void>(stage.kernel->run(params, {.inputs = inputs.data(),
-                                                   .outputs = &outputs,
-                                                   .packed_data = step.operands.packed_data,
-                                                   .table_data = step.operands.table_data,
-                                                   .first_worker_scratch = params + params_bytes_}));
+      stage.run_rows(step.params.data(), band,
+                     {.inputs = inputs.data(),
+                      .outputs = &outputs,
+                      .packed_data = step.operands.packed_data,
+                      .table_data = step.operands.table_data,
+                      .first_worker_scratch = pass.scratch + ring_bytes_,
+                      .chosen = step.operands.chosen});
     }
   }
 
   std::array<Stage, max_stages> stages_{};
   std::size_t count_;
   std::size_t ring_bytes_ = 0;
-  std::size_t params_bytes_ = 0;
+
   std::size_t weight_bytes_ = 0;
   /// How far, in lines of the last output, the work of two neighbouring pieces overlaps.
   float overlap_ = 0;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "inlay/kernels/kernel.hpp"
+#include "inlay/target/processor.hpp"
 
 namespace inlay {
 struct Graph;
@@ -17,29 +19,31 @@ struct KernelEntry {
   Status (*pack)(const void* layer, Packing&);
   Status (*configure)(const void* layer, Setup&, void* params);
   Fault (*run)(const void* params, const Operands&);
-  /// Null for the network's. With its own, a kernel can keep an object with a destructor in its table.
-  const Allocator* table_allocator = nullptr;
+  /// For a kernel that sets KernelNeeds::rows.
+  void (*run_rows)(const void* params, const RowBand&, const Operands&) = nullptr;
 };
 
-/// The layer that stands for a run of nodes on a device. It is never saved.
-inline constexpr std::uint32_t device_layer_id = first_user_layer_id - 1;
+/// A rewrite that the plan applies, and that is never saved.
+using Fusion = void (*)(Graph&);
 
-/// A rewrite that the plan applies, and the layer that it brings in.
-struct Fusion {
-  void (*apply)(Graph&);
-  std::uint32_t layer_id;
-  KernelEntry kernel;
+/// The level that a network runs at.
+struct Level {
+  Target target;
+  LevelIndex index = 0;
 };
 
 struct KernelSet {
   const char* backend;
-  const char* (*missing_feature)();
-  /// Entry i of each is for the same layer.
+  /// Slowest first.
+  std::span<const Target* const> (*targets)();
+  /// What the compiler's flags let all its code use.
+  Features assumed;
+  /// The layers that a file may hold. Entry i of each is for the same layer.
   std::span<const LayerType* const> layers;
   std::span<const KernelEntry> kernels;
-  /// The kernel of device_layer_id, in a set that a device backend has extended.
-  const KernelEntry* device_kernel = nullptr;
-  const Fusion* fusion = nullptr;
+  /// Where the search for a kernel goes on.
+  const KernelSet* next = nullptr;
+  std::span<const Fusion> fusions{};
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
 
@@ -49,19 +53,35 @@ struct KernelSet {
         return &kernels[i];
       }
     }
-    if (fusion != nullptr && layer_id == fusion->layer_id) {
-      return &fusion->kernel;
-    }
-    return layer_id == device_layer_id ? device_kernel : nullptr;
+    return next != nullptr ? next->find(layer_id) : nullptr;
   }
 
-  [[nodiscard]] Status check_processor() const {
-    const char* missing = missing_feature();
-    if (missing != nullptr) {
-      return fail(ErrorCode::Device, "this build of the {} backend needs {}, which this processor lacks", backend,
-                  missing);
+  [[nodiscard]] Features missing_features(const Target& target) const {
+    return (target.needs | assumed) & ~processor_features(assumed);
+  }
+
+  /// The level of that name, or else the fastest that this processor runs.
+  [[nodiscard, gnu::cold, gnu::noinline]] Result<Level> choose_level(std::string_view name) const {
+    const std::span<const Target* const> all = targets();
+    Features missing = 0;
+    for (std::size_t index = all.size(); index-- > 0;) {
+      if (name.empty() || name == all[index]->name) {
+        missing = missing_features(*all[index]);
+        if (missing == 0) {
+          return Level{*all[index], index};
+        }
+      }
     }
-    return {};
+    if (missing != 0) {
+      const std::string what =
+          name.empty() ? format("this build of the {} backend", backend) : format("the target {}", name);
+      return fail(ErrorCode::Device, "{} needs {}, which this processor lacks", what, feature_name(missing));
+    }
+    std::string names;
+    for (const Target* target : all) {
+      append_item(names, target->name);
+    }
+    return fail(ErrorCode::Device, "the {} backend has no target '{}'; it has {}", backend, name, names);
   }
 };
 

@@ -1,10 +1,11 @@
-// Counts a node's arithmetic, for profiles and reports.
+// Counts a node's arithmetic, for profiles, reports and plans.
 #pragma once
-
-#include <string_view>
 
 #include "inlay/graph/graph.hpp"
 #include "inlay/layers/attention.hpp"
+#include "inlay/layers/conv.hpp"
+#include "inlay/layers/integer.hpp"
+#include "inlay/layers/matmul.hpp"
 #include "inlay/layers/recurrent.hpp"
 
 namespace inlay::detail {
@@ -16,24 +17,24 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
   if (node.input(1) == no_value || !input(0).is_static() || !input(1).is_static() || !output.is_static()) {
     return 0;
   }
-  const std::string_view layer = node.op.traits().name;
+  const Op& op = node.op;
   const Shape x = input(0);
   const Shape weights = input(1);
-  if (layer.ends_with("Conv") || layer.ends_with("Dense")) {
+  if (op.is<Conv>() || op.is<Dense>() || op.is<IntegerConv>() || op.is<IntegerDense>()) {
     return extent_product(output.product(), weights.product(1));
   }
-  if (layer.ends_with("ConvTranspose")) {
+  if (op.is<ConvTranspose>()) {
     return extent_product(x.product(0, x.rank() - 1), weights.product());
   }
-  if (node.op.is<Recurrent>()) {
+  if (op.is<Recurrent>()) {
     const Shape recurrent = input(2);
     return recurrent.is_static() ? extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
   }
-  if (const Attention* attention = node.op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
+  if (const Attention* attention = op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
     const std::int64_t columns = permute(input(2), attention->orders[2])[output.rank() - 2];
     return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
   }
-  if (const MatMul* product = node.op.get_if<MatMul>()) {
+  if (const MatMul* product = op.get_if<MatMul>()) {
     return extent_product(output.product(), matmul_side(x, !product->transpose_a).inner);
   }
   return 0;

@@ -12,6 +12,7 @@
 namespace inlay::detail {
 
 struct Environment {
+  Level level;
   Allocator allocator;
   Executor* executor;
   Limits limits;
@@ -26,14 +27,17 @@ struct Program;
 /// What all contexts share of one node: its kernel and its packed weights.
 struct PackedNode {
   const KernelEntry* kernel = nullptr;
-  Buffer packed;
-  std::uint32_t variant = 0;
+  PackedWeights packed;
+  /// Empty where it borrows the bytes of an earlier node.
+  Buffer packed_memory;
   /// The node's subgraphs, which are moved here.
   std::vector<Program> subprograms;
   std::vector<TensorInfo> subgraph_outputs;
 };
 
 struct Program {
+  /// Keeps alive what its layers point to.
+  std::shared_ptr<const void> owner;
   Environment environment;
   /// Constants that only pack() read have lost their data.
   Graph graph;
@@ -56,9 +60,54 @@ struct Program {
   }
 }
 
+/// Lets nodes that repeat one layer with the same weights, as an unrolled loop does, share the packed bytes.
+class EarlierNodes final : public PackedStore {
+ public:
+  explicit EarlierNodes(const Program& program) : program_(program), last_packer_(program.graph.values.size(), none) {}
+
+  void move_to(std::size_t index) { index_ = index; }
+
+  /// After the node has packed.
+  void remember() {
+    if (const PackedLayout& layout = program_.nodes[index_].packed.layout; layout.sources != 0) {
+      last_packer_[first_source(layout)] = index_;
+    }
+  }
+
+  [[nodiscard, gnu::cold]] const std::byte* find(const PackedLayout& layout) const override {
+    const std::size_t earlier = last_packer_[first_source(layout)];
+    if (earlier == none || program_.nodes[earlier].packed.layout != layout) {
+      return nullptr;
+    }
+    const Node& a = program_.graph.nodes[earlier];
+    const Node& b = program_.graph.nodes[index_];
+    // The input's type decides how its zero point enters the bias.
+    bool same = same_layer(a.op, b.op) && type_of(a.inputs[0]) == type_of(b.inputs[0]);
+    for (std::size_t i = 0; i < 32; ++i) {
+      same = same && (((layout.sources >> i) & 1U) == 0 || a.input(i) == b.input(i));
+    }
+    return same ? program_.nodes[earlier].packed.data : nullptr;
+  }
+
+ private:
+  static constexpr std::size_t none = ~std::size_t{0};
+
+  [[nodiscard]] ValueId first_source(const PackedLayout& layout) const {
+    return program_.graph.nodes[index_].inputs[static_cast<std::size_t>(std::countr_zero(layout.sources))];
+  }
+  [[nodiscard]] DType type_of(ValueId id) const { return program_.graph.values[id].info.type; }
+
+  const Program& program_;
+  /// By value.
+  std::vector<std::size_t> last_packer_;
+  std::size_t index_ = 0;
+};
+
 /// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
 [[gnu::cold]] inline Status pack_nodes(Program& program) {
   Graph& graph = program.graph;
+  const Environment& environment = program.environment;
+  EarlierNodes earlier(program);
   std::vector<std::uint8_t> still_read(graph.values.size());
   for (const State& state : graph.states) {
     still_read[state.initial] = 1;
@@ -67,14 +116,16 @@ struct Program {
     const Node& node = graph.nodes[index];
     PackedNode& packed = program.nodes[index];
     const std::vector<Operand> operands = operands_of(graph, node);
-    Packing packing(operands, {packed.packed, program.environment.allocator, program.environment.limits.weight_bytes},
-                    program.environment.winograd);
+    earlier.move_to(index);
+    Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes},
+                    environment.level.target, environment.winograd, &earlier);
     if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
     }
-    packed.variant = packing.variant();
-    program.weight_bytes += packed.packed.size();
+    packed.packed = packing.result();
+    earlier.remember();
+    program.weight_bytes += packed.packed_memory.size();
     INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
@@ -95,8 +146,10 @@ struct Program {
 
 /// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
 [[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels) {
-  if (program.environment.merge_steps && kernels.fusion != nullptr) {
-    kernels.fusion->apply(program.graph);
+  if (program.environment.merge_steps) {
+    for (const Fusion fusion : kernels.fusions) {
+      fusion(program.graph);
+    }
   }
   program.schedule = make_schedule(program.graph);
   program.nodes = std::vector<PackedNode>(program.graph.nodes.size());

@@ -11,6 +11,7 @@ namespace inlay::detail {
 struct Step {
   std::vector<std::byte> params;
   Buffer table;
+  KeptObject kept;
   KernelNeeds needs;
   Operands operands;
   /// The inputs' addresses, then the outputs'. They are looked up on each run, so rebinding costs nothing.
@@ -23,6 +24,8 @@ struct Step {
   bool copies = false;
   /// How many of the steps just before this one it runs with itself, a band of lines at a time.
   std::size_t chained = 0;
+  /// If any: which of its segment's chains that is.
+  std::size_t chain = 0;
   std::size_t scratch_block = no_block;
 
   [[nodiscard]] std::uint64_t scratch_bytes() const {
@@ -81,20 +84,19 @@ struct Step {
   }
 
   step.params.resize(shared.kernel->params_size);
-  const Allocator* own = shared.kernel->table_allocator;
-  Setup setup(
-      operands, outputs, shared.packed.data(),
-      {step.table, own != nullptr ? *own : program.environment.allocator, program.environment.limits.arena_bytes},
-      shared.variant);
+  const Environment& environment = program.environment;
+  Setup setup(operands, outputs, shared.packed, {step.table, environment.allocator, environment.limits.arena_bytes},
+              environment.level.target, &step.kept);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
   step.pointers.resize(inputs + outputs.size());
   step.operands = {.inputs = step.pointers.data(),
                    .outputs = step.pointers.data() + inputs,
-                   .packed_data = shared.packed.data(),
+                   .packed_data = shared.packed.data,
                    .table_data = step.table.data(),
-                   .executor = program.environment.executor};
+                   .executor = environment.executor,
+                   .chosen = {.level = environment.level.index}};
   return {};
 }
 

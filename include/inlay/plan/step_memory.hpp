@@ -24,10 +24,9 @@ namespace inlay::detail {
       if (producer < segment.first || producer >= index || !program.schedule.feeds_only(id, index)) {
         continue;
       }
-      const Step& step = steps[producer];
+      Step& step = steps[producer];
       const Node& source = program.graph.nodes[producer];
-      const bool can_be_spaced = step.needs.output_pitch != nullptr && step.chained == 0 &&
-                                 *step.needs.output_pitch * rows == part.info.count();
+      const bool can_be_spaced = step.chained == 0 && step.needs.output_row * rows == part.info.count();
       if (!step.runs || source.outputs.size() != 1 || source.op.traits().data_dependent || step.needs.split_rows != 0 ||
           (rows > 1 && !can_be_spaced)) {
         continue;
@@ -36,7 +35,7 @@ namespace inlay::detail {
       part.offset = start;
       part.spaced = rows > 1;
       if (part.spaced) {
-        *step.needs.output_pitch = whole.info.count() / rows;
+        step.operands.chosen.output_pitch = whole.info.count() / rows;
       }
     }
   }
@@ -44,7 +43,7 @@ namespace inlay::detail {
 
 /// Gives the tensors and the scratch of a segment's steps their blocks.
 [[gnu::cold]] inline void find_lifetimes(const Program& program, const Segment& segment, std::span<Step> steps,
-                                         std::span<const Slot> slots, Lifetimes& lifetimes) {
+                                         std::span<const Slot> slots, MemoryPlan& memory) {
   for (std::size_t index = segment.first, end = index; index < segment.last; ++index) {
     const Node& node = program.graph.nodes[index];
     Step& step = steps[index];
@@ -55,16 +54,17 @@ namespace inlay::detail {
     if (end != index) {
       for (const ValueId id : node.inputs) {
         if (id != no_value) {
-          lifetimes.keep(id, end);
+          memory.keep(id, end);
         }
       }
     } else if (program.schedule.early[node.outputs[0]] == 0 && !node.op.traits().data_dependent) {
-      lifetimes.add_outputs(node, index, step.needs.in_place,
-                            program.environment.merge_steps && step.needs.split_rows == 1);
+      memory.add_outputs(
+          node, index,
+          {.in_place = step.needs.in_place, .splits = program.environment.merge_steps && step.needs.split_rows == 1});
       step.shares = slots[node.outputs[0]].root != node.outputs[0];
     }
     if (step.runs && step.scratch_bytes() != 0) {
-      step.scratch_block = lifetimes.add_block(step.scratch_bytes(), index, index);
+      step.scratch_block = memory.add_block(step.scratch_bytes(), index, index);
     }
   }
 }
@@ -85,15 +85,16 @@ inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
 
 /// Gives a segment's tensors and scratch their addresses, once their blocks are placed.
 [[gnu::cold]] inline void point_into_arena(const Program& program, const Segment& segment, std::span<Step> steps,
-                                           std::span<Slot> slots, const Lifetimes& lifetimes, std::byte* arena) {
+                                           std::span<Slot> slots, std::span<const ArenaBlock> blocks,
+                                           std::byte* arena) {
   for (std::size_t index = segment.first; index < segment.last; ++index) {
     const Node& node = program.graph.nodes[index];
     if (Step& step = steps[index]; step.scratch_block != no_block) {
-      step.set_scratch(arena + lifetimes.offset(step.scratch_block));
+      step.set_scratch(arena + blocks[step.scratch_block].offset);
     }
     for (const ValueId id : node.outputs) {
       if (Slot& root = slots[slots[id].root]; root.block != no_block && root.producer == index) {
-        root.data = arena + lifetimes.offset(root.block);
+        root.data = arena + blocks[root.block].offset;
       }
     }
     follow_roots(node, slots);

@@ -11,13 +11,6 @@
 
 namespace inlay::detail {
 
-/// Block `output` may overlap block `input` if it starts at least `lead` bytes before it.
-struct Overlap {
-  std::size_t output;
-  std::size_t input;
-  std::uint64_t lead;
-};
-
 /// Puts each block at the lowest offset where it fits. Some order of the blocks gives the smallest arena that way, so
 /// the search is over orders. It is seeded, and gives the same on every host.
 class TightArena {

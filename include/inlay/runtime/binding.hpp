@@ -6,7 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "inlay/passes/specialize.hpp"
+#include "inlay/core/names.hpp"
+#include "inlay/core/tensor_info.hpp"
 
 namespace inlay {
 

@@ -4,33 +4,36 @@
 #include <memory>
 #include <vector>
 
-#include "inlay/runtime/binding.hpp"
+#include "inlay/runtime/context_interface.hpp"
 #include "inlay/runtime/source_memory.hpp"
 
 namespace inlay::detail {
 
-/// What leads to the planner is virtual, so that only the file which makes a network compiles it.
-class ContextImpl {
+class ContextImpl final : public ContextInterface {
  public:
   [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
       : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
 
-  [[gnu::cold]] virtual ~ContextImpl() = default;
+  [[gnu::cold]] ~ContextImpl() override = default;
 
-  [[gnu::cold]] static Result<std::unique_ptr<ContextImpl>> create(std::shared_ptr<const Program> program) {
-    auto impl = std::make_unique<ContextImpl>(std::move(program));
-    INLAY_TRY(impl->start());
+  [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> program) {
+    std::unique_ptr<ContextInterface> impl(new ContextImpl(std::move(program)));
+    INLAY_TRY(static_cast<ContextImpl&>(*impl).start());
     return impl;
   }
 
-  [[gnu::cold]] virtual Result<std::unique_ptr<ContextImpl>> sibling() const { return create(program_); }
+  [[gnu::cold]] Result<std::unique_ptr<ContextInterface>> sibling() const override { return create(program_); }
 
-  [[nodiscard]] const std::shared_ptr<const Program>& program() const { return program_; }
+  [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] const Execution& execution() const { return execution_; }
-  [[nodiscard]] std::span<const Binding> inputs() const { return inputs_; }
-  [[nodiscard]] std::span<const Binding> outputs() const { return outputs_; }
+  [[nodiscard]] std::span<const Binding> inputs() const override { return inputs_; }
+  [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
 
-  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) {
+  [[nodiscard]] Facts facts() const override {
+    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes};
+  }
+
+  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
     const TensorInfo info{inputs_[i].info.type, shape};
     INLAY_TRY(check_fit("input", graph().inputs[i], info));
     if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
@@ -40,7 +43,7 @@ class ContextImpl {
     return {};
   }
 
-  [[gnu::noinline]] Result<void*> input_data(std::size_t i, DType type) {
+  Result<void*> input_data(std::size_t i, DType type) override {
     INLAY_TRY(check_type("input", inputs_[i], type));
     INLAY_TRY(check_settled(i));
     if (sources_.is_bound(i)) {
@@ -50,7 +53,7 @@ class ContextImpl {
   }
 
   /// The last run's output or, without one, the memory of the next run's.
-  [[gnu::noinline]] Result<Region> output(std::size_t i) {
+  [[gnu::noinline]] Result<Region> output(std::size_t i) override {
     if (results_.has_result(i)) {
       return results_.last(i);
     }
@@ -64,12 +67,12 @@ class ContextImpl {
   }
 
   /// Programs take their views again after reshape(), to keep them for the runs that follow.
-  [[gnu::noinline]] Result<Region> output_view(std::size_t i, DType type) {
+  Result<Region> output_view(std::size_t i, DType type) override {
     INLAY_TRY(check_type("output", outputs_[i], type));
     return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
   }
 
-  [[gnu::noinline]] Status copy_input(std::size_t i, const Tensor& tensor) {
+  Status copy_input(std::size_t i, const Tensor& tensor) override {
     if (!tensor) {
       return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
     }
@@ -79,29 +82,29 @@ class ContextImpl {
     return {};
   }
 
-  [[gnu::noinline]] Status bind_input(std::size_t i, const TensorInfo& info, const void* data) {
+  Status bind_input(std::size_t i, const TensorInfo& info, const void* data) override {
     INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
     INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
     note_shape(i);
     return {};
   }
 
-  [[gnu::noinline]] Status bind_output(std::size_t i, const TensorInfo& info, void* data) {
+  Status bind_output(std::size_t i, const TensorInfo& info, void* data) override {
     INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
     results_.bind(i, {info, data});
     return {};
   }
 
-  void unbind_output(std::size_t i) { results_.bind(i, {}); }
+  void unbind_output(std::size_t i) override { results_.bind(i, {}); }
 
-  [[gnu::noinline]] Status prepare() {
+  Status prepare() override {
     if (shapes_changed_) {
       forget_results();
     }
     return plan();
   }
 
-  [[gnu::noinline]] virtual Status run() {
+  Status run() override {
     INLAY_TRY(sources_.check_feedback());
     forget_results();
     INLAY_TRY(plan());
@@ -119,21 +122,19 @@ class ContextImpl {
     return {};
   }
 
-  void observe(Observer* observer) { execution_.observe(observer_ = observer); }
-  void reset() { sources_.reset_states(); }
+  void observe(Observer* observer) override { execution_.observe(observer_ = observer); }
+  void reset() override { sources_.reset_states(); }
 
-  [[nodiscard]] std::size_t memory_bytes() const {
+  [[nodiscard]] std::size_t memory_bytes() const override {
     return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
   }
 
-  [[nodiscard]] std::vector<StepInfo> steps() const {
-    std::vector<StepInfo> steps;
-    for (std::size_t index = 0; index < graph().nodes.size(); ++index) {
-      if (const Step& step = execution_.step(index); step.runs) {
-        steps.push_back({graph().nodes[index].name, graph().nodes[index].op.traits().name, step.needs.name});
-      }
-    }
-    return steps;
+  [[nodiscard]] std::size_t node_count() const override { return graph().nodes.size(); }
+
+  [[nodiscard, gnu::cold]] StepInfo step(std::size_t index) const override {
+    const Node& node = graph().nodes[index];
+    return {node.name, node.op.traits().name,
+            execution_.step(index).runs ? execution_.step(index).needs.name : nullptr};
   }
 
  private:
@@ -176,7 +177,7 @@ class ContextImpl {
   }
 
   /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
-  [[gnu::noinline]] virtual Status plan() {
+  [[gnu::noinline]] Status plan() {
     if (!planned_) {
       for (std::size_t i = 0; i < inputs_.size(); ++i) {
         INLAY_TRY(check_settled(i));

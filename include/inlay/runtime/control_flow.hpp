@@ -60,7 +60,9 @@ class LoopRun {
         buffers_(caller.running_nested().buffers),
         carried_(carried),
         results_(caller.running_node().outputs.size()) {
-    buffers_.resize(2 * results_.size());
+    if (buffers_.empty()) {
+      buffers_ = std::vector<Buffer>(2 * results_.size());
+    }
   }
 
   Fault run(std::int64_t most_trips, bool condition) {

@@ -23,15 +23,11 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] explicit Execution(const Program& program, const std::shared_ptr<Budget>& shared = nullptr)
       : program_(&program),
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
-        slots_(program.graph.values.size()),
+        slots_(make_slots(program.graph)),
         own_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
-    for (ValueId id = 0; id < slots_.size(); ++id) {
-      const Value& value = program.graph.values[id];
-      slots_[id] = {value.info, const_cast<void*>(value.constant.data()), id};
-    }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       for (const Program& subprogram : program.nodes[index].subprograms) {
         nested_[index].children.emplace_back(subprogram, budget_);
@@ -65,7 +61,7 @@ class Execution final : public DynamicOutputs {
     }
   }
 
-  void observe(Observer* observer, std::size_t depth = 0) {
+  [[gnu::cold]] void observe(Observer* observer, std::size_t depth = 0) {
     observer_ = observer;
     depth_ = depth;
     for (Nested& nested : nested_) {
@@ -108,7 +104,7 @@ class Execution final : public DynamicOutputs {
     return {};
   }
 
-  [[nodiscard]] std::size_t memory_bytes() const {
+  [[nodiscard, gnu::cold]] std::size_t memory_bytes() const {
     std::size_t bytes = 0;
     for (const SegmentMemory& segment : segments_) {
       bytes += segment.arena.size();
@@ -135,8 +131,7 @@ class Execution final : public DynamicOutputs {
   [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
   Nested& running_nested() { return nested_[running_]; }
 
-  /// Carries a full error through a kernel's Fault.
-  Fault raise(Status status) {
+  Fault raise(Status status) override {
     raised_ = std::move(status);
     return {raised_ ? nullptr : ""};
   }
@@ -156,13 +151,14 @@ class Execution final : public DynamicOutputs {
   struct SegmentMemory {
     Buffer arena;
     std::vector<ArenaBlock> blocks;
+    std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
-  Status allocate_own(ValueId id) {
+  [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
     INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
@@ -188,7 +184,7 @@ class Execution final : public DynamicOutputs {
       steps_[member].look_up_operands(graph().nodes[member], slots_);
     }
     if (step.chained != 0) {
-      Chain(*program_, steps_, slots_, index).run();
+      segments_[running_segment_].chains[step.chain].run();
       return {};
     }
     running_ = index;
@@ -258,19 +254,19 @@ class Execution final : public DynamicOutputs {
 
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
     if (program_->environment.merge_steps) {
-      Chain::plan(*program_, segment, steps_, slots_);
+      memory.chains = Chain::plan(*program_, segment, steps_, slots_);
       place_joined_parts(*program_, segment, steps_, slots_);
     }
-    Lifetimes lifetimes(program_->schedule, segment, slots_);
-    find_lifetimes(*program_, segment, steps_, slots_, lifetimes);
+    MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
+    find_lifetimes(*program_, segment, steps_, slots_, plan);
     for (const Port& port : graph().outputs) {
       if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
-        lifetimes.leave_out(port.value);
+        plan.leave_out(port.value);
       }
     }
-    INLAY_TRY(reserve(memory.arena, lifetimes.place()));
-    point_into_arena(*program_, segment, steps_, slots_, lifetimes, memory.arena.data());
-    memory.blocks = lifetimes.take_blocks();
+    INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
+    point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
+    memory.blocks = std::move(plan.blocks());
     return {};
   }
 

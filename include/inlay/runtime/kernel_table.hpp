@@ -9,7 +9,7 @@
 #include "inlay/plan/kernel_set.hpp"
 #include "inlay/runtime/control_flow.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 template <class L, class Backend>
 struct ErasedKernel {
@@ -38,26 +38,43 @@ struct ErasedKernel {
     }
   }
 
-  static constexpr KernelEntry entry() {
+  static void run_rows(const void* params, const RowBand& band, const Operands& operands) {
+    Typed::run_rows(*static_cast<const Params*>(params), band, operands);
+  }
+
+  /// It packs and configures, but cannot run.
+  static constexpr KernelEntry planning_entry() {
+    KernelEntry entry{sizeof(Params), nullptr, &configure, nullptr};
     if constexpr (requires(const L& layer, Packing& packing) { Typed::pack(layer, packing); }) {
-      return {sizeof(Params), &pack, &configure, &run};
-    } else {
-      return {sizeof(Params), nullptr, &configure, &run};
+      entry.pack = &pack;
     }
+    return entry;
+  }
+
+  static constexpr KernelEntry entry() {
+    KernelEntry entry = planning_entry();
+    entry.run = &run;
+    if constexpr (requires(const Params& params, const RowBand& band, const Operands& io) {
+                    Typed::run_rows(params, band, io);
+                  }) {
+      entry.run_rows = &run_rows;
+    }
+    return entry;
   }
 };
 
-template <class Backend>
-inline constexpr Fusion attention_fusion{&AttentionFinder::apply, Attention::traits.id,
-                                         ErasedKernel<Attention, Backend>::entry()};
+template <class Levels>
+struct TargetsOf {
+  static constexpr auto list = &Levels::targets;
+};
 
-template <class Backend, class... Layers>
-constexpr const Fusion* fusion_for() {
-  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
-    return &attention_fusion<Backend>;
+template <class... Isas>
+struct TargetsOf<LevelList<Isas...>> {
+  static std::span<const Target* const> list() {
+    static constexpr std::array targets{&Isas::target...};
+    return targets;
   }
-  return nullptr;
-}
+};
 
 template <class Backend, class Layers>
 struct KernelTable;
@@ -75,13 +92,32 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
   static constexpr std::array<const LayerType*, sizeof...(Layers)> layers{&layer_type<Layers>...};
   static constexpr std::array<KernelEntry, sizeof...(Layers)> kernels{ErasedKernel<Layers, Backend>::entry()...};
-  static constexpr KernelSet set{Backend::name, &Backend::Vectors::missing_feature, layers,        kernels,
-                                 nullptr,       fusion_for<Backend, Layers...>(),   Backend::tuned};
+  static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
+
+/// The plan's rewrites, and the kernels of the layers that they bring in.
+template <class Backend>
+struct FusedKernels {
+  static constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+  using Table = KernelTable<Backend, LayerList<Attention>>;
+};
+
+template <class Backend, class... Layers>
+constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
+  KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
+  set.tuned = Backend::tuned;
+  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
+    set.fusions = FusedKernels<Backend>::fusions;
+    set.next = &FusedKernels<Backend>::Table::set;
+  }
+  return set;
+}
 
 template <class Backend, class Layers>
 const KernelSet& kernel_set() {
-  return KernelTable<Backend, Layers>::set;
+  refuse_to_link_with_other_flags();
+  static constexpr KernelSet set = whole_set<Backend>(Layers{});
+  return set;
 }
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -10,7 +10,10 @@ class KernelEvaluator final : public Evaluator {
  public:
   KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
       : kernels_(kernels),
-        options_{.allocator = options.allocator, .executor = options.executor, .limits = options.limits} {
+        options_{.allocator = options.allocator,
+                 .executor = options.executor,
+                 .limits = options.limits,
+                 .target = options.target} {
     // A longer loop is left for the run, so that loading stays quick.
     options_.limits.loop_trips = std::min<std::int64_t>(options_.limits.loop_trips, 1000);
   }
@@ -37,7 +40,7 @@ class KernelEvaluator final : public Evaluator {
 };
 
 [[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
+  INLAY_TRY(kernels.choose_level(options.target));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
 
   INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));

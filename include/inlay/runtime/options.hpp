@@ -9,6 +9,7 @@
 #include "inlay/core/limits.hpp"
 #include "inlay/core/memory.hpp"
 #include "inlay/core/shape.hpp"
+#include "inlay/target/caches.hpp"
 
 namespace inlay {
 
@@ -28,6 +29,10 @@ struct NetworkOptions {
   /// Null means the calling thread alone. It must outlive the network and its contexts.
   Executor* executor = nullptr;
   Limits limits{};
+  /// A feature level, such as "neon" or "avx2". Empty means the backend's fastest that the processor runs.
+  std::string target{};
+  /// What blocks are sized for, which changes no result. A size of 0 is detected, or else is the target's usual one.
+  CacheSizes caches{};
 };
 
 }  // namespace inlay

@@ -9,20 +9,9 @@
 #include <vector>
 
 #include "inlay/runtime/execution.hpp"
+#include "inlay/runtime/region.hpp"
 
 namespace inlay::detail {
-
-/// A tensor and its address.
-struct Region {
-  TensorInfo info{};
-  void* data = nullptr;
-
-  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
-  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
-  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
-    return std::max(begin(), other.begin()) < std::min(end(), other.end());
-  }
-};
 
 /// Where a tensor begins within an output of some shape.
 struct OutputPart {
@@ -81,7 +70,7 @@ class OutputMemory {
   }
 
   /// Finds each output its place, once `execution` knows the shapes.
-  [[gnu::noinline]] Status place(Execution& execution) {
+  [[gnu::cold, gnu::noinline]] Status place(Execution& execution) {
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       bytes += needs_buffer(execution.output(i)) ? execution.output(i).info.bytes() : 0;

@@ -6,20 +6,32 @@
 
 namespace inlay::detail {
 
-[[gnu::cold]] inline Result<std::shared_ptr<const Program>> make_program(Graph graph, const KernelSet& kernels,
-                                                                         const NetworkOptions& options) {
-  INLAY_TRY(kernels.check_processor());
+[[gnu::cold]] inline Result<std::shared_ptr<Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                   const Level& level, const NetworkOptions& options) {
   std::string missing;
   list_missing_layers(graph, kernels, missing);
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
   auto program = std::make_shared<Program>();
-  program->environment = {options.allocator, options.executor, options.limits, options.merge_steps && kernels.tuned,
-                          options.winograd,  kernels.tuned};
+  program->environment = {.level = level,
+                          .allocator = options.allocator,
+                          .executor = options.executor,
+                          .limits = options.limits,
+                          .merge_steps = options.merge_steps && kernels.tuned,
+                          .winograd = options.winograd,
+                          .shares_memory = kernels.tuned};
   program->graph = std::move(graph);
   INLAY_TRY(build_nodes(*program, kernels));
-  return std::shared_ptr<const Program>(std::move(program));
+  return program;
+}
+
+/// For this processor.
+[[gnu::cold]] inline Result<std::shared_ptr<Program>> make_program(Graph graph, const KernelSet& kernels,
+                                                                   const NetworkOptions& options) {
+  INLAY_TRY_ASSIGN(Level level, kernels.choose_level(options.target));
+  level.target.caches = first_known(options.caches, first_known(detected_cache_sizes(), level.target.caches));
+  return make_program(std::move(graph), kernels, level, options);
 }
 
 }  // namespace inlay::detail

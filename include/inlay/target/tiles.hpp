@@ -1,64 +1,70 @@
-// The shapes of each instruction set's float work. They need no intrinsics, so code generation reads them on any host.
+// The register tiles of each instruction set. A tile computes MR rows by NR columns of a product, and takes K, the
+// length of its sums, in steps of KR.
 #pragma once
 
 #include <cstddef>
 
 namespace inlay::detail {
 
-/// The constants that packing and configuring read. They never touch a vector, so a host can plan for any target.
-struct Tiles {
+/// For float32.
+struct GemmTile {
   std::size_t lanes;
-  /// The GEMM register tile: rows by vectors.
-  std::size_t gemm_rows;
-  std::size_t gemm_vectors;
-  /// Whether multiplying by one lane of a vector is a single instruction.
-  bool fma_by_lane = false;
+  std::size_t mr;
+  std::size_t nr_vectors;
 
-  [[nodiscard]] constexpr std::size_t gemm_columns() const { return gemm_vectors * lanes; }
+  [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
+
+  friend constexpr bool operator==(const GemmTile&, const GemmTile&) = default;
 };
 
-inline constexpr Tiles scalar_tiles{.lanes = 1, .gemm_rows = 4, .gemm_vectors = 4};
-inline constexpr Tiles sse_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 2};
-inline constexpr Tiles avx2_tiles{.lanes = 8, .gemm_rows = 6, .gemm_vectors = 2};
-inline constexpr Tiles armv7_tiles{.lanes = 4, .gemm_rows = 4, .gemm_vectors = 2};
-
-/// 20 sums, 5 inputs and 4 weights stay within the 32 registers.
-inline constexpr Tiles aarch64_tiles{.lanes = 4, .gemm_rows = 5, .gemm_vectors = 4, .fma_by_lane = true};
-
+inline constexpr GemmTile scalar_tile{.lanes = 1, .mr = 4, .nr_vectors = 4};
+inline constexpr GemmTile sse_tile{.lanes = 4, .mr = 5, .nr_vectors = 2};
+inline constexpr GemmTile avx2_tile{.lanes = 8, .mr = 6, .nr_vectors = 2};
 /// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
-inline constexpr Tiles avx512_tiles{.lanes = 16, .gemm_rows = 8, .gemm_vectors = 2};
+inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
+inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
+/// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
+inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
 
-constexpr Tiles sve_tiles(std::size_t bits) {
-  return {.lanes = bits / 32, .gemm_rows = bits == 128 ? 5U : 8U, .gemm_vectors = bits == 128 ? 4U : 2U};
+constexpr GemmTile sve_tile(std::size_t bits) {
+  return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
 }
 
-/// How a GEMM's weights are packed for a Dot, and its tile's height. Tiles are integer_block columns wide, or half
-/// that.
-struct DotTiles {
-  std::size_t rows;
-  /// Consecutive steps of the depth that one column keeps together.
-  std::size_t group;
-  /// The size of an input or a weight.
-  std::size_t element_size;
-  /// The kernel rows that the Dot's `Taps` multiply at once. 0 if it has no `Taps`.
-  std::size_t tap_group = 0;
+/// Integer kernels work on this many channels, or elements, at a time. It is the NR of every DotTile.
+inline constexpr std::size_t integer_block = 16;
+
+/// For products of int16 (words) or of int8 (bytes).
+struct DotTile {
+  std::size_t mr;
+  std::size_t kr;
+  /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
+  std::size_t depthwise_rows = 0;
   /// Inputs come as the bits of a uint8, 128 more than their int8 value.
   bool unsigned_input = false;
   /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
   bool saturates = false;
-  /// False where one vector is as wide as a block.
+  /// Whether a last panel may be half a block wide. Not where one vector is a whole block.
   bool halves = true;
+
+  friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
 };
 
-constexpr DotTiles pairwise_tiles(std::size_t rows) { return {rows, 2, 2, 2}; }
-
-inline constexpr DotTiles avx2_word_tiles = pairwise_tiles(6);
-inline constexpr DotTiles avx2_byte_tiles{
-    .rows = 6, .group = 4, .element_size = 1, .unsigned_input = true, .saturates = true};
-
+inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
+inline constexpr DotTile avx_vnni_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true};
+inline constexpr DotTile avx512_word_tile{.mr = 8, .kr = 2, .depthwise_rows = 2, .halves = false};
+/// Two instructions start in each cycle, and each takes five.
+inline constexpr DotTile avx512_vnni_byte_tile{.mr = 10, .kr = 4, .unsigned_input = true, .halves = false};
 /// ARMv7 has half the registers.
-inline constexpr DotTiles armv7_word_tiles{.rows = 3, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles aarch64_word_tiles{.rows = 5, .group = 1, .element_size = 2, .tap_group = 1};
-inline constexpr DotTiles sdot_tiles{.rows = 5, .group = 4, .element_size = 1, .tap_group = 4};
+inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4};
+inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .depthwise_rows = 4};
+
+constexpr DotTile sve_byte_tile(std::size_t bits) {
+  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .halves = bits < 512};
+}
 
 }  // namespace inlay::detail

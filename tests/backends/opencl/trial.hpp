@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "backends/kernel_sets.hpp"
 #include "inlay/backends/opencl.hpp"
+#include "inlay/compiled.hpp"
 #include "support/harness.hpp"
 
 namespace inlay::test::opencl {
@@ -55,9 +55,9 @@ struct Started {
 /// Runs the graph as it is, with no passes.
 inline Result<Started> start(const std::shared_ptr<cl::Device>& device, Graph graph, bool falls_back = false,
                              const NetworkOptions& options = {}) {
-  const detail::KernelSet& cpu = tools::native_kernels();
+  const detail::KernelSet& cpu = detail::compiled_kernels();
   INLAY_TRY_ASSIGN(auto offload, cl::offload_to(device, graph, cpu, options, falls_back));
-  INLAY_TRY_ASSIGN(Context context, detail::start_context(std::move(graph), cl::extended(cpu), options));
+  INLAY_TRY_ASSIGN(Context context, cl::start_offloaded(std::move(graph), offload, cpu, options));
   return Started{std::move(context), std::move(offload.placement)};
 }
 

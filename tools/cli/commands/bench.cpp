@@ -5,7 +5,7 @@
 
 #include "inlay/runtime/profile.hpp"
 #include "inputs/files.hpp"
-#include "inputs/shapes.hpp"
+#include "inputs/inputs.hpp"
 #include "reports/output.hpp"
 #include "reports/trace.hpp"
 #include "session.hpp"
@@ -107,13 +107,16 @@ void print_profile(const Json& rows) {
 void bench(const Arguments& arguments) {
   spare_model(arguments, arguments.trace);
   const Clock::time_point opened = Clock::now();
-  Model model = load_model(arguments);
-  settle_shapes(model, {});
-  Session session(std::move(model), arguments, arguments.backend);
+  ModelAndInputs given = open_with_inputs(arguments);
+  if (given.series) {
+    throw UsageError("bench takes one file for each input");
+  }
+  fit_model(given, arguments);
+  Session session(std::move(given.model), arguments, arguments.backend, arguments.target);
   Context& context = session.context();
   const double load_ms = milliseconds_since(opened);
 
-  session.fill({}, false);
+  session.fill(given.inputs, !given.inputs.empty());
   const std::vector<double> times = sorted_times(context, arguments.runs);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   const double p99 = times[detail::divide_up(times.size() * 99, 100) - 1];
@@ -126,6 +129,7 @@ void bench(const Arguments& arguments) {
 
   if (arguments.json) {
     Json report{{"backend", arguments.backend},
+                {"target", context.target()},
                 {"threads", arguments.threads},
                 {"runs", arguments.runs},
                 {"median_ms", median},
@@ -140,8 +144,8 @@ void bench(const Arguments& arguments) {
     report.update(session.placement());
     print_json(report);
   } else {
-    print_line("backend {}, {}, {}", arguments.backend, counted(arguments.threads, "thread"),
-               counted(arguments.runs, "run"));
+    print_line("backend {}, {}, {}, target {}", arguments.backend, counted(arguments.threads, "thread"),
+               counted(arguments.runs, "run"), context.target());
     print_line("median {} ms, min {} ms, p99 {} ms", median, times[0], p99);
     print_line("load {} ms, arena {} bytes, weights {} bytes", load_ms, context.arena_bytes(), context.weight_bytes());
     if (arguments.profile) {

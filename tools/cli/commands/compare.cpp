@@ -48,7 +48,7 @@ class Comparer {
   Comparison compare() {
     Comparison comparison{arguments_.backend, arguments_.saved.empty() ? arguments_.against : "the saved tensors"};
     if (arguments_.saved.empty()) {
-      run(tensors_.layer_by_layer(model_), arguments_.against,
+      run(tensors_.layer_by_layer(model_), arguments_.against, "",
           [&](const Write& write, const Tensor& tensor) { expected_[write] = owned_copy(tensor); });
     } else {
       saved_ = match_saved(arguments_.saved, tensors_);
@@ -81,8 +81,8 @@ class Comparer {
   }
 
  private:
-  void run(Model model, const std::string& backend, const WriteHandler& handle) {
-    Session session(std::move(model), arguments_, backend);
+  void run(Model model, const std::string& backend, const std::string& target, const WriteHandler& handle) {
+    Session session(std::move(model), arguments_, backend, target);
     inputs_ = session.fill(inputs_, true);
     Progress progress("running on " + backend, tensors_.list().size());
     tensors_.run(session.context(), inputs_, [&](const Write& write, const Tensor& tensor) {
@@ -94,7 +94,7 @@ class Comparer {
   /// An output that nothing is expected of is expected to be the same in the next run.
   std::vector<Finding> check(Model model) {
     std::multimap<std::size_t, Finding> by_place;
-    run(std::move(model), arguments_.backend, [&](const Write& write, const Tensor& found) {
+    run(std::move(model), arguments_.backend, arguments_.target, [&](const Write& write, const Tensor& found) {
       const auto path = saved_.paths.find(write);
       const auto held = expected_.find(write);
       if (path == saved_.paths.end() && held == expected_.end()) {

@@ -1,7 +1,7 @@
 // inlay convert
 #include <filesystem>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
 #include "inputs/model.hpp"
 #include "reports/output.hpp"
@@ -18,7 +18,7 @@ void convert(const Arguments& arguments) {
   Model model = load_model(arguments);
   // New shapes or outputs can leave more to fold, even in an .inlay file.
   model.options.optimize = true;
-  const Graph graph = tools::optimize(arguments.backend, std::move(model.graph), model.options).value();
+  const Graph graph = optimize(arguments.backend, std::move(model.graph), model.options).value();
   detail::write_inlay(graph, arguments.destination).value();
   if (arguments.json) {
     print_json({{"file", arguments.destination}, {"layers", graph.nodes.size()}});

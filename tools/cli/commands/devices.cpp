@@ -28,7 +28,7 @@ std::string default_cache_folder() {
   return "";
 }
 
-Json report_placement(const tools::OpenClContext& started) {
+Json report_placement(const OpenClContext& started) {
   Json on_cpu = Json::array();
   std::map<std::pair<std::string, std::string>, std::size_t> kinds;
   for (const Placement& layer : started.placement) {
@@ -52,7 +52,7 @@ Json report_placement(const tools::OpenClContext& started) {
 
 void list_devices(const Arguments& arguments) {
   Json devices = Json::array();
-  for (const OpenClDevice& device : tools::list_opencl_devices().value()) {
+  for (const OpenClDevice& device : list_opencl_devices().value()) {
     if (!arguments.json) {
       print_line("{}: {} ({}, {} MiB), {} {}", devices.size(), device.name, device.is_gpu ? "GPU" : "not a GPU",
                  device.memory_bytes >> 20, device.platform, device.driver_version);

@@ -1,12 +1,12 @@
 // What the commands say about OpenCL devices.
 #pragma once
 
-#include "backends/backends.hpp"
+#include "opencl.hpp"
 #include "reports/output.hpp"
 
 namespace inlay::cli {
 
 /// Prints the device and what does not run on it as notices, and returns all of it as members for a report.
-Json report_placement(const tools::OpenClContext& started);
+Json report_placement(const OpenClContext& started);
 
 }  // namespace inlay::cli

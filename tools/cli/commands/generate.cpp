@@ -6,7 +6,7 @@
 
 namespace inlay::cli {
 
-std::vector<std::string> targets() { return tools::target_names(); }
+std::vector<std::string> targets() { return tools::generation_target_names(); }
 
 void generate(const Arguments& arguments) {
   if (const Status status = detail::check_model_name(arguments.name); !status) {

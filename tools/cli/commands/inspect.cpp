@@ -1,7 +1,7 @@
 // inlay inspect
 #include <set>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/plan/macs.hpp"
 #include "inputs/files.hpp"
@@ -71,7 +71,7 @@ void measure(Model model, const std::string& backend, Json& report) {
     settle_shapes(model, {});
     detail::specialize(model.graph, model.options.input_shapes, {}, model.options.limits).value();
     describe_layers(model.graph, report);
-    const Context context = tools::create_context(backend, std::move(model.graph), model.options).value();
+    const Context context = create_network(backend, std::move(model.graph), model.options).value();
     report["weight_bytes"] = context.weight_bytes();
     report["arena_bytes"] = context.arena_bytes();
     report["allocation_free"] = context.allocation_free();
@@ -141,7 +141,7 @@ void inspect(const Arguments& arguments) {
     }
     throw;
   }
-  const Graph graph = tools::optimize(arguments.backend, std::move(model.graph), model.options).value();
+  const Graph graph = optimize(arguments.backend, std::move(model.graph), model.options).value();
   if (arguments.dot) {
     return print_dot(graph);
   }

@@ -1,7 +1,7 @@
 // inlay operators: writes docs/operators.md from the parsers' own tables.
 #include <set>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inputs/model.hpp"
 #include "reports/output.hpp"
 
@@ -35,7 +35,7 @@ void list_operators(const Arguments& /*arguments*/) {
     }
   }
   std::set<std::string> layers;
-  for (const detail::LayerType* type : tools::layer_types()) {
+  for (const detail::LayerType* type : detail::compiled_kernels().layers) {
     layers.insert(type->traits.name);
   }
   print_names("inlay's own layers, to which those are lowered", layers);

@@ -154,7 +154,7 @@ void run(const Arguments& arguments) {
     tensors.emplace(opened.model);
     opened.model = tensors->layer_by_layer(std::move(opened.model));
   }
-  Session session(std::move(opened.model), arguments, arguments.backend);
+  Session session(std::move(opened.model), arguments, arguments.backend, arguments.target);
   Context& context = session.context();
 
   Json report{{"backend", arguments.backend}};

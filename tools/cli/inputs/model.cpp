@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
 
 namespace inlay::cli {
@@ -60,8 +60,9 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
     files.given_shapes.emplace(name, tensor.shape());
   }
   const FormatEntry* format = format_of(files);
-  Result<Graph> graph = format != nullptr ? format->parser->load(files, import)
-                                          : detail::read_inlay(files.path, tools::layer_types(), {}, import.limits);
+  Result<Graph> graph = format != nullptr
+                            ? format->parser->load(files, import)
+                            : detail::read_inlay(files.path, detail::compiled_kernels().layers, {}, import.limits);
   return {std::move(graph).value(),
           {.input_shapes = import.input_shapes,
            .outputs = import.outputs,

@@ -1,6 +1,7 @@
 #include "reports/arena_plan.hpp"
 
-#include "backends/backends.hpp"
+#include "inlay/compiled.hpp"
+#include "inlay/runtime/context.hpp"
 #include "inputs/shapes.hpp"
 #include "reports/output.hpp"
 
@@ -49,13 +50,13 @@ void name_blocks(const detail::Execution& execution, const std::vector<std::size
 
 ArenaPlan plan_arena(Model model, const std::string& backend) {
   settle_shapes(model, {});
-  const auto context = tools::create_context_impl(backend, std::move(model.graph), model.options).value();
-  const detail::Schedule& schedule = context->program()->schedule;
+  Context context = create_network(backend, std::move(model.graph), model.options).value();
+  const detail::Schedule& schedule = detail::internals(context).program().schedule;
   if (!schedule.allocation_free) {
     notice("data decides some shapes, so the picture shows a run on inputs of zeros");
-    context->run().value();
+    context.run().value();
   }
-  const detail::Execution& execution = context->execution();
+  const detail::Execution& execution = detail::internals(context).execution();
   ArenaPlan plan;
   const std::vector<std::size_t> before = list_steps(execution, plan);
   const std::size_t nodes = before.size() - 1;
@@ -74,7 +75,7 @@ ArenaPlan plan_arena(Model model, const std::string& backend) {
   }
   name_blocks(execution, firsts, plan);
   std::erase_if(plan.blocks, [](const ArenaPlan::Block& block) { return block.place.bytes == 0; });
-  plan.context_bytes = context->memory_bytes();
+  plan.context_bytes = context.arena_bytes();
   return plan;
 }
 

@@ -82,15 +82,13 @@ class ColumnKernel {
       return {};
     }
     const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
-    INLAY_TRY_ASSIGN(std::byte * packed, packing.allocate<std::byte>(bytes));
-    std::memset(packed, 0, bytes);
-    for (std::size_t o = 0; o < p.outputs(); ++o) {
-      pack_channel(p, packing, o, packed + quad_offset(p, o));
-    }
-    for (std::size_t input = 1; input <= 3; ++input) {
-      packing.consume(input);
-    }
-    return {};
+    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerQuads, quad_bytes(p), 0b1110, bytes),
+                           [&](std::byte* packed) {
+                             std::memset(packed, 0, bytes);
+                             for (std::size_t o = 0; o < p.outputs(); ++o) {
+                               pack_channel(p, packing, o, packed + quad_offset(p, o));
+                             }
+                           });
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {

@@ -70,7 +70,7 @@ struct QuadBinaryKernel {
     Side b;
     QuadFactors result;
     std::int32_t b_sign;
-    ScalarIntegers::Narrowing narrowing;
+    Narrowing narrowing;
   };
 
   [[gnu::noinline]] static void add(const Plan& plan, std::size_t count, const std::uint8_t* a, const std::uint8_t* b,

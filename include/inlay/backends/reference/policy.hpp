@@ -1,7 +1,8 @@
 // The CpuRef policy type. Users include cpu_ref.hpp, which also has its kernels.
 #pragma once
 
-#include "inlay/isa/portable/floats.hpp"
+#include "inlay/isa/level_list.hpp"
+#include "inlay/isa/portable/level.hpp"
 
 namespace inlay {
 
@@ -10,6 +11,7 @@ struct CpuRef {
   /// Its plan shares no memory between tensors, and fuses nothing.
   static constexpr bool tuned = false;
   using Vectors = detail::ScalarVectors;
+  using Levels = detail::LevelList<detail::PortableIsa>;
 };
 
 }  // namespace inlay

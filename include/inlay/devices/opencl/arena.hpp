@@ -8,7 +8,8 @@
 #include <numeric>
 #include <vector>
 
-#include "inlay/graph/graph.hpp"
+#include "inlay/plan/memory_plan.hpp"
+#include "inlay/plan/schedule.hpp"
 
 namespace inlay::detail::opencl {
 
@@ -22,46 +23,32 @@ struct ArenaPlan {
 
   /// `graph` has static shapes. Its inputs and outputs keep their types under `half_storage`.
   ArenaPlan(const Graph& graph, bool half_storage) : buffer_of(graph.values.size(), no_buffer) {
-    std::vector<ValueId> root(graph.values.size());
-    std::iota(root.begin(), root.end(), ValueId{0});
-    std::vector<std::size_t> last_use(graph.values.size());
+    const Schedule schedule = make_schedule(graph);
+    std::vector<Slot> slots = make_slots(graph);
+    MemoryPlan plan(slots, schedule.last_use, 1);
+    for (const Port& port : graph.inputs) {
+      plan.add_value(port.value, 0);
+    }
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-      const Node& node = graph.nodes[index];
-      root[node.outputs[0]] = node.op.traits().view ? root[node.inputs[0]] : node.outputs[0];
-      for_each_operand(node, [&](ValueId id) { last_use[root[id]] = index; });
-    }
-    for (const Port& port : graph.outputs) {
-      last_use[root[port.value]] = graph.nodes.size();
-    }
-    for (const Value& value : graph.values) {
-      stored_as.push_back(value.info.type);
+      plan.add_outputs(graph.nodes[index], index, {});
     }
 
-    const auto place = [&](ValueId id) {
-      buffer_of[id] = take(graph.values[id].info.count() * size_of(stored_as[id]));
-    };
-    for (const Port& port : graph.inputs) {
-      place(port.value);
-    }
-    std::vector<bool> released(graph.values.size());
-    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-      for (const ValueId id : graph.nodes[index].outputs) {
-        if (root[id] != id) {
-          stored_as[id] = stored_as[root[id]];
-          buffer_of[id] = buffer_of[root[id]];
-          continue;
-        }
-        if (half_storage && stored_as[id] == DType::Float32 && last_use[id] < graph.nodes.size()) {
-          stored_as[id] = DType::Float16;
-        }
-        place(id);
+    std::vector<ArenaBlock>& blocks = plan.blocks();
+    for (const Slot& slot : slots) {
+      const std::size_t block = slots[slot.root].block;
+      const bool inner =
+          block != no_block && block >= graph.inputs.size() && blocks[block].last != Schedule::after_the_run;
+      const bool halves = half_storage && inner && slot.info.type == DType::Float32;
+      stored_as.push_back(halves ? DType::Float16 : slot.info.type);
+      if (halves) {
+        blocks[block].bytes = slot.info.bytes() / 2;
       }
-      for_each_operand(graph.nodes[index], [&](ValueId id) {
-        if (buffer_of[id] != no_buffer && last_use[root[id]] == index && !released[root[id]]) {
-          released[root[id]] = true;
-          free_.emplace(buffer_bytes[buffer_of[id]], buffer_of[id]);
-        }
-      });
+    }
+    const std::vector<std::size_t> buffers = place(blocks);
+    for (ValueId id = 0; id < slots.size(); ++id) {
+      if (const std::size_t block = slots[slots[id].root].block; block != no_block) {
+        buffer_of[id] = buffers[block];
+      }
     }
   }
 
@@ -70,15 +57,19 @@ struct ArenaPlan {
   }
 
  private:
-  template <class Visitor>
-  static void for_each_operand(const Node& node, Visitor visit) {
-    for (const auto* ids : {&node.inputs, &node.outputs}) {
-      for (const ValueId id : *ids) {
-        if (id != no_value) {
-          visit(id);
-        }
+  /// Returns each block's buffer.
+  std::vector<std::size_t> place(std::span<const ArenaBlock> blocks) {
+    std::vector<std::size_t> buffers;
+    std::multimap<std::size_t, std::size_t> busy_until;
+    for (const ArenaBlock& block : blocks) {
+      while (!busy_until.empty() && busy_until.begin()->first < block.first) {
+        const std::size_t buffer = busy_until.extract(busy_until.begin()).mapped();
+        free_.emplace(buffer_bytes[buffer], buffer);
       }
+      buffers.push_back(take(static_cast<std::size_t>(block.bytes)));
+      busy_until.emplace(block.last, buffers.back());
     }
+    return buffers;
   }
 
   /// The smallest free buffer that is large enough, else the largest one grown, else a new one.

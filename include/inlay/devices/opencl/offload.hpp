@@ -1,7 +1,10 @@
 // Decides which layers of an optimised graph run on the device, and puts a RunLayer in place of each run of them.
 #pragma once
 
+#include <deque>
+
 #include "inlay/devices/opencl/run_layer.hpp"
+#include "inlay/plan/macs.hpp"
 #include "inlay/plan/partition.hpp"
 #include "inlay/runtime/optimize.hpp"
 
@@ -11,28 +14,21 @@ struct Offload {
   /// Null if there is none.
   std::shared_ptr<Device> device;
   std::vector<Placement> placement;
+  /// What the graph's RunLayers point to.
+  std::shared_ptr<std::deque<Run>> runs{};
 };
 
 /// Roughly the multiply-adds. A dynamic extent counts as a middling one.
 inline double work_of(const Graph& graph, const Node& node) {
-  const auto count = [&](ValueId id, std::size_t first = 0, std::size_t last = max_rank) {
-    const Shape& shape = graph.values[id].info.shape;
-    double product = 1;
-    for (std::size_t axis = first; axis < std::min(last, shape.rank()); ++axis) {
-      product *= shape[axis] == dynamic ? 32 : static_cast<double>(shape[axis]);
-    }
-    return product;
+  const auto shape_of = [&](ValueId id) {
+    Shape shape = graph.values[id].info.shape;
+    std::replace(shape.begin(), shape.end(), dynamic, std::int64_t{32});
+    return shape;
   };
-  const Op& op = node.op;
-  if (op.is<Conv>() || op.is<ConvTranspose>() || op.is<Dense>() || op.is<IntegerConv>() || op.is<IntegerDense>()) {
-    return count(node.outputs[0]) * count(node.inputs[1], 1);
-  }
-  if (const auto* product = op.get_if<MatMul>()) {
-    const std::size_t rank = graph.values[node.inputs[0]].info.shape.rank();
-    const std::size_t depth = rank - (product->transpose_a && rank > 1 ? 2 : 1);
-    return count(node.outputs[0]) * count(node.inputs[0], depth, depth + 1);
-  }
-  return std::max(count(node.inputs[0]), count(node.outputs[0]));
+  const Shape output = shape_of(node.outputs[0]);
+  const auto input = [&](std::size_t i) { return shape_of(node.inputs[i]); };
+  const std::int64_t macs = count_macs(node, input, output);
+  return static_cast<double>(macs != 0 ? macs : std::max(input(0).product(), output.product()));
 }
 
 /// Which side each node is on, and why.
@@ -93,7 +89,7 @@ class Partition {
   std::vector<std::size_t> placed_nodes_;
 };
 
-/// Afterwards the graph needs extended(cpu), and cannot be saved.
+/// Afterwards the graph needs start_offloaded(), and cannot be saved.
 inline Result<Offload> offload_to(const std::shared_ptr<Device>& device, Graph& graph, const KernelSet& cpu,
                                   const NetworkOptions& options, bool falls_back) {
   std::string missing;
@@ -107,18 +103,22 @@ inline Result<Offload> offload_to(const std::shared_ptr<Device>& device, Graph& 
                        refused->reason);
   }
   const auto programs = std::make_shared<Programs>();
-  std::vector<std::shared_ptr<Run>> runs;
+  const auto runs = std::make_shared<std::deque<Run>>();
   replace_device_stages(graph, partition.stages, [&](Cutout cut) {
-    const auto& run = runs.emplace_back(new Run{device, programs, options.limits, std::move(cut.graph)});
-    const auto first_byte = std::as_bytes(std::span(run.get(), 1)).first(1);
-    cut.inputs.insert(cut.inputs.begin(), add_constant(graph, *Tensor::borrow({DType::UInt8, {}}, first_byte, run)));
-    return Node{format("run {}", runs.size()), RunLayer{run.get()}, std::move(cut.inputs), std::move(cut.outputs), {}};
+    runs->push_back({device, programs, options.limits, std::move(cut.graph)});
+    return Node{
+        format("run {}", runs->size()), RunLayer{&runs->back()}, std::move(cut.inputs), std::move(cut.outputs), {}};
   });
   prune(graph);
-  for (const std::shared_ptr<Run>& run : runs) {
-    INLAY_TRY(run->upload_weights(KernelEvaluator(cpu, {.allocator = options.allocator})));
+  for (Run& run : *runs) {
+    INLAY_TRY(run.upload_weights(KernelEvaluator(cpu, {.allocator = options.allocator})));
   }
-  return Offload{device, std::move(partition.placement)};
+  return Offload{device, std::move(partition.placement), runs};
+}
+
+inline Result<Context> start_offloaded(Graph graph, const Offload& offload, const KernelSet& cpu,
+                                       const NetworkOptions& options) {
+  return start_context(std::move(graph), extended(cpu), options, offload.runs);
 }
 
 inline Result<std::shared_ptr<Device>> open_device(const OpenClOptions& options) {

@@ -48,11 +48,11 @@ struct Run {
     return {};
   }
 
-  /// A copy of the graph with every shape worked out. `inputs` has the run's own from 1 on.
+  /// A copy of the graph with every shape worked out.
   [[nodiscard]] Result<Graph> shaped_for(const Inputs& inputs) const {
     Graph shaped = graph;
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
-      shaped.values[graph.inputs[i].value].info = inputs.input(i + 1);
+      shaped.values[graph.inputs[i].value].info = inputs.input(i);
     }
     for (const Node& node : shaped.nodes) {
       if (const Status status = infer_node(shaped, node); !status) {

@@ -1,16 +1,16 @@
-// How the CPU runtime sees a Run: as one layer, whose kernel keeps a RunPlan in its table.
+// How the CPU runtime sees a Run: as one layer, whose kernel keeps a RunPlan.
 #pragma once
 
 #include "inlay/devices/opencl/run_plan.hpp"
-#include "inlay/runtime/execution.hpp"
+#include "inlay/plan/kernel_set.hpp"
 
 namespace inlay::detail::opencl {
 
-/// Inputs: a constant whose only job is to own the run, then the run's inputs.
+/// It is never saved.
 struct RunLayer {
-  static constexpr LayerTraits traits{.id = device_layer_id,
+  static constexpr LayerTraits traits{.id = first_user_layer_id - 1,
                                       .name = "OpenClRun",
-                                      .inputs = {1, any_number},
+                                      .inputs = {0, any_number},
                                       .outputs = {1, any_number},
                                       .takes_unranked = true};
 
@@ -27,27 +27,31 @@ struct RunLayer {
   }
 };
 
-/// The table is allocated at a context's first configuration, and released with the context.
-inline constexpr Allocator plan_allocator{
-    [](void* /*user*/, std::size_t /*bytes*/) -> void* { return new (std::nothrow) RunPlan; },
-    [](void* /*user*/, void* plan) { delete static_cast<RunPlan*>(plan); }};
-
-inline Status configure_run(const void* layer, Setup& setup, void* /*params*/) {
-  INLAY_TRY_ASSIGN(RunPlan* const plan, setup.allocate_table<RunPlan>(1));
+/// The Params are a pointer to the plan.
+inline Status configure_run(const void* layer, Setup& setup, void* params) {
+  if (setup.kept() == nullptr) {
+    setup.kept() = std::make_shared<RunPlan>();
+  }
+  auto* plan = static_cast<RunPlan*>(setup.kept().get());
+  *static_cast<RunPlan**>(params) = plan;
   setup.name_kernel("opencl");
   return plan->configure(*static_cast<const RunLayer*>(layer)->run, setup);
 }
 
-inline Fault execute_run(const void* /*params*/, const Operands& io) {
-  return static_cast<Execution*>(io.dynamic_outputs)->raise(io.table<RunPlan>()->run(io.inputs + 1, io.outputs));
+inline Fault execute_run(const void* params, const Operands& io) {
+  return io.dynamic_outputs->raise((*static_cast<RunPlan* const*>(params))->run(io.inputs, io.outputs));
 }
 
-inline constexpr KernelEntry run_kernel{0, nullptr, configure_run, execute_run, &plan_allocator};
+inline constexpr std::array run_layer_type{&layer_type<RunLayer>};
+inline constexpr std::array run_kernel{KernelEntry{sizeof(RunPlan*), nullptr, configure_run, execute_run}};
 
-/// A CPU's kernels, and that of RunLayer.
-inline KernelSet extended(KernelSet cpu) {
-  cpu.device_kernel = &run_kernel;
-  return cpu;
+/// RunLayer's kernel, and then those of `cpu`, which must outlive the result.
+inline KernelSet extended(const KernelSet& cpu) {
+  KernelSet kernels = cpu;
+  kernels.layers = run_layer_type;
+  kernels.kernels = run_kernel;
+  kernels.next = &cpu;
+  return kernels;
 }
 
 }  // namespace inlay::detail::opencl

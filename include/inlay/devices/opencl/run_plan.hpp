@@ -9,10 +9,10 @@ namespace inlay::detail::opencl {
 
 class RunPlan {
  public:
-  /// `inputs` has the run's own from 1 on. After an error, the plan must be configured again before it runs.
+  /// After an error, the plan must be configured again before it runs.
   Status configure(const Run& run, const Inputs& inputs) {
     std::vector<Shape> shapes;
-    for (std::size_t i = 1; i < inputs.input_count(); ++i) {
+    for (std::size_t i = 0; i < inputs.input_count(); ++i) {
       shapes.push_back(inputs.shape(i));
     }
     if (shapes_ == shapes) {

@@ -28,11 +28,11 @@ namespace inlay::detail::native {
   return TensorInfo{static_cast<DType>(type), shape};
 }
 
-/// The type of each entry in the file's table of layers.
-[[gnu::cold]] inline Result<std::vector<const LayerType*>> match_layers(const FlatVector<FlatTable>& used,
-                                                                        std::span<const LayerType* const> available) {
+/// Lists where in `available` each entry of the file's table of layers is.
+[[gnu::cold]] inline Status match_layers(const FlatVector<FlatTable>& used, std::span<const LayerType* const> available,
+                                         std::vector<std::size_t>& positions) {
   constexpr std::size_t longest_message = 4096;
-  std::vector<const LayerType*> types;
+
   std::string missing;
   for (const FlatTable layer : used) {
     const auto id = layer.scalar<std::uint32_t>(LayerTable::id);
@@ -42,7 +42,7 @@ namespace inlay::detail::native {
       return type->traits.id == id && (id < first_user_layer_id || type->traits.name == name);
     });
     if (found != available.end()) {
-      types.push_back(*found);
+      positions.push_back(static_cast<std::size_t>(found - available.begin()));
     } else if (missing.size() < longest_message) {
       append_item(missing, name.empty() ? format("{}", id) : name);
     }
@@ -50,14 +50,16 @@ namespace inlay::detail::native {
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model uses layers that are not in the layer list: {}", missing);
   }
-  return types;
+  return {};
 }
 
 struct GraphReader {
   const FlatBuffer& buffer;
   /// The writer shares no table, so reading visits no more bytes than the flatbuffer has.
   std::uint64_t visit_limit;
-  std::span<const LayerType* const> layers;
+  std::span<const LayerType* const> available;
+  /// From match_layers().
+  std::span<const std::size_t> layers;
   std::span<const Tensor> blobs;
   const Limits& limits;
 
@@ -101,7 +103,7 @@ struct GraphReader {
       return malformed("a node refers to a layer that the file does not list");
     }
     graph.nodes.push_back({std::string(table.string(NodeTable::name)),
-                           Op(*layers[layer]),
+                           Op(*available[layers[layer]]),
                            table.vector<ValueId>(NodeTable::inputs).to_vector(),
                            table.vector<ValueId>(NodeTable::outputs).to_vector(),
                            {}});

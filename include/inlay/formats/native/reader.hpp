@@ -35,7 +35,8 @@ class Reader {
     }
     FlatBuffer buffer(tables.bytes());
     const FlatTable model = buffer.root();
-    INLAY_TRY_ASSIGN(const std::vector<const LayerType*> types, match_layers(model.tables(ModelTable::layers), layers));
+    std::vector<std::size_t> positions;
+    INLAY_TRY(match_layers(model.tables(ModelTable::layers), layers, positions));
 
     std::vector<Tensor> blobs;
     for (const FlatTable blob : model.tables(ModelTable::blobs)) {
@@ -48,7 +49,8 @@ class Reader {
     }
 
     Graph graph;
-    INLAY_TRY(GraphReader{buffer, tables.size(), types, blobs, limits_}.read(model.table(ModelTable::graph), graph));
+    INLAY_TRY(GraphReader{buffer, tables.size(), layers, positions, blobs, limits_}.read(model.table(ModelTable::graph),
+                                                                                         graph));
     INLAY_TRY(verify(graph, limits_));
     return graph;
   }

@@ -28,6 +28,8 @@ struct Sink {
          std::all_of(tensor.data<float>(), tensor.data<float>() + tensor.size(), exact);
 }
 
+/// A template, so that only the programs which save a file compile it.
+template <class Builder = flatbuffers::FlatBufferBuilder>
 class Writer {
  public:
   [[gnu::cold]] Status write(const Graph& graph, const Sink& sink) {
@@ -88,7 +90,7 @@ class Writer {
       builder_.AddOffset(flat_slot(child.id), child.offset);
     }
     for (const Scalar& scalar : scalars) {
-      builder_.AddElement<std::uint32_t>(flat_slot(scalar.id), scalar.bits, 0);
+      builder_.template AddElement<std::uint32_t>(flat_slot(scalar.id), scalar.bits, 0);
     }
     return {builder_.EndTable(start)};
   }
@@ -208,7 +210,7 @@ class Writer {
                  {});
   }
 
-  flatbuffers::FlatBufferBuilder builder_;
+  Builder builder_;
   std::vector<std::uint32_t> layer_ids_;
   std::vector<Offset> layer_tables_;
   std::vector<Blob> blobs_;

@@ -1,12 +1,11 @@
-// The Dots of scalar_integers.hpp on NEON: widening multiplies everywhere, and the dot product or i8mm instructions
-// where the compiler's flags allow them.
+// The Dots of portable/integers.hpp on NEON: widening multiplies, and on AArch64 the dot product and i8mm instructions.
 #pragma once
 
 #include <utility>
 
 #include "inlay/isa/arm/neon_taps.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 #ifdef __ARM_NEON
 struct NeonSums {
@@ -17,11 +16,11 @@ struct NeonSums {
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
 };
 
-struct NeonWideDot : NeonSums {
+struct NeonWordDot : NeonSums {
   using Element = std::int16_t;
-  using Taps = NeonWideTaps;
+  using Taps = NeonWordTaps;
   /// Weights are packed one step at a time, but steps are taken four at a time.
-  static constexpr DotTiles tiles = NeonVectors::tiles.fma_by_lane ? aarch64_word_tiles : armv7_word_tiles;
+  static constexpr DotTile tile = NeonVectors::word_tile;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -81,59 +80,12 @@ struct NeonWideDot : NeonSums {
 #endif
 };
 
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
-/// One instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
-struct NeonNarrowDot : NeonSums {
+#ifdef __aarch64__
+/// sdot: one instruction multiplies four steps of one row by those of four columns.
+struct NeonSdot : NeonSums {
   using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles{.rows = 6, .group = 8, .element_size = 1, .tap_group = Taps::group};
-
-  template <std::size_t Rows, std::size_t Vectors>
-  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
-                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
-                                            const Element*& weights) {
-    constexpr std::size_t pairs = (Rows + 1) / 2;
-    const auto lower = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
-    std::array<Sum, 2 * pairs * Vectors> squares;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(sums[i / Vectors * 2 * Vectors + i % Vectors], sums[lower(i / Vectors) * Vectors + i % Vectors],
-                      squares[2 * i], squares[2 * i + 1]);
-    }
-    for (std::size_t k = 0; k < depth; k += 8) {
-      std::array<int8x16_t, pairs> inputs;
-      INLAY_UNROLL
-      for (std::size_t pair = 0; pair < pairs; ++pair) {
-        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower(pair)] + k));
-      }
-      INLAY_UNROLL
-      for (std::size_t column = 0; column < 2 * Vectors; ++column, weights += 16) {
-        const int8x16_t w = vld1q_s8(weights);
-        INLAY_UNROLL
-        for (std::size_t pair = 0; pair < pairs; ++pair) {
-          squares[pair * 2 * Vectors + column] = vmmlaq_s32(squares[pair * 2 * Vectors + column], inputs[pair], w);
-        }
-      }
-    }
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-      exchange_halves(squares[2 * i], squares[2 * i + 1], sums[i / Vectors * 2 * Vectors + i % Vectors],
-                      sums[lower(i / Vectors) * Vectors + i % Vectors]);
-    }
-  }
-
- private:
-  /// Two rows of four sums to two squares, and back.
-  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
-    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
-    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
-  }
-};
-#elif defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonNarrowDot : NeonSums {
-  using Element = std::int8_t;
-  using Taps = NeonQuadTaps;
-  static constexpr DotTiles tiles = sdot_tiles;
+  using Taps = NeonByteTaps;
+  static constexpr DotTile tile = sdot_byte_tile;
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
@@ -146,15 +98,16 @@ struct NeonNarrowDot : NeonSums {
         inputs[row] = vld1q_s8(rows[row] + k);
       }
     };
+    constexpr std::size_t pairs_per_lane = Vectors / 2;
     std::size_t k = 0;
     for (; k < depth / 16 * 16; k += 16) {
       load(k);
-      steps<Vectors>(sums, inputs, weights, std::make_index_sequence<2 * Vectors>());
+      add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<4 * pairs_per_lane>());
     }
     if (k < depth) {
       load(k);
       do {
-        steps<Vectors>(sums, inputs, weights, std::make_index_sequence<Vectors / 2>());
+        add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<pairs_per_lane>());
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
@@ -165,35 +118,86 @@ struct NeonNarrowDot : NeonSums {
   }
 
  private:
-  /// Given intrinsics, GCC hoists every load and then spills sums.
-  template <int Lane>
-  INLAY_FORCE_INLINE static void add_products(Sum& sum, int8x16_t weights, int8x16_t inputs) {
-    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]" : "+w"(sum.data) : "w"(weights), "w"(inputs), "i"(Lane));
-  }
-
   /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
-  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pair>
-  INLAY_FORCE_INLINE static void steps(std::array<Sum, Rows * Vectors>& sums, const std::array<int8x16_t, Rows>& inputs,
-                                       const Element*& weights, std::index_sequence<Pair...> /*pairs*/) {
-    int8x16_t first = vld1q_s8(weights);
-    int8x16_t second = vld1q_s8(weights + 16);
-    const auto step = [&]<std::size_t Index>() __attribute__((always_inline)) {
-      constexpr std::size_t next = 32 * std::min(Index + 1, sizeof...(Pair) - 1);
-      const std::array pair{std::exchange(first, vld1q_s8(weights + next)),
-                            std::exchange(second, vld1q_s8(weights + next + 16))};
+  template <std::size_t Vectors, std::size_t Rows, std::size_t... Pairs>
+  INLAY_FORCE_INLINE static void add_pairs(std::array<Sum, Rows * Vectors>& sums,
+                                           const std::array<int8x16_t, Rows>& inputs, const Element*& weights,
+                                           std::index_sequence<Pairs...> /*pairs*/) {
+    constexpr std::size_t pair_bytes = 32;
+    int8x16_t left = vld1q_s8(weights);
+    int8x16_t right = vld1q_s8(weights + 16);
+    const auto add_pair = [&]<std::size_t Pair>() __attribute__((always_inline)) {
+      // The weights go across the tile's columns for one lane of the inputs, and then for the next lane.
+      constexpr int lane = 2 * Pair / Vectors;
+      constexpr std::size_t column = 2 * Pair % Vectors;
+      const Element* next = weights + pair_bytes * std::min(Pair + 1, sizeof...(Pairs) - 1);
+      const std::array pair{std::exchange(left, vld1q_s8(next)), std::exchange(right, vld1q_s8(next + 16))};
       INLAY_UNROLL
-      for (std::size_t i = 0; i < 2 * Rows; ++i) {
-        add_products<2 * Index / Vectors>(sums[i % Rows * Vectors + 2 * Index % Vectors + i / Rows], pair[i / Rows],
-                                          inputs[i % Rows]);
+      for (std::size_t side = 0; side < 2; ++side) {
+        INLAY_UNROLL
+        for (std::size_t row = 0; row < Rows; ++row) {
+          sdot_lane<lane>(sums[row * Vectors + column + side], pair[side], inputs[row]);
+        }
       }
     };
-    (step.template operator()<Pair>(), ...);
-    weights += 32 * sizeof...(Pair);
+    (add_pair.template operator()<Pairs>(), ...);
+    weights += pair_bytes * sizeof...(Pairs);
   }
 };
-#else
-using NeonNarrowDot = NeonWideDot;
+
+/// smmla: one instruction multiplies two rows by two columns over eight steps, and its sums are that 2 x 2 square.
+struct NeonSmmla : NeonSums {
+  using Element = std::int8_t;
+  using Taps = NeonByteTaps;
+  static constexpr DotTile tile = i8mm_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    // Rows go in pairs, and an odd last row is paired with itself.
+    constexpr std::size_t pairs = (Rows + 1) / 2;
+    constexpr std::size_t squares_across = 2 * Vectors;
+    const auto lower_row = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
+    std::array<Sum, pairs * squares_across> squares;
+    const auto for_each_two_squares = [&](auto visit) __attribute__((always_inline)) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < pairs * Vectors; ++i) {
+        const std::size_t pair = i / Vectors;
+        const std::size_t column = i % Vectors;
+        visit(sums[2 * pair * Vectors + column], sums[lower_row(pair) * Vectors + column], squares[2 * i],
+              squares[2 * i + 1]);
+      }
+    };
+    for_each_two_squares(
+        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(upper, lower, left, right); });
+    for (std::size_t k = 0; k < depth; k += 8) {
+      std::array<int8x16_t, pairs> inputs;
+      INLAY_UNROLL
+      for (std::size_t pair = 0; pair < pairs; ++pair) {
+        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower_row(pair)] + k));
+      }
+      INLAY_UNROLL
+      for (std::size_t square = 0; square < squares_across; ++square, weights += 16) {
+        const int8x16_t two_columns = vld1q_s8(weights);
+        INLAY_UNROLL
+        for (std::size_t pair = 0; pair < pairs; ++pair) {
+          smmla(squares[pair * squares_across + square], inputs[pair], two_columns);
+        }
+      }
+    }
+    for_each_two_squares(
+        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(left, right, upper, lower); });
+  }
+
+ private:
+  /// Two rows of four sums to two squares, and back.
+  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
+    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
+    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
+  }
+};
 #endif
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

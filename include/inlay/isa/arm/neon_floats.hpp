@@ -1,16 +1,16 @@
 // Vectors for NEON, on AArch64 and ARMv7. Only declared where the compiler's flags leave NEON out.
 #pragma once
 
+#include "inlay/target/build_flags.hpp"
+
 #ifdef __ARM_NEON
 #include <arm_neon.h>
 
 #include "inlay/isa/xsimd_vectors.hpp"
-#ifdef __linux__
-#include <sys/auxv.h>
-#endif
+
 #endif
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 struct NeonVectors;
 
@@ -19,7 +19,10 @@ inline constexpr bool neon_is_built = true;
 
 #ifdef __aarch64__
 struct NeonGeneration : XsimdVectors<xsimd::neon64> {
-  static constexpr Tiles tiles = aarch64_tiles;
+  static constexpr GemmTile tile = aarch64_tile;
+  static constexpr DotTile word_tile = aarch64_word_tile;
+  static constexpr std::size_t depthwise_pixels = 5;
+  static constexpr bool fma_by_lane = true;
 
   /// b * a[Lane] + c. With the intrinsic, g++ loads the weights of later steps so early that it spills them.
   template <int Lane>
@@ -37,7 +40,9 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
 };
 #else
 struct NeonGeneration : XsimdVectors<xsimd::neon> {
-  static constexpr Tiles tiles = armv7_tiles;
+  static constexpr GemmTile tile = armv7_tile;
+  static constexpr DotTile word_tile = armv7_word_tile;
+  static constexpr std::size_t depthwise_pixels = 2;
 
   // ARMv7's vector unit only estimates these two, and 6 / 3 must be 2.
   static Float div(Float a, Float b) {
@@ -54,29 +59,6 @@ struct NeonGeneration : XsimdVectors<xsimd::neon> {
 #endif
 
 struct NeonVectors : NeonGeneration {
-  /// An extension that the flags ask for and this processor lacks, or null.
-  static const char* missing_feature() {
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_DOTPROD)
-    if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) == 0) {
-      return "the Arm dot product extension";
-    }
-#endif
-#if defined(__aarch64__) && defined(__linux__) && defined(__ARM_FEATURE_MATMUL_INT8)
-    if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) == 0) {
-      return "the Arm i8mm extension";
-    }
-#endif
-#if defined(__arm__) && defined(__linux__)
-    // Linux's numbers, since each C library has other names for them.
-    constexpr unsigned long neon = 1UL << 12;
-    constexpr unsigned long vfpv4 = 1UL << 16;
-    if ((getauxval(AT_HWCAP) & (neon | vfpv4)) != (neon | vfpv4)) {
-      return "NEON with fused multiply-add (VFPv4)";
-    }
-#endif
-    return nullptr;
-  }
-
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
   INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
 
@@ -93,4 +75,4 @@ struct NeonVectors : NeonGeneration {
 inline constexpr bool neon_is_built = false;
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -1,9 +1,9 @@
-// The integer interface of scalar_integers.hpp on NEON.
+// The integer interface of portable/integers.hpp on NEON.
 #pragma once
 
 #include "inlay/isa/arm/neon_dots.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 #ifdef __ARM_NEON
 struct NeonIntegers {
@@ -68,7 +68,7 @@ struct NeonIntegers {
             Int(vmovl_s16(vget_high_s16(high)))};
   }
 
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
     const auto narrow = [&](std::size_t i) {
       return vqmovn_s16(
           vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
@@ -87,12 +87,6 @@ struct NeonIntegers {
   }
 };
 
-template <>
-struct IntegerIsa<NeonVectors> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  using NarrowDot = NeonNarrowDot;
-};
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -1,10 +1,11 @@
-// The depthwise sums of scalar_integers.hpp's ScalarTaps on NEON.
+// The depthwise sums of portable/integers.hpp's ScalarTaps on NEON.
 #pragma once
 
+#include "inlay/isa/arm/extensions.hpp"
 #include "inlay/isa/arm/neon_floats.hpp"
 #include "inlay/isa/portable/integers.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 #ifdef __ARM_NEON
 INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t flip) {
@@ -13,7 +14,7 @@ INLAY_FORCE_INLINE int8x16_t load_flipped(const std::uint8_t* from, std::uint8_t
 
 struct NeonTapSums {
   using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
-  static constexpr std::size_t pixels = NeonVectors::tiles.fma_by_lane ? 5 : 2;
+  static constexpr std::size_t pixels = NeonVectors::depthwise_pixels;
 
   INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
 
@@ -25,7 +26,7 @@ struct NeonTapSums {
   }
 };
 
-struct NeonWideTaps : NeonTapSums {
+struct NeonWordTaps : NeonTapSums {
   using Element = std::int16_t;
   static constexpr std::size_t group = 1;
 
@@ -51,8 +52,8 @@ struct NeonWideTaps : NeonTapSums {
   }
 };
 
-#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
-struct NeonQuadTaps : NeonTapSums {
+#ifdef __aarch64__
+struct NeonByteTaps : NeonTapSums {
   using Element = std::int8_t;
   static constexpr std::size_t group = 4;
 
@@ -79,16 +80,11 @@ struct NeonQuadTaps : NeonTapSums {
     INLAY_UNROLL
     for (std::size_t p = 0; p < Pixels; ++p) {
       const auto x = load(entries[p] + offset);
-      // As one statement, so that no product waits for the load just before it.
-      asm volatile(
-          "sdot %0.4s, %4.16b, %8.16b\n\tsdot %1.4s, %5.16b, %9.16b\n\t"
-          "sdot %2.4s, %6.16b, %10.16b\n\tsdot %3.4s, %7.16b, %11.16b"
-          : "+&w"(sums[p][0].data), "+&w"(sums[p][1].data), "+&w"(sums[p][2].data), "+&w"(sums[p][3].data)
-          : "w"(x[0]), "w"(x[1]), "w"(x[2]), "w"(x[3]), "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]));
+      sdot_four(sums[p], x, w);
     }
   }
 };
 #endif
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -6,33 +6,20 @@
 
 #include "inlay/isa/arm/neon_floats.hpp"
 
-#if XSIMD_WITH_SVE && defined(__linux__)
-#include <sys/prctl.h>
-#endif
-
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 template <std::size_t Bits>
 struct SveVectors;
 
 #if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+#define INLAY_HAS_SVE
 /// Or 0 if no length is built.
 inline constexpr std::size_t sve_built_bits = __ARM_FEATURE_SVE_BITS;
 
 template <>
 struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
-  static constexpr Tiles tiles = sve_tiles(sve_built_bits);
+  static constexpr GemmTile tile = sve_tile(sve_built_bits);
   using Narrower = NeonVectors;
-
-  /// Code for one length gives wrong numbers at another, and does not trap.
-  static const char* missing_feature() {
-    if (present_bits() != sve_built_bits) {
-      return sve_built_bits == 128   ? "SVE with 128-bit vectors"
-             : sve_built_bits == 256 ? "SVE with 256-bit vectors"
-                                     : "SVE with 512-bit vectors";
-    }
-    return NeonVectors::missing_feature();
-  }
 
   INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
     return wrap(svld1_f32(svwhilelt_b32_u64(0, count), from));
@@ -72,21 +59,9 @@ struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
 
  private:
   INLAY_FORCE_INLINE static Float wrap(svfloat32_t x) { return Float::register_type(x); }
-
-  /// Not svcntb(), which compilers replace with the length that they were promised.
-  static std::size_t present_bits() {
-#ifdef __linux__
-    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
-    return answer < 0 ? 0 : 8 * static_cast<std::size_t>(answer & PR_SVE_VL_LEN_MASK);
-#else
-    std::size_t bits = 0;
-    asm volatile("rdvl %0, #8" : "=r"(bits));
-    return bits;
-#endif
-  }
 };
 #else
 inline constexpr std::size_t sve_built_bits = 0;
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -1,26 +1,21 @@
-// The integer interface of scalar_integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
+// The integer interface of portable/integers.hpp on SVE: matrix products of int8 with its dot product, and the rest on
 // NEON, since SVE before its second version lacks the narrowing and rounding instructions.
 #pragma once
 
 #include <cstring>
-#include <type_traits>
 
 #include "inlay/isa/arm/neon_integers.hpp"
 #include "inlay/isa/arm/sve_floats.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
-#if XSIMD_WITH_SVE && XSIMD_VERSION_MAJOR >= 14 && __ARM_FEATURE_SVE_BITS <= 512
+#ifdef INLAY_HAS_SVE
 struct SveDot {
   using Element = std::int8_t;
   using Sum = xsimd::batch<std::int32_t, xsimd::sve>;
-  using Taps = NeonNarrowDot::Taps;
+  using Taps = NeonByteTaps;
   static constexpr std::size_t lanes = Sum::size;
-  static constexpr DotTiles tiles{.rows = lanes == 4 ? 5 : 8,
-                                  .group = 4,
-                                  .element_size = 1,
-                                  .tap_group = sizeof(Taps::Element) == 1 ? Taps::group : 0,
-                                  .halves = lanes < integer_block};
+  static constexpr DotTile tile = sve_byte_tile(sve_built_bits);
 
   INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
@@ -54,13 +49,6 @@ struct SveDot {
   using Bytes = xsimd::batch<std::int8_t, xsimd::sve>;
 };
 
-template <>
-struct IntegerIsa<SveVectors<sve_built_bits>> {
-  using Integers = NeonIntegers;
-  using WideDot = NeonWideDot;
-  /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
-  using NarrowDot = std::conditional_t<NeonNarrowDot::tiles.group == 8 && sve_built_bits <= 256, NeonNarrowDot, SveDot>;
-};
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -77,7 +77,7 @@ struct DspQuads : PlainQuads {
 
   class Narrower {
    public:
-    INLAY_FORCE_INLINE explicit Narrower(const Scalar::Narrowing& n)
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
         : zero_point_(n.zero_point), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)) {}
 
     INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {

@@ -117,7 +117,7 @@ struct HeliumQuads {
   class Narrower {
    public:
     // Flipping the sign bit of a byte is adding 128 to it.
-    INLAY_FORCE_INLINE explicit Narrower(const ScalarIntegers::Narrowing& n)
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
         : low_(splat(n.low - n.zero_point)),
           high_(splat(n.high - n.zero_point)),
           offset_(splat(n.zero_point + n.flip)) {}

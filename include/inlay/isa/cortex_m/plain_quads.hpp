@@ -95,7 +95,7 @@ struct PlainQuads {
   /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
   class Narrower {
    public:
-    explicit Narrower(const Scalar::Narrowing& narrowing) : n_(narrowing) {}
+    explicit Narrower(const Narrowing& narrowing) : n_(narrowing) {}
 
     void store(std::uint8_t* to, const Quad& steps) const {
       for (std::size_t i = 0; i < quad_lanes; ++i) {
@@ -105,7 +105,7 @@ struct PlainQuads {
     }
 
    private:
-    Scalar::Narrowing n_;
+    Narrowing n_;
   };
 };
 

@@ -8,18 +8,18 @@
 #include <cstdint>
 
 #include "inlay/core/macros.hpp"
+#include "inlay/target/build_flags.hpp"
 #include "inlay/target/tiles.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 /// Float also has +, - and *. No pointer needs alignment.
 struct ScalarVectors {
   using Float = float;
-  static constexpr Tiles tiles = scalar_tiles;
+  static constexpr GemmTile tile = scalar_tile;
   static constexpr std::size_t lanes = 1;
-
-  /// What this processor lacks, or null.
-  static const char* missing_feature() { return nullptr; }
+  /// Whether there is fma_lane<Lane>(b, a, c), for b * a[Lane] + c in one instruction.
+  static constexpr bool fma_by_lane = false;
 
   static Float splat(float value) { return value; }
   static Float load(const float* from) { return *from; }
@@ -66,4 +66,4 @@ struct ScalarVectors {
   static void transpose(std::array<Float, lanes>& /*rows*/) {}
 };
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -11,8 +11,17 @@
 
 namespace inlay::detail {
 
-/// Integer kernels work on this many channels, or elements, at a time.
-inline constexpr std::size_t integer_block = 16;
+/// How a sum becomes a byte: it gets the zero point, without overflow, is clamped to [low, high], and is flipped.
+struct Narrowing {
+  std::int16_t zero_point;
+  std::int8_t low;
+  std::int8_t high;
+  std::uint8_t flip;
+};
+
+}  // namespace inlay::detail
+
+namespace inlay::detail::INLAY_FLAGS {
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
 /// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
@@ -55,14 +64,6 @@ struct ScalarIntegers {
     return block;
   }
 
-  /// Adds the zero point, without overflow, and clamps to [low, high].
-  struct Narrowing {
-    std::int16_t zero_point;
-    std::int8_t low;
-    std::int8_t high;
-    std::uint8_t flip;
-  };
-
   static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
     for (std::size_t i = 0; i < integer_block; ++i) {
       to[i] = static_cast<std::uint8_t>(
@@ -76,30 +77,6 @@ struct ScalarIntegers {
     std::copy_n(from, integer_block, bytes.begin());
     for (std::size_t i = 0; i < integer_block; ++i) {
       to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(bytes[i] ^ flip) - zero_point);
-    }
-  }
-};
-
-/// Sums of products. This one is on int16, which holds any 8-bit value less its zero point.
-struct ScalarDot {
-  using Element = std::int16_t;
-  using Sum = std::int32_t;
-  static constexpr std::size_t lanes = 1;
-  static constexpr DotTiles tiles{.rows = 2, .group = 1, .element_size = 2};
-
-  static Sum zero() { return 0; }
-  static void store(std::int32_t* to, Sum sum) { *to = sum; }
-
-  /// Adds `depth` steps, a multiple of the group, to a tile of sums, and advances the weights.
-  template <std::size_t Rows, std::size_t Vectors>
-  static void accumulate(std::array<Sum, Rows * Vectors>& sums, const std::array<const Element*, Rows>& rows,
-                         std::size_t depth, const Element*& weights) {
-    for (std::size_t k = 0; k < depth; ++k, weights += Vectors) {
-      for (std::size_t row = 0; row < Rows; ++row) {
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[row * Vectors + v] = ScalarIntegers::add(sums[row * Vectors + v], rows[row][k] * weights[v]);
-        }
-      }
     }
   }
 };
@@ -133,12 +110,29 @@ struct ScalarTaps {
   static void store(std::int32_t* to, const Sums& sums) { std::copy(sums.begin(), sums.end(), to); }
 };
 
-/// What a backend's Vectors offer for integers. NarrowDot is on int8 where the processor has that, and else WideDot.
-template <class Vectors>
-struct IntegerIsa {
-  using Integers = ScalarIntegers;
-  using WideDot = ScalarDot;
-  using NarrowDot = ScalarDot;
+/// Sums of products. This one is on int16, which holds any 8-bit value less its zero point.
+struct ScalarDot {
+  using Element = std::int16_t;
+  using Sum = std::int32_t;
+  using Taps = ScalarTaps;
+  static constexpr std::size_t lanes = 1;
+  static constexpr DotTile tile = scalar_word_tile;
+
+  static Sum zero() { return 0; }
+  static void store(std::int32_t* to, Sum sum) { *to = sum; }
+
+  /// Adds `depth` steps, a multiple of KR, to a tile of accumulators, and advances the weights.
+  template <std::size_t Rows, std::size_t Vectors>
+  static void accumulate(std::array<Sum, Rows * Vectors>& sums, const std::array<const Element*, Rows>& rows,
+                         std::size_t depth, const Element*& weights) {
+    for (std::size_t k = 0; k < depth; ++k, weights += Vectors) {
+      for (std::size_t row = 0; row < Rows; ++row) {
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          sums[row * Vectors + v] = ScalarIntegers::add(sums[row * Vectors + v], rows[row][k] * weights[v]);
+        }
+      }
+    }
+  }
 };
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

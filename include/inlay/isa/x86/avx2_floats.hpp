@@ -1,57 +1,17 @@
-// Vectors for x86: SSE2, and AVX2 with FMA. A set that the compiler's flags leave out is only declared.
+// Vectors for AVX2 with FMA. They are only declared where the compiler's flags leave them out.
 #pragma once
 
-// <immintrin.h> takes most of a second to parse, so it is left to the builds that need it.
-#ifdef __SSE3__
-#include <immintrin.h>
-#endif
+#include "inlay/isa/x86/sse_floats.hpp"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+namespace inlay::detail::INLAY_FLAGS {
 
-#include "inlay/isa/xsimd_vectors.hpp"
-#endif
-
-namespace inlay::detail {
-
-struct SseVectors;
 struct Avx2Vectors;
 
-#ifdef __SSE2__
-inline constexpr bool sse_is_built = true;
-
-struct SseVectors : XsimdVectors<xsimd::sse2> {
-  static constexpr Tiles tiles = sse_tiles;
-
-  static const char* missing_feature() { return nullptr; }
-
-  // The instructions return their second operand for a NaN, and xsimd's operand order varies by version.
-  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm_max_ps(bound, x); }
-  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return _mm_min_ps(bound, x); }
-
-  INLAY_FORCE_INLINE static Float opaque(Float x) {
-    asm("" : "+x"(x.data));
-    return x;
-  }
-
-  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
-    return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(x), 23));
-  }
-};
-#else
-inline constexpr bool sse_is_built = false;
-#endif
-
-#if defined(__AVX2__) && defined(__FMA__)
+#ifdef INLAY_HAS_AVX2
 inline constexpr bool avx2_is_built = true;
 
 struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
-  static constexpr Tiles tiles = avx2_tiles;
-
-  static const char* missing_feature() {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? nullptr : "AVX2 with FMA";
-  }
+  static constexpr GemmTile tile = avx2_tile;
 
   INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
     const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
@@ -121,4 +81,4 @@ struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
 inline constexpr bool avx2_is_built = false;
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

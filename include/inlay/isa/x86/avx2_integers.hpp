@@ -1,16 +1,17 @@
-// The integer interface of scalar_integers.hpp on x86: AVX2 here, and SSE2 in the file that this includes.
+// The integer interface of portable/integers.hpp on AVX2, and the dot product of AVX-VNNI.
 #pragma once
 
+#include "inlay/isa/x86/avx2_floats.hpp"
 #include "inlay/isa/x86/sse_integers.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
-#if defined(__AVX2__) && defined(__FMA__)
+#ifdef INLAY_HAS_AVX2
 struct Avx2Integers {
   using Vectors = Avx2Vectors;
   using Int = xsimd::batch<std::int32_t, xsimd::fma3<xsimd::avx2>>;
   static constexpr std::size_t lanes = 8;
-  static constexpr std::size_t rows = avx2_word_tiles.rows;
+  static constexpr DotTile word_tile = avx2_word_tile;
   using Block = std::array<Int, 2>;
 
   INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
@@ -56,7 +57,7 @@ struct Avx2Integers {
     return {Int(_mm256_cvtepi8_epi32(bytes)), Int(_mm256_cvtepi8_epi32(_mm_unpackhi_epi64(bytes, bytes)))};
   }
 
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
     const __m256i words = _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
     const __m128i bytes =
         _mm_shuffle_epi32(_mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)), 0xd8);
@@ -65,7 +66,7 @@ struct Avx2Integers {
   }
 
   INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
-                                                const Block& b, const ScalarIntegers::Narrowing& n) {
+                                                const Block& b, const Narrowing& n) {
     const auto words = [&](const Block& block) {
       return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
     };
@@ -136,7 +137,7 @@ struct Avx2ByteDot {
   using Integers = Avx2Integers;
   using Sum = Integers::Int;
   static constexpr std::size_t lanes = 8;
-  static constexpr DotTiles tiles = avx2_byte_tiles;
+  static constexpr DotTile tile = avx2_byte_tile;
 
   INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
@@ -176,12 +177,25 @@ struct Avx2ByteDot {
   }
 };
 
-template <>
-struct IntegerIsa<Avx2Vectors> {
-  using Integers = Avx2Integers;
-  using WideDot = PairwiseDot<Avx2Integers>;
-  using NarrowDot = Avx2ByteDot;
+#ifdef __AVXVNNI__
+/// vpdpbusd widens each product before it adds, so nothing saturates.
+struct AvxVnniByteDot : Avx2ByteDot {
+  static constexpr DotTile tile = avx_vnni_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    accumulate_lanes<AvxVnniByteDot, Rows, Vectors>(sums, rows, depth, weights);
+  }
+
+  INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
+    sum = _mm256_dpbusd_avx_epi32(sum, inputs, weights);
+    // The tile fills the registers. Unpinned, g++ copies each accumulator before it adds.
+    asm("" : "+x"(sum.data));
+  }
 };
 #endif
+#endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

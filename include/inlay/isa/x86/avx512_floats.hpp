@@ -3,33 +3,19 @@
 
 #include "inlay/isa/x86/avx2_floats.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 struct Avx512Vectors;
 
-#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__FMA__)
+#ifdef INLAY_HAS_AVX512
 inline constexpr bool avx512_is_built = true;
 
 struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
-  static constexpr Tiles tiles = avx512_tiles;
+  static constexpr GemmTile tile = avx512_tile;
   using Narrower = Avx2Vectors;
 
   /// Unmasked intrinsics draw false warnings of uninitialised values from g++ 12.2. A full mask costs nothing.
   static constexpr __mmask16 all = 0xffff;
-
-  static const char* missing_feature() {
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512vl")) {
-      return "AVX-512 with BW, DQ and VL";
-    }
-#ifdef __AVX512VNNI__
-    if (!__builtin_cpu_supports("avx512vnni")) {
-      return "AVX-512 VNNI";
-    }
-#endif
-    return nullptr;
-  }
 
   INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
     return _mm512_maskz_loadu_ps(first_lanes(count), from);
@@ -76,4 +62,4 @@ struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
 inline constexpr bool avx512_is_built = false;
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

@@ -1,12 +1,12 @@
-// The integer interface of scalar_integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
+// The integer interface of portable/integers.hpp on SSE2, and the products on int16 (pmaddwd) that wider sets share.
 #pragma once
 
 #include <cstring>
 
 #include "inlay/isa/portable/integers.hpp"
-#include "inlay/isa/x86/avx2_floats.hpp"
+#include "inlay/isa/x86/sse_floats.hpp"
 
-namespace inlay::detail {
+namespace inlay::detail::INLAY_FLAGS {
 
 #ifdef __SSE2__
 INLAY_FORCE_INLINE __m128i load_flipped(const std::uint8_t* from, std::uint8_t flip) {
@@ -17,12 +17,12 @@ INLAY_FORCE_INLINE void store_flipped(std::uint8_t* to, __m128i bytes, std::uint
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_xor_si128(bytes, _mm_set1_epi8(static_cast<char>(flip))));
 }
 
-/// accumulate() for a Dot whose group of steps fills a 32-bit lane.
+/// accumulate() for a Dot whose KR steps fill a 32-bit lane.
 template <class Dot, std::size_t Rows, std::size_t Vectors, class Sum, class Element>
 INLAY_FORCE_INLINE void accumulate_lanes(std::array<Sum, Rows * Vectors>& sums,
                                          const std::array<const Element*, Rows>& rows, std::size_t depth,
                                          const Element*& weights) {
-  constexpr std::size_t group = Dot::tiles.group;
+  constexpr std::size_t group = Dot::tile.kr;
   std::size_t k = 0;
   do {
     std::array<Sum, Vectors> loaded;
@@ -50,7 +50,7 @@ struct PairTaps {
   using Element = std::int16_t;
   using Sums = typename Ops::Block;
   static constexpr std::size_t group = 2;
-  static constexpr std::size_t pixels = Ops::rows;
+  static constexpr std::size_t pixels = Ops::word_tile.mr;
 
   INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
                                         std::uint8_t flip, Element* entry) {
@@ -94,7 +94,7 @@ struct PairwiseDot {
   using Sum = typename Ops::Int;
   static constexpr std::size_t lanes = Sum::size;
   using Taps = PairTaps<Ops>;
-  static constexpr DotTiles tiles = pairwise_tiles(Ops::rows);
+  static constexpr DotTile tile = Ops::word_tile;
 
   INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
@@ -114,7 +114,7 @@ struct SseIntegers {
   using Vectors = SseVectors;
   using Int = xsimd::batch<std::int32_t, xsimd::sse2>;
   static constexpr std::size_t lanes = 4;
-  static constexpr std::size_t rows = 3;
+  static constexpr DotTile word_tile = sse_word_tile;
   using Block = std::array<Int, 4>;
 
   INLAY_FORCE_INLINE static Int splat(std::int32_t value) { return Int(value); }
@@ -148,7 +148,7 @@ struct SseIntegers {
             interleave_high(high, high) >> 24};
   }
 
-  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const ScalarIntegers::Narrowing& n) {
+  INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
     const auto narrow = [&](std::size_t i) {
       const __m128i words = _mm_adds_epi16(_mm_packs_epi32(block[i], block[i + 1]), _mm_set1_epi16(n.zero_point));
       return _mm_min_epi16(_mm_max_epi16(words, _mm_set1_epi16(n.low)), _mm_set1_epi16(n.high));
@@ -187,12 +187,6 @@ struct SseIntegers {
   INLAY_FORCE_INLINE static Int interleave_high(Int a, Int b) { return _mm_unpackhi_epi16(a, b); }
 };
 
-template <>
-struct IntegerIsa<SseVectors> {
-  using Integers = SseIntegers;
-  using WideDot = PairwiseDot<SseIntegers>;
-  using NarrowDot = WideDot;
-};
 #endif
 
-}  // namespace inlay::detail
+}  // namespace inlay::detail::INLAY_FLAGS

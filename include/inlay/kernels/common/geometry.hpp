@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "inlay/layers/window.hpp"
+#include "inlay/kernels/common/row_band.hpp"
 
 namespace inlay::detail {
 
@@ -15,7 +15,7 @@ struct Geometry {
   WindowAxis depth{};
   WindowAxis height{};
   WindowAxis width{};
-  /// If not 0, the input holds only this many rows at a time, each in the place of its number modulo this.
+  /// As in RowBand.
   std::size_t ring_rows = 0;
 
   /// `axis(i)` gives spatial axis i of a channels-last input.
@@ -55,6 +55,19 @@ struct Geometry {
   /// Whether each output pixel reads exactly the input pixel in its own place.
   [[nodiscard]] constexpr bool is_pointwise() const {
     return depth.is_pointwise() && height.is_pointwise() && width.is_pointwise();
+  }
+
+  /// Empty for a window with three spatial axes, and for one with no rows to cut between.
+  [[nodiscard]] constexpr RowWindow row_window() const {
+    const bool flat = depth.input == 1 && depth.output == 1 && depth.kernel == 1 && depth.pad_begin == 0;
+    return flat && height.input > 1 ? RowWindow{batch, height, line_pixels()} : RowWindow{};
+  }
+
+  constexpr void narrow_to(const RowBand& band) {
+    batch = 1;
+    height.output = band.rows;
+    height.pad_begin = -band.top;
+    ring_rows = band.ring_rows;
   }
 
   /// Where a line's windows begin, padding included.
@@ -102,18 +115,18 @@ struct Geometry {
 
 /// The GEMM's row pointers for a block of a convolution's output pixels: one segment per tap or, where pixels have few
 /// channels, one per kernel row. Such a row is contiguous in the input, and is copied only where it crosses the border.
-struct TapTable {
-  /// Packed weights hold a copy, so the members are of fixed width, with no padding between them.
+struct Indirection {
+  /// A PackedLayout's description holds a copy, so there is no padding between the members.
   std::uint32_t whole_rows = 0;
   std::uint32_t segments = 0;
   /// In elements.
   std::uint32_t segment_depth = 0;
 
-  static constexpr TapTable of(bool whole_rows, std::size_t segments, std::size_t depth) {
+  static constexpr Indirection of(bool whole_rows, std::size_t segments, std::size_t depth) {
     return {whole_rows ? 1U : 0U, static_cast<std::uint32_t>(segments), static_cast<std::uint32_t>(depth)};
   }
 
-  static constexpr TapTable of(const Geometry& g, std::size_t groups, bool whole_rows) {
+  static constexpr Indirection of(const Geometry& g, std::size_t groups, bool whole_rows) {
     return whole_rows ? of(true, g.kernel_rows(), g.kernel_width() * g.channels)
                       : of(false, g.taps(), g.channels / groups);
   }

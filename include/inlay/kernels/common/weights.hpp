@@ -9,18 +9,16 @@ inline bool has_constant_weights(const Packing& packing) {
   return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
 }
 
-/// `Layout` has of(the weights' shape, arguments...), size() and pack(weights, bias, packed). The weights are input 1,
-/// and the bias is input 2.
-template <class Layout, class... Arguments>
-Status pack_constant_weights(Packing& packing, const Arguments&... arguments) {
-  if (has_constant_weights(packing)) {
-    const auto layout = Layout::of(packing.shape(1), arguments...);
-    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(layout.size()));
-    layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr, packed);
-    packing.consume(1);
-    packing.consume(2);
-  }
-  return {};
+/// `Layout` has format(), size() in floats, and pack(weights, bias, packed). The weights are input 1, and the bias is
+/// input 2.
+template <class Layout>
+Status pack_weights(Packing& packing, const Layout& layout) {
+  INLAY_ASSERT(has_constant_weights(packing));
+  return packing.pack_as(PackedLayout::of(layout.format(), layout, 0b110, layout.size() * sizeof(float)),
+                         [&](std::byte* packed) {
+                           layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr,
+                                       reinterpret_cast<float*>(packed));
+                         });
 }
 
 /// The bytes at the start of the shared scratch that packed_weights() needs.

@@ -1,10 +1,9 @@
 // The path of Conv for groups of one input channel.
 #pragma once
 
+#include "inlay/kernels/common/epilogue.hpp"
 #include "inlay/kernels/common/geometry.hpp"
-#include "inlay/kernels/elementwise/plain_binary.hpp"
-#include "inlay/kernels/kernel.hpp"
-#include "inlay/micro/depthwise/float_3x3.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay::detail {
 
@@ -40,8 +39,9 @@ constexpr bool slides_3x3(const Geometry& g, std::size_t lanes) {
 }
 
 /// One run. `g.channels` counts the output's, and `zeros` holds that many.
-template <class V>
+template <class Micro>
 struct DepthwiseConv {
+  const Micro& micro;
   const Geometry& g;
   /// From depthwise_columns(), or 0 where the window slides_3x3().
   std::size_t columns;
@@ -66,10 +66,10 @@ struct DepthwiseConv {
         run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const float*>(worker));
       }
       if (residual != nullptr) {
-        binary_plane<V>(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output,
-                        residual, output, epilogue.low, epilogue.high);
+        micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
+                     output, epilogue.low, epilogue.high);
       }
-      epilogue.finish<V>(output, count, line_size, line_size);
+      epilogue.finish(micro, output, count, line_size, line_size);
     });
   }
 
@@ -79,34 +79,34 @@ struct DepthwiseConv {
     for (std::size_t line = first; line < first + count; ++line) {
       g.for_each_input_row(input, line, [&](const float* row) { *next++ = row != nullptr ? row : zeros; });
     }
-    Depthwise3x3<V>::run({.rows = rows.data(),
-                          .zeros = zeros,
-                          .count = count,
-                          .columns = static_cast<std::size_t>(g.width.input),
-                          .padded = g.width.pad_begin != 0,
-                          .stride = static_cast<std::size_t>(g.width.stride),
-                          .pixels = g.line_pixels(),
-                          .channels = g.channels,
-                          .weights = weights,
-                          .output = output,
-                          .low = clamp.low,
-                          .high = clamp.high});
+    micro.depthwise_3x3({.rows = rows.data(),
+                         .zeros = zeros,
+                         .count = count,
+                         .columns = static_cast<std::size_t>(g.width.input),
+                         .padded = g.width.pad_begin != 0,
+                         .stride = static_cast<std::size_t>(g.width.stride),
+                         .pixels = g.line_pixels(),
+                         .channels = g.channels,
+                         .weights = weights,
+                         .output = output,
+                         .low = clamp.low,
+                         .high = clamp.high});
   }
 
   void run_line(std::size_t line, const Epilogue& clamp, float* output, const float** table) const {
     point_at_line(g, input, line, columns, zeros, table);
-    Depthwise<V>::run({.inputs = table,
-                       .columns = columns,
-                       .kernel_rows = g.kernel_rows(),
-                       .kernel_width = g.kernel_width(),
-                       .stride = static_cast<std::size_t>(g.width.stride),
-                       .dilation = static_cast<std::size_t>(g.width.dilation),
-                       .pixels = g.line_pixels(),
-                       .channels = g.channels,
-                       .weights = weights,
-                       .output = output,
-                       .low = clamp.low,
-                       .high = clamp.high});
+    micro.depthwise({.inputs = table,
+                     .columns = columns,
+                     .kernel_rows = g.kernel_rows(),
+                     .kernel_width = g.kernel_width(),
+                     .stride = static_cast<std::size_t>(g.width.stride),
+                     .dilation = static_cast<std::size_t>(g.width.dilation),
+                     .pixels = g.line_pixels(),
+                     .channels = g.channels,
+                     .weights = weights,
+                     .output = output,
+                     .low = clamp.low,
+                     .high = clamp.high});
   }
 };
 

@@ -6,7 +6,6 @@
 #include "inlay/kernels/common/weights.hpp"
 #include "inlay/kernels/matmul/blocked_product.hpp"
 #include "inlay/layers/conv.hpp"
-#include "inlay/micro/rows/arithmetic.hpp"
 
 namespace inlay {
 namespace detail {
@@ -18,27 +17,28 @@ namespace detail {
 /// Per group, a matrix with a column for each tap and output channel; or, if depthwise, a row of channels for each tap.
 /// The bias of all groups follows.
 struct ConvTransposeLayout {
-  Tiles tiles{};
+  GemmTile tile{};
   std::size_t groups = 1;
   /// Of one group.
   std::size_t outputs = 0;
   std::size_t depth = 0;
   std::size_t taps = 0;
 
-  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const Tiles& target) {
+  static ConvTransposeLayout of(const Shape& weights, const ConvTranspose& layer, const GemmTile& tile) {
     const auto count = static_cast<std::size_t>(layer.groups);
     const std::size_t last = weights.rank() - 1;
-    return {target, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
+    return {tile, count, weights.count(0, 1) / count, weights.count(last), weights.count(1, last)};
   }
 
+  static PackedFormat format() { return PackedFormat::TransposedPanels; }
   [[nodiscard]] bool depthwise() const { return outputs == 1 && depth == 1; }
   [[nodiscard]] std::size_t group_size() const {
-    return depthwise() ? taps : packed_gemm_size(tiles, taps * outputs, depth);
+    return depthwise() ? taps : packed_gemm_size(tile, taps * outputs, depth);
   }
   [[nodiscard]] std::size_t size() const { return groups * (group_size() + outputs); }
 
   [[gnu::cold, gnu::noinline]] void pack(const float* weights, const float* bias, float* packed) const {
-    const std::size_t panel = tiles.gemm_columns();
+    const std::size_t panel = tile.nr();
     const std::size_t columns = taps * outputs;
     std::fill_n(packed, size(), 0.0F);
     for (std::size_t group = 0; group < groups; ++group) {
@@ -48,7 +48,7 @@ struct ConvTransposeLayout {
           continue;
         }
         const std::size_t first = column - column % panel;
-        const std::size_t width = round_up(std::min(panel, columns - first), tiles.lanes);
+        const std::size_t width = round_up(std::min(panel, columns - first), tile.lanes);
         float* target = packed + group * group_size() + first * (depth + 1) + column % panel;
         const float* source = weights + ((group * outputs + column % outputs) * taps + column / outputs) * depth;
         for (std::size_t k = 0; k < depth; ++k) {
@@ -68,24 +68,32 @@ struct Kernel<ConvTranspose, Backend> {
     detail::ConvTransposeLayout layout;
     detail::Geometry geometry;
     Unary activation;
-    std::size_t chunk_pixels;
+    /// For the most pixels that are multiplied at once.
+    detail::Blocking blocking;
     std::size_t products_offset;
   };
 
   [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
-    return detail::pack_constant_weights<detail::ConvTransposeLayout>(packing, layer, V::tiles);
+    if (!detail::has_constant_weights(packing)) {
+      return {};
+    }
+    return detail::pack_weights(packing,
+                                detail::ConvTransposeLayout::of(packing.shape(1), layer, packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
     INLAY_TRY(setup.require_float32());
-    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, V::tiles);
+    p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
     p.activation = layer.activation;
     const std::size_t columns = p.layout.taps * p.layout.outputs;
-    p.chunk_pixels = std::min(std::max<std::size_t>(32768 / columns, 8 * V::tiles.gemm_rows),
-                              setup.shape(0).count(0, setup.shape(0).rank() - 1));
+    const std::size_t fitting =
+        std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
+    if (const std::size_t pixels = setup.shape(0).count(0, setup.shape(0).rank() - 1); pixels != 0) {
+      p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
+    }
     p.products_offset = detail::late_packing_bytes(setup, p.layout);
-    setup.request_scratch(p.products_offset + p.chunk_pixels * columns * sizeof(float));
+    setup.request_scratch(p.products_offset + p.blocking.rows * columns * sizeof(float));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
@@ -93,6 +101,7 @@ struct Kernel<ConvTranspose, Backend> {
   static void run(const Params& p, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const detail::Geometry& g = p.geometry;
+    const auto& micro = detail::micro_kernels<Backend>(io);
     const float* weights = detail::packed_weights(io, layout);
     const std::size_t channels = layout.groups * layout.outputs;
     float* output = io.output<float>();
@@ -106,33 +115,32 @@ struct Kernel<ConvTranspose, Backend> {
     }
     for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
       spread(g, pixel, [&](std::size_t tap, std::size_t target) {
-        detail::add_product_of_rows<V>(output + target * channels, channels, io.input<float>(0) + pixel * channels,
-                                       weights + tap * channels);
+        micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+                                  weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      detail::unary_row<V>(p.activation, output, output, g.pixels() * channels);
+      detail::activate(micro, p.activation, output, output, g.pixels() * channels);
     }
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
+    const auto& micro = detail::micro_kernels<Backend>(io);
     auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
     const std::size_t columns = layout.taps * layout.outputs;
-    for (std::size_t first = 0; first < pixels; first += p.chunk_pixels) {
-      const std::size_t count = std::min(p.chunk_pixels, pixels - first);
-      const auto blocking = detail::Blocking::of(V::tiles, count, columns, layout.depth);
+    for (std::size_t first = 0; first < pixels; first += p.blocking.rows) {
+      const std::size_t count = std::min(p.blocking.rows, pixels - first);
+      const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
         const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
-        detail::multiply<V>(blocking,
-                            {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
+        detail::multiply(micro, blocking,
+                         {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
           spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
             float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
-            detail::add_rows<V>(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
+            micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
         }
       }

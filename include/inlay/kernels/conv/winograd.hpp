@@ -5,13 +5,14 @@
 #include "inlay/kernels/common/geometry.hpp"
 #include "inlay/kernels/matmul/blocked_product.hpp"
 #include "inlay/layers/conv.hpp"
-#include "inlay/micro/winograd/float_winograd.hpp"
 
 namespace inlay::detail {
 
 /// The side of the output tile that is estimated to be fastest: 2, 4, or 0 for the direct method.
 [[gnu::cold]] inline std::size_t choose_winograd_tile(const Conv& layer, const Shape& input, const Shape& weights,
-                                                      std::size_t lanes) {
+                                                      const Target& target) {
+  const std::size_t lanes = target.floats.lanes;
+  const Costs& costs = target.costs;
   const auto plain = [](const Dims& list) { return list.at_or(0, 1) == 1 && list.at_or(1, 1) == 1; };
   if (layer.groups != 1 || weights.rank() != 4 || weights[1] != 3 || weights[2] != 3 || weights.count(0, 1) < lanes ||
       weights.count(3) < lanes || !plain(layer.window.strides) || !plain(layer.window.dilations)) {
@@ -24,37 +25,39 @@ namespace inlay::detail {
   };
   const auto channels = static_cast<float>(weights[3]);
   const auto outputs = static_cast<float>(round_up(weights.count(0, 1), lanes));
-  // Costs are in multiply-adds. A weight's trip from memory takes about 17 vector ones per 8 lanes, mostly hidden.
+
   const auto cost = [&](std::int64_t tile, float points, float transform) {
     const auto tiles = static_cast<float>(std::max<std::int64_t>(input.at_or(0, 1), 1)) *
                        static_cast<float>(divide_up(extent(0), tile)) * static_cast<float>(divide_up(extent(1), tile));
     const float products = tiles * points * (channels + (tile > 1 ? 4.0F : 0.0F)) * outputs;
-    const float loading = points * channels * outputs * 17;
+    const float loading = points * channels * outputs * costs.weight_fetch;
     return std::max(products, loading) + std::min(products, loading) / 4 + tiles * transform * (channels + outputs);
   };
-  const float direct = cost(1, 9, 0) * 0.9F;
-  const float by_two = cost(2, 16, 90);
-  const float by_four = cost(4, 36, 260);
+  const float direct = cost(1, 9, 0) * costs.direct_product;
+  const float by_two = cost(2, 16, costs.winograd2_transform);
+  const float by_four = cost(4, 36, costs.winograd4_transform);
   return by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
 }
 
 /// A matrix for each point, and then the bias.
 struct WinogradLayout {
-  Tiles tiles;
+  GemmTile gemm;
   std::size_t tile;
   std::size_t outputs;
   std::size_t channels;
 
-  static WinogradLayout of(const Shape& weights, std::size_t side, const Tiles& target) {
-    return {target, side, weights.count(0, 1), weights.count(3)};
+  static WinogradLayout of(const Shape& weights, std::size_t side, const GemmTile& gemm) {
+    return {gemm, side, weights.count(0, 1), weights.count(3)};
   }
 
+  static PackedFormat format() { return PackedFormat::FloatWinograd; }
+
   [[nodiscard]] std::size_t size() const {
-    return (tile + 2) * (tile + 2) * packed_gemm_size(tiles, outputs, channels) + outputs;
+    return (tile + 2) * (tile + 2) * packed_gemm_size(gemm, outputs, channels) + outputs;
   }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_winograd(tiles, tile, outputs, channels, weights, packed);
+    pack_winograd(gemm, tile, outputs, channels, weights, packed);
     float* end = packed + size() - outputs;
     bias != nullptr ? std::copy_n(bias, outputs, end) : std::fill_n(end, outputs, 0.0F);
   }
@@ -74,19 +77,19 @@ struct WinogradPlan {
   /// Whether each thread takes whole blocks. If there are too few for that, the threads share each phase of a block.
   bool own_blocks = false;
 
-  [[gnu::cold]] static WinogradPlan configure(Setup& setup, const Tiles& target, const Geometry& g,
-                                              std::size_t outputs) {
-    WinogradPlan p{setup.variant()};
+  [[gnu::cold]] static WinogradPlan configure(Setup& setup, const Geometry& g) {
+    const auto [gemm, tile, outputs, channels] = setup.layout().described_as<WinogradLayout>();
+    WinogradPlan p{tile};
     p.tiles_across = divide_up(g.line_pixels(), p.tile);
     p.tiles_down = divide_up(static_cast<std::size_t>(g.height.output), p.tile);
     p.tiles = g.batch * p.tiles_down * p.tiles_across;
-    p.matrix_size = packed_gemm_size(target, outputs, g.channels);
+    p.matrix_size = packed_gemm_size(gemm, outputs, channels);
     // A block should stay in L2, but must be long enough to repay reading all the weights.
-    const std::size_t padded = round_up(outputs, target.lanes);
-    constexpr std::size_t cached_floats = 48 << 10;
-    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * target.gemm_rows;
+    const std::size_t padded = round_up(outputs, gemm.lanes);
+    const std::size_t cached_floats = setup.target().winograd_block_bytes() / sizeof(float);
+    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * gemm.mr;
     const std::size_t wanted = std::clamp<std::size_t>(cached_floats / (p.points() * (g.channels + padded)), least, 64);
-    p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), target.gemm_rows), p.tiles);
+    p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), gemm.mr), p.tiles);
     p.input_stride = round_up(p.block_tiles * g.channels, 32) + 16;
     p.product_stride = round_up(p.block_tiles * padded, 32) + 16;
     p.own_blocks = p.blocks() >= 6;
@@ -103,8 +106,9 @@ struct WinogradPlan {
 };
 
 /// One run. The table holds a pixel of zeros, of the input's or the output's channels, whichever is more.
-template <class V>
+template <class Micro>
 struct WinogradConv {
+  const Micro& micro;
   const WinogradPlan& plan;
   const Geometry& g;
   const Epilogue& epilogue;
@@ -146,15 +150,15 @@ struct WinogradConv {
   [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {
     const std::size_t first = block * plan.block_tiles;
     const std::size_t count = std::min(plan.block_tiles, plan.tiles - first);
-    const std::size_t padded = round_up(outputs, V::lanes);
+    const std::size_t padded = round_up(outputs, micro.target.floats.lanes);
     float* products = points + plan.points() * plan.input_stride;
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t /*worker*/) {
       transform_input(corner(first + i), points + i * g.channels, io);
     });
     io.parallel(plan.points(), cost(count), [&](std::size_t point, std::size_t /*worker*/) {
-      multiply_block<V>({count, padded, g.channels, count, padded}, 0,
-                        {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
-                         products + point * plan.product_stride, padded});
+      multiply_block(micro, {count, padded, g.channels, count, padded}, 0,
+                     {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
+                      products + point * plan.product_stride, padded});
     });
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t worker) {
       transform_output(corner(first + i), products + i * padded, io.worker_scratch<float>(worker), io);
@@ -163,20 +167,27 @@ struct WinogradConv {
 
   void transform_input(const Corner& at, float* points, const Operands& io) const {
     const std::size_t side = plan.tile + 2;
-    std::array<const float*, max_winograd_points> pixels;
+    WinogradInput tile;
+    tile.channels = g.channels;
+    tile.points = points;
+    tile.point_stride = plan.input_stride;
     for (std::size_t i = 0; i < side; ++i) {
       const std::int64_t y = at.y + static_cast<std::int64_t>(i) - g.height.pad_begin;
       const float* row = y >= 0 && y < g.height.input ? io.input<float>(0) + g.row_offset(at.image, 0, y) : nullptr;
-      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &pixels[i * side]);
+      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &tile.pixels[i * side]);
     }
-    (plan.tile == 2 ? Winograd<V, 2>::transform_input : Winograd<V, 4>::transform_input)(pixels.data(), g.channels,
-                                                                                         points, plan.input_stride);
+    (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
   }
 
   void transform_output(const Corner& at, const float* products, float* spare, const Operands& io) const {
-    WinogradOutput tile{
-        products, plan.product_stride, outputs,      io.packed<float>() + plan.points() * plan.matrix_size, {},
-        {},       epilogue.low,        epilogue.high};
+    WinogradOutput tile{.products = products,
+                        .point_stride = plan.product_stride,
+                        .channels = outputs,
+                        .bias = io.packed<float>() + plan.points() * plan.matrix_size,
+                        .pixels = {},
+                        .residuals = {},
+                        .low = epilogue.low,
+                        .high = epilogue.high};
     const std::size_t rows = std::min(plan.tile, static_cast<std::size_t>(g.height.output - at.y));
     const std::size_t columns = std::min(plan.tile, static_cast<std::size_t>(g.width.output - at.x));
     const auto first = static_cast<std::size_t>((at.image * g.height.output + at.y) * g.width.output + at.x);
@@ -191,9 +202,9 @@ struct WinogradConv {
         }
       }
     }
-    (plan.tile == 2 ? Winograd<V, 2>::transform_output : Winograd<V, 4>::transform_output)(tile);
+    (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
     for (std::size_t y = 0; y < rows; ++y) {
-      epilogue.finish<V>(tile.pixels[y * plan.tile], columns, outputs, output_pitch);
+      epilogue.finish(micro, tile.pixels[y * plan.tile], columns, outputs, output_pitch);
     }
   }
 };

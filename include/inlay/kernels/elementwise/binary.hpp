@@ -2,7 +2,8 @@
 #pragma once
 
 #include "inlay/kernels/common/broadcast.hpp"
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/common/epilogue.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay {
 
@@ -28,12 +29,13 @@ struct Kernel<Binary, Backend> {
   static Fault run(const Params& params, const Operands& io) {
     const Binary& f = params.function;
     if (vectorised(params)) {
+      const auto& micro = detail::micro_kernels<Backend>(io);
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        detail::binary_plane_widened<V>(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(),
-                                        epilogue.low, epilogue.high);
-        epilogue.finish<V>(io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+        micro.binary(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
+                     epilogue.high);
+        epilogue.finish(micro, io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};
     }
@@ -49,8 +51,6 @@ struct Kernel<Binary, Backend> {
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   static bool vectorised(const Params& params) {
     return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
   }

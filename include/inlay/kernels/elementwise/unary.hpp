@@ -1,8 +1,8 @@
 // The Unary kernel.
 #pragma once
 
-#include "inlay/kernels/elementwise/plain_unary.hpp"
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/common/epilogue.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay {
 
@@ -30,9 +30,8 @@ struct Kernel<Unary, Backend> {
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
                   const std::size_t first = index * chunk;
-                  detail::unary_row<typename Backend::Vectors>(params.function, io.input<float>(0) + first,
-                                                               io.output<float>() + first,
-                                                               std::min(chunk, params.count - first));
+                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<float>(0) + first,
+                                   io.output<float>() + first, std::min(chunk, params.count - first));
                 });
   }
 

@@ -1,15 +1,14 @@
 // Lookup.
 #pragma once
 
-#include "inlay/isa/levels.hpp"
 #include "inlay/kernels/common/walk.hpp"
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/layers/integer_maps.hpp"
 
 namespace inlay {
-namespace detail {
 
-template <class I>
-struct LookupKernel {
+template <class Backend>
+struct Kernel<Lookup, Backend> {
   struct Params {
     std::size_t count;
     std::size_t input_bytes;
@@ -20,7 +19,7 @@ struct LookupKernel {
 
   [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
     p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
-         static_cast<std::uint16_t>(-lowest_stored(setup.type(0)))};
+         static_cast<std::uint16_t>(-detail::lowest_stored(setup.type(0)))};
     setup.allow_in_place(0);
     return {};
   }
@@ -46,46 +45,11 @@ struct LookupKernel {
     for (std::size_t i = 0; i < by_bits.size(); ++i) {
       strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
     }
-    parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
-      map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first, io.output<std::uint8_t>() + first,
-                count);
+    detail::parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
+      detail::micro_kernels<Backend>(io).map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first,
+                                                   io.output<std::uint8_t>() + first, count);
     });
   }
-
- private:
-  static void map_bytes(const std::uint8_t* table, bool adds, const std::uint8_t* x, std::uint8_t* y,
-                        std::size_t count) {
-    constexpr std::size_t block = 32;
-    const std::uint8_t offset = table[0];
-    for (; adds && count >= block; count -= block, x += block, y += block) {
-      std::array<std::uint8_t, block> bytes;
-      for (std::size_t i = 0; i < block; ++i) {
-        bytes[i] = static_cast<std::uint8_t>(x[i] + offset);
-      }
-      std::memcpy(y, bytes.data(), block);
-    }
-    if constexpr (requires { I::look_up(table, x, y, count); }) {
-      const std::size_t done = I::look_up(table, x, y, count);
-      count -= done;
-      x += done;
-      y += done;
-    }
-    for (; count >= 8; count -= 8, x += 8, y += 8) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < 8; ++i) {
-        y[i] = table[x[i]];
-      }
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      y[i] = table[x[i]];
-    }
-  }
 };
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Lookup, Backend>
-    : detail::LookupKernel<typename detail::IntegerIsa<typename Backend::Vectors>::Integers> {};
 
 }  // namespace inlay

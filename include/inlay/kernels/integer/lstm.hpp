@@ -1,14 +1,13 @@
-// IntegerLstm, bit for bit as TFLite's reference computes it. Loops go in blocks of a fixed length, which compilers
-// vectorise at -O2.
+// IntegerLstm, bit for bit as TFLite's reference computes it.
 #pragma once
 
-#include "inlay/kernels/kernel.hpp"
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/layers/integer_lstm.hpp"
-#include "inlay/micro/fixed_point.hpp"
 
 namespace inlay {
 namespace detail {
 
+template <class Backend>
 struct IntegerLstmKernel {
   struct Params {
     IntegerLstm layer;
@@ -39,14 +38,14 @@ struct IntegerLstmKernel {
         p.least_variances[i / 4] = std::max<int>(convert_element<std::int32_t>(10000 * factor), 1);
       }
     }
-    setup.request_scratch((5 * round_up(p.cells, block) + p.depth + p.width) * sizeof(std::int16_t));
+    setup.request_scratch((5 * round_up(p.cells, lstm_block) + p.depth + p.width) * sizeof(std::int16_t));
     return {};
   }
 
   [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
     copy_bytes(io.output(1), io.input(IntegerLstm::InitialOutput), p.batch * p.width);
     copy_bytes(io.output(2), io.input(IntegerLstm::InitialCell), p.batch * p.cells * sizeof(std::int16_t));
-    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, block), 0);
+    std::fill_n(io.scratch<std::int16_t>(), 5 * round_up(p.cells, lstm_block), 0);
     for (std::size_t row = 0; row < p.steps * p.batch; ++row) {
       std::int8_t* output = io.output<std::int8_t>(1) + row % p.batch * p.width;
       step(p, io, io.input<std::int8_t>(0) + row * p.depth, output,
@@ -58,7 +57,7 @@ struct IntegerLstmKernel {
  private:
   using Short = FixedFunctions<std::int16_t>;
   using Long = FixedPoint<std::int32_t>;
-  static constexpr std::size_t block = 32;
+
   enum Gate : std::uint8_t { Forget, Cell, Output, Input };
 
   static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
@@ -73,41 +72,6 @@ struct IntegerLstmKernel {
     for (std::size_t i = 0; i < count; ++i) {
       centred[i] = static_cast<std::int16_t>(x[i] - zero_point);
     }
-  }
-
-  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
-                                            std::int32_t bias) {
-    const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
-    const std::size_t whole = count / block * block;
-    auto sum = static_cast<std::uint32_t>(bias);
-    for (std::size_t k = 0; k < whole; ++k) {
-      sum += product(k);
-    }
-    for (std::size_t k = whole; k < count; ++k) {
-      sum += product(k);
-    }
-    return static_cast<std::int32_t>(sum);
-  }
-
-  /// Runs on into the padding after a gate. GCC vectorises the function only between 32-bit elements.
-  template <class Function>
-  INLAY_FORCE_INLINE static void apply(std::int16_t* gate, std::size_t count, Function function) {
-    for (std::size_t first = 0; first < count; first += block) {
-      std::array<std::int32_t, block> wide;
-      std::copy_n(gate + first, block, wide.begin());
-      for (std::int32_t& value : wide) {
-        value = function(Short::wrap(value));
-      }
-      std::transform(wide.begin(), wide.end(), gate + first, [](std::int32_t x) { return Short::wrap(x); });
-    }
-  }
-
-  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
-    apply(gate, count, [](std::int16_t x) { return Short::sigmoid(x, 3); });
-  }
-
-  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
-    apply(gate, count, [=](std::int16_t x) { return Short::tanh(x, integer_bits); });
   }
 
   static void normalize(const Params& p, std::size_t g, const std::int16_t* scales, const std::int32_t* biases,
@@ -132,6 +96,7 @@ struct IntegerLstmKernel {
   /// `centred` holds the input and then the previous output.
   [[gnu::noinline]] static void open_gate(const Params& p, const Operands& io, std::size_t g,
                                           const std::int16_t* centred, const std::int16_t* cell, std::int16_t* gate) {
+    const auto& micro = micro_kernels<Backend>(io);
     const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
     const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
     const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
@@ -139,8 +104,9 @@ struct IntegerLstmKernel {
       const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
       const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
       const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
-      gate[i] = Short::saturate(p.factors[4 * g].times(dot(direct, centred, p.depth, bias)));
-      gate[i] = saturating_add(gate[i], p.factors[4 * g + 1].times(dot(recurrent, centred + p.depth, p.width, 0)));
+      gate[i] = Short::saturate(p.factors[4 * g].times(micro.gate_dot(direct, centred, p.depth, bias)));
+      gate[i] =
+          saturating_add(gate[i], p.factors[4 * g + 1].times(micro.gate_dot(recurrent, centred + p.depth, p.width, 0)));
       if (peepholes != nullptr) {
         gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
       }
@@ -148,13 +114,14 @@ struct IntegerLstmKernel {
     if (norm_scales != nullptr && p.cells > 0) {
       normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
     }
-    g == Cell ? apply_tanh(gate, p.cells, 3) : apply_sigmoid(gate, p.cells);
+    g == Cell ? micro.gate_tanh(gate, p.cells, 3) : micro.gate_sigmoid(gate, p.cells);
   }
 
   static void step(const Params& p, const Operands& io, const std::int8_t* x, std::int8_t* output, std::int16_t* cell) {
+    const auto& micro = micro_kernels<Backend>(io);
     const IntegerLstm& layer = p.layer;
     const auto integer_bits = static_cast<int>(layer.cell_integer_bits);
-    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, block); };
+    const auto gate = [&](std::size_t g) { return io.scratch<std::int16_t>() + g * round_up(p.cells, lstm_block); };
     const auto to_byte = [](std::int64_t value) { return std::clamp<std::int64_t>(value, -128, 127); };
     std::int16_t* hidden = gate(4);
     std::int16_t* centred = gate(5);
@@ -172,7 +139,7 @@ struct IntegerLstmKernel {
       hidden[i] = cell[i] = static_cast<std::int16_t>(clipped(saturating_add(kept, added), layer.cell_clip));
     }
     open_gate(p, io, Output, centred, cell, gate(Output));
-    apply_tanh(hidden, p.cells, integer_bits);
+    micro.gate_tanh(hidden, p.cells, integer_bits);
     const auto* projection = io.input<std::int8_t>(IntegerLstm::Projection);
     for (std::size_t i = 0; i < p.cells; ++i) {
       const std::int64_t stored =
@@ -184,7 +151,8 @@ struct IntegerLstmKernel {
     }
     const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
     for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
-      const std::int32_t sum = dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
+      const std::int32_t sum =
+          micro.gate_dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
       const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
       output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
     }
@@ -194,6 +162,6 @@ struct IntegerLstmKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel {};
+struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel<Backend> {};
 
 }  // namespace inlay

@@ -1,63 +1,32 @@
 // Sums and maxima of pixels of stored integers, a block of channels at a time.
 #pragma once
 
-#include "inlay/isa/portable/vector_block.hpp"
 #include "inlay/kernels/common/combine.hpp"
 #include "inlay/layers/integer_maps.hpp"
+#include "inlay/micro/rows/integer_pool.hpp"
 
 namespace inlay::detail {
-
-/// Loops of this fixed length are vectorised at -O2.
-inline constexpr std::size_t channel_block = 16;
-using ChannelTotals = std::array<std::int64_t, channel_block>;
 
 /// The sum or the maximum of channels [first, first + size) over some pixels.
 struct PixelMerge {
   DType type;
 
-  [[gnu::noinline]] void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::size_t size,
-                             ChannelTotals& totals) const {
+  template <class Micro>
+  [[gnu::noinline]] void add(const Micro& micro, const std::uint8_t* const* pixels, std::size_t count,
+                             std::size_t first, std::size_t size, ChannelTotals& totals) const {
     if (!by_vectors(size)) {
       merge_plainly(ReduceOp::Sum, pixels, count, first, size, totals);
       return;
     }
-    const std::uint8_t flip = sign_bit();
-    // 256 bytes fit a 16-bit sum.
-    for (std::size_t done = 0; done < count; done += 256) {
-      const std::size_t batch = std::min<std::size_t>(count - done, 256);
-      std::array<std::uint16_t, channel_block> sums{};
-      for (std::size_t i = 0; i < batch; ++i) {
-        const std::uint8_t* x = pixels[done + i] + first;
-        for (std::size_t c = 0; c < channel_block; ++c) {
-          sums[c] = static_cast<std::uint16_t>(sums[c] + (x[c] ^ flip));
-        }
-      }
-      for (std::size_t c = 0; c < channel_block; ++c) {
-        totals[c] += sums[c] - static_cast<std::int32_t>(batch) * flip;
-      }
-    }
+    micro.add_byte_pixels(pixels, count, first, sign_bit(), totals);
   }
 
   /// Writes each channel's maximum, within [low, high], into the pixel `y`.
-  [[gnu::noinline]] void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels,
-                                 std::int32_t low, std::int32_t high, std::uint8_t* y) const {
-    const std::uint8_t flip = sign_bit();
-    const auto floor = static_cast<std::uint8_t>(low + flip);
-    const auto ceiling = static_cast<std::uint8_t>(high + flip);
+  template <class Micro>
+  [[gnu::noinline]] void largest(const Micro& micro, const std::uint8_t* const* pixels, std::size_t count,
+                                 std::size_t channels, std::int32_t low, std::int32_t high, std::uint8_t* y) const {
     if (by_vectors(std::min(channels, channel_block))) {
-      for_each_block(channels, [=](std::size_t first, std::size_t /*size*/) {
-        Bytes best = Bytes{} + floor;
-        for (std::size_t i = 0; i < count; ++i) {
-          Bytes pixel;
-          std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
-          pixel ^= flip;
-          best = pixel > best ? pixel : best;
-        }
-        const Bytes most = Bytes{} + ceiling;
-        best = (best < most ? best : most) ^ flip;
-        std::memcpy(y + first, &best, sizeof best);
-      });
-      return;
+      return micro.max_byte_pixels(pixels, count, channels, sign_bit(), low, high, y);
     }
     for_each_block(channels, [&](std::size_t first, std::size_t size) {
       ChannelTotals totals;
@@ -82,8 +51,6 @@ struct PixelMerge {
   }
 
  private:
-  using Bytes = VectorBlock<std::uint8_t, channel_block>;
-
   /// Flipping it makes signed bytes add and compare as unsigned ones.
   [[nodiscard]] std::uint8_t sign_bit() const { return type == DType::Int8 ? 128 : 0; }
 

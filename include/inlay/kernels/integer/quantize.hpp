@@ -3,8 +3,7 @@
 
 #include <cmath>
 
-#include "inlay/isa/levels.hpp"
-#include "inlay/kernels/integer/product/problem.hpp"
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/layers/quantize.hpp"
 
 namespace inlay {
@@ -34,7 +33,8 @@ struct ScaleWalk {
 
   /// Between float32 and bytes.
   [[nodiscard]] bool vectorised() const {
-    return std::min(input_type, output_type) == DType::Float32 && size_of(std::max(input_type, output_type)) == 1;
+    return (input_type == DType::Float32 && size_of(output_type) == 1) ||
+           (output_type == DType::Float32 && size_of(input_type) == 1);
   }
 
   /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
@@ -85,8 +85,8 @@ struct Kernel<Quantize, Backend> {
     walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
       if (walk.vectorised()) {
         const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
-        const std::size_t done =
-            run_blocks(io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
+        const std::size_t done = detail::micro_kernels<Backend>(io).quantize(
+            io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
         first += done;
         count -= done;
       }
@@ -95,33 +95,6 @@ struct Kernel<Quantize, Backend> {
         return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
       });
     });
-  }
-
- private:
-  /// Does whole blocks, and returns how many elements that was.
-  static std::size_t run_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
-                                std::uint8_t* stored) {
-    using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-    using V = typename I::Vectors;
-    const auto narrowing = detail::narrowing_of(output);
-    const auto scale = V::splat(output.quantization.scale);
-    // Growing a tie a little moves it away from zero.
-    const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
-    std::size_t done = 0;
-    for (; done + detail::integer_block <= count; done += detail::integer_block) {
-      typename I::Block block;
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < detail::integer_block; i += I::lanes) {
-        const auto scaled = V::div(V::load(input + done + i), scale);
-        const auto bounded =
-            detail::VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
-        const auto nearest = I::round(bounded);
-        const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
-        block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
-      }
-      I::store_bytes(stored + done, block, narrowing);
-    }
-    return done;
   }
 };
 
@@ -137,17 +110,12 @@ struct Kernel<Dequantize, Backend> {
 
   static void run(const Params& walk, const Operands& io) {
     walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      using I = typename detail::IntegerIsa<typename Backend::Vectors>::Integers;
-      const std::uint8_t flip = detail::flip_of(walk.input_type);
-      const bool vectorised = walk.vectorised();
-      for (; vectorised && count >= detail::integer_block;
-           first += detail::integer_block, count -= detail::integer_block) {
-        const auto block = I::load_bytes(io.input<std::uint8_t>(0) + first, flip);
-        INLAY_UNROLL
-        for (std::size_t i = 0; i < block.size(); ++i) {
-          const auto steps = I::add(block[i], I::splat(flip - static_cast<std::int32_t>(zero_point)));
-          I::Vectors::store(io.output<float>() + first + i * I::lanes, I::to_float(steps) * I::Vectors::splat(scale));
-        }
+      if (walk.vectorised()) {
+        const std::size_t done = detail::micro_kernels<Backend>(io).dequantize(
+            io.input<std::uint8_t>(0) + first, count, walk.input_type, scale, static_cast<std::int32_t>(zero_point),
+            io.output<float>() + first);
+        first += done;
+        count -= done;
       }
       walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
     });

@@ -1,17 +1,15 @@
 // The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
 #pragma once
 
-#include <limits>
-
 #include "inlay/kernels/matmul/blocked_product.hpp"
 #include "inlay/layers/attention.hpp"
-#include "inlay/micro/rows/arithmetic.hpp"
 
 namespace inlay {
 
 template <class Backend>
 struct Kernel<detail::Attention, Backend> {
   struct Params {
+    detail::GemmTile tile;
     /// [..., rows, width]
     Shape shape;
     /// Of the four inputs and the output, along the axes of their transposed shapes. 0 where they broadcast.
@@ -26,6 +24,7 @@ struct Kernel<detail::Attention, Backend> {
   };
 
   [[gnu::cold]] static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
+    p.tile = setup.target().floats;
     p.shape = *layer.product_shape(setup);
     const std::size_t rank = p.shape.rank();
     for (std::size_t i = 0; i < 3; ++i) {
@@ -38,13 +37,12 @@ struct Kernel<detail::Attention, Backend> {
     p.width = p.shape.count(rank - 1);
     p.depth = setup.shape(queries).count(rank - 1);
     p.columns = static_cast<std::size_t>(detail::permute(setup.shape(values), layer.orders[values])[rank - 2]);
-    p.block_rows =
-        V::tiles.gemm_rows * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / V::tiles.gemm_rows);
+    p.block_rows = p.tile.mr * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / p.tile.mr);
     p.scale = layer.scale;
     p.mask_scale = layer.mask_scale;
     // In floats, so that a sum of products cannot wrap.
-    if ((static_cast<float>(p.columns) + V::lanes) *
-            static_cast<float>(p.depth + p.width + p.block_rows + 2 * V::lanes) >
+    if ((static_cast<float>(p.columns + p.tile.lanes)) *
+            static_cast<float>(p.depth + p.width + p.block_rows + 2 * p.tile.lanes) >
         1 << 28) {
       return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
     }
@@ -60,14 +58,12 @@ struct Kernel<detail::Attention, Backend> {
     const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
     io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
                 [&](std::size_t task, std::size_t worker) {
-                  run_rows(p, io, task / pieces, task % pieces * p.rows / pieces, (task % pieces + 1) * p.rows / pieces,
-                           io.worker_scratch<float>(worker));
+                  run_queries(p, io, task / pieces, task % pieces * p.rows / pieces,
+                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<float>(worker));
                 });
   }
 
  private:
-  using V = typename Backend::Vectors;
-  using Float = typename V::Float;
   static constexpr std::size_t queries = 0;
   static constexpr std::size_t keys = 1;
   static constexpr std::size_t values = 2;
@@ -76,11 +72,11 @@ struct Kernel<detail::Attention, Backend> {
   static constexpr std::size_t max_block_rows = 64;
 
   /// The scratch holds the packed keys, the packed values and the scores.
-  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(V::tiles, p.columns, p.depth); }
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
   static std::size_t scores_offset(const Params& p) {
-    return values_offset(p) + detail::packed_gemm_size(V::tiles, p.width, p.columns);
+    return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
   }
-  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, V::lanes); }
+  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, p.tile.lanes); }
 
   /// One head's matrix of an operand.
   struct Matrix {
@@ -96,8 +92,9 @@ struct Kernel<detail::Attention, Backend> {
             static_cast<std::size_t>(strides[axes + 1])};
   }
 
-  [[gnu::noinline]] static void run_rows(const Params& p, const Operands& io, std::size_t head, std::size_t first,
-                                         std::size_t end, float* scratch) {
+  [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t head, std::size_t first,
+                                            std::size_t end, float* scratch) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
     const Matrix q = matrix(p, queries, head);
     const Matrix k = matrix(p, keys, head);
     const Matrix v = matrix(p, values, head);
@@ -106,70 +103,35 @@ struct Kernel<detail::Attention, Backend> {
     float* packed_values = scratch + values_offset(p);
     float* scores = scratch + scores_offset(p);
     const std::size_t padded = padded_columns(p);
-    detail::pack_gemm(V::tiles, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
+    detail::pack_gemm(p.tile, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
                       scratch);
-    detail::pack_gemm(V::tiles, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
+    detail::pack_gemm(p.tile, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
                       packed_values);
     for (std::size_t count = 0; first < end; first += count) {
       count = std::min(p.block_rows, end - first);
       if (padded != 0) {
-        detail::multiply_block<V>(
-            {count, padded, p.depth, count, padded}, 0,
+        detail::multiply_block(
+            micro, {count, padded, p.depth, count, padded}, 0,
             {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
       }
-      // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
-      std::array<float, max_block_rows> by_row;
-      for (std::size_t i = 0; i < count; ++i) {
-        const float* terms = io.input<float>(mask);
-        by_row[i] =
-            scale_and_mask(p, scores + i * padded,
-                           terms != nullptr ? terms + m.first + (first + i) * m.row_stride : nullptr, m.column_stride);
-      }
-      for (std::size_t i = 0; i < count; ++i) {
-        by_row[i] = exponentiate(scores + i * padded, padded, by_row[i]);
-      }
+      const float* terms = io.input<float>(mask);
+      std::array<float, max_block_rows> sums;
+      micro.exponentiate_scores({.scores = scores,
+                                 .rows = count,
+                                 .columns = p.columns,
+                                 .scale = p.scale,
+                                 .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
+                                 .mask_row_stride = m.row_stride,
+                                 .mask_column_stride = m.column_stride,
+                                 .mask_scale = p.mask_scale},
+                                sums.data());
       float* output = io.output<float>() + out.first + first * out.row_stride;
-      detail::multiply_block<V>({count, p.width, p.columns, count, p.width}, 0,
-                                {scores, padded, packed_values, output, out.row_stride});
-      for (std::size_t i = 0; padded != 0 && i < count; ++i, output += out.row_stride) {
-        const Float factor = V::splat(1 / by_row[i]);
-        detail::map_rows<V>(output, p.width, [factor](Float x) { return x * factor; }, output);
+      detail::multiply_block(micro, {count, p.width, p.columns, count, p.width}, 0,
+                             {scores, padded, packed_values, output, out.row_stride});
+      if (padded != 0) {
+        micro.divide_by_sums(output, out.row_stride, count, p.width, sums.data());
       }
     }
-  }
-
-  /// Returns the largest. The row's padding becomes minus infinity, which adds nothing to the sum.
-  static float scale_and_mask(const Params& p, float* row, const float* terms, std::size_t step) {
-    const Float scale = V::splat(p.scale);
-    const Float mask_scale = V::splat(p.mask_scale);
-    const Float same = V::splat(terms != nullptr && p.columns != 0 ? *terms : 0);
-    const std::size_t whole = p.columns - p.columns % V::lanes;
-    Float largest = V::splat(-std::numeric_limits<float>::infinity());
-    for (std::size_t i = 0; i < whole; i += V::lanes) {
-      const Float score = V::fma(V::load(row + i), scale, (step != 0 ? V::load(terms + i) : same) * mask_scale);
-      V::store(row + i, score);
-      largest = V::max(largest, score);
-    }
-    if (const std::size_t rest = p.columns - whole; rest != 0) {
-      const Float term = step != 0 ? V::load_part(terms + whole, rest) : same;
-      const Float score =
-          detail::VectorMath<V>::first_lanes(rest, V::fma(V::load(row + whole), scale, term * mask_scale),
-                                             V::splat(-std::numeric_limits<float>::infinity()));
-      V::store(row + whole, score);
-      largest = V::max(largest, score);
-    }
-    return V::largest(largest);
-  }
-
-  /// Returns the sum.
-  static float exponentiate(float* row, std::size_t count, float largest) {
-    Float sums = V::splat(0);
-    for (std::size_t i = 0; i < count; i += V::lanes) {
-      const Float power = detail::VectorMath<V>::decay(V::load(row + i) - V::splat(largest));
-      V::store(row + i, power);
-      sums = sums + power;
-    }
-    return V::sum(sums);
   }
 };
 

@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <array>
 
-#include "inlay/kernels/elementwise/plain_unary.hpp"
-#include "inlay/kernels/kernel.hpp"
-#include "inlay/micro/gemm/float_gemm.hpp"
+#include "inlay/kernels/common/epilogue.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay::detail {
 
-/// How a [rows, depth] by [depth, columns] product is cut. Neither count may be 0.
+/// How a [rows, depth] by [depth, columns] product is cut.
 struct Blocking {
   /// Bounds the table of row pointers.
   static constexpr std::size_t max_block_rows = 256;
@@ -29,29 +28,29 @@ struct Blocking {
   };
 
   /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
-  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(std::size_t tile_rows, std::size_t tile_columns,
-                                                            std::size_t rows, std::size_t columns, std::size_t depth,
-                                                            std::size_t weight_size, std::size_t row_bytes,
-                                                            std::size_t least_tiles = 2) {
-    constexpr std::size_t cached_bytes = 160 << 10;
+  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
+                                                            std::size_t depth, std::size_t row_bytes) {
+    INLAY_ASSERT(rows != 0 && columns != 0);
+    const std::size_t mr = target.floats.mr;
+    const std::size_t cached_bytes = target.gemm_block_bytes();
     constexpr std::size_t wanted_tasks = 8;
     // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
     // should be streamed as seldom as possible, past as many input rows as L2 holds.
-    const bool weights_stay = columns * depth * weight_size <= cached_bytes;
-    const std::size_t most_tiles = max_block_rows / tile_rows;
+    const bool weights_stay = columns * depth * sizeof(float) <= cached_bytes;
+    const std::size_t most_tiles = max_block_rows / mr;
     const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
-                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * tile_rows + 1), 9, most_tiles);
-    const std::size_t row_blocks = divide_up(rows, tiles * tile_rows);
-    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), tile_rows));
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), 2, 16)
+                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
+    const std::size_t row_blocks = divide_up(rows, tiles * mr);
+    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
     // A few large tasks come in a multiple of four, so that two or four threads finish together.
     const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
     const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
-    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), tile_columns)};
+    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), target.floats.nr())};
   }
 
-  static constexpr Blocking of(const Tiles& tiles, std::size_t rows, std::size_t columns, std::size_t depth) {
-    return of(tiles.gemm_rows, tiles.gemm_columns(), rows, columns, depth, sizeof(float), depth * sizeof(float));
+  static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
+    return of(target, rows, columns, depth, depth * sizeof(float));
   }
 
   /// For a band of the rows.
@@ -92,7 +91,7 @@ struct MatrixProduct {
   const float* input = nullptr;
   std::size_t input_stride = 0;
   /// From pack_gemm().
-  const float* weights = nullptr;
+  const void* panels = nullptr;
   float* output = nullptr;
   std::size_t output_stride = 0;
   /// Null, or a matrix of the output's shape, which may be the output itself.
@@ -101,38 +100,42 @@ struct MatrixProduct {
   Epilogue epilogue{};
 };
 
-template <class V>
-[[gnu::noinline]] void multiply_block(const Blocking& blocking, std::size_t index, const MatrixProduct& product) {
+template <class Micro>
+[[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
+                                      const MatrixProduct& product) {
   const Blocking::Block block = blocking.block(index);
   std::array<const float*, Blocking::max_block_rows> inputs;
   for (std::size_t row = 0; row < block.rows; ++row) {
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  Gemm<V>::multiply({.inputs = inputs.data(),
-                     .segment_stride = 0,
-                     .input_offset = 0,
-                     .segments = 1,
-                     .segment_depth = blocking.depth,
-                     .rows = block.rows,
-                     .columns = block.columns,
-                     .weights = product.weights + block.column * (blocking.depth + 1),
-                     .output = product.output + origin,
-                     .output_stride = product.output_stride,
-                     .residual = product.residual != nullptr
-                                     ? product.residual + block.row * product.residual_stride + block.column
-                                     : nullptr,
-                     .residual_stride = product.residual_stride,
-                     .low = product.epilogue.low,
-                     .high = product.epilogue.high});
-  product.epilogue.finish<V>(product.output + origin, block.rows, block.columns, product.output_stride);
+  micro.gemm({.inputs = inputs.data(),
+              .segment_stride = 0,
+              .input_offset = 0,
+              .segments = 1,
+              .segment_depth = blocking.depth,
+              .rows = block.rows,
+              .columns = block.columns,
+              .panels = product.panels,
+              .first_column = block.column,
+              .output = product.output + origin,
+              .output_stride = product.output_stride,
+              .residual = product.residual != nullptr
+                              ? product.residual + block.row * product.residual_stride + block.column
+                              : nullptr,
+              .residual_stride = product.residual_stride,
+              .low = product.epilogue.low,
+              .high = product.epilogue.high});
+  product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
 }
 
 /// The whole product, on the run's threads.
-template <class V>
-[[gnu::noinline]] void multiply(const Blocking& blocking, const MatrixProduct& product, const Operands& operands) {
-  operands.parallel(blocking.count(), blocking.cost(),
-                    [&](std::size_t index, std::size_t /*worker*/) { multiply_block<V>(blocking, index, product); });
+template <class Micro>
+[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking, const MatrixProduct& product,
+                                const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t /*worker*/) {
+    multiply_block(micro, blocking, index, product);
+  });
 }
 
 }  // namespace inlay::detail

@@ -9,18 +9,19 @@ namespace inlay {
 namespace detail {
 
 struct DenseLayout {
-  Tiles tiles{};
+  GemmTile tile{};
   std::size_t columns = 0;
   std::size_t depth = 0;
 
-  static DenseLayout of(const Shape& weights, const Tiles& target) {
-    return {target, weights.count(0, 1), weights.count(1)};
+  static DenseLayout of(const Shape& weights, const GemmTile& tile) {
+    return {tile, weights.count(0, 1), weights.count(1)};
   }
 
-  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tiles, columns, depth); }
+  static PackedFormat format() { return PackedFormat::FloatPanels; }
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm(tiles, columns, depth, {weights, depth, 1, bias}, packed);
+    pack_gemm(tile, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
 
@@ -35,13 +36,16 @@ struct Kernel<Dense, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
-    return detail::pack_constant_weights<detail::DenseLayout>(packing, V::tiles);
+    if (!detail::has_constant_weights(packing)) {
+      return {};
+    }
+    return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
-    p.layout = detail::DenseLayout::of(setup.shape(1), V::tiles);
-    p.blocking =
-        detail::Blocking::of(V::tiles, setup.output().count() / p.layout.columns, p.layout.columns, p.layout.depth);
+    p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
+    p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
+                                      p.layout.depth);
     p.epilogue = detail::Epilogue::of(layer.activation);
     setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
     setup.allow_in_place(3);
@@ -50,14 +54,11 @@ struct Kernel<Dense, Backend> {
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::multiply<V>(p.blocking,
-                        {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                         p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
-                        io);
+    detail::multiply(detail::micro_kernels<Backend>(io), p.blocking,
+                     {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
+                      p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
+                     io);
   }
-
- private:
-  using V = typename Backend::Vectors;
 };
 
 }  // namespace inlay

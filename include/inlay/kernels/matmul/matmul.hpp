@@ -95,9 +95,9 @@ struct Kernel<MatMul, Backend> {
   [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
     if (p.type == DType::Float32) {
-      params.blocking = detail::Blocking::of(V::tiles, p.rows, p.columns, p.depth);
-      const std::size_t floats =
-          detail::packed_gemm_size(V::tiles, p.columns, p.depth) + (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      params.blocking = detail::Blocking::of(setup.target(), p.rows, p.columns, p.depth);
+      const std::size_t floats = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
+                                 (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
       p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
                            : setup.request_scratch(0, floats * sizeof(float));
       setup.name_kernel("gemm");
@@ -110,25 +110,25 @@ struct Kernel<MatMul, Backend> {
     if (p.type != DType::Float32) {
       return detail::plain_matmul(p, io);
     }
+    const auto& micro = detail::micro_kernels<Backend>(io);
     if (p.batch.count() == 1) {
-      return detail::multiply<V>(params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
     }
     io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
-      detail::multiply<V>(params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
     });
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   /// Packs b, and copies a if its rows are not contiguous.
   [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
                                                          std::size_t index, float* scratch) {
-    detail::pack_gemm(V::tiles, p.columns, p.depth,
+    const detail::GemmTile& tile = detail::micro_kernels<Backend>(io).target.floats;
+    detail::pack_gemm(tile, p.columns, p.depth,
                       {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
     const float* a = io.input<float>(0) + p.offset(p.a, index);
     if (p.a.depth_stride != 1) {
-      float* rows = scratch + detail::packed_gemm_size(V::tiles, p.columns, p.depth);
+      float* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
       for (std::size_t row = 0; row < p.rows; ++row) {
         for (std::size_t k = 0; k < p.depth; ++k) {
           rows[row * p.depth + k] = a[k * p.a.depth_stride + row];

@@ -1,6 +1,7 @@
 // Transpose, Slice, Expand, Tile, DepthToSpace and SpaceToDepth. Each only says where its output's axes read.
 #pragma once
 
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/kernels/movement/strided_copy.hpp"
 #include "inlay/layers/expand.hpp"
 #include "inlay/layers/slice.hpp"
@@ -89,22 +90,22 @@ struct RearrangeKernel {
   template <class L>
   [[gnu::cold]] static Status configure(const L& layer, Setup& setup, Params& copy) {
     copy = source_view(layer, setup).plan(setup.type(0));
-    setup.name_kernel(transposer(copy) != nullptr ? "transpose" : "runs");
+    copy.choose_method(size_of(setup.type(0)), setup.target());
+    setup.name_kernel(copy.method == Method::Words ? "transpose" : "runs");
     return {};
   }
 
   static void run(const Params& copy, const Operands& io) {
-    copy.run(io, io.output<std::byte>(), io.input<std::byte>(0), transposer(copy));
+    const auto& micro = micro_kernels<Backend>(io);
+    Transposer transposer = nullptr;
+    if (micro.target.has_vectors && copy.method != Method::Runs) {
+      transposer = copy.method == Method::Words ? micro.transpose_words : micro.merge_byte_planes;
+    }
+    copy.run(io, io.output<std::byte>(), io.input<std::byte>(0), transposer);
   }
 
  private:
-  static Transposer transposer([[maybe_unused]] const Params& copy) {
-    if constexpr (Backend::Vectors::lanes > 1) {
-      return copy.transposes ? choose_transposer<typename Backend::Vectors>(copy.transposition()) : nullptr;
-    } else {
-      return nullptr;
-    }
-  }
+  using Method = StridedCopy::Method;
 };
 
 }  // namespace detail

@@ -8,13 +8,15 @@ namespace inlay::detail {
 
 /// Copies one plane of items for each position of a walk. Steps are in bytes: first the source's, then the target's.
 struct StridedCopy {
+  /// All but Runs transpose, with a micro-kernel.
+  enum class Method : std::uint8_t { Runs, Words, BytePlanes };
+
   Walk planes{};
   WalkAxis rows{};
   WalkAxis columns{};
   std::size_t item_bytes = 0;
   std::ptrdiff_t source_origin = 0;
-  /// The items are four-byte elements, adjacent along the rows in the source and along the columns in the target.
-  bool transposes = false;
+  Method method = Method::Runs;
 
   /// `walk` lists the target's axes in order.
   [[gnu::cold, gnu::noinline]] static StridedCopy plan(const Walk& walk, std::size_t element_bytes) {
@@ -33,17 +35,29 @@ struct StridedCopy {
       }
     }
     copy.rows = planes.pop();
-    copy.transposes =
-        element == 4 && item == 4 && copy.rows.steps[0] == 4 && copy.columns.steps[1] == 4 && copy.columns.steps[0] > 0;
+
     return copy;
   }
 
-  [[nodiscard]] Transposition transposition() const {
-    return {rows.extent, columns.extent, static_cast<std::size_t>(columns.steps[0]) / 4,
-            static_cast<std::size_t>(rows.steps[1]) / 4};
+  [[gnu::cold]] void choose_method(std::size_t element_bytes, const Target& target) {
+    const auto element = static_cast<std::ptrdiff_t>(element_bytes);
+    if (!target.has_vectors || item_bytes != element_bytes || rows.steps[0] != element || columns.steps[1] != element ||
+        columns.steps[0] <= 0) {
+      return;
+    }
+    if (element == 4 && transposition().suits_vectors(target.narrowest_lanes)) {
+      method = Method::Words;
+    } else if (element == 1 && columns.extent == 3 && rows.steps[1] == 3) {
+      method = Method::BytePlanes;
+    }
   }
 
-  /// `transposer` may be null.
+  [[nodiscard]] Transposition transposition() const {
+    return {rows.extent, columns.extent, static_cast<std::size_t>(columns.steps[0]) / item_bytes,
+            static_cast<std::size_t>(rows.steps[1]) / item_bytes};
+  }
+
+  /// `transposer` is the method's, or null for Runs.
   [[gnu::noinline]] void run(const Operands& io, std::byte* to, const std::byte* from, Transposer transposer) const {
     const std::size_t plane_bytes = rows.extent * columns.extent * item_bytes;
     // Threads share a large plane by its longer side, in bands that stay wide enough for the transposer.
@@ -63,7 +77,7 @@ struct StridedCopy {
         const std::byte* source = from + source_origin + at[0] + static_cast<std::ptrdiff_t>(start) * cut.steps[0];
         std::byte* target = to + at[1] + static_cast<std::ptrdiff_t>(start) * cut.steps[1];
         if (transposer != nullptr) {
-          transposer(plane.transposition, reinterpret_cast<float*>(target), reinterpret_cast<const float*>(source));
+          transposer(plane.transposition, target, source);
         } else {
           copy_plane(plane, target, source);
         }
@@ -86,10 +100,7 @@ struct StridedCopy {
       }
       return;
     }
-    if (item == 1 && plane.columns.extent == 3 && columns.steps[1] == 1 && rows.steps == places(1, 3)) {
-      merge_byte_planes(to, from, columns.steps[0], plane.rows.extent);
-      return;
-    }
+
     // The inner loop takes the rows if the columns are too few to repay it. In a transposition, it takes so few items
     // at a time that their cache lines last until the next pass.
     const bool swaps = plane.columns.extent < 8 && plane.rows.extent > plane.columns.extent;

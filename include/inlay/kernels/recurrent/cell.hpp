@@ -3,15 +3,15 @@
 
 #include <cmath>
 
-#include "inlay/kernels/elementwise/plain_unary.hpp"
+#include "inlay/kernels/common/epilogue.hpp"
 #include "inlay/layers/recurrent.hpp"
-#include "inlay/micro/rows/arithmetic.hpp"
 
 namespace inlay::detail {
 
 /// One direction's view of the layer. Its pointers may be null.
-template <class V>
+template <class Micro>
 struct RecurrentMath {
+  const Micro& micro;
   const Recurrent& layer;
   std::size_t direction;
   std::size_t cells;
@@ -19,9 +19,9 @@ struct RecurrentMath {
   const float* peepholes;
   const float* norm_scales;
 
-  static void clip(float bound, float* x, std::size_t count) {
+  void clip(float bound, float* x, std::size_t count) const {
     if (bound > 0) {
-      unary_row<V>(Unary::clamp(-bound, bound), x, x, count);
+      activate(micro, Unary::clamp(-bound, bound), x, x, count);
     }
   }
 
@@ -41,52 +41,51 @@ struct RecurrentMath {
   void gru_step(float* sums, float* recurrent, float* output) const {
     float* hidden = sums + 2 * cells;
     if (biases != nullptr) {
-      add_rows<V>(recurrent, cells, recurrent, biases + 5 * cells);
+      micro.add_rows(recurrent, cells, recurrent, biases + 5 * cells);
     }
     if (layer.linear_before_reset) {
-      multiply_rows<V>(recurrent, cells, recurrent, sums + cells);
+      micro.multiply_rows(recurrent, cells, recurrent, sums + cells);
     }
-    add_rows<V>(hidden, cells, hidden, recurrent);
+    micro.add_rows(hidden, cells, hidden, recurrent);
     finish_gate(2, 1, sums, nullptr);
-    const auto mix = [](auto update, auto old, auto fresh) { return V::fma(update, old - fresh, fresh); };
-    map_rows<V>(output, cells, mix, sums, output, hidden);
+    micro.mix_rows(output, cells, sums, hidden);
   }
 
   void lstm_step(float* sums, float* cell, float* output) const {
     float* forget = sums + 2 * cells;
     finish_gate(0, 0, sums, cell);
     if (layer.input_forget) {
-      unary_row<V>({UnaryOp::Affine, -1, 1}, sums, forget, cells);
+      activate(micro, {UnaryOp::Affine, -1, 1}, sums, forget, cells);
     } else {
       finish_gate(2, 0, sums, cell);
     }
     finish_gate(3, 1, sums, nullptr);
-    multiply_rows<V>(cell, cells, cell, forget);
-    add_product_of_rows<V>(cell, cells, sums, sums + 3 * cells);
+    micro.multiply_rows(cell, cells, cell, forget);
+    micro.add_product_of_rows(cell, cells, sums, sums + 3 * cells);
     clip(layer.cell_clip, cell, cells);
     finish_gate(1, 0, sums, cell);
-    activate(2, cell, output);
-    multiply_rows<V>(output, cells, output, sums + cells);
+    apply_function(2, cell, output);
+    micro.multiply_rows(output, cells, output, sums + cells);
   }
 
  private:
   [[gnu::noinline]] void finish_gate(std::size_t gate, std::size_t function, float* sums, const float* cell) const {
     float* x = sums + gate * cells;
     if (peepholes != nullptr && cell != nullptr) {
-      add_product_of_rows<V>(x, cells, peepholes + gate * cells, cell);
+      micro.add_product_of_rows(x, cells, peepholes + gate * cells, cell);
     }
     if (norm_scales != nullptr) {
       normalize(x);
-      multiply_rows<V>(x, cells, x, norm_scales + gate * cells);
+      micro.multiply_rows(x, cells, x, norm_scales + gate * cells);
     }
     if (biases != nullptr) {
-      add_rows<V>(x, cells, x, biases + gate * cells);
+      micro.add_rows(x, cells, x, biases + gate * cells);
     }
     if (biases != nullptr && (layer.cell != RecurrentCell::Gru || gate != 2)) {
-      add_rows<V>(x, cells, x, biases + (static_cast<std::size_t>(layer.gates()) + gate) * cells);
+      micro.add_rows(x, cells, x, biases + (static_cast<std::size_t>(layer.gates()) + gate) * cells);
     }
     clip(layer.clip, x, cells);
-    activate(function, x, x);
+    apply_function(function, x, x);
   }
 
   void normalize(float* x) const {
@@ -98,11 +97,11 @@ struct RecurrentMath {
     }
     const double mean = sum / static_cast<double>(cells);
     const double variance = std::max(squares / static_cast<double>(cells) - mean * mean, 0.0);
-    unary_row<V>({UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
-    unary_row<V>({UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
+    activate(micro, {UnaryOp::Affine, 1, static_cast<float>(-mean)}, x, x, cells);
+    activate(micro, {UnaryOp::Affine, static_cast<float>(1 / std::sqrt(variance + layer.norm_epsilon))}, x, x, cells);
   }
 
-  [[gnu::noinline]] void activate(std::size_t function, const float* x, float* y) const {
+  [[gnu::noinline]] void apply_function(std::size_t function, const float* x, float* y) const {
     const auto [op, alpha, beta] = layer.functions[3 * direction + function];
     Unary f{UnaryOp::Tanh, alpha, beta};
     switch (op) {
@@ -125,13 +124,13 @@ struct RecurrentMath {
         }
         return;
       case GateOp::ScaledTanh:
-        unary_row<V>({UnaryOp::Affine, beta}, x, y, cells);
-        unary_row<V>(f, y, y, cells);
+        activate(micro, {UnaryOp::Affine, beta}, x, y, cells);
+        activate(micro, f, y, y, cells);
         f = {UnaryOp::Affine, alpha};
         x = y;
         break;
     }
-    unary_row<V>(f, x, y, cells);
+    activate(micro, f, x, y, cells);
   }
 };
 

@@ -22,18 +22,19 @@ struct RecurrentMatrices {
     std::size_t depth = 0;
   };
 
+  GemmTile tile{};
   std::array<Matrix, 4> matrices{};
   std::size_t directions = 1;
   /// Floats for each direction.
   std::size_t packed_size = 0;
 
   [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
-                                                           const Tiles& tiles) {
-    RecurrentMatrices result{.directions = static_cast<std::size_t>(layer.directions())};
+                                                           const GemmTile& tile) {
+    RecurrentMatrices result{.tile = tile, .directions = static_cast<std::size_t>(layer.directions())};
     const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
       const std::size_t depth = in.shape(input).count(2);
       result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
-      result.packed_size += packed_gemm_size(tiles, columns, depth);
+      result.packed_size += packed_gemm_size(tile, columns, depth);
     };
     const std::size_t sums = in.shape(Recurrent::InputWeights).count(1, 2);
     const std::size_t hidden = layer.cell == RecurrentCell::Gru ? sums / 3 : 0;
@@ -46,11 +47,11 @@ struct RecurrentMatrices {
     return result;
   }
 
-  [[gnu::noinline]] void pack(const Tiles& tiles, const void* const* inputs, float* packed) const {
+  [[gnu::noinline]] void pack(const void* const* inputs, float* packed) const {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
-        pack_gemm(tiles, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+        pack_gemm(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
       }
     }
   }
@@ -72,6 +73,8 @@ struct Kernel<Recurrent, Backend> {
     std::size_t width;
     /// Of all gates.
     std::size_t sums;
+    /// By role. A product that is left out has no rows.
+    std::array<detail::Blocking, 4> blockings{};
   };
 
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
@@ -80,17 +83,19 @@ struct Kernel<Recurrent, Backend> {
         !shapes_fit_packing(packing)) {
       return {};
     }
-    const Matrices weights = Matrices::of(layer, packing, V::tiles);
-    INLAY_TRY_ASSIGN(float* packed, packing.allocate<float>(weights.directions * weights.packed_size));
+    const Matrices weights = Matrices::of(layer, packing, packing.target().floats);
     std::array<const void*, Recurrent::traits.inputs.most> inputs{};
+    std::uint32_t sources = 0;
     for (const Matrices::Matrix& matrix : weights.matrices) {
       if (matrix.input != 0) {
         inputs[matrix.input] = packing.data(matrix.input);
-        packing.consume(matrix.input);
+        sources |= 1U << matrix.input;
       }
     }
-    weights.pack(V::tiles, inputs.data(), packed);
-    return {};
+    const std::size_t bytes = weights.directions * weights.packed_size * sizeof(float);
+    return packing.pack_as(
+        detail::PackedLayout::of(detail::PackedFormat::RecurrentPanels, weights.tile, sources, bytes),
+        [&](std::byte* packed) { weights.pack(inputs.data(), reinterpret_cast<float*>(packed)); });
   }
 
   [[gnu::cold]] static Status configure(const Recurrent& layer, Setup& setup, Params& p) {
@@ -98,7 +103,7 @@ struct Kernel<Recurrent, Backend> {
     const Shape& y = setup.output().shape;
     const std::size_t sums = setup.shape(Recurrent::InputWeights).count(1, 2);
     p = {layer,
-         Matrices::of(layer, setup, V::tiles),
+         Matrices::of(layer, setup, setup.target().floats),
          setup.has(Recurrent::Lengths) ? setup.type(Recurrent::Lengths) : DType::Int64,
          setup.packed() != nullptr,
          setup.output_count(),
@@ -110,6 +115,12 @@ struct Kernel<Recurrent, Backend> {
     const auto most_rows = static_cast<std::uint64_t>(detail::max_elements) / std::max<std::size_t>(sums, 1);
     if (sums == 0 || p.width == 0 || std::uint64_t{p.steps} * p.batch > most_rows) {
       return detail::unsupported("{} steps of {} sequences with {} cells are not supported", p.steps, p.batch, p.cells);
+    }
+    for (std::size_t role = 0; role < p.blockings.size(); ++role) {
+      const Matrices::Matrix& m = p.weights.matrices[role];
+      if (const std::size_t rows = p.batch * (role == Matrices::Input ? p.steps : 1); rows != 0 && m.columns != 0) {
+        p.blockings[role] = detail::Blocking::of(setup.target(), rows, m.columns, m.depth);
+      }
     }
     const std::size_t packed = !p.prepacked ? p.weights.directions * p.weights.packed_size : 0;
     setup.request_scratch((packed + p.steps * p.batch * sums + p.batch * (2 * p.width + 3 * p.cells)) * sizeof(float));
@@ -126,7 +137,7 @@ struct Kernel<Recurrent, Backend> {
     const float* packed = io.packed<float>();
     auto* scratch = io.scratch<float>();
     if (!p.prepacked) {
-      p.weights.pack(V::tiles, io.inputs, scratch);
+      p.weights.pack(io.inputs, scratch);
       packed = std::exchange(scratch, scratch + p.weights.directions * p.weights.packed_size);
     }
     for (std::size_t direction = 0; direction < p.weights.directions; ++direction) {
@@ -136,9 +147,9 @@ struct Kernel<Recurrent, Backend> {
   }
 
  private:
-  using V = typename Backend::Vectors;
+  using Micro = detail::MicroKernelsOf<Backend>;
   using Matrices = detail::RecurrentMatrices;
-  using Math = detail::RecurrentMath<V>;
+  using Math = detail::RecurrentMath<Micro>;
 
   /// The shape rule, which vouches for the weights, is skipped while any input's rank is unknown.
   static bool shapes_fit_packing(const Inputs& in) {
@@ -164,7 +175,8 @@ struct Kernel<Recurrent, Backend> {
           io_(io),
           direction_(direction),
           packed_(packed),
-          math_{p.layer,
+          math_{detail::micro_kernels<Backend>(io),
+                p.layer,
                 direction,
                 p.cells,
                 share(Recurrent::Biases, 2 * p.sums),
@@ -180,7 +192,7 @@ struct Kernel<Recurrent, Backend> {
     void run() const {
       initialise(output_, Recurrent::InitialOutput, p_.batch * p_.width);
       initialise(cell_, Recurrent::InitialCell, p_.batch * p_.cells);
-      multiply(Matrices::Input, io_.input<float>(0), p_.steps * p_.batch, sums_, p_.sums, false);
+      multiply(Matrices::Input, io_.input<float>(0), sums_, p_.sums, false);
       const bool backwards = direction_ == 1 || p_.layer.direction == Direction::Reverse;
       for (std::size_t i = 0; i < p_.steps; ++i) {
         step(backwards ? p_.steps - 1 - i : i);
@@ -202,13 +214,13 @@ struct Kernel<Recurrent, Backend> {
       initial != nullptr ? std::copy_n(initial, size, state) : std::fill_n(state, size, 0.0F);
     }
 
-    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, std::size_t rows, float* y, std::size_t stride,
+    [[gnu::noinline]] void multiply(Matrices::Role role, const float* x, float* y, std::size_t stride,
                                     bool adds) const {
       const Matrices::Matrix& m = p_.weights.matrices[role];
-      if (rows > 0) {
+      if (p_.blockings[role].rows != 0) {
         const float* weights = packed_ + direction_ * p_.weights.packed_size + m.packed;
-        detail::multiply<V>(detail::Blocking::of(V::tiles, rows, m.columns, m.depth),
-                            {x, m.depth, weights, y, stride, adds ? y : nullptr, stride}, io_);
+        detail::multiply(math_.micro, p_.blockings[role], {x, m.depth, weights, y, stride, adds ? y : nullptr, stride},
+                         io_);
       }
     }
 
@@ -217,13 +229,13 @@ struct Kernel<Recurrent, Backend> {
       const bool projects = p_.weights.matrices[Matrices::Projection].columns > 0;
       const auto active = [&](std::size_t n) { return static_cast<std::int64_t>(time) < length(p_, io_, n); };
       float* sums = sums_ + time * p_.batch * p_.sums;
-      multiply(Matrices::Feedback, output_, p_.batch, sums, p_.sums, true);
+      multiply(Matrices::Feedback, output_, sums, p_.sums, true);
       if (p_.layer.cell == RecurrentCell::Gru) {
         for (std::size_t n = 0; n < p_.batch; ++n) {
           math_.gru_gates(sums + n * p_.sums);
-          detail::multiply_rows<V>(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
+          math_.micro.multiply_rows(before_ + n * cells, cells, output_ + n * cells, sums + n * p_.sums + cells);
         }
-        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, p_.batch, after_, cells, false);
+        multiply(Matrices::Hidden, p_.layer.linear_before_reset ? output_ : before_, after_, cells, false);
       }
       for (std::size_t n = 0; n < p_.batch; ++n, sums += p_.sums) {
         if (!active(n)) {
@@ -237,7 +249,7 @@ struct Kernel<Recurrent, Backend> {
         }
       }
       if (projects) {
-        multiply(Matrices::Projection, before_, p_.batch, projected_, p_.width, false);
+        multiply(Matrices::Projection, before_, projected_, p_.width, false);
       }
       for (std::size_t n = 0; n < p_.batch; ++n) {
         float* y = io_.output<float>() + ((time * p_.weights.directions + direction_) * p_.batch + n) * p_.width;
@@ -254,9 +266,9 @@ struct Kernel<Recurrent, Backend> {
 
     void finish_projection(float* projected, float* output) const {
       if (const float* bias = share(Recurrent::ProjectionBias, p_.width)) {
-        detail::add_rows<V>(projected, p_.width, projected, bias);
+        math_.micro.add_rows(projected, p_.width, projected, bias);
       }
-      Math::clip(p_.layer.projection_clip, projected, p_.width);
+      math_.clip(p_.layer.projection_clip, projected, p_.width);
       std::copy_n(projected, p_.width, output);
     }
 

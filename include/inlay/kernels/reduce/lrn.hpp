@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "inlay/kernels/common/walk.hpp"
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/layers/normalize.hpp"
-#include "inlay/micro/rows/arithmetic.hpp"
 
 namespace inlay {
 
@@ -32,41 +32,38 @@ struct Kernel<Lrn, Backend> {
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(
-        io, p.pixels, 16 * p.channels, [&](std::size_t first, std::size_t count, std::size_t worker) {
-          for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
-            if (by_roots(p)) {
-              tuned_pixel(p, io.input<float>(0) + at, io.output<float>() + at, io.worker_scratch<float>(worker));
-            } else {
-              plain_pixel(p, io, at, io.worker_scratch<double>(worker));
-            }
-          }
-        });
+    detail::parallel_pieces(io, p.pixels, 16 * p.channels,
+                            [&](std::size_t first, std::size_t count, std::size_t worker) {
+                              for (std::size_t at = first * p.channels; count-- > 0; at += p.channels) {
+                                if (by_roots(p)) {
+                                  tuned_pixel(p, io, at, io.worker_scratch<float>(worker));
+                                } else {
+                                  plain_pixel(p, io, at, io.worker_scratch<double>(worker));
+                                }
+                              }
+                            });
   }
 
  private:
-  using V = typename Backend::Vectors;
-
   /// The two exponents that models use need no pow().
   static bool by_roots(const Params& p) {
     return p.type == DType::Float32 && (p.layer.beta == 0.75F || p.layer.beta == 0.5F);
   }
 
-  static void tuned_pixel(const Params& p, const float* x, float* y, float* padded) {
+  static void tuned_pixel(const Params& p, const Operands& io, std::size_t first, float* padded) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const float* x = io.input<float>(0) + first;
+    float* y = io.output<float>() + first;
     const auto before = static_cast<std::size_t>(p.layer.before);
     const auto after = static_cast<std::size_t>(p.layer.after);
     std::fill_n(padded, before, 0.0F);
-    detail::multiply_rows<V>(padded + before, p.channels, x, x);
+    micro.multiply_rows(padded + before, p.channels, x, x);
     std::fill_n(padded + before + p.channels, after, 0.0F);
     const float* sums = padded;
     for (std::size_t shift = 1; shift <= before + after; ++shift, sums = y) {
-      detail::add_rows<V>(y, p.channels, sums, padded + shift);
+      micro.add_rows(y, p.channels, sums, padded + shift);
     }
-    const auto scaled = [layer = p.layer](auto value, auto sum) {
-      const auto root = V::sqrt(V::fma(sum, V::splat(layer.alpha), V::splat(layer.bias)));
-      return V::div(value, layer.beta == 0.5F ? root : root * V::sqrt(root));
-    };
-    detail::map_rows<V>(y, p.channels, scaled, x, sums);
+    micro.divide_by_response(p.layer, x, sums, y, p.channels);
   }
 
   static void plain_pixel(const Params& p, const Operands& io, std::size_t first, double* x) {

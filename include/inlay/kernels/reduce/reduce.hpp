@@ -6,7 +6,7 @@
 
 #include "inlay/kernels/common/combine.hpp"
 #include "inlay/kernels/common/walk.hpp"
-#include "inlay/micro/rows/arithmetic.hpp"
+#include "inlay/kernels/dispatch.hpp"
 
 namespace inlay {
 namespace detail {
@@ -95,28 +95,32 @@ struct Reduction {
   }
 };
 
-/// Adds, or takes the maximum. A minimum is the negated maximum of the negated elements.
-template <class V, bool Adds>
+template <class Micro>
 class VectorReduction {
  public:
-  static void run(const Reduction& r, const Operands& io) {
-    const float sign = r.op == ReduceOp::Min ? -1 : 1;
-    const float divisor = r.op == ReduceOp::Mean ? static_cast<float>(r.count) : sign;
-    const std::size_t strips = divide_up(r.width, strip);
-    const std::size_t strip_bytes = r.count * std::min(r.width, strip) * sizeof(float);
-    parallel_pieces(io, r.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
-      std::size_t column = task % strips * strip;
-      float* y = io.output<float>() + task / strips * r.width;
-      for (Cursor at(r.kept, task / strips, tasks); tasks > 0; --tasks) {
+  VectorReduction(const Micro& micro, const Reduction& r)
+      : micro_(micro),
+        r_(r),
+        adds_(r.op != ReduceOp::Min && r.op != ReduceOp::Max),
+        sign_(r.op == ReduceOp::Min ? -1 : 1),
+        divisor_(r.op == ReduceOp::Mean ? static_cast<float>(r.count) : sign_) {}
+
+  void run(const Operands& io) const {
+    const std::size_t strips = divide_up(r_.width, reduction_strip);
+    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(float);
+    parallel_pieces(io, r_.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
+      std::size_t column = task % strips * reduction_strip;
+      float* y = io.output<float>() + task / strips * r_.width;
+      for (Cursor at(r_.kept, task / strips, tasks); tasks > 0; --tasks) {
         const float* x = io.input<float>(0) + at[0];
-        if (r.width == 1) {
-          *y = along_rows(r, x, V::splat(sign)) / divisor;
+        if (r_.width == 1) {
+          *y = along_rows(x);
         } else {
-          down_columns(r, x + column, y + column, std::min(strip, r.width - column), sign, divisor);
+          down_columns(x + column, y + column, std::min(reduction_strip, r_.width - column));
         }
-        if (column += strip; column >= r.width) {
+        if (column += reduction_strip; column >= r_.width) {
           column = 0;
-          y += r.width;
+          y += r_.width;
           at.advance();
         }
       }
@@ -124,87 +128,31 @@ class VectorReduction {
   }
 
  private:
-  using Float = typename V::Float;
-  /// Columns at a time.
-  static constexpr std::size_t strip = 512;
-  /// Steps that go into one partial result, which bounds the rounding error of a long sum.
-  static constexpr std::size_t batch = 256;
-  static constexpr float identity = Adds ? 0 : -std::numeric_limits<float>::infinity();
+  [[nodiscard]] float identity() const { return adds_ ? 0 : -std::numeric_limits<float>::infinity(); }
 
-  /// NaN wins from either side. V::max keeps one in `a`; the comparison fails only for one in `b`.
-  INLAY_FORCE_INLINE static Float merge(Float a, Float b) {
-    if constexpr (Adds) {
-      return a + b;
-    } else {
-      return V::if_less(V::splat(-1), V::abs(b), V::max(a, b), b);
+  float along_rows(const float* x) const {
+    double total = identity();
+    for (Cursor at(r_.runs); at; at.advance()) {
+      const float part = (adds_ ? micro_.sum_row : micro_.max_row)(x + at[0], r_.run.extent, sign_);
+      total = combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
     }
-  }
-  INLAY_FORCE_INLINE static Float with_sign(Float x, Float sign) { return Adds ? x : x * sign; }
-
-  static float along_rows(const Reduction& r, const float* x, Float sign) {
-    Float total = V::splat(identity);
-    for (Cursor at(r.runs); at; at.advance()) {
-      const float* next = x + at[0];
-      std::size_t left = r.run.extent;
-      while (left >= 4 * V::lanes) {
-        std::array<Float, 4> parts{V::splat(identity), V::splat(identity), V::splat(identity), V::splat(identity)};
-        for (std::size_t i = 0; i < batch && left >= 4 * V::lanes; ++i, left -= 4 * V::lanes) {
-          INLAY_UNROLL
-          for (Float& part : parts) {
-            part = merge(part, with_sign(V::load(std::exchange(next, next + V::lanes)), sign));
-          }
-        }
-        total = merge(total, merge(merge(parts[0], parts[1]), merge(parts[2], parts[3])));
-      }
-      for (; left >= V::lanes; left -= V::lanes, next += V::lanes) {
-        total = merge(total, with_sign(V::load(next), sign));
-      }
-      if (Adds && left > 0) {
-        total = total + V::load_part(next, left);
-      }
-      for (; !Adds && left > 0; --left) {
-        total = merge(total, V::splat(*next++) * sign);
-      }
-    }
-    if constexpr (Adds) {
-      return V::sum(total);
-    } else {
-      std::array<float, V::lanes> lanes;
-      V::store(lanes.data(), total);
-      for (const float lane : lanes) {
-        lanes[0] = combine(ReduceOp::Max, lanes[0], lane);
-      }
-      return lanes[0];
-    }
+    return static_cast<float>(total) / divisor_;
   }
 
-  static void down_columns(const Reduction& r, const float* x, float* y, std::size_t width, float sign, float divisor) {
-    std::array<float, strip> part;
-    std::fill_n(y, width, identity);
-    const std::ptrdiff_t step = r.run.steps[0];
-    const auto merge_four = [signs = V::splat(sign)](Float total, Float a, Float b, Float c, Float d) {
-      return merge(total, merge(merge(with_sign(a, signs), with_sign(b, signs)),
-                                merge(with_sign(c, signs), with_sign(d, signs))));
-    };
-    const auto merge_one = [signs = V::splat(sign)](Float total, Float a) { return merge(total, with_sign(a, signs)); };
-    for (Cursor at(r.runs); at; at.advance()) {
-      for (std::size_t row = 0; row < r.run.extent;) {
-        std::fill_n(part.data(), width, identity);
-        for (const std::size_t end = std::min(row + batch, r.run.extent); row < end;) {
-          const float* a = x + at[0] + static_cast<std::ptrdiff_t>(row) * step;
-          if (row + 4 <= end) {
-            map_rows<V>(part.data(), width, merge_four, part.data(), a, a + step, a + 2 * step, a + 3 * step);
-            row += 4;
-          } else {
-            map_rows<V>(part.data(), width, merge_one, part.data(), a);
-            ++row;
-          }
-        }
-        map_rows<V>(y, width, [](Float a, Float b) { return merge(a, b); }, y, part.data());
-      }
+  void down_columns(const float* x, float* y, std::size_t width) const {
+    std::fill_n(y, width, identity());
+    for (Cursor at(r_.runs); at; at.advance()) {
+      (adds_ ? micro_.sum_columns : micro_.max_columns)(x + at[0], r_.run.steps[0], r_.run.extent, sign_, y, width);
     }
-    map_rows<V>(y, width, [&](Float total) { return V::div(total, V::splat(divisor)); }, y);
+    micro_.divide_row(y, width, divisor_);
   }
+
+  const Micro& micro_;
+  const Reduction& r_;
+  bool adds_;
+  /// A minimum is the negated maximum of the negated elements.
+  float sign_;
+  float divisor_;
 };
 
 }  // namespace detail
@@ -218,14 +166,10 @@ struct Kernel<Reduce, Backend> {
   }
 
   static void run(const Params& r, const Operands& io) {
-    using V = typename Backend::Vectors;
     if (!r.vectorised) {
-      r.run_plain(io);
-    } else if (r.op == ReduceOp::Min || r.op == ReduceOp::Max) {
-      detail::VectorReduction<V, false>::run(r, io);
-    } else {
-      detail::VectorReduction<V, true>::run(r, io);
+      return r.run_plain(io);
     }
+    detail::VectorReduction(detail::micro_kernels<Backend>(io), r).run(io);
   }
 };
 

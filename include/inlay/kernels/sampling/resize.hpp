@@ -2,64 +2,23 @@
 // blend. Nothing larger than one cell is ever held, and channels-last data is blended a vector at a time.
 #pragma once
 
-#include "inlay/isa/portable/floats.hpp"
 #include "inlay/kernels/common/items.hpp"
+#include "inlay/kernels/dispatch.hpp"
 #include "inlay/kernels/sampling/resize_plan.hpp"
 
 namespace inlay {
 namespace detail {
 
-/// The tables of one axis, from some output cell on.
-struct ResizeCells {
-  const std::uint32_t* firsts;
-  const std::uint32_t* counts;
-  const float* weights;
-};
-
-/// Writes `count` output cells of the input's size.
-using Blender = void (*)(const ResizeAxis&, const ResizeCells&, std::size_t count, const void* from, void* to);
-
-inline void blend_doubles(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from,
-                          void* to) {
-  const std::size_t size = axis.input_cell;
+inline void blend_doubles(const ResizeCells& cells, std::size_t count, const void* from, void* to) {
+  const std::size_t size = cells.size;
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t element = 0; element < size; ++element) {
       double sum = 0;
       for (std::size_t tap = 0; tap < cells.counts[i]; ++tap) {
-        sum += cells.weights[i * axis.taps + tap] *
+        sum += cells.weights[i * cells.taps + tap] *
                static_cast<const double*>(from)[(cells.firsts[i] + tap) * size + element];
       }
       static_cast<double*>(to)[i * size + element] = sum;
-    }
-  }
-}
-
-/// Needs cells of at least V::lanes elements. A last vector that would not fit overlaps the one before it.
-template <class V>
-void blend_floats(const ResizeAxis& axis, const ResizeCells& cells, std::size_t count, const void* from, void* to) {
-  const std::size_t size = axis.input_cell;
-  const std::size_t last = size - V::lanes;
-  const float* weights = cells.weights;
-  auto* y = static_cast<float*>(to);
-  for (std::size_t i = 0; i < count; ++i, weights += axis.taps, y += size) {
-    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
-    const std::size_t taps = cells.counts[i];
-    const auto weight = V::splat(weights[0]);
-    if (taps == 2) {
-      const auto other = V::splat(weights[1]);
-      for (std::size_t at = 0; at < last; at += V::lanes) {
-        V::store(y + at, V::fma(V::load(x + size + at), other, V::load(x + at) * weight));
-      }
-      V::store(y + last, V::fma(V::load(x + size + last), other, V::load(x + last) * weight));
-      continue;
-    }
-    for (std::size_t next = 0; taps > 0 && next < size; next += V::lanes) {
-      const std::size_t at = std::min(next, last);
-      auto sum = V::load(x + at) * weight;
-      for (std::size_t tap = 1; tap < taps; ++tap) {
-        sum = V::fma(V::load(x + tap * size + at), V::splat(weights[tap]), sum);
-      }
-      V::store(y + at, sum);
     }
   }
 }
@@ -93,8 +52,7 @@ struct Resizing {
     return {};
   }
 
-  /// `wide` serves float cells of at least `lanes` elements.
-  [[gnu::noinline]] void run(const Operands& io, Blender wide, std::size_t lanes) const {
+  [[gnu::noinline]] void run(const Operands& io, Blender floats) const {
     const auto* from = io.input<std::byte>(0);
     auto* to = io.output<std::byte>();
     if (plan.rank == 0) {
@@ -109,7 +67,7 @@ struct Resizing {
     const ResizeAxis& axis = plan.axes[0];
     const std::size_t bytes = element_bytes();
     const auto piece = [&](std::size_t first, std::size_t count, std::size_t worker) {
-      const Pass pass{*this, io.table<std::byte>(), wide, lanes};
+      const Pass pass{*this, io.table<std::byte>(), floats};
       while (count > 0) {
         const std::size_t size = std::min(count, axis.output - first % axis.output);
         pass.cells(0, first % axis.output, size, from + first / axis.output * axis.input * axis.input_cell * bytes,
@@ -134,8 +92,7 @@ struct Resizing {
   struct Pass {
     const Resizing& p;
     const std::byte* table;
-    Blender wide;
-    std::size_t lanes;
+    Blender floats;
 
     /// Writes output cells [first, first + count) of one axis.
     void cells(std::size_t level, std::size_t first, std::size_t count, const std::byte* from, std::byte* to,
@@ -145,15 +102,15 @@ struct Resizing {
       const auto* firsts = reinterpret_cast<const std::uint32_t*>(table + axis.table);
       const auto cells_from = [&](std::size_t i) {
         const auto* weights = reinterpret_cast<const float*>(firsts + 2 * axis.output);
-        return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps};
+        return ResizeCells{firsts + i, firsts + axis.output + i, weights + i * axis.taps, axis.taps, axis.input_cell};
       };
-      const Blender floats = axis.input_cell >= lanes ? wide : blend_floats<ScalarVectors>;
+
       const Blender blend = p.method == Method::Floats ? floats : blend_doubles;
       const bool innermost = level + 1 == p.plan.rank;
       if (innermost && p.method == Method::Copies) {
         gather_items(to, from, axis.input_cell * bytes, firsts + first, count);
       } else if (innermost) {
-        blend(axis, cells_from(first), count, from, to);
+        blend(cells_from(first), count, from, to);
       }
       for (std::size_t i = 0; i < count && (!innermost || axis.extrapolates); ++i, to += axis.output_cell * bytes) {
         const ResizeCells cell = cells_from(first + i);
@@ -162,7 +119,7 @@ struct Resizing {
         } else if (innermost) {
           continue;
         } else if (p.method != Method::Copies) {
-          blend(axis, cell, 1, from, scratch);
+          blend(cell, 1, from, scratch);
           later_axes(level + 1, scratch, to, scratch + axis.input_cell * bytes);
         } else if (i > 0 && cell.firsts[-1] == cell.firsts[0] && cell.counts[-1] != 0) {
           std::memcpy(to, to - axis.output_cell * bytes, axis.output_cell * bytes);
@@ -192,9 +149,7 @@ struct Kernel<Resize, Backend> {
     return p.configure(layer, setup);
   }
 
-  static void run(const Params& p, const Operands& io) {
-    p.run(io, detail::blend_floats<typename Backend::Vectors>, Backend::Vectors::lanes);
-  }
+  static void run(const Params& p, const Operands& io) { p.run(io, detail::micro_kernels<Backend>(io).blend); }
 };
 
 }  // namespace inlay

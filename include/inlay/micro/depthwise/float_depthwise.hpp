@@ -8,6 +8,7 @@
 
 #include "inlay/core/shape.hpp"
 #include "inlay/micro/vector_math.hpp"
+#include "inlay/target/tiles.hpp"
 
 namespace inlay::detail {
 
@@ -26,14 +27,16 @@ constexpr void for_each_depthwise_chunk(std::size_t lanes, std::size_t channels,
   }
 }
 
-constexpr std::size_t packed_depthwise_size(const Tiles& tiles, std::size_t channels, std::size_t taps) {
-  return round_up(channels, tiles.lanes) * (taps + 1);
+constexpr std::size_t packed_depthwise_size(const GemmTile& tile, std::size_t channels, std::size_t taps) {
+  return round_up(channels, tile.lanes) * (taps + 1);
 }
 
-/// From [channels, taps]. Each chunk gets its bias, then its taps.
-[[gnu::noinline]] inline void pack_depthwise(const Tiles& tiles, std::size_t channels, std::size_t taps,
+/// From [channels, taps]. Each chunk of C channels is contiguous:
+///
+///     bias[0] .. bias[C-1] | w[0][0] .. w[C-1][0] | w[0][1] .. w[C-1][1] | ..
+[[gnu::noinline]] inline void pack_depthwise(const GemmTile& tile, std::size_t channels, std::size_t taps,
                                              const float* weights, const float* bias, float* packed) {
-  for_each_depthwise_chunk(tiles.lanes, channels, [&](std::size_t first, std::size_t width) {
+  for_each_depthwise_chunk(tile.lanes, channels, [&](std::size_t first, std::size_t width) {
     std::fill_n(packed, width * (taps + 1), 0.0F);
     for (std::size_t i = 0; i < std::min(width, channels); ++i) {
       packed[i] = bias != nullptr ? bias[first + i] : 0;

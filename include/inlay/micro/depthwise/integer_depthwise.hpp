@@ -2,26 +2,32 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 
 #include "inlay/isa/portable/integers.hpp"
 
 namespace inlay::detail {
 
-/// A Dot's Taps, or the plain ones.
-template <class Dot>
-struct TapsOf {
-  using Type = ScalarTaps;
-};
-
-template <class Dot>
-  requires(Dot::tiles.tap_group != 0)
-struct TapsOf<Dot> {
-  using Type = typename Dot::Taps;
-  static_assert(Type::group == Dot::tiles.tap_group);
-};
-
 /// No tile is taller.
 inline constexpr std::size_t max_tap_pixels = 16;
+
+/// The input rows that go into one row of entries.
+struct SpreadRows {
+  /// The first DotTile::depthwise_rows are read.
+  std::array<const std::uint8_t*, 4> rows;
+  /// The bytes from one pixel to the next.
+  std::size_t pitch;
+  /// Whether the pixels are int16. Otherwise they are bytes, and are flipped.
+  bool words;
+  std::uint8_t flip;
+};
+
+/// Step s of pixel p multiplies the entry at element places[p] + offsets[s] by entry s of the weights.
+struct DepthwiseSteps {
+  const std::byte* entries;
+  std::span<const std::uint32_t> offsets;
+  const std::byte* weights;
+};
 
 template <class Taps>
 struct IntegerDepthwise {
@@ -30,12 +36,15 @@ struct IntegerDepthwise {
   static constexpr std::size_t entry_size = integer_block * Taps::group;
   static_assert(Taps::pixels <= max_tap_pixels);
 
-  /// Makes `count` entries from pixels that are `pitch` bytes apart, and are bytes or, with `words`, int16.
-  [[gnu::noinline]] static void spread(const Rows& from, std::size_t pitch, std::size_t count, bool words,
-                                       std::uint8_t flip, Element* entry) {
-    const Rows rows = from;
+  /// Makes `count` entries.
+  [[gnu::noinline]] static void spread(const SpreadRows& from, std::size_t count, std::byte* entries) {
+    Rows rows;
+    std::copy_n(from.rows.begin(), Taps::group, rows.begin());
+    const std::size_t pitch = from.pitch;
+    const std::uint8_t flip = from.flip;
+    auto* entry = reinterpret_cast<Element*>(entries);
     const Element* end = entry + count * entry_size;
-    if (sizeof(Element) == 1 || !words) {
+    if (sizeof(Element) == 1 || !from.words) {
       for (std::size_t offset = 0; entry != end; entry += entry_size, offset += pitch) {
         Taps::spread(rows, offset, flip, entry);
       }
@@ -56,10 +65,12 @@ struct IntegerDepthwise {
     }
   }
 
-  /// Step s of pixel p reads the entry at element places[p] + offsets[s]. Takes whole tiles of pixels.
-  [[gnu::noinline]] static void multiply(const Element* entries, const std::uint32_t* places, std::size_t pixels,
-                                         const std::uint32_t* offsets, std::size_t steps, const Element* weights,
+  /// Takes whole tiles of pixels.
+  [[gnu::noinline]] static void multiply(const DepthwiseSteps& steps, const std::uint32_t* places, std::size_t pixels,
                                          std::int32_t* output) {
+    const auto* entries = reinterpret_cast<const Element*>(steps.entries);
+    const auto* weights = reinterpret_cast<const Element*>(steps.weights);
+    const std::span<const std::uint32_t> offsets = steps.offsets;
     constexpr std::size_t tile = Taps::pixels;
     for (const std::uint32_t* end = places + pixels; places < end; places += tile, output += tile * integer_block) {
       std::array<typename Taps::Sums, tile> sums;
@@ -72,7 +83,7 @@ struct IntegerDepthwise {
       std::size_t step = 0;
       do {
         Taps::accumulate(sums, origins, offsets[step], weights + step * entry_size);
-      } while (++step < steps);
+      } while (++step < offsets.size());
       INLAY_UNROLL
       for (std::size_t p = 0; p < tile; ++p) {
         Taps::store(output + p * integer_block, sums[p]);

@@ -40,7 +40,7 @@ struct ColumnPlan {
   /// Both are less 128 for uint8.
   std::int32_t input_zero_point;
   std::int32_t weight_zero_point;
-  ScalarIntegers::Narrowing narrowing;
+  Narrowing narrowing;
   std::uint8_t input_flip;
   /// Each window is one pixel that can serve as the column.
   std::uint8_t direct;

@@ -3,6 +3,8 @@
 // and these loops add its products afterwards. They are scattered over the columns, so vectors run along the rows.
 #pragma once
 
+#include <span>
+
 #include "inlay/micro/gemm/integer_gemm.hpp"
 
 namespace inlay::detail {
@@ -28,10 +30,8 @@ constexpr std::size_t transposed_chunk(std::size_t depth) { return (depth / 4 + 
 template <class Dot>
 class Corrections {
  public:
-  using Rows = IntegerRows<typename Dot::Element>;
-
   /// Keeps the even steps, as pairs of int16. Reads up to a vector past each segment.
-  [[gnu::noinline]] static void transpose(const Rows& a, std::int32_t* transposed) {
+  [[gnu::noinline]] static void transpose(const IntegerRows& a, std::int32_t* transposed) {
     const std::size_t depth = a.padded_depth;
     for (std::size_t row = 0; row < a.rows; row += lanes) {
       std::int32_t* to =
@@ -39,7 +39,8 @@ class Corrections {
       for (std::size_t segment = 0; segment < a.segments; ++segment, to += depth / 4 * correction_rows) {
         std::array<const typename Dot::Element*, lanes> rows;
         for (std::size_t i = 0; i < lanes; ++i) {
-          rows[i] = a.inputs[segment * a.segment_stride + std::min(row + i, a.rows - 1)] + a.input_offset;
+          rows[i] =
+              a.start<typename Dot::Element>(a.inputs[segment * a.segment_stride + std::min(row + i, a.rows - 1)]);
         }
         for (std::size_t k = 0; k < depth; k += 4 * lanes) {
           Square square;
@@ -58,11 +59,11 @@ class Corrections {
   }
 
   /// `sums` needs room for whole vectors of rows.
-  [[gnu::noinline]] static void add(const Rows& a, const std::int32_t* transposed, const Correction* first,
-                                    const Correction* last, std::int32_t* sums) {
+  [[gnu::noinline]] static void add(const IntegerRows& a, const std::int32_t* transposed,
+                                    std::span<const Correction> corrections, std::int32_t* sums) {
     for (std::size_t row = 0; row < a.rows; row += correction_rows) {
       const std::size_t rows = std::min(a.rows - row, correction_rows);
-      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, first, last, rows,
+      (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, corrections, rows,
                                                                       sums + row * integer_block);
       transposed += transposed_chunk(a.segments * a.padded_depth);
     }
@@ -75,8 +76,8 @@ class Corrections {
   static_assert(integer_block == 2 * lanes);
 
   template <std::size_t Height>
-  static void add_chunk(const std::int32_t* transposed, const Correction* correction, const Correction* last,
-                        std::size_t rows, std::int32_t* sums) {
+  static void add_chunk(const std::int32_t* transposed, std::span<const Correction> corrections, std::size_t rows,
+                        std::int32_t* sums) {
     alignas(64) std::array<std::int32_t, integer_block * correction_rows> by_column;
     for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
       INLAY_UNROLL
@@ -84,10 +85,10 @@ class Corrections {
         I::store(&by_column[i + v], Dot::zero());
       }
     }
-    for (; correction != last; ++correction) {
-      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction->weights));
-      const std::int32_t* inputs = transposed + correction->place / integer_block * correction_rows;
-      std::int32_t* totals = &by_column[correction->place % integer_block * correction_rows];
+    for (const Correction& correction : corrections) {
+      const auto weights = I::splat(std::bit_cast<std::int32_t>(correction.weights));
+      const std::int32_t* inputs = transposed + correction.place / integer_block * correction_rows;
+      std::int32_t* totals = &by_column[correction.place % integer_block * correction_rows];
       INLAY_UNROLL
       for (std::size_t v = 0; v < Height; v += lanes) {
         auto total = I::load(totals + v);

@@ -22,8 +22,9 @@ struct GemmBlock {
   std::size_t segment_depth;
   std::size_t rows;
   std::size_t columns;
-  /// The panel of the block's first column.
-  const float* weights;
+  /// All the panels of the matrix, and the block's first column in it: a multiple of NR.
+  const void* panels;
+  std::size_t first_column;
   float* output;
   std::size_t output_stride;
   /// May be null, or the output itself.
@@ -33,28 +34,30 @@ struct GemmBlock {
   float high;
 };
 
-template <class V>
+template <class V, class Panels>
 class Gemm {
  public:
   /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
   /// result does not depend on the block that it falls in.
   [[gnu::noinline]] static void multiply(const GemmBlock& block) {
-    const std::size_t panel_size = max_columns * (block.segments * block.segment_depth + 1);
-    Run run{.weights = block.weights};
+    INLAY_ASSERT(block.rows != 0 && block.first_column % max_columns == 0);
+    const std::size_t panel_bytes =
+        max_columns * (sizeof(float) + block.segments * block.segment_depth * sizeof(Weight));
+    Run run{.panel = static_cast<const std::byte*>(block.panels) + block.first_column / max_columns * panel_bytes};
     if constexpr (row_panels > 1) {
       for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
-           run.column += row_panels * max_columns, run.weights += row_panels * panel_size) {
-        run_row(block, run, panel_size);
+           run.column += row_panels * max_columns, run.panel += row_panels * panel_bytes) {
+        run_row(block, run, panel_bytes);
       }
     }
     Cut cut = Cut::template of<max_rows>(block.rows);
-    for (; run.column < block.columns; run.column += max_columns, run.weights += panel_size) {
+    for (; run.column < block.columns; run.column += max_columns, run.panel += panel_bytes) {
       run.columns = std::min(max_columns, block.columns - run.column);
       const std::size_t vectors = divide_up(run.columns, V::lanes);
       if (vectors == 1 && narrow_rows != max_rows) {
         cut = Cut::template of<narrow_rows>(block.rows);
       }
-      run.ahead = reinterpret_cast<std::uintptr_t>(run.weights + panel_size);
+      run.ahead = reinterpret_cast<std::uintptr_t>(run.panel + panel_bytes);
       run.ahead_step = cut.ahead_step;
       run.row = 0;
       for (const auto [tiles, rows] : cut.runs) {
@@ -69,9 +72,10 @@ class Gemm {
 
  private:
   using Float = typename V::Float;
-  static constexpr std::size_t max_rows = V::tiles.gemm_rows;
-  static constexpr std::size_t max_vectors = V::tiles.gemm_vectors;
-  static constexpr std::size_t max_columns = V::tiles.gemm_columns();
+  using Weight = typename Panels::Weight;
+  static constexpr std::size_t max_rows = V::tile.mr;
+  static constexpr std::size_t max_vectors = V::tile.nr_vectors;
+  static constexpr std::size_t max_columns = V::tile.nr();
   /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
   /// panels.
   static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
@@ -88,13 +92,13 @@ class Gemm {
     static Cut of(std::size_t rows) {
       const std::size_t tiles = divide_up(rows, Rows);
       return {{{{rows % tiles, rows / tiles + 1}, {tiles - rows % tiles, rows / tiles}}},
-              divide_up(unrolled * max_columns * sizeof(float), tiles)};
+              divide_up(unrolled * max_columns * sizeof(Weight), tiles)};
     }
   };
 
   /// Tiles of one height, down one panel.
   struct Run {
-    const float* weights = nullptr;
+    const std::byte* panel = nullptr;
     std::size_t row = 0;
     std::size_t rows = 0;
     std::size_t tiles = 0;
@@ -117,7 +121,8 @@ class Gemm {
   static RunFunction choose(std::size_t rows, std::size_t vectors) {
     if constexpr (Vectors > 1) {
       if (vectors < Vectors) {
-        return choose < Vectors == 2 ? narrow_rows : max_rows, Vectors - 1 > (rows, vectors);
+        constexpr std::size_t tallest = Vectors == 2 ? narrow_rows : max_rows;
+        return choose<tallest, Vectors - 1>(rows, vectors);
       }
     }
     if constexpr (Vectors == max_vectors && Rows > 1) {
@@ -134,11 +139,11 @@ class Gemm {
 
     /// One step of the depth. `multiply_add(weights, row, sum)` supplies the row's input.
     template <class MultiplyAdd>
-    INLAY_FORCE_INLINE void step(const float*& weights, MultiplyAdd multiply_add) {
+    INLAY_FORCE_INLINE void step(const Weight*& weights, MultiplyAdd multiply_add) {
       std::array<Float, Vectors> loaded;
       INLAY_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
-        loaded[v] = V::load(weights + v * V::lanes);
+        loaded[v] = Panels::template load<V>(weights + v * V::lanes);
       }
       weights += Vectors * V::lanes;
       INLAY_UNROLL
@@ -147,15 +152,15 @@ class Gemm {
       }
     }
 
-    INLAY_FORCE_INLINE void step_once(const float*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const float*, Rows>& rows,
                                       std::size_t k) {
       step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
     }
 
     template <int... Lanes>
-    INLAY_FORCE_INLINE void step_unrolled(const float*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const float*, Rows>& rows,
                                           std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
-      if constexpr (V::tiles.fma_by_lane) {
+      if constexpr (V::fma_by_lane) {
         std::array<Float, Rows> inputs;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
@@ -204,13 +209,13 @@ class Gemm {
           __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
         }
       }
-      const float* weights = run.weights;
+      const auto* bias = reinterpret_cast<const float*>(run.panel);
       Sums<Rows, Vectors> sums;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums.at[i] = V::load(weights + i % Vectors * V::lanes);
+        sums.at[i] = V::load(bias + i % Vectors * V::lanes);
       }
-      weights += Vectors * V::lanes;
+      const auto* weights = reinterpret_cast<const Weight*>(bias + Vectors * V::lanes);
 
       const float* const* inputs = block.inputs + run.row;
       for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
@@ -245,24 +250,26 @@ class Gemm {
   }
 
   /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
-  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_size) {
+  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_bytes) {
     constexpr std::size_t vectors = row_panels * max_vectors;
-    const float* weights = run.weights;
-    const auto load = [&](std::size_t v) {
-      return V::load(weights + v / max_vectors * panel_size + v % max_vectors * V::lanes);
+    const auto* bias = reinterpret_cast<const float*>(run.panel);
+    const auto* weights = reinterpret_cast<const Weight*>(bias + max_columns);
+    // Vector v of a row that begins at `row` in the first panel.
+    const auto in_panel = [&]<class T>(const T* row, std::size_t v) {
+      return reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(row) + v / max_vectors * panel_bytes) +
+             v % max_vectors * V::lanes;
     };
     Sums<1, vectors> sums;
     INLAY_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      sums.at[v] = load(v);
+      sums.at[v] = V::load(in_panel(bias, v));
     }
     for (std::size_t segment = 0; segment < block.segments; ++segment) {
       const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
-      for (std::size_t k = 0; k < block.segment_depth; ++k) {
-        weights += max_columns;
+      for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
-          sums.at[v] = V::fma(load(v), V::splat(input[k]), sums.at[v]);
+          sums.at[v] = V::fma(Panels::template load<V>(in_panel(weights, v)), V::splat(input[k]), sums.at[v]);
         }
       }
     }

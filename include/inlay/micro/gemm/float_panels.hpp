@@ -1,17 +1,35 @@
-// The float GEMM's weights, in panels of gemm_columns() output columns: the bias, then one row per step of the depth.
-// The last panel is only as many vectors wide as it needs.
+// The float GEMM's weights, in panels of NR output columns. The last panel is only as many vectors wide as it needs.
+//
+//             panel 0             panel 1
+//     bias    b[0]    .. b[NR-1]      b[NR]    ..
+//     k = 0   w[0][0] .. w[NR-1][0]   w[NR][0] ..
+//     k = 1   w[0][1] .. w[NR-1][1]   w[NR][1] ..
+//     ..
+//
+// Each panel is contiguous, row by row, so a tile reads it once from start to end.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
+#include "inlay/core/macros.hpp"
 #include "inlay/core/shape.hpp"
 #include "inlay/target/tiles.hpp"
 
 namespace inlay::detail {
 
-constexpr std::size_t packed_gemm_size(const Tiles& tiles, std::size_t columns, std::size_t depth) {
-  return round_up(columns, tiles.lanes) * (depth + 1);
+/// A panel format says how the rows after the bias are stored. The GEMM and its one-row twin read them only through it.
+struct Float32Panels {
+  using Weight = float;
+
+  template <class V>
+  INLAY_FORCE_INLINE static typename V::Float load(const Weight* weights) {
+    return V::load(weights);
+  }
+};
+
+constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns, std::size_t depth) {
+  return round_up(columns, tile.lanes) * (depth + 1);
 }
 
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
@@ -24,11 +42,11 @@ struct GemmWeights {
 };
 
 /// Writes packed_gemm_size() floats.
-[[gnu::noinline]] inline void pack_gemm(const Tiles& tiles, std::size_t columns, std::size_t depth,
+[[gnu::noinline]] inline void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
                                         const GemmWeights& weights, float* packed) {
-  for (std::size_t first = 0; first < columns; first += tiles.gemm_columns()) {
-    const std::size_t used = std::min(tiles.gemm_columns(), columns - first);
-    const std::size_t width = round_up(used, tiles.lanes);
+  for (std::size_t first = 0; first < columns; first += tile.nr()) {
+    const std::size_t used = std::min(tile.nr(), columns - first);
+    const std::size_t width = round_up(used, tile.lanes);
     for (std::size_t column = 0; column < width; ++column) {
       *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
     }

@@ -11,19 +11,24 @@
 namespace inlay::detail {
 
 /// Rows as in GemmBlock, none of them empty. Up to two blocks of elements may be read past a segment, to no effect.
-template <class Element>
 struct IntegerRows {
-  const Element* const* inputs;
+  const std::byte* const* inputs;
   std::size_t segment_stride;
+  /// These two are in elements. The depth is that of one segment, and a multiple of KR.
   std::size_t input_offset;
-  std::size_t segments;
   std::size_t padded_depth;
+  std::size_t segments;
   std::size_t rows;
+
+  template <class Element>
+  [[nodiscard]] INLAY_FORCE_INLINE const Element* start(const std::byte* row) const {
+    return reinterpret_cast<const Element*>(row) + input_offset;
+  }
 };
 
 /// A panel is as wide as a block, or half that if that is enough.
-constexpr std::size_t integer_panel_width(std::size_t columns, const DotTiles& tiles) {
-  return columns > integer_block / 2 || !tiles.halves ? integer_block : integer_block / 2;
+constexpr std::size_t integer_panel_width(std::size_t columns, const DotTile& tile) {
+  return columns > integer_block / 2 || !tile.halves ? integer_block : integer_block / 2;
 }
 
 template <class Dot>
@@ -31,9 +36,11 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  [[gnu::noinline]] static void multiply(const IntegerRows<Element>& a, const Element* panel, std::size_t width,
+  [[gnu::noinline]] static void multiply(const IntegerRows& a, const std::byte* weights, std::size_t width,
                                          std::int32_t* sums) {
-    if constexpr (Dot::tiles.halves) {
+    INLAY_ASSERT(a.rows != 0 && a.segments != 0 && a.padded_depth % Dot::tile.kr == 0);
+    const auto* panel = reinterpret_cast<const Element*>(weights);
+    if constexpr (Dot::tile.halves) {
       if (width < integer_block) {
         const std::size_t tall_rows = a.rows / max_rows * max_rows;
         run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
@@ -52,11 +59,11 @@ class IntegerGemm {
   }
 
  private:
-  static constexpr std::size_t max_rows = Dot::tiles.rows;
+  static constexpr std::size_t max_rows = Dot::tile.mr;
   static constexpr std::size_t vectors = integer_block / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
-  [[gnu::noinline]] static void run_tiles(const IntegerRows<Element>& a, std::size_t first, std::size_t last,
+  [[gnu::noinline]] static void run_tiles(const IntegerRows& a, std::size_t first, std::size_t last,
                                           const Element* panel, std::int32_t* output) {
     for (; first < last; first += Rows) {
       std::array<typename Dot::Sum, Rows * Vectors> sums;
@@ -64,14 +71,14 @@ class IntegerGemm {
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         sums[i] = Dot::zero();
       }
-      const Element* const* inputs = a.inputs + first;
+      const std::byte* const* inputs = a.inputs + first;
       const Element* weights = panel;
       std::size_t left = a.segments;
       do {
         std::array<const Element*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
-          rows[row] = inputs[row] + a.input_offset;
+          rows[row] = a.start<Element>(inputs[row]);
         }
         Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
         inputs += a.segment_stride;

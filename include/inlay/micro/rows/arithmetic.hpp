@@ -36,4 +36,15 @@ template <class V>
   map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
 }
 
+/// out = weight * out + (1 - weight) * other
+template <class V>
+[[gnu::noinline]] void mix_rows(float* out, std::size_t count, const float* weight, const float* other) {
+  map_rows<V>(out, count, [](auto w, auto x, auto y) { return V::fma(w, x - y, y); }, weight, out, other);
+}
+
+template <class V>
+[[gnu::noinline]] void divide_row(float* row, std::size_t count, float divisor) {
+  map_rows<V>(row, count, [divisor](auto x) { return V::div(x, V::splat(divisor)); }, row);
+}
+
 }  // namespace inlay::detail

@@ -6,10 +6,22 @@
 
 #include "inlay/core/quantization.hpp"
 #include "inlay/isa/portable/integers.hpp"
+#include "inlay/layers/requantize.hpp"
 #include "inlay/micro/fixed_point.hpp"
 #include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
+
+/// XOR with it turns a stored byte into an int8: a uint8 becomes 128 less.
+constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
+
+/// For an 8-bit output.
+constexpr Narrowing narrowing_of(const IntegerOutput& output) {
+  const std::int32_t shift = flip_of(output.type);
+  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
+          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
+          flip_of(output.type)};
+}
 
 /// Results this far from zero saturate in every stored type.
 inline constexpr float beyond_any_type = 1 << 20;
@@ -54,7 +66,7 @@ struct Requantization {
   Scaling scaling;
   std::uint8_t element_size;
   /// For bytes.
-  ScalarIntegers::Narrowing narrowing;
+  Narrowing narrowing;
   /// For int16. The bounds are less the zero point.
   std::int32_t zero_point;
   std::int32_t low;
@@ -63,8 +75,8 @@ struct Requantization {
 
 /// A block's first `count` bytes.
 template <class I>
-INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block,
-                                         const ScalarIntegers::Narrowing& narrowing, std::size_t count) {
+INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block, const Narrowing& narrowing,
+                                         std::size_t count) {
   if (count == integer_block) {
     I::store_bytes(to, block, narrowing);
     return;
@@ -88,8 +100,9 @@ template <class I>
 concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<true>(x, x, x); };
 
 /// Copies out rows of results that were left in place of their sums: a block of bytes, or else of int32.
-[[gnu::noinline]] inline void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
-                                           const Requantization& original, std::uint8_t* output, std::size_t stride) {
+template <class I>
+[[gnu::noinline]] void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
+                                    const Requantization& original, std::uint8_t* output, std::size_t stride) {
   const Requantization how = original;
   const std::size_t bytes = columns * how.element_size;
   for (; rows > 0; --rows, results += integer_block, output += stride) {
@@ -106,11 +119,17 @@ concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<t
       std::memcpy(output, from, size);
       std::memcpy(output + bytes - size, from + bytes - size, size);
     };
-    bytes > 16   ? void(std::memcpy(output, from, bytes))
-    : bytes >= 8 ? move(8)
-    : bytes >= 4 ? move(4)
-    : bytes >= 2 ? move(2)
-                 : move(1);
+    if (bytes > 16) {
+      std::memcpy(output, from, bytes);
+    } else if (bytes >= 8) {
+      move(8);
+    } else if (bytes >= 4) {
+      move(4);
+    } else if (bytes >= 2) {
+      move(2);
+    } else {
+      move(1);
+    }
   }
 }
 
@@ -132,7 +151,7 @@ template <class I>
     return block;
   };
   const Block bias = load(original.bias);
-  const ScalarIntegers::Narrowing narrowing = how.narrowing;
+  const Narrowing narrowing = how.narrowing;
   const bool to_bytes = how.element_size == 1;
   const bool direct = to_bytes && columns == integer_block;
   std::uint8_t* to = direct ? output : reinterpret_cast<std::uint8_t*>(sums);
@@ -190,12 +209,15 @@ template <class I>
         const FixedFactor by{original.factor[i], original.left[i] - original.right[i]};
         block[i] = how.scaling == Scaling::None ? sum : fixed_times(Rounding::FixedSingle, by, sum);
       }
-      to_bytes ? ScalarIntegers::store_bytes(to + row * pitch, block, narrowing)
-               : void(std::memcpy(to + row * pitch, block.data(), sizeof block));
+      if (to_bytes) {
+        ScalarIntegers::store_bytes(to + row * pitch, block, narrowing);
+      } else {
+        std::memcpy(to + row * pitch, block.data(), sizeof block);
+      }
     }
   }
   if (!direct) {
-    copy_results(sums, rows, columns, how, output, stride);
+    copy_results<I>(sums, rows, columns, how, output, stride);
   }
 }
 

@@ -15,7 +15,20 @@ struct Transposition {
   std::size_t columns;
   std::size_t from_step;
   std::size_t to_step;
+
+  [[nodiscard]] constexpr bool has_blocks(std::size_t lanes) const { return rows >= lanes && columns >= lanes; }
+  [[nodiscard]] constexpr bool merges_planes(std::size_t lanes) const {
+    return rows >= lanes && to_step == columns && columns >= 2 && columns <= 4;
+  }
+  [[nodiscard]] constexpr bool splits_pixels(std::size_t lanes) const {
+    return columns >= lanes && from_step == rows && rows >= 2 && rows <= 4;
+  }
+  [[nodiscard]] constexpr bool suits_vectors(std::size_t lanes) const {
+    return has_blocks(lanes) || merges_planes(lanes) || splits_pixels(lanes);
+  }
 };
+
+using Transposer = void (*)(const Transposition&, std::byte* to, const std::byte* from);
 
 /// Needs at least V::lanes rows and columns. A last block that would not fit overlaps the one before it.
 template <class V>
@@ -73,43 +86,43 @@ void transpose_narrow(const Transposition& shape, float* to, const float* from) 
   }
 }
 
-/// Three planes of bytes, `step` apart, into pixels. Compilers vectorise the loop over whole blocks even at -O2.
-[[gnu::noinline]] inline void merge_byte_planes(std::byte* __restrict to, const std::byte* __restrict from,
-                                                std::ptrdiff_t step, std::size_t count) {
+/// For three columns of bytes, which become adjacent. Compilers vectorise the loop over whole blocks even at -O2.
+template <class Isa>
+[[gnu::noinline]] void merge_byte_planes(const Transposition& shape, std::byte* __restrict to,
+                                         const std::byte* __restrict from) {
+  const std::size_t count = shape.rows;
   const std::size_t whole = count / 32 * 32;
-  const std::byte* second = from + step;
-  const std::byte* third = second + step;
+  const std::byte* second = from + shape.from_step;
+  const std::byte* third = second + shape.from_step;
   for (std::size_t i = 0; i < whole; ++i) {
     to[3 * i] = from[i];
     to[3 * i + 1] = second[i];
     to[3 * i + 2] = third[i];
   }
   for (std::size_t i = 3 * whole; i < 3 * count; ++i) {
-    to[i] = (from + i / 3)[static_cast<std::ptrdiff_t>(i % 3) * step];
+    to[i] = from[i % 3 * shape.from_step + i / 3];
   }
 }
 
-using Transposer = void (*)(const Transposition&, float*, const float*);
-
-/// Null if no vector version fits the shape.
+/// For a shape that suits_vectors() of the narrowest length.
 template <class V>
-Transposer choose_transposer(const Transposition& shape) {
-  if (shape.rows >= V::lanes && shape.columns >= V::lanes) {
-    return transpose_blocks<V>;
+void transpose_words(const Transposition& shape, std::byte* target, const std::byte* source) {
+  auto* to = reinterpret_cast<float*>(target);
+  const auto* from = reinterpret_cast<const float*>(source);
+  if (shape.has_blocks(V::lanes)) {
+    return transpose_blocks<V>(shape, to, from);
   }
   // Long vectors name shorter ones, for the sides that they do not fit.
   if constexpr (requires { typename V::Narrower; }) {
-    return choose_transposer<typename V::Narrower>(shape);
-  }
-  const bool merges = shape.rows >= V::lanes && shape.to_step == shape.columns;
-  if (!merges && (shape.columns < V::lanes || shape.from_step != shape.rows)) {
-    return nullptr;
-  }
-  switch (merges ? shape.columns : shape.rows) {
-    case 2: return merges ? transpose_narrow<V, 2, true> : transpose_narrow<V, 2, false>;
-    case 3: return merges ? transpose_narrow<V, 3, true> : transpose_narrow<V, 3, false>;
-    case 4: return merges ? transpose_narrow<V, 4, true> : transpose_narrow<V, 4, false>;
-    default: return nullptr;
+    transpose_words<typename V::Narrower>(shape, target, source);
+  } else if constexpr (V::lanes > 1) {
+    INLAY_ASSERT(shape.suits_vectors(V::lanes));
+    const bool merges = shape.merges_planes(V::lanes);
+    switch (merges ? shape.columns : shape.rows) {
+      case 2: return (merges ? transpose_narrow<V, 2, true> : transpose_narrow<V, 2, false>)(shape, to, from);
+      case 3: return (merges ? transpose_narrow<V, 3, true> : transpose_narrow<V, 3, false>)(shape, to, from);
+      default: return (merges ? transpose_narrow<V, 4, true> : transpose_narrow<V, 4, false>)(shape, to, from);
+    }
   }
 }
 

@@ -21,7 +21,7 @@ inline constexpr float winograd_b = 1.414213562F;
 
 /// From [outputs, 3, 3, channels]: for each of the (tile + 2)^2 points, a matrix as pack_gemm() lays it out, with a
 /// bias of 0. A vector must have a multiple of four lanes.
-[[gnu::noinline]] inline void pack_winograd(const Tiles& tiles, std::size_t tile, std::size_t outputs,
+[[gnu::noinline]] inline void pack_winograd(const GemmTile& gemm, std::size_t tile, std::size_t outputs,
                                             std::size_t channels, const float* weights, float* packed) {
   using Four = VectorBlock<float, 4>;
   // The row for a point p is (1, p, p^2), divided by the product of p's distances from the other finite points.
@@ -39,9 +39,9 @@ inline constexpr float winograd_b = 1.414213562F;
                                                               {0, 0, 1}}};
   const std::array<float, 3>* g = &rows[tile == 2 ? 0 : 4];
   const std::size_t side = tile + 2;
-  const std::size_t matrix_size = packed_gemm_size(tiles, outputs, channels);
-  for (std::size_t first = 0; first < outputs; first += tiles.gemm_columns()) {
-    const std::size_t width = round_up(std::min(tiles.gemm_columns(), outputs - first), tiles.lanes);
+  const std::size_t matrix_size = packed_gemm_size(gemm, outputs, channels);
+  for (std::size_t first = 0; first < outputs; first += gemm.nr()) {
+    const std::size_t width = round_up(std::min(gemm.nr(), outputs - first), gemm.lanes);
     for (std::size_t k = 0; k <= channels; ++k) {
       for (std::size_t column = first; column < first + width; column += 4, packed += 4) {
         std::array<Four, 9> taps{};
@@ -65,6 +65,15 @@ inline constexpr float winograd_b = 1.414213562F;
   }
 }
 
+struct WinogradInput {
+  /// The (tile + 2)^2 input pixels, row by row.
+  std::array<const float*, max_winograd_points> pixels;
+  std::size_t channels;
+  /// Point i goes to points + i * point_stride.
+  float* points;
+  std::size_t point_stride;
+};
+
 /// One tile of output. Pixels outside the picture point at memory that may be overwritten.
 struct WinogradOutput {
   const float* products;
@@ -82,14 +91,16 @@ struct WinogradOutput {
 template <class V, std::size_t Tile>
 class Winograd {
  public:
-  /// `pixels` has the (Tile + 2)^2 input pixels, row by row. Point i goes to points + i * point_stride.
-  [[gnu::noinline, gnu::flatten]] static void transform_input(const float* const* pixels, std::size_t channels,
-                                                              float* points, std::size_t point_stride) {
+  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput& tile) {
+    INLAY_ASSERT(tile.channels >= V::lanes);
+    const std::size_t channels = tile.channels;
+    float* const points = tile.points;
+    const std::size_t point_stride = tile.point_stride;
     for (std::size_t next = 0; next < channels; next += V::lanes) {
       const std::size_t channel = std::min(next, channels - V::lanes);
       std::array<Line, side> rows;
       for (std::size_t y = 0; y < side; ++y) {
-        spread([&](std::size_t x) { return V::load(pixels[y * side + x] + channel); },
+        spread([&](std::size_t x) { return V::load(tile.pixels[y * side + x] + channel); },
                [&](std::size_t x, Float point) { rows[y][x] = point; });
       }
       for (std::size_t x = 0; x < side; ++x) {

@@ -25,19 +25,21 @@ constexpr std::array<std::int32_t, integer_patch> transform_three_weights(std::i
   return {6 * a, -4 * (a + b + c), -4 * (a - b + c), a + 2 * b + 4 * c, a - 2 * b + 4 * c, 6 * c};
 }
 
-/// `Bytes` is the size of a vector.
-template <std::size_t Bytes>
+/// The pixels that one tile reads, row by row.
+using IntegerPatch = std::array<const std::int16_t*, integer_points>;
+
+template <class I>
 struct IntegerWinograd {
-  using Patch = std::array<const std::int16_t*, integer_points>;
+  static constexpr std::size_t vector_bytes = sizeof(typename I::Int);
 
   /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of integer_block.
-  [[gnu::noinline]] static void transform_input(const Patch& patch, std::size_t channels, std::int16_t* to) {
-    using Words = VectorBlock<std::int16_t, Bytes / 2>;
+  [[gnu::noinline]] static void transform_input(const IntegerPatch& patch, std::size_t channels, std::int16_t* to) {
+    using Words = VectorBlock<std::int16_t, vector_bytes / 2>;
     const auto six = [](auto load, auto store) __attribute__((always_inline)) {
       Words d[integer_patch];
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(&d[i], load(i), Bytes);
+        std::memcpy(&d[i], load(i), vector_bytes);
       }
       const Words even = d[4] - d[2];
       const Words odd = d[3] - d[1];
@@ -47,10 +49,10 @@ struct IntegerWinograd {
                            even + odd * 2,           even - odd * 2,     d[5] - d[3] - odd * 4};
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(store(i), &points[i], Bytes);
+        std::memcpy(store(i), &points[i], vector_bytes);
       }
     };
-    for (std::size_t c = 0; c < channels; c += Bytes / 2) {
+    for (std::size_t c = 0; c < channels; c += vector_bytes / 2) {
       Words half[integer_patch][integer_patch];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         six([&](std::size_t y) { return patch[y * integer_patch + x] + c; },
@@ -66,13 +68,13 @@ struct IntegerWinograd {
   /// One block of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
   [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch, std::int32_t* to,
                                                  std::size_t line_pitch) {
-    using Wrapping = VectorBlock<std::uint32_t, Bytes / 4>;
-    using Signed = VectorBlock<std::int32_t, Bytes / 4>;
+    using Wrapping = VectorBlock<std::uint32_t, vector_bytes / 4>;
+    using Signed = VectorBlock<std::int32_t, vector_bytes / 4>;
     const auto four = [](auto load, Wrapping* sums) __attribute__((always_inline)) {
       Wrapping m[integer_patch];
       INLAY_UNROLL
       for (std::size_t i = 0; i < integer_patch; ++i) {
-        std::memcpy(&m[i], load(i), Bytes);
+        std::memcpy(&m[i], load(i), vector_bytes);
       }
       const Wrapping far_sum = m[3] + m[4];
       const Wrapping far_difference = (m[3] - m[4]) * 2;
@@ -82,7 +84,7 @@ struct IntegerWinograd {
       sums[3] = (m[1] - m[2]) + (far_difference + m[5]) * 4;
     };
     constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
-    for (std::size_t c = 0; c < integer_block; c += Bytes / 4) {
+    for (std::size_t c = 0; c < integer_block; c += vector_bytes / 4) {
       Wrapping half[integer_patch][integer_tile];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         four([&](std::size_t y) { return points + (y * integer_patch + x) * point_pitch + c; }, half[x]);
@@ -93,7 +95,7 @@ struct IntegerWinograd {
         INLAY_UNROLL
         for (std::size_t x = 0; x < integer_tile; ++x) {
           const Signed sums = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
-          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, Bytes);
+          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, vector_bytes);
         }
       }
     }

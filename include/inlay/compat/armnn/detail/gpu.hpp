@@ -17,7 +17,12 @@
 namespace armnn {
 namespace detail {
 
-using Placements = inlay::Result<std::vector<inlay::Placement>>;
+struct Offloaded {
+  std::vector<inlay::Placement> placement;
+  /// What the graph then needs, and what its layers point to.
+  inlay::detail::KernelSet kernels;
+  std::shared_ptr<const void> owner;
+};
 
 #ifdef INLAY_COMPAT_OPENCL
 /// Empty if there is one.
@@ -26,17 +31,16 @@ inline std::string WhyNoGpu() {
   return devices ? "" : devices.error().message();
 }
 
-inline Placements OffloadToGpu(inlay::Graph& graph, inlay::detail::KernelSet& kernels,
-                               const inlay::OpenClOptions& options, bool fallsBack) {
+inline inlay::Result<Offloaded> OffloadToGpu(inlay::Graph& graph, const inlay::detail::KernelSet& kernels,
+                                             const inlay::OpenClOptions& options, bool fallsBack) {
   INLAY_TRY_ASSIGN(auto offload, inlay::detail::opencl::offload(graph, kernels, {}, options, fallsBack));
-  kernels = inlay::detail::opencl::extended(kernels);
-  return std::move(offload.placement);
+  return Offloaded{std::move(offload.placement), inlay::detail::opencl::extended(kernels), offload.runs};
 }
 #else
 inline std::string WhyNoGpu() { return "the program was built without INLAY_COMPAT_OPENCL"; }
 
-inline Placements OffloadToGpu(inlay::Graph& /*graph*/, inlay::detail::KernelSet& /*kernels*/,
-                               const inlay::OpenClOptions& /*options*/, bool /*fallsBack*/) {
+inline inlay::Result<Offloaded> OffloadToGpu(inlay::Graph& /*graph*/, const inlay::detail::KernelSet& /*kernels*/,
+                                             const inlay::OpenClOptions& /*options*/, bool /*fallsBack*/) {
   return inlay::Error(inlay::ErrorCode::Device, WhyNoGpu());
 }
 #endif

@@ -85,6 +85,7 @@ struct Optimized {
   inlay::detail::KernelSet kernels;
   Bindings bindings;
   std::size_t threads = 1;
+  std::shared_ptr<const void> owner{};
 };
 
 }  // namespace detail
@@ -198,11 +199,13 @@ inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kerne
   result.graph = checked(inlay::detail::optimize(std::move(result.graph), result.kernels, {}));
   if (*backend == Compute::GpuAcc) {
     const inlay::OpenClOptions opencl = GpuOptions(device, options.m_ModelOptions, options.m_ReduceFp32ToFp16);
-    const auto placement = OffloadToGpu(result.graph, result.kernels, opencl, listed_cpu != preferences.end());
-    if (!placement) {
-      fail(InvalidArgumentException(placement.error().message()));
+    const auto offloaded = OffloadToGpu(result.graph, kernels(cpu.IsCpuRef()), opencl, listed_cpu != preferences.end());
+    if (!offloaded) {
+      fail(InvalidArgumentException(offloaded.error().message()));
     }
-    for (const inlay::Placement& layer : *placement) {
+    result.kernels = offloaded->kernels;
+    result.owner = offloaded->owner;
+    for (const inlay::Placement& layer : offloaded->placement) {
       if (!layer.on_device) {
         messages.push_back(inlay::detail::format("WARNING: {} layer '{}' runs on {}, not on GpuAcc: {}", layer.layer,
                                                  layer.node, cpu.Get(), layer.reason));

@@ -14,7 +14,8 @@ template <class User>
 auto with_setup(const Site& site, Buffer& table, User use) {
   const std::vector<Operand> operands = operands_of(site.graph, site.node);
   const Allocator allocator;
-  Setup setup(operands, {&site.output(), 1}, nullptr, {table, allocator});
+  const PackedWeights none;
+  Setup setup(operands, {&site.output(), 1}, none, {table, allocator}, portable_target);
   return use(setup);
 }
 

@@ -5,38 +5,38 @@
 #include <numeric>
 
 #include "inlay/kernels/integer/product/params.hpp"
-#include "inlay/micro/depthwise/integer_depthwise.hpp"
 
 namespace inlay::detail {
 
-class IntegerBands {
+class IntegerDepthwisePath {
  public:
-  /// The table holds each step's offset, each pixel's place, and a row of padding. The worker's scratch holds sums and
-  /// entries.
-  [[gnu::cold]] static Status configure(const IntegerLayout& layout, Setup& setup, IntegerPlan& p) {
+  /// The table holds each step's offset, each pixel's place, and a row of padding.
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+    const IntegerLayout& layout = p.layout;
     Geometry& g = p.geometry;
     g.channels *= p.problem.columns;
-    const IntegerBands bands(layout, g);
-    const std::size_t entry_size = integer_block * layout.group;
+    const IntegerDepthwisePath bands(layout, g);
+    const std::size_t entry_size = integer_block * layout.kr;
     const std::size_t entry_bytes = entry_size * layout.element_size();
     const auto entries = [&](std::int64_t lines) {
       return extent_product(extent_product(g.depth.kernel, bands.rows(lines)), bands.columns_);
     };
     // A band should fit L1, but be tall enough to repay the rows that it shares with the next.
-    const auto fitting = static_cast<std::int64_t>((16 << 10) / entry_bytes) / g.depth.kernel / bands.columns_;
+    const auto fitting = static_cast<std::int64_t>(setup.target().depthwise_band_bytes() / entry_bytes) /
+                         g.depth.kernel / bands.columns_;
     const std::int64_t most = std::max(fitting - bands.rows(1), 2 * bands.rows(1) - 2) / bands.line_rows_ + 1;
     const std::int64_t lines = divide_up(g.height.output, divide_up(g.height.output, most));
     if (entries(lines) > max_extent / static_cast<std::int64_t>(entry_bytes)) {
       return over_limit("a stride of {} and a dilation of {} exceed the memory limit", g.width.stride,
                         g.width.dilation);
     }
-    p.block = static_cast<std::size_t>(lines);
-    p.second_part = (std::min(chunk, p.block * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
+    p.task_size = static_cast<std::size_t>(lines);
+    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
     const std::size_t size = size_of(p.problem.input_type);
     setup.request_scratch(copies_input(p) ? (p.input_count * p.problem.columns + integer_slack) * size : 0,
-                          p.second_part + static_cast<std::size_t>(entries(lines)) * entry_bytes);
+                          p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
 
-    const std::size_t numbers = layout.depth() / layout.group + p.block * g.line_pixels() + max_tap_pixels;
+    const std::size_t numbers = layout.depth() / layout.kr + p.task_size * g.line_pixels() + max_tap_pixels;
     const std::size_t padding =
         divide_up((static_cast<std::size_t>(g.width.input) * g.channels + integer_slack) * size, std::size_t{4});
     INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(numbers + padding));
@@ -58,21 +58,20 @@ class IntegerBands {
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Taps = typename TapsOf<Dot>::Type;
-    using Element = typename Taps::Element;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    const Operands& io = run.io;
     const Geometry& g = p.geometry;
-    const IntegerBands bands(layout, g);
-    const std::size_t steps = layout.depth() / Taps::group;
-    const std::uint32_t* places = io.table<std::uint32_t>() + steps;
+    const DotKernels& dot = run.dot();
+    const IntegerDepthwisePath bands(p.layout, g);
+    const std::span offsets(io.table<std::uint32_t>(), p.layout.depth() / p.layout.kr);
+    const std::uint32_t* places = offsets.data() + offsets.size();
     const Source source{readable_input(p, io),
-                        reinterpret_cast<const std::uint8_t*>(places + p.block * g.line_pixels() + max_tap_pixels),
-                        p.flip_for(Dot::tiles)};
+                        reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels)};
+    const std::size_t most_pixels = chunk / dot.depthwise_pixels * dot.depthwise_pixels;
     const auto height = static_cast<std::size_t>(g.height.output);
     // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
-    const std::size_t band = std::min(p.block, std::max<std::size_t>(divide_up(height, io.workers()), 7));
+    const std::size_t band = std::min(p.task_size, std::max<std::size_t>(divide_up(height, io.workers()), 7));
     const std::size_t plane_bands = divide_up(height, band);
     const std::size_t parts = divide_up(g.channels, task_channels);
     const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
@@ -81,18 +80,17 @@ class IntegerBands {
       const std::size_t line = task / parts / plane_bands * height + y;
       const std::size_t lines = std::min(band, height - y);
       auto* sums = io.worker_scratch<std::int32_t>(worker);
-      auto* entries = reinterpret_cast<Element*>(io.worker_scratch<std::byte>(worker) + p.second_part);
+      std::byte* entries = io.worker_scratch<std::byte>(worker) + p.scratch.input;
       const std::size_t first = task % parts * task_channels;
       for (std::size_t c = first; c < std::min(g.channels, first + task_channels); c += integer_block) {
-        bands.spread<Taps>(p, source, line, lines, c, c == first, entries);
-        const ChannelBlock& channels = IntegerPlan::channel_block(io, c / integer_block);
-        constexpr std::size_t most = chunk / Taps::pixels * Taps::pixels;
-        for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most) {
-          const std::size_t count = std::min(most, pixels - pixel);
-          p.claim(io, line * g.line_pixels() + pixel, count, c);
-          IntegerDepthwise<Taps>::multiply(entries, places + pixel, count, io.table<std::uint32_t>(), steps,
-                                           IntegerPlan::weights_of<Element>(channels), sums);
-          p.store<I>(io, channels, sums, line * g.line_pixels() + pixel, count, c, g.channels - c);
+        bands.spread(run, source, line, lines, c, c == first, entries);
+        const DepthwiseSteps steps{entries, offsets, run.panel(c / integer_block)};
+        for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most_pixels) {
+          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), c,
+                                            g.channels - c};
+          run.claim(results);
+          dot.depthwise(steps, places + pixel, results.pixels, sums);
+          run.store(c / integer_block, sums, results);
         }
       }
     });
@@ -107,14 +105,13 @@ class IntegerBands {
   struct Source {
     const std::uint8_t* input;
     const std::uint8_t* padding;
-    std::uint8_t flip;
   };
 
-  IntegerBands(const IntegerLayout& layout, const Geometry& g)
-      : steps_(layout.padded_depth / layout.group),
-        unit_(steps_ == 1 ? g.height.stride : std::gcd(g.height.stride, layout.group * g.height.dilation)),
+  IntegerDepthwisePath(const IntegerLayout& layout, const Geometry& g)
+      : steps_(layout.padded_depth / layout.kr),
+        unit_(steps_ == 1 ? g.height.stride : std::gcd(g.height.stride, layout.kr * g.height.dilation)),
         line_rows_(g.height.stride / unit_),
-        step_rows_(layout.group * g.height.dilation / unit_),
+        step_rows_(layout.kr * g.height.dilation / unit_),
         columns_((g.width.output - 1) * g.width.stride + g.width.span()) {}
 
   [[nodiscard]] std::int64_t rows(std::int64_t lines) const {
@@ -122,11 +119,11 @@ class IntegerBands {
   }
 
   /// Blocks are read whole, and output channel c reads input channel c.
-  static bool copies_input(const IntegerPlan& p) {
+  static bool copies_input(const IntegerParams& p) {
     return p.problem.columns > 1 || p.geometry.channels % integer_block != 0;
   }
 
-  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerPlan& p, const Operands& io) {
+  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerParams& p, const Operands& io) {
     const auto* input = io.input<std::uint8_t>(0);
     const std::size_t times = p.problem.columns;
     const bool words = p.problem.input_type == DType::Int16;
@@ -137,44 +134,50 @@ class IntegerBands {
       copy_bytes(io.scratch<void>(), input, p.input_count * size_of(p.problem.input_type));
     }
     for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
-      words ? void(std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]))
-            : void(std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]));
+      if (words) {
+        std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]);
+      } else {
+        std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]);
+      }
     }
     return io.scratch<std::uint8_t>();
   }
 
   /// The entries beside the input are the same for every block of channels, and are made only `with_sides`.
-  template <class Taps>
-  void spread(const IntegerPlan& p, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
-              bool with_sides, typename Taps::Element* entries) const {
-    using Loops = IntegerDepthwise<Taps>;
+  void spread(const IntegerRun& run, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
+              bool with_sides, std::byte* entries) const {
+    const IntegerParams& p = run.p;
     const Geometry& g = p.geometry;
+    const auto make_entries = run.dot().spread;
     const std::size_t size = size_of(p.problem.input_type);
-    const std::size_t pitch = g.channels * size;
+    const std::size_t entry_bytes = integer_block * p.layout.kr * p.layout.element_size();
     const auto columns = static_cast<std::size_t>(columns_);
     const auto before = static_cast<std::size_t>(std::min(g.width.pad_begin, columns_));
     const std::size_t inside = std::min(columns - before, static_cast<std::size_t>(g.width.input));
+    const std::size_t after = columns - before - inside;
+    const std::int64_t entry_rows = rows(static_cast<std::int64_t>(lines));
     const Geometry::Origin origin = g.origin(line);
-    typename Loops::Rows padding;
-    padding.fill(source.padding);
+    const std::size_t input_row_bytes = static_cast<std::size_t>(g.width.input) * g.channels * size;
+    SpreadRows padding{.rows = {}, .pitch = 0, .words = size > 1, .flip = p.input_flip};
+    padding.rows.fill(source.padding);
+    SpreadRows from = padding;
+    from.pitch = g.channels * size;
     for (std::int64_t kz = 0, z = origin.z; kz < g.depth.kernel; ++kz, z += g.depth.dilation) {
-      auto* to = entries +
-                 static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.block))) * columns * Loops::entry_size;
-      for (std::int64_t row = 0; row < rows(static_cast<std::int64_t>(lines));
-           ++row, to += columns * Loops::entry_size) {
-        typename Loops::Rows from = padding;
-        INLAY_UNROLL
-        for (std::size_t t = 0; t < Taps::group; ++t) {
-          const std::int64_t y = origin.y + row * unit_ + static_cast<std::int64_t>(t) * g.height.dilation;
-          if (z >= 0 && z < g.depth.input && y >= 0 && y < g.height.input) {
-            from[t] = source.input + (g.row_offset(origin.image, z, y) + channel) * size;
-          }
+      const bool has_plane = z >= 0 && z < g.depth.input;
+      const std::uint8_t* plane = source.input + (has_plane ? (g.row_offset(origin.image, z, 0) + channel) * size : 0);
+      const auto height = static_cast<std::uint64_t>(has_plane ? g.height.input : 0);
+      std::byte* to =
+          entries + static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.task_size))) * columns * entry_bytes;
+      for (std::int64_t row = 0; row < entry_rows; ++row, to += columns * entry_bytes) {
+        std::int64_t y = origin.y + row * unit_;
+        for (std::size_t t = 0, kr = p.layout.kr; t < kr; ++t, y += g.height.dilation) {
+          from.rows[t] = static_cast<std::uint64_t>(y) < height ? plane + static_cast<std::size_t>(y) * input_row_bytes
+                                                                : source.padding;
         }
-        Loops::spread(from, pitch, inside, size > 1, source.flip, to + before * Loops::entry_size);
+        make_entries(from, inside, to + before * entry_bytes);
         if (with_sides) {
-          Loops::spread(padding, 0, before, size > 1, source.flip, to);
-          Loops::spread(padding, 0, columns - before - inside, size > 1, source.flip,
-                        to + (before + inside) * Loops::entry_size);
+          make_entries(padding, before, to);
+          make_entries(padding, after, to + (before + inside) * entry_bytes);
         }
       }
     }

@@ -1,119 +1,145 @@
-// The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights. The worker's scratch
-// holds sums, row pointers, and then the transposed rows for corrections and a pointwise layer's own rows.
+// The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights.
 #pragma once
 
 #include "inlay/kernels/integer/product/params.hpp"
 
 namespace inlay::detail {
 
-struct IntegerDirect {
-  [[gnu::cold]] static Status configure(const IntegerLayout& layout, const DotTiles& tiles, Setup& setup,
-                                        IntegerPlan& p) {
+class IntegerDirectPath {
+ public:
+  /// The table is a segment of padding.
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
     const Geometry& g = p.geometry;
+    const IntegerLayout& layout = p.layout;
+    const DotTile tile = setup.target().dot_tile(layout.narrow);
+    const bool corrects = layout.corrections != 0;
     const std::size_t size = layout.element_size();
-    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (layout.corrections != 0 ? layout.depth() : 0);
+    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (corrects ? layout.depth() : 0);
     // Weights that stay in L2 can be reread for every few rows. Larger ones should be streamed as seldom as possible,
     // past as many rows as L2 holds.
-    constexpr std::size_t cached_bytes = 224 << 10;
-    const bool weights_stay = layout.offset(layout.blocks * p.problem.groups) <= cached_bytes;
+    const std::size_t cached_bytes = setup.target().integer_block_bytes();
+    const bool weights_stay = layout.starts_offset() <= cached_bytes;
     const std::size_t most =
-        weights_stay ? (tiles.rows > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
-    const std::size_t unit = layout.corrections == 0 ? tiles.rows
-                             : g.pixels() > 2 * most ? correction_rows
-                                                     : correction_rows / 4;
-    p.block = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
+        weights_stay ? (tile.mr > 3 ? 96 : 32) : std::clamp<std::size_t>(cached_bytes / row_bytes, 64, 256);
+    const std::size_t unit = !corrects ? tile.mr : g.pixels() > 2 * most ? correction_rows : correction_rows / 4;
+    p.task_size = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
     const bool own_rows = has_own_rows(p);
-    const std::size_t copied = ((own_rows ? p.block * g.channels : p.input_count) + integer_slack) * size;
-    p.second_part = round_up(p.block, unit) * sum_row_bytes;
-    p.third_part = p.second_part + round_up(layout.taps.scratch_bytes(p.block, size) + integer_slack, buffer_alignment);
-    setup.request_scratch(own_rows ? 0 : copied, p.third_part + transposed_bytes(layout, p) + (own_rows ? copied : 0));
+    const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
+    IntegerScratch& scratch = p.scratch;
+    scratch.row_pointers = round_up(p.task_size, unit) * sum_row_bytes;
+    scratch.transposed =
+        scratch.row_pointers + round_up(layout.taps.scratch_bytes(p.task_size, size) + integer_slack, buffer_alignment);
+    scratch.input = scratch.transposed +
+                    (corrects ? divide_up(p.task_size, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0);
+    setup.request_scratch(own_rows ? 0 : copied, scratch.input + (own_rows ? copied : 0));
     const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
     INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
-    std::memset(table, layout.narrow ? p.signed_zero_point() + (tiles.unsigned_input ? 128 : 0) : 0, padding);
-    setup.name_kernel(layout.corrections != 0 ? "corrected" : layout.narrow ? "dot" : "widened");
+    std::memset(table, layout.narrow ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
+    setup.name_kernel(corrects ? "corrected" : layout.narrow ? "dot" : "widened");
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Element = typename Dot::Element;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const Geometry& g = p.geometry;
-    const bool own_rows = has_own_rows(p);
-    if (!own_rows) {
-      p.copy_input<I, Dot>(io);
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    if (!has_own_rows(p)) {
+      run.copy_whole_input();
     }
-    const std::size_t row_blocks = divide_up(g.pixels(), p.block);
-    const std::size_t parts = IntegerPlan::column_parts(io, row_blocks, layout.blocks);
-    const std::uint64_t cost = std::uint64_t{g.pixels()} * p.problem.outputs() * (layout.depth() + 16) / 6;
-    io.parallel(row_blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
-      const std::size_t row = task / parts * p.block;
-      const std::size_t count = std::min(p.block, g.pixels() - row);
-      auto* scratch = io.worker_scratch<std::byte>(worker);
-      auto* sums = reinterpret_cast<std::int32_t*>(scratch);
-      const auto** table = reinterpret_cast<const Element**>(scratch + p.second_part);
-      if (own_rows) {
-        const Element* rows = io.input<Element>(0) + (sizeof(Element) == 1 ? row * g.channels : 0);
-        // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
-        if (sizeof(Element) != 1 || p.flip_for(Dot::tiles) != 0 ||
-            (row + count) * g.channels + integer_slack > p.input_count) {
-          auto* copy = reinterpret_cast<Element*>(scratch + p.third_part + transposed_bytes(layout, p));
-          p.copy_input<I, Dot>(io, row * g.channels, count * g.channels, copy);
-          rows = copy;
-        }
-        for (std::size_t i = 0, channels = g.channels; i < count; ++i) {
-          table[i] = rows + i * channels;
-        }
-      } else {
-        layout.taps.fill<Element>(g, io.scratch<Element>(), io.table<Element>(), row, count, table);
-      }
+    const std::size_t pixels = p.geometry.pixels();
+    const std::size_t row_blocks = divide_up(pixels, p.task_size);
+    const std::size_t parts = run.column_parts(row_blocks);
+    const std::uint64_t cost = std::uint64_t{pixels} * p.problem.outputs() * (p.layout.depth() + 16) / 6;
+    run.io.parallel(row_blocks * parts, cost, [&](std::size_t index, std::size_t worker) {
+      const std::size_t row = index / parts * p.task_size;
+      const Task task{.row = row,
+                      .rows = std::min(p.task_size, pixels - row),
+                      .first_block = index % parts * p.layout.group_blocks / parts,
+                      .end_block = (index % parts + 1) * p.layout.group_blocks / parts,
+                      .scratch = run.io.worker_scratch<std::byte>(worker)};
+      const std::byte* const* inputs = point_at_rows(run, task);
       for (std::size_t group = 0; group < p.problem.groups; ++group) {
-        const IntegerRows<Element> rows{
-            table, count, group * p.problem.channels, layout.taps.segments, layout.padded_depth, count};
-        [[maybe_unused]] auto* transposed = reinterpret_cast<std::int32_t*>(scratch + p.third_part);
-        if constexpr (Dot::tiles.saturates) {
-          if (layout.corrections != 0) {
-            Corrections<Dot>::transpose(rows, transposed);
-          }
-        }
-        const std::size_t last = (task % parts + 1) * layout.blocks / parts;
-        for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
-          const std::size_t index = group * layout.blocks + block;
-          const std::size_t left = p.problem.columns - block * integer_block;
-          const ChannelBlock& channels = IntegerPlan::channel_block(io, index);
-          const std::size_t column = group * p.problem.columns + block * integer_block;
-          p.claim(io, row, count, column);
-          IntegerGemm<Dot>::multiply(rows, IntegerPlan::weights_of<Element>(channels),
-                                     integer_panel_width(left, Dot::tiles), sums);
-          if constexpr (Dot::tiles.saturates) {
-            correct<Dot>(p, io, index, rows, transposed, sums);
-          }
-          p.store<I>(io, channels, sums, row, count, column, left);
-        }
+        multiply(run, task, inputs, group);
       }
     });
   }
 
  private:
-  /// Whether each task copies just the rows that it reads.
-  static bool has_own_rows(const IntegerPlan& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+  /// Some rows by some blocks of each group.
+  struct Task {
+    std::size_t row;
+    std::size_t rows;
+    std::size_t first_block;
+    std::size_t end_block;
+    std::byte* scratch;
+  };
 
-  static std::size_t transposed_bytes(const IntegerLayout& layout, const IntegerPlan& p) {
-    return layout.corrections != 0 ? divide_up(p.block, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0;
+  /// Whether each task copies just the rows that it reads.
+  static bool has_own_rows(const IntegerParams& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+
+  /// Fills the indirection buffer.
+  static const std::byte* const* point_at_rows(const IntegerRun& run, const Task& task) {
+    const IntegerParams& p = run.p;
+    const std::size_t channels = p.geometry.channels;
+    const std::size_t size = p.layout.element_size();
+    const auto** table = reinterpret_cast<const std::byte**>(task.scratch + p.scratch.row_pointers);
+    if (!has_own_rows(p)) {
+      Geometry in_bytes = p.geometry;
+      in_bytes.channels *= size;
+      Indirection taps = p.layout.taps;
+      taps.segment_depth *= static_cast<std::uint32_t>(size);
+      taps.fill<std::byte>(in_bytes, run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, table);
+      return table;
+    }
+    // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
+    const bool in_place =
+        p.layout.narrow && p.input_flip == 0 && (task.row + task.rows) * channels + integer_slack <= p.input_count;
+    if (!in_place) {
+      run.copy_input(task.row * channels, task.rows * channels, task.scratch + p.scratch.input);
+    }
+    const std::byte* rows =
+        in_place ? run.io.input<std::byte>(0) + task.row * channels : task.scratch + p.scratch.input;
+    for (std::size_t i = 0, count = task.rows; i < count; ++i) {
+      table[i] = rows + i * channels * size;
+    }
+    return table;
   }
 
-  template <class Dot>
-  static void correct(const IntegerPlan& p, const Operands& io, std::size_t index,
-                      const IntegerRows<typename Dot::Element>& rows, const std::int32_t* transposed,
-                      std::int32_t* sums) {
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const std::size_t blocks = p.problem.groups * layout.blocks;
-    const auto* starts = reinterpret_cast<const std::uint32_t*>(io.packed<std::byte>() + layout.offset(blocks));
-    if (layout.corrections != 0 && starts[index] != starts[index + 1]) {
-      const auto* all = reinterpret_cast<const Correction*>(starts + blocks + 1);
-      Corrections<Dot>::add(rows, transposed, all + starts[index], all + starts[index + 1], sums);
+  static void multiply(const IntegerRun& run, const Task& task, const std::byte* const* inputs, std::size_t group) {
+    const IntegerParams& p = run.p;
+    const IntegerLayout& layout = p.layout;
+    const DotKernels& dot = run.dot();
+    const IntegerRows rows{.inputs = inputs,
+                           .segment_stride = task.rows,
+                           .input_offset = group * p.problem.channels,
+                           .padded_depth = layout.padded_depth,
+                           .segments = layout.taps.segments,
+                           .rows = task.rows};
+    auto* sums = reinterpret_cast<std::int32_t*>(task.scratch);
+    auto* transposed = reinterpret_cast<std::int32_t*>(task.scratch + p.scratch.transposed);
+    if (layout.corrections != 0) {
+      dot.transpose_for_corrections(rows, transposed);
     }
+    for (std::size_t i = task.first_block; i < task.end_block; ++i) {
+      const std::size_t block = group * layout.group_blocks + i;
+      const IntegerRun::Results results{task.row, task.rows, group * p.problem.columns + i * integer_block,
+                                        p.problem.columns - i * integer_block};
+      run.claim(results);
+      dot.gemm(rows, run.panel(block), layout.width(i), sums);
+      if (const std::span<const Correction> corrections = corrections_of(run, block); !corrections.empty()) {
+        dot.add_corrections(rows, transposed, corrections, sums);
+      }
+      run.store(block, sums, results);
+    }
+  }
+
+  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t block) {
+    const IntegerLayout& layout = run.p.layout;
+    if (layout.corrections == 0) {
+      return {};
+    }
+    const auto* starts = reinterpret_cast<const std::uint32_t*>(run.io.packed<std::byte>() + layout.starts_offset());
+    const auto* all = reinterpret_cast<const Correction*>(run.io.packed<std::byte>() + layout.corrections_offset());
+    return {all + starts[block], all + starts[block + 1]};
   }
 };
 

@@ -1,24 +1,43 @@
 // The IntegerConv and IntegerDense kernels.
 #pragma once
 
-#include "inlay/isa/levels.hpp"
+#include "inlay/kernels/dispatch.hpp"
+#include "inlay/kernels/integer/product/choice.hpp"
 #include "inlay/kernels/integer/product/depthwise.hpp"
 #include "inlay/kernels/integer/product/direct.hpp"
+#include "inlay/kernels/integer/product/packing.hpp"
 #include "inlay/kernels/integer/product/winograd.hpp"
 
 namespace inlay {
 namespace detail {
 
-template <class Backend>
+template <class... Isas>
+const IntegerProducts& integer_products(LevelList<Isas...> /*levels*/, LevelIndex level) {
+  static constexpr std::array tables{IntegerProducts::of<Isas>()...};
+  return tables[level];
+}
+
+inline const IntegerProducts& integer_products(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].products;
+}
+
+template <class Levels>
 class IntegerProductKernel {
  public:
-  using Params = IntegerPlan;
+  using Params = IntegerParams;
 
   static void run(const Params& p, const Operands& io) {
-    if (const auto* layout = io.packed<IntegerLayout>()) {
-      return run_packed(*layout, p, io);
+    if (!p.packed) {
+      return plain_integer_product(p.problem, p.geometry, io);
     }
-    plain_integer_product(p.problem, p.geometry, io);
+    const IntegerRun run{p, integer_products(Levels{}, io.chosen.level), io};
+    if (p.layout.path == IntegerPath::Direct) {
+      IntegerDirectPath::run(run);
+    } else if (p.layout.path == IntegerPath::Depthwise) {
+      IntegerDepthwisePath::run(run);
+    } else if (micro_kernels(Levels{}, io.chosen.level).target.has_winograd) {
+      IntegerWinogradPath::run(run);
+    }
   }
 
  protected:
@@ -29,41 +48,35 @@ class IntegerProductKernel {
     }
     const IntegerProblem problem = IntegerProblem::of(product, groups, packing);
     INLAY_TRY(problem.check_constants(packing));
-    if (packing.input(1).count() == 0) {
+    const IntegerLayoutChoice choice(problem, window, packing);
+    if (packing.input(1).count() == 0 || !choice.suits_32_bits()) {
       return {};
     }
-    return IntegerPacker(problem, window, packing).pack(Wide::tiles, Narrow::tiles);
+    const IntegerLayout layout = choice.choose();
+    if (layout.depth() > max_extent / (2 * integer_block)) {
+      return over_limit("{} weights for one output channel are too many", layout.depth());
+    }
+    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerBlocks, layout, 0b1110, layout.bytes()),
+                           [&](std::byte* packed) { IntegerPacker(problem, layout, packing).fill(packed); });
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& problem, const Geometry& geometry, Setup& setup,
                                         Params& p) {
-    p = {problem, geometry, {}, setup.input(0).count(), problem.outputs(), 0, 0, 0};
-    const auto* layout = setup.packed<IntegerLayout>();
-    if (layout == nullptr) {
+    p = {.problem = problem,
+         .geometry = geometry,
+         .input_count = setup.input(0).count(),
+         .packed = setup.packed() != nullptr};
+    if (!p.packed) {
       return configure_plain_integer_product(problem, setup);
     }
-    setup.needs().output_pitch = &p.output_pitch;
-    p.describe_output(*layout);
-    return layout->path == IntegerPath::Depthwise ? IntegerBands::configure(*layout, setup, p)
-           : layout->path == IntegerPath::Winograd
-               ? IntegerTiles::configure(Wide::tiles, setup, p)
-               : IntegerDirect::configure(*layout, layout->narrow ? Narrow::tiles : Wide::tiles, setup, p);
-  }
-
- private:
-  using Isa = IntegerIsa<typename Backend::Vectors>;
-  using I = typename Isa::Integers;
-  using Wide = typename Isa::WideDot;
-  using Narrow = typename Isa::NarrowDot;
-
-  static void run_packed(const IntegerLayout& layout, const Params& p, const Operands& io) {
-    if (layout.path == IntegerPath::Direct) {
-      (layout.narrow ? IntegerDirect::run<I, Narrow> : IntegerDirect::run<I, Wide>)(p, io);
-    } else if (layout.path == IntegerPath::Depthwise) {
-      using Bytes = std::conditional_t<Narrow::tiles.tap_group != 0, Narrow, Wide>;
-      (layout.narrow ? IntegerBands::run<I, Bytes> : IntegerBands::run<I, Wide>)(p, io);
-    } else if constexpr (has_winograd(Wide::tiles)) {
-      IntegerTiles::run<I, Wide>(p, io);
+    p.layout = setup.layout().described_as<IntegerLayout>();
+    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.narrow).unsigned_input ? 0x80 : 0);
+    p.describe_output();
+    setup.needs().output_row = problem.outputs();
+    switch (p.layout.path) {
+      case IntegerPath::Depthwise: return IntegerDepthwisePath::configure(setup, p);
+      case IntegerPath::Winograd: return IntegerWinogradPath::configure(setup, p);
+      default: return IntegerDirectPath::configure(setup, p);
     }
   }
 };
@@ -71,8 +84,8 @@ class IntegerProductKernel {
 }  // namespace detail
 
 template <class Backend>
-struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
-  using Base = detail::IntegerProductKernel<Backend>;
+struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<detail::LevelsOf<Backend>> {
+  using Base = detail::IntegerProductKernel<detail::LevelsOf<Backend>>;
 
   [[gnu::cold]] static Status pack(const IntegerConv& layer, Packing& packing) {
     return Base::pack(layer.product, layer.groups, layer.window, packing);
@@ -86,8 +99,8 @@ struct Kernel<IntegerConv, Backend> : detail::IntegerProductKernel<Backend> {
 };
 
 template <class Backend>
-struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<Backend> {
-  using Base = detail::IntegerProductKernel<Backend>;
+struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<detail::LevelsOf<Backend>> {
+  using Base = detail::IntegerProductKernel<detail::LevelsOf<Backend>>;
 
   static Status pack(const IntegerDense& layer, Packing& packing) { return Base::pack(layer.product, 1, {}, packing); }
 

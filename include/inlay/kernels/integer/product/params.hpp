@@ -1,8 +1,9 @@
 // What the tuned paths of IntegerConv and IntegerDense share: their parameters, the copy of the input in the form that
-// a Dot multiplies, and the way out for sums.
+// a dot product takes, and the way out for sums.
 #pragma once
 
-#include "inlay/kernels/integer/product/packing.hpp"
+#include "inlay/kernels/integer/product/layout.hpp"
+#include "inlay/micro/integer_table.hpp"
 
 namespace inlay::detail {
 
@@ -10,20 +11,32 @@ namespace inlay::detail {
 inline constexpr std::size_t integer_slack = 2 * integer_block;
 inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
 
-struct IntegerPlan {
+/// Where the parts of a worker's scratch begin, in bytes. Sums come first.
+struct IntegerScratch {
+  std::size_t row_pointers = 0;
+  /// The rows as corrections read them.
+  std::size_t transposed = 0;
+  /// The sums of Winograd's tiles, as lines of pixels.
+  std::size_t lines = 0;
+  /// The task's own input: rows, depthwise entries or Winograd's points.
+  std::size_t input = 0;
+};
+
+struct IntegerParams {
   IntegerProblem problem;
   Geometry geometry;
-  Requantization requantization;
   std::size_t input_count;
-  /// The elements from one output pixel to the next. The planner may raise it, to put the output inside a Concat's.
-  std::size_t output_pitch;
+  /// False for the plain kernel, which needs none of what follows.
+  bool packed = false;
+  IntegerLayout layout{};
+  Requantization requantization{};
+  /// What turns stored bytes into those that the dot product takes.
+  std::uint8_t input_flip = 0;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
-  std::size_t block;
-  /// The worker's scratch starts with sums. Each path says what follows, at these offsets.
-  std::size_t second_part;
-  std::size_t third_part;
+  std::size_t task_size = 0;
+  IntegerScratch scratch{};
 
-  [[gnu::cold]] void describe_output(const IntegerLayout& layout) {
+  [[gnu::cold]] void describe_output() {
     const IntegerOutput& output = problem.product.output;
     const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
     Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;
@@ -43,94 +56,84 @@ struct IntegerPlan {
   [[nodiscard]] std::int16_t signed_zero_point() const {
     return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
   }
+};
 
-  /// What turns stored bytes into those that a Dot takes.
-  [[nodiscard]] std::uint8_t flip_for(const DotTiles& tiles) const {
-    return flip_of(problem.input_type) ^ (tiles.unsigned_input ? 0x80 : 0);
+/// One run of a tuned path.
+struct IntegerRun {
+  const IntegerParams& p;
+  const IntegerProducts& micro;
+  const Operands& io;
+
+  [[nodiscard]] const DotKernels& dot() const { return p.layout.narrow ? micro.bytes : micro.words; }
+  [[nodiscard]] const std::byte* panel(std::size_t block) const {
+    return io.packed<std::byte>() + p.layout.panel_offset(block);
   }
 
-  [[gnu::noinline]] static void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, void* to) {
-    std::size_t i = 0;
-    for (VectorBlock<std::uint8_t, 16> bytes; i + 2 * sizeof bytes <= count;) {
-      INLAY_UNROLL
-      for (std::size_t half = 0; half < 2; ++half, i += sizeof bytes) {
-        std::memcpy(&bytes, from + i, sizeof bytes);
-        bytes ^= flip;
-        std::memcpy(static_cast<std::uint8_t*>(to) + i, &bytes, sizeof bytes);
-      }
-    }
-    for (; i < count; ++i) {
-      static_cast<std::uint8_t*>(to)[i] = from[i] ^ flip;
-    }
-  }
-
-  /// Bytes keep their zero point, and int16 loses it.
-  template <class I, class Dot>
-  [[gnu::noinline]] void copy_input(const Operands& io, std::size_t first, std::size_t count,
-                                    typename Dot::Element* to) const {
-    if constexpr (sizeof(*to) == 1) {
-      flip_bytes(io.input<std::uint8_t>(0) + first, count, flip_for(Dot::tiles), to);
-    } else if (problem.input_type == DType::Int16) {
-      copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(*to));
+  /// Bytes keep their zero point, and words lose it.
+  [[gnu::noinline]] void copy_input(std::size_t first, std::size_t count, std::byte* to) const {
+    if (p.layout.narrow) {
+      micro.flip_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, reinterpret_cast<std::uint8_t*>(to));
+    } else if (p.problem.input_type == DType::Int16) {
+      copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(std::int16_t));
     } else {
-      const std::uint8_t* from = io.input<std::uint8_t>(0) + first;
-      const std::uint8_t flip = flip_of(problem.input_type);
-      const std::int16_t zero_point = signed_zero_point();
-      std::size_t i = 0;
-      for (; i + integer_block <= count; i += integer_block) {
-        I::widen(from + i, flip, zero_point, to + i);
-      }
-      for (; i < count; ++i) {
-        to[i] = static_cast<std::int16_t>(static_cast<std::int8_t>(from[i] ^ flip) - zero_point);
-      }
+      micro.widen_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, p.signed_zero_point(),
+                        reinterpret_cast<std::int16_t*>(to));
     }
   }
 
-  /// All of it, to the shared scratch.
-  template <class I, class Dot>
-  void copy_input(const Operands& io) const {
+  /// To the shared scratch.
+  [[gnu::noinline]] void copy_whole_input() const {
     constexpr std::size_t piece = 1 << 15;
-    io.parallel(divide_up(input_count, piece), input_count, [&](std::size_t index, std::size_t /*worker*/) {
-      copy_input<I, Dot>(io, index * piece, std::min(piece, input_count - index * piece),
-                         io.scratch<typename Dot::Element>() + index * piece);
+    io.parallel(divide_up(p.input_count, piece), p.input_count, [&](std::size_t index, std::size_t /*worker*/) {
+      const std::size_t first = index * piece;
+      copy_input(first, std::min(piece, p.input_count - first), io.shared_scratch + first * p.layout.element_size());
     });
   }
 
   /// How many parts to cut the columns in, so that every thread has work. Each part prepares its rows again. Integer
   /// results are exact, so they do not depend on this.
-  [[nodiscard]] static std::size_t column_parts(const Operands& io, std::size_t row_blocks, std::size_t column_blocks) {
+  [[nodiscard]] std::size_t column_parts(std::size_t row_blocks) const {
     const std::size_t workers = io.workers();
     if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
       return 1;
     }
     // Four blocks of bytes are a cache line, which threads had better not share.
-    return std::clamp<std::size_t>(column_blocks / 4, 1, workers);
+    return std::clamp<std::size_t>(p.layout.group_blocks / 4, 1, workers);
   }
 
-  [[nodiscard]] static const ChannelBlock& channel_block(const Operands& io, std::size_t index) {
-    return *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + io.packed<IntegerLayout>()->offset(index));
-  }
-
-  template <class Element>
-  [[nodiscard]] static const Element* weights_of(const ChannelBlock& channels) {
-    return reinterpret_cast<const Element*>(&channels + 1);
-  }
+  /// Some pixels, from one column on.
+  struct Results {
+    std::size_t pixel;
+    std::size_t pixels;
+    std::size_t column;
+    /// At most a block of them is taken.
+    std::size_t columns;
+  };
 
   /// Fetches the cache lines that store() is about to begin, which another core may hold.
-  void claim(const Operands& io, std::size_t pixel, std::size_t pixels, std::size_t column) const {
-    const std::size_t size = requantization.element_size;
-    for (std::size_t i = pixel; column % 64 == 0 && i < pixel + pixels; ++i) {
-      __builtin_prefetch(io.output<std::uint8_t>() + (i * output_pitch + column) * size, 1);
+  void claim(const Results& results) const {
+    if (results.column % 64 == 0) {
+      const std::uint8_t* line = output(results);
+      for (std::size_t i = 0, stride = output_stride(); i < results.pixels; ++i) {
+        __builtin_prefetch(line + i * stride, 1);
+      }
     }
   }
 
-  /// Requantizes sums into the output, from `pixel` and `column` on. At most a block of the `columns` is taken.
-  template <class I>
-  void store(const Operands& io, const ChannelBlock& channels, std::int32_t* sums, std::size_t pixel,
-             std::size_t pixels, std::size_t column, std::size_t columns) const {
-    const std::size_t size = requantization.element_size;
-    requantize<I>(sums, pixels, std::min(integer_block, columns), channels, requantization,
-                  io.output<std::uint8_t>() + (pixel * output_pitch + column) * size, output_pitch * size);
+  /// Requantizes the sums of a block of channels into the output.
+  void store(std::size_t block, std::int32_t* sums, const Results& results) const {
+    const auto& channels =
+        *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + p.layout.block_offset(block));
+    micro.requantize(sums, results.pixels, std::min(integer_block, results.columns), channels, p.requantization,
+                     output(results), output_stride());
+  }
+
+ private:
+  [[nodiscard]] std::size_t output_stride() const {
+    return io.chosen.pitch_or(p.problem.outputs()) * p.requantization.element_size;
+  }
+  [[nodiscard]] std::uint8_t* output(const Results& results) const {
+    return io.output<std::uint8_t>() + results.pixel * output_stride() + results.column * p.requantization.element_size;
   }
 };
 

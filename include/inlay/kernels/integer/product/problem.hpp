@@ -8,16 +8,6 @@
 
 namespace inlay::detail {
 
-constexpr std::uint8_t flip_of(DType type) { return type == DType::UInt8 ? 0x80 : 0; }
-
-/// For an 8-bit output.
-constexpr ScalarIntegers::Narrowing narrowing_of(const IntegerOutput& output) {
-  const std::int32_t shift = flip_of(output.type);
-  return {static_cast<std::int16_t>(output.quantization.zero_point - shift),
-          static_cast<std::int8_t>(output.lowest() - shift), static_cast<std::int8_t>(output.highest() - shift),
-          flip_of(output.type)};
-}
-
 /// A dense layer is a convolution with one tap.
 struct IntegerProblem {
   IntegerProduct product;

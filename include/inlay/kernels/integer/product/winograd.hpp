@@ -1,76 +1,62 @@
 // The path of IntegerConv on micro/winograd/integer_winograd.hpp. A task transforms a block of tiles, and then takes
-// each block of output channels through one product for each point. The worker's scratch holds the points' sums, the
-// sums of a tile's lines, and the transformed input.
+// each block of output channels through one product for each point.
 #pragma once
 
 #include "inlay/kernels/integer/product/params.hpp"
 
 namespace inlay::detail {
 
-class IntegerTiles {
+class IntegerWinogradPath {
  public:
-  [[gnu::cold]] static Status configure(const DotTiles& dot, Setup& setup, IntegerPlan& p) {
-    const IntegerTiles tiles(p);
-    const std::size_t most = std::clamp<std::size_t>((256 << 10) / (2 * tiles.pitch_), 18, max_block - dot.rows);
-    p.block = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), dot.rows));
-    p.second_part = integer_points * (p.block | 1) * sum_row_bytes;
-    p.third_part = p.second_part + p.block * integer_tile * integer_tile * sum_row_bytes;
-    setup.request_scratch((p.input_count + integer_slack) * 2, p.third_part + p.block * tiles.pitch_ * 2);
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+    const std::size_t mr = setup.target().words.mr;
+    const IntegerWinogradPath tiles(p);
+    const std::size_t most =
+        std::clamp<std::size_t>(setup.target().integer_winograd_block_bytes() / (2 * tiles.pitch_), 18, max_block - mr);
+    p.task_size = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), mr));
+    p.scratch.lines = integer_points * point_pitch(p) * sizeof(std::int32_t);
+    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * sum_row_bytes;
+    setup.request_scratch((p.input_count + integer_slack) * 2, p.scratch.input + p.task_size * tiles.pitch_ * 2);
     INLAY_TRY_ASSIGN(std::int16_t* zeros, setup.allocate_table<std::int16_t>(tiles.channels_));
     std::fill_n(zeros, tiles.channels_, 0);
     setup.name_kernel("winograd");
     return {};
   }
 
-  template <class I, class Dot>
-  static void run(const IntegerPlan& p, const Operands& io) {
-    using Transforms = IntegerWinograd<std::clamp<std::size_t>(4 * Dot::lanes, 16, 32)>;
-    const IntegerLayout& layout = *io.packed<IntegerLayout>();
-    const IntegerTiles tiles(p);
-    p.copy_input<I, Dot>(io);
-    const std::size_t blocks = divide_up(tiles.count_, p.block);
-    const std::size_t parts = IntegerPlan::column_parts(io, blocks, layout.blocks);
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    const IntegerLayout& layout = p.layout;
+    const IntegerWinogradPath tiles(p);
+    run.copy_whole_input();
+    const std::size_t tasks = divide_up(tiles.count_, p.task_size);
+    const std::size_t parts = run.column_parts(tasks);
     const std::uint64_t cost = std::uint64_t{tiles.count_} * p.problem.columns * layout.depth() / 3;
-    io.parallel(blocks * parts, cost, [&](std::size_t task, std::size_t worker) {
-      const std::size_t first = task / parts * p.block;
-      const std::size_t count = std::min(p.block, tiles.count_ - first);
-      auto* scratch = io.worker_scratch<std::byte>(worker);
-      auto* points = reinterpret_cast<std::int32_t*>(scratch);
-      std::array<const std::int16_t*, max_block> inputs;
+    run.io.parallel(tasks * parts, cost, [&](std::size_t index, std::size_t worker) {
+      const std::size_t first = index / parts * p.task_size;
+      const std::size_t count = std::min(p.task_size, tiles.count_ - first);
+      auto* scratch = run.io.worker_scratch<std::byte>(worker);
+      std::array<const std::byte*, max_block> inputs;
       for (std::size_t i = 0; i < count; ++i) {
-        auto* transformed = reinterpret_cast<std::int16_t*>(scratch + p.third_part) + i * tiles.pitch_;
-        Transforms::transform_input(tiles.patch(io, first + i), tiles.channels_, transformed);
-        inputs[i] = transformed;
+        auto* transformed = reinterpret_cast<std::int16_t*>(scratch + p.scratch.input) + i * tiles.pitch_;
+        run.micro.winograd_input(tiles.patch(run.io, first + i), tiles.channels_, transformed);
+        inputs[i] = reinterpret_cast<const std::byte*>(transformed);
       }
-      // An odd pitch spreads a tile's points over the cache's sets.
-      const std::size_t point_pitch = (p.block | 1) * integer_block;
-      const std::size_t last = (task % parts + 1) * layout.blocks / parts;
-      for (std::size_t block = task % parts * layout.blocks / parts; block < last; ++block) {
-        const ChannelBlock& channels = IntegerPlan::channel_block(io, block);
-        const std::size_t left = p.problem.columns - block * integer_block;
-        const std::size_t width = integer_panel_width(left, Dot::tiles);
-        for (std::size_t point = 0; point < integer_points; ++point) {
-          IntegerGemm<Dot>::multiply(
-              {inputs.data(), 0, point * tiles.channels_, 1, layout.padded_depth, count},
-              IntegerPlan::weights_of<std::int16_t>(channels) + point * layout.padded_depth * width, width,
-              points + point * point_pitch);
+      IntegerRows rows{.inputs = inputs.data(),
+                       .segment_stride = 0,
+                       .input_offset = 0,
+                       .padded_depth = layout.padded_depth,
+                       .segments = 1,
+                       .rows = count};
+      const std::size_t end = (index % parts + 1) * layout.group_blocks / parts;
+      for (std::size_t block = index % parts * layout.group_blocks / parts; block < end; ++block) {
+        const std::size_t width = layout.width(block);
+        const std::byte* weights = run.panel(block);
+        for (std::size_t point = 0; point < integer_points;
+             ++point, weights += layout.padded_depth * width * sizeof(std::int16_t)) {
+          rows.input_offset = point * tiles.channels_;
+          run.micro.words.gemm(rows, weights, width, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
         }
-        auto* lines = reinterpret_cast<std::int32_t*>(scratch + p.second_part);
-        // Tiles that are side by side leave together.
-        for (std::size_t done = 0, run = 0; done < count; done += run) {
-          const Corner corner = tiles.corner(first + done);
-          run = std::min(count - done, tiles.across_ - corner.x / integer_tile);
-          const std::size_t line_pitch = run * integer_tile * integer_block;
-          for (std::size_t i = 0; i < run; ++i) {
-            Transforms::transform_output(points + (done + i) * integer_block, point_pitch,
-                                         lines + i * integer_tile * integer_block, line_pitch);
-          }
-          for (std::size_t y = 0; y < std::min(integer_tile, tiles.height_ - corner.y); ++y) {
-            p.store<I>(io, channels, lines + y * line_pitch,
-                       (corner.image * tiles.height_ + corner.y + y) * tiles.width_ + corner.x,
-                       std::min(run * integer_tile, tiles.width_ - corner.x), block * integer_block, left);
-          }
-        }
+        tiles.store_tiles(run, first, count, block, scratch);
       }
     });
   }
@@ -85,7 +71,7 @@ class IntegerTiles {
     std::size_t x;
   };
 
-  explicit IntegerTiles(const IntegerPlan& p)
+  explicit IntegerWinogradPath(const IntegerParams& p)
       : g_(p.geometry),
         height_(static_cast<std::size_t>(g_.height.output)),
         width_(g_.line_pixels()),
@@ -95,13 +81,38 @@ class IntegerTiles {
         channels_(round_up(g_.channels, integer_block)),
         pitch_(integer_points * channels_ + integer_slack) {}
 
+  /// In sums. An odd number of rows spreads a tile's points over the cache's sets.
+  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * integer_block; }
+
+  /// Transforms the points of one block of channels back. Tiles that are side by side leave together.
+  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::size_t block,
+                   std::byte* scratch) const {
+    const auto* points = reinterpret_cast<const std::int32_t*>(scratch);
+    auto* lines = reinterpret_cast<std::int32_t*>(scratch + run.p.scratch.lines);
+    const std::size_t column = block * integer_block;
+    for (std::size_t done = 0, abreast = 0; done < count; done += abreast) {
+      const Corner at = corner(first + done);
+      abreast = std::min(count - done, across_ - at.x / integer_tile);
+      const std::size_t line_pitch = abreast * integer_tile * integer_block;
+      for (std::size_t i = 0; i < abreast; ++i) {
+        run.micro.winograd_output(points + (done + i) * integer_block, point_pitch(run.p),
+                                  lines + i * integer_tile * integer_block, line_pitch);
+      }
+      for (std::size_t y = 0; y < std::min(integer_tile, height_ - at.y); ++y) {
+        const std::size_t pixel = (at.image * height_ + at.y + y) * width_ + at.x;
+        run.store(block, lines + y * line_pitch,
+                  {pixel, std::min(abreast * integer_tile, width_ - at.x), column, run.p.problem.columns - column});
+      }
+    }
+  }
+
   [[nodiscard]] Corner corner(std::size_t tile) const {
     return {tile / across_ / down_, tile / across_ % down_ * integer_tile, tile % across_ * integer_tile};
   }
 
-  [[gnu::noinline]] std::array<const std::int16_t*, integer_points> patch(const Operands& io, std::size_t tile) const {
+  [[gnu::noinline]] IntegerPatch patch(const Operands& io, std::size_t tile) const {
     const Corner at = corner(tile);
-    std::array<const std::int16_t*, integer_points> pixels;
+    IntegerPatch pixels;
     for (std::size_t i = 0; i < integer_patch; ++i) {
       const std::int64_t y = static_cast<std::int64_t>(at.y + i) - g_.height.pad_begin;
       const std::int16_t* row =

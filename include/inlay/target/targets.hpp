@@ -1,0 +1,70 @@
+// The Target of every feature level.
+#pragma once
+
+#include "inlay/target/target.hpp"
+
+namespace inlay::detail {
+
+/// `level`, under another name and with a dot product of bytes.
+constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes) {
+  level.name = name;
+  level.needs |= needs;
+  level.bytes = bytes;
+  return level;
+}
+
+inline constexpr Target portable_target{.name = "portable",
+                                        .backend = "portable",
+                                        .floats = scalar_tile,
+                                        .words = scalar_word_tile,
+                                        .has_winograd = false,
+                                        .has_vectors = false,
+                                        .narrowest_lanes = 1};
+
+inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
+
+inline constexpr Target avx2_target{.name = "avx2",
+                                    .backend = "avx2",
+                                    .needs = feature::avx2,
+                                    .floats = avx2_tile,
+                                    .words = avx2_word_tile,
+                                    .bytes = avx2_byte_tile,
+                                    .narrowest_lanes = 8};
+inline constexpr Target avx_vnni_target = with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile);
+
+inline constexpr Target avx512_target{.name = "avx512",
+                                      .backend = "avx512",
+                                      .needs = feature::avx2 | feature::avx512,
+                                      .floats = avx512_tile,
+                                      .words = avx512_word_tile,
+                                      .narrowest_lanes = 8,
+                                      .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
+inline constexpr Target avx512_vnni_target =
+    with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile);
+
+inline constexpr Target armv7_target{.name = "armv7",
+                                     .backend = "neon",
+                                     .needs = feature::armv7_neon,
+                                     .floats = armv7_tile,
+                                     .words = armv7_word_tile,
+                                     .caches = {.l1_bytes = 32 << 10, .l2_bytes = 256 << 10}};
+
+inline constexpr Target neon_target{
+    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile};
+inline constexpr Target neon_dot_target = with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile);
+inline constexpr Target neon_i8mm_target = with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile);
+
+template <std::size_t Bits>
+inline constexpr Target sve_target{.name = "sve",
+                                   .backend = "sve",
+                                   .needs = feature::dot_product | feature::sve(Bits),
+                                   .floats = sve_tile(Bits),
+                                   .words = aarch64_word_tile,
+                                   .bytes = sve_byte_tile(Bits),
+                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10}};
+/// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
+template <std::size_t Bits>
+inline constexpr Target sve_i8mm_target =
+    with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm, Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits));
+
+}  // namespace inlay::detail

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(app CXX)
+find_package(inlay REQUIRED COMPONENTS compiled)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE inlay::compiled)
