@@ -9,6 +9,7 @@ namespace inlay::detail {
 extern const CompiledLevel portable_level;
 extern const CompiledLevel sse_level;
 extern const CompiledLevel avx2_level;
+extern const CompiledLevel avx2_paired_level;
 extern const CompiledLevel avx_vnni_level;
 extern const CompiledLevel avx512_level;
 extern const CompiledLevel avx512_vnni_level;

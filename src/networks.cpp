@@ -21,12 +21,13 @@ const detail::KernelSet* reference_kernels() { return &detail::compiled_referenc
 const detail::KernelSet* reference_kernels() { return nullptr; }
 #endif
 
+/// With the fastest last.
 std::vector<const detail::Target*> runnable_targets() {
   const detail::KernelSet& kernels = detail::compiled_kernels();
   std::vector<const detail::Target*> targets;
   for (const detail::Target* target : kernels.targets()) {
     if (kernels.missing_features(*target) == 0) {
-      targets.push_back(target);
+      targets.insert(kernels.suits_this_processor(*target) ? targets.end() : targets.begin(), target);
     }
   }
   return targets;
@@ -46,8 +47,8 @@ Result<const detail::KernelSet*> find_backend(std::string_view backend, NetworkO
   for (const detail::Target* target : kernels.targets()) {
     if (target->backend == backend) {
       // Where the processor runs none, the first is chosen, so that loading says what it lacks.
-      const bool better = options.target.empty() ? chosen == nullptr || kernels.missing_features(*target) == 0
-                                                 : options.target == target->name;
+      const bool runs_well = kernels.missing_features(*target) == 0 && kernels.suits_this_processor(*target);
+      const bool better = options.target.empty() ? chosen == nullptr || runs_well : options.target == target->name;
       chosen = better ? target : chosen;
       detail::append_item(names, target->name);
     }
@@ -74,7 +75,7 @@ std::vector<std::string> backend_names() {
     names.emplace_back("ref");
   }
   for (const detail::Target* target : runnable_targets()) {
-    if (names.empty() || names.back() != target->backend) {
+    if (target->suits == 0 && (names.empty() || names.back() != target->backend)) {
       names.emplace_back(target->backend);
     }
   }

@@ -33,10 +33,10 @@ concept IntegerVectors = FloatVectors<typename I::Vectors> &&
 
 template <class D, class Element>
 concept DotOf = std::same_as<typename D::Element, Element> &&
-                requires(std::array<typename D::Sum, 2>& sums, const Element* operands, std::int32_t* results) {
+                requires(std::array<typename D::Sum, 2 * 2>& sums, const Element* operands, std::int32_t* results) {
                   requires D::tile.depthwise_rows == 0 || D::tile.depthwise_rows == D::Taps::group;
-                  D::template accumulate<1, 2>(sums, {operands}, D::tile.kr, operands);
-                  D::store(results, D::zero());
+                  D::template accumulate<2, 2>(sums, {operands, operands}, D::tile.kr, operands);
+                  D::store(results, D::load_sum(results));
                 };
 
 /// A feature level. It has a ByteDot if its target says so, and all its tiles are the target's.

@@ -60,12 +60,16 @@ struct KernelSet {
     return (target.needs | assumed) & ~processor_features(assumed);
   }
 
+  [[nodiscard]] bool suits_this_processor(const Target& target) const {
+    return target.suits == 0 || (target.suits & ~processor_features(assumed)) == 0;
+  }
+
   /// The level of that name, or else the fastest that this processor runs.
   [[nodiscard, gnu::cold, gnu::noinline]] Result<Level> choose_level(std::string_view name) const {
     const std::span<const Target* const> all = targets();
     Features missing = 0;
     for (std::size_t index = all.size(); index-- > 0;) {
-      if (name.empty() || name == all[index]->name) {
+      if (name.empty() ? suits_this_processor(*all[index]) : name == all[index]->name) {
         missing = missing_features(*all[index]);
         if (missing == 0) {
           return Level{*all[index], index};

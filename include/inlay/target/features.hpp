@@ -27,6 +27,9 @@ constexpr Features sve(std::size_t bits) {
   return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
 }
 
+/// No instruction, but a trait: the core has one integer multiplier to two or three adders.
+inline constexpr Features one_multiplier = 1U << 31;
+
 }  // namespace feature
 
 /// The newest of some features, for a message. The set is not empty.

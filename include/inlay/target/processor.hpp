@@ -28,8 +28,11 @@ inline Features processor_features(Features /*assumed*/) {
     unsigned unused = 0;
     return __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) != 0 && (eax & 1U << 4) != 0;
   }();
-  return feature_if(avx2, feature::avx2) | feature_if(avx2 && avx_vnni, feature::avx_vnni) |
-         feature_if(avx512, feature::avx512) | feature_if(__builtin_cpu_supports("avx512vnni"), feature::avx512_vnni);
+  const bool one_multiplier =
+      __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell");
+  return feature_if(one_multiplier, feature::one_multiplier) | feature_if(avx2, feature::avx2) |
+         feature_if(avx2 && avx_vnni, feature::avx_vnni) | feature_if(avx512, feature::avx512) |
+         feature_if(__builtin_cpu_supports("avx512vnni"), feature::avx512_vnni);
 }
 #elif defined(__linux__) && defined(__aarch64__)
 inline Features processor_features(Features /*assumed*/) {

@@ -22,11 +22,17 @@ struct Costs {
   std::size_t few_channels = 48;
 
   /// In multiply-adds of words.
+  double byte_product = 0.72;
+  double paired_product = 0.72;
+  /// Summing a row's pairs, for each row and each of its steps.
+  double paired_row = 100;
+  double paired_row_step = 1.5;
+  /// Starting one sum from a term of its row.
+  double row_term = 8;
   double integer_weight_fetch = 8;
   double integer_input_transform = 120;
   double integer_output_transform = 300;
-  /// For a DotTile that saturates: a product of bytes, one correction, and each sum's share of transposing for them.
-  double saturating_product = 0.72;
+  /// For a DotTile that saturates: one correction, and each sum's share of transposing for them.
   double correction = 3;
   double correction_transpose = 8;
   std::size_t few_integer_channels = 64;
@@ -37,9 +43,12 @@ struct Target {
   /// The backend that has this level.
   const char* backend;
   Features needs = 0;
+  /// On a processor without these it runs, but is slower than the level before it, and so must be asked for by name.
+  Features suits = 0;
   GemmTile floats;
   DotTile words;
   std::optional<DotTile> bytes{};
+  std::optional<DotTile> paired_words{};
   /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
   bool has_winograd = true;
   /// Without them, no scratch and no copy is spent on arranging data for vectors.
@@ -49,8 +58,9 @@ struct Target {
   CacheSizes caches{.l1_bytes = 32 << 10, .l2_bytes = 512 << 10};
   Costs costs{};
 
-  /// That of bytes if `narrow`, and else that of words.
-  [[nodiscard]] constexpr DotTile dot_tile(bool narrow) const { return narrow ? bytes.value_or(words) : words; }
+  [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
+    return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
+  }
 
   /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
   [[nodiscard]] constexpr std::size_t gemm_block_bytes() const { return caches.l2_bytes / 16 * 5; }
@@ -59,6 +69,7 @@ struct Target {
   [[nodiscard]] constexpr std::size_t integer_winograd_block_bytes() const { return caches.l2_bytes / 2; }
   [[nodiscard]] constexpr std::size_t chain_bytes() const { return caches.l2_bytes / 16 * 10; }
   [[nodiscard]] constexpr std::size_t depthwise_band_bytes() const { return caches.l1_bytes / 2; }
+  [[nodiscard]] constexpr std::size_t sliding_sum_bytes() const { return caches.l1_bytes / 4; }
 
   /// A smaller tensor stays in cache from one layer to the next, with no chain.
   [[nodiscard]] constexpr std::size_t least_chained_bytes() const { return caches.l2_bytes / 2; }

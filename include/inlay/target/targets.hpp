@@ -5,11 +5,12 @@
 
 namespace inlay::detail {
 
-/// `level`, under another name and with a dot product of bytes.
-constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes) {
+/// `level`, under another name and with a dot product of bytes. Its cost is from the makers' tables of throughput.
+constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes, double byte_product) {
   level.name = name;
   level.needs |= needs;
   level.bytes = bytes;
+  level.costs.byte_product = byte_product;
   return level;
 }
 
@@ -30,7 +31,18 @@ inline constexpr Target avx2_target{.name = "avx2",
                                     .words = avx2_word_tile,
                                     .bytes = avx2_byte_tile,
                                     .narrowest_lanes = 8};
-inline constexpr Target avx_vnni_target = with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile);
+/// For Zen, Zen 2, Haswell and Broadwell. There a product of bytes takes the multiplier as long as one of words.
+inline constexpr Target avx2_paired_target = [] {
+  Target target = avx2_target;
+  target.name = "avx2-paired";
+  target.suits = feature::one_multiplier;
+  target.paired_words = avx2_paired_tile;
+  target.costs.byte_product = 1.02;
+  target.costs.integer_weight_fetch = 4;
+  return target;
+}();
+inline constexpr Target avx_vnni_target =
+    with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile, 0.375);
 
 inline constexpr Target avx512_target{.name = "avx512",
                                       .backend = "avx512",
@@ -39,8 +51,14 @@ inline constexpr Target avx512_target{.name = "avx512",
                                       .words = avx512_word_tile,
                                       .narrowest_lanes = 8,
                                       .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
-inline constexpr Target avx512_vnni_target =
-    with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile);
+inline constexpr Target avx512_vnni_target = [] {
+  Target target = with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile, 0.5);
+  // Costs count products of words, of which a cycle here holds 64, and 24 on AVX2. Transforms are only twice as fast.
+  target.costs.integer_weight_fetch *= 64.0 / 24;
+  target.costs.integer_input_transform *= 32.0 / 24;
+  target.costs.integer_output_transform *= 32.0 / 24;
+  return target;
+}();
 
 inline constexpr Target armv7_target{.name = "armv7",
                                      .backend = "neon",
@@ -51,8 +69,10 @@ inline constexpr Target armv7_target{.name = "armv7",
 
 inline constexpr Target neon_target{
     .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile};
-inline constexpr Target neon_dot_target = with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile);
-inline constexpr Target neon_i8mm_target = with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile);
+inline constexpr Target neon_dot_target =
+    with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25);
+inline constexpr Target neon_i8mm_target =
+    with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile, 0.125);
 
 template <std::size_t Bits>
 inline constexpr Target sve_target{.name = "sve",
@@ -61,10 +81,11 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
-                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10}};
+                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
+                                   .costs = {.byte_product = 32.0 / Bits}};
 /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
 template <std::size_t Bits>
-inline constexpr Target sve_i8mm_target =
-    with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm, Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits));
+inline constexpr Target sve_i8mm_target = with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm,
+                                                        Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits), 0.125);
 
 }  // namespace inlay::detail

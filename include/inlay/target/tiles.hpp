@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace inlay::detail {
 
@@ -30,20 +31,28 @@ constexpr GemmTile sve_tile(std::size_t bits) {
   return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
 }
 
-/// Integer kernels work on this many channels, or elements, at a time. It is the NR of every DotTile.
+/// Integer kernels work on this many channels, or elements, at a time.
 inline constexpr std::size_t integer_block = 16;
 
-/// For products of int16 (words) or of int8 (bytes).
+/// What a product multiplies: int16, int8, or int16 by the method of micro/gemm/paired_words.hpp.
+enum class DotKind : std::uint8_t { Words, Bytes, PairedWords };
+
 struct DotTile {
   std::size_t mr;
+  /// One block, or two.
+  std::size_t nr = integer_block;
   std::size_t kr;
+  /// The rows that one instruction takes.
+  std::size_t row_step = 1;
   /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
   std::size_t depthwise_rows = 0;
+  /// Whether there are registers enough to slide a depthwise window of 3 x 3 along a line.
+  bool slides = false;
   /// Inputs come as the bits of a uint8, 128 more than their int8 value.
   bool unsigned_input = false;
   /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
   bool saturates = false;
-  /// Whether a last panel may be half a block wide. Not where one vector is a whole block.
+  /// Whether a last panel may be half as wide. Not where one vector is a whole panel.
   bool halves = true;
 
   friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
@@ -51,20 +60,24 @@ struct DotTile {
 
 inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
 inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
-inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2, .slides = true};
 inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
-inline constexpr DotTile avx_vnni_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true};
-inline constexpr DotTile avx512_word_tile{.mr = 8, .kr = 2, .depthwise_rows = 2, .halves = false};
-/// Two instructions start in each cycle, and each takes five.
-inline constexpr DotTile avx512_vnni_byte_tile{.mr = 10, .kr = 4, .unsigned_input = true, .halves = false};
+/// Two vectors of inputs and four of weights are live at once.
+inline constexpr DotTile avx2_paired_tile{.mr = 4, .kr = 2};
+inline constexpr DotTile avx_vnni_byte_tile{
+    .mr = 6, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
+/// Two vectors across halve the loads for each product. More rows would not fit their pointers in registers.
+inline constexpr DotTile avx512_word_tile{.mr = 8, .nr = 32, .kr = 2, .depthwise_rows = 2, .slides = true};
+inline constexpr DotTile avx512_vnni_byte_tile{
+    .mr = 8, .nr = 32, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
 /// ARMv7 has half the registers.
 inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
 inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
-inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4};
-inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .depthwise_rows = 4};
+inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4, .slides = true};
+inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .row_step = 2, .depthwise_rows = 4, .slides = true};
 
 constexpr DotTile sve_byte_tile(std::size_t bits) {
-  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .halves = bits < 512};
+  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .slides = true, .halves = bits < 512};
 }
 
 }  // namespace inlay::detail

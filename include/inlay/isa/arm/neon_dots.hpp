@@ -12,7 +12,7 @@ struct NeonSums {
   using Sum = NeonTapSums::Sums::value_type;
   static constexpr std::size_t lanes = 4;
 
-  INLAY_FORCE_INLINE static Sum zero() { return vdupq_n_s32(0); }
+  INLAY_FORCE_INLINE static Sum load_sum(const std::int32_t* from) { return vld1q_s32(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { vst1q_s32(to, sum); }
 };
 
@@ -155,46 +155,53 @@ struct NeonSmmla : NeonSums {
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
                                             const std::array<const Element*, Rows>& rows, std::size_t depth,
                                             const Element*& weights) {
-    // Rows go in pairs, and an odd last row is paired with itself.
-    constexpr std::size_t pairs = (Rows + 1) / 2;
-    constexpr std::size_t squares_across = 2 * Vectors;
-    const auto lower_row = [](std::size_t pair) { return std::min(2 * pair + 1, Rows - 1); };
-    std::array<Sum, pairs * squares_across> squares;
-    const auto for_each_two_squares = [&](auto visit) __attribute__((always_inline)) {
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < pairs * Vectors; ++i) {
-        const std::size_t pair = i / Vectors;
-        const std::size_t column = i % Vectors;
-        visit(sums[2 * pair * Vectors + column], sums[lower_row(pair) * Vectors + column], squares[2 * i],
-              squares[2 * i + 1]);
-      }
-    };
-    for_each_two_squares(
-        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(upper, lower, left, right); });
-    for (std::size_t k = 0; k < depth; k += 8) {
-      std::array<int8x16_t, pairs> inputs;
-      INLAY_UNROLL
-      for (std::size_t pair = 0; pair < pairs; ++pair) {
-        inputs[pair] = vcombine_s8(vld1_s8(rows[2 * pair] + k), vld1_s8(rows[lower_row(pair)] + k));
-      }
-      INLAY_UNROLL
-      for (std::size_t square = 0; square < squares_across; ++square, weights += 16) {
-        const int8x16_t two_columns = vld1q_s8(weights);
-        INLAY_UNROLL
-        for (std::size_t pair = 0; pair < pairs; ++pair) {
-          smmla(squares[pair * squares_across + square], inputs[pair], two_columns);
-        }
-      }
+    std::array<const Element*, Rows> next = rows;
+    const Element* end = weights + depth * Vectors * lanes;
+    if (depth % 16 != 0) {
+      add_eight_steps<Rows, Vectors>(sums, next, weights);
     }
-    for_each_two_squares(
-        [](Sum& upper, Sum& lower, Sum& left, Sum& right) { exchange_halves(left, right, upper, lower); });
+    while (weights != end) {
+      add_eight_steps<Rows, Vectors>(sums, next, weights);
+      add_eight_steps<Rows, Vectors>(sums, next, weights);
+    }
+  }
+
+  /// Four sums of each of two rows to two squares, and back.
+  INLAY_FORCE_INLINE static void exchange_halves(Sum& a, Sum& b) {
+    const int64x2_t upper = vreinterpretq_s64_s32(a);
+    const int64x2_t lower = vreinterpretq_s64_s32(b);
+    a = vreinterpretq_s32_s64(vzip1q_s64(upper, lower));
+    b = vreinterpretq_s32_s64(vzip2q_s64(upper, lower));
   }
 
  private:
-  /// Two rows of four sums to two squares, and back.
-  INLAY_FORCE_INLINE static void exchange_halves(Sum a, Sum b, Sum& lows, Sum& highs) {
-    lows = vcombine_s32(vget_low_s32(a), vget_low_s32(b));
-    highs = vcombine_s32(vget_high_s32(a), vget_high_s32(b));
+  /// The left square of four columns is in the place of their upper row, and the right one in that of the lower.
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void add_eight_steps(std::array<Sum, Rows * Vectors>& squares,
+                                                 std::array<const Element*, Rows>& rows, const Element*& weights) {
+    std::array<int8x16_t, Rows / 2> inputs;
+    INLAY_UNROLL
+    for (std::size_t pair = 0; pair < Rows / 2; ++pair) {
+      inputs[pair] = take_two_rows(rows[2 * pair], rows[2 * pair + 1]);
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v, weights += 32) {
+      const std::array sides{vld1q_s8(weights), vld1q_s8(weights + 16)};
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        smmla(squares[row * Vectors + v], inputs[row / 2], sides[row % 2]);
+      }
+    }
+  }
+
+  /// Eight steps of each, which the pointers then pass. Compilers load the second half apart, and move it in.
+  INLAY_FORCE_INLINE static int8x16_t take_two_rows(const Element*& upper, const Element*& lower) {
+    using Steps = std::array<Element, 8>;
+    int8x16_t both;
+    asm volatile("ldr %d0, [%1], #8\n\tld1 {%0.d}[1], [%2], #8"
+                 : "=w"(both), "+r"(upper), "+r"(lower)
+                 : "m"(*reinterpret_cast<const Steps*>(upper)), "m"(*reinterpret_cast<const Steps*>(lower)));
+    return both;
   }
 };
 #endif

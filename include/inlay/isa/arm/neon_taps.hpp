@@ -16,7 +16,9 @@ struct NeonTapSums {
   using Sums = std::array<xsimd::batch<std::int32_t, NeonVectors::Float::arch_type>, 4>;
   static constexpr std::size_t pixels = NeonVectors::depthwise_pixels;
 
-  INLAY_FORCE_INLINE static Sums zero() { return {vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0), vdupq_n_s32(0)}; }
+  INLAY_FORCE_INLINE static Sums load_sums(const std::int32_t* from) {
+    return {vld1q_s32(from), vld1q_s32(from + 4), vld1q_s32(from + 8), vld1q_s32(from + 12)};
+  }
 
   INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
     INLAY_UNROLL
@@ -55,32 +57,45 @@ struct NeonWordTaps : NeonTapSums {
 #ifdef __aarch64__
 struct NeonByteTaps : NeonTapSums {
   using Element = std::int8_t;
+  using Column = std::array<int8x16_t, 4>;
   static constexpr std::size_t group = 4;
+
+  /// Of three rows or four.
+  template <std::size_t Rows>
+  INLAY_FORCE_INLINE static Column gather(const std::array<const std::uint8_t*, Rows>& rows, std::size_t offset,
+                                          std::uint8_t flip) {
+    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
+    const int8x16x2_t even = vzipq_s8(load(0), load(2));
+    const int8x16x2_t odd = vzipq_s8(load(1), load(Rows - 1));
+    return {vzip1q_s8(even.val[0], odd.val[0]), vzip2q_s8(even.val[0], odd.val[0]), vzip1q_s8(even.val[1], odd.val[1]),
+            vzip2q_s8(even.val[1], odd.val[1])};
+  }
 
   INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
                                         std::uint8_t flip, Element* entry) {
-    const auto load = [&](std::size_t t) { return load_flipped(rows[t] + offset, flip); };
-    const int8x16x2_t even = vzipq_s8(load(0), load(2));
-    const int8x16x2_t odd = vzipq_s8(load(1), load(3));
+    const Column column = gather(rows, offset, flip);
     INLAY_UNROLL
-    for (std::size_t half = 0; half < 2; ++half) {
-      vst1q_s8(entry + 32 * half, vzip1q_s8(even.val[half], odd.val[half]));
-      vst1q_s8(entry + 32 * half + 16, vzip2q_s8(even.val[half], odd.val[half]));
+    for (std::size_t v = 0; v < column.size(); ++v) {
+      vst1q_s8(entry + 16 * v, column[v]);
     }
+  }
+
+  INLAY_FORCE_INLINE static Column hold(const Element* entry) {
+    return {vld1q_s8(entry), vld1q_s8(entry + 16), vld1q_s8(entry + 32), vld1q_s8(entry + 48)};
+  }
+
+  INLAY_FORCE_INLINE static void add_column(Sums& sums, const Column& column, const Column& weights) {
+    sdot_four(sums, column, weights);
   }
 
   template <std::size_t Pixels>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
                                             const std::array<const Element*, Pixels>& entries, std::size_t offset,
                                             const Element* weights) {
-    const auto load = [](const Element* from) {
-      return std::array{vld1q_s8(from), vld1q_s8(from + 16), vld1q_s8(from + 32), vld1q_s8(from + 48)};
-    };
-    const auto w = load(weights);
+    const Column held = hold(weights);
     INLAY_UNROLL
     for (std::size_t p = 0; p < Pixels; ++p) {
-      const auto x = load(entries[p] + offset);
-      sdot_four(sums[p], x, w);
+      add_column(sums[p], hold(entries[p] + offset), held);
     }
   }
 };

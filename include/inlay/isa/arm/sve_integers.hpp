@@ -17,7 +17,7 @@ struct SveDot {
   static constexpr std::size_t lanes = Sum::size;
   static constexpr DotTile tile = sve_byte_tile(sve_built_bits);
 
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static Sum load_sum(const std::int32_t* from) { return Sum::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
 
   template <std::size_t Rows, std::size_t Vectors>

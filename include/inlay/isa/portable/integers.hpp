@@ -19,13 +19,25 @@ struct Narrowing {
   std::uint8_t flip;
 };
 
+/// One block of int32, in the vectors of `I`.
+template <class I>
+INLAY_FORCE_INLINE typename I::Block load_block(const std::int32_t* from) {
+  typename I::Block block;
+  INLAY_UNROLL
+  for (std::size_t v = 0; v < block.size(); ++v) {
+    block[v] = I::load(from + v * I::lanes);
+  }
+  return block;
+}
+
 }  // namespace inlay::detail
 
 namespace inlay::detail::INLAY_FLAGS {
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
-/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
+/// An instruction set may add round_saturating() and scale_ties_up(), for micro/rows/requantize.hpp; store_blocks(),
+/// which is store_bytes() for as many blocks as fill a vector, `blocks_in_bytes`; and look_up(), which maps as many
+/// bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
   using Int = std::int32_t;
@@ -83,6 +95,9 @@ struct ScalarIntegers {
 
 /// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
 /// channel c is at [c * group + t]. Weights are laid out alike.
+///
+/// Where the DotTile `slides`, there is more, for micro/depthwise/integer_3x3.hpp. A `Column` is what gather() makes of
+/// one pixel in each of three rows. hold() takes the weights of one column of the kernel, for add_column().
 struct ScalarTaps {
   using Element = std::int16_t;
   using Sums = std::array<std::int32_t, integer_block>;
@@ -95,7 +110,7 @@ struct ScalarTaps {
     ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
   }
 
-  static Sums zero() { return {}; }
+  static Sums load_sums(const std::int32_t* from) { return load_block<ScalarIntegers>(from); }
 
   template <std::size_t Pixels>
   static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
@@ -118,7 +133,7 @@ struct ScalarDot {
   static constexpr std::size_t lanes = 1;
   static constexpr DotTile tile = scalar_word_tile;
 
-  static Sum zero() { return 0; }
+  static Sum load_sum(const std::int32_t* from) { return *from; }
   static void store(std::int32_t* to, Sum sum) { *to = sum; }
 
   /// Adds `depth` steps, a multiple of KR, to a tile of accumulators, and advances the weights.

@@ -65,16 +65,19 @@ struct Avx2Integers {
     store_flipped(to, clamped, n.flip);
   }
 
-  INLAY_FORCE_INLINE static void store_two_rows(std::uint8_t* first, std::uint8_t* second, const Block& a,
-                                                const Block& b, const Narrowing& n) {
+  static constexpr std::size_t blocks_in_bytes = 2;
+
+  INLAY_FORCE_INLINE static void store_blocks(const std::array<std::uint8_t*, 2>& to,
+                                              const std::array<Block, 2>& blocks, const Narrowing& n) {
     const auto words = [&](const Block& block) {
       return _mm256_adds_epi16(_mm256_packs_epi32(block[0], block[1]), _mm256_set1_epi16(n.zero_point));
     };
-    __m256i bytes = _mm256_packs_epi16(words(a), words(b));
+    __m256i bytes = _mm256_packs_epi16(words(blocks[0]), words(blocks[1]));
     bytes = _mm256_min_epi8(_mm256_max_epi8(bytes, _mm256_set1_epi8(n.low)), _mm256_set1_epi8(n.high));
     bytes = _mm256_xor_si256(bytes, _mm256_set1_epi8(static_cast<char>(n.flip)));
-    _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
-                         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    store_flipped(to[0], _mm256_castsi256_si128(bytes), 0);
+    store_flipped(to[1], _mm256_extracti128_si256(bytes, 1), 0);
   }
 
   /// A shuffle reads 16 entries, and gives 0 for a negative place. So as the places fall by 16, a byte meets each part
@@ -111,6 +114,10 @@ struct Avx2Integers {
                         _mm256_sub_epi16(_mm256_cvtepi8_epi16(bytes), _mm256_set1_epi16(zero_point)));
   }
 
+  INLAY_FORCE_INLINE static Block interleave_words(__m128i a, __m128i b) {
+    return {Int(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(a, b))), Int(_mm256_cvtepi8_epi16(_mm_unpackhi_epi8(a, b)))};
+  }
+
   INLAY_FORCE_INLINE static Int load_pairs(const std::int16_t* from) {
     return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
   }
@@ -139,7 +146,7 @@ struct Avx2ByteDot {
   static constexpr std::size_t lanes = 8;
   static constexpr DotTile tile = avx2_byte_tile;
 
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static Sum load_sum(const std::int32_t* from) { return Integers::load(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
   INLAY_FORCE_INLINE static Sum load(const Element* from) {
     return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
@@ -177,10 +184,82 @@ struct Avx2ByteDot {
   }
 };
 
+/// See micro/gemm/paired_words.hpp.
+struct Avx2PairedDot : PairwiseDot<Avx2Integers> {
+  static constexpr DotTile tile = avx2_paired_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    const auto two_steps = [](const Element* from) {
+      std::int32_t steps = 0;
+      std::memcpy(&steps, from, sizeof steps);
+      return _mm256_set1_epi32(steps);
+    };
+    for (std::size_t k = 0; k < depth; k += 4, weights += 4 * Vectors * lanes) {
+      std::array<Sum, 2 * Vectors> loaded;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < 2 * Vectors; ++v) {
+        loaded[v] = load(weights + 2 * v * lanes);
+      }
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const __m256i first = two_steps(rows[row] + k);
+        const __m256i second = two_steps(rows[row] + k + 2);
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          __m256i total = sums[row * Vectors + v];
+          __m256i left;
+          __m256i right;
+          // The tile fills the registers. Given intrinsics, compilers spill.
+          asm("vpaddw %3, %6, %1\n\tvpaddw %4, %5, %2\n\tvpmaddwd %1, %2, %1\n\tvpaddd %1, %0, %0"
+              : "+x"(total), "=&x"(left), "=&x"(right)
+              : "x"(first), "x"(second), "x"(loaded[v].data), "x"(loaded[Vectors + v].data));
+          sums[row * Vectors + v] = total;
+        }
+      }
+    }
+  }
+
+  /// Adds x[0] x[2] + x[1] x[3] for each four steps of `depth` to an even lane of `sums`. Reads up to a vector further.
+  INLAY_FORCE_INLINE static void add_pairs(Sum& sums, const Element* x, std::size_t depth) {
+    const auto products = [](__m256i steps) { return Sum(_mm256_madd_epi16(steps, _mm256_srli_epi64(steps, 32))); };
+    for (; depth >= 16; depth -= 16, x += 16) {
+      sums += products(load(x));
+    }
+    if (depth != 0) {
+      const __m256i wanted =
+          _mm256_cmpgt_epi32(Sum(static_cast<std::int32_t>(depth)), _mm256_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14));
+      sums += products(_mm256_and_si256(load(x), wanted));
+    }
+  }
+
+  INLAY_FORCE_INLINE static std::int32_t total(Sum sums) {
+    const __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_unpackhi_epi64(half, half)));
+  }
+};
+
 #ifdef __AVXVNNI__
 /// vpdpbusd widens each product before it adds, so nothing saturates.
 struct AvxVnniByteDot : Avx2ByteDot {
+  using Taps = QuadTaps<AvxVnniByteDot>;
   static constexpr DotTile tile = avx_vnni_byte_tile;
+
+  template <std::size_t Rows>
+  INLAY_FORCE_INLINE static Integers::Block quads(const std::array<const std::uint8_t*, Rows>& rows, std::size_t offset,
+                                                  std::uint8_t flip) {
+    // Unpacking stays within each half of a vector, so channels 4 to 7 and 12 to 15 go to the upper one first.
+    const auto row = [&](std::size_t t) {
+      return _mm256_permutevar8x32_epi32(_mm256_zextsi128_si256(load_flipped(rows[t] + offset, 0)),
+                                         _mm256_setr_epi32(0, 2, 0, 0, 1, 3, 0, 0));
+    };
+    const __m256i flips = _mm256_set1_epi8(static_cast<char>(flip));
+    const __m256i upper = _mm256_xor_si256(_mm256_unpacklo_epi8(row(0), row(1)), flips);
+    const __m256i lower = _mm256_xor_si256(_mm256_unpacklo_epi8(row(2), row(Rows - 1)), flips);
+    return {Sum(_mm256_unpacklo_epi16(upper, lower)), Sum(_mm256_unpackhi_epi16(upper, lower))};
+  }
 
   template <std::size_t Rows, std::size_t Vectors>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,

@@ -9,6 +9,7 @@ namespace inlay::detail::INLAY_FLAGS {
 
 struct SseIsa;
 struct Avx2Isa;
+struct Avx2PairedIsa;
 struct Avx512Isa;
 
 #ifdef __SSE2__
@@ -28,6 +29,11 @@ struct Avx2Isa {
   using WordDot = PairwiseDot<Avx2Integers>;
   using ByteDot = Avx2ByteDot;
 };
+
+struct Avx2PairedIsa : Avx2Isa {
+  static constexpr const Target& target = avx2_paired_target;
+  using PairedDot = Avx2PairedDot;
+};
 #endif
 
 #if defined(INLAY_HAS_AVX2) && defined(__AVXVNNI__)
@@ -37,15 +43,15 @@ struct AvxVnniIsa : Avx2Isa {
 };
 using Avx2Levels = LevelList<AvxVnniIsa>;
 #else
-using Avx2Levels = LevelList<Avx2Isa>;
+using Avx2Levels = LevelList<Avx2Isa, Avx2PairedIsa>;
 #endif
 
 #ifdef INLAY_HAS_AVX512
 struct Avx512Isa {
   static constexpr const Target& target = avx512_target;
   using Vectors = Avx512Vectors;
-  using Integers = Avx2Integers;
-  using WordDot = PairwiseDot<Avx512Words>;
+  using Integers = Avx512Integers;
+  using WordDot = PairwiseDot<Avx512Integers>;
 };
 #endif
 

@@ -60,11 +60,7 @@ struct PairTaps {
     Ops::store_words(entry + integer_block, _mm_unpackhi_epi8(upper, lower), 0);
   }
 
-  INLAY_FORCE_INLINE static Sums zero() {
-    Sums sums;
-    sums.fill(Ops::splat(0));
-    return sums;
-  }
+  INLAY_FORCE_INLINE static Sums load_sums(const std::int32_t* from) { return load_block<Ops>(from); }
 
   template <std::size_t Pixels>
   INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
@@ -86,6 +82,29 @@ struct PairTaps {
       Ops::store(to + v * Ops::lanes, sums[v]);
     }
   }
+
+  /// The upper two rows as pairs, and the third beside a word that meets a weight of 0.
+  struct Column {
+    Sums upper;
+    Sums lower;
+  };
+
+  INLAY_FORCE_INLINE static Column gather(const std::array<const std::uint8_t*, 3>& rows, std::size_t offset,
+                                          std::uint8_t flip) {
+    return {Ops::interleave_words(load_flipped(rows[0] + offset, flip), load_flipped(rows[1] + offset, flip)),
+            Ops::load_bytes(rows[2] + offset, flip)};
+  }
+
+  /// The weights stay in memory.
+  INLAY_FORCE_INLINE static const Element* hold(const Element* weights) { return weights; }
+
+  INLAY_FORCE_INLINE static void add_column(Sums& sums, const Column& column, const Element* weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / Ops::lanes; ++v) {
+      Ops::add_products(sums[v], column.upper[v], weights + 2 * v * Ops::lanes);
+      Ops::add_products(sums[v], column.lower[v], weights + 2 * (integer_block + v * Ops::lanes));
+    }
+  }
 };
 
 template <class Ops>
@@ -96,7 +115,7 @@ struct PairwiseDot {
   using Taps = PairTaps<Ops>;
   static constexpr DotTile tile = Ops::word_tile;
 
-  INLAY_FORCE_INLINE static Sum zero() { return Sum(0); }
+  INLAY_FORCE_INLINE static Sum load_sum(const std::int32_t* from) { return Sum::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Sum sum) { sum.store_unaligned(to); }
 
   template <std::size_t Rows, std::size_t Vectors>
@@ -108,6 +127,60 @@ struct PairwiseDot {
 
   INLAY_FORCE_INLINE static Sum load(const Element* from) { return Ops::load_pairs(from); }
   INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum a, Sum b) { Ops::add_products(sum, a, b); }
+};
+
+/// For vpdpbusd. `Dot` has the instructions, and quads(), which makes an entry of four rows' bytes.
+template <class Dot>
+struct QuadTaps {
+  using Element = std::int8_t;
+  using I = typename Dot::Integers;
+  using Sums = typename I::Block;
+  using Column = Sums;
+  static constexpr std::size_t group = 4;
+  static constexpr std::size_t pixels = 6;
+
+  INLAY_FORCE_INLINE static Sums load_sums(const std::int32_t* from) { return load_block<I>(from); }
+
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, const Sums& sums) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < sums.size(); ++v) {
+      I::store(to + v * I::lanes, sums[v]);
+    }
+  }
+
+  /// Of three rows or four.
+  template <std::size_t Rows>
+  INLAY_FORCE_INLINE static Column gather(const std::array<const std::uint8_t*, Rows>& rows, std::size_t offset,
+                                          std::uint8_t flip) {
+    return Dot::quads(rows, offset, flip);
+  }
+
+  INLAY_FORCE_INLINE static void spread(const std::array<const std::uint8_t*, group>& rows, std::size_t offset,
+                                        std::uint8_t flip, Element* entry) {
+    store(reinterpret_cast<std::int32_t*>(entry), gather(rows, offset, flip));
+  }
+
+  INLAY_FORCE_INLINE static Column hold(const Element* entry) {
+    return load_sums(reinterpret_cast<const std::int32_t*>(entry));
+  }
+
+  INLAY_FORCE_INLINE static void add_column(Sums& sums, const Column& column, const Column& weights) {
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < sums.size(); ++v) {
+      Dot::add_products(sums[v], column[v], weights[v]);
+    }
+  }
+
+  template <std::size_t Pixels>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sums, Pixels>& sums,
+                                            const std::array<const Element*, Pixels>& entries, std::size_t offset,
+                                            const Element* weights) {
+    const Column held = hold(weights);
+    INLAY_UNROLL
+    for (std::size_t p = 0; p < Pixels; ++p) {
+      add_column(sums[p], hold(entries[p] + offset), held);
+    }
+  }
 };
 
 struct SseIntegers {

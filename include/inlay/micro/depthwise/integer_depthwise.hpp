@@ -27,6 +27,7 @@ struct DepthwiseSteps {
   const std::byte* entries;
   std::span<const std::uint32_t> offsets;
   const std::byte* weights;
+  const std::int32_t* bias;
 };
 
 template <class Taps>
@@ -77,7 +78,7 @@ struct IntegerDepthwise {
       std::array<const Element*, tile> origins;
       INLAY_UNROLL
       for (std::size_t p = 0; p < tile; ++p) {
-        sums[p] = Taps::zero();
+        sums[p] = Taps::load_sums(steps.bias);
         origins[p] = entries + places[p];
       }
       std::size_t step = 0;

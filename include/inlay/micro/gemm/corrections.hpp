@@ -82,7 +82,7 @@ class Corrections {
     for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
       INLAY_UNROLL
       for (std::size_t v = 0; v < Height; v += lanes) {
-        I::store(&by_column[i + v], Dot::zero());
+        I::store(&by_column[i + v], I::splat(0));
       }
     }
     for (const Correction& correction : corrections) {

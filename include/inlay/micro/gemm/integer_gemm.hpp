@@ -1,4 +1,4 @@
-// The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
+// The inner loops of integer convolution. They leave 32-bit sums for one panel of columns, which requantize() finishes
 // while they are in L1.
 #pragma once
 
@@ -26,9 +26,49 @@ struct IntegerRows {
   }
 };
 
-/// A panel is as wide as a block, or half that if that is enough.
+/// The most columns of any DotTile.
+inline constexpr std::size_t max_panel_width = 2 * integer_block;
+
+inline constexpr std::array<std::int32_t, max_panel_width> zero_sums{};
+
+/// A panel is as wide as the tile, or half that if that is enough.
 constexpr std::size_t integer_panel_width(std::size_t columns, const DotTile& tile) {
-  return columns > integer_block / 2 || !tile.halves ? integer_block : integer_block / 2;
+  return columns > tile.nr / 2 || !tile.halves ? tile.nr : tile.nr / 2;
+}
+
+/// The elements from one row of a panel's sums to the next: whole blocks.
+constexpr std::size_t sum_pitch(std::size_t panel_width) { return std::max(panel_width, integer_block); }
+
+struct IntegerPanel {
+  const std::byte* weights;
+  std::size_t width;
+  /// What the sums of row i start from is at start + i * start_pitch. It may be where they end.
+  const std::int32_t* start;
+  std::size_t start_pitch = 0;
+};
+
+/// Row i adds factor * terms[i * pitch] to each of its sums.
+struct RowTerms {
+  const std::int32_t* terms;
+  std::size_t pitch;
+  std::int32_t factor;
+};
+
+/// Writes what a panel's sums start from.
+template <class I>
+void add_row_terms(const std::int32_t* bias, const RowTerms& original, std::size_t rows, std::size_t pitch,
+                   std::int32_t* sums) {
+  const RowTerms by_row = original;
+  for (std::size_t column = 0; column < pitch; column += integer_block) {
+    const typename I::Block first = load_block<I>(bias + column);
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto term = I::splat(ScalarIntegers::multiply(by_row.factor, by_row.terms[row * by_row.pitch]));
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < first.size(); ++v) {
+        I::store(sums + row * pitch + column + v * I::lanes, I::add(first[v], term));
+      }
+    }
+  }
 }
 
 template <class Dot>
@@ -36,56 +76,80 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  [[gnu::noinline]] static void multiply(const IntegerRows& a, const std::byte* weights, std::size_t width,
-                                         std::int32_t* sums) {
+  /// `sums` needs room for a whole number of DotTile::row_step rows.
+  [[gnu::noinline]] static void multiply(const IntegerRows& a, const IntegerPanel& b, std::int32_t* sums) {
     INLAY_ASSERT(a.rows != 0 && a.segments != 0 && a.padded_depth % Dot::tile.kr == 0);
-    const auto* panel = reinterpret_cast<const Element*>(weights);
+    const std::size_t whole_tiles = a.rows / tall * tall;
     if constexpr (Dot::tile.halves) {
-      if (width < integer_block) {
-        const std::size_t tall_rows = a.rows / max_rows * max_rows;
-        run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
-        run_tiles<1, vectors / 2>(a, tall_rows, a.rows, panel, sums);
+      if (b.width < Dot::tile.nr) {
+        run_tiles<tall, vectors / 2>(a, 0, whole_tiles, b, sums);
+        run_tiles<step, vectors / 2>(a, whole_tiles, a.rows, b, sums);
         return;
       }
     }
-    // A few tiles are one row shorter where that makes them fit, and else single rows finish.
-    const std::size_t missing = round_up(a.rows, max_rows) - a.rows;
-    const bool fits = missing * (max_rows - 1) <= a.rows;
-    const std::size_t tall_rows = fits ? a.rows - missing * (max_rows - 1) : a.rows / max_rows * max_rows;
-    run_tiles<max_rows, vectors>(a, 0, tall_rows, panel, sums);
-    if (tall_rows != a.rows) {
-      (fits ? run_tiles<max_rows - 1, vectors> : run_tiles<1, vectors>)(a, tall_rows, a.rows, panel, sums);
+    // A few tiles are one step shorter where that makes them fit, and else single steps finish.
+    const std::size_t rows = a.rows / step * step;
+    const std::size_t short_rows = (round_up(rows, tall) - rows) / step * (tall - step);
+    const std::size_t tall_end = short_rows <= rows ? rows - short_rows : whole_tiles;
+    const std::size_t short_end = short_rows <= rows ? rows : whole_tiles;
+    run_tiles<tall, vectors>(a, 0, tall_end, b, sums);
+    if (tall_end != short_end) {
+      run_tiles<tall - step, vectors>(a, tall_end, short_end, b, sums);
+    }
+    if (short_end != a.rows) {
+      run_tiles<step, vectors>(a, short_end, a.rows, b, sums);
     }
   }
 
  private:
-  static constexpr std::size_t max_rows = Dot::tile.mr;
-  static constexpr std::size_t vectors = integer_block / Dot::lanes;
+  static constexpr std::size_t tall = Dot::tile.mr;
+  static constexpr std::size_t step = Dot::tile.row_step;
+  static constexpr std::size_t vectors = Dot::tile.nr / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
   [[gnu::noinline]] static void run_tiles(const IntegerRows& a, std::size_t first, std::size_t last,
-                                          const Element* panel, std::int32_t* output) {
-    for (; first < last; first += Rows) {
+                                          const IntegerPanel& b, std::int32_t* output) {
+    constexpr std::size_t pitch = sum_pitch(Vectors * Dot::lanes);
+    for (output += first * pitch; first < last; first += Rows, output += Rows * pitch) {
       std::array<typename Dot::Sum, Rows * Vectors> sums;
+      const std::int32_t* start = b.start + first * b.start_pitch;
       INLAY_UNROLL
-      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums[i] = Dot::zero();
+      for (std::size_t row = 0; row < Rows; ++row, start += b.start_pitch) {
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          sums[row * Vectors + v] = Dot::load_sum(start + v * Dot::lanes);
+        }
       }
+      rearrange<Rows, Vectors>(sums);
       const std::byte* const* inputs = a.inputs + first;
-      const Element* weights = panel;
+      const auto* weights = reinterpret_cast<const Element*>(b.weights);
       std::size_t left = a.segments;
       do {
         std::array<const Element*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
-          rows[row] = a.start<Element>(inputs[row]);
+          // A last step may lack a row, and repeats one.
+          rows[row] = a.start<Element>(inputs[Rows == step && first + row >= last ? 0 : row]);
         }
         Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
         inputs += a.segment_stride;
       } while (--left > 0);
+      rearrange<Rows, Vectors>(sums);
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        Dot::store(output + (first + i / Vectors) * integer_block + i % Vectors * Dot::lanes, sums[i]);
+        Dot::store(output + i / Vectors * pitch + i % Vectors * Dot::lanes, sums[i]);
+      }
+    }
+  }
+
+  /// Between rows of sums and the accumulators of an instruction that takes two rows, either way.
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void rearrange([[maybe_unused]] std::array<typename Dot::Sum, Rows * Vectors>& sums) {
+    if constexpr (step == 2) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows / 2 * Vectors; ++i) {
+        const std::size_t upper = i / Vectors * 2 * Vectors + i % Vectors;
+        Dot::exchange_halves(sums[upper], sums[upper + Vectors]);
       }
     }
   }

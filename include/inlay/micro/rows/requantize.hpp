@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "inlay/core/quantization.hpp"
+#include "inlay/core/shape.hpp"
 #include "inlay/isa/portable/integers.hpp"
 #include "inlay/layers/requantize.hpp"
 #include "inlay/micro/fixed_point.hpp"
@@ -41,7 +42,6 @@ struct ChannelBlock {
   template <class T>
   using Each = std::array<T, integer_block>;
 
-  Each<std::int32_t> bias;
   /// The factor: a float's bits for NearestEven, and else a mantissa and two shifts.
   Each<std::int32_t> factor;
   Each<std::int32_t> left;
@@ -99,13 +99,30 @@ INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x
 template <class I>
 concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<true>(x, x, x); };
 
-/// Copies out rows of results that were left in place of their sums: a block of bytes, or else of int32.
+/// Rows of sums, and where their results go.
+struct SumRows {
+  /// Each row is the whole blocks that hold `columns`. They are overwritten.
+  std::int32_t* sums;
+  std::size_t rows;
+  std::size_t columns;
+  /// The first row's first column.
+  std::uint8_t* output;
+  /// In bytes.
+  std::size_t stride;
+
+  [[nodiscard]] std::size_t blocks() const { return divide_up(columns, integer_block); }
+};
+
+/// Copies out one block of results that were left in place of their sums: bytes, or else int32.
 template <class I>
-[[gnu::noinline]] void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
-                                    const Requantization& original, std::uint8_t* output, std::size_t stride) {
+[[gnu::noinline]] void copy_results(const SumRows& rows, std::size_t block, const Requantization& original) {
   const Requantization how = original;
-  const std::size_t bytes = columns * how.element_size;
-  for (; rows > 0; --rows, results += integer_block, output += stride) {
+  const std::size_t bytes = std::min(rows.columns - block * integer_block, integer_block) * how.element_size;
+  const std::size_t pitch = rows.blocks() * integer_block;
+  const std::size_t stride = rows.stride;
+  const std::int32_t* results = rows.sums + block * integer_block;
+  std::uint8_t* output = rows.output + block * integer_block * how.element_size;
+  for (std::size_t left = rows.rows; left > 0; --left, results += pitch, output += stride) {
     std::array<std::int16_t, integer_block> words;
     const auto* from = reinterpret_cast<const std::uint8_t*>(results);
     if (how.element_size == sizeof(std::int16_t)) {
@@ -133,48 +150,87 @@ template <class I>
   }
 }
 
-/// Sums are integer_block to a row, and are overwritten. `output` is at the first row's first column, and `stride` is
-/// in bytes.
+/// How many blocks `I` narrows at once.
 template <class I>
-[[gnu::noinline, gnu::flatten]] void requantize(std::int32_t* sums, std::size_t rows, std::size_t columns,
-                                                const ChannelBlock& original, const Requantization& how,
-                                                std::uint8_t* output, std::size_t stride) {
+inline constexpr std::size_t blocks_at_once = [] {
+  if constexpr (requires { I::blocks_in_bytes; }) {
+    return I::blocks_in_bytes;
+  }
+  return std::size_t{1};
+}();
+
+/// For the scalings that have no vector form. It leaves the results in place of the sums.
+template <class I>
+[[gnu::noinline]] void requantize_plainly(const SumRows& rows, const ChannelBlock* channels,
+                                          const Requantization& how) {
+  for (std::size_t index = 0; how.scaling != Scaling::None && index < rows.rows * rows.blocks(); ++index) {
+    const ChannelBlock& factors = channels[index % rows.blocks()];
+    std::int32_t* sums = rows.sums + index * integer_block;
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      sums[i] = fixed_times(Rounding::FixedSingle, {factors.factor[i], factors.left[i] - factors.right[i]}, sums[i]);
+    }
+    if (how.element_size == 1) {
+      I::store_bytes(reinterpret_cast<std::uint8_t*>(sums), load_block<I>(sums), how.narrowing);
+    }
+  }
+}
+
+/// `channels` has an entry for each block of a row. Results are stored in the order of their addresses.
+template <class I>
+[[gnu::noinline, gnu::flatten]] void requantize(const SumRows& rows, const ChannelBlock* channels,
+                                                const Requantization& how) {
   using Int = typename I::Int;
   using Block = typename I::Block;
+  constexpr std::size_t at_once = blocks_at_once<I>;
+  // Only AVX-512 has panels of two blocks. What differs between the two is indexed by `side`.
+  constexpr std::size_t sides = at_once > 2 ? 2 : 1;
+  INLAY_ASSERT(rows.blocks() <= sides);
+  const bool wide = sides == 2 && rows.columns > integer_block;
   // Local copies, since stores of bytes might otherwise change them.
-  const auto load = [](const ChannelBlock::Each<std::int32_t>& each) {
-    Block block;
+  const auto load = [&](ChannelBlock::Each<std::int32_t> ChannelBlock::* member) {
+    std::array<Block, sides> blocks;
     INLAY_UNROLL
-    for (std::size_t v = 0; v < block.size(); ++v) {
-      block[v] = I::load(&each[v * I::lanes]);
+    for (std::size_t side = 0; side < sides; ++side) {
+      blocks[side] = load_block<I>((channels[wide ? side : 0].*member).data());
     }
-    return block;
+    return blocks;
   };
-  const Block bias = load(original.bias);
   const Narrowing narrowing = how.narrowing;
   const bool to_bytes = how.element_size == 1;
-  const bool direct = to_bytes && columns == integer_block;
-  std::uint8_t* to = direct ? output : reinterpret_cast<std::uint8_t*>(sums);
-  const std::size_t pitch = direct ? stride : integer_block * sizeof(std::int32_t);
+  bool direct = to_bytes && rows.columns % integer_block == 0;
+  // The bytes from an even block's results to the next block's, and to those of the one after that.
+  constexpr std::size_t sum_bytes = integer_block * sizeof(std::int32_t);
+  const std::size_t to_odd = !direct ? sum_bytes : wide ? integer_block : rows.stride;
+  const std::size_t to_even = direct && wide ? rows.stride : 2 * to_odd;
 
   const auto map = [&](auto scale) {
-    const auto scaled = [&](const std::int32_t* row) {
+    const auto scaled = [&](const std::int32_t* sums, std::size_t side) {
       Block block;
       INLAY_UNROLL
       for (std::size_t v = 0; v < block.size(); ++v) {
-        block[v] = scale(I::add(I::load(row + v * I::lanes), bias[v]), v);
+        block[v] = scale(I::load(sums + v * I::lanes), side % sides, v);
       }
       return block;
     };
-    std::int32_t* from = sums;
-    std::size_t left = rows;
-    if constexpr (requires { I::store_two_rows(to, to, bias, bias, narrowing); }) {
-      for (; to_bytes && left >= 2; left -= 2, from += 2 * integer_block, to += 2 * pitch) {
-        I::store_two_rows(to, to + pitch, scaled(from), scaled(from + integer_block), narrowing);
+    std::int32_t* from = rows.sums;
+    const std::int32_t* const end = from + rows.rows * (wide ? 2 : 1) * integer_block;
+    std::uint8_t* to = direct ? rows.output : reinterpret_cast<std::uint8_t*>(from);
+    if constexpr (at_once > 1) {
+      for (; to_bytes && end - from >= std::ptrdiff_t{at_once * integer_block}; from += at_once * integer_block) {
+        std::array<Block, at_once> blocks;
+        std::array<std::uint8_t*, at_once> places;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < at_once; ++i) {
+          blocks[i] = scaled(from + i * integer_block, i);
+          places[i] = to + i / 2 * to_even + i % 2 * to_odd;
+        }
+        I::store_blocks(places, blocks, narrowing);
+        to += at_once / 2 * to_even;
       }
     }
-    for (; left > 0; --left, from += integer_block, to += pitch) {
-      const Block block = scaled(from);
+    // At most one row of a wide panel is left, unless the results are not bytes.
+    for (bool odd = false; from != end; from += integer_block, to += to_odd, odd = !odd) {
+      const Block block = sides == 2 && odd ? scaled(from, 1) : scaled(from, 0);
       if (to_bytes) {
         I::store_bytes(to, block, narrowing);
         continue;
@@ -186,38 +242,34 @@ template <class I>
     }
   };
 
-  const Block factor = load(original.factor);
+  const auto factor = load(&ChannelBlock::factor);
   const bool twice = how.scaling == Scaling::FixedDouble || how.scaling == Scaling::TwiceUp;
   if (how.scaling == Scaling::Float) {
-    const auto factors = std::bit_cast<std::array<typename I::Vectors::Float, integer_block / I::lanes>>(factor);
-    map([&](Int x, std::size_t v) { return round_saturating<I>(I::to_float(x) * factors[v]); });
+    using Floats = std::array<typename I::Vectors::Float, integer_block / I::lanes>;
+    const auto factors = std::bit_cast<std::array<Floats, sides>>(factor);
+    map([&](Int x, std::size_t side, std::size_t v) { return round_saturating<I>(I::to_float(x) * factors[side][v]); });
   } else if (ScalesTiesUp<I> && (how.scaling == Scaling::TwiceUp || how.scaling == Scaling::OnceUp)) {
     if constexpr (ScalesTiesUp<I>) {
-      const Block right = load(original.right);
-      twice ? map([&](Int x, std::size_t v) { return I::template scale_ties_up<true>(x, factor[v], right[v]); })
-            : map([&](Int x, std::size_t v) { return I::template scale_ties_up<false>(x, factor[v], right[v]); });
+      const auto right = load(&ChannelBlock::right);
+      const auto map_ties_up = [&]<bool Twice>() {
+        map([&](Int x, std::size_t side, std::size_t v) {
+          return I::template scale_ties_up<Twice>(x, factor[side][v], right[side][v]);
+        });
+      };
+      twice ? map_ties_up.template operator()<true>() : map_ties_up.template operator()<false>();
     }
   } else if (twice) {
-    const Block left = load(original.left);
-    const Block right = load(original.right);
-    map([&](Int x, std::size_t v) { return I::scale(I::shift_left(x, left[v]), factor[v], right[v]); });
+    const auto left = load(&ChannelBlock::left);
+    const auto right = load(&ChannelBlock::right);
+    map([&](Int x, std::size_t side, std::size_t v) {
+      return I::scale(I::shift_left(x, left[side][v]), factor[side][v], right[side][v]);
+    });
   } else {
-    for (std::size_t row = 0; row < rows; ++row) {
-      ScalarIntegers::Block block;
-      for (std::size_t i = 0; i < integer_block; ++i) {
-        const std::int32_t sum = ScalarIntegers::add(sums[row * integer_block + i], original.bias[i]);
-        const FixedFactor by{original.factor[i], original.left[i] - original.right[i]};
-        block[i] = how.scaling == Scaling::None ? sum : fixed_times(Rounding::FixedSingle, by, sum);
-      }
-      if (to_bytes) {
-        ScalarIntegers::store_bytes(to + row * pitch, block, narrowing);
-      } else {
-        std::memcpy(to + row * pitch, block.data(), sizeof block);
-      }
-    }
+    requantize_plainly<I>(rows, channels, how);
+    direct = false;
   }
-  if (!direct) {
-    copy_results<I>(sums, rows, columns, how, output, stride);
+  for (std::size_t block = 0; !direct && block < rows.blocks(); ++block) {
+    copy_results<I>(rows, block, how);
   }
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 
 #include "inlay/isa/portable/integers.hpp"
 #include "inlay/isa/portable/vector_block.hpp"
@@ -32,7 +33,7 @@ template <class I>
 struct IntegerWinograd {
   static constexpr std::size_t vector_bytes = sizeof(typename I::Int);
 
-  /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of integer_block.
+  /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of the word tile's NR.
   [[gnu::noinline]] static void transform_input(const IntegerPatch& patch, std::size_t channels, std::int16_t* to) {
     using Words = VectorBlock<std::int16_t, vector_bytes / 2>;
     const auto six = [](auto load, auto store) __attribute__((always_inline)) {
@@ -65,8 +66,9 @@ struct IntegerWinograd {
     }
   }
 
-  /// One block of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
-  [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch, std::int32_t* to,
+  /// For whole blocks of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
+  [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch,
+                                                 std::span<const std::int32_t> bias, std::int32_t* to,
                                                  std::size_t line_pitch) {
     using Wrapping = VectorBlock<std::uint32_t, vector_bytes / 4>;
     using Signed = VectorBlock<std::int32_t, vector_bytes / 4>;
@@ -84,7 +86,9 @@ struct IntegerWinograd {
       sums[3] = (m[1] - m[2]) + (far_difference + m[5]) * 4;
     };
     constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
-    for (std::size_t c = 0; c < integer_block; c += vector_bytes / 4) {
+    for (std::size_t c = 0; c < bias.size(); c += vector_bytes / 4) {
+      Wrapping start;
+      std::memcpy(&start, &bias[c], vector_bytes);
       Wrapping half[integer_patch][integer_tile];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         four([&](std::size_t y) { return points + (y * integer_patch + x) * point_pitch + c; }, half[x]);
@@ -94,8 +98,9 @@ struct IntegerWinograd {
         four([&](std::size_t x) { return &half[x][y]; }, line);
         INLAY_UNROLL
         for (std::size_t x = 0; x < integer_tile; ++x) {
-          const Signed sums = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
-          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, vector_bytes);
+          const Signed products = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
+          const Wrapping sums = start + __builtin_convertvector(products, Wrapping);
+          std::memcpy(to + y * line_pitch + x * bias.size() + c, &sums, vector_bytes);
         }
       }
     }

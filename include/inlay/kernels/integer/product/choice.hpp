@@ -3,6 +3,7 @@
 
 #include "inlay/kernels/integer/product/layout.hpp"
 #include "inlay/kernels/integer/product/weights.hpp"
+#include "inlay/micro/gemm/paired_words.hpp"
 #include "inlay/micro/winograd/integer_winograd.hpp"
 
 namespace inlay::detail {
@@ -21,9 +22,10 @@ class IntegerLayoutChoice {
   }
 
   [[nodiscard, gnu::cold]] IntegerLayout choose() const {
-    const bool bytes = target_.bytes.has_value() && size_of(p_.input_type) == 1 && weights_.fit_bytes();
-    IntegerLayout layout =
-        p_.groups > 1 && p_.channels == 1 ? depthwise(bytes && tile(true).depthwise_rows != 0) : fastest_product(bytes);
+    const bool bytes = target_.bytes.has_value() && size_of(p_.input_type) == 1;
+    IntegerLayout layout = p_.groups > 1 && p_.channels == 1
+                               ? depthwise(bytes && weights_.fit_bytes() && tile(DotKind::Bytes).depthwise_rows != 0)
+                               : fastest_product(bytes);
     for (std::size_t o = 0; o < p_.outputs(); ++o) {
       const FixedFactor factor = weights_.fixed_factor(o);
       layout.small_factors = layout.small_factors && (factor.mantissa == 0 || factor.shift < 0);
@@ -32,65 +34,102 @@ class IntegerLayoutChoice {
   }
 
  private:
-  [[nodiscard]] DotTile tile(bool narrow) const { return target_.dot_tile(narrow); }
+  [[nodiscard]] DotTile tile(DotKind dot) const { return target_.dot_tile(dot); }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] IntegerLayout layout_of(IntegerPath path, bool narrow,
+  [[nodiscard, gnu::cold, gnu::noinline]] IntegerLayout layout_of(IntegerPath path, DotKind dot,
                                                                   const Indirection& taps) const {
     const bool by_channel = path == IntegerPath::Depthwise;
-    const std::size_t kr = by_channel ? tile(narrow).depthwise_rows : tile(narrow).kr;
+    const std::size_t kr = by_channel ? tile(dot).depthwise_rows : tile(dot).kr;
     const std::size_t columns = by_channel ? p_.outputs() : p_.columns;
-    const std::size_t last_columns = (columns - 1) % integer_block + 1;
+    const std::size_t nr = by_channel ? integer_block : tile(dot).nr;
+    const std::size_t last_columns = (columns - 1) % nr + 1;
     return {.path = path,
-            .narrow = narrow,
+            .dot = dot,
             .kr = static_cast<std::uint8_t>(kr),
             .taps = taps,
             .padded_depth = static_cast<std::uint32_t>(round_up<std::size_t>(taps.segment_depth, kr)),
             .groups = static_cast<std::uint32_t>(p_.outputs() / columns),
-            .group_blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block)),
-            .last_width = static_cast<std::uint32_t>(by_channel ? integer_block
-                                                                : integer_panel_width(last_columns, tile(narrow)))};
+            .group_panels = static_cast<std::uint32_t>(divide_up(columns, nr)),
+            .nr = static_cast<std::uint32_t>(nr),
+            .last_width = static_cast<std::uint32_t>(by_channel ? nr : integer_panel_width(last_columns, tile(dot)))};
   }
 
   [[nodiscard]] IntegerLayout depthwise(bool narrow) const {
     const Shape& w = packing_.shape(1);
     const std::size_t height = w.rank() > 3 ? w.count(w.rank() - 3, w.rank() - 2) : 1;
-    return layout_of(IntegerPath::Depthwise, narrow, Indirection::of(false, p_.taps / height, height));
+    return layout_of(IntegerPath::Depthwise, narrow ? DotKind::Bytes : DotKind::Words,
+                     Indirection::of(false, p_.taps / height, height));
   }
 
-  /// Costs are those of one output pixel, in multiply-adds of words.
   [[nodiscard, gnu::cold]] IntegerLayout fastest_product(bool may_be_narrow) const {
-    const Costs& costs = target_.costs;
     const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
-                            p_.kernel_width > 1 && p_.channels < costs.few_integer_channels;
+                            p_.kernel_width > 1 && p_.channels < target_.costs.few_integer_channels;
     const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
     const Indirection taps = Indirection::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
-    IntegerLayout best = layout_of(IntegerPath::Direct, false, taps);
-    double cost = static_cast<double>(best.depth()) * padded_columns();
+    IntegerLayout best = layout_of(IntegerPath::Direct, DotKind::Words, taps);
+    const auto consider = [&](const IntegerLayout& layout) { best = cost(layout) < cost(best) ? layout : best; };
     if (may_be_narrow) {
-      IntegerLayout in_bytes = layout_of(IntegerPath::Direct, true, taps);
-      // A true dot product of bytes is faster than Winograd's on int16.
-      if (!tile(true).saturates) {
-        return in_bytes;
-      }
-      const std::size_t count = count_corrections(taps.segment_depth);
-      const double correcting = costs.correction * static_cast<double>(count) / static_cast<double>(p_.groups) +
-                                costs.correction_transpose * padded_columns();
-      const double byte_cost = costs.saturating_product * static_cast<double>(in_bytes.depth()) * padded_columns() +
-                               (count != 0 ? correcting : 0);
-      if (byte_cost < cost && count < max_extent) {
-        in_bytes.corrections = static_cast<std::uint32_t>(count);
-        best = in_bytes;
-        cost = byte_cost;
+      IntegerLayout layout = layout_of(IntegerPath::Direct, DotKind::Bytes, taps);
+      const DotTile bytes = tile(DotKind::Bytes);
+      layout.ones_width = static_cast<std::uint32_t>(weights_.fit_bytes() ? 0 : integer_panel_width(1, bytes));
+      if (const std::size_t count = bytes.saturates ? count_corrections(taps.segment_depth) : 0; count < max_extent) {
+        layout.corrections = static_cast<std::uint32_t>(count);
+        consider(layout);
       }
     }
-    if (target_.has_winograd && packing_.winograd() && is_three_by_three() && winograd_is_cheaper(cost) &&
+    if (target_.paired_words && size_of(p_.input_type) == 1 && taps.segment_depth % paired_steps == 0) {
+      consider(layout_of(IntegerPath::Direct, DotKind::PairedWords, taps));
+    }
+    if (target_.has_winograd && packing_.winograd() && is_three_by_three() && winograd_cost() < cost(best) &&
         winograd_is_exact()) {
-      return layout_of(IntegerPath::Winograd, false, Indirection::of(false, integer_points, p_.channels));
+      return layout_of(IntegerPath::Winograd, DotKind::Words, Indirection::of(false, integer_points, p_.channels));
     }
     return best;
   }
 
-  [[nodiscard]] double padded_columns() const { return static_cast<double>(round_up(p_.columns, integer_block / 2)); }
+  /// Of one group and one output pixel on the direct path, in multiply-adds of words.
+  [[nodiscard, gnu::cold, gnu::noinline]] double cost(const IntegerLayout& layout) const {
+    const Costs& costs = target_.costs;
+    const auto depth = static_cast<double>(layout.depth());
+    const double columns = padded_columns();
+    const double product = layout.narrow()                      ? costs.byte_product
+                           : layout.dot == DotKind::PairedWords ? costs.paired_product
+                                                                : 1;
+    // Weights arrive while those before them are multiplied, unless there are too few pixels.
+    const double fetch = costs.integer_weight_fetch * static_cast<double>(layout.element_size()) / 2 / pixels();
+    double total = std::max(product, fetch) * depth * (columns + layout.ones_width);
+    total += layout.has_row_terms() ? costs.row_term * columns : 0;
+    total += layout.dot == DotKind::PairedWords ? costs.paired_row + costs.paired_row_step * depth : 0;
+    if (layout.corrections != 0) {
+      // They take a vector of rows, however few there are.
+total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) * std::max(8 / pixels(), 1.0);
+    }
+    return total;
+  }
+
+  /// An extent of the input. Where it is not known yet: image networks halve the side as they double the channels, and
+  /// the usual ones have a side of 56 at 64 channels.
+  [[nodiscard, gnu::cold, gnu::noinline]] std::int64_t extent(std::size_t axis) const {
+    constexpr std::int64_t side_times_channels = std::int64_t{56} * 64;
+    const Shape& x = packing_.shape(0);
+    return x.ranked() && axis < x.rank() && x[axis] > 0
+               ? x[axis]
+               : side_times_channels / static_cast<std::int64_t>(p_.channels) + 1;
+  }
+
+  /// About how many the output has. A batch that is not known counts as one.
+  [[nodiscard, gnu::cold]] double pixels() const {
+    const Shape& x = packing_.shape(0);
+    double count = x.ranked() && x.rank() > 1 && x[0] > 0 ? static_cast<double>(x[0]) : 1;
+    for (std::size_t axis = 1; axis + 1 < (x.ranked() ? x.rank() : packing_.shape(1).rank()); ++axis) {
+      count *= static_cast<double>(divide_up(extent(axis), window_.strides.at_or(axis - 1, 1)));
+    }
+    return count;
+  }
+
+  [[nodiscard]] double padded_columns() const {
+    return static_cast<double>(round_up(p_.columns, tile(DotKind::Words).nr / 2));
+  }
 
   /// How many groups of four steps hold a pair that may saturate.
   [[nodiscard, gnu::noinline]] std::size_t count_corrections(std::size_t segment_depth) const {
@@ -98,7 +137,7 @@ class IntegerLayoutChoice {
     for (const std::uint8_t *w = weights_.channel(0), *end = weights_.channel(p_.outputs()); w != end;
          w += segment_depth) {
       const auto is_bad = [&](std::size_t k) {
-        return k + 1 < segment_depth && may_saturate(weights_.value(w[k]), weights_.value(w[k + 1]));
+        return k + 1 < segment_depth && may_saturate(weights_.byte(w[k]), weights_.byte(w[k + 1]));
       };
       for (std::size_t k = 0; k < segment_depth; k += 4) {
         count += is_bad(k) || is_bad(k + 2) ? 1 : 0;
@@ -133,24 +172,17 @@ class IntegerLayoutChoice {
            std::all_of(weights_.channel(0), weights_.channel(p_.outputs()), is_small);
   }
 
-  [[nodiscard, gnu::cold]] bool winograd_is_cheaper(double direct) const {
-    // For an extent that is not known yet. Image networks halve the side as they double the channels, and the usual
-    // ones have a side of 56 at 64 channels.
-    constexpr std::int64_t side_times_channels = std::int64_t{56} * 64;
-    const Shape& x = packing_.shape(0);
-    const auto side = [&](std::size_t axis) {
-      return x.ranked() && x.rank() == 4 && x[axis] > 0
-                 ? x[axis]
-                 : side_times_channels / static_cast<std::int64_t>(p_.channels) + 1;
-    };
+  /// As cost().
+  [[nodiscard, gnu::cold]] double winograd_cost() const {
     const Costs& costs = target_.costs;
-    const auto tiles = static_cast<double>(divide_up<std::int64_t>(side(1), 4) * divide_up<std::int64_t>(side(2), 4));
+    const auto tiles =
+        static_cast<double>(divide_up<std::int64_t>(extent(1), 4) * divide_up<std::int64_t>(extent(2), 4));
     const double products = integer_points * static_cast<double>(p_.channels) * padded_columns();
     const double transforms =
-        costs.integer_input_transform * static_cast<double>(round_up(p_.channels, integer_block)) +
+        costs.integer_input_transform * static_cast<double>(round_up(p_.channels, tile(DotKind::Words).nr)) +
         costs.integer_output_transform * padded_columns();
-    return tiles * (products + transforms) + costs.integer_weight_fetch * products <
-           direct * static_cast<double>(side(1) * side(2));
+    return (tiles * (products + transforms) + costs.integer_weight_fetch * products) /
+           static_cast<double>(extent(1) * extent(2));
   }
 
   const IntegerProblem& p_;

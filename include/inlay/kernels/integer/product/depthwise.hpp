@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "inlay/kernels/integer/product/params.hpp"
+#include "inlay/kernels/integer/product/depthwise_input.hpp"
 
 namespace inlay::detail {
 
@@ -13,8 +13,7 @@ class IntegerDepthwisePath {
   /// The table holds each step's offset, each pixel's place, and a row of padding.
   [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
     const IntegerLayout& layout = p.layout;
-    Geometry& g = p.geometry;
-    g.channels *= p.problem.columns;
+    const Geometry& g = p.geometry;
     const IntegerDepthwisePath bands(layout, g);
     const std::size_t entry_size = integer_block * layout.kr;
     const std::size_t entry_bytes = entry_size * layout.element_size();
@@ -31,14 +30,12 @@ class IntegerDepthwisePath {
                         g.width.dilation);
     }
     p.task_size = static_cast<std::size_t>(lines);
-    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
-    const std::size_t size = size_of(p.problem.input_type);
-    setup.request_scratch(copies_input(p) ? (p.input_count * p.problem.columns + integer_slack) * size : 0,
-                          p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
+    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * p.sum_row_bytes();
+    const std::size_t padding_bytes = DepthwiseInput::request_scratch(
+        setup, p, p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
 
     const std::size_t numbers = layout.depth() / layout.kr + p.task_size * g.line_pixels() + max_tap_pixels;
-    const std::size_t padding =
-        divide_up((static_cast<std::size_t>(g.width.input) * g.channels + integer_slack) * size, std::size_t{4});
+    const std::size_t padding = divide_up(padding_bytes, std::size_t{4});
     INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(numbers + padding));
     std::fill_n(table, numbers, 0);
     std::memset(table + numbers, static_cast<int>(p.problem.product.input.zero_point), 4 * padding);
@@ -66,14 +63,14 @@ class IntegerDepthwisePath {
     const IntegerDepthwisePath bands(p.layout, g);
     const std::span offsets(io.table<std::uint32_t>(), p.layout.depth() / p.layout.kr);
     const std::uint32_t* places = offsets.data() + offsets.size();
-    const Source source{readable_input(p, io),
-                        reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels)};
+    const DepthwiseInput source(
+        p, io, reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels));
     const std::size_t most_pixels = chunk / dot.depthwise_pixels * dot.depthwise_pixels;
     const auto height = static_cast<std::size_t>(g.height.output);
     // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
     const std::size_t band = std::min(p.task_size, std::max<std::size_t>(divide_up(height, io.workers()), 7));
     const std::size_t plane_bands = divide_up(height, band);
-    const std::size_t parts = divide_up(g.channels, task_channels);
+    const std::size_t parts = divide_up<std::size_t>(p.layout.group_panels, task_blocks);
     const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
     io.parallel(g.lines() / height * plane_bands * parts, cost, [&](std::size_t task, std::size_t worker) {
       const std::size_t y = task / parts % plane_bands * band;
@@ -81,16 +78,18 @@ class IntegerDepthwisePath {
       const std::size_t lines = std::min(band, height - y);
       auto* sums = io.worker_scratch<std::int32_t>(worker);
       std::byte* entries = io.worker_scratch<std::byte>(worker) + p.scratch.input;
-      const std::size_t first = task % parts * task_channels;
-      for (std::size_t c = first; c < std::min(g.channels, first + task_channels); c += integer_block) {
-        bands.spread(run, source, line, lines, c, c == first, entries);
-        const DepthwiseSteps steps{entries, offsets, run.panel(c / integer_block)};
+      const std::size_t first = task % parts * task_blocks;
+      const std::size_t end = std::min<std::size_t>(p.layout.group_panels, first + task_blocks);
+      for (std::size_t block = end; block-- > first;) {
+        bands.spread(run, source, line, lines, block * integer_block, block + 1 == end, entries);
+        const IntegerPanel panel = run.panel(0, block);
+        const DepthwiseSteps steps{entries, offsets, panel.weights, panel.start};
         for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most_pixels) {
-          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), c,
-                                            g.channels - c};
+          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), 0,
+                                            block, first == 0};
           run.claim(results);
           dot.depthwise(steps, places + pixel, results.pixels, sums);
-          run.store(c / integer_block, sums, results);
+          run.store(panel.start, sums, results);
         }
       }
     });
@@ -100,12 +99,7 @@ class IntegerDepthwisePath {
   /// The pixels that are requantized at once.
   static constexpr std::size_t chunk = 72;
   /// A cache line, so that threads seldom share one.
-  static constexpr std::size_t task_channels = 64;
-
-  struct Source {
-    const std::uint8_t* input;
-    const std::uint8_t* padding;
-  };
+  static constexpr std::size_t task_blocks = 4;
 
   IntegerDepthwisePath(const IntegerLayout& layout, const Geometry& g)
       : steps_(layout.padded_depth / layout.kr),
@@ -118,34 +112,9 @@ class IntegerDepthwisePath {
     return (lines - 1) * line_rows_ + (steps_ - 1) * step_rows_ + 1;
   }
 
-  /// Blocks are read whole, and output channel c reads input channel c.
-  static bool copies_input(const IntegerParams& p) {
-    return p.problem.columns > 1 || p.geometry.channels % integer_block != 0;
-  }
-
-  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerParams& p, const Operands& io) {
-    const auto* input = io.input<std::uint8_t>(0);
-    const std::size_t times = p.problem.columns;
-    const bool words = p.problem.input_type == DType::Int16;
-    if (!copies_input(p)) {
-      return input;
-    }
-    if (times == 1) {
-      copy_bytes(io.scratch<void>(), input, p.input_count * size_of(p.problem.input_type));
-    }
-    for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
-      if (words) {
-        std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]);
-      } else {
-        std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]);
-      }
-    }
-    return io.scratch<std::uint8_t>();
-  }
-
   /// The entries beside the input are the same for every block of channels, and are made only `with_sides`.
-  void spread(const IntegerRun& run, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
-              bool with_sides, std::byte* entries) const {
+  void spread(const IntegerRun& run, const DepthwiseInput& source, std::size_t line, std::size_t lines,
+              std::size_t channel, bool with_sides, std::byte* entries) const {
     const IntegerParams& p = run.p;
     const Geometry& g = p.geometry;
     const auto make_entries = run.dot().spread;
@@ -157,22 +126,18 @@ class IntegerDepthwisePath {
     const std::size_t after = columns - before - inside;
     const std::int64_t entry_rows = rows(static_cast<std::int64_t>(lines));
     const Geometry::Origin origin = g.origin(line);
-    const std::size_t input_row_bytes = static_cast<std::size_t>(g.width.input) * g.channels * size;
+
     SpreadRows padding{.rows = {}, .pitch = 0, .words = size > 1, .flip = p.input_flip};
-    padding.rows.fill(source.padding);
+    padding.rows.fill(source.padding());
     SpreadRows from = padding;
     from.pitch = g.channels * size;
     for (std::int64_t kz = 0, z = origin.z; kz < g.depth.kernel; ++kz, z += g.depth.dilation) {
-      const bool has_plane = z >= 0 && z < g.depth.input;
-      const std::uint8_t* plane = source.input + (has_plane ? (g.row_offset(origin.image, z, 0) + channel) * size : 0);
-      const auto height = static_cast<std::uint64_t>(has_plane ? g.height.input : 0);
       std::byte* to =
           entries + static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.task_size))) * columns * entry_bytes;
       for (std::int64_t row = 0; row < entry_rows; ++row, to += columns * entry_bytes) {
         std::int64_t y = origin.y + row * unit_;
         for (std::size_t t = 0, kr = p.layout.kr; t < kr; ++t, y += g.height.dilation) {
-          from.rows[t] = static_cast<std::uint64_t>(y) < height ? plane + static_cast<std::size_t>(y) * input_row_bytes
-                                                                : source.padding;
+          from.rows[t] = source.row(g, origin.image, z, y) + channel * size;
         }
         make_entries(from, inside, to + before * entry_bytes);
         if (with_sides) {

@@ -11,7 +11,7 @@ class IntegerDirectPath {
   [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
     const Geometry& g = p.geometry;
     const IntegerLayout& layout = p.layout;
-    const DotTile tile = setup.target().dot_tile(layout.narrow);
+    const DotTile tile = setup.target().dot_tile(layout.dot);
     const bool corrects = layout.corrections != 0;
     const std::size_t size = layout.element_size();
     const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (corrects ? layout.depth() : 0);
@@ -27,22 +27,24 @@ class IntegerDirectPath {
     const bool own_rows = has_own_rows(p);
     const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
     IntegerScratch& scratch = p.scratch;
-    scratch.row_pointers = round_up(p.task_size, unit) * sum_row_bytes;
+    scratch.row_terms = round_up(p.task_size, unit) * p.sum_row_bytes();
+    scratch.row_pointers = (layout.has_row_terms() ? 2 : 1) * scratch.row_terms;
     scratch.transposed =
         scratch.row_pointers + round_up(layout.taps.scratch_bytes(p.task_size, size) + integer_slack, buffer_alignment);
     scratch.input = scratch.transposed +
                     (corrects ? divide_up(p.task_size, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0);
-    setup.request_scratch(own_rows ? 0 : copied, scratch.input + (own_rows ? copied : 0));
+    setup.request_scratch(own_rows || never_copies(p) ? 0 : copied, scratch.input + (own_rows ? copied : 0));
     const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
     INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
-    std::memset(table, layout.narrow ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
-    setup.name_kernel(corrects ? "corrected" : layout.narrow ? "dot" : "widened");
+    std::memset(table, layout.narrow() ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
+    setup.name_kernel(corrects ? "corrected"
+                               : std::array{"widened", "dot", "paired"}[static_cast<std::size_t>(layout.dot)]);
     return {};
   }
 
   static void run(const IntegerRun& run) {
     const IntegerParams& p = run.p;
-    if (!has_own_rows(p)) {
+    if (!has_own_rows(p) && !never_copies(p)) {
       run.copy_whole_input();
     }
     const std::size_t pixels = p.geometry.pixels();
@@ -53,8 +55,7 @@ class IntegerDirectPath {
       const std::size_t row = index / parts * p.task_size;
       const Task task{.row = row,
                       .rows = std::min(p.task_size, pixels - row),
-                      .first_block = index % parts * p.layout.group_blocks / parts,
-                      .end_block = (index % parts + 1) * p.layout.group_blocks / parts,
+                      .panels = run.panels_of(index % parts, parts),
                       .scratch = run.io.worker_scratch<std::byte>(worker)};
       const std::byte* const* inputs = point_at_rows(run, task);
       for (std::size_t group = 0; group < p.problem.groups; ++group) {
@@ -64,17 +65,24 @@ class IntegerDirectPath {
   }
 
  private:
-  /// Some rows by some blocks of each group.
+  /// Some rows by some panels of each group.
   struct Task {
     std::size_t row;
     std::size_t rows;
-    std::size_t first_block;
-    std::size_t end_block;
+    IntegerRun::Panels panels;
     std::byte* scratch;
   };
 
   /// Whether each task copies just the rows that it reads.
   static bool has_own_rows(const IntegerParams& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+
+  static bool takes_stored_bytes(const IntegerParams& p) { return p.layout.narrow() && p.input_flip == 0; }
+
+  /// No loop reads past a segment of whole blocks, or of whole pairs of them where there are corrections.
+  static bool never_copies(const IntegerParams& p) {
+    return takes_stored_bytes(p) &&
+           p.layout.taps.segment_depth % (p.layout.corrections != 0 ? integer_slack : integer_block) == 0;
+  }
 
   /// Fills the indirection buffer.
   static const std::byte* const* point_at_rows(const IntegerRun& run, const Task& task) {
@@ -87,12 +95,13 @@ class IntegerDirectPath {
       in_bytes.channels *= size;
       Indirection taps = p.layout.taps;
       taps.segment_depth *= static_cast<std::uint32_t>(size);
-      taps.fill<std::byte>(in_bytes, run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, table);
+      const std::byte* input = never_copies(p) ? run.io.input<std::byte>(0) : run.io.shared_scratch;
+      taps.fill<std::byte>(in_bytes, input, run.io.table<std::byte>(), task.row, task.rows, table);
       return table;
     }
     // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
-    const bool in_place =
-        p.layout.narrow && p.input_flip == 0 && (task.row + task.rows) * channels + integer_slack <= p.input_count;
+    const bool in_place = never_copies(p) ||
+                          (takes_stored_bytes(p) && (task.row + task.rows) * channels + integer_slack <= p.input_count);
     if (!in_place) {
       run.copy_input(task.row * channels, task.rows * channels, task.scratch + p.scratch.input);
     }
@@ -119,27 +128,45 @@ class IntegerDirectPath {
     if (layout.corrections != 0) {
       dot.transpose_for_corrections(rows, transposed);
     }
-    for (std::size_t i = task.first_block; i < task.end_block; ++i) {
-      const std::size_t block = group * layout.group_blocks + i;
-      const IntegerRun::Results results{task.row, task.rows, group * p.problem.columns + i * integer_block,
-                                        p.problem.columns - i * integer_block};
+    const RowTerms terms = layout.has_row_terms() ? row_terms(run, task, rows) : RowTerms{};
+    for (std::size_t index = task.panels.end; index-- > task.panels.first;) {
+      const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
+      const IntegerPanel panel = run.panel(group, index);
       run.claim(results);
-      dot.gemm(rows, run.panel(block), layout.width(i), sums);
-      if (const std::span<const Correction> corrections = corrections_of(run, block); !corrections.empty()) {
+      if (layout.has_row_terms()) {
+        const std::size_t pitch = sum_pitch(panel.width);
+        run.micro.add_row_terms(panel.start, terms, task.rows, pitch, sums);
+        dot.gemm(rows, {panel.weights, panel.width, sums, pitch}, sums);
+      } else {
+        dot.gemm(rows, panel, sums);
+      }
+      if (const auto corrections = corrections_of(run, group * layout.group_panels + index); !corrections.empty()) {
         dot.add_corrections(rows, transposed, corrections, sums);
       }
-      run.store(block, sums, results);
+      run.store(panel.start, sums, results);
     }
   }
 
-  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t block) {
+  static RowTerms row_terms(const IntegerRun& run, const Task& task, const IntegerRows& rows) {
+    const IntegerLayout& layout = run.p.layout;
+    auto* terms = reinterpret_cast<std::int32_t*>(task.scratch + run.p.scratch.row_terms);
+    if (layout.dot == DotKind::PairedWords) {
+      run.micro.sum_pairs(rows, terms);
+      return {terms, 1, -1};
+    }
+    run.dot().gemm(rows, {run.io.packed<std::byte>() + layout.ones_offset(), layout.ones_width, zero_sums.data()},
+                   terms);
+    return {terms, integer_block, -run.p.problem.signed_weight_zero_point()};
+  }
+
+  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t panel) {
     const IntegerLayout& layout = run.p.layout;
     if (layout.corrections == 0) {
       return {};
     }
     const auto* starts = reinterpret_cast<const std::uint32_t*>(run.io.packed<std::byte>() + layout.starts_offset());
     const auto* all = reinterpret_cast<const Correction*>(run.io.packed<std::byte>() + layout.corrections_offset());
-    return {all + starts[block], all + starts[block + 1]};
+    return {all + starts[panel], all + starts[panel + 1]};
   }
 };
 

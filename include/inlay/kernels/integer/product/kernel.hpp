@@ -6,6 +6,7 @@
 #include "inlay/kernels/integer/product/depthwise.hpp"
 #include "inlay/kernels/integer/product/direct.hpp"
 #include "inlay/kernels/integer/product/packing.hpp"
+#include "inlay/kernels/integer/product/sliding.hpp"
 #include "inlay/kernels/integer/product/winograd.hpp"
 
 namespace inlay {
@@ -35,6 +36,8 @@ class IntegerProductKernel {
       IntegerDirectPath::run(run);
     } else if (p.layout.path == IntegerPath::Depthwise) {
       IntegerDepthwisePath::run(run);
+    } else if (p.layout.path == IntegerPath::Sliding) {
+      IntegerSlidingPath::run(run);
     } else if (micro_kernels(Levels{}, io.chosen.level).target.has_winograd) {
       IntegerWinogradPath::run(run);
     }
@@ -53,7 +56,7 @@ class IntegerProductKernel {
       return {};
     }
     const IntegerLayout layout = choice.choose();
-    if (layout.depth() > max_extent / (2 * integer_block)) {
+    if (layout.depth() > max_extent / (2 * max_panel_width)) {
       return over_limit("{} weights for one output channel are too many", layout.depth());
     }
     return packing.pack_as(PackedLayout::of(PackedFormat::IntegerBlocks, layout, 0b1110, layout.bytes()),
@@ -70,10 +73,15 @@ class IntegerProductKernel {
       return configure_plain_integer_product(problem, setup);
     }
     p.layout = setup.layout().described_as<IntegerLayout>();
-    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.narrow).unsigned_input ? 0x80 : 0);
+    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.dot).unsigned_input ? 0x80 : 0);
     p.describe_output();
     setup.needs().output_row = problem.outputs();
+    if (p.layout.path == IntegerPath::Depthwise) {
+      p.geometry.channels *= problem.columns;
+      p.layout.path = IntegerSlidingPath::suits(p, setup.target()) ? IntegerPath::Sliding : IntegerPath::Depthwise;
+    }
     switch (p.layout.path) {
+      case IntegerPath::Sliding: return IntegerSlidingPath::configure(setup, p);
       case IntegerPath::Depthwise: return IntegerDepthwisePath::configure(setup, p);
       case IntegerPath::Winograd: return IntegerWinogradPath::configure(setup, p);
       default: return IntegerDirectPath::configure(setup, p);

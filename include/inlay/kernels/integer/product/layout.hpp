@@ -1,15 +1,15 @@
-// How the weights of an integer product are packed. Each block of 16 output channels is contiguous:
+// How the weights of an integer product are packed. Each panel of NR output channels is contiguous:
 //
-//     ChannelBlock | segment 0 | segment 1 | .. | zeros up to a cache line
+//     biases | a ChannelBlock for each 16 | segment 0 | segment 1 | .. | zeros up to a cache line
 //
 // A segment is a tap, a kernel row, a kernel column if depthwise, or a point of Winograd's. Within it, each column
-// has KR steps of K side by side. With KR = 4, and w[column][k]:
+// has KR steps of K side by side. With KR = 4, NR = 16 and w[column][k]:
 //
 //     w[0][0..3] w[1][0..3] .. w[15][0..3] | w[0][4..7] w[1][4..7] .. w[15][4..7] | ..
 //
-// A last block of up to 8 columns may be that wide. If there are corrections, they follow the last block:
+// The last panel of each group may be half as wide. After the last group come, where the layout has them:
 //
-//     index of block 0's first | of block 1's first | .. | their count | Correction | Correction | ..
+//     segments of ones | index of panel 0's first correction | of panel 1's | .. | their count | Correction | ..
 #pragma once
 
 #include "inlay/kernels/integer/product/problem.hpp"
@@ -17,12 +17,12 @@
 
 namespace inlay::detail {
 
-enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
+/// Sliding is never packed: configure() turns Depthwise into it, where the shapes allow.
+enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd, Sliding };
 
 struct IntegerLayout {
   IntegerPath path = IntegerPath::Direct;
-  /// Weights and inputs are bytes. Otherwise both are int16.
-  bool narrow = false;
+  DotKind dot = DotKind::Words;
   /// Whether every factor is below a half.
   bool small_factors = true;
   /// The DotTile's depthwise_rows, if depthwise.
@@ -32,32 +32,46 @@ struct IntegerLayout {
   std::uint32_t padded_depth = 0;
   /// A depthwise layer counts as one group.
   std::uint32_t groups = 0;
-  std::uint32_t group_blocks = 0;
-  std::uint32_t corrections = 0;
-  /// Of the last block of each group.
+  std::uint32_t group_panels = 0;
+  std::uint32_t nr = 0;
+  /// Of the last panel of each group.
   std::uint32_t last_width = 0;
+  std::uint32_t corrections = 0;
+  /// If not 0, weights keep their zero point. Its part of each result is a multiple of the sum of the inputs, which is
+  /// their product with a panel of ones, of this width.
+  std::uint32_t ones_width = 0;
 
   [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
-  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
-  [[nodiscard]] std::size_t blocks() const { return std::size_t{groups} * group_blocks; }
-  [[nodiscard]] std::size_t width(std::size_t block_of_group) const {
-    return block_of_group + 1 == group_blocks ? last_width : integer_block;
-  }
+  /// Weights and inputs are bytes. Otherwise both are int16.
+  [[nodiscard]] bool narrow() const { return dot == DotKind::Bytes; }
+  [[nodiscard]] std::size_t element_size() const { return narrow() ? 1 : 2; }
+  /// Whether each row adds a term of its own to all its sums.
+  [[nodiscard]] bool has_row_terms() const { return ones_width != 0 || dot == DotKind::PairedWords; }
+  [[nodiscard]] std::size_t panels() const { return std::size_t{groups} * group_panels; }
+  [[nodiscard]] std::size_t width(std::size_t panel) const { return panel + 1 == group_panels ? last_width : nr; }
 
-  /// These are in bytes.
-  [[nodiscard]] std::size_t block_offset(std::size_t block) const {
-    return block * (sizeof(ChannelBlock) + round_up(depth() * integer_block * element_size(), buffer_alignment));
+  /// These are in bytes. The first two are from the start of a panel.
+  static std::size_t factors_offset(std::size_t width) { return sum_pitch(width) * sizeof(std::int32_t); }
+  static std::size_t weights_offset(std::size_t width) {
+    return factors_offset(width) + sum_pitch(width) / integer_block * sizeof(ChannelBlock);
   }
-  [[nodiscard]] std::size_t panel_offset(std::size_t block) const { return block_offset(block) + sizeof(ChannelBlock); }
-  [[nodiscard]] std::size_t starts_offset() const { return block_offset(blocks()); }
+  [[nodiscard]] std::size_t weight_bytes(std::size_t width) const {
+    return round_up(depth() * width * element_size(), buffer_alignment);
+  }
+  [[nodiscard, gnu::noinline]] std::size_t panel_offset(std::size_t group, std::size_t panel) const {
+    const std::size_t whole = weights_offset(nr) + weight_bytes(nr);
+    return group * ((group_panels - 1) * whole + weights_offset(last_width) + weight_bytes(last_width)) + panel * whole;
+  }
+  [[nodiscard]] std::size_t ones_offset() const { return panel_offset(groups, 0); }
+  [[nodiscard]] std::size_t starts_offset() const { return ones_offset() + weight_bytes(ones_width); }
   [[nodiscard]] std::size_t corrections_offset() const {
-    return starts_offset() + (blocks() + 1) * sizeof(std::uint32_t);
+    return starts_offset() + (panels() + 1) * sizeof(std::uint32_t);
   }
-  [[nodiscard]] std::size_t bytes() const {
+  [[nodiscard, gnu::cold]] std::size_t bytes() const {
     return corrections != 0 ? corrections_offset() + corrections * sizeof(Correction) : starts_offset();
   }
 
-  /// Where step k of a segment goes in a panel, in elements. KR is a power of two.
+  /// Where step k of a segment goes among a panel's weights, in elements. KR is a power of two.
   [[nodiscard]] INLAY_FORCE_INLINE std::size_t position(std::size_t segment, std::size_t k, std::size_t column,
                                                         std::size_t panel_width) const {
     const std::size_t within = k & (kr - 1U);

@@ -13,36 +13,54 @@ class IntegerPacker {
       : p_(problem),
         layout_(layout),
         weights_(problem, packing),
-        unsigned_input_(packing.target().dot_tile(layout.narrow).unsigned_input) {}
+        unsigned_input_(packing.target().dot_tile(layout.dot).unsigned_input) {}
 
   [[gnu::cold]] void fill(std::byte* packed) const {
     std::memset(packed, 0, layout_.bytes());
-    const std::size_t group_columns = p_.outputs() / layout_.groups;
-    auto* starts = reinterpret_cast<std::uint32_t*>(packed + layout_.starts_offset());
-    for (std::size_t block = 0, o = 0; block < layout_.blocks(); ++block) {
-      const std::size_t columns = std::min(integer_block, group_columns - o % group_columns);
-      const std::size_t width = layout_.width(block % layout_.group_blocks);
-      auto& channels = *reinterpret_cast<ChannelBlock*>(packed + layout_.block_offset(block));
-      std::byte* panel = packed + layout_.panel_offset(block);
-      channels.right.fill(1);
-      for (std::size_t column = 0; column < columns; ++column, ++o) {
-        describe_channel(o, channels, column);
-        if (layout_.path == IntegerPath::Winograd) {
-          place_points(o, column, width, reinterpret_cast<std::int16_t*>(panel));
-        } else if (layout_.narrow) {
-          place(o, column, width, reinterpret_cast<std::int8_t*>(panel));
-        } else {
-          place(o, column, width, reinterpret_cast<std::int16_t*>(panel));
-        }
+    for (std::size_t group = 0; group < layout_.groups; ++group) {
+      for (std::size_t panel = 0; panel < layout_.group_panels; ++panel) {
+        fill_panel(packed, group, panel);
       }
-      if (layout_.corrections != 0) {
-        auto* corrections = reinterpret_cast<Correction*>(packed + layout_.corrections_offset());
-        starts[block + 1] = take_out(reinterpret_cast<std::int8_t*>(panel), width, corrections, starts[block]);
+    }
+    auto* ones = reinterpret_cast<std::int8_t*>(packed + layout_.ones_offset());
+    for (std::size_t segment = 0; layout_.ones_width != 0 && segment < layout_.taps.segments; ++segment) {
+      for (std::size_t k = 0; k < layout_.taps.segment_depth; ++k) {
+        ones[layout_.position(segment, k, 0, layout_.ones_width)] = 1;
       }
     }
   }
 
  private:
+  [[gnu::cold]] void fill_panel(std::byte* packed, std::size_t group, std::size_t panel) const {
+    const std::size_t group_columns = p_.outputs() / layout_.groups;
+    const std::size_t width = layout_.width(panel);
+    std::byte* start = packed + layout_.panel_offset(group, panel);
+    auto* factors = reinterpret_cast<ChannelBlock*>(start + IntegerLayout::factors_offset(width));
+    std::byte* weights = start + IntegerLayout::weights_offset(width);
+    for (std::size_t column = 0; column < sum_pitch(width); ++column) {
+      ChannelBlock& block = factors[column / integer_block];
+      block.right[column % integer_block] = 1;
+      if (panel * layout_.nr + column >= group_columns) {
+        continue;
+      }
+      const std::size_t o = group * group_columns + panel * layout_.nr + column;
+      reinterpret_cast<std::int32_t*>(start)[column] = bias(o);
+      describe_factor(o, block, column % integer_block);
+      if (layout_.path == IntegerPath::Winograd) {
+        place_points(o, column, width, reinterpret_cast<std::int16_t*>(weights));
+      } else if (layout_.narrow()) {
+        place(o, column, width, reinterpret_cast<std::int8_t*>(weights));
+      } else {
+        place(o, column, width, reinterpret_cast<std::int16_t*>(weights));
+      }
+    }
+    if (layout_.corrections != 0) {
+      auto* corrections = reinterpret_cast<Correction*>(packed + layout_.corrections_offset());
+      auto* firsts = reinterpret_cast<std::uint32_t*>(packed + layout_.starts_offset()) + group * layout_.group_panels;
+      firsts[panel + 1] = take_out(reinterpret_cast<std::int8_t*>(weights), width, corrections, firsts[panel]);
+    }
+  }
+
   template <class Element>
   [[gnu::noinline]] void place(std::size_t o, std::size_t column, std::size_t width, Element* panel) const {
     // Local copies, since stores of bytes might otherwise change them.
@@ -54,7 +72,9 @@ class IntegerPacker {
     for (std::size_t segment = 0; segment < layout.taps.segments; ++segment) {
       const std::uint8_t* source = weights.channel(o) + segment / step * step * depth + segment % step;
       for (std::size_t k = 0; k < depth; ++k) {
-        panel[layout.position(segment, k, column, width)] = static_cast<Element>(weights.value(source[k * step]));
+        const std::uint8_t stored = source[k * step];
+        panel[layout.position(segment, k, column, width)] =
+            static_cast<Element>(sizeof(Element) == 1 ? weights.byte(stored) : weights.value(stored));
       }
     }
   }
@@ -95,18 +115,22 @@ class IntegerPacker {
 
   /// What the inputs still hold when they are multiplied. Widening takes it away, but depthwise spreading does not.
   [[nodiscard]] std::uint32_t remaining_zero_point() const {
-    if (p_.input_type == DType::Int16 || (!layout_.narrow && layout_.path != IntegerPath::Depthwise)) {
+    if (p_.input_type == DType::Int16 || (!layout_.narrow() && layout_.path != IntegerPath::Depthwise)) {
       return 0;
     }
     return static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type) +
                                       (unsigned_input_ ? 128 : 0));
   }
 
-  [[gnu::cold]] void describe_channel(std::size_t o, ChannelBlock& block, std::size_t column) const {
+  [[nodiscard, gnu::cold]] std::int32_t bias(std::size_t o) const {
     const std::uint32_t zero_point = remaining_zero_point();
     const auto [positive, negative] = zero_point != 0 ? weights_.totals(o) : IntegerWeights::Totals{};
-    block.bias[column] = static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) -
-                                                   static_cast<std::uint32_t>(positive - negative) * zero_point);
+    const std::uint32_t pairs = layout_.dot == DotKind::PairedWords ? weights_.sum_of_pairs(o) : 0;
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) - pairs -
+                                     static_cast<std::uint32_t>(positive - negative) * zero_point);
+  }
+
+  [[gnu::cold]] void describe_factor(std::size_t o, ChannelBlock& block, std::size_t column) const {
     if (p_.product.output.rounding == Rounding::NearestEven) {
       block.factor[column] = std::bit_cast<std::int32_t>(p_.float_factor(weights_.scale(o)));
     } else if (const FixedFactor factor = weights_.fixed_factor(o); factor.mantissa != 0) {

@@ -9,10 +9,11 @@ namespace inlay::detail {
 
 /// Elements that follow each copy of the input, so that the inner loops never handle a tail.
 inline constexpr std::size_t integer_slack = 2 * integer_block;
-inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
 
 /// Where the parts of a worker's scratch begin, in bytes. Sums come first.
 struct IntegerScratch {
+  /// See IntegerLayout::has_row_terms().
+  std::size_t row_terms = 0;
   std::size_t row_pointers = 0;
   /// The rows as corrections read them.
   std::size_t transposed = 0;
@@ -53,6 +54,8 @@ struct IntegerParams {
     }
   }
 
+  [[nodiscard]] std::size_t sum_row_bytes() const { return layout.nr * sizeof(std::int32_t); }
+
   [[nodiscard]] std::int16_t signed_zero_point() const {
     return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
   }
@@ -64,14 +67,20 @@ struct IntegerRun {
   const IntegerProducts& micro;
   const Operands& io;
 
-  [[nodiscard]] const DotKernels& dot() const { return p.layout.narrow ? micro.bytes : micro.words; }
-  [[nodiscard]] const std::byte* panel(std::size_t block) const {
-    return io.packed<std::byte>() + p.layout.panel_offset(block);
+  [[nodiscard]] const DotKernels& dot() const {
+    return p.layout.dot == DotKind::Words ? micro.words : p.layout.narrow() ? micro.bytes : micro.paired_words;
+  }
+
+  /// Its sums start from the bias, which the factors follow.
+  [[nodiscard]] IntegerPanel panel(std::size_t group, std::size_t index) const {
+    const std::byte* start = io.packed<std::byte>() + p.layout.panel_offset(group, index);
+    const std::size_t width = p.layout.width(index);
+    return {start + IntegerLayout::weights_offset(width), width, reinterpret_cast<const std::int32_t*>(start)};
   }
 
   /// Bytes keep their zero point, and words lose it.
   [[gnu::noinline]] void copy_input(std::size_t first, std::size_t count, std::byte* to) const {
-    if (p.layout.narrow) {
+    if (p.layout.narrow()) {
       micro.flip_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, reinterpret_cast<std::uint8_t*>(to));
     } else if (p.problem.input_type == DType::Int16) {
       copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(std::int16_t));
@@ -97,22 +106,33 @@ struct IntegerRun {
     if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
       return 1;
     }
-    // Four blocks of bytes are a cache line, which threads had better not share.
-    return std::clamp<std::size_t>(p.layout.group_blocks / 4, 1, workers);
+    // Threads had better not share a cache line.
+    return std::clamp<std::size_t>(std::size_t{p.layout.group_panels} * p.layout.nr / cache_line, 1, workers);
   }
 
-  /// Some pixels, from one column on.
+  /// The panels of each group that one of those parts takes. They go from the last to the first, for store().
+  struct Panels {
+    std::size_t first;
+    std::size_t end;
+  };
+
+  [[nodiscard]] Panels panels_of(std::size_t part, std::size_t parts) const {
+    return {part * p.layout.group_panels / parts, (part + 1) * p.layout.group_panels / parts};
+  }
+
+  /// Some pixels, in the columns of one panel.
   struct Results {
     std::size_t pixel;
     std::size_t pixels;
-    std::size_t column;
-    /// At most a block of them is taken.
-    std::size_t columns;
+    std::size_t group;
+    std::size_t panel;
+    /// Whether the task has the first panel of these pixels too.
+    bool has_first;
   };
 
   /// Fetches the cache lines that store() is about to begin, which another core may hold.
   void claim(const Results& results) const {
-    if (results.column % 64 == 0) {
+    if (io.executor != nullptr && (results.panel + 1) * p.layout.nr % cache_line == 0) {
       const std::uint8_t* line = output(results);
       for (std::size_t i = 0, stride = output_stride(); i < results.pixels; ++i) {
         __builtin_prefetch(line + i * stride, 1);
@@ -120,20 +140,34 @@ struct IntegerRun {
     }
   }
 
-  /// Requantizes the sums of a block of channels into the output.
-  void store(std::size_t block, std::int32_t* sums, const Results& results) const {
-    const auto& channels =
-        *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + p.layout.block_offset(block));
-    micro.requantize(sums, results.pixels, std::min(integer_block, results.columns), channels, p.requantization,
-                     output(results), output_stride());
+  /// Requantizes a panel's sums into the output. `bias` is that of panel().
+  [[gnu::noinline]] void store(const std::int32_t* bias, std::int32_t* sums, const Results& results) const {
+    const std::size_t columns = std::min<std::size_t>(p.layout.nr, group_columns() - results.panel * p.layout.nr);
+    const std::size_t padded = round_up(columns, integer_block);
+    const auto* factors = reinterpret_cast<const ChannelBlock*>(bias + padded);
+    SumRows rows{sums, results.pixels, columns, output(results), output_stride()};
+    // A partial block is much quicker to write whole. The excess lands on the first columns of the pixels that follow,
+    // which are written later.
+    if (columns != padded && results.has_first && rows.stride == group_columns()) {
+      const std::size_t count = rows.rows - std::min(rows.rows, divide_up(padded - columns, rows.stride));
+      micro.requantize({sums, count, padded, rows.output, rows.stride}, factors, p.requantization);
+      rows = {sums + count * padded, rows.rows - count, columns, rows.output + count * rows.stride, rows.stride};
+    }
+    micro.requantize(rows, factors, p.requantization);
   }
 
  private:
+  static constexpr std::size_t cache_line = 64;
+
+  [[nodiscard]] std::size_t group_columns() const {
+    return p.layout.groups == 1 ? p.problem.outputs() : p.problem.columns;
+  }
   [[nodiscard]] std::size_t output_stride() const {
     return io.chosen.pitch_or(p.problem.outputs()) * p.requantization.element_size;
   }
   [[nodiscard]] std::uint8_t* output(const Results& results) const {
-    return io.output<std::uint8_t>() + results.pixel * output_stride() + results.column * p.requantization.element_size;
+    const std::size_t column = results.group * group_columns() + results.panel * p.layout.nr;
+    return io.output<std::uint8_t>() + results.pixel * output_stride() + column * p.requantization.element_size;
   }
 };
 

@@ -39,6 +39,11 @@ struct IntegerProblem {
 
   [[nodiscard]] std::size_t outputs() const { return groups * columns; }
 
+  /// Once the weights are flipped to int8.
+  [[nodiscard]] std::int32_t signed_weight_zero_point() const {
+    return static_cast<std::int32_t>(product.weight_zero_point - flip_of(weight_type));
+  }
+
   /// Each format forms the factor in its own precision.
   [[nodiscard]] float float_factor(float weight_scale) const {
     return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
@@ -87,7 +92,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;
   const std::uint8_t flip = flip_of(p.weight_type);
-  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
+  const std::int32_t weight_zero = p.signed_weight_zero_point();
   auto* window = io.scratch<std::int64_t>();
   // Offsets into the input travel as pointers to bytes, one byte for each element.
   const auto* origin = io.input<std::byte>(0);

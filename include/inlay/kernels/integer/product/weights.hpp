@@ -17,19 +17,20 @@ class IntegerWeights {
       : problem_(problem),
         in_(in),
         flip_(flip_of(problem.weight_type)),
-        zero_point_(static_cast<std::int32_t>(problem.product.weight_zero_point - flip_)) {}
+        zero_point_(problem.signed_weight_zero_point()) {}
 
   /// The stored weights of output channel `o`, as [taps, channels].
   [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
     return in_.data<std::uint8_t>(1) + o * problem_.taps * problem_.channels;
   }
 
-  /// Less the zero point.
-  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const {
-    return static_cast<std::int8_t>(stored ^ flip_) - zero_point_;
+  /// As an int8, and less the zero point.
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t byte(std::uint8_t stored) const {
+    return static_cast<std::int8_t>(stored ^ flip_);
   }
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const { return byte(stored) - zero_point_; }
 
-  /// Whether every value() is an int8.
+  /// Whether each value() is its byte().
   [[nodiscard]] bool fit_bytes() const { return zero_point_ == 0; }
 
   [[nodiscard, gnu::noinline]] Totals totals(std::size_t o) const {
@@ -40,6 +41,15 @@ class IntegerWeights {
       size += std::abs(value(stored));
     }
     return {(size + sum) / 2, (size - sum) / 2};
+  }
+
+  /// The weights' term in micro/gemm/paired_words.hpp, as it wraps in 32 bits.
+  [[nodiscard]] std::uint32_t sum_of_pairs(std::size_t o) const {
+    std::uint32_t sum = 0;
+    for (const std::uint8_t *w = channel(o), *end = channel(o + 1); w != end; w += 4) {
+      sum += static_cast<std::uint32_t>(value(w[0]) * value(w[2]) + value(w[1]) * value(w[3]));
+    }
+    return sum;
   }
 
   [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }

@@ -1,5 +1,5 @@
 // The path of IntegerConv on micro/winograd/integer_winograd.hpp. A task transforms a block of tiles, and then takes
-// each block of output channels through one product for each point.
+// each panel of output channels through one product for each point.
 #pragma once
 
 #include "inlay/kernels/integer/product/params.hpp"
@@ -15,7 +15,7 @@ class IntegerWinogradPath {
         std::clamp<std::size_t>(setup.target().integer_winograd_block_bytes() / (2 * tiles.pitch_), 18, max_block - mr);
     p.task_size = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), mr));
     p.scratch.lines = integer_points * point_pitch(p) * sizeof(std::int32_t);
-    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * sum_row_bytes;
+    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * p.sum_row_bytes();
     setup.request_scratch((p.input_count + integer_slack) * 2, p.scratch.input + p.task_size * tiles.pitch_ * 2);
     INLAY_TRY_ASSIGN(std::int16_t* zeros, setup.allocate_table<std::int16_t>(tiles.channels_));
     std::fill_n(zeros, tiles.channels_, 0);
@@ -47,16 +47,17 @@ class IntegerWinogradPath {
                        .padded_depth = layout.padded_depth,
                        .segments = 1,
                        .rows = count};
-      const std::size_t end = (index % parts + 1) * layout.group_blocks / parts;
-      for (std::size_t block = index % parts * layout.group_blocks / parts; block < end; ++block) {
-        const std::size_t width = layout.width(block);
-        const std::byte* weights = run.panel(block);
-        for (std::size_t point = 0; point < integer_points;
-             ++point, weights += layout.padded_depth * width * sizeof(std::int16_t)) {
+      const IntegerRun::Panels panels = run.panels_of(index % parts, parts);
+      for (std::size_t i = panels.end; i-- > panels.first;) {
+        IntegerPanel panel = run.panel(0, i);
+        const std::span bias(std::exchange(panel.start, zero_sums.data()), sum_pitch(panel.width));
+        for (std::size_t point = 0; point < integer_points; ++point) {
           rows.input_offset = point * tiles.channels_;
-          run.micro.words.gemm(rows, weights, width, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
+          run.micro.words.gemm(rows, panel, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
+          panel.weights += layout.padded_depth * panel.width * sizeof(std::int16_t);
         }
-        tiles.store_tiles(run, first, count, block, scratch);
+        tiles.store_tiles(run, first, count, bias,
+                          {.pixel = 0, .pixels = 0, .group = 0, .panel = i, .has_first = panels.first == 0}, scratch);
       }
     });
   }
@@ -78,30 +79,30 @@ class IntegerWinogradPath {
         down_(divide_up(height_, integer_tile)),
         across_(divide_up(width_, integer_tile)),
         count_(g_.batch * down_ * across_),
-        channels_(round_up(g_.channels, integer_block)),
+        channels_(round_up<std::size_t>(g_.channels, p.layout.nr)),
         pitch_(integer_points * channels_ + integer_slack) {}
 
   /// In sums. An odd number of rows spreads a tile's points over the cache's sets.
-  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * integer_block; }
+  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * p.layout.nr; }
 
-  /// Transforms the points of one block of channels back. Tiles that are side by side leave together.
-  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::size_t block,
-                   std::byte* scratch) const {
+  /// Transforms the points of one panel back. Tiles that are side by side leave together.
+  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::span<const std::int32_t> bias,
+                   IntegerRun::Results results, std::byte* scratch) const {
     const auto* points = reinterpret_cast<const std::int32_t*>(scratch);
     auto* lines = reinterpret_cast<std::int32_t*>(scratch + run.p.scratch.lines);
-    const std::size_t column = block * integer_block;
+    const std::size_t pitch = bias.size();
     for (std::size_t done = 0, abreast = 0; done < count; done += abreast) {
       const Corner at = corner(first + done);
       abreast = std::min(count - done, across_ - at.x / integer_tile);
-      const std::size_t line_pitch = abreast * integer_tile * integer_block;
+      const std::size_t line_pitch = abreast * integer_tile * pitch;
       for (std::size_t i = 0; i < abreast; ++i) {
-        run.micro.winograd_output(points + (done + i) * integer_block, point_pitch(run.p),
-                                  lines + i * integer_tile * integer_block, line_pitch);
+        run.micro.winograd_output(points + (done + i) * pitch, point_pitch(run.p), bias,
+                                  lines + i * integer_tile * pitch, line_pitch);
       }
       for (std::size_t y = 0; y < std::min(integer_tile, height_ - at.y); ++y) {
-        const std::size_t pixel = (at.image * height_ + at.y + y) * width_ + at.x;
-        run.store(block, lines + y * line_pitch,
-                  {pixel, std::min(abreast * integer_tile, width_ - at.x), column, run.p.problem.columns - column});
+        results.pixel = (at.image * height_ + at.y + y) * width_ + at.x;
+        results.pixels = std::min(abreast * integer_tile, width_ - at.x);
+        run.store(bias.data(), lines + y * line_pitch, results);
       }
     }
   }
