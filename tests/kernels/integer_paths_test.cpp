@@ -33,7 +33,7 @@ struct Trial {
     for (const std::string& backend : std::span(backends()).subspan(1)) {
       const Outcome got = run(graph, {input}, {.backend = backend, .optimize = false, .threads = threads}).value();
       EXPECT_TRUE(near(got.outputs[0], want)) << backend;
-      if (named.empty() || named.find(backend) != std::string::npos) {
+      if (named.empty() || (" " + named + " ").find(" " + backend + " ") != std::string::npos) {
         EXPECT_EQ(got.kernels[0], "IntegerConv:" + path) << backend;
       }
     }
@@ -103,6 +103,110 @@ TEST(IntegerPaths, BytesAreChosenByHowManyWeightsWouldSaturate) {
   }
 }
 
+constexpr const char* byte_backends = "avx-vnni avx512-vnni neon neon-dot neon-i8mm sve sve-i8mm";
+
+constexpr const char* sliding_backends = "avx2 avx2-paired avx-vnni avx512 avx512-vnni neon-dot neon-i8mm sve sve-i8mm";
+
+/// Ones that Armv8.0 can multiply as bytes.
+Tensor symmetric_weights(Random& random, const Shape& shape) {
+  return generated(DType::Int8, shape,
+                   [&](std::size_t) { return pick<std::int64_t>(random, {-127, 127, random_int(random, -127, 127)}); });
+}
+
+TEST(IntegerPaths, BytesAreExactAtEveryTileEdge) {
+  Random random(7);
+  for (std::int64_t rows = 1; rows < 35; ++rows) {
+    const std::int64_t depth = pick<std::int64_t>(random, {48, 64}) + random_int(random, -8, 8) * (rows % 2);
+    const std::int64_t columns = pick<std::int64_t>(random, {8, 16, 32, 48, 64}) + random_int(random, -1, 1);
+    Trial trial{{},
+                extremes(random, pick(random, {DType::Int8, DType::UInt8}), {1, rows, depth}),
+                symmetric_weights(random, {columns, 1, depth}),
+                100};
+    trial.scale = 0x1p-11F;
+    trial.output =
+        rows % 3 != 0
+            ? IntegerOutput{pick(random, {DType::Int8, DType::UInt8}), {1, 20}, pick<std::int64_t>(random, {-128, 5})}
+            : trial.output;
+    trial.expect("dot", byte_backends);
+  }
+}
+
+TEST(IntegerPaths, BytesTakeWeightsWithAZeroPoint) {
+  Random random(8);
+  for (const std::int64_t zero_point : {-128, -1, 127}) {
+    for (const std::int64_t groups : {1, 2}) {
+      Trial{{.strides = {2, 2}, .padding = Padding::SameUpper},
+            extremes(random, DType::UInt8, {1, 9, 7, 15 * groups}),
+            symmetric_weights(random, {70 * groups, 3, 3, 15}),
+            77,
+            zero_point}
+          .expect("dot", byte_backends, 2);
+    }
+  }
+}
+
+TEST(IntegerPaths, WordsHoldTwoProductsUnlessBothWeightsAreTheLowest) {
+  const Tensor input = generated(DType::Int8, {1, 7, 64}, [](std::size_t) { return -128; });
+  for (const auto& [other, path] : {std::pair(-127, "dot"), {127, "dot"}, {-128, "widened"}}) {
+    const auto weight = [second = other](std::size_t i) { return i % 4 < 2 ? -128 : second; };
+    Trial{{}, input, generated(DType::Int8, {16, 1, 64}, weight)}.expect(path, "neon");
+  }
+}
+
+TEST(IntegerPaths, PairedWordsAreExactAtTheEndsOfBothRanges) {
+  Random random(9);
+  for (std::int64_t rows = 9; rows < 21; ++rows) {
+    const bool window = rows % 3 == 0;
+    const std::int64_t channels = (window ? 32 : 128) + 4 * random_int(random, -2, 2);
+    Trial{{.strides = {1, 2}, .padding = Padding::SameUpper},
+          extremes(random, DType::UInt8, {1, rows, window ? 5 : 1, channels}),
+          extremes(random, DType::Int8,
+                   {pick<std::int64_t>(random, {39, 48, 49}), window ? 2 : 1, window ? 3 : 1, channels}),
+          pick<std::int64_t>(random, {0, 255}),
+          pick<std::int64_t>(random, {-128, 0, 127})}
+        .expect("paired", "avx2-paired");
+  }
+}
+
+TEST(IntegerPaths, WholeWindowsMeetEveryBorder) {
+  Random random(10);
+  for (int i = 0; i < 60; ++i) {
+    const Dims kernel{random_int(random, 2, 5), random_int(random, 2, 7)};
+    const std::int64_t channels = random_int(random, 1, 3);
+    const auto pads = [&] { return Dims{random_int(random, 0, 6), random_int(random, 0, 8)}; };
+    Trial trial{
+        {.strides = {random_int(random, 1, 3), random_int(random, 1, 3)}, .pads_begin = pads(), .pads_end = pads()},
+        extremes(random, pick(random, {DType::Int8, DType::UInt8}),
+                 {1 + i % 2, kernel[0] + i % 5, kernel[1] + i % 7, channels}),
+        symmetric_weights(random, {random_int(random, 1, 40), kernel[0], kernel[1], channels}),
+        33};
+    trial.scale = 0x1p-10F;
+    trial.output = {DType::Int8, {1, -3}};
+    trial.expect("", "none", 1 + i % 2);
+  }
+}
+
+TEST(IntegerPaths, SlidingWindowsMeetEveryBorder) {
+  Random random(11);
+  for (int i = 0; i < 120; ++i) {
+    const Dims before{random_int(random, 0, 3), random_int(random, 0, 2)};
+    const Dims after{random_int(random, 0, 3), random_int(random, 0, 4)};
+    const std::int64_t width = std::max({random_int(random, 1, 9), 3 - before[1] - after[1], 2 - before[1]});
+    const std::int64_t channels = pick<std::int64_t>(random, {2, 8, 15, 16, 17, 40, 130});
+    Trial trial{{.strides = {random_int(random, 1, 3), 1 + i % 2},
+                 .dilations = {random_int(random, 1, 2), 1},
+                 .pads_begin = before,
+                 .pads_end = after},
+                extremes(random, pick(random, {DType::Int8, DType::UInt8}),
+                         {1 + i % 3 / 2, random_int(random, 5, 12), width, channels}),
+                extremes(random, DType::Int8, {channels * (i % 7 == 0 ? 2 : 1), 3, 3, 1}),
+                90};
+    trial.scale = 0x1p-9F;
+    trial.output = i % 4 != 0 ? IntegerOutput{DType::UInt8, {1, 128}} : trial.output;
+    trial.expect("depthwise 3x3", sliding_backends, 1 + i % 3);
+  }
+}
+
 constexpr const char* winograd_backends = "sse avx2 neon";
 
 TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
@@ -110,7 +214,7 @@ TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
   for (int i = 0; i < 10; ++i) {
     const std::int64_t channels = pick<std::int64_t>(random, {16, 32}) + random_int(random, -1, 1);
     const auto pads = [&] { return Dims{random_int(random, 0, 2), random_int(random, 0, 2)}; };
-    // A zero point for the weights rules out dot products of bytes.
+
     Trial trial{
         {.pads_begin = pads(), .pads_end = pads()},
         extremes(random, pick(random, {DType::Int8, DType::UInt8}), {1 + i % 2, 16 + i % 4, 15 + i % 5, channels}),
@@ -206,7 +310,7 @@ TEST(IntegerPaths, DepthwiseBandsMeet) {
           extremes(random, DType::UInt8, {1, 37, width, channels}),
           extremes(random, DType::Int8, {channels, kernel, kernel, 1}),
           200}
-        .expect("depthwise", "", 2);
+        .expect("depthwise", kernel == 3 && dilation == 1 ? "portable sse neon armv7" : "", 2);
   }
 }
 

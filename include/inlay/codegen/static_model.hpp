@@ -132,7 +132,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 4;
+inline constexpr std::uint32_t generated_format_version = 5;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -140,8 +140,9 @@ constexpr std::uint32_t tile_signature(const Target& target) {
   const auto add = [&](auto... numbers) { ((hash = hash * 31 + static_cast<std::uint32_t>(numbers)), ...); };
   add(target.floats.lanes, target.floats.mr, target.floats.nr_vectors, target.narrowest_lanes, target.has_vectors,
       target.has_winograd);
-  for (const DotTile tile : {target.dot_tile(false), target.dot_tile(true)}) {
-    add(tile.mr, tile.kr, tile.depthwise_rows, tile.unsigned_input, tile.saturates, tile.halves);
+  for (const DotTile tile : {target.dot_tile(DotKind::Words), target.dot_tile(DotKind::Bytes)}) {
+    add(tile.mr, tile.nr, tile.kr, tile.row_step, tile.depthwise_rows, tile.slides, tile.unsigned_input, tile.saturates,
+        tile.adds_in_words, tile.halves);
   }
   for (const std::uint8_t version : packed_format_versions) {
     add(version);

@@ -36,6 +36,8 @@ struct Costs {
   double correction = 3;
   double correction_transpose = 8;
   std::size_t few_integer_channels = 64;
+  /// With fewer elements in a kernel row, copying each window into one row pays.
+  std::size_t short_kernel_row = 24;
 };
 
 struct Target {

@@ -68,7 +68,7 @@ inline constexpr Target armv7_target{.name = "armv7",
                                      .caches = {.l1_bytes = 32 << 10, .l2_bytes = 256 << 10}};
 
 inline constexpr Target neon_target{
-    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile};
+    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile, .bytes = aarch64_byte_tile};
 inline constexpr Target neon_dot_target =
     with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25);
 inline constexpr Target neon_i8mm_target =

@@ -52,8 +52,13 @@ struct DotTile {
   bool unsigned_input = false;
   /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
   bool saturates = false;
+  /// Products two steps apart are added in 16 bits, which overflows only if all four factors are -128.
+  bool adds_in_words = false;
   /// Whether a last panel may be half as wide. Not where one vector is a whole panel.
   bool halves = true;
+
+  /// Depths are padded to a multiple of this.
+  [[nodiscard]] constexpr std::size_t depth_step() const { return adds_in_words ? 2 * kr : kr; }
 
   friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
 };
@@ -73,6 +78,7 @@ inline constexpr DotTile avx512_vnni_byte_tile{
 /// ARMv7 has half the registers.
 inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
 inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile aarch64_byte_tile{.mr = 5, .kr = 2, .adds_in_words = true};
 inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4, .slides = true};
 inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .row_step = 2, .depthwise_rows = 4, .slides = true};
 

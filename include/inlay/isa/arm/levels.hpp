@@ -18,6 +18,7 @@ struct NeonIsa {
   using Vectors = NeonVectors;
   using Integers = NeonIntegers;
   using WordDot = NeonWordDot;
+  using ByteDot = NeonByteDot;
 };
 
 struct NeonDotIsa : NeonIsa {

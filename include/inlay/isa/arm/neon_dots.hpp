@@ -81,6 +81,71 @@ struct NeonWordDot : NeonSums {
 };
 
 #ifdef __aarch64__
+/// For Armv8.0. Sixteen products take two multiplications and an addition, where words take four multiplications.
+struct NeonByteDot : NeonSums {
+  using Element = std::int8_t;
+  static constexpr DotTile tile = aarch64_byte_tile;
+
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void accumulate(std::array<Sum, Rows * Vectors>& sums,
+                                            const std::array<const Element*, Rows>& rows, std::size_t depth,
+                                            const Element*& weights) {
+    std::array<const Element*, Rows> next = rows;
+    constexpr std::size_t octets = Vectors / 2;
+    for (const Element* end = weights + depth * Vectors * lanes; weights != end; weights += 32 * octets) {
+      // Two steps of eight columns are in each, and the next two steps follow the last.
+      std::array<int8x16_t, 2 * octets> loaded;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < loaded.size(); ++i) {
+        loaded[i] = vld1q_s8(weights + 16 * i);
+      }
+      std::array<int8x16_t, 2> inputs = take_two_pairs(next[0]);
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const std::array<int16x8_t, Vectors> products = multiply(inputs, loaded);
+        // The additions hide the next row's load from cores that issue in order.
+        if (row + 1 < Rows) {
+          inputs = take_two_pairs(next[row + 1]);
+        }
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < Vectors; ++v) {
+          asm volatile("sadalp %0.4s, %1.8h" : "+w"(sums[row * Vectors + v].data) : "w"(products[v]));
+        }
+      }
+    }
+  }
+
+ private:
+  /// Steps 0 and 1 in each pair of lanes, and then steps 2 and 3.
+  INLAY_FORCE_INLINE static std::array<int8x16_t, 2> take_two_pairs(const Element*& row) {
+    std::array<int8x16_t, 2> pairs;
+    asm volatile("ld1r {%0.8h}, [%2], #2\n\tld1r {%1.8h}, [%2], #2"
+                 : "=w"(pairs[0]), "=w"(pairs[1]), "+r"(row)
+                 : "m"(*reinterpret_cast<const std::array<Element, 4>*>(row)));
+    return pairs;
+  }
+
+  /// Given intrinsics, GCC takes every product of the tile first, and spills them.
+  template <std::size_t Vectors>
+  INLAY_FORCE_INLINE static std::array<int16x8_t, Vectors> multiply(const std::array<int8x16_t, 2>& inputs,
+                                                                    const std::array<int8x16_t, Vectors>& weights) {
+    std::array<int16x8_t, Vectors> products;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; v += 2) {
+      asm volatile("smull %0.8h, %2.8b, %3.8b\n\tsmull2 %1.8h, %2.16b, %3.16b"
+                   : "=&w"(products[v]), "=&w"(products[v + 1])
+                   : "w"(weights[v / 2]), "w"(inputs[0]));
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; v += 2) {
+      asm volatile("smlal %0.8h, %2.8b, %3.8b\n\tsmlal2 %1.8h, %2.16b, %3.16b"
+                   : "+&w"(products[v]), "+w"(products[v + 1])
+                   : "w"(weights[(Vectors + v) / 2]), "w"(inputs[1]));
+    }
+    return products;
+  }
+};
+
 /// sdot: one instruction multiplies four steps of one row by those of four columns.
 struct NeonSdot : NeonSums {
   using Element = std::int8_t;
@@ -92,32 +157,41 @@ struct NeonSdot : NeonSums {
                                             const std::array<const Element*, Rows>& rows, std::size_t depth,
                                             const Element*& weights) {
     std::array<int8x16_t, Rows> inputs;
-    const auto load = [&](std::size_t k) __attribute__((always_inline)) {
+    std::array<const Element*, Rows> next = rows;
+    const auto load = [&]() __attribute__((always_inline)) {
       INLAY_UNROLL
       for (std::size_t row = 0; row < Rows; ++row) {
-        inputs[row] = vld1q_s8(rows[row] + k);
+        inputs[row] = take_sixteen(next[row]);
       }
     };
     constexpr std::size_t pairs_per_lane = Vectors / 2;
-    std::size_t k = 0;
-    for (; k < depth / 16 * 16; k += 16) {
-      load(k);
+    const Element* const end = weights + depth * Vectors * lanes;
+    for (const Element* stop = weights + depth / 16 * 16 * Vectors * lanes; weights != stop;) {
+      load();
       add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<4 * pairs_per_lane>());
     }
-    if (k < depth) {
-      load(k);
+    if (weights != end) {
+      load();
       do {
         add_pairs<Vectors>(sums, inputs, weights, std::make_index_sequence<pairs_per_lane>());
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           inputs[row] = vextq_s8(inputs[row], inputs[row], 4);
         }
-        k += 4;
-      } while (k < depth);
+      } while (weights != end);
     }
   }
 
  private:
+  /// Left alone, compilers count the steps in one more register, which takes an instruction.
+  INLAY_FORCE_INLINE static int8x16_t take_sixteen(const Element*& row) {
+    int8x16_t steps;
+    asm volatile("ldr %q0, [%1], #16"
+                 : "=w"(steps), "+r"(row)
+                 : "m"(*reinterpret_cast<const std::array<Element, 16>*>(row)));
+    return steps;
+  }
+
   /// Takes pairs of vectors of weights. Each is loaded while the one before is in use, for cores that issue in order.
   template <std::size_t Vectors, std::size_t Rows, std::size_t... Pairs>
   INLAY_FORCE_INLINE static void add_pairs(std::array<Sum, Rows * Vectors>& sums,
@@ -185,11 +259,15 @@ struct NeonSmmla : NeonSums {
       inputs[pair] = take_two_rows(rows[2 * pair], rows[2 * pair + 1]);
     }
     INLAY_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v, weights += 32) {
-      const std::array sides{vld1q_s8(weights), vld1q_s8(weights + 16)};
+    for (std::size_t v = 0; v < Vectors; v += 2) {
+      const int8x16x4_t columns = vld1q_s8_x4(std::exchange(weights, weights + 64));
+      // Otherwise GCC computes each address apart.
+      asm("" : "+r"(weights));
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row) {
-        smmla(squares[row * Vectors + v], inputs[row / 2], sides[row % 2]);
+      for (std::size_t i = 0; i < 2 * Rows; ++i) {
+        const std::size_t square = i / (Rows / 2);
+        const std::size_t pair = i % (Rows / 2);
+        smmla(squares[(2 * pair + square % 2) * Vectors + v + square / 2], inputs[pair], columns.val[square]);
       }
     }
   }

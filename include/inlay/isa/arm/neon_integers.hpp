@@ -16,6 +16,8 @@ struct NeonIntegers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
 
@@ -69,13 +71,36 @@ struct NeonIntegers {
   }
 
   INLAY_FORCE_INLINE static void store_bytes(std::uint8_t* to, const Block& block, const Narrowing& n) {
-    const auto narrow = [&](std::size_t i) {
-      return vqmovn_s16(
-          vqaddq_s16(vcombine_s16(vqmovn_s32(block[i]), vqmovn_s32(block[i + 1])), vdupq_n_s16(n.zero_point)));
-    };
-    const int8x16_t clamped =
-        vminq_s8(vmaxq_s8(vcombine_s8(narrow(0), narrow(2)), vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
+    const int8x16_t bytes =
+        vcombine_s8(vqmovn_s16(words(block, 0, n.zero_point)), vqmovn_s16(words(block, 1, n.zero_point)));
+    const int8x16_t clamped = vminq_s8(vmaxq_s8(bytes, vdupq_n_s8(n.low)), vdupq_n_s8(n.high));
     vst1q_u8(to, veorq_u8(vreinterpretq_u8_s8(clamped), vdupq_n_u8(n.flip)));
+  }
+
+  static constexpr std::size_t blocks_at_once = 2;
+
+  /// Most results need no bounds but their type's own, and narrowing applies those.
+  INLAY_FORCE_INLINE static void store_blocks(const std::array<std::uint8_t*, 2>& to,
+                                              const std::array<Block, 2>& blocks, const Narrowing& n) {
+    const auto as_stored = [&](int value) { return static_cast<std::int16_t>(value + n.flip); };
+    std::array<int16x8_t, 4> halves;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < halves.size(); ++i) {
+      halves[i] = words(blocks[i / 2], i % 2, as_stored(n.zero_point));
+    }
+    if (n.high - n.low != 255) [[unlikely]] {
+      INLAY_UNROLL
+      for (int16x8_t& half : halves) {
+        half = vminq_s16(vmaxq_s16(half, vdupq_n_s16(as_stored(n.low))), vdupq_n_s16(as_stored(n.high)));
+      }
+    }
+    if (n.flip != 0) {
+      vst1q_u8(to[0], vcombine_u8(vqmovun_s16(halves[0]), vqmovun_s16(halves[1])));
+      vst1q_u8(to[1], vcombine_u8(vqmovun_s16(halves[2]), vqmovun_s16(halves[3])));
+    } else {
+      vst1q_u8(to[0], vreinterpretq_u8_s8(vcombine_s8(vqmovn_s16(halves[0]), vqmovn_s16(halves[1]))));
+      vst1q_u8(to[1], vreinterpretq_u8_s8(vcombine_s8(vqmovn_s16(halves[2]), vqmovn_s16(halves[3]))));
+    }
   }
 
   INLAY_FORCE_INLINE static void widen(const std::uint8_t* from, std::uint8_t flip, std::int16_t zero_point,
@@ -84,6 +109,12 @@ struct NeonIntegers {
     const int8x8_t zero = vdup_n_s8(static_cast<std::int8_t>(zero_point));
     vst1q_s16(to, vsubl_s8(vget_low_s8(bytes), zero));
     vst1q_s16(to + 8, vsubl_s8(vget_high_s8(bytes), zero));
+  }
+
+ private:
+  INLAY_FORCE_INLINE static int16x8_t words(const Block& block, std::size_t half, std::int16_t zero_point) {
+    return vqaddq_s16(vcombine_s16(vqmovn_s32(block[2 * half]), vqmovn_s32(block[2 * half + 1])),
+                      vdupq_n_s16(zero_point));
   }
 };
 

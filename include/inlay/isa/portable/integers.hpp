@@ -36,7 +36,7 @@ namespace inlay::detail::INLAY_FLAGS {
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
 /// An instruction set may add round_saturating() and scale_ties_up(), for micro/rows/requantize.hpp; store_blocks(),
-/// which is store_bytes() for as many blocks as fill a vector, `blocks_in_bytes`; and look_up(), which maps as many
+/// which is store_bytes() for `blocks_at_once` blocks; and look_up(), which maps as many
 /// bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
@@ -56,6 +56,10 @@ struct ScalarIntegers {
     return static_cast<Int>(static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b));
   }
   static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
+
+  /// By the same bits in every lane. The sign is kept on the way down.
+  static Int shift_up(Int x, int bits) { return shift_left(x, bits); }
+  static Int shift_down(Int x, int bits) { return x >> bits; }
 
   /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
   static Int scale(Int x, Int mantissa, Int right) {

@@ -18,6 +18,8 @@ struct Avx2Integers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
 
@@ -65,7 +67,7 @@ struct Avx2Integers {
     store_flipped(to, clamped, n.flip);
   }
 
-  static constexpr std::size_t blocks_in_bytes = 2;
+  static constexpr std::size_t blocks_at_once = 2;
 
   INLAY_FORCE_INLINE static void store_blocks(const std::array<std::uint8_t*, 2>& to,
                                               const std::array<Block, 2>& blocks, const Narrowing& n) {

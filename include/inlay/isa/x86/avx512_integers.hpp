@@ -23,6 +23,10 @@ struct Avx512Integers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return load_pairs(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return __m512i(Unsigned(x.data) << bits); }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) {
+    return __m512i(VectorBlock<std::int32_t, lanes>(x.data) >> bits);
+  }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm512_maskz_sllv_epi32(all, x, bits); }
 
@@ -66,7 +70,7 @@ struct Avx512Integers {
     std::memcpy(to, &bytes, sizeof bytes);
   }
 
-  static constexpr std::size_t blocks_in_bytes = 4;
+  static constexpr std::size_t blocks_at_once = 4;
 
   INLAY_FORCE_INLINE static void store_blocks(const std::array<std::uint8_t*, 4>& to,
                                               const std::array<Block, 4>& blocks, const Narrowing& n) {

@@ -194,9 +194,16 @@ struct SseIntegers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return Int::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { value.store_unaligned(to); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
 
-  // SSE2 has no signed 32-bit multiply and no per-lane shift.
-  [[gnu::noinline]] static Int multiply(Int a, Int b) { return by_lane<ScalarIntegers::multiply>(a, b); }
+  INLAY_FORCE_INLINE static Int multiply(Int a, Int b) {
+    const __m128i even = _mm_mul_epu32(a, b);
+    const __m128i odd = _mm_mul_epu32(_mm_srli_epi64(a, 32), _mm_srli_epi64(b, 32));
+    return _mm_unpacklo_epi32(_mm_shuffle_epi32(even, 0x08), _mm_shuffle_epi32(odd, 0x08));
+  }
+
+  // SSE2 has no signed multiply and no per-lane shift.
   [[gnu::noinline]] static Int shift_left(Int x, Int bits) { return by_lane<ScalarIntegers::shift_left>(x, bits); }
   [[gnu::noinline]] static Int scale(Int x, Int mantissa, Int right) {
     return by_lane<ScalarIntegers::scale>(x, mantissa, right);

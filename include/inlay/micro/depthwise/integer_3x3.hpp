@@ -102,7 +102,7 @@ class IntegerDepthwise3x3 {
         }
         while (output != end) {
           step(oldest, newest, next());
-          std::swap(oldest, newest);
+          oldest = std::exchange(newest, Sums(oldest));
         }
       }
     }

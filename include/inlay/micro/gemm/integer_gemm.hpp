@@ -42,9 +42,7 @@ constexpr std::size_t sum_pitch(std::size_t panel_width) { return std::max(panel
 struct IntegerPanel {
   const std::byte* weights;
   std::size_t width;
-  /// What the sums of row i start from is at start + i * start_pitch. It may be where they end.
-  const std::int32_t* start;
-  std::size_t start_pitch = 0;
+  const std::int32_t* bias;
 };
 
 /// Row i adds factor * terms[i * pitch] to each of its sums.
@@ -54,18 +52,15 @@ struct RowTerms {
   std::int32_t factor;
 };
 
-/// Writes what a panel's sums start from.
 template <class I>
-void add_row_terms(const std::int32_t* bias, const RowTerms& original, std::size_t rows, std::size_t pitch,
-                   std::int32_t* sums) {
+void add_row_terms(const RowTerms& original, std::size_t rows, std::size_t pitch, std::int32_t* sums) {
   const RowTerms by_row = original;
-  for (std::size_t column = 0; column < pitch; column += integer_block) {
-    const typename I::Block first = load_block<I>(bias + column);
-    for (std::size_t row = 0; row < rows; ++row) {
-      const auto term = I::splat(ScalarIntegers::multiply(by_row.factor, by_row.terms[row * by_row.pitch]));
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto term = I::splat(ScalarIntegers::multiply(by_row.factor, by_row.terms[row * by_row.pitch]));
+    for (const std::int32_t* end = sums + pitch; sums != end; sums += integer_block) {
       INLAY_UNROLL
-      for (std::size_t v = 0; v < first.size(); ++v) {
-        I::store(sums + row * pitch + column + v * I::lanes, I::add(first[v], term));
+      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+        I::store(sums + i, I::add(I::load(sums + i), term));
       }
     }
   }
@@ -112,13 +107,9 @@ class IntegerGemm {
     constexpr std::size_t pitch = sum_pitch(Vectors * Dot::lanes);
     for (output += first * pitch; first < last; first += Rows, output += Rows * pitch) {
       std::array<typename Dot::Sum, Rows * Vectors> sums;
-      const std::int32_t* start = b.start + first * b.start_pitch;
       INLAY_UNROLL
-      for (std::size_t row = 0; row < Rows; ++row, start += b.start_pitch) {
-        INLAY_UNROLL
-        for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[row * Vectors + v] = Dot::load_sum(start + v * Dot::lanes);
-        }
+      for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+        sums[i] = Dot::load_sum(b.bias + i % Vectors * Dot::lanes);
       }
       rearrange<Rows, Vectors>(sums);
       const std::byte* const* inputs = a.inputs + first;

@@ -42,8 +42,8 @@ struct IntegerArithmetic {
     if (layer.op == BinaryOp::Mul) {
       return times(result, I::multiply(x, y), false);
     }
-    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
-    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
+    const auto left = times(a, I::shift_up(x, headroom), true);
+    const auto right = times(b, I::shift_up(y, headroom), true);
     return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
   }
 };
@@ -58,43 +58,46 @@ void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& 
   const auto narrowing = narrowing_of(f.layer.output);
   const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
   const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-  const auto times = [](FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
+  const auto times = [](FixedFactor factor, Int x, bool is_term) -> Int {
     // One term of every sum is halved, and its low bits are 0.
-    if constexpr (I::lanes > 1) {
-      if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
-        return x >> 1;
-      }
+    if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
+      return I::shift_down(x, 1);
     }
-    x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
+    x = factor.shift > 0 ? I::shift_up(x, factor.shift) : x;
     return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
   };
   const BinaryPlane plane = whole;
-  a += plane.a.first;
-  b += plane.b.first;
-  output += plane.output;
+  // A row is at least a block here. An operand that repeats along it, and a shorter row, are read from copies.
+  const std::size_t columns = std::max(plane.columns, block);
+  std::array<std::array<std::uint8_t, block>, 3> copies{};
+  const auto row_of = [&](const std::uint8_t* operand, const BinaryPlane::Side& side, std::size_t row, auto& copy) {
+    const std::uint8_t* from = operand + side.first + row * side.row_stride;
+    if (side.step != 0 && plane.columns >= block) {
+      return from;
+    }
+    side.step == 0 ? std::memset(copy.data(), *from, block) : std::memcpy(copy.data(), from, plane.columns);
+    return static_cast<const std::uint8_t*>(copy.data());
+  };
   for (std::size_t row = 0; row < plane.rows; ++row) {
-    for (std::size_t column = 0; column < plane.columns; column += block) {
-      const std::size_t count = std::min(block, plane.columns - column);
-      std::array<std::uint8_t, block> spare;
-      const auto load = [&](const std::uint8_t* from, const BinaryPlane::Side& side) {
-        from += row * side.row_stride + column * side.step;
-        if (side.step == 0 || count < block) [[unlikely]] {
-          spare.fill(*from);
-          std::memcpy(spare.data(), from, count * side.step);
-          from = spare.data();
-        }
-        return I::load_bytes(from, narrowing.flip);
-      };
-      typename I::Block x = load(a, plane.a);
-      const typename I::Block y = load(b, plane.b);
+    const std::uint8_t* left = row_of(a, plane.a, row, copies[0]);
+    const std::uint8_t* right = row_of(b, plane.b, row, copies[1]);
+    std::uint8_t* results = output + plane.output + row * plane.columns;
+    // The last block overlaps the one before it. The output may be an input, so it is computed first and stored last.
+    const std::size_t last = columns - block;
+    for (std::size_t index = 0; index < divide_up(columns, block); ++index) {
+      const std::size_t column = index == 0 ? last : (index - 1) * block;
+      typename I::Block x = I::load_bytes(left + column * plane.a.step, narrowing.flip);
+      const typename I::Block y = I::load_bytes(right + column * plane.b.step, narrowing.flip);
       INLAY_UNROLL
       for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int left = I::add(x[i], a_offset);
-        const Int right = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
+        const Int first = I::add(x[i], a_offset);
+        const Int second = I::add(y[i], b_offset);
+        x[i] = InFloat ? f.in_float<I>(first, second) : f.in_fixed_point<I>(first, second, times);
       }
-      store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
+      I::store_bytes(index == 0 ? copies[2].data() : results + column, x, narrowing);
     }
+    plane.columns >= block ? std::memcpy(results + last, copies[2].data(), block)
+                           : std::memcpy(results, copies[2].data(), plane.columns);
   }
 }
 

@@ -8,22 +8,32 @@
 
 namespace inlay::detail {
 
-/// XORs each byte. `I` only gives each level's code a name of its own.
+/// XORs each byte. The two ranges do not overlap.
 template <class I>
 void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, std::uint8_t* to) {
-  VectorBlock<std::uint8_t, 16> bytes;
-  std::size_t i = 0;
-  for (; i + 2 * sizeof bytes <= count; i += 2 * sizeof bytes) {
+  constexpr std::size_t size = std::max<std::size_t>(sizeof(typename I::Int), 16);
+  constexpr std::size_t step = 4 * size;
+  if (count < step) {
+    std::transform(from, from + count, to, [=](std::uint8_t byte) { return byte ^ flip; });
+    return;
+  }
+  // A last step that would not fit overlaps the one before it.
+  const auto flip_step = [=](std::size_t first) __attribute__((always_inline)) {
+    VectorBlock<std::uint8_t, size> bytes[step / size];
     INLAY_UNROLL
-    for (std::size_t half = 0; half < 2; ++half) {
-      std::memcpy(&bytes, from + i + half * sizeof bytes, sizeof bytes);
-      bytes ^= flip;
-      std::memcpy(to + i + half * sizeof bytes, &bytes, sizeof bytes);
+    for (std::size_t i = 0; i < step / size; ++i) {
+      std::memcpy(&bytes[i], from + first + i * size, size);
+      bytes[i] ^= flip;
     }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < step / size; ++i) {
+      std::memcpy(to + first + i * size, &bytes[i], size);
+    }
+  };
+  for (std::size_t first = 0; first + step < count; first += step) {
+    flip_step(first);
   }
-  for (; i < count; ++i) {
-    to[i] = from[i] ^ flip;
-  }
+  flip_step(count - step);
 }
 
 /// To int16, less the zero point.

@@ -60,7 +60,9 @@ class IntegerBilinear {
   /// Blends the two rows, and then the pixels of that blend.
   static void resize_in_two_passes(const BilinearLine& original) {
     using Int = typename I::Int;
-    const auto mix = [](Int a, Int b, std::int32_t weight) { return (a << 10) + I::multiply(b - a, I::splat(weight)); };
+    const auto mix = [](Int a, Int b, std::int32_t weight) {
+      return I::shift_up(a, 10) + I::multiply(b - a, I::splat(weight));
+    };
     const BilinearLine line = original;
     const std::size_t channels = line.channels;
     const std::size_t size = line.input_width * channels;
@@ -83,7 +85,7 @@ class IntegerBilinear {
           const std::int32_t* from = line.between + first + v * I::lanes;
           const Int sum =
               mix(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
-          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
+          results[v] = I::shift_down(sum + I::splat(1 << 19) + I::shift_down(sum, 31), 20);
         }
         I::store_bytes(y + first, results, {0, -128, 127, 0});
       }

@@ -6,27 +6,34 @@
 namespace inlay::detail {
 
 template <class I>
-std::size_t quantize_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
-                            std::uint8_t* stored) {
+[[gnu::flatten]] std::size_t quantize_blocks(const float* input, std::size_t count, const IntegerOutput& output,
+                                             bool to_even, std::uint8_t* stored) {
   using V = typename I::Vectors;
   const auto narrowing = narrowing_of(output);
   const auto scale = V::splat(output.quantization.scale);
-  // Growing a tie a little moves it away from zero.
-  const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
-  std::size_t done = 0;
-  for (; done + integer_block <= count; done += integer_block) {
-    typename I::Block block;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < integer_block; i += I::lanes) {
-      const auto scaled = V::div(V::load(input + done + i), scale);
-      const auto bounded = VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
-      const auto nearest = I::round(bounded);
-      const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
-      block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
+  const auto map = [&](auto round) {
+    for (std::size_t done = 0; done + integer_block <= count; done += integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+        const auto scaled = V::div(V::load(input + done + i), scale);
+        block[i / I::lanes] = round(V::if_nan(scaled, V::splat(0), scaled));
+      }
+      I::store_bytes(stored + done, block, narrowing);
     }
-    I::store_bytes(stored + done, block, narrowing);
+  };
+  if (to_even) {
+    map([](auto scaled) { return round_saturating<I>(scaled); });
+  } else {
+    map([](auto scaled) {
+      const auto bounded = VectorMath<V>::clamp(scaled, V::splat(-512), V::splat(512));
+      const auto from_nearest = V::abs(bounded - I::to_float(I::round(bounded)));
+      // Growing a tie a little moves it away from zero.
+      return I::round(
+          V::fma(bounded, V::if_less(from_nearest, V::splat(0.5F), V::splat(0), V::splat(0x1p-16F)), bounded));
+    });
   }
-  return done;
+  return count / integer_block * integer_block;
 }
 
 template <class I>

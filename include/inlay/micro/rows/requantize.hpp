@@ -73,19 +73,6 @@ struct Requantization {
   std::int32_t high;
 };
 
-/// A block's first `count` bytes.
-template <class I>
-INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block, const Narrowing& narrowing,
-                                         std::size_t count) {
-  if (count == integer_block) {
-    I::store_bytes(to, block, narrowing);
-    return;
-  }
-  std::array<std::uint8_t, integer_block> bytes;
-  I::store_bytes(bytes.data(), block, narrowing);
-  count == integer_block / 2 ? std::memcpy(to, bytes.data(), integer_block / 2) : std::memcpy(to, bytes.data(), count);
-}
-
 template <class I>
 INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x) {
   using V = typename I::Vectors;
@@ -153,8 +140,8 @@ template <class I>
 /// How many blocks `I` narrows at once.
 template <class I>
 inline constexpr std::size_t blocks_at_once = [] {
-  if constexpr (requires { I::blocks_in_bytes; }) {
-    return I::blocks_in_bytes;
+  if constexpr (requires { I::blocks_at_once; }) {
+    return I::blocks_at_once;
   }
   return std::size_t{1};
 }();
@@ -213,10 +200,12 @@ template <class I>
       return block;
     };
     std::int32_t* from = rows.sums;
-    const std::int32_t* const end = from + rows.rows * (wide ? 2 : 1) * integer_block;
+    const std::size_t count = rows.rows * (wide ? 2 : 1) * integer_block;
+    const std::int32_t* const end = from + count;
     std::uint8_t* to = direct ? rows.output : reinterpret_cast<std::uint8_t*>(from);
     if constexpr (at_once > 1) {
-      for (; to_bytes && end - from >= std::ptrdiff_t{at_once * integer_block}; from += at_once * integer_block) {
+      constexpr std::size_t step = at_once * integer_block;
+      for (const std::int32_t* stop = from + (to_bytes ? count / step * step : 0); from != stop; from += step) {
         std::array<Block, at_once> blocks;
         std::array<std::uint8_t*, at_once> places;
         INLAY_UNROLL

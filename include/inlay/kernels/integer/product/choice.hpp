@@ -47,7 +47,8 @@ class IntegerLayoutChoice {
             .dot = dot,
             .kr = static_cast<std::uint8_t>(kr),
             .taps = taps,
-            .padded_depth = static_cast<std::uint32_t>(round_up<std::size_t>(taps.segment_depth, kr)),
+            .padded_depth = static_cast<std::uint32_t>(
+                round_up<std::size_t>(taps.segment_depth, by_channel ? kr : tile(dot).depth_step())),
             .groups = static_cast<std::uint32_t>(p_.outputs() / columns),
             .group_panels = static_cast<std::uint32_t>(divide_up(columns, nr)),
             .nr = static_cast<std::uint32_t>(nr),
@@ -64,7 +65,8 @@ class IntegerLayoutChoice {
   [[nodiscard, gnu::cold]] IntegerLayout fastest_product(bool may_be_narrow) const {
     const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
                             p_.kernel_width > 1 && p_.channels < target_.costs.few_integer_channels;
-    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
+    const bool whole_windows = whole_rows && p_.kernel_width * p_.channels < target_.costs.short_kernel_row;
+    const std::size_t segment_taps = whole_windows ? p_.taps : whole_rows ? p_.kernel_width : 1;
     const Indirection taps = Indirection::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
     IntegerLayout best = layout_of(IntegerPath::Direct, DotKind::Words, taps);
     const auto consider = [&](const IntegerLayout& layout) { best = cost(layout) < cost(best) ? layout : best; };
@@ -72,7 +74,8 @@ class IntegerLayoutChoice {
       IntegerLayout layout = layout_of(IntegerPath::Direct, DotKind::Bytes, taps);
       const DotTile bytes = tile(DotKind::Bytes);
       layout.ones_width = static_cast<std::uint32_t>(weights_.fit_bytes() ? 0 : integer_panel_width(1, bytes));
-      if (const std::size_t count = bytes.saturates ? count_corrections(taps.segment_depth) : 0; count < max_extent) {
+      const std::size_t count = bytes.saturates ? count_corrections(taps.segment_depth) : 0;
+      if (count < max_extent && !(bytes.adds_in_words && repeats_lowest_weight())) {
         layout.corrections = static_cast<std::uint32_t>(count);
         consider(layout);
       }
@@ -102,7 +105,8 @@ class IntegerLayoutChoice {
     total += layout.dot == DotKind::PairedWords ? costs.paired_row + costs.paired_row_step * depth : 0;
     if (layout.corrections != 0) {
       // They take a vector of rows, however few there are.
-total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) * std::max(8 / pixels(), 1.0);
+      total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) *
+               std::max(8 / pixels(), 1.0);
     }
     return total;
   }
@@ -144,6 +148,17 @@ total += (costs.correction * layout.corrections / layout.groups + costs.correcti
       }
     }
     return count;
+  }
+
+  /// Whether two steps apart, both weights are -128.
+  [[nodiscard, gnu::cold]] bool repeats_lowest_weight() const {
+    const std::uint8_t lowest = 0x80 ^ flip_of(p_.weight_type);
+    for (const std::uint8_t *w = weights_.channel(0), *end = weights_.channel(p_.outputs()); end - w > 2; ++w) {
+      if (w[0] == lowest && w[2] == lowest) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// In magnitude, over every input.

@@ -83,13 +83,13 @@ class IntegerDepthwisePath {
       for (std::size_t block = end; block-- > first;) {
         bands.spread(run, source, line, lines, block * integer_block, block + 1 == end, entries);
         const IntegerPanel panel = run.panel(0, block);
-        const DepthwiseSteps steps{entries, offsets, panel.weights, panel.start};
+        const DepthwiseSteps steps{entries, offsets, panel.weights, panel.bias};
         for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most_pixels) {
           const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), 0,
                                             block, first == 0};
           run.claim(results);
           dot.depthwise(steps, places + pixel, results.pixels, sums);
-          run.store(panel.start, sums, results);
+          run.store(panel.bias, sums, results);
         }
       }
     });

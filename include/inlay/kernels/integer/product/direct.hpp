@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/kernels/integer/product/params.hpp"
+#include "inlay/kernels/integer/product/windows.hpp"
 
 namespace inlay::detail {
 
@@ -33,7 +34,8 @@ class IntegerDirectPath {
         scratch.row_pointers + round_up(layout.taps.scratch_bytes(p.task_size, size) + integer_slack, buffer_alignment);
     scratch.input = scratch.transposed +
                     (corrects ? divide_up(p.task_size, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0);
-    setup.request_scratch(own_rows || never_copies(p) ? 0 : copied, scratch.input + (own_rows ? copied : 0));
+    const std::size_t windows = gathers(p) ? p.task_size * WindowGather(in_bytes(p)).pitch() + integer_slack : 0;
+    setup.request_scratch(own_rows || never_copies(p) ? 0 : copied, scratch.input + (own_rows ? copied : windows));
     const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
     INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
     std::memset(table, layout.narrow() ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
@@ -76,11 +78,20 @@ class IntegerDirectPath {
   /// Whether each task copies just the rows that it reads.
   static bool has_own_rows(const IntegerParams& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
 
+  /// Whether each task copies its pixels' windows.
+  static bool gathers(const IntegerParams& p) { return p.layout.taps.segments < p.geometry.kernel_rows(); }
+
+  static Geometry in_bytes(const IntegerParams& p) {
+    Geometry g = p.geometry;
+    g.channels *= p.layout.element_size();
+    return g;
+  }
+
   static bool takes_stored_bytes(const IntegerParams& p) { return p.layout.narrow() && p.input_flip == 0; }
 
   /// No loop reads past a segment of whole blocks, or of whole pairs of them where there are corrections.
   static bool never_copies(const IntegerParams& p) {
-    return takes_stored_bytes(p) &&
+    return takes_stored_bytes(p) && !gathers(p) &&
            p.layout.taps.segment_depth % (p.layout.corrections != 0 ? integer_slack : integer_block) == 0;
   }
 
@@ -90,27 +101,33 @@ class IntegerDirectPath {
     const std::size_t channels = p.geometry.channels;
     const std::size_t size = p.layout.element_size();
     const auto** table = reinterpret_cast<const std::byte**>(task.scratch + p.scratch.row_pointers);
+    const auto point_along = [&, count = task.rows](const std::byte* row, std::size_t pitch) {
+      for (std::size_t i = 0; i < count; ++i) {
+        table[i] = row + i * pitch;
+      }
+      return table;
+    };
+    std::byte* own = task.scratch + p.scratch.input;
+    if (gathers(p)) {
+      const Geometry g = in_bytes(p);
+      const WindowGather windows(g);
+      windows.copy(run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, own);
+      return point_along(own, windows.pitch());
+    }
     if (!has_own_rows(p)) {
-      Geometry in_bytes = p.geometry;
-      in_bytes.channels *= size;
       Indirection taps = p.layout.taps;
       taps.segment_depth *= static_cast<std::uint32_t>(size);
       const std::byte* input = never_copies(p) ? run.io.input<std::byte>(0) : run.io.shared_scratch;
-      taps.fill<std::byte>(in_bytes, input, run.io.table<std::byte>(), task.row, task.rows, table);
+      taps.fill<std::byte>(in_bytes(p), input, run.io.table<std::byte>(), task.row, task.rows, table);
       return table;
     }
     // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
     const bool in_place = never_copies(p) ||
                           (takes_stored_bytes(p) && (task.row + task.rows) * channels + integer_slack <= p.input_count);
     if (!in_place) {
-      run.copy_input(task.row * channels, task.rows * channels, task.scratch + p.scratch.input);
+      run.copy_input(task.row * channels, task.rows * channels, own);
     }
-    const std::byte* rows =
-        in_place ? run.io.input<std::byte>(0) + task.row * channels : task.scratch + p.scratch.input;
-    for (std::size_t i = 0, count = task.rows; i < count; ++i) {
-      table[i] = rows + i * channels * size;
-    }
-    return table;
+    return point_along(in_place ? run.io.input<std::byte>(0) + task.row * channels : own, channels * size);
   }
 
   static void multiply(const IntegerRun& run, const Task& task, const std::byte* const* inputs, std::size_t group) {
@@ -133,17 +150,14 @@ class IntegerDirectPath {
       const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
       const IntegerPanel panel = run.panel(group, index);
       run.claim(results);
+      dot.gemm(rows, panel, sums);
       if (layout.has_row_terms()) {
-        const std::size_t pitch = sum_pitch(panel.width);
-        run.micro.add_row_terms(panel.start, terms, task.rows, pitch, sums);
-        dot.gemm(rows, {panel.weights, panel.width, sums, pitch}, sums);
-      } else {
-        dot.gemm(rows, panel, sums);
+        run.micro.add_row_terms(terms, task.rows, sum_pitch(panel.width), sums);
       }
       if (const auto corrections = corrections_of(run, group * layout.group_panels + index); !corrections.empty()) {
         dot.add_corrections(rows, transposed, corrections, sums);
       }
-      run.store(panel.start, sums, results);
+      run.store(panel.bias, sums, results);
     }
   }
 

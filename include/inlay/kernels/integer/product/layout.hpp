@@ -2,8 +2,8 @@
 //
 //     biases | a ChannelBlock for each 16 | segment 0 | segment 1 | .. | zeros up to a cache line
 //
-// A segment is a tap, a kernel row, a kernel column if depthwise, or a point of Winograd's. Within it, each column
-// has KR steps of K side by side. With KR = 4, NR = 16 and w[column][k]:
+// A segment is a tap, a kernel row, a whole window, a kernel column if depthwise, or a point of Winograd's. Within it,
+// each column has KR steps of K side by side. With KR = 4, NR = 16 and w[column][k]:
 //
 //     w[0][0..3] w[1][0..3] .. w[15][0..3] | w[0][4..7] w[1][4..7] .. w[15][4..7] | ..
 //
@@ -58,11 +58,11 @@ struct IntegerLayout {
   [[nodiscard]] std::size_t weight_bytes(std::size_t width) const {
     return round_up(depth() * width * element_size(), buffer_alignment);
   }
-  [[nodiscard, gnu::noinline]] std::size_t panel_offset(std::size_t group, std::size_t panel) const {
-    const std::size_t whole = weights_offset(nr) + weight_bytes(nr);
-    return group * ((group_panels - 1) * whole + weights_offset(last_width) + weight_bytes(last_width)) + panel * whole;
+  [[nodiscard]] std::size_t panel_bytes(std::size_t width) const { return weights_offset(width) + weight_bytes(width); }
+  [[nodiscard, gnu::noinline]] std::size_t group_bytes() const {
+    return (group_panels - 1) * panel_bytes(nr) + panel_bytes(last_width);
   }
-  [[nodiscard]] std::size_t ones_offset() const { return panel_offset(groups, 0); }
+  [[nodiscard]] std::size_t ones_offset() const { return groups * group_bytes(); }
   [[nodiscard]] std::size_t starts_offset() const { return ones_offset() + weight_bytes(ones_width); }
   [[nodiscard]] std::size_t corrections_offset() const {
     return starts_offset() + (panels() + 1) * sizeof(std::uint32_t);

@@ -34,7 +34,7 @@ class IntegerPacker {
   [[gnu::cold]] void fill_panel(std::byte* packed, std::size_t group, std::size_t panel) const {
     const std::size_t group_columns = p_.outputs() / layout_.groups;
     const std::size_t width = layout_.width(panel);
-    std::byte* start = packed + layout_.panel_offset(group, panel);
+    std::byte* start = packed + group * layout_.group_bytes() + panel * layout_.panel_bytes(layout_.nr);
     auto* factors = reinterpret_cast<ChannelBlock*>(start + IntegerLayout::factors_offset(width));
     std::byte* weights = start + IntegerLayout::weights_offset(width);
     for (std::size_t column = 0; column < sum_pitch(width); ++column) {

@@ -30,6 +30,9 @@ struct IntegerParams {
   /// False for the plain kernel, which needs none of what follows.
   bool packed = false;
   IntegerLayout layout{};
+  /// The layout's.
+  std::size_t group_bytes = 0;
+  std::size_t panel_bytes = 0;
   Requantization requantization{};
   /// What turns stored bytes into those that the dot product takes.
   std::uint8_t input_flip = 0;
@@ -71,9 +74,8 @@ struct IntegerRun {
     return p.layout.dot == DotKind::Words ? micro.words : p.layout.narrow() ? micro.bytes : micro.paired_words;
   }
 
-  /// Its sums start from the bias, which the factors follow.
   [[nodiscard]] IntegerPanel panel(std::size_t group, std::size_t index) const {
-    const std::byte* start = io.packed<std::byte>() + p.layout.panel_offset(group, index);
+    const std::byte* start = io.packed<std::byte>() + group * p.group_bytes + index * p.panel_bytes;
     const std::size_t width = p.layout.width(index);
     return {start + IntegerLayout::weights_offset(width), width, reinterpret_cast<const std::int32_t*>(start)};
   }
@@ -140,7 +142,7 @@ struct IntegerRun {
     }
   }
 
-  /// Requantizes a panel's sums into the output. `bias` is that of panel().
+  /// Requantizes a panel's sums into the output. `bias` is that of panel(), which the factors follow.
   [[gnu::noinline]] void store(const std::int32_t* bias, std::int32_t* sums, const Results& results) const {
     const std::size_t columns = std::min<std::size_t>(p.layout.nr, group_columns() - results.panel * p.layout.nr);
     const std::size_t padded = round_up(columns, integer_block);

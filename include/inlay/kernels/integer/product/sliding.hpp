@@ -60,8 +60,8 @@ struct IntegerSlidingPath {
         const IntegerRun::Results results{first * band.outputs, lines * band.outputs, 0, block, blocks.first == 0};
         const IntegerPanel panel = run.panel(0, block);
         run.claim(results);
-        run.dot().depthwise_3x3(band, block * integer_block, panel.weights, panel.start, sums);
-        run.store(panel.start, sums, results);
+        run.dot().depthwise_3x3(band, block * integer_block, panel.weights, panel.bias, sums);
+        run.store(panel.bias, sums, results);
       }
     });
   }

@@ -50,7 +50,7 @@ class IntegerWinogradPath {
       const IntegerRun::Panels panels = run.panels_of(index % parts, parts);
       for (std::size_t i = panels.end; i-- > panels.first;) {
         IntegerPanel panel = run.panel(0, i);
-        const std::span bias(std::exchange(panel.start, zero_sums.data()), sum_pitch(panel.width));
+        const std::span bias(std::exchange(panel.bias, zero_sums.data()), sum_pitch(panel.width));
         for (std::size_t point = 0; point < integer_points; ++point) {
           rows.input_offset = point * tiles.channels_;
           run.micro.words.gemm(rows, panel, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
