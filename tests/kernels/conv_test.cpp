@@ -148,6 +148,23 @@ TEST(ConvTranspose, AgreesWithTheReference) {
   }
 }
 
+TEST(ConvTranspose, BandsMeet) {
+  Random random(8);
+  for (const Shape& input : {Shape{2, 700, 9}, Shape{1, 50, 23, 9}, Shape{1, 30, 4, 5, 9}}) {
+    for (const std::int64_t stride : {1, 2, 3}) {
+      const auto all = [&](std::int64_t value) { return Dims::filled(input.rank() - 2, value); };
+      const ConvTranspose layer{.window = {all(stride), all(1), all(random_int(random, 0, 2)), all(1)},
+                                .activation = random_activation(random)};
+      Shape weights = Dims::filled(input.rank(), random_int(random, 2, 4));
+      weights[0] = 7;
+      weights[input.rank() - 1] = 9;
+      expect_agreement(layer,
+                       {random_tensor(random, input), random_tensor(random, weights), random_tensor(random, {7})},
+                       {"gemm", tolerance, 0b110, 3});
+    }
+  }
+}
+
 TEST(Pool, AnOverhangIsLeftOutOfTheDivisor) {
   const Pool layer{
       PoolOp::Average, {3}, {.strides = {3}, .pads_begin = {1}, .pads_end = {1}}, Overhang::KeepInside, true};

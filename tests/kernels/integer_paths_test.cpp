@@ -203,11 +203,12 @@ TEST(IntegerPaths, SlidingWindowsMeetEveryBorder) {
                 90};
     trial.scale = 0x1p-9F;
     trial.output = i % 4 != 0 ? IntegerOutput{DType::UInt8, {1, 128}} : trial.output;
-    trial.expect("depthwise 3x3", sliding_backends, 1 + i % 3);
+    trial.expect("depthwise3x3", sliding_backends, 1 + i % 3);
   }
 }
 
-constexpr const char* winograd_backends = "sse avx2 neon";
+constexpr const char* winograd_backends = "sse avx2 avx2-paired avx512 neon";
+constexpr const char* word_backends = "portable sse avx512 armv7";
 
 TEST(IntegerPaths, WinogradIsExactAtEveryTileEdge) {
   Random random(2);
@@ -244,8 +245,8 @@ TEST(IntegerPaths, WinogradIsRefusedBeyondItsBounds) {
   // 9 * 64 * 227 * 255 is just below 2^25.
   for (const int sign : {1, -1}) {
     trial(64, sign * 227).expect("winograd", winograd_backends);
-    trial(65, sign * 227).expect("widened");
-    trial(32, sign * 228).expect("widened");
+    trial(65, sign * 227).expect("widened", word_backends);
+    trial(32, sign * 228).expect("widened", word_backends);
   }
 }
 

@@ -57,7 +57,7 @@ TEST(IntegerDense, EveryTileEdge) {
   Random random(1);
   for (int i = 0; i < 200; ++i) {
     const std::int64_t depth = around_a_tile(random);
-    check_product(random, {i % 13 + 1, depth}, {around_a_tile(random), depth}, "dot widened corrected winograd",
+    check_product(random, {i % 13 + 1, depth}, {around_a_tile(random), depth}, "dot widened corrected paired winograd",
                   [](const IntegerProduct& product) { return IntegerDense{product}; });
   }
 }
@@ -67,13 +67,38 @@ TEST(IntegerConv, AgreesWithTheReferenceToTheBit) {
   for (int i = 0; i < 150; ++i) {
     const auto groups = pick<std::int64_t>(random, {1, 1, 2});
     check_conv(random, Sliding::draw(random), groups, pick<std::int64_t>(random, {2, 3, 4, 7, 16, 65}),
-               around_a_tile(random), "dot widened corrected winograd");
+               around_a_tile(random), "dot widened corrected paired winograd");
     check_conv(random, Sliding::draw(random), around_a_tile(random) + 1, 1, pick<std::int64_t>(random, {1, 1, 2}),
-               "depthwise");
+               "depthwise depthwise3x3");
   }
   const Sliding large{{.padding = Padding::SameUpper}, {3, 3}, {1, 17, 17}};
-  check_conv(random, large, 1, 100, 120, "dot widened corrected winograd", 3);
-  check_conv(random, large, 70, 1, 1, "depthwise", 3);
+  check_conv(random, large, 1, 100, 120, "dot widened corrected paired winograd", 3);
+  check_conv(random, large, 70, 1, 1, "depthwise depthwise3x3", 3);
+}
+
+TEST(IntegerMatMul, AgreesWithTheReferenceToTheBit) {
+  Random random(9);
+  for (int i = 0; i < 150; ++i) {
+    const auto byte_type = [&] { return pick(random, {DType::Int8, DType::UInt8}); };
+    const DType left = byte_type();
+    const DType right = byte_type();
+    const IntegerMatMul layer{
+        i % 2 == 0,
+        {0.5F, random_stored(random, left)},
+        {pick(random, {0x1p-7F, 0.013F}), random_stored(random, right)},
+        random_output(random, pick(random, {left, right, DType::Int16}), pick(random, {0.01F, 1.0F, 3.7F}))};
+    const bool large = i % 50 == 1;
+    const std::int64_t rows = large ? 210 : i % 19 + 1;
+    const std::int64_t depth = i == 0 ? 0 : large ? 100 : around_a_tile(random);
+    const std::int64_t columns = large ? 90 : around_a_tile(random);
+    const auto a = pick<Shape>(random, {{rows, depth}, {3, 1, rows, depth}, large ? Shape{rows, depth} : Shape{depth}});
+    Shape b = pick<Shape>(random, {{depth, columns}, {2, depth, columns}});
+    if (layer.transpose_b) {
+      std::swap(b[b.rank() - 1], b[b.rank() - 2]);
+    }
+    expect_agreement(layer, {full_range(random, a, left), full_range(random, b, right)},
+                     {"dot widened", 0, 0, large ? 3U : 1U});
+  }
 }
 
 TEST(IntegerDense, ExtremeValuesDoNotSaturateOverLongSums) {

@@ -62,6 +62,25 @@ TEST_F(Passes, AResidualBlockBecomesTwoConvolutions) {
   EXPECT_EQ(layers_for(with(BinaryOp::Min, with(BinaryOp::Max, sum, 0), 6)), "Transpose, Conv, Conv, Transpose");
 }
 
+TEST_F(Passes, AResidualOfDynamicExtentsIsFusedOnlyIfItCannotBroadcast) {
+  const Window same{.padding = Padding::SameUpper};
+  const Window halved{.strides = {2, 2}};
+  const Window padded_halved{.strides = {2, 2}, .pads_begin = {1, 1}, .pads_end = {1, 1}};
+  // The 3 x 3 window of the long branch, the 1 x 1 window of the short one, and whether their extents always agree.
+  for (const auto& [first, shortcut, agree] : {std::tuple(same, Window{}, true),
+                                               {padded_halved, halved, true},
+                                               {Window{}, Window{}, false},
+                                               {padded_halved, Window{.strides = {3, 3}}, false}}) {
+    b = GraphBuilder();
+    inputs = {random_tensor(random, {2, 3, 3, 4})};
+    const ValueId x = b.input("x", {DType::Float32, {dynamic, dynamic, dynamic, 4}});
+    const ValueId inner = b.add(Unary{UnaryOp::Tanh}, {b.add(Conv{first}, {x, weights({5, 3, 3, 4})})});
+    const ValueId branch = b.add(Conv{same}, {inner, weights({4, 3, 3, 5})});
+    const ValueId sum = binary(BinaryOp::Add, branch, b.add(Conv{shortcut}, {x, weights({4, 1, 1, 4})}));
+    EXPECT_EQ(layers_for(sum).ends_with("Conv"), agree) << to_string(Op(Conv{first}));
+  }
+}
+
 TEST_F(Passes, AChannelShuffleStaysChannelsLast) {
   const ValueId groups = b.add(Reshape{}, {channels_first_conv(input({2, 3, 4, 5}), 6), b.ints({2, 2, 3, 4, 5})});
   const ValueId shuffled = b.add(Reshape{}, {b.add(Transpose{{0, 2, 1, 3, 4}}, {groups}), b.ints({2, 6, 4, 5})});

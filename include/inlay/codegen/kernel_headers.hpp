@@ -17,6 +17,7 @@ constexpr std::string_view kernel_header(std::string_view layer) {
       {"IntegerBinary", "integer/binary"},
       {"IntegerConv", "integer/product/kernel"},
       {"IntegerDense", "integer/product/kernel"},
+      {"IntegerMatMul", "integer/product/matmul"},
       {"IntegerPool", "integer/pool"},
       {"IntegerReduce", "integer/pool"},
       {"IntegerSoftmax", "integer/softmax"},

@@ -17,6 +17,7 @@
 #include "inlay/kernels/integer/lstm.hpp"
 #include "inlay/kernels/integer/pool.hpp"
 #include "inlay/kernels/integer/product/kernel.hpp"
+#include "inlay/kernels/integer/product/matmul.hpp"
 #include "inlay/kernels/integer/quantize.hpp"
 #include "inlay/kernels/integer/resize.hpp"
 #include "inlay/kernels/integer/softmax.hpp"

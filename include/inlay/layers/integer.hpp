@@ -66,6 +66,45 @@ struct IntegerDense {
   static Status infer_shapes(Inference& in) { return detail::infer_dense(in); }
 };
 
+namespace detail {
+
+/// No sum of so many products of bytes, less their zero points, wraps at 32 bits.
+inline constexpr std::int64_t longest_byte_sum = max_extent / (std::int64_t{255} * 255);
+
+}  // namespace detail
+
+/// Inputs: a, b, of 8-bit types. A MatMul of two activations, with the arithmetic of IntegerProduct.
+struct IntegerMatMul {
+  static constexpr LayerTraits traits{.id = 45, .name = "IntegerMatMul", .inputs = {2}};
+
+  /// As in MatMul.
+  bool transpose_b = false;
+  IntegerScale a{};
+  IntegerScale b{};
+  IntegerOutput output{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "transpose_b", transpose_b);
+    field(2, "a_scale", a.scale);
+    field(3, "a_zero_point", a.zero_point);
+    field(4, "b_scale", b.scale);
+    field(5, "b_zero_point", b.zero_point);
+    output.fields(field);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    if (size_of(in.type(0)) != 1 || size_of(in.type(1)) != 1 ||
+        !(a.scale * b.scale / output.quantization.scale < 0x1p8F)) {
+      return detail::malformed("it needs 8-bit inputs, whose scales multiply to less than 256 times the output's");
+    }
+    INLAY_TRY(detail::check_quantization(a, "the first factor", in.type(0)));
+    INLAY_TRY(detail::check_quantization(b, "the second factor", in.type(1)));
+    return detail::infer_integer_output(output, in);
+  }
+
+  Status infer_shapes(Inference& in) const { return MatMul{false, transpose_b}.infer_shapes(in); }
+};
+
 /// Inputs: a, b, of the output's type. Add, Sub or Mul, with broadcasting.
 struct IntegerBinary {
   static constexpr LayerTraits traits{.id = 44, .name = "IntegerBinary", .inputs = {2}};

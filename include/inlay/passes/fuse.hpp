@@ -7,6 +7,7 @@
 #include "inlay/layers/normalize.hpp"
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/pool.hpp"
+#include "inlay/passes/extents.hpp"
 #include "inlay/passes/fold.hpp"
 #include "inlay/passes/polynomial.hpp"
 
@@ -104,10 +105,9 @@ inline bool emit_fused(Rewriter& r, const Node& last, const Node& fused) {
 
 [[gnu::cold]] inline bool fuse_residual(Rewriter& r, const Node& node, Node fused, ValueId residual) {
   const auto* conv = fused.op.get_if<Conv>();
-  // Dynamic extents might broadcast. A layer on quantized weights is to become an integer one, which has no residual.
+  // A layer on quantized weights is to become an integer one, which has no residual.
   if ((conv != nullptr ? conv->groups != 1 : !fused.op.is<Dense>()) || fused.input(3) != no_value ||
-      !r.shape(residual).is_static() || r.shape(residual) != r.shape(fused.outputs[0]) ||
-      is_quantized_constant(r, fused.inputs[1])) {
+      !have_one_shape(r, residual, fused.outputs[0]) || is_quantized_constant(r, fused.inputs[1])) {
     return false;
   }
   fused.inputs.resize(4, no_value);

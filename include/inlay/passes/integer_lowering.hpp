@@ -5,7 +5,7 @@
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/shape_of.hpp"
-#include "inlay/passes/integer_products.hpp"
+#include "inlay/passes/integer_conv_transpose.hpp"
 #include "inlay/passes/integer_tables.hpp"
 
 namespace inlay::detail {
@@ -184,8 +184,8 @@ namespace inlay::detail {
     if (x && stored_alike(IntegerEnds{x->quantization, *output}, x->type)) {
       return r.replace(node.outputs[0], x->value);
     }
-    return quantize_earlier(r, node) || lower_integer_products(r, node) || lower_quantized_layer(r, node) ||
-           Tabulation(r).replace_by_lookup(node);
+    return quantize_earlier(r, node) || lower_integer_products(r, node) || lower_integer_conv_transpose(r, node) ||
+           lower_quantized_layer(r, node) || Tabulation(r).replace_by_lookup(node);
   }
   if (node.op.is<Cast>()) {
     return pool_without_casts(r, node);

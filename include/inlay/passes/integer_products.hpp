@@ -1,4 +1,4 @@
-// Turns a Conv, Dense, Add, Sub or Mul between Dequantize and Quantize into an integer layer.
+// Turns a Conv, Dense, MatMul, Add, Sub or Mul between Dequantize and Quantize into an integer layer.
 #pragma once
 
 #include "inlay/layers/integer.hpp"
@@ -43,35 +43,51 @@ namespace inlay::detail {
   return result ? *result : Tensor();
 }
 
-[[gnu::cold]] inline bool lower_integer_product(Rewriter& r, const Node& quantize, const Node& layer) {
-  const auto* conv = layer.op.get_if<Conv>();
-  const auto output =
-      stored_output(r, quantize, conv != nullptr ? conv->activation : layer.op.get_if<Dense>()->activation);
+struct StoredProduct {
+  IntegerProduct product;
+  /// As IntegerProduct lists them.
+  std::vector<ValueId> inputs;
+};
+
+/// For a layer whose inputs are x, weights and a bias.
+[[gnu::cold]] inline std::optional<StoredProduct> stored_product(Rewriter& r, const Node& quantize, const Node& layer,
+                                                                 const Unary& activation) {
+  const auto output = stored_output(r, quantize, activation);
   const auto x = stored_input(r, layer.inputs[0]);
   const ValueId weights = layer.inputs[1];
   const std::optional<std::int64_t> zero_point = shared_zero_point(r, weights);
   if (!output || !x || !zero_point || size_of(r.type(r.source(weights))) != 1 || layer.input(3) != no_value) {
-    return false;
+    return std::nullopt;
   }
   const IntegerProduct product{x->quantization, *zero_point, *output};
   std::vector<ValueId> inputs{x->value, r.source(weights), no_value, r.source(weights, 1)};
   const Tensor scales = r.data(inputs[3]);
   for (std::size_t i = 0; i < scales.size(); ++i) {
     if (!(scales.real(i) >= 0 && scales.real(i) * product.input.scale / output->quantization.scale < 0x1p8)) {
-      return false;
+      return std::nullopt;
     }
   }
   if (layer.input(2) != no_value) {
     const Tensor bias =
         integer_bias(r, layer.inputs[2], product, scales, x->type == DType::Int16 ? DType::Int64 : DType::Int32);
     if (!bias) {
-      return false;
+      return std::nullopt;
     }
     inputs[2] = r.constant(bias);
   }
-  return r.emit_as(quantize.outputs,
-                   conv != nullptr ? Op(IntegerConv{conv->window, conv->groups, product}) : Op(IntegerDense{product}),
-                   inputs);
+  return StoredProduct{product, inputs};
+}
+
+[[gnu::cold]] inline bool lower_integer_product(Rewriter& r, const Node& quantize, const Node& layer) {
+  const auto* conv = layer.op.get_if<Conv>();
+  const auto stored =
+      stored_product(r, quantize, layer, conv != nullptr ? conv->activation : layer.op.get_if<Dense>()->activation);
+  if (!stored) {
+    return false;
+  }
+  const Op op = conv != nullptr ? Op(IntegerConv{conv->window, conv->groups, stored->product})
+                                : Op(IntegerDense{stored->product});
+  return r.emit_as(quantize.outputs, op, stored->inputs);
 }
 
 [[gnu::cold]] inline bool lower_integer_binary(Rewriter& r, const Node& quantize, const Node& layer) {
@@ -91,13 +107,36 @@ namespace inlay::detail {
   return true;
 }
 
+[[gnu::cold]] inline bool lower_integer_matmul(Rewriter& r, const Node& quantize, const Node& layer) {
+  const MatMul product = *layer.op.get_if<MatMul>();
+  const auto output = stored_output(r, quantize);
+  const auto a = stored_input(r, layer.inputs[0]);
+  const auto b = stored_input(r, layer.inputs[1]);
+  // A longer sum might wrap, where the float one does not.
+  const Shape left = r.shape(layer.inputs[0]);
+  if (!left.ranked() || left.back() == dynamic || left.back() > longest_byte_sum) {
+    return false;
+  }
+  if (!r.evaluator().has(IntegerMatMul::traits) || product.transpose_a || !output || !a || !b ||
+      size_of(a->type) != 1 || size_of(b->type) != 1 ||
+      !(a->quantization.scale * b->quantization.scale / output->quantization.scale < 0x1p8F)) {
+    return false;
+  }
+  return r.emit_as(quantize.outputs, IntegerMatMul{product.transpose_b, a->quantization, b->quantization, *output},
+                   {a->value, b->value});
+}
+
 [[gnu::cold]] inline bool lower_integer_products(Rewriter& r, const Node& node) {
   const Node* producer = node.op.is<Quantize>() ? r.producer(node.inputs[0]) : nullptr;
-  if (producer == nullptr || !(producer->op.is<Conv>() || producer->op.is<Dense>() || producer->op.is<Binary>())) {
+  if (producer == nullptr || !(producer->op.is<Conv>() || producer->op.is<Dense>() || producer->op.is<MatMul>() ||
+                               producer->op.is<Binary>())) {
     return false;
   }
   const Node layer = *producer;
   r.label(layer.name);
+  if (layer.op.is<MatMul>()) {
+    return lower_integer_matmul(r, node, layer);
+  }
   return layer.op.is<Binary>() ? lower_integer_binary(r, node, layer) : lower_integer_product(r, node, layer);
 }
 

@@ -17,6 +17,9 @@ class Evaluator {
  public:
   virtual Result<std::vector<Tensor>> evaluate(Graph graph) const = 0;
 
+  /// Whether the layer is in the program's list.
+  [[nodiscard]] virtual bool has(const LayerTraits& layer) const = 0;
+
  protected:
   ~Evaluator() = default;
 };

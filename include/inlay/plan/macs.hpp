@@ -34,6 +34,9 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
     const std::int64_t columns = permute(input(2), attention->orders[2])[output.rank() - 2];
     return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
   }
+  if (op.is<IntegerMatMul>()) {
+    return extent_product(output.product(), x.back());
+  }
   if (const MatMul* product = op.get_if<MatMul>()) {
     return extent_product(output.product(), matmul_side(x, !product->transpose_a).inner);
   }

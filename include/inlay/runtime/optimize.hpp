@@ -33,6 +33,8 @@ class KernelEvaluator final : public Evaluator {
     return results;
   }
 
+  [[nodiscard]] bool has(const LayerTraits& layer) const override { return kernels_.find(layer.id) != nullptr; }
+
  private:
   const KernelSet& kernels_;
   /// Its folded_bytes is what is left.

@@ -115,6 +115,20 @@ TEST_F(OpenClProducts, IntegerSumsRoundTiesAndWrapAsOnTheCpu) {
   t.check({Pretend::IdleGpuWithTinyGroups, Pretend::Cpu});
 }
 
+TEST_F(OpenClProducts, IntegerMatMulGivesTheBitsOfTheCpu) {
+  Trial t;
+  for (const Rounding rounding : {Rounding::NearestEven, Rounding::FixedDouble, Rounding::FixedSingle}) {
+    for (const bool transposed : {false, true}) {
+      const std::int64_t depth = t.one_of({5, 8});
+      const std::int64_t columns = t.one_of({1, 7, 16});
+      t.add(IntegerMatMul{transposed, {0.5F, 100}, {0.03F, -9}, {DType::Int8, {5, 3}, -100, 127, rounding}},
+            {t.input({2, 5, depth}, DType::UInt8),
+             t.input(transposed ? Shape{columns, depth} : Shape{2, depth, columns}, DType::Int8)});
+    }
+  }
+  t.check();
+}
+
 TEST_F(OpenClProducts, HalfStorageStaysWithinItsPrecision) {
   Trial t;
   GraphBuilder& b = t.builder;

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "inlay/backends/reference/matrix.hpp"
 #include "inlay/backends/reference/rounding.hpp"
 #include "inlay/backends/reference/rows.hpp"
 #include "inlay/backends/reference/spatial.hpp"
@@ -15,6 +16,34 @@ namespace detail::reference {
 /// The stored integer that is `steps` from the output's zero point.
 inline std::int64_t stored_as(const IntegerOutput& output, std::int64_t steps) {
   return std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest());
+}
+
+/// For a sum of products of two tensors with these scales. It `fits` 32 bits unless one of them is int16.
+inline std::int64_t stored_sum(const IntegerOutput& output, std::int64_t sum, float left, float right, bool fits) {
+  if (output.rounding == Rounding::NearestEven) {
+    const float factor = left * right / output.quantization.scale;
+    return stored_as(output, round_real(static_cast<float>(sum) * factor, output.rounding));
+  }
+  const Multiplier factor(double{left} * right / output.quantization.scale);
+  return stored_as(output,
+                   fits ? factor.times(static_cast<std::int32_t>(sum), output.rounding) : factor.times_wide(sum));
+}
+
+inline void integer_matmul(const Call<IntegerMatMul>& c) {
+  const Factor a(c.input(0), true);
+  const Factor b(c.input(1), c.layer.transpose_b);
+  const Shape batch = *broadcast(a.batch(), b.batch());
+  for (std::size_t i = 0, count = c.y.count(); i < count; ++i) {
+    const Dims place = coordinates_of(i / b.lines() / a.lines(), batch);
+    const std::size_t row = a.first(place, i / b.lines() % a.lines());
+    const std::size_t column = b.first(place, i % b.lines());
+    std::int64_t sum = 0;
+    for (std::size_t k = 0; k < a.depth(); ++k) {
+      sum += (a.get<std::int64_t>(row, k) - c.layer.a.zero_point) *
+             (b.get<std::int64_t>(column, k) - c.layer.b.zero_point);
+    }
+    c.y.set(i, stored_sum(c.layer.output, static_cast<std::int32_t>(sum), c.layer.a.scale, c.layer.b.scale, true));
+  }
 }
 
 /// IntegerConv, and IntegerDense as one with no spatial axes.
@@ -99,15 +128,8 @@ struct IntegerSums {
     if (output.type == DType::Int32) {
       return sum;
     }
-    const float input_scale = c.layer.product.input.scale;
     const auto weight_scale = static_cast<float>(c.input(3).get(channel % c.shape(3).count()));
-    if (output.rounding == Rounding::NearestEven) {
-      const float factor = input_scale * weight_scale / output.quantization.scale;
-      return stored_as(output, round_real(static_cast<float>(sum) * factor, output.rounding));
-    }
-    const Multiplier factor(double{input_scale} * weight_scale / output.quantization.scale);
-    return stored_as(output,
-                     wraps ? factor.times(static_cast<std::int32_t>(sum), output.rounding) : factor.times_wide(sum));
+    return stored_sum(output, sum, c.layer.product.input.scale, weight_scale, wraps);
   }
 };
 
@@ -227,6 +249,10 @@ struct Kernel<IntegerDense, CpuRef> : detail::reference::IntegerSums<IntegerDens
 
 template <>
 struct Kernel<IntegerBinary, CpuRef> : detail::reference::Definition<IntegerBinary, detail::reference::integer_binary> {
+};
+
+template <>
+struct Kernel<IntegerMatMul, CpuRef> : detail::reference::Definition<IntegerMatMul, detail::reference::integer_matmul> {
 };
 
 template <>

@@ -4,6 +4,7 @@
 
 #include "inlay/kernels/common/geometry.hpp"
 #include "inlay/kernels/common/weights.hpp"
+#include "inlay/kernels/conv/spread_bands.hpp"
 #include "inlay/kernels/matmul/blocked_product.hpp"
 #include "inlay/layers/conv.hpp"
 
@@ -70,7 +71,7 @@ struct Kernel<ConvTranspose, Backend> {
     Unary activation;
     /// For the most pixels that are multiplied at once.
     detail::Blocking blocking;
-    std::size_t products_offset;
+    detail::SpreadBands bands;
   };
 
   [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
@@ -89,56 +90,66 @@ struct Kernel<ConvTranspose, Backend> {
     const std::size_t columns = p.layout.taps * p.layout.outputs;
     const std::size_t fitting =
         std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
-    if (const std::size_t pixels = setup.shape(0).count(0, setup.shape(0).rank() - 1); pixels != 0) {
+    p.bands = detail::SpreadBands::of(p.geometry, setup.shape(0), setup.output().shape);
+    if (const std::size_t pixels = p.bands.most_inputs(); pixels != 0) {
       p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
     }
-    p.products_offset = detail::late_packing_bytes(setup, p.layout);
-    setup.request_scratch(p.products_offset + p.blocking.rows * columns * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(float));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
+    const float* weights = detail::packed_weights(io, p.layout);
+    const std::size_t tasks = p.geometry.batch * p.bands.count;
+    const std::uint64_t cost = std::uint64_t{tasks} * p.bands.most_inputs() * p.layout.size();
+    // A lone band shares out its products instead.
+    Operands within = io;
+    within.executor = tasks == 1 ? io.executor : nullptr;
+    io.parallel(tasks, cost, [&](std::size_t task, std::size_t worker) {
+      run_band(p, p.bands.band(task), weights, io.worker_scratch<float>(worker), within);
+    });
+  }
+
+ private:
+  static void run_band(const Params& p, const detail::SpreadBand& band, const float* weights, float* products,
+                       const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
-    const detail::Geometry& g = p.geometry;
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const float* weights = detail::packed_weights(io, layout);
     const std::size_t channels = layout.groups * layout.outputs;
     float* output = io.output<float>();
-    for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+    for (std::size_t pixel = band.first_output; pixel < band.end_output; ++pixel) {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
-
-    const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
     if (!layout.depthwise()) {
-      multiply_and_spread(p, pixels, weights, io);
+      multiply_and_spread(p, band, weights, products, io);
     }
-    for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
-      spread(g, pixel, [&](std::size_t tap, std::size_t target) {
+    for (std::size_t pixel = band.first_input; layout.depthwise() && pixel < band.end_input; ++pixel) {
+      spread(p.geometry, band, pixel, [&](std::size_t tap, std::size_t target) {
         micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
                                   weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      detail::activate(micro, p.activation, output, output, g.pixels() * channels);
+      float* results = output + band.first_output * channels;
+      detail::activate(micro, p.activation, results, results, (band.end_output - band.first_output) * channels);
     }
   }
 
- private:
-  static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
+  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const float* weights,
+                                  float* products, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
-    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
     const std::size_t columns = layout.taps * layout.outputs;
-    for (std::size_t first = 0; first < pixels; first += p.blocking.rows) {
-      const std::size_t count = std::min(p.blocking.rows, pixels - first);
+    for (std::size_t first = band.first_input; first < band.end_input; first += p.blocking.rows) {
+      const std::size_t count = std::min(p.blocking.rows, band.end_input - first);
       const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
         const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
         detail::multiply(micro, blocking,
                          {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
-          spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
+          spread(p.geometry, band, first + i, [&](std::size_t tap, std::size_t target) {
             float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
             micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
@@ -147,9 +158,10 @@ struct Kernel<ConvTranspose, Backend> {
     }
   }
 
-  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the output.
+  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the band.
   template <class Visitor>
-  static void spread(const detail::Geometry& g, std::size_t pixel, const Visitor& visit) {
+  static void spread(const detail::Geometry& g, const detail::SpreadBand& band, std::size_t pixel,
+                     const Visitor& visit) {
     const detail::WindowAxis& d = g.depth;
     const detail::WindowAxis& h = g.height;
     const detail::WindowAxis& w = g.width;
@@ -160,8 +172,13 @@ struct Kernel<ConvTranspose, Backend> {
     for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
       for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
         for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, ++tap) {
-          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
-            visit(tap, static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x));
+          if (z < 0 || z >= d.output || y < 0 || y >= h.output || x < 0 || x >= w.output) {
+            continue;
+          }
+          const auto target =
+              static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x);
+          if (target >= band.first_output && target < band.end_output) {
+            visit(tap, target);
           }
         }
       }

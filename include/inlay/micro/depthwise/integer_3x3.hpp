@@ -96,7 +96,7 @@ class IntegerDepthwise3x3 {
         begin(newest, second);
         // Two steps at a time need no exchange of accumulators. They take every pair of columns inside the row.
         const std::size_t inside = std::min(band.outputs, band.inputs + band.pad_begin - 2);
-        for (const std::int32_t* stop = output + inside / 2 * 2 * integer_block; output != stop;) {
+        for (std::size_t pairs = inside / 2; pairs > 0; --pairs) {
           step(oldest, newest, next_inside());
           step(newest, oldest, next_inside());
         }

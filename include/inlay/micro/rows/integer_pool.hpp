@@ -14,8 +14,7 @@ namespace inlay::detail {
 inline constexpr std::size_t channel_block = 16;
 using ChannelTotals = std::array<std::int64_t, channel_block>;
 
-/// `flip` is the sign bit of int8, and 0 for uint8: with it, both add and compare as unsigned. `Isa` only gives each
-/// level's code a name of its own.
+/// `flip` is the sign bit of int8, and 0 for uint8: with it, both add and compare as unsigned.
 template <class Isa>
 struct BytePixels {
   static void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::uint8_t flip,
@@ -36,25 +35,15 @@ struct BytePixels {
     }
   }
 
-  /// Writes each channel's maximum, within [low, high]. A last block that would not fit overlaps the one before it.
+  /// Writes each channel's maximum, within [low, high].
   static void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels, std::uint8_t flip,
                       std::int32_t low, std::int32_t high, std::uint8_t* y) {
     INLAY_ASSERT(channels >= channel_block);
-    using Bytes = VectorBlock<std::uint8_t, channel_block>;
-    const Bytes least = Bytes{} + static_cast<std::uint8_t>(low + flip);
-    const Bytes most = Bytes{} + static_cast<std::uint8_t>(high + flip);
-    for (std::size_t next = 0; next < channels; next += channel_block) {
-      const std::size_t first = std::min(next, channels - channel_block);
-      Bytes best = least;
-      for (std::size_t i = 0; i < count; ++i) {
-        Bytes pixel;
-        std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
-        pixel ^= flip;
-        best = pixel > best ? pixel : best;
-      }
-      best = (best < most ? best : most) ^ flip;
-      std::memcpy(y + first, &best, sizeof best);
-    }
+    constexpr std::size_t widest = std::max(sizeof(typename Isa::Integers::Int), channel_block);
+    constexpr std::size_t half = std::max(widest / 2, channel_block);
+    (channels >= widest ? largest_in_blocks<widest>
+     : channels >= half ? largest_in_blocks<half>
+                        : largest_in_blocks<channel_block>)(pixels, count, channels, flip, low, high, y);
   }
 
   /// For windows of bytes so small that float division finds every tie.
@@ -89,6 +78,28 @@ struct BytePixels {
     std::transform(values.begin(), values.end(), bytes.begin(),
                    [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
     size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
+  }
+
+ private:
+  /// A last block that would not fit overlaps the one before it.
+  template <std::size_t Size>
+  static void largest_in_blocks(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels,
+                                std::uint8_t flip, std::int32_t low, std::int32_t high, std::uint8_t* y) {
+    using Bytes = VectorBlock<std::uint8_t, Size>;
+    const Bytes least = Bytes{} + static_cast<std::uint8_t>(low + flip);
+    const Bytes most = Bytes{} + static_cast<std::uint8_t>(high + flip);
+    for (std::size_t next = 0; next < channels; next += Size) {
+      const std::size_t first = std::min(next, channels - Size);
+      Bytes best = least;
+      for (std::size_t i = 0; i < count; ++i) {
+        Bytes pixel;
+        std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
+        pixel ^= flip;
+        best = pixel > best ? pixel : best;
+      }
+      best = (best < most ? best : most) ^ flip;
+      std::memcpy(y + first, &best, sizeof best);
+    }
   }
 };
 

@@ -162,7 +162,8 @@ template <class I>
   }
 }
 
-/// `channels` has an entry for each block of a row. Results are stored in the order of their addresses.
+/// `channels` has an entry for each block of a row. Rows may overlap in the output: the start of each is
+/// stored after the end of the one before.
 template <class I>
 [[gnu::noinline, gnu::flatten]] void requantize(const SumRows& rows, const ChannelBlock* channels,
                                                 const Requantization& how) {
@@ -257,7 +258,7 @@ template <class I>
     requantize_plainly<I>(rows, channels, how);
     direct = false;
   }
-  for (std::size_t block = 0; !direct && block < rows.blocks(); ++block) {
+  for (std::size_t block = rows.blocks(); !direct && block-- > 0;) {
     copy_results<I>(rows, block, how);
   }
 }

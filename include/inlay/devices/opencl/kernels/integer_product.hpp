@@ -6,15 +6,19 @@
 
 namespace inlay::detail::opencl {
 
+inline std::string refuse_rounding(const Site& site, const IntegerOutput& output) {
+  return output.rounding == Rounding::FixedSingle && !site.device.has_int64
+             ? "its rounding needs 64-bit integers, which the device lacks"
+             : "";
+}
+
 template <class L>
 std::string refuse_integer_product(const Site& site) {
   if (size_of(site.type(0)) != 1) {
     return refuse_type(site.type(0), false);
   }
-  if (site.layer<L>().product.output.rounding == Rounding::FixedSingle && !site.device.has_int64) {
-    return "its rounding needs 64-bit integers, which the device lacks";
-  }
-  return refuse_product(site, window_of<L>(site), groups_of<L>(site));
+  const std::string reason = refuse_rounding(site, site.layer<L>().product.output);
+  return reason.empty() ? refuse_product(site, window_of<L>(site), groups_of<L>(site)) : reason;
 }
 
 /// The weights, the bias, each factor as a float's bits or a mantissa, and each mantissa's shift.

@@ -1,24 +1,28 @@
-// MatMul, on both operands as they lie.
+// MatMul and IntegerMatMul, on both operands as they lie.
 #pragma once
 
 #include "inlay/devices/opencl/kernels/indexing.hpp"
+#include "inlay/devices/opencl/kernels/integer_product.hpp"
 #include "inlay/devices/opencl/kernels/tile.hpp"
 #include "inlay/layers/matmul.hpp"
 
 namespace inlay::detail::opencl {
 
-inline Status lower_matmul(Lowering& at) {
+/// `scalar` is what operands are multiplied as. The caller defines SUM, A_VALUES(v), B_VALUES(v), TIMES(w, v) and
+/// FINISH(sum, i). It comes with the width of its vectors.
+inline Result<std::pair<KernelSource, std::int64_t>> matmul_kernel(Lowering& at, const MatMul& layer,
+                                                                   const char* scalar) {
   constexpr const char* body = R"(
 const int column = id % BLOCKS * WIDTH, left = COLUMNS - column;
 const int first = id / BLOCKS % TILES * TILE, matrix = id / (BLOCKS * TILES);
 const int a@ = A_MATRIX + min(first + @, ROWS - 1) * A_ROW;
 const int b0 = B_MATRIX + column * B_COLUMN;
-VECTOR sum@ = (VECTOR)(0.0f);
+SUM sum@ = (SUM)(0);
 for (int k = 0; k < DEPTH; k += DEEP) {
-  const INPUT in@ = INPUT_AT(a@ + k * A_STEP);
+  const INPUT in@ = A_VALUES(INPUT_AT(a@ + k * A_STEP));
 {}}
-if (first + @ < ROWS) { PUT(sum@, (matrix * ROWS + first + @) * COLUMNS + column) })";
-  const auto& layer = at.layer<MatMul>();
+if (first + @ < ROWS) { FINISH(sum@, (matrix * ROWS + first + @) * COLUMNS + column) })";
+
   const MatMulSide a = matmul_side(at.shape(0), !layer.transpose_a);
   const MatMulSide b = matmul_side(at.shape(1), layer.transpose_b);
   INLAY_TRY_ASSIGN(const Shape batch, broadcast(a.batch, b.batch));
@@ -50,14 +54,50 @@ if (first + @ < ROWS) { PUT(sum@, (matrix * ROWS + first + @) * COLUMNS + column
   kernel.define("A_ROW", layer.transpose_a ? 1 : a.inner);
   kernel.define("A_STEP", a_step);
   kernel.define("B_COLUMN", b_column);
-  kernel.define("INPUT", widened("float", deep));
-  kernel.define("INPUT_AT(i)", load(at.source(0).type, deep, "p + (i)"));
-  kernel.define("FACTOR", "VECTOR");
-  kernel.define("TIMES(w, v)", "(w * v)");
+  kernel.define("INPUT", widened(scalar, deep));
+  kernel.define("INPUT_AT(i)",
+                format("convert_{}({})", widened(scalar, deep), load(at.source(0).type, deep, "p + (i)")));
+  kernel.define("FACTOR", widened(scalar, width));
   const std::string address = format("q + b0 + (k + j) * {}", layer.transpose_b ? 1 : b.outer);
   const DType type = at.source(1).type;
-  kernel.define("COLUMNS_AT(j)",
-                ragged || b_column != 1 ? load_ragged(type, width, address, b_column) : load(type, width, address));
+  const std::string columns =
+      ragged || b_column != 1 ? load_ragged(type, width, address, b_column) : load(type, width, address);
+  kernel.define("COLUMNS_AT(j)", format("B_VALUES(convert_{}({}))", widened(scalar, width), columns));
+  return std::pair(std::move(kernel), width);
+}
+
+inline Status lower_matmul(Lowering& at) {
+  INLAY_TRY_ASSIGN(auto made, matmul_kernel(at, at.layer<MatMul>(), "float"));
+  KernelSource& kernel = made.first;
+  kernel.define("SUM", "VECTOR");
+  kernel.define("A_VALUES(v)", "v");
+  kernel.define("B_VALUES(v)", "v");
+  kernel.define("TIMES(w, v)", "(w * v)");
+  kernel.define("FINISH(sum, i)", "PUT(sum, i)");
+  return at.launch(std::move(kernel));
+}
+
+inline std::string refuse_integer_matmul(const Site& site) {
+  return refuse_rounding(site, site.layer<IntegerMatMul>().output);
+}
+
+inline Status lower_integer_matmul(Lowering& at) {
+  const auto& layer = at.layer<IntegerMatMul>();
+  INLAY_TRY_ASSIGN(auto made, matmul_kernel(at, {false, layer.transpose_b}, "int"));
+  auto& [kernel, width] = made;
+  IntegerProblem problem{};
+  problem.product = {layer.a, layer.b.zero_point, layer.output};
+  const FixedFactor fixed = problem.fixed_factor(layer.b.scale);
+  const bool in_float = layer.output.rounding == Rounding::NearestEven;
+  const std::int32_t factor =
+      in_float ? std::bit_cast<std::int32_t>(problem.float_factor(layer.b.scale)) : fixed.mantissa;
+  kernel.define("read_factors(i)", format("((FACTOR)({}))", factor));
+  kernel.define("read_shifts(i)", format("((FACTOR)({}))", fixed.shift));
+  kernel.define("SUM", widened("uint", width));
+  kernel.define("A_VALUES(v)", format("(v - ({}))", layer.a.zero_point));
+  kernel.define("B_VALUES(v)", format("(v - ({}))", layer.b.zero_point));
+  kernel.define("TIMES(w, v)", format("as_{}(w * v)", widened("uint", width)));
+  kernel.define("FINISH(sum, i)", integer_finish(layer.output, width));
   return at.launch(std::move(kernel));
 }
 

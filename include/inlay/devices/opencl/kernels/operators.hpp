@@ -40,6 +40,7 @@ inline constexpr std::array operators{
     Operator{Dequantize::traits.id, refuse_scaling, lower_dequantize, 0b110},
     Operator{Gather::traits.id, refuse_gather, lower_gather, 0b10},
     Operator{IntegerBinary::traits.id, only_bytes, lower_integer_binary, 0, pack_integer_binary},
+    Operator{IntegerMatMul::traits.id, refuse_integer_matmul, lower_integer_matmul},
     Operator{IntegerPool::traits.id, refuse_integer_pool, lower_integer_pool},
     Operator{LayerNorm::traits.id, only_float32, lower_layer_norm},
     Operator{Lookup::traits.id, only_narrow_types, lower_lookup},

@@ -27,8 +27,7 @@ class IntegerLayoutChoice {
                                ? depthwise(bytes && weights_.fit_bytes() && tile(DotKind::Bytes).depthwise_rows != 0)
                                : fastest_product(bytes);
     for (std::size_t o = 0; o < p_.outputs(); ++o) {
-      const FixedFactor factor = weights_.fixed_factor(o);
-      layout.small_factors = layout.small_factors && (factor.mantissa == 0 || factor.shift < 0);
+      layout.small_factors = layout.small_factors && p_.has_small_factor(weights_.scale(o));
     }
     return layout;
   }
@@ -36,23 +35,8 @@ class IntegerLayoutChoice {
  private:
   [[nodiscard]] DotTile tile(DotKind dot) const { return target_.dot_tile(dot); }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] IntegerLayout layout_of(IntegerPath path, DotKind dot,
-                                                                  const Indirection& taps) const {
-    const bool by_channel = path == IntegerPath::Depthwise;
-    const std::size_t kr = by_channel ? tile(dot).depthwise_rows : tile(dot).kr;
-    const std::size_t columns = by_channel ? p_.outputs() : p_.columns;
-    const std::size_t nr = by_channel ? integer_block : tile(dot).nr;
-    const std::size_t last_columns = (columns - 1) % nr + 1;
-    return {.path = path,
-            .dot = dot,
-            .kr = static_cast<std::uint8_t>(kr),
-            .taps = taps,
-            .padded_depth = static_cast<std::uint32_t>(
-                round_up<std::size_t>(taps.segment_depth, by_channel ? kr : tile(dot).depth_step())),
-            .groups = static_cast<std::uint32_t>(p_.outputs() / columns),
-            .group_panels = static_cast<std::uint32_t>(divide_up(columns, nr)),
-            .nr = static_cast<std::uint32_t>(nr),
-            .last_width = static_cast<std::uint32_t>(by_channel ? nr : integer_panel_width(last_columns, tile(dot)))};
+  [[nodiscard]] IntegerLayout layout_of(IntegerPath path, DotKind dot, const Indirection& taps) const {
+    return IntegerLayout::of(p_, target_, path, dot, taps);
   }
 
   [[nodiscard]] IntegerLayout depthwise(bool narrow) const {

@@ -9,13 +9,14 @@ namespace inlay::detail {
 class IntegerDirectPath {
  public:
   /// The table is a segment of padding.
-  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+  [[gnu::cold, gnu::noinline]] static Status configure(Setup& setup, IntegerParams& p) {
     const Geometry& g = p.geometry;
     const IntegerLayout& layout = p.layout;
     const DotTile tile = setup.target().dot_tile(layout.dot);
     const bool corrects = layout.corrections != 0;
     const std::size_t size = layout.element_size();
-    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (corrects ? layout.depth() : 0);
+    const std::size_t row_bytes =
+        std::max<std::size_t>(g.fresh_pixels() * g.channels, 1) * size + (corrects ? layout.depth() : 0);
     // Weights that stay in L2 can be reread for every few rows. Larger ones should be streamed as seldom as possible,
     // past as many rows as L2 holds.
     const std::size_t cached_bytes = setup.target().integer_block_bytes();
@@ -44,7 +45,7 @@ class IntegerDirectPath {
     return {};
   }
 
-  static void run(const IntegerRun& run) {
+  [[gnu::noinline]] static void run(const IntegerRun& run) {
     const IntegerParams& p = run.p;
     if (!has_own_rows(p) && !never_copies(p)) {
       run.copy_whole_input();

@@ -72,11 +72,7 @@ class IntegerProductKernel {
     if (!p.packed) {
       return configure_plain_integer_product(problem, setup);
     }
-    p.layout = setup.layout().described_as<IntegerLayout>();
-    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.dot).unsigned_input ? 0x80 : 0);
-    p.group_bytes = p.layout.group_bytes();
-    p.panel_bytes = p.layout.panel_bytes(p.layout.nr);
-    p.describe_output();
+    p.adopt(setup.layout().described_as<IntegerLayout>(), setup.target());
     setup.needs().output_row = problem.outputs();
     if (p.layout.path == IntegerPath::Depthwise) {
       p.geometry.channels *= problem.columns;

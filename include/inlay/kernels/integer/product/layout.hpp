@@ -41,6 +41,26 @@ struct IntegerLayout {
   /// their product with a panel of ones, of this width.
   std::uint32_t ones_width = 0;
 
+  [[gnu::cold, gnu::noinline]] static IntegerLayout of(const IntegerProblem& p, const Target& target, IntegerPath path,
+                                                       DotKind dot, const Indirection& taps) {
+    const DotTile tile = target.dot_tile(dot);
+    const bool by_channel = path == IntegerPath::Depthwise;
+    const std::size_t kr = by_channel ? tile.depthwise_rows : tile.kr;
+    const std::size_t columns = by_channel ? p.outputs() : p.columns;
+    const std::size_t nr = by_channel ? integer_block : tile.nr;
+    const std::size_t last_columns = (columns - 1) % nr + 1;
+    return {.path = path,
+            .dot = dot,
+            .kr = static_cast<std::uint8_t>(kr),
+            .taps = taps,
+            .padded_depth = static_cast<std::uint32_t>(
+                round_up<std::size_t>(taps.segment_depth, by_channel ? kr : tile.depth_step())),
+            .groups = static_cast<std::uint32_t>(p.outputs() / columns),
+            .group_panels = static_cast<std::uint32_t>(divide_up(columns, nr)),
+            .nr = static_cast<std::uint32_t>(nr),
+            .last_width = static_cast<std::uint32_t>(by_channel ? nr : integer_panel_width(last_columns, tile))};
+  }
+
   [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
   /// Weights and inputs are bytes. Otherwise both are int16.
   [[nodiscard]] bool narrow() const { return dot == DotKind::Bytes; }

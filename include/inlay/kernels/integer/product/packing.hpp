@@ -45,7 +45,7 @@ class IntegerPacker {
       }
       const std::size_t o = group * group_columns + panel * layout_.nr + column;
       reinterpret_cast<std::int32_t*>(start)[column] = bias(o);
-      describe_factor(o, block, column % integer_block);
+      p_.describe_factor(weights_.scale(o), block, column % integer_block);
       if (layout_.path == IntegerPath::Winograd) {
         place_points(o, column, width, reinterpret_cast<std::int16_t*>(weights));
       } else if (layout_.narrow()) {
@@ -128,16 +128,6 @@ class IntegerPacker {
     const std::uint32_t pairs = layout_.dot == DotKind::PairedWords ? weights_.sum_of_pairs(o) : 0;
     return static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) - pairs -
                                      static_cast<std::uint32_t>(positive - negative) * zero_point);
-  }
-
-  [[gnu::cold]] void describe_factor(std::size_t o, ChannelBlock& block, std::size_t column) const {
-    if (p_.product.output.rounding == Rounding::NearestEven) {
-      block.factor[column] = std::bit_cast<std::int32_t>(p_.float_factor(weights_.scale(o)));
-    } else if (const FixedFactor factor = weights_.fixed_factor(o); factor.mantissa != 0) {
-      block.factor[column] = factor.mantissa;
-      block.left[column] = std::max<int>(factor.shift, 0);
-      block.right[column] = std::max<int>(-factor.shift, 0);
-    }
   }
 
   const IntegerProblem& p_;

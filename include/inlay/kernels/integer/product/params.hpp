@@ -40,7 +40,12 @@ struct IntegerParams {
   std::size_t task_size = 0;
   IntegerScratch scratch{};
 
-  [[gnu::cold]] void describe_output() {
+  [[gnu::cold, gnu::noinline]] void adopt(const IntegerLayout& packed_as, const Target& target) {
+    layout = packed_as;
+    group_bytes = layout.group_bytes();
+    panel_bytes = layout.panel_bytes(layout.nr);
+    input_flip = flip_of(problem.input_type) ^ (target.dot_tile(layout.dot).unsigned_input ? 0x80 : 0);
+
     const IntegerOutput& output = problem.product.output;
     const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
     Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;

@@ -8,6 +8,11 @@
 
 namespace inlay::detail {
 
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
 /// A dense layer is a convolution with one tap.
 struct IntegerProblem {
   IntegerProduct product;
@@ -52,6 +57,34 @@ struct IntegerProblem {
     return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
   }
 
+  /// As the vector loops take it. Its mantissa is 0 where results are not scaled in fixed point.
+  [[nodiscard, gnu::cold, gnu::noinline]] FixedFactor packed_factor(float weight_scale) const {
+    if (product.output.rounding == Rounding::NearestEven || product.output.type == DType::Int32) {
+      return {};
+    }
+    const FixedFactor factor = fixed_factor(weight_scale);
+    return input_type == DType::Int16
+               ? FixedFactor{static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)}
+               : factor;
+  }
+
+  [[nodiscard]] bool has_small_factor(float weight_scale) const {
+    const FixedFactor factor = packed_factor(weight_scale);
+    return factor.mantissa == 0 || factor.shift < 0;
+  }
+
+  /// Sets one channel of a block that was zeros.
+  [[gnu::cold, gnu::noinline]] void describe_factor(float weight_scale, ChannelBlock& block, std::size_t column) const {
+    block.right[column] = 1;
+    if (product.output.rounding == Rounding::NearestEven) {
+      block.factor[column] = std::bit_cast<std::int32_t>(float_factor(weight_scale));
+    } else if (const FixedFactor factor = packed_factor(weight_scale); factor.mantissa != 0) {
+      block.factor[column] = factor.mantissa;
+      block.left[column] = std::max<int>(factor.shift, 0);
+      block.right[column] = std::max<int>(-factor.shift, 0);
+    }
+  }
+
   [[gnu::cold]] Status check_constants(const Inputs& in) const {
     if (!in.known(1) || !in.absent_or_known(2) || !in.known(3)) {
       return unsupported("its weights, bias and scales must be constants");
@@ -64,11 +97,6 @@ struct IntegerProblem {
     return {};
   }
 };
-
-/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
-constexpr std::int64_t short_mantissa(FixedFactor factor) {
-  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-}
 
 /// One sum to its distance from the output's zero point.
 [[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,

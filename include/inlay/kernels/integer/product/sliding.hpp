@@ -25,7 +25,7 @@ struct IntegerSlidingPath {
     const std::size_t padding = DepthwiseInput::request_scratch(setup, p, p.scratch.row_pointers + pointer_bytes);
     INLAY_TRY_ASSIGN(std::byte* const table, setup.allocate_table<std::byte>(padding));
     std::memset(table, static_cast<int>(p.problem.product.input.zero_point), padding);
-    setup.name_kernel("depthwise 3x3");
+    setup.name_kernel("depthwise3x3");
     return {};
   }
 

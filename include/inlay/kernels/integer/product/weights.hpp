@@ -55,18 +55,6 @@ class IntegerWeights {
   [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }
   [[nodiscard]] float scale(std::size_t o) const { return in_.data<float>(3)[problem_.per_channel ? o : 0]; }
 
-  /// Its mantissa is 0 where results are not scaled in fixed point.
-  [[nodiscard, gnu::cold, gnu::noinline]] FixedFactor fixed_factor(std::size_t o) const {
-    const IntegerOutput& output = problem_.product.output;
-    if (output.rounding == Rounding::NearestEven || output.type == DType::Int32) {
-      return {};
-    }
-    const FixedFactor factor = problem_.fixed_factor(scale(o));
-    return problem_.input_type == DType::Int16
-               ? FixedFactor{static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)}
-               : factor;
-  }
-
  private:
   const IntegerProblem& problem_;
   const Inputs& in_;
