@@ -118,8 +118,9 @@ int main(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) {
     return 2;
   }
+  const std::vector<std::string> backends = backend_names();
   for (const kernel_benchmarks::Case& what : kernel_benchmarks::all_cases()) {
-    for (const std::string& backend : std::span(backend_names()).subspan(1)) {
+    for (const std::string& backend : std::span(backends).subspan(1)) {
       benchmark::RegisterBenchmark(detail::format("{}/{}", backend, what.name).c_str(), kernel_benchmarks::measure,
                                    what, backend)
           ->Unit(benchmark::kMicrosecond);

@@ -15,7 +15,7 @@ mkdir -p "$out"
 lower() {
   clang++-19 -std=c++20 -O1 "-march=$2" -Wall -Wextra -Werror -I include -S -emit-llvm "tests/backends/$1.cpp" -o - |
     sed -E -e 's/ "(target-cpu|target-features|tune-cpu)"="[^"]*"//g' \
-      -e 's/(tail )?call (<16 x float>) asm "", "=v,0[^"]*"\((<16 x float> [^)]*)\).*/freeze \3/' \
+      -e 's/(tail )?call (<16 x float>|<8 x i64>) asm "", "=v,0[^"]*"\(([^)]*)\).*/freeze \3/' \
       -e '/@llvm\.x86\.avx512\./{s/llvm\.x86\.avx512\./stand_in_/; :dot; s/(stand_in_[a-z0-9_]*)\./\1_/; t dot; s/ immarg//}' |
     clang++-19 -O1 -march=x86-64-v3 -c -x ir - -o "$out/$1-$2.o"
 }

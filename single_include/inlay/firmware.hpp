@@ -211,6 +211,9 @@ constexpr Features sve(std::size_t bits) {
   return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
 }
 
+/// No instruction, but a trait: the core has one integer multiplier to two or three adders.
+inline constexpr Features one_multiplier = 1U << 31;
+
 }  // namespace feature
 
 /// The newest of some features, for a message. The set is not empty.
@@ -236,6 +239,7 @@ constexpr const char* feature_name(Features features) {
 // length of its sums, in steps of KR.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace inlay::detail {
 
@@ -263,41 +267,59 @@ constexpr GemmTile sve_tile(std::size_t bits) {
   return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
 }
 
-/// Integer kernels work on this many channels, or elements, at a time. It is the NR of every DotTile.
+/// Integer kernels work on this many channels, or elements, at a time.
 inline constexpr std::size_t integer_block = 16;
 
-/// For products of int16 (words) or of int8 (bytes).
+/// What a product multiplies: int16, int8, or int16 by the method of micro/gemm/paired_words.hpp.
+enum class DotKind : std::uint8_t { Words, Bytes, PairedWords };
+
 struct DotTile {
   std::size_t mr;
+  /// One block, or two.
+  std::size_t nr = integer_block;
   std::size_t kr;
+  /// The rows that one instruction takes.
+  std::size_t row_step = 1;
   /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
   std::size_t depthwise_rows = 0;
+  /// Whether there are registers enough to slide a depthwise window of 3 x 3 along a line.
+  bool slides = false;
   /// Inputs come as the bits of a uint8, 128 more than their int8 value.
   bool unsigned_input = false;
   /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
   bool saturates = false;
-  /// Whether a last panel may be half a block wide. Not where one vector is a whole block.
+  /// Products two steps apart are added in 16 bits, which overflows only if all four factors are -128.
+  bool adds_in_words = false;
+  /// Whether a last panel may be half as wide. Not where one vector is a whole panel.
   bool halves = true;
+
+  /// Depths are padded to a multiple of this.
+  [[nodiscard]] constexpr std::size_t depth_step() const { return adds_in_words ? 2 * kr : kr; }
 
   friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
 };
 
 inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
 inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
-inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2, .slides = true};
 inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
-inline constexpr DotTile avx_vnni_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true};
-inline constexpr DotTile avx512_word_tile{.mr = 8, .kr = 2, .depthwise_rows = 2, .halves = false};
-/// Two instructions start in each cycle, and each takes five.
-inline constexpr DotTile avx512_vnni_byte_tile{.mr = 10, .kr = 4, .unsigned_input = true, .halves = false};
+/// Two vectors of inputs and four of weights are live at once.
+inline constexpr DotTile avx2_paired_tile{.mr = 4, .kr = 2};
+inline constexpr DotTile avx_vnni_byte_tile{
+    .mr = 6, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
+/// Two vectors across halve the loads for each product. More rows would not fit their pointers in registers.
+inline constexpr DotTile avx512_word_tile{.mr = 8, .nr = 32, .kr = 2, .depthwise_rows = 2, .slides = true};
+inline constexpr DotTile avx512_vnni_byte_tile{
+    .mr = 8, .nr = 32, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
 /// ARMv7 has half the registers.
 inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
 inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
-inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4};
-inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .depthwise_rows = 4};
+inline constexpr DotTile aarch64_byte_tile{.mr = 5, .kr = 2, .adds_in_words = true};
+inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4, .slides = true};
+inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .row_step = 2, .depthwise_rows = 4, .slides = true};
 
 constexpr DotTile sve_byte_tile(std::size_t bits) {
-  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .halves = bits < 512};
+  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .slides = true, .halves = bits < 512};
 }
 
 }  // namespace inlay::detail
@@ -322,14 +344,22 @@ struct Costs {
   std::size_t few_channels = 48;
 
   /// In multiply-adds of words.
+  double byte_product = 0.72;
+  double paired_product = 0.72;
+  /// Summing a row's pairs, for each row and each of its steps.
+  double paired_row = 100;
+  double paired_row_step = 1.5;
+  /// Starting one sum from a term of its row.
+  double row_term = 8;
   double integer_weight_fetch = 8;
   double integer_input_transform = 120;
   double integer_output_transform = 300;
-  /// For a DotTile that saturates: a product of bytes, one correction, and each sum's share of transposing for them.
-  double saturating_product = 0.72;
+  /// For a DotTile that saturates: one correction, and each sum's share of transposing for them.
   double correction = 3;
   double correction_transpose = 8;
   std::size_t few_integer_channels = 64;
+  /// With fewer elements in a kernel row, copying each window into one row pays.
+  std::size_t short_kernel_row = 24;
 };
 
 struct Target {
@@ -337,9 +367,12 @@ struct Target {
   /// The backend that has this level.
   const char* backend;
   Features needs = 0;
+  /// On a processor without these it runs, but is slower than the level before it, and so must be asked for by name.
+  Features suits = 0;
   GemmTile floats;
   DotTile words;
   std::optional<DotTile> bytes{};
+  std::optional<DotTile> paired_words{};
   /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
   bool has_winograd = true;
   /// Without them, no scratch and no copy is spent on arranging data for vectors.
@@ -349,8 +382,9 @@ struct Target {
   CacheSizes caches{.l1_bytes = 32 << 10, .l2_bytes = 512 << 10};
   Costs costs{};
 
-  /// That of bytes if `narrow`, and else that of words.
-  [[nodiscard]] constexpr DotTile dot_tile(bool narrow) const { return narrow ? bytes.value_or(words) : words; }
+  [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
+    return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
+  }
 
   /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
   [[nodiscard]] constexpr std::size_t gemm_block_bytes() const { return caches.l2_bytes / 16 * 5; }
@@ -359,6 +393,7 @@ struct Target {
   [[nodiscard]] constexpr std::size_t integer_winograd_block_bytes() const { return caches.l2_bytes / 2; }
   [[nodiscard]] constexpr std::size_t chain_bytes() const { return caches.l2_bytes / 16 * 10; }
   [[nodiscard]] constexpr std::size_t depthwise_band_bytes() const { return caches.l1_bytes / 2; }
+  [[nodiscard]] constexpr std::size_t sliding_sum_bytes() const { return caches.l1_bytes / 4; }
 
   /// A smaller tensor stays in cache from one layer to the next, with no chain.
   [[nodiscard]] constexpr std::size_t least_chained_bytes() const { return caches.l2_bytes / 2; }
@@ -1082,7 +1117,8 @@ class [[nodiscard]] Result : public detail::ResultBase {
       hold(other.value_);
     }
   }
-  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) : ResultBase(std::move(other).failure()) {
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>)
+      : ResultBase(static_cast<ResultBase&&>(other)) {
     if (other.holds_value_) {
       hold(std::move(other.value_));
     }
@@ -1092,7 +1128,7 @@ class [[nodiscard]] Result : public detail::ResultBase {
     if (other.holds_value_) {
       hold(std::move(other.value_));
     }
-    ResultBase::operator=(std::move(other).failure());
+    ResultBase::operator=(static_cast<ResultBase&&>(other));
     return *this;
   }
   ~Result() { drop(); }
@@ -1998,10 +2034,11 @@ enum class PackedFormat : std::uint8_t {
   RecurrentPanels,
   IntegerBlocks,
   IntegerQuads,
+  NarrowColumns,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 8> packed_format_versions{0, 1, 1, 1, 1, 1, 1, 1};
+inline constexpr std::array<std::uint8_t, 9> packed_format_versions{0, 1, 1, 1, 1, 1, 2, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {
@@ -2062,11 +2099,12 @@ class PackedStore {
 
 namespace inlay::detail {
 
-/// `level`, under another name and with a dot product of bytes.
-constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes) {
+/// `level`, under another name and with a dot product of bytes. Its cost is from the makers' tables of throughput.
+constexpr Target with_byte_dot(Target level, const char* name, Features needs, DotTile bytes, double byte_product) {
   level.name = name;
   level.needs |= needs;
   level.bytes = bytes;
+  level.costs.byte_product = byte_product;
   return level;
 }
 
@@ -2087,7 +2125,18 @@ inline constexpr Target avx2_target{.name = "avx2",
                                     .words = avx2_word_tile,
                                     .bytes = avx2_byte_tile,
                                     .narrowest_lanes = 8};
-inline constexpr Target avx_vnni_target = with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile);
+/// For Zen, Zen 2, Haswell and Broadwell. There a product of bytes takes the multiplier as long as one of words.
+inline constexpr Target avx2_paired_target = [] {
+  Target target = avx2_target;
+  target.name = "avx2-paired";
+  target.suits = feature::one_multiplier;
+  target.paired_words = avx2_paired_tile;
+  target.costs.byte_product = 1.02;
+  target.costs.integer_weight_fetch = 4;
+  return target;
+}();
+inline constexpr Target avx_vnni_target =
+    with_byte_dot(avx2_target, "avx-vnni", feature::avx_vnni, avx_vnni_byte_tile, 0.375);
 
 inline constexpr Target avx512_target{.name = "avx512",
                                       .backend = "avx512",
@@ -2096,8 +2145,14 @@ inline constexpr Target avx512_target{.name = "avx512",
                                       .words = avx512_word_tile,
                                       .narrowest_lanes = 8,
                                       .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
-inline constexpr Target avx512_vnni_target =
-    with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile);
+inline constexpr Target avx512_vnni_target = [] {
+  Target target = with_byte_dot(avx512_target, "avx512-vnni", feature::avx512_vnni, avx512_vnni_byte_tile, 0.5);
+  // Costs count products of words, of which a cycle here holds 64, and 24 on AVX2. Transforms are only twice as fast.
+  target.costs.integer_weight_fetch *= 64.0 / 24;
+  target.costs.integer_input_transform *= 32.0 / 24;
+  target.costs.integer_output_transform *= 32.0 / 24;
+  return target;
+}();
 
 inline constexpr Target armv7_target{.name = "armv7",
                                      .backend = "neon",
@@ -2107,9 +2162,11 @@ inline constexpr Target armv7_target{.name = "armv7",
                                      .caches = {.l1_bytes = 32 << 10, .l2_bytes = 256 << 10}};
 
 inline constexpr Target neon_target{
-    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile};
-inline constexpr Target neon_dot_target = with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile);
-inline constexpr Target neon_i8mm_target = with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile);
+    .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile, .bytes = aarch64_byte_tile};
+inline constexpr Target neon_dot_target =
+    with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25);
+inline constexpr Target neon_i8mm_target =
+    with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile, 0.125);
 
 template <std::size_t Bits>
 inline constexpr Target sve_target{.name = "sve",
@@ -2118,11 +2175,12 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
-                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10}};
+                                   .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
+                                   .costs = {.byte_product = 32.0 / Bits}};
 /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
 template <std::size_t Bits>
-inline constexpr Target sve_i8mm_target =
-    with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm, Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits));
+inline constexpr Target sve_i8mm_target = with_byte_dot(sve_target<Bits>, "sve-i8mm", feature::i8mm,
+                                                        Bits <= 256 ? i8mm_byte_tile : sve_byte_tile(Bits), 0.125);
 
 }  // namespace inlay::detail
 
@@ -2309,7 +2367,7 @@ class Setup : public Inputs {
   /// What pack() allocated, or null.
   template <class T = void>
   [[nodiscard]] const T* packed() const {
-    return static_cast<const T*>(static_cast<const void*>(packed_.data));
+    return reinterpret_cast<const T*>(packed_.data);
   }
 
   /// What pack() gave to set_variant(), or 0.
@@ -2606,13 +2664,25 @@ struct Narrowing {
   std::uint8_t flip;
 };
 
+/// One block of int32, in the vectors of `I`.
+template <class I>
+INLAY_FORCE_INLINE typename I::Block load_block(const std::int32_t* from) {
+  typename I::Block block;
+  INLAY_UNROLL
+  for (std::size_t v = 0; v < block.size(); ++v) {
+    block[v] = I::load(from + v * I::lanes);
+  }
+  return block;
+}
+
 }  // namespace inlay::detail
 
 namespace inlay::detail::INLAY_FLAGS {
 
 /// Elementwise work. Bytes are int8; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-/// An instruction set may add round_saturating(), scale_ties_up() and store_two_rows(), for micro/rows/requantize.hpp,
-/// and look_up(), which maps as many bytes as suit it through a table of 256 and returns their count.
+/// An instruction set may add round_saturating() and scale_ties_up(), for micro/rows/requantize.hpp; store_blocks(),
+/// which is store_bytes() for `blocks_at_once` blocks; and look_up(), which maps as many
+/// bytes as suit it through a table of 256 and returns their count.
 struct ScalarIntegers {
   using Vectors = ScalarVectors;
   using Int = std::int32_t;
@@ -2631,6 +2701,10 @@ struct ScalarIntegers {
     return static_cast<Int>(static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b));
   }
   static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
+
+  /// By the same bits in every lane. The sign is kept on the way down.
+  static Int shift_up(Int x, int bits) { return shift_left(x, bits); }
+  static Int shift_down(Int x, int bits) { return x >> bits; }
 
   /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
   static Int scale(Int x, Int mantissa, Int right) {
@@ -2670,6 +2744,9 @@ struct ScalarIntegers {
 
 /// Sums for depthwise layers. An entry holds one block of channels at one column of `group` input rows: row t of
 /// channel c is at [c * group + t]. Weights are laid out alike.
+///
+/// Where the DotTile `slides`, there is more, for micro/depthwise/integer_3x3.hpp. A `Column` is what gather() makes of
+/// one pixel in each of three rows. hold() takes the weights of one column of the kernel, for add_column().
 struct ScalarTaps {
   using Element = std::int16_t;
   using Sums = std::array<std::int32_t, integer_block>;
@@ -2682,7 +2759,7 @@ struct ScalarTaps {
     ScalarIntegers::widen(rows[0] + offset, flip, 0, entry);
   }
 
-  static Sums zero() { return {}; }
+  static Sums load_sums(const std::int32_t* from) { return load_block<ScalarIntegers>(from); }
 
   template <std::size_t Pixels>
   static void accumulate(std::array<Sums, Pixels>& sums, const std::array<const Element*, Pixels>& entries,
@@ -2705,7 +2782,7 @@ struct ScalarDot {
   static constexpr std::size_t lanes = 1;
   static constexpr DotTile tile = scalar_word_tile;
 
-  static Sum zero() { return 0; }
+  static Sum load_sum(const std::int32_t* from) { return *from; }
   static void store(std::int32_t* to, Sum sum) { *to = sum; }
 
   /// Adds `depth` steps, a multiple of KR, to a tile of accumulators, and advances the weights.
@@ -3527,6 +3604,76 @@ class Gemm {
     }
   }
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/narrow_gemm.hpp
+// The float GEMM for one or two columns, which would leave most lanes of a panel empty. Vectors run along the depth
+// instead. The weights are packed as they are stored:
+//
+//     b[0] b[1] | w[0][0] w[0][1] .. | w[1][0] w[1][1] ..
+
+namespace inlay::detail {
+
+inline constexpr std::size_t narrow_columns = 2;
+
+/// Each result ends with a sum across a vector, which only a long depth repays.
+constexpr bool suits_narrow_gemm(const GemmTile& tile, std::size_t columns, std::size_t channels, std::size_t depth) {
+  return tile.lanes > narrow_columns && columns <= narrow_columns && channels >= tile.lanes && depth >= 8 * tile.lanes;
+}
+
+/// A lone column is computed twice, and rows past the block's last repeat that.
+template <class V>
+[[gnu::flatten]] void narrow_gemm(const GemmBlock& block) {
+  constexpr std::size_t height = 4;
+  const auto* bias = static_cast<const float*>(block.panels);
+  const std::size_t depth = block.segment_depth;
+  const std::size_t to_second = (block.columns - 1) * block.segments * depth;
+  for (std::size_t first = 0; first < block.rows; first += height) {
+    const std::size_t count = std::min(height, block.rows - first);
+    std::array<typename V::Float, height * narrow_columns> sums;
+    INLAY_UNROLL
+    for (auto& sum : sums) {
+      sum = V::splat(0);
+    }
+    const float* weights = bias + narrow_columns;
+    for (std::size_t segment = 0; segment < block.segments; ++segment, weights += depth) {
+      std::array<const float*, height> rows;
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < height; ++row) {
+        rows[row] =
+            block.inputs[segment * block.segment_stride + first + std::min(row, count - 1)] + block.input_offset;
+      }
+      const auto add = [&](std::size_t k, auto load) {
+        const std::array columns{load(weights + k), load(weights + to_second + k)};
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < sums.size(); ++i) {
+          sums[i] = V::fma(load(rows[i / narrow_columns] + k), columns[i % narrow_columns], sums[i]);
+        }
+      };
+      std::size_t k = 0;
+      for (; k + V::lanes <= depth; k += V::lanes) {
+        add(k, [](const float* from) { return V::load(from); });
+      }
+      if (k < depth) {
+        add(k, [&](const float* from) { return V::load_part(from, depth - k); });
+      }
+    }
+    std::array<float, height * narrow_columns> totals;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      totals[i] = V::sum(sums[i]);
+    }
+    for (std::size_t row = 0; row < count; ++row) {
+      for (std::size_t column = 0; column < block.columns; ++column) {
+        float result = totals[row * narrow_columns + column] + bias[column];
+        result += block.residual != nullptr ? block.residual[(first + row) * block.residual_stride + column] : 0;
+        block.output[(first + row) * block.output_stride + column] =
+            VectorMath<ScalarVectors>::clamp(result, block.low, block.high);
+      }
+    }
+  }
+}
 
 }  // namespace inlay::detail
 
@@ -4481,6 +4628,45 @@ struct IntegerDense {
   static Status infer_shapes(Inference& in) { return detail::infer_dense(in); }
 };
 
+namespace detail {
+
+/// No sum of so many products of bytes, less their zero points, wraps at 32 bits.
+inline constexpr std::int64_t longest_byte_sum = max_extent / (std::int64_t{255} * 255);
+
+}  // namespace detail
+
+/// Inputs: a, b, of 8-bit types. A MatMul of two activations, with the arithmetic of IntegerProduct.
+struct IntegerMatMul {
+  static constexpr LayerTraits traits{.id = 45, .name = "IntegerMatMul", .inputs = {2}};
+
+  /// As in MatMul.
+  bool transpose_b = false;
+  IntegerScale a{};
+  IntegerScale b{};
+  IntegerOutput output{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "transpose_b", transpose_b);
+    field(2, "a_scale", a.scale);
+    field(3, "a_zero_point", a.zero_point);
+    field(4, "b_scale", b.scale);
+    field(5, "b_zero_point", b.zero_point);
+    output.fields(field);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    if (size_of(in.type(0)) != 1 || size_of(in.type(1)) != 1 ||
+        !(a.scale * b.scale / output.quantization.scale < 0x1p8F)) {
+      return detail::malformed("it needs 8-bit inputs, whose scales multiply to less than 256 times the output's");
+    }
+    INLAY_TRY(detail::check_quantization(a, "the first factor", in.type(0)));
+    INLAY_TRY(detail::check_quantization(b, "the second factor", in.type(1)));
+    return detail::infer_integer_output(output, in);
+  }
+
+  Status infer_shapes(Inference& in) const { return MatMul{false, transpose_b}.infer_shapes(in); }
+};
+
 /// Inputs: a, b, of the output's type. Add, Sub or Mul, with broadcasting.
 struct IntegerBinary {
   static constexpr LayerTraits traits{.id = 44, .name = "IntegerBinary", .inputs = {2}};
@@ -4712,7 +4898,6 @@ struct ChannelBlock {
   template <class T>
   using Each = std::array<T, integer_block>;
 
-  Each<std::int32_t> bias;
   /// The factor: a float's bits for NearestEven, and else a mantissa and two shifts.
   Each<std::int32_t> factor;
   Each<std::int32_t> left;
@@ -4744,19 +4929,6 @@ struct Requantization {
   std::int32_t high;
 };
 
-/// A block's first `count` bytes.
-template <class I>
-INLAY_FORCE_INLINE void store_some_bytes(std::uint8_t* to, const typename I::Block& block, const Narrowing& narrowing,
-                                         std::size_t count) {
-  if (count == integer_block) {
-    I::store_bytes(to, block, narrowing);
-    return;
-  }
-  std::array<std::uint8_t, integer_block> bytes;
-  I::store_bytes(bytes.data(), block, narrowing);
-  count == integer_block / 2 ? std::memcpy(to, bytes.data(), integer_block / 2) : std::memcpy(to, bytes.data(), count);
-}
-
 template <class I>
 INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x) {
   using V = typename I::Vectors;
@@ -4770,13 +4942,30 @@ INLAY_FORCE_INLINE typename I::Int round_saturating(typename I::Vectors::Float x
 template <class I>
 concept ScalesTiesUp = requires(typename I::Int x) { I::template scale_ties_up<true>(x, x, x); };
 
-/// Copies out rows of results that were left in place of their sums: a block of bytes, or else of int32.
+/// Rows of sums, and where their results go.
+struct SumRows {
+  /// Each row is the whole blocks that hold `columns`. They are overwritten.
+  std::int32_t* sums;
+  std::size_t rows;
+  std::size_t columns;
+  /// The first row's first column.
+  std::uint8_t* output;
+  /// In bytes.
+  std::size_t stride;
+
+  [[nodiscard]] std::size_t blocks() const { return divide_up(columns, integer_block); }
+};
+
+/// Copies out one block of results that were left in place of their sums: bytes, or else int32.
 template <class I>
-[[gnu::noinline]] void copy_results(const std::int32_t* results, std::size_t rows, std::size_t columns,
-                                    const Requantization& original, std::uint8_t* output, std::size_t stride) {
+[[gnu::noinline]] void copy_results(const SumRows& rows, std::size_t block, const Requantization& original) {
   const Requantization how = original;
-  const std::size_t bytes = columns * how.element_size;
-  for (; rows > 0; --rows, results += integer_block, output += stride) {
+  const std::size_t bytes = std::min(rows.columns - block * integer_block, integer_block) * how.element_size;
+  const std::size_t pitch = rows.blocks() * integer_block;
+  const std::size_t stride = rows.stride;
+  const std::int32_t* results = rows.sums + block * integer_block;
+  std::uint8_t* output = rows.output + block * integer_block * how.element_size;
+  for (std::size_t left = rows.rows; left > 0; --left, results += pitch, output += stride) {
     std::array<std::int16_t, integer_block> words;
     const auto* from = reinterpret_cast<const std::uint8_t*>(results);
     if (how.element_size == sizeof(std::int16_t)) {
@@ -4804,48 +4993,90 @@ template <class I>
   }
 }
 
-/// Sums are integer_block to a row, and are overwritten. `output` is at the first row's first column, and `stride` is
-/// in bytes.
+/// How many blocks `I` narrows at once.
 template <class I>
-[[gnu::noinline, gnu::flatten]] void requantize(std::int32_t* sums, std::size_t rows, std::size_t columns,
-                                                const ChannelBlock& original, const Requantization& how,
-                                                std::uint8_t* output, std::size_t stride) {
+inline constexpr std::size_t blocks_at_once = [] {
+  if constexpr (requires { I::blocks_at_once; }) {
+    return I::blocks_at_once;
+  }
+  return std::size_t{1};
+}();
+
+/// For the scalings that have no vector form. It leaves the results in place of the sums.
+template <class I>
+[[gnu::noinline]] void requantize_plainly(const SumRows& rows, const ChannelBlock* channels,
+                                          const Requantization& how) {
+  for (std::size_t index = 0; how.scaling != Scaling::None && index < rows.rows * rows.blocks(); ++index) {
+    const ChannelBlock& factors = channels[index % rows.blocks()];
+    std::int32_t* sums = rows.sums + index * integer_block;
+    for (std::size_t i = 0; i < integer_block; ++i) {
+      sums[i] = fixed_times(Rounding::FixedSingle, {factors.factor[i], factors.left[i] - factors.right[i]}, sums[i]);
+    }
+    if (how.element_size == 1) {
+      I::store_bytes(reinterpret_cast<std::uint8_t*>(sums), load_block<I>(sums), how.narrowing);
+    }
+  }
+}
+
+/// `channels` has an entry for each block of a row. Rows may overlap in the output: the start of each is
+/// stored after the end of the one before.
+template <class I>
+[[gnu::noinline, gnu::flatten]] void requantize(const SumRows& rows, const ChannelBlock* channels,
+                                                const Requantization& how) {
   using Int = typename I::Int;
   using Block = typename I::Block;
+  constexpr std::size_t at_once = blocks_at_once<I>;
+  // Only AVX-512 has panels of two blocks. What differs between the two is indexed by `side`.
+  constexpr std::size_t sides = at_once > 2 ? 2 : 1;
+  INLAY_ASSERT(rows.blocks() <= sides);
+  const bool wide = sides == 2 && rows.columns > integer_block;
   // Local copies, since stores of bytes might otherwise change them.
-  const auto load = [](const ChannelBlock::Each<std::int32_t>& each) {
-    Block block;
+  const auto load = [&](ChannelBlock::Each<std::int32_t> ChannelBlock::* member) {
+    std::array<Block, sides> blocks;
     INLAY_UNROLL
-    for (std::size_t v = 0; v < block.size(); ++v) {
-      block[v] = I::load(&each[v * I::lanes]);
+    for (std::size_t side = 0; side < sides; ++side) {
+      blocks[side] = load_block<I>((channels[wide ? side : 0].*member).data());
     }
-    return block;
+    return blocks;
   };
-  const Block bias = load(original.bias);
   const Narrowing narrowing = how.narrowing;
   const bool to_bytes = how.element_size == 1;
-  const bool direct = to_bytes && columns == integer_block;
-  std::uint8_t* to = direct ? output : reinterpret_cast<std::uint8_t*>(sums);
-  const std::size_t pitch = direct ? stride : integer_block * sizeof(std::int32_t);
+  bool direct = to_bytes && rows.columns % integer_block == 0;
+  // The bytes from an even block's results to the next block's, and to those of the one after that.
+  constexpr std::size_t sum_bytes = integer_block * sizeof(std::int32_t);
+  const std::size_t to_odd = !direct ? sum_bytes : wide ? integer_block : rows.stride;
+  const std::size_t to_even = direct && wide ? rows.stride : 2 * to_odd;
 
   const auto map = [&](auto scale) {
-    const auto scaled = [&](const std::int32_t* row) {
+    const auto scaled = [&](const std::int32_t* sums, std::size_t side) {
       Block block;
       INLAY_UNROLL
       for (std::size_t v = 0; v < block.size(); ++v) {
-        block[v] = scale(I::add(I::load(row + v * I::lanes), bias[v]), v);
+        block[v] = scale(I::load(sums + v * I::lanes), side % sides, v);
       }
       return block;
     };
-    std::int32_t* from = sums;
-    std::size_t left = rows;
-    if constexpr (requires { I::store_two_rows(to, to, bias, bias, narrowing); }) {
-      for (; to_bytes && left >= 2; left -= 2, from += 2 * integer_block, to += 2 * pitch) {
-        I::store_two_rows(to, to + pitch, scaled(from), scaled(from + integer_block), narrowing);
+    std::int32_t* from = rows.sums;
+    const std::size_t count = rows.rows * (wide ? 2 : 1) * integer_block;
+    const std::int32_t* const end = from + count;
+    std::uint8_t* to = direct ? rows.output : reinterpret_cast<std::uint8_t*>(from);
+    if constexpr (at_once > 1) {
+      constexpr std::size_t step = at_once * integer_block;
+      for (const std::int32_t* stop = from + (to_bytes ? count / step * step : 0); from != stop; from += step) {
+        std::array<Block, at_once> blocks;
+        std::array<std::uint8_t*, at_once> places;
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < at_once; ++i) {
+          blocks[i] = scaled(from + i * integer_block, i);
+          places[i] = to + i / 2 * to_even + i % 2 * to_odd;
+        }
+        I::store_blocks(places, blocks, narrowing);
+        to += at_once / 2 * to_even;
       }
     }
-    for (; left > 0; --left, from += integer_block, to += pitch) {
-      const Block block = scaled(from);
+    // At most one row of a wide panel is left, unless the results are not bytes.
+    for (bool odd = false; from != end; from += integer_block, to += to_odd, odd = !odd) {
+      const Block block = sides == 2 && odd ? scaled(from, 1) : scaled(from, 0);
       if (to_bytes) {
         I::store_bytes(to, block, narrowing);
         continue;
@@ -4857,38 +5088,34 @@ template <class I>
     }
   };
 
-  const Block factor = load(original.factor);
+  const auto factor = load(&ChannelBlock::factor);
   const bool twice = how.scaling == Scaling::FixedDouble || how.scaling == Scaling::TwiceUp;
   if (how.scaling == Scaling::Float) {
-    const auto factors = std::bit_cast<std::array<typename I::Vectors::Float, integer_block / I::lanes>>(factor);
-    map([&](Int x, std::size_t v) { return round_saturating<I>(I::to_float(x) * factors[v]); });
+    using Floats = std::array<typename I::Vectors::Float, integer_block / I::lanes>;
+    const auto factors = std::bit_cast<std::array<Floats, sides>>(factor);
+    map([&](Int x, std::size_t side, std::size_t v) { return round_saturating<I>(I::to_float(x) * factors[side][v]); });
   } else if (ScalesTiesUp<I> && (how.scaling == Scaling::TwiceUp || how.scaling == Scaling::OnceUp)) {
     if constexpr (ScalesTiesUp<I>) {
-      const Block right = load(original.right);
-      twice ? map([&](Int x, std::size_t v) { return I::template scale_ties_up<true>(x, factor[v], right[v]); })
-            : map([&](Int x, std::size_t v) { return I::template scale_ties_up<false>(x, factor[v], right[v]); });
+      const auto right = load(&ChannelBlock::right);
+      const auto map_ties_up = [&]<bool Twice>() {
+        map([&](Int x, std::size_t side, std::size_t v) {
+          return I::template scale_ties_up<Twice>(x, factor[side][v], right[side][v]);
+        });
+      };
+      twice ? map_ties_up.template operator()<true>() : map_ties_up.template operator()<false>();
     }
   } else if (twice) {
-    const Block left = load(original.left);
-    const Block right = load(original.right);
-    map([&](Int x, std::size_t v) { return I::scale(I::shift_left(x, left[v]), factor[v], right[v]); });
+    const auto left = load(&ChannelBlock::left);
+    const auto right = load(&ChannelBlock::right);
+    map([&](Int x, std::size_t side, std::size_t v) {
+      return I::scale(I::shift_left(x, left[side][v]), factor[side][v], right[side][v]);
+    });
   } else {
-    for (std::size_t row = 0; row < rows; ++row) {
-      ScalarIntegers::Block block;
-      for (std::size_t i = 0; i < integer_block; ++i) {
-        const std::int32_t sum = ScalarIntegers::add(sums[row * integer_block + i], original.bias[i]);
-        const FixedFactor by{original.factor[i], original.left[i] - original.right[i]};
-        block[i] = how.scaling == Scaling::None ? sum : fixed_times(Rounding::FixedSingle, by, sum);
-      }
-      if (to_bytes) {
-        ScalarIntegers::store_bytes(to + row * pitch, block, narrowing);
-      } else {
-        std::memcpy(to + row * pitch, block.data(), sizeof block);
-      }
-    }
+    requantize_plainly<I>(rows, channels, how);
+    direct = false;
   }
-  if (!direct) {
-    copy_results<I>(sums, rows, columns, how, output, stride);
+  for (std::size_t block = rows.blocks(); !direct && block-- > 0;) {
+    copy_results<I>(rows, block, how);
   }
 }
 
@@ -4934,8 +5161,8 @@ struct IntegerArithmetic {
     if (layer.op == BinaryOp::Mul) {
       return times(result, I::multiply(x, y), false);
     }
-    const auto left = times(a, I::shift_left(x, I::splat(headroom)), true);
-    const auto right = times(b, I::shift_left(y, I::splat(headroom)), true);
+    const auto left = times(a, I::shift_up(x, headroom), true);
+    const auto right = times(b, I::shift_up(y, headroom), true);
     return times(result, I::add(left, layer.op == BinaryOp::Sub ? I::multiply(right, I::splat(-1)) : right), false);
   }
 };
@@ -4950,43 +5177,46 @@ void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& 
   const auto narrowing = narrowing_of(f.layer.output);
   const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
   const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-  const auto times = [](FixedFactor factor, Int x, [[maybe_unused]] bool is_term) -> Int {
+  const auto times = [](FixedFactor factor, Int x, bool is_term) -> Int {
     // One term of every sum is halved, and its low bits are 0.
-    if constexpr (I::lanes > 1) {
-      if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
-        return x >> 1;
-      }
+    if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
+      return I::shift_down(x, 1);
     }
-    x = factor.shift > 0 ? I::shift_left(x, I::splat(factor.shift)) : x;
+    x = factor.shift > 0 ? I::shift_up(x, factor.shift) : x;
     return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
   };
   const BinaryPlane plane = whole;
-  a += plane.a.first;
-  b += plane.b.first;
-  output += plane.output;
+  // A row is at least a block here. An operand that repeats along it, and a shorter row, are read from copies.
+  const std::size_t columns = std::max(plane.columns, block);
+  std::array<std::array<std::uint8_t, block>, 3> copies{};
+  const auto row_of = [&](const std::uint8_t* operand, const BinaryPlane::Side& side, std::size_t row, auto& copy) {
+    const std::uint8_t* from = operand + side.first + row * side.row_stride;
+    if (side.step != 0 && plane.columns >= block) {
+      return from;
+    }
+    side.step == 0 ? std::memset(copy.data(), *from, block) : std::memcpy(copy.data(), from, plane.columns);
+    return static_cast<const std::uint8_t*>(copy.data());
+  };
   for (std::size_t row = 0; row < plane.rows; ++row) {
-    for (std::size_t column = 0; column < plane.columns; column += block) {
-      const std::size_t count = std::min(block, plane.columns - column);
-      std::array<std::uint8_t, block> spare;
-      const auto load = [&](const std::uint8_t* from, const BinaryPlane::Side& side) {
-        from += row * side.row_stride + column * side.step;
-        if (side.step == 0 || count < block) [[unlikely]] {
-          spare.fill(*from);
-          std::memcpy(spare.data(), from, count * side.step);
-          from = spare.data();
-        }
-        return I::load_bytes(from, narrowing.flip);
-      };
-      typename I::Block x = load(a, plane.a);
-      const typename I::Block y = load(b, plane.b);
+    const std::uint8_t* left = row_of(a, plane.a, row, copies[0]);
+    const std::uint8_t* right = row_of(b, plane.b, row, copies[1]);
+    std::uint8_t* results = output + plane.output + row * plane.columns;
+    // The last block overlaps the one before it. The output may be an input, so it is computed first and stored last.
+    const std::size_t last = columns - block;
+    for (std::size_t index = 0; index < divide_up(columns, block); ++index) {
+      const std::size_t column = index == 0 ? last : (index - 1) * block;
+      typename I::Block x = I::load_bytes(left + column * plane.a.step, narrowing.flip);
+      const typename I::Block y = I::load_bytes(right + column * plane.b.step, narrowing.flip);
       INLAY_UNROLL
       for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int left = I::add(x[i], a_offset);
-        const Int right = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(left, right) : f.in_fixed_point<I>(left, right, times);
+        const Int first = I::add(x[i], a_offset);
+        const Int second = I::add(y[i], b_offset);
+        x[i] = InFloat ? f.in_float<I>(first, second) : f.in_fixed_point<I>(first, second, times);
       }
-      store_some_bytes<I>(output + row * plane.columns + column, x, narrowing, count);
+      I::store_bytes(index == 0 ? copies[2].data() : results + column, x, narrowing);
     }
+    plane.columns >= block ? std::memcpy(results + last, copies[2].data(), block)
+                           : std::memcpy(results, copies[2].data(), plane.columns);
   }
 }
 
@@ -5866,8 +6096,7 @@ namespace inlay::detail {
 inline constexpr std::size_t channel_block = 16;
 using ChannelTotals = std::array<std::int64_t, channel_block>;
 
-/// `flip` is the sign bit of int8, and 0 for uint8: with it, both add and compare as unsigned. `Isa` only gives each
-/// level's code a name of its own.
+/// `flip` is the sign bit of int8, and 0 for uint8: with it, both add and compare as unsigned.
 template <class Isa>
 struct BytePixels {
   static void add(const std::uint8_t* const* pixels, std::size_t count, std::size_t first, std::uint8_t flip,
@@ -5888,25 +6117,15 @@ struct BytePixels {
     }
   }
 
-  /// Writes each channel's maximum, within [low, high]. A last block that would not fit overlaps the one before it.
+  /// Writes each channel's maximum, within [low, high].
   static void largest(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels, std::uint8_t flip,
                       std::int32_t low, std::int32_t high, std::uint8_t* y) {
     INLAY_ASSERT(channels >= channel_block);
-    using Bytes = VectorBlock<std::uint8_t, channel_block>;
-    const Bytes least = Bytes{} + static_cast<std::uint8_t>(low + flip);
-    const Bytes most = Bytes{} + static_cast<std::uint8_t>(high + flip);
-    for (std::size_t next = 0; next < channels; next += channel_block) {
-      const std::size_t first = std::min(next, channels - channel_block);
-      Bytes best = least;
-      for (std::size_t i = 0; i < count; ++i) {
-        Bytes pixel;
-        std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
-        pixel ^= flip;
-        best = pixel > best ? pixel : best;
-      }
-      best = (best < most ? best : most) ^ flip;
-      std::memcpy(y + first, &best, sizeof best);
-    }
+    constexpr std::size_t widest = std::max(sizeof(typename Isa::Integers::Int), channel_block);
+    constexpr std::size_t half = std::max(widest / 2, channel_block);
+    (channels >= widest ? largest_in_blocks<widest>
+     : channels >= half ? largest_in_blocks<half>
+                        : largest_in_blocks<channel_block>)(pixels, count, channels, flip, low, high, y);
   }
 
   /// For windows of bytes so small that float division finds every tie.
@@ -5941,6 +6160,28 @@ struct BytePixels {
     std::transform(values.begin(), values.end(), bytes.begin(),
                    [](std::int32_t value) { return static_cast<std::uint8_t>(value); });
     size == channel_block ? std::memcpy(y, bytes.data(), channel_block) : std::memcpy(y, bytes.data(), size);
+  }
+
+ private:
+  /// A last block that would not fit overlaps the one before it.
+  template <std::size_t Size>
+  static void largest_in_blocks(const std::uint8_t* const* pixels, std::size_t count, std::size_t channels,
+                                std::uint8_t flip, std::int32_t low, std::int32_t high, std::uint8_t* y) {
+    using Bytes = VectorBlock<std::uint8_t, Size>;
+    const Bytes least = Bytes{} + static_cast<std::uint8_t>(low + flip);
+    const Bytes most = Bytes{} + static_cast<std::uint8_t>(high + flip);
+    for (std::size_t next = 0; next < channels; next += Size) {
+      const std::size_t first = std::min(next, channels - Size);
+      Bytes best = least;
+      for (std::size_t i = 0; i < count; ++i) {
+        Bytes pixel;
+        std::memcpy(&pixel, pixels[i] + first, sizeof pixel);
+        pixel ^= flip;
+        best = pixel > best ? pixel : best;
+      }
+      best = (best < most ? best : most) ^ flip;
+      std::memcpy(y + first, &best, sizeof best);
+    }
   }
 };
 
@@ -6005,7 +6246,9 @@ class IntegerBilinear {
   /// Blends the two rows, and then the pixels of that blend.
   static void resize_in_two_passes(const BilinearLine& original) {
     using Int = typename I::Int;
-    const auto mix = [](Int a, Int b, std::int32_t weight) { return (a << 10) + I::multiply(b - a, I::splat(weight)); };
+    const auto mix = [](Int a, Int b, std::int32_t weight) {
+      return I::shift_up(a, 10) + I::multiply(b - a, I::splat(weight));
+    };
     const BilinearLine line = original;
     const std::size_t channels = line.channels;
     const std::size_t size = line.input_width * channels;
@@ -6028,7 +6271,7 @@ class IntegerBilinear {
           const std::int32_t* from = line.between + first + v * I::lanes;
           const Int sum =
               mix(I::load(from + column.low * channels), I::load(from + column.high * channels), column.weight);
-          results[v] = (sum + I::splat(1 << 19) + (sum >> 31)) >> 20;
+          results[v] = I::shift_down(sum + I::splat(1 << 19) + I::shift_down(sum, 31), 20);
         }
         I::store_bytes(y + first, results, {0, -128, 127, 0});
       }
@@ -6251,27 +6494,34 @@ template <class V, bool Largest>
 namespace inlay::detail {
 
 template <class I>
-std::size_t quantize_blocks(const float* input, std::size_t count, const IntegerOutput& output, bool to_even,
-                            std::uint8_t* stored) {
+[[gnu::flatten]] std::size_t quantize_blocks(const float* input, std::size_t count, const IntegerOutput& output,
+                                             bool to_even, std::uint8_t* stored) {
   using V = typename I::Vectors;
   const auto narrowing = narrowing_of(output);
   const auto scale = V::splat(output.quantization.scale);
-  // Growing a tie a little moves it away from zero.
-  const auto nudge = V::splat(to_even ? 0 : 0x1p-16F);
-  std::size_t done = 0;
-  for (; done + integer_block <= count; done += integer_block) {
-    typename I::Block block;
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < integer_block; i += I::lanes) {
-      const auto scaled = V::div(V::load(input + done + i), scale);
-      const auto bounded = VectorMath<V>::clamp(V::if_nan(scaled, V::splat(0), scaled), V::splat(-512), V::splat(512));
-      const auto nearest = I::round(bounded);
-      const auto on_a_tie = V::if_less(V::abs(bounded - I::to_float(nearest)), V::splat(0.5F), V::splat(0), nudge);
-      block[i / I::lanes] = I::round(V::fma(bounded, on_a_tie, bounded));
+  const auto map = [&](auto round) {
+    for (std::size_t done = 0; done + integer_block <= count; done += integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+        const auto scaled = V::div(V::load(input + done + i), scale);
+        block[i / I::lanes] = round(V::if_nan(scaled, V::splat(0), scaled));
+      }
+      I::store_bytes(stored + done, block, narrowing);
     }
-    I::store_bytes(stored + done, block, narrowing);
+  };
+  if (to_even) {
+    map([](auto scaled) { return round_saturating<I>(scaled); });
+  } else {
+    map([](auto scaled) {
+      const auto bounded = VectorMath<V>::clamp(scaled, V::splat(-512), V::splat(512));
+      const auto from_nearest = V::abs(bounded - I::to_float(I::round(bounded)));
+      // Growing a tie a little moves it away from zero.
+      return I::round(
+          V::fma(bounded, V::if_less(from_nearest, V::splat(0.5F), V::splat(0), V::splat(0x1p-16F)), bounded));
+    });
   }
-  return done;
+  return count / integer_block * integer_block;
 }
 
 template <class I>
@@ -6909,6 +7159,7 @@ namespace inlay::detail {
 #define INLAY_MICRO_KERNELS(ENTRY)                                   \
   /* Products and windows of floats. */                              \
   ENTRY(gemm, Gemm<V, Float32Panels>::multiply)                      \
+  ENTRY(narrow_gemm, detail::narrow_gemm<V>)                         \
   ENTRY(depthwise, Depthwise<V>::run)                                \
   ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                         \
   ENTRY(winograd2_input, Winograd<V, 2>::transform_input)            \
@@ -7159,7 +7410,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 4;
+inline constexpr std::uint32_t generated_format_version = 5;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -7167,8 +7418,9 @@ constexpr std::uint32_t tile_signature(const Target& target) {
   const auto add = [&](auto... numbers) { ((hash = hash * 31 + static_cast<std::uint32_t>(numbers)), ...); };
   add(target.floats.lanes, target.floats.mr, target.floats.nr_vectors, target.narrowest_lanes, target.has_vectors,
       target.has_winograd);
-  for (const DotTile tile : {target.dot_tile(false), target.dot_tile(true)}) {
-    add(tile.mr, tile.kr, tile.depthwise_rows, tile.unsigned_input, tile.saturates, tile.halves);
+  for (const DotTile tile : {target.dot_tile(DotKind::Words), target.dot_tile(DotKind::Bytes)}) {
+    add(tile.mr, tile.nr, tile.kr, tile.row_step, tile.depthwise_rows, tile.slides, tile.unsigned_input, tile.saturates,
+        tile.adds_in_words, tile.halves);
   }
   for (const std::uint8_t version : packed_format_versions) {
     add(version);
@@ -7497,6 +7749,11 @@ struct Indirection {
 
 namespace inlay::detail {
 
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
 /// A dense layer is a convolution with one tap.
 struct IntegerProblem {
   IntegerProduct product;
@@ -7528,12 +7785,45 @@ struct IntegerProblem {
 
   [[nodiscard]] std::size_t outputs() const { return groups * columns; }
 
+  /// Once the weights are flipped to int8.
+  [[nodiscard]] std::int32_t signed_weight_zero_point() const {
+    return static_cast<std::int32_t>(product.weight_zero_point - flip_of(weight_type));
+  }
+
   /// Each format forms the factor in its own precision.
   [[nodiscard]] float float_factor(float weight_scale) const {
     return ScalarVectors::opaque(product.input.scale * weight_scale) / product.output.quantization.scale;
   }
   [[nodiscard]] FixedFactor fixed_factor(float weight_scale) const {
     return FixedFactor::of(static_cast<double>(product.input.scale) * weight_scale / product.output.quantization.scale);
+  }
+
+  /// As the vector loops take it. Its mantissa is 0 where results are not scaled in fixed point.
+  [[nodiscard, gnu::cold, gnu::noinline]] FixedFactor packed_factor(float weight_scale) const {
+    if (product.output.rounding == Rounding::NearestEven || product.output.type == DType::Int32) {
+      return {};
+    }
+    const FixedFactor factor = fixed_factor(weight_scale);
+    return input_type == DType::Int16
+               ? FixedFactor{static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)}
+               : factor;
+  }
+
+  [[nodiscard]] bool has_small_factor(float weight_scale) const {
+    const FixedFactor factor = packed_factor(weight_scale);
+    return factor.mantissa == 0 || factor.shift < 0;
+  }
+
+  /// Sets one channel of a block that was zeros.
+  [[gnu::cold, gnu::noinline]] void describe_factor(float weight_scale, ChannelBlock& block, std::size_t column) const {
+    block.right[column] = 1;
+    if (product.output.rounding == Rounding::NearestEven) {
+      block.factor[column] = std::bit_cast<std::int32_t>(float_factor(weight_scale));
+    } else if (const FixedFactor factor = packed_factor(weight_scale); factor.mantissa != 0) {
+      block.factor[column] = factor.mantissa;
+      block.left[column] = std::max<int>(factor.shift, 0);
+      block.right[column] = std::max<int>(-factor.shift, 0);
+    }
   }
 
   [[gnu::cold]] Status check_constants(const Inputs& in) const {
@@ -7548,11 +7838,6 @@ struct IntegerProblem {
     return {};
   }
 };
-
-/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
-constexpr std::int64_t short_mantissa(FixedFactor factor) {
-  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-}
 
 /// One sum to its distance from the output's zero point.
 [[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
@@ -7576,7 +7861,7 @@ constexpr std::int64_t short_mantissa(FixedFactor factor) {
   const IntegerOutput& output = p.product.output;
   const std::size_t depth = p.taps * p.channels;
   const std::uint8_t flip = flip_of(p.weight_type);
-  const auto weight_zero = static_cast<std::int32_t>(p.product.weight_zero_point - flip);
+  const std::int32_t weight_zero = p.signed_weight_zero_point();
   auto* window = io.scratch<std::int64_t>();
   // Offsets into the input travel as pointers to bytes, one byte for each element.
   const auto* origin = io.input<std::byte>(0);
@@ -9898,8 +10183,7 @@ inline constexpr bool avx512_is_built = false;
 }  // namespace inlay::detail::INLAY_FLAGS
 
 // ---- inlay/isa/x86/avx512_integers.hpp
-// The dot products of portable/integers.hpp on AVX-512, with and without VNNI. They fill the whole vector, and none can
-// saturate. Elementwise work is AVX2's.
+// The integer interface of portable/integers.hpp on AVX-512, with and without VNNI. No product here can saturate.
 
 namespace inlay::detail::INLAY_FLAGS {
 
@@ -9912,9 +10196,10 @@ namespace inlay::detail::INLAY_FLAGS {
 
 struct SseIsa;
 struct Avx2Isa;
+struct Avx2PairedIsa;
 struct Avx512Isa;
 
-using Avx2Levels = LevelList<Avx2Isa>;
+using Avx2Levels = LevelList<Avx2Isa, Avx2PairedIsa>;
 
 using Avx512Levels = LevelList<Avx512Isa>;
 
@@ -10580,7 +10865,7 @@ struct WinogradConv {
 namespace inlay {
 namespace detail {
 
-/// The panels of each group in turn, or depthwise chunks.
+/// The panels or the narrow columns of each group in turn, or depthwise chunks.
 struct ConvLayout {
   GemmTile tile{};
   std::size_t groups = 1;
@@ -10595,10 +10880,15 @@ struct ConvLayout {
   }
 
   [[nodiscard]] bool depthwise() const { return groups > 1 && channels == 1; }
+  [[nodiscard]] bool narrow() const { return suits_narrow_gemm(tile, columns, channels, depth); }
   [[nodiscard]] PackedFormat format() const {
-    return depthwise() ? PackedFormat::FloatDepthwise : PackedFormat::FloatPanels;
+    return depthwise() ? PackedFormat::FloatDepthwise
+           : narrow()  ? PackedFormat::NarrowColumns
+                       : PackedFormat::FloatPanels;
   }
-  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tile, columns, depth); }
+  [[nodiscard]] std::size_t group_size() const {
+    return narrow() ? narrow_columns + columns * depth : packed_gemm_size(tile, columns, depth);
+  }
   [[nodiscard]] std::size_t size() const {
     return depthwise() ? packed_depthwise_size(tile, groups * columns, depth) : groups * group_size();
   }
@@ -10610,7 +10900,14 @@ struct ConvLayout {
     for (std::size_t group = 0; group < groups; ++group) {
       const GemmWeights source{weights + group * columns * depth, depth, 1,
                                bias != nullptr ? bias + group * columns : nullptr};
-      pack_gemm(tile, columns, depth, source, packed + group * group_size());
+      float* to = packed + group * group_size();
+      if (narrow()) {
+        std::fill_n(to, narrow_columns, 0.0F);
+        std::copy_n(source.bias, bias != nullptr ? columns : 0, to);
+        std::copy_n(source.data, columns * depth, to + narrow_columns);
+      } else {
+        pack_gemm(tile, columns, depth, source, to);
+      }
     }
   }
 };
@@ -10640,12 +10937,13 @@ struct Kernel<Conv, Backend> {
     }
     const detail::Target& target = packing.target();
     const Shape& weights = packing.shape(1);
-    if (target.has_winograd && packing.winograd()) {
+    const auto layout = detail::ConvLayout::of(weights, layer, target.floats);
+    if (target.has_winograd && packing.winograd() && !layout.narrow()) {
       if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), weights, target); tile != 0) {
         return detail::pack_weights(packing, detail::WinogradLayout::of(weights, tile, target.floats));
       }
     }
-    return detail::pack_weights(packing, detail::ConvLayout::of(weights, layer, target.floats));
+    return detail::pack_weights(packing, layout);
   }
 
   [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
@@ -10736,7 +11034,7 @@ struct Kernel<Conv, Backend> {
 
     const bool whole_rows = p.layout.groups == 1 && g.width.dilation == 1 && g.width.kernel > 1 &&
                             g.channels < setup.target().costs.few_channels && g.channels > 0;
-    p.pointwise = p.layout.groups == 1 && g.is_pointwise();
+    p.pointwise = p.layout.groups == 1 && g.is_pointwise() && !p.layout.narrow();
     p.taps = detail::Indirection::of(g, p.layout.groups, whole_rows);
     p.blocking = detail::Blocking::of(setup.target(), g.pixels(), p.layout.columns, p.layout.depth,
                                       g.fresh_pixels() * g.channels * sizeof(float));
@@ -10744,7 +11042,7 @@ struct Kernel<Conv, Backend> {
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);
     setup.needs().output_row = outputs(p);
-    setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
+    setup.name_kernel(p.layout.narrow() ? "narrow" : p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
   }
 
   static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
@@ -10752,33 +11050,91 @@ struct Kernel<Conv, Backend> {
     const float** table = io.worker_scratch<const float*>(worker);
     p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
     const auto& micro = detail::micro_kernels<Backend>(io);
+    const auto multiply = p.layout.narrow() ? micro.narrow_gemm : micro.gemm;
     const std::size_t channels = outputs(p);
     const std::size_t pitch = io.chosen.pitch_or(channels);
     const float* residual = io.input<float>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
       const std::size_t column = group * p.layout.columns + block.column;
       float* output = io.output<float>() + block.row * pitch + column;
-      micro.gemm({.inputs = table,
-                  .segment_stride = block.rows,
-                  .input_offset = group * p.taps.segment_depth,
-                  .segments = p.taps.segments,
-                  .segment_depth = p.taps.segment_depth,
-                  .rows = block.rows,
-                  .columns = block.columns,
-                  .panels = weights + group * p.layout.group_size(),
-                  .first_column = block.column,
-                  .output = output,
-                  .output_stride = pitch,
-                  .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
-                  .residual_stride = channels,
-                  .low = p.epilogue.low,
-                  .high = p.epilogue.high});
+      multiply({.inputs = table,
+                .segment_stride = block.rows,
+                .input_offset = group * p.taps.segment_depth,
+                .segments = p.taps.segments,
+                .segment_depth = p.taps.segment_depth,
+                .rows = block.rows,
+                .columns = block.columns,
+                .panels = weights + group * p.layout.group_size(),
+                .first_column = block.column,
+                .output = output,
+                .output_stride = pitch,
+                .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
+                .residual_stride = channels,
+                .low = p.epilogue.low,
+                .high = p.epilogue.high});
       p.epilogue.finish(micro, output, block.rows, block.columns, pitch);
     }
   }
 };
 
 }  // namespace inlay
+
+// ---- inlay/kernels/conv/spread_bands.hpp
+// Cuts a transposed convolution's output along its first spatial axis, so that no two threads add to one pixel. Input
+// pixels that reach two bands are multiplied for both.
+
+namespace inlay::detail {
+
+/// In pixels of the whole batch.
+struct SpreadBand {
+  std::size_t first_input;
+  std::size_t end_input;
+  std::size_t first_output;
+  std::size_t end_output;
+};
+
+/// A slice is the pixels that share a place on that axis.
+struct SpreadBands {
+  WindowAxis axis;
+  std::size_t input_slice;
+  std::size_t output_slice;
+  /// The output slices of one band, and the bands of one image.
+  std::int64_t slices;
+  std::size_t count;
+
+  [[gnu::cold]] static SpreadBands of(const Geometry& g, const Shape& input, const Shape& output) {
+    const std::size_t last = input.rank() - 1;
+    const WindowAxis& axis = last == 4 ? g.depth : last == 3 ? g.height : g.width;
+    const std::size_t input_slice = input.count(2, last);
+    // A band has pixels enough to repay reading the weights, and repeats at most an eighth of its work.
+    const auto enough = static_cast<std::int64_t>(divide_up<std::size_t>(96, std::max<std::size_t>(input_slice, 1)));
+    const std::int64_t repeated = (axis.span() - 1 + axis.pad_begin % axis.stride) / axis.stride;
+    const std::int64_t slices = std::min(std::max(enough, 8 * repeated), axis.output / axis.stride + 1) * axis.stride;
+    return {axis, input_slice, output.count(2, last), slices, static_cast<std::size_t>(divide_up(axis.output, slices))};
+  }
+
+  [[nodiscard]] std::size_t most_inputs() const {
+    return static_cast<std::size_t>(std::min(divide_up(slices + axis.span() - 1, axis.stride), axis.input)) *
+           input_slice;
+  }
+
+  [[nodiscard, gnu::noinline]] SpreadBand band(std::size_t index) const {
+    const auto image = static_cast<std::int64_t>(index / count);
+    const std::int64_t first = static_cast<std::int64_t>(index % count) * slices;
+    const std::int64_t end = std::min(first + slices, axis.output);
+    // The first input slice whose first tap lands at `place` or beyond.
+    const auto input_from = [&](std::int64_t place) {
+      const std::int64_t slice = divide_up(std::max<std::int64_t>(place + axis.pad_begin, 0), axis.stride);
+      return static_cast<std::size_t>(image * axis.input + std::min(slice, axis.input)) * input_slice;
+    };
+    const auto output_at = [&](std::int64_t slice) {
+      return static_cast<std::size_t>(image * axis.output + slice) * output_slice;
+    };
+    return {input_from(first - axis.span() + 1), input_from(end), output_at(first), output_at(end)};
+  }
+};
+
+}  // namespace inlay::detail
 
 // ---- inlay/kernels/conv/transpose.hpp
 // The tuned ConvTranspose kernel. A GEMM gives every tap's contribution for a block of input pixels, and these are then
@@ -10847,7 +11203,7 @@ struct Kernel<ConvTranspose, Backend> {
     Unary activation;
     /// For the most pixels that are multiplied at once.
     detail::Blocking blocking;
-    std::size_t products_offset;
+    detail::SpreadBands bands;
   };
 
   [[gnu::cold]] static Status pack(const ConvTranspose& layer, Packing& packing) {
@@ -10866,56 +11222,66 @@ struct Kernel<ConvTranspose, Backend> {
     const std::size_t columns = p.layout.taps * p.layout.outputs;
     const std::size_t fitting =
         std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
-    if (const std::size_t pixels = setup.shape(0).count(0, setup.shape(0).rank() - 1); pixels != 0) {
+    p.bands = detail::SpreadBands::of(p.geometry, setup.shape(0), setup.output().shape);
+    if (const std::size_t pixels = p.bands.most_inputs(); pixels != 0) {
       p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
     }
-    p.products_offset = detail::late_packing_bytes(setup, p.layout);
-    setup.request_scratch(p.products_offset + p.blocking.rows * columns * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(float));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
+    const float* weights = detail::packed_weights(io, p.layout);
+    const std::size_t tasks = p.geometry.batch * p.bands.count;
+    const std::uint64_t cost = std::uint64_t{tasks} * p.bands.most_inputs() * p.layout.size();
+    // A lone band shares out its products instead.
+    Operands within = io;
+    within.executor = tasks == 1 ? io.executor : nullptr;
+    io.parallel(tasks, cost, [&](std::size_t task, std::size_t worker) {
+      run_band(p, p.bands.band(task), weights, io.worker_scratch<float>(worker), within);
+    });
+  }
+
+ private:
+  static void run_band(const Params& p, const detail::SpreadBand& band, const float* weights, float* products,
+                       const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
-    const detail::Geometry& g = p.geometry;
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const float* weights = detail::packed_weights(io, layout);
     const std::size_t channels = layout.groups * layout.outputs;
     float* output = io.output<float>();
-    for (std::size_t pixel = 0; pixel < g.pixels(); ++pixel) {
+    for (std::size_t pixel = band.first_output; pixel < band.end_output; ++pixel) {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
-
-    const std::size_t pixels = g.batch * static_cast<std::size_t>(g.depth.input * g.height.input * g.width.input);
     if (!layout.depthwise()) {
-      multiply_and_spread(p, pixels, weights, io);
+      multiply_and_spread(p, band, weights, products, io);
     }
-    for (std::size_t pixel = 0; layout.depthwise() && pixel < pixels; ++pixel) {
-      spread(g, pixel, [&](std::size_t tap, std::size_t target) {
+    for (std::size_t pixel = band.first_input; layout.depthwise() && pixel < band.end_input; ++pixel) {
+      spread(p.geometry, band, pixel, [&](std::size_t tap, std::size_t target) {
         micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
                                   weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      detail::activate(micro, p.activation, output, output, g.pixels() * channels);
+      float* results = output + band.first_output * channels;
+      detail::activate(micro, p.activation, results, results, (band.end_output - band.first_output) * channels);
     }
   }
 
- private:
-  static void multiply_and_spread(const Params& p, std::size_t pixels, const float* weights, const Operands& io) {
+  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const float* weights,
+                                  float* products, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
-    auto* products = reinterpret_cast<float*>(io.shared_scratch + p.products_offset);
     const std::size_t columns = layout.taps * layout.outputs;
-    for (std::size_t first = 0; first < pixels; first += p.blocking.rows) {
-      const std::size_t count = std::min(p.blocking.rows, pixels - first);
+    for (std::size_t first = band.first_input; first < band.end_input; first += p.blocking.rows) {
+      const std::size_t count = std::min(p.blocking.rows, band.end_input - first);
       const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
         const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
         detail::multiply(micro, blocking,
                          {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
-          spread(p.geometry, first + i, [&](std::size_t tap, std::size_t target) {
+          spread(p.geometry, band, first + i, [&](std::size_t tap, std::size_t target) {
             float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
             micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
@@ -10924,9 +11290,10 @@ struct Kernel<ConvTranspose, Backend> {
     }
   }
 
-  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the output.
+  /// Calls visit(tap, output pixel) for each tap of an input pixel that lands inside the band.
   template <class Visitor>
-  static void spread(const detail::Geometry& g, std::size_t pixel, const Visitor& visit) {
+  static void spread(const detail::Geometry& g, const detail::SpreadBand& band, std::size_t pixel,
+                     const Visitor& visit) {
     const detail::WindowAxis& d = g.depth;
     const detail::WindowAxis& h = g.height;
     const detail::WindowAxis& w = g.width;
@@ -10937,8 +11304,13 @@ struct Kernel<ConvTranspose, Backend> {
     for (std::int64_t kz = 0, z = plane % d.input * d.stride - d.pad_begin; kz < d.kernel; ++kz, z += d.dilation) {
       for (std::int64_t ky = 0, y = line % h.input * h.stride - h.pad_begin; ky < h.kernel; ++ky, y += h.dilation) {
         for (std::int64_t kx = 0, x = x_first; kx < w.kernel; ++kx, x += w.dilation, ++tap) {
-          if (z >= 0 && z < d.output && y >= 0 && y < h.output && x >= 0 && x < w.output) {
-            visit(tap, static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x));
+          if (z < 0 || z >= d.output || y < 0 || y >= h.output || x < 0 || x >= w.output) {
+            continue;
+          }
+          const auto target =
+              static_cast<std::size_t>(((plane / d.input * d.output + z) * h.output + y) * w.output + x);
+          if (target >= band.first_output && target < band.end_output) {
+            visit(tap, target);
           }
         }
       }
@@ -12059,6 +12431,96 @@ struct Kernel<Unary, Backend> {
 
 }  // namespace inlay
 
+// ---- inlay/kernels/common/items.hpp
+// Copying, gathering and repeating items: runs of bytes of any size, so that data movement needs no element types.
+
+#include <cstddef>
+#include <cstring>
+
+namespace inlay::detail {
+
+/// Calls `loop` with a function that copies one item. Short items become a move or two instead of a call to memcpy.
+template <class Loop>
+INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
+  const auto exactly = []<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes>) {
+    return [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
+  };
+  // The two halves may overlap.
+  const auto in_halves = [bytes]<std::size_t Half>(std::integral_constant<std::size_t, Half>) {
+    return [rest = bytes - Half](std::byte* to, const std::byte* from) {
+      std::memcpy(to, from, Half);
+      std::memcpy(to + rest, from + rest, Half);
+    };
+  };
+  if (bytes == 4) {
+    loop(exactly(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes == 1) {
+    loop(exactly(std::integral_constant<std::size_t, 1>{}));
+  } else if (bytes > 64) {
+    loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
+  } else if (bytes > 32) {
+    loop(in_halves(std::integral_constant<std::size_t, 32>{}));
+  } else if (bytes > 16) {
+    loop(in_halves(std::integral_constant<std::size_t, 16>{}));
+  } else if (bytes > 8) {
+    loop(in_halves(std::integral_constant<std::size_t, 8>{}));
+  } else if (bytes > 4) {
+    loop(in_halves(std::integral_constant<std::size_t, 4>{}));
+  } else if (bytes > 1) {
+    loop(in_halves(std::integral_constant<std::size_t, 2>{}));
+  }
+}
+
+/// The steps of both axes are in bytes: first in `from`, then in `to`.
+[[gnu::noinline]] inline void copy_items(std::byte* to, const std::byte* from, std::size_t bytes, WalkAxis columns,
+                                         WalkAxis rows = {}) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.extent); ++row) {
+      std::ptrdiff_t source = row * rows.steps[0];
+      std::ptrdiff_t target = row * rows.steps[1];
+      for (std::size_t left = columns.extent; left > 0; --left) {
+        copy(to + target, from + source);
+        source += columns.steps[0];
+        target += columns.steps[1];
+      }
+    }
+  });
+}
+
+/// Item i of `to` is item picks[i] of `from`.
+template <class Index>
+[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
+                                    std::size_t count) {
+  with_item_copier(bytes, [&](auto copy) {
+    for (std::size_t i = 0; i < count; ++i) {
+      copy(to + i * bytes, from + picks[i] * bytes);
+    }
+  });
+}
+
+/// Writes `count` copies of one item.
+[[gnu::noinline]] inline void repeat_item(std::byte* to, const std::byte* item, std::size_t bytes, std::size_t count) {
+  const std::size_t total = count * bytes;
+  if (total == 0) {
+    return;
+  }
+  if (bytes <= 8 && std::equal(item + 1, item + bytes, item)) {
+    std::memset(to, static_cast<int>(item[0]), total);
+    return;
+  }
+  const std::size_t seeds = std::min(count, divide_up<std::size_t>(64, bytes));
+  copy_items(to, item, bytes, {seeds, {0, static_cast<std::ptrdiff_t>(bytes)}});
+  // What is written doubles, until a block is long enough for memcpy's full speed.
+  std::size_t block = seeds * bytes;
+  for (std::size_t done = block; done < total;) {
+    std::memcpy(to + done, to, std::min(block, total - done));
+    done += block;
+    block = block < 4096 ? done : block;
+  }
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/integer/lookup.hpp
 // Lookup.
 
@@ -12072,11 +12534,15 @@ struct Kernel<Lookup, Backend> {
     std::size_t entry_bytes;
     /// Turns the bits of an input into its place in the table.
     std::uint16_t sign_bit;
+    /// The last extent.
+    std::size_t row;
   };
 
   [[gnu::cold]] static Status configure(const Lookup& /*layer*/, Setup& setup, Params& p) {
     p = {setup.input(0).count(), size_of(setup.type(0)), size_of(setup.type(1)),
-         static_cast<std::uint16_t>(-detail::lowest_stored(setup.type(0)))};
+         static_cast<std::uint16_t>(-detail::lowest_stored(setup.type(0))),
+         setup.shape(0).rank() != 0 ? static_cast<std::size_t>(setup.shape(0).back()) : 1};
+    setup.needs().output_row = p.input_bytes + p.entry_bytes == 2 && p.row <= spaced_bytes ? p.row : 0;
     setup.allow_in_place(0);
     return {};
   }
@@ -12102,10 +12568,33 @@ struct Kernel<Lookup, Backend> {
     for (std::size_t i = 0; i < by_bits.size(); ++i) {
       strays |= static_cast<std::uint8_t>(by_bits[i] - by_bits[0] - i);
     }
-    detail::parallel_pieces(io, p.count, 1, [&](std::size_t first, std::size_t count, std::size_t) {
-      detail::micro_kernels<Backend>(io).map_bytes(by_bits.data(), strays == 0, io.input<std::uint8_t>(0) + first,
-                                                   io.output<std::uint8_t>() + first, count);
+    const auto map_bytes = detail::micro_kernels<Backend>(io).map_bytes;
+    const std::size_t pitch = io.chosen.output_pitch;
+    const std::size_t row = pitch != 0 ? p.row : 1;
+    detail::parallel_pieces(io, p.count / row, row, [&](std::size_t first, std::size_t rows, std::size_t /*worker*/) {
+      const std::uint8_t* x = io.input<std::uint8_t>(0) + first * row;
+      if (pitch == 0) {
+        return map_bytes(by_bits.data(), strays == 0, x, io.output<std::uint8_t>() + first, rows);
+      }
+      map_spaced(by_bits.data(), strays == 0, x, rows, row, io.output<std::byte>() + first * pitch, io);
     });
+  }
+
+ private:
+  static constexpr std::size_t spaced_bytes = 2048;
+
+  /// Rows may be shorter than a vector, so many are mapped together, and then spaced out. It is apart from run(), so
+  /// that firmware does not pay for its stack.
+  [[gnu::noinline]] static void map_spaced(const std::uint8_t* table, bool adds, const std::uint8_t* x,
+                                           std::size_t rows, std::size_t row, std::byte* y, const Operands& io) {
+    const std::size_t pitch = io.chosen.output_pitch;
+    std::array<std::uint8_t, spaced_bytes> mapped;
+    for (std::size_t done = 0, count = 0; done < rows; done += count) {
+      count = std::min(rows - done, spaced_bytes / row);
+      detail::micro_kernels<Backend>(io).map_bytes(table, adds, x + done * row, mapped.data(), count * row);
+      detail::copy_items(y + done * pitch, reinterpret_cast<std::byte*>(mapped.data()), row,
+                         {count, {static_cast<std::ptrdiff_t>(row), static_cast<std::ptrdiff_t>(pitch)}});
+    }
   }
 };
 
@@ -12381,7 +12870,7 @@ struct Kernel<IntegerLstm, Backend> : detail::IntegerLstmKernel<Backend> {};
 }  // namespace inlay
 
 // ---- inlay/micro/gemm/integer_gemm.hpp
-// The inner loops of integer convolution. They leave 32-bit sums for one block of channels, which requantize() finishes
+// The inner loops of integer convolution. They leave 32-bit sums for one panel of columns, which requantize() finishes
 // while they are in L1.
 
 #include <algorithm>
@@ -12405,9 +12894,44 @@ struct IntegerRows {
   }
 };
 
-/// A panel is as wide as a block, or half that if that is enough.
+/// The most columns of any DotTile.
+inline constexpr std::size_t max_panel_width = 2 * integer_block;
+
+inline constexpr std::array<std::int32_t, max_panel_width> zero_sums{};
+
+/// A panel is as wide as the tile, or half that if that is enough.
 constexpr std::size_t integer_panel_width(std::size_t columns, const DotTile& tile) {
-  return columns > integer_block / 2 || !tile.halves ? integer_block : integer_block / 2;
+  return columns > tile.nr / 2 || !tile.halves ? tile.nr : tile.nr / 2;
+}
+
+/// The elements from one row of a panel's sums to the next: whole blocks.
+constexpr std::size_t sum_pitch(std::size_t panel_width) { return std::max(panel_width, integer_block); }
+
+struct IntegerPanel {
+  const std::byte* weights;
+  std::size_t width;
+  const std::int32_t* bias;
+};
+
+/// Row i adds factor * terms[i * pitch] to each of its sums.
+struct RowTerms {
+  const std::int32_t* terms;
+  std::size_t pitch;
+  std::int32_t factor;
+};
+
+template <class I>
+void add_row_terms(const RowTerms& original, std::size_t rows, std::size_t pitch, std::int32_t* sums) {
+  const RowTerms by_row = original;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto term = I::splat(ScalarIntegers::multiply(by_row.factor, by_row.terms[row * by_row.pitch]));
+    for (const std::int32_t* end = sums + pitch; sums != end; sums += integer_block) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+        I::store(sums + i, I::add(I::load(sums + i), term));
+      }
+    }
+  }
 }
 
 template <class Dot>
@@ -12415,56 +12939,76 @@ class IntegerGemm {
  public:
   using Element = typename Dot::Element;
 
-  [[gnu::noinline]] static void multiply(const IntegerRows& a, const std::byte* weights, std::size_t width,
-                                         std::int32_t* sums) {
+  /// `sums` needs room for a whole number of DotTile::row_step rows.
+  [[gnu::noinline]] static void multiply(const IntegerRows& a, const IntegerPanel& b, std::int32_t* sums) {
     INLAY_ASSERT(a.rows != 0 && a.segments != 0 && a.padded_depth % Dot::tile.kr == 0);
-    const auto* panel = reinterpret_cast<const Element*>(weights);
+    const std::size_t whole_tiles = a.rows / tall * tall;
     if constexpr (Dot::tile.halves) {
-      if (width < integer_block) {
-        const std::size_t tall_rows = a.rows / max_rows * max_rows;
-        run_tiles<max_rows, vectors / 2>(a, 0, tall_rows, panel, sums);
-        run_tiles<1, vectors / 2>(a, tall_rows, a.rows, panel, sums);
+      if (b.width < Dot::tile.nr) {
+        run_tiles<tall, vectors / 2>(a, 0, whole_tiles, b, sums);
+        run_tiles<step, vectors / 2>(a, whole_tiles, a.rows, b, sums);
         return;
       }
     }
-    // A few tiles are one row shorter where that makes them fit, and else single rows finish.
-    const std::size_t missing = round_up(a.rows, max_rows) - a.rows;
-    const bool fits = missing * (max_rows - 1) <= a.rows;
-    const std::size_t tall_rows = fits ? a.rows - missing * (max_rows - 1) : a.rows / max_rows * max_rows;
-    run_tiles<max_rows, vectors>(a, 0, tall_rows, panel, sums);
-    if (tall_rows != a.rows) {
-      (fits ? run_tiles<max_rows - 1, vectors> : run_tiles<1, vectors>)(a, tall_rows, a.rows, panel, sums);
+    // A few tiles are one step shorter where that makes them fit, and else single steps finish.
+    const std::size_t rows = a.rows / step * step;
+    const std::size_t short_rows = (round_up(rows, tall) - rows) / step * (tall - step);
+    const std::size_t tall_end = short_rows <= rows ? rows - short_rows : whole_tiles;
+    const std::size_t short_end = short_rows <= rows ? rows : whole_tiles;
+    run_tiles<tall, vectors>(a, 0, tall_end, b, sums);
+    if (tall_end != short_end) {
+      run_tiles<tall - step, vectors>(a, tall_end, short_end, b, sums);
+    }
+    if (short_end != a.rows) {
+      run_tiles<step, vectors>(a, short_end, a.rows, b, sums);
     }
   }
 
  private:
-  static constexpr std::size_t max_rows = Dot::tile.mr;
-  static constexpr std::size_t vectors = integer_block / Dot::lanes;
+  static constexpr std::size_t tall = Dot::tile.mr;
+  static constexpr std::size_t step = Dot::tile.row_step;
+  static constexpr std::size_t vectors = Dot::tile.nr / Dot::lanes;
 
   template <std::size_t Rows, std::size_t Vectors>
   [[gnu::noinline]] static void run_tiles(const IntegerRows& a, std::size_t first, std::size_t last,
-                                          const Element* panel, std::int32_t* output) {
-    for (; first < last; first += Rows) {
+                                          const IntegerPanel& b, std::int32_t* output) {
+    constexpr std::size_t pitch = sum_pitch(Vectors * Dot::lanes);
+    for (output += first * pitch; first < last; first += Rows, output += Rows * pitch) {
       std::array<typename Dot::Sum, Rows * Vectors> sums;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        sums[i] = Dot::zero();
+        sums[i] = Dot::load_sum(b.bias + i % Vectors * Dot::lanes);
       }
+      rearrange<Rows, Vectors>(sums);
       const std::byte* const* inputs = a.inputs + first;
-      const Element* weights = panel;
+      const auto* weights = reinterpret_cast<const Element*>(b.weights);
       std::size_t left = a.segments;
       do {
         std::array<const Element*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
-          rows[row] = a.start<Element>(inputs[row]);
+          // A last step may lack a row, and repeats one.
+          rows[row] = a.start<Element>(inputs[Rows == step && first + row >= last ? 0 : row]);
         }
         Dot::template accumulate<Rows, Vectors>(sums, rows, a.padded_depth, weights);
         inputs += a.segment_stride;
       } while (--left > 0);
+      rearrange<Rows, Vectors>(sums);
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-        Dot::store(output + (first + i / Vectors) * integer_block + i % Vectors * Dot::lanes, sums[i]);
+        Dot::store(output + i / Vectors * pitch + i % Vectors * Dot::lanes, sums[i]);
+      }
+    }
+  }
+
+  /// Between rows of sums and the accumulators of an instruction that takes two rows, either way.
+  template <std::size_t Rows, std::size_t Vectors>
+  INLAY_FORCE_INLINE static void rearrange([[maybe_unused]] std::array<typename Dot::Sum, Rows * Vectors>& sums) {
+    if constexpr (step == 2) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows / 2 * Vectors; ++i) {
+        const std::size_t upper = i / Vectors * 2 * Vectors + i % Vectors;
+        Dot::exchange_halves(sums[upper], sums[upper + Vectors]);
       }
     }
   }
@@ -12554,7 +13098,7 @@ class Corrections {
     for (std::size_t i = 0; i < by_column.size(); i += correction_rows) {
       INLAY_UNROLL
       for (std::size_t v = 0; v < Height; v += lanes) {
-        I::store(&by_column[i + v], Dot::zero());
+        I::store(&by_column[i + v], I::splat(0));
       }
     }
     for (const Correction& correction : corrections) {
@@ -12591,27 +13135,27 @@ class Corrections {
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/integer/product/layout.hpp
-// How the weights of an integer product are packed. Each block of 16 output channels is contiguous:
+// How the weights of an integer product are packed. Each panel of NR output channels is contiguous:
 //
-//     ChannelBlock | segment 0 | segment 1 | .. | zeros up to a cache line
+//     biases | a ChannelBlock for each 16 | segment 0 | segment 1 | .. | zeros up to a cache line
 //
-// A segment is a tap, a kernel row, a kernel column if depthwise, or a point of Winograd's. Within it, each column
-// has KR steps of K side by side. With KR = 4, and w[column][k]:
+// A segment is a tap, a kernel row, a whole window, a kernel column if depthwise, or a point of Winograd's. Within it,
+// each column has KR steps of K side by side. With KR = 4, NR = 16 and w[column][k]:
 //
 //     w[0][0..3] w[1][0..3] .. w[15][0..3] | w[0][4..7] w[1][4..7] .. w[15][4..7] | ..
 //
-// A last block of up to 8 columns may be that wide. If there are corrections, they follow the last block:
+// The last panel of each group may be half as wide. After the last group come, where the layout has them:
 //
-//     index of block 0's first | of block 1's first | .. | their count | Correction | Correction | ..
+//     segments of ones | index of panel 0's first correction | of panel 1's | .. | their count | Correction | ..
 
 namespace inlay::detail {
 
-enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd };
+/// Sliding is never packed: configure() turns Depthwise into it, where the shapes allow.
+enum class IntegerPath : std::uint8_t { Direct, Depthwise, Winograd, Sliding };
 
 struct IntegerLayout {
   IntegerPath path = IntegerPath::Direct;
-  /// Weights and inputs are bytes. Otherwise both are int16.
-  bool narrow = false;
+  DotKind dot = DotKind::Words;
   /// Whether every factor is below a half.
   bool small_factors = true;
   /// The DotTile's depthwise_rows, if depthwise.
@@ -12621,32 +13165,66 @@ struct IntegerLayout {
   std::uint32_t padded_depth = 0;
   /// A depthwise layer counts as one group.
   std::uint32_t groups = 0;
-  std::uint32_t group_blocks = 0;
-  std::uint32_t corrections = 0;
-  /// Of the last block of each group.
+  std::uint32_t group_panels = 0;
+  std::uint32_t nr = 0;
+  /// Of the last panel of each group.
   std::uint32_t last_width = 0;
+  std::uint32_t corrections = 0;
+  /// If not 0, weights keep their zero point. Its part of each result is a multiple of the sum of the inputs, which is
+  /// their product with a panel of ones, of this width.
+  std::uint32_t ones_width = 0;
+
+  [[gnu::cold, gnu::noinline]] static IntegerLayout of(const IntegerProblem& p, const Target& target, IntegerPath path,
+                                                       DotKind dot, const Indirection& taps) {
+    const DotTile tile = target.dot_tile(dot);
+    const bool by_channel = path == IntegerPath::Depthwise;
+    const std::size_t kr = by_channel ? tile.depthwise_rows : tile.kr;
+    const std::size_t columns = by_channel ? p.outputs() : p.columns;
+    const std::size_t nr = by_channel ? integer_block : tile.nr;
+    const std::size_t last_columns = (columns - 1) % nr + 1;
+    return {.path = path,
+            .dot = dot,
+            .kr = static_cast<std::uint8_t>(kr),
+            .taps = taps,
+            .padded_depth = static_cast<std::uint32_t>(
+                round_up<std::size_t>(taps.segment_depth, by_channel ? kr : tile.depth_step())),
+            .groups = static_cast<std::uint32_t>(p.outputs() / columns),
+            .group_panels = static_cast<std::uint32_t>(divide_up(columns, nr)),
+            .nr = static_cast<std::uint32_t>(nr),
+            .last_width = static_cast<std::uint32_t>(by_channel ? nr : integer_panel_width(last_columns, tile))};
+  }
 
   [[nodiscard]] std::size_t depth() const { return std::size_t{taps.segments} * padded_depth; }
-  [[nodiscard]] std::size_t element_size() const { return narrow ? 1 : 2; }
-  [[nodiscard]] std::size_t blocks() const { return std::size_t{groups} * group_blocks; }
-  [[nodiscard]] std::size_t width(std::size_t block_of_group) const {
-    return block_of_group + 1 == group_blocks ? last_width : integer_block;
-  }
+  /// Weights and inputs are bytes. Otherwise both are int16.
+  [[nodiscard]] bool narrow() const { return dot == DotKind::Bytes; }
+  [[nodiscard]] std::size_t element_size() const { return narrow() ? 1 : 2; }
+  /// Whether each row adds a term of its own to all its sums.
+  [[nodiscard]] bool has_row_terms() const { return ones_width != 0 || dot == DotKind::PairedWords; }
+  [[nodiscard]] std::size_t panels() const { return std::size_t{groups} * group_panels; }
+  [[nodiscard]] std::size_t width(std::size_t panel) const { return panel + 1 == group_panels ? last_width : nr; }
 
-  /// These are in bytes.
-  [[nodiscard]] std::size_t block_offset(std::size_t block) const {
-    return block * (sizeof(ChannelBlock) + round_up(depth() * integer_block * element_size(), buffer_alignment));
+  /// These are in bytes. The first two are from the start of a panel.
+  static std::size_t factors_offset(std::size_t width) { return sum_pitch(width) * sizeof(std::int32_t); }
+  static std::size_t weights_offset(std::size_t width) {
+    return factors_offset(width) + sum_pitch(width) / integer_block * sizeof(ChannelBlock);
   }
-  [[nodiscard]] std::size_t panel_offset(std::size_t block) const { return block_offset(block) + sizeof(ChannelBlock); }
-  [[nodiscard]] std::size_t starts_offset() const { return block_offset(blocks()); }
+  [[nodiscard]] std::size_t weight_bytes(std::size_t width) const {
+    return round_up(depth() * width * element_size(), buffer_alignment);
+  }
+  [[nodiscard]] std::size_t panel_bytes(std::size_t width) const { return weights_offset(width) + weight_bytes(width); }
+  [[nodiscard, gnu::noinline]] std::size_t group_bytes() const {
+    return (group_panels - 1) * panel_bytes(nr) + panel_bytes(last_width);
+  }
+  [[nodiscard]] std::size_t ones_offset() const { return groups * group_bytes(); }
+  [[nodiscard]] std::size_t starts_offset() const { return ones_offset() + weight_bytes(ones_width); }
   [[nodiscard]] std::size_t corrections_offset() const {
-    return starts_offset() + (blocks() + 1) * sizeof(std::uint32_t);
+    return starts_offset() + (panels() + 1) * sizeof(std::uint32_t);
   }
-  [[nodiscard]] std::size_t bytes() const {
+  [[nodiscard, gnu::cold]] std::size_t bytes() const {
     return corrections != 0 ? corrections_offset() + corrections * sizeof(Correction) : starts_offset();
   }
 
-  /// Where step k of a segment goes in a panel, in elements. KR is a power of two.
+  /// Where step k of a segment goes among a panel's weights, in elements. KR is a power of two.
   [[nodiscard]] INLAY_FORCE_INLINE std::size_t position(std::size_t segment, std::size_t k, std::size_t column,
                                                         std::size_t panel_width) const {
     const std::size_t within = k & (kr - 1U);
@@ -12673,19 +13251,20 @@ class IntegerWeights {
       : problem_(problem),
         in_(in),
         flip_(flip_of(problem.weight_type)),
-        zero_point_(static_cast<std::int32_t>(problem.product.weight_zero_point - flip_)) {}
+        zero_point_(problem.signed_weight_zero_point()) {}
 
   /// The stored weights of output channel `o`, as [taps, channels].
   [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
     return in_.data<std::uint8_t>(1) + o * problem_.taps * problem_.channels;
   }
 
-  /// Less the zero point.
-  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const {
-    return static_cast<std::int8_t>(stored ^ flip_) - zero_point_;
+  /// As an int8, and less the zero point.
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t byte(std::uint8_t stored) const {
+    return static_cast<std::int8_t>(stored ^ flip_);
   }
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const { return byte(stored) - zero_point_; }
 
-  /// Whether every value() is an int8.
+  /// Whether each value() is its byte().
   [[nodiscard]] bool fit_bytes() const { return zero_point_ == 0; }
 
   [[nodiscard, gnu::noinline]] Totals totals(std::size_t o) const {
@@ -12698,20 +13277,17 @@ class IntegerWeights {
     return {(size + sum) / 2, (size - sum) / 2};
   }
 
+  /// The weights' term in micro/gemm/paired_words.hpp, as it wraps in 32 bits.
+  [[nodiscard]] std::uint32_t sum_of_pairs(std::size_t o) const {
+    std::uint32_t sum = 0;
+    for (const std::uint8_t *w = channel(o), *end = channel(o + 1); w != end; w += 4) {
+      sum += static_cast<std::uint32_t>(value(w[0]) * value(w[2]) + value(w[1]) * value(w[3]));
+    }
+    return sum;
+  }
+
   [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }
   [[nodiscard]] float scale(std::size_t o) const { return in_.data<float>(3)[problem_.per_channel ? o : 0]; }
-
-  /// Its mantissa is 0 where results are not scaled in fixed point.
-  [[nodiscard, gnu::cold, gnu::noinline]] FixedFactor fixed_factor(std::size_t o) const {
-    const IntegerOutput& output = problem_.product.output;
-    if (output.rounding == Rounding::NearestEven || output.type == DType::Int32) {
-      return {};
-    }
-    const FixedFactor factor = problem_.fixed_factor(scale(o));
-    return problem_.input_type == DType::Int16
-               ? FixedFactor{static_cast<std::int32_t>(short_mantissa(factor) << 16), std::min<int>(factor.shift, 14)}
-               : factor;
-  }
 
  private:
   const IntegerProblem& problem_;
@@ -12722,12 +13298,40 @@ class IntegerWeights {
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/gemm/paired_words.hpp
+// Winograd's inner product of 1968, which trades half of the multiplications for additions. For four steps:
+//
+//     x0 w0 + x1 w1 + x2 w2 + x3 w3  =  (x0 + w2)(x2 + w0) + (x1 + w3)(x3 + w1)  -  (x0 x2 + x1 x3)  -  (w0 w2 + w1 w3)
+//
+// The Dot adds up the first term. The second is the same for every column, and the third goes into the bias. Operands
+// that came from bytes cannot overflow int16 when they are added, so it is exact.
+
+namespace inlay::detail {
+
+/// The depth of a segment must be a multiple of this.
+inline constexpr std::size_t paired_steps = 4;
+
+/// Writes the second term of each row.
+template <class Dot>
+void sum_pairs(const IntegerRows& a, std::int32_t* terms) {
+  for (std::size_t row = 0; row < a.rows; ++row) {
+    typename Dot::Sum sums(0);
+    for (std::size_t segment = 0; segment < a.segments; ++segment) {
+      Dot::add_pairs(sums, a.start<std::int16_t>(a.inputs[segment * a.segment_stride + row]), a.padded_depth);
+    }
+    terms[row] = Dot::total(sums);
+  }
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/winograd/integer_winograd.hpp
 // Winograd's F(4x4, 3x3) on integers, with no error. The weights' transform is scaled to whole numbers, and both
 // transformed operands fit int16. The output's transform then gives 576 = 64 * 9 times the true sum, modulo 2^32. Nine
 // has an inverse there, so any sum that fits the other 26 bits is recovered.
 
 #include <cstring>
+#include <span>
 
 namespace inlay::detail {
 
@@ -12753,7 +13357,7 @@ template <class I>
 struct IntegerWinograd {
   static constexpr std::size_t vector_bytes = sizeof(typename I::Int);
 
-  /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of integer_block.
+  /// Point i of channel c goes to to[i * channels + c]. `channels` is a multiple of the word tile's NR.
   [[gnu::noinline]] static void transform_input(const IntegerPatch& patch, std::size_t channels, std::int16_t* to) {
     using Words = VectorBlock<std::int16_t, vector_bytes / 2>;
     const auto six = [](auto load, auto store) __attribute__((always_inline)) {
@@ -12786,8 +13390,9 @@ struct IntegerWinograd {
     }
   }
 
-  /// One block of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
-  [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch, std::int32_t* to,
+  /// For whole blocks of channels. Points are `point_pitch` elements apart, and the tile's lines `line_pitch`.
+  [[gnu::noinline]] static void transform_output(const std::int32_t* points, std::size_t point_pitch,
+                                                 std::span<const std::int32_t> bias, std::int32_t* to,
                                                  std::size_t line_pitch) {
     using Wrapping = VectorBlock<std::uint32_t, vector_bytes / 4>;
     using Signed = VectorBlock<std::int32_t, vector_bytes / 4>;
@@ -12805,7 +13410,9 @@ struct IntegerWinograd {
       sums[3] = (m[1] - m[2]) + (far_difference + m[5]) * 4;
     };
     constexpr std::uint32_t inverse_of_nine = 0x38e38e39;
-    for (std::size_t c = 0; c < integer_block; c += vector_bytes / 4) {
+    for (std::size_t c = 0; c < bias.size(); c += vector_bytes / 4) {
+      Wrapping start;
+      std::memcpy(&start, &bias[c], vector_bytes);
       Wrapping half[integer_patch][integer_tile];
       for (std::size_t x = 0; x < integer_patch; ++x) {
         four([&](std::size_t y) { return points + (y * integer_patch + x) * point_pitch + c; }, half[x]);
@@ -12815,8 +13422,9 @@ struct IntegerWinograd {
         four([&](std::size_t x) { return &half[x][y]; }, line);
         INLAY_UNROLL
         for (std::size_t x = 0; x < integer_tile; ++x) {
-          const Signed sums = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
-          std::memcpy(to + y * line_pitch + x * integer_block + c, &sums, vector_bytes);
+          const Signed products = __builtin_convertvector(line[x] * inverse_of_nine, Signed) >> 6;
+          const Wrapping sums = start + __builtin_convertvector(products, Wrapping);
+          std::memcpy(to + y * line_pitch + x * bias.size() + c, &sums, vector_bytes);
         }
       }
     }
@@ -12844,76 +13452,102 @@ class IntegerLayoutChoice {
   }
 
   [[nodiscard, gnu::cold]] IntegerLayout choose() const {
-    const bool bytes = target_.bytes.has_value() && size_of(p_.input_type) == 1 && weights_.fit_bytes();
-    IntegerLayout layout =
-        p_.groups > 1 && p_.channels == 1 ? depthwise(bytes && tile(true).depthwise_rows != 0) : fastest_product(bytes);
+    const bool bytes = target_.bytes.has_value() && size_of(p_.input_type) == 1;
+    IntegerLayout layout = p_.groups > 1 && p_.channels == 1
+                               ? depthwise(bytes && weights_.fit_bytes() && tile(DotKind::Bytes).depthwise_rows != 0)
+                               : fastest_product(bytes);
     for (std::size_t o = 0; o < p_.outputs(); ++o) {
-      const FixedFactor factor = weights_.fixed_factor(o);
-      layout.small_factors = layout.small_factors && (factor.mantissa == 0 || factor.shift < 0);
+      layout.small_factors = layout.small_factors && p_.has_small_factor(weights_.scale(o));
     }
     return layout;
   }
 
  private:
-  [[nodiscard]] DotTile tile(bool narrow) const { return target_.dot_tile(narrow); }
+  [[nodiscard]] DotTile tile(DotKind dot) const { return target_.dot_tile(dot); }
 
-  [[nodiscard, gnu::cold, gnu::noinline]] IntegerLayout layout_of(IntegerPath path, bool narrow,
-                                                                  const Indirection& taps) const {
-    const bool by_channel = path == IntegerPath::Depthwise;
-    const std::size_t kr = by_channel ? tile(narrow).depthwise_rows : tile(narrow).kr;
-    const std::size_t columns = by_channel ? p_.outputs() : p_.columns;
-    const std::size_t last_columns = (columns - 1) % integer_block + 1;
-    return {.path = path,
-            .narrow = narrow,
-            .kr = static_cast<std::uint8_t>(kr),
-            .taps = taps,
-            .padded_depth = static_cast<std::uint32_t>(round_up<std::size_t>(taps.segment_depth, kr)),
-            .groups = static_cast<std::uint32_t>(p_.outputs() / columns),
-            .group_blocks = static_cast<std::uint32_t>(divide_up(columns, integer_block)),
-            .last_width = static_cast<std::uint32_t>(by_channel ? integer_block
-                                                                : integer_panel_width(last_columns, tile(narrow)))};
+  [[nodiscard]] IntegerLayout layout_of(IntegerPath path, DotKind dot, const Indirection& taps) const {
+    return IntegerLayout::of(p_, target_, path, dot, taps);
   }
 
   [[nodiscard]] IntegerLayout depthwise(bool narrow) const {
     const Shape& w = packing_.shape(1);
     const std::size_t height = w.rank() > 3 ? w.count(w.rank() - 3, w.rank() - 2) : 1;
-    return layout_of(IntegerPath::Depthwise, narrow, Indirection::of(false, p_.taps / height, height));
+    return layout_of(IntegerPath::Depthwise, narrow ? DotKind::Bytes : DotKind::Words,
+                     Indirection::of(false, p_.taps / height, height));
   }
 
-  /// Costs are those of one output pixel, in multiply-adds of words.
   [[nodiscard, gnu::cold]] IntegerLayout fastest_product(bool may_be_narrow) const {
-    const Costs& costs = target_.costs;
     const bool whole_rows = (window_.dilations.empty() || window_.dilations.back() == 1) && p_.groups == 1 &&
-                            p_.kernel_width > 1 && p_.channels < costs.few_integer_channels;
-    const std::size_t segment_taps = whole_rows ? p_.kernel_width : 1;
+                            p_.kernel_width > 1 && p_.channels < target_.costs.few_integer_channels;
+    const bool whole_windows = whole_rows && p_.kernel_width * p_.channels < target_.costs.short_kernel_row;
+    const std::size_t segment_taps = whole_windows ? p_.taps : whole_rows ? p_.kernel_width : 1;
     const Indirection taps = Indirection::of(whole_rows, p_.taps / segment_taps, segment_taps * p_.channels);
-    IntegerLayout best = layout_of(IntegerPath::Direct, false, taps);
-    double cost = static_cast<double>(best.depth()) * padded_columns();
+    IntegerLayout best = layout_of(IntegerPath::Direct, DotKind::Words, taps);
+    const auto consider = [&](const IntegerLayout& layout) { best = cost(layout) < cost(best) ? layout : best; };
     if (may_be_narrow) {
-      IntegerLayout in_bytes = layout_of(IntegerPath::Direct, true, taps);
-      // A true dot product of bytes is faster than Winograd's on int16.
-      if (!tile(true).saturates) {
-        return in_bytes;
-      }
-      const std::size_t count = count_corrections(taps.segment_depth);
-      const double correcting = costs.correction * static_cast<double>(count) / static_cast<double>(p_.groups) +
-                                costs.correction_transpose * padded_columns();
-      const double byte_cost = costs.saturating_product * static_cast<double>(in_bytes.depth()) * padded_columns() +
-                               (count != 0 ? correcting : 0);
-      if (byte_cost < cost && count < max_extent) {
-        in_bytes.corrections = static_cast<std::uint32_t>(count);
-        best = in_bytes;
-        cost = byte_cost;
+      IntegerLayout layout = layout_of(IntegerPath::Direct, DotKind::Bytes, taps);
+      const DotTile bytes = tile(DotKind::Bytes);
+      layout.ones_width = static_cast<std::uint32_t>(weights_.fit_bytes() ? 0 : integer_panel_width(1, bytes));
+      const std::size_t count = bytes.saturates ? count_corrections(taps.segment_depth) : 0;
+      if (count < max_extent && !(bytes.adds_in_words && repeats_lowest_weight())) {
+        layout.corrections = static_cast<std::uint32_t>(count);
+        consider(layout);
       }
     }
-    if (target_.has_winograd && packing_.winograd() && is_three_by_three() && winograd_is_cheaper(cost) &&
+    if (target_.paired_words && size_of(p_.input_type) == 1 && taps.segment_depth % paired_steps == 0) {
+      consider(layout_of(IntegerPath::Direct, DotKind::PairedWords, taps));
+    }
+    if (target_.has_winograd && packing_.winograd() && is_three_by_three() && winograd_cost() < cost(best) &&
         winograd_is_exact()) {
-      return layout_of(IntegerPath::Winograd, false, Indirection::of(false, integer_points, p_.channels));
+      return layout_of(IntegerPath::Winograd, DotKind::Words, Indirection::of(false, integer_points, p_.channels));
     }
     return best;
   }
 
-  [[nodiscard]] double padded_columns() const { return static_cast<double>(round_up(p_.columns, integer_block / 2)); }
+  /// Of one group and one output pixel on the direct path, in multiply-adds of words.
+  [[nodiscard, gnu::cold, gnu::noinline]] double cost(const IntegerLayout& layout) const {
+    const Costs& costs = target_.costs;
+    const auto depth = static_cast<double>(layout.depth());
+    const double columns = padded_columns();
+    const double product = layout.narrow()                      ? costs.byte_product
+                           : layout.dot == DotKind::PairedWords ? costs.paired_product
+                                                                : 1;
+    // Weights arrive while those before them are multiplied, unless there are too few pixels.
+    const double fetch = costs.integer_weight_fetch * static_cast<double>(layout.element_size()) / 2 / pixels();
+    double total = std::max(product, fetch) * depth * (columns + layout.ones_width);
+    total += layout.has_row_terms() ? costs.row_term * columns : 0;
+    total += layout.dot == DotKind::PairedWords ? costs.paired_row + costs.paired_row_step * depth : 0;
+    if (layout.corrections != 0) {
+      // They take a vector of rows, however few there are.
+      total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) *
+               std::max(8 / pixels(), 1.0);
+    }
+    return total;
+  }
+
+  /// An extent of the input. Where it is not known yet: image networks halve the side as they double the channels, and
+  /// the usual ones have a side of 56 at 64 channels.
+  [[nodiscard, gnu::cold, gnu::noinline]] std::int64_t extent(std::size_t axis) const {
+    constexpr std::int64_t side_times_channels = std::int64_t{56} * 64;
+    const Shape& x = packing_.shape(0);
+    return x.ranked() && axis < x.rank() && x[axis] > 0
+               ? x[axis]
+               : side_times_channels / static_cast<std::int64_t>(p_.channels) + 1;
+  }
+
+  /// About how many the output has. A batch that is not known counts as one.
+  [[nodiscard, gnu::cold]] double pixels() const {
+    const Shape& x = packing_.shape(0);
+    double count = x.ranked() && x.rank() > 1 && x[0] > 0 ? static_cast<double>(x[0]) : 1;
+    for (std::size_t axis = 1; axis + 1 < (x.ranked() ? x.rank() : packing_.shape(1).rank()); ++axis) {
+      count *= static_cast<double>(divide_up(extent(axis), window_.strides.at_or(axis - 1, 1)));
+    }
+    return count;
+  }
+
+  [[nodiscard]] double padded_columns() const {
+    return static_cast<double>(round_up(p_.columns, tile(DotKind::Words).nr / 2));
+  }
 
   /// How many groups of four steps hold a pair that may saturate.
   [[nodiscard, gnu::noinline]] std::size_t count_corrections(std::size_t segment_depth) const {
@@ -12921,13 +13555,24 @@ class IntegerLayoutChoice {
     for (const std::uint8_t *w = weights_.channel(0), *end = weights_.channel(p_.outputs()); w != end;
          w += segment_depth) {
       const auto is_bad = [&](std::size_t k) {
-        return k + 1 < segment_depth && may_saturate(weights_.value(w[k]), weights_.value(w[k + 1]));
+        return k + 1 < segment_depth && may_saturate(weights_.byte(w[k]), weights_.byte(w[k + 1]));
       };
       for (std::size_t k = 0; k < segment_depth; k += 4) {
         count += is_bad(k) || is_bad(k + 2) ? 1 : 0;
       }
     }
     return count;
+  }
+
+  /// Whether two steps apart, both weights are -128.
+  [[nodiscard, gnu::cold]] bool repeats_lowest_weight() const {
+    const std::uint8_t lowest = 0x80 ^ flip_of(p_.weight_type);
+    for (const std::uint8_t *w = weights_.channel(0), *end = weights_.channel(p_.outputs()); end - w > 2; ++w) {
+      if (w[0] == lowest && w[2] == lowest) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// In magnitude, over every input.
@@ -12956,24 +13601,17 @@ class IntegerLayoutChoice {
            std::all_of(weights_.channel(0), weights_.channel(p_.outputs()), is_small);
   }
 
-  [[nodiscard, gnu::cold]] bool winograd_is_cheaper(double direct) const {
-    // For an extent that is not known yet. Image networks halve the side as they double the channels, and the usual
-    // ones have a side of 56 at 64 channels.
-    constexpr std::int64_t side_times_channels = std::int64_t{56} * 64;
-    const Shape& x = packing_.shape(0);
-    const auto side = [&](std::size_t axis) {
-      return x.ranked() && x.rank() == 4 && x[axis] > 0
-                 ? x[axis]
-                 : side_times_channels / static_cast<std::int64_t>(p_.channels) + 1;
-    };
+  /// As cost().
+  [[nodiscard, gnu::cold]] double winograd_cost() const {
     const Costs& costs = target_.costs;
-    const auto tiles = static_cast<double>(divide_up<std::int64_t>(side(1), 4) * divide_up<std::int64_t>(side(2), 4));
+    const auto tiles =
+        static_cast<double>(divide_up<std::int64_t>(extent(1), 4) * divide_up<std::int64_t>(extent(2), 4));
     const double products = integer_points * static_cast<double>(p_.channels) * padded_columns();
     const double transforms =
-        costs.integer_input_transform * static_cast<double>(round_up(p_.channels, integer_block)) +
+        costs.integer_input_transform * static_cast<double>(round_up(p_.channels, tile(DotKind::Words).nr)) +
         costs.integer_output_transform * padded_columns();
-    return tiles * (products + transforms) + costs.integer_weight_fetch * products <
-           direct * static_cast<double>(side(1) * side(2));
+    return (tiles * (products + transforms) + costs.integer_weight_fetch * products) /
+           static_cast<double>(extent(1) * extent(2));
   }
 
   const IntegerProblem& p_;
@@ -13010,17 +13648,17 @@ template <class I>
 concept IntegerVectors = FloatVectors<typename I::Vectors> &&
                          requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
                            I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
-                           I::round(I::to_float(I::scale(I::shift_left(x, x), x, x)));
+                           I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
                            I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
                            I::widen(bytes, 0, 0, words);
                          };
 
 template <class D, class Element>
 concept DotOf = std::same_as<typename D::Element, Element> &&
-                requires(std::array<typename D::Sum, 2>& sums, const Element* operands, std::int32_t* results) {
+                requires(std::array<typename D::Sum, 2 * 2>& sums, const Element* operands, std::int32_t* results) {
                   requires D::tile.depthwise_rows == 0 || D::tile.depthwise_rows == D::Taps::group;
-                  D::template accumulate<1, 2>(sums, {operands}, D::tile.kr, operands);
-                  D::store(results, D::zero());
+                  D::template accumulate<2, 2>(sums, {operands, operands}, D::tile.kr, operands);
+                  D::store(results, D::load_sum(results));
                 };
 
 /// A feature level. It has a ByteDot if its target says so, and all its tiles are the target's.
@@ -13030,6 +13668,122 @@ concept InstructionSet = FloatVectors<typename Isa::Vectors> && IntegerVectors<t
                          Isa::WordDot::tile == Isa::target.words &&
                          (!Isa::target.bytes.has_value() ||
                           (DotOf<typename Isa::ByteDot, std::int8_t> && Isa::ByteDot::tile == *Isa::target.bytes));
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/depthwise/integer_3x3.hpp
+// Integer depthwise convolution with a window of 3 x 3, for one block of channels. Each input column is gathered once,
+// into registers, and adds to every output pixel that reads it.
+
+#include <span>
+#include <utility>
+
+namespace inlay::detail {
+
+/// The input rows of one output line, at their first pixel.
+using ThreeRows = std::array<const std::uint8_t*, 3>;
+
+struct SlidingBand {
+  std::span<const ThreeRows> lines;
+  /// A block of the input's zero point.
+  const std::uint8_t* padding;
+  /// The bytes from one input pixel to the next.
+  std::size_t pitch;
+  /// These are along a line, in pixels. The stride is 1 or 2.
+  std::size_t inputs;
+  std::size_t outputs;
+  std::size_t stride;
+  std::size_t pad_begin;
+  std::uint8_t flip;
+};
+
+template <class Taps>
+class IntegerDepthwise3x3 {
+ public:
+  /// Writes a block of sums for each pixel of the band, for the block that begins at `channel`.
+  static void run(const SlidingBand& band, std::size_t channel, const std::byte* weights, const std::int32_t* bias,
+                  std::int32_t* sums) {
+    (band.stride == 1 ? slide<1> : slide<2>)(band, channel, reinterpret_cast<const Element*>(weights), bias, sums);
+  }
+
+ private:
+  using Element = typename Taps::Element;
+  using Sums = typename Taps::Sums;
+  using Column = typename Taps::Column;
+  /// The weights of one column of the kernel, padded to four rows.
+  static constexpr std::size_t column_size = 4 * integer_block;
+
+  template <std::size_t Stride>
+  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingBand& original, std::size_t channel,
+                                                    const Element* weights, const std::int32_t* bias,
+                                                    std::int32_t* output) {
+    // A local copy, since the stores might otherwise change it.
+    const SlidingBand band = original;
+    const auto left = Taps::hold(weights);
+    const auto middle = Taps::hold(weights + column_size);
+    const auto right = Taps::hold(weights + 2 * column_size);
+    const std::size_t row_bytes = band.inputs * band.pitch;
+    for (const ThreeRows& line : band.lines) {
+      const ThreeRows rows{line[0] + channel, line[1] + channel, line[2] + channel};
+      const std::int32_t* const end = output + band.outputs * integer_block;
+      // It wraps around in the padding before the row.
+      std::size_t offset = 0 - band.pad_begin * band.pitch;
+      const auto next_inside = [&] {
+        return Taps::gather(rows, std::exchange(offset, offset + band.pitch), band.flip);
+      };
+      const auto next = [&] {
+        if (offset < row_bytes) [[likely]] {
+          return next_inside();
+        }
+        offset += band.pitch;
+        return Taps::gather(ThreeRows{band.padding, band.padding, band.padding}, 0, band.flip);
+      };
+      const auto begin = [&](Sums& sums, const Column& column) {
+        sums = Taps::load_sums(bias);
+        Taps::add_column(sums, column, left);
+      };
+      // A pixel's last column may be the first of a later one, which takes over its accumulators.
+      const auto finish = [&](Sums& sums, const Column& column) {
+        Taps::add_column(sums, column, right);
+        Taps::store(std::exchange(output, output + integer_block), sums);
+        begin(sums, column);
+      };
+
+      Sums oldest;
+      begin(oldest, next());
+      if constexpr (Stride == 2) {
+        do {
+          Taps::add_column(oldest, next(), middle);
+          finish(oldest, next());
+        } while (output != end);
+      } else {
+        const auto step = [&](Sums& older, Sums& newer, const Column& column) {
+          Taps::add_column(newer, column, middle);
+          finish(older, column);
+        };
+        Sums newest;
+        const Column second = next();
+        Taps::add_column(oldest, second, middle);
+        begin(newest, second);
+        // Two steps at a time need no exchange of accumulators. They take every pair of columns inside the row.
+        const std::size_t inside = std::min(band.outputs, band.inputs + band.pad_begin - 2);
+        for (std::size_t pairs = inside / 2; pairs > 0; --pairs) {
+          step(oldest, newest, next_inside());
+          step(newest, oldest, next_inside());
+        }
+        while (output != end) {
+          step(oldest, newest, next());
+          oldest = std::exchange(newest, Sums(oldest));
+        }
+      }
+    }
+  }
+};
+
+/// Whether IntegerDepthwise3x3 takes such a line: its third column must not come before the row.
+constexpr bool can_slide(std::int64_t inputs, std::int64_t stride, std::int64_t pad_begin) {
+  return stride <= 2 && pad_begin >= 0 && pad_begin <= 2 && inputs + pad_begin >= 2;
+}
 
 }  // namespace inlay::detail
 
@@ -13060,6 +13814,7 @@ struct DepthwiseSteps {
   const std::byte* entries;
   std::span<const std::uint32_t> offsets;
   const std::byte* weights;
+  const std::int32_t* bias;
 };
 
 template <class Taps>
@@ -13110,7 +13865,7 @@ struct IntegerDepthwise {
       std::array<const Element*, tile> origins;
       INLAY_UNROLL
       for (std::size_t p = 0; p < tile; ++p) {
-        sums[p] = Taps::zero();
+        sums[p] = Taps::load_sums(steps.bias);
         origins[p] = entries + places[p];
       }
       std::size_t step = 0;
@@ -13134,22 +13889,32 @@ struct IntegerDepthwise {
 
 namespace inlay::detail {
 
-/// XORs each byte. `I` only gives each level's code a name of its own.
+/// XORs each byte. The two ranges do not overlap.
 template <class I>
 void flip_bytes(const std::uint8_t* from, std::size_t count, std::uint8_t flip, std::uint8_t* to) {
-  VectorBlock<std::uint8_t, 16> bytes;
-  std::size_t i = 0;
-  for (; i + 2 * sizeof bytes <= count; i += 2 * sizeof bytes) {
+  constexpr std::size_t size = std::max<std::size_t>(sizeof(typename I::Int), 16);
+  constexpr std::size_t step = 4 * size;
+  if (count < step) {
+    std::transform(from, from + count, to, [=](std::uint8_t byte) { return byte ^ flip; });
+    return;
+  }
+  // A last step that would not fit overlaps the one before it.
+  const auto flip_step = [=](std::size_t first) __attribute__((always_inline)) {
+    VectorBlock<std::uint8_t, size> bytes[step / size];
     INLAY_UNROLL
-    for (std::size_t half = 0; half < 2; ++half) {
-      std::memcpy(&bytes, from + i + half * sizeof bytes, sizeof bytes);
-      bytes ^= flip;
-      std::memcpy(to + i + half * sizeof bytes, &bytes, sizeof bytes);
+    for (std::size_t i = 0; i < step / size; ++i) {
+      std::memcpy(&bytes[i], from + first + i * size, size);
+      bytes[i] ^= flip;
     }
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < step / size; ++i) {
+      std::memcpy(to + first + i * size, &bytes[i], size);
+    }
+  };
+  for (std::size_t first = 0; first + step < count; first += step) {
+    flip_step(first);
   }
-  for (; i < count; ++i) {
-    to[i] = from[i] ^ flip;
-  }
+  flip_step(count - step);
 }
 
 /// To int16, less the zero point.
@@ -13175,13 +13940,15 @@ namespace inlay::detail {
 
 /// For one width of operand. What its DotTile does not offer is null.
 struct DotKernels {
-  void (*gemm)(const IntegerRows&, const std::byte* panel, std::size_t width, std::int32_t* sums) = nullptr;
+  void (*gemm)(const IntegerRows&, const IntegerPanel&, std::int32_t* sums) = nullptr;
 
   /// The height of the depthwise tile.
   std::size_t depthwise_pixels = 0;
   void (*spread)(const SpreadRows&, std::size_t count, std::byte* entries) = nullptr;
   void (*depthwise)(const DepthwiseSteps&, const std::uint32_t* places, std::size_t pixels,
                     std::int32_t* sums) = nullptr;
+  void (*depthwise_3x3)(const SlidingBand&, std::size_t channel, const std::byte* weights, const std::int32_t* bias,
+                        std::int32_t* sums) = nullptr;
 
   void (*transpose_for_corrections)(const IntegerRows&, std::int32_t* transposed) = nullptr;
   void (*add_corrections)(const IntegerRows&, const std::int32_t* transposed, std::span<const Correction>,
@@ -13194,6 +13961,9 @@ struct DotKernels {
       kernels.depthwise_pixels = Dot::Taps::pixels;
       kernels.spread = IntegerDepthwise<typename Dot::Taps>::spread;
       kernels.depthwise = IntegerDepthwise<typename Dot::Taps>::multiply;
+    }
+    if constexpr (Dot::tile.slides) {
+      kernels.depthwise_3x3 = IntegerDepthwise3x3<typename Dot::Taps>::run;
     }
     if constexpr (Dot::tile.saturates) {
       kernels.transpose_for_corrections = Corrections<Dot>::transpose;
@@ -13209,9 +13979,12 @@ struct IntegerProducts {
   decltype(&detail::requantize<ScalarIntegers>) requantize;
   DotKernels words;
   DotKernels bytes{};
+  DotKernels paired_words{};
+  void (*sum_pairs)(const IntegerRows&, std::int32_t* terms) = nullptr;
+  decltype(&detail::add_row_terms<ScalarIntegers>) add_row_terms = nullptr;
   void (*winograd_input)(const IntegerPatch&, std::size_t channels, std::int16_t* points) = nullptr;
-  void (*winograd_output)(const std::int32_t* points, std::size_t point_pitch, std::int32_t* sums,
-                          std::size_t line_pitch) = nullptr;
+  void (*winograd_output)(const std::int32_t* points, std::size_t point_pitch, std::span<const std::int32_t> bias,
+                          std::int32_t* sums, std::size_t line_pitch) = nullptr;
 
   template <InstructionSet Isa>
   static constexpr IntegerProducts of() {
@@ -13220,6 +13993,11 @@ struct IntegerProducts {
                              DotKernels::of<typename Isa::WordDot>()};
     if constexpr (Isa::target.bytes.has_value()) {
       products.bytes = DotKernels::of<typename Isa::ByteDot>();
+      products.add_row_terms = detail::add_row_terms<I>;
+    }
+    if constexpr (Isa::target.paired_words.has_value()) {
+      products.paired_words = DotKernels::of<typename Isa::PairedDot>();
+      products.sum_pairs = detail::sum_pairs<typename Isa::PairedDot>;
     }
     if constexpr (Isa::target.has_winograd) {
       products.winograd_input = IntegerWinograd<I>::transform_input;
@@ -13239,10 +14017,11 @@ namespace inlay::detail {
 
 /// Elements that follow each copy of the input, so that the inner loops never handle a tail.
 inline constexpr std::size_t integer_slack = 2 * integer_block;
-inline constexpr std::size_t sum_row_bytes = integer_block * sizeof(std::int32_t);
 
 /// Where the parts of a worker's scratch begin, in bytes. Sums come first.
 struct IntegerScratch {
+  /// See IntegerLayout::has_row_terms().
+  std::size_t row_terms = 0;
   std::size_t row_pointers = 0;
   /// The rows as corrections read them.
   std::size_t transposed = 0;
@@ -13259,6 +14038,9 @@ struct IntegerParams {
   /// False for the plain kernel, which needs none of what follows.
   bool packed = false;
   IntegerLayout layout{};
+  /// The layout's.
+  std::size_t group_bytes = 0;
+  std::size_t panel_bytes = 0;
   Requantization requantization{};
   /// What turns stored bytes into those that the dot product takes.
   std::uint8_t input_flip = 0;
@@ -13266,7 +14048,12 @@ struct IntegerParams {
   std::size_t task_size = 0;
   IntegerScratch scratch{};
 
-  [[gnu::cold]] void describe_output() {
+  [[gnu::cold, gnu::noinline]] void adopt(const IntegerLayout& packed_as, const Target& target) {
+    layout = packed_as;
+    group_bytes = layout.group_bytes();
+    panel_bytes = layout.panel_bytes(layout.nr);
+    input_flip = flip_of(problem.input_type) ^ (target.dot_tile(layout.dot).unsigned_input ? 0x80 : 0);
+
     const IntegerOutput& output = problem.product.output;
     const auto zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
     Scaling scaling = layout.small_factors ? Scaling::OnceUp : Scaling::Once;
@@ -13283,6 +14070,8 @@ struct IntegerParams {
     }
   }
 
+  [[nodiscard]] std::size_t sum_row_bytes() const { return layout.nr * sizeof(std::int32_t); }
+
   [[nodiscard]] std::int16_t signed_zero_point() const {
     return static_cast<std::int16_t>(problem.product.input.zero_point - flip_of(problem.input_type));
   }
@@ -13294,14 +14083,19 @@ struct IntegerRun {
   const IntegerProducts& micro;
   const Operands& io;
 
-  [[nodiscard]] const DotKernels& dot() const { return p.layout.narrow ? micro.bytes : micro.words; }
-  [[nodiscard]] const std::byte* panel(std::size_t block) const {
-    return io.packed<std::byte>() + p.layout.panel_offset(block);
+  [[nodiscard]] const DotKernels& dot() const {
+    return p.layout.dot == DotKind::Words ? micro.words : p.layout.narrow() ? micro.bytes : micro.paired_words;
+  }
+
+  [[nodiscard]] IntegerPanel panel(std::size_t group, std::size_t index) const {
+    const std::byte* start = io.packed<std::byte>() + group * p.group_bytes + index * p.panel_bytes;
+    const std::size_t width = p.layout.width(index);
+    return {start + IntegerLayout::weights_offset(width), width, reinterpret_cast<const std::int32_t*>(start)};
   }
 
   /// Bytes keep their zero point, and words lose it.
   [[gnu::noinline]] void copy_input(std::size_t first, std::size_t count, std::byte* to) const {
-    if (p.layout.narrow) {
+    if (p.layout.narrow()) {
       micro.flip_bytes(io.input<std::uint8_t>(0) + first, count, p.input_flip, reinterpret_cast<std::uint8_t*>(to));
     } else if (p.problem.input_type == DType::Int16) {
       copy_bytes(to, io.input<std::int16_t>(0) + first, count * sizeof(std::int16_t));
@@ -13327,22 +14121,33 @@ struct IntegerRun {
     if (row_blocks % workers == 0 || row_blocks >= 4 * workers) {
       return 1;
     }
-    // Four blocks of bytes are a cache line, which threads had better not share.
-    return std::clamp<std::size_t>(p.layout.group_blocks / 4, 1, workers);
+    // Threads had better not share a cache line.
+    return std::clamp<std::size_t>(std::size_t{p.layout.group_panels} * p.layout.nr / cache_line, 1, workers);
   }
 
-  /// Some pixels, from one column on.
+  /// The panels of each group that one of those parts takes. They go from the last to the first, for store().
+  struct Panels {
+    std::size_t first;
+    std::size_t end;
+  };
+
+  [[nodiscard]] Panels panels_of(std::size_t part, std::size_t parts) const {
+    return {part * p.layout.group_panels / parts, (part + 1) * p.layout.group_panels / parts};
+  }
+
+  /// Some pixels, in the columns of one panel.
   struct Results {
     std::size_t pixel;
     std::size_t pixels;
-    std::size_t column;
-    /// At most a block of them is taken.
-    std::size_t columns;
+    std::size_t group;
+    std::size_t panel;
+    /// Whether the task has the first panel of these pixels too.
+    bool has_first;
   };
 
   /// Fetches the cache lines that store() is about to begin, which another core may hold.
   void claim(const Results& results) const {
-    if (results.column % 64 == 0) {
+    if (io.executor != nullptr && (results.panel + 1) * p.layout.nr % cache_line == 0) {
       const std::uint8_t* line = output(results);
       for (std::size_t i = 0, stride = output_stride(); i < results.pixels; ++i) {
         __builtin_prefetch(line + i * stride, 1);
@@ -13350,21 +14155,106 @@ struct IntegerRun {
     }
   }
 
-  /// Requantizes the sums of a block of channels into the output.
-  void store(std::size_t block, std::int32_t* sums, const Results& results) const {
-    const auto& channels =
-        *reinterpret_cast<const ChannelBlock*>(io.packed<std::byte>() + p.layout.block_offset(block));
-    micro.requantize(sums, results.pixels, std::min(integer_block, results.columns), channels, p.requantization,
-                     output(results), output_stride());
+  /// Requantizes a panel's sums into the output. `bias` is that of panel(), which the factors follow.
+  [[gnu::noinline]] void store(const std::int32_t* bias, std::int32_t* sums, const Results& results) const {
+    const std::size_t columns = std::min<std::size_t>(p.layout.nr, group_columns() - results.panel * p.layout.nr);
+    const std::size_t padded = round_up(columns, integer_block);
+    const auto* factors = reinterpret_cast<const ChannelBlock*>(bias + padded);
+    SumRows rows{sums, results.pixels, columns, output(results), output_stride()};
+    // A partial block is much quicker to write whole. The excess lands on the first columns of the pixels that follow,
+    // which are written later.
+    if (columns != padded && results.has_first && rows.stride == group_columns()) {
+      const std::size_t count = rows.rows - std::min(rows.rows, divide_up(padded - columns, rows.stride));
+      micro.requantize({sums, count, padded, rows.output, rows.stride}, factors, p.requantization);
+      rows = {sums + count * padded, rows.rows - count, columns, rows.output + count * rows.stride, rows.stride};
+    }
+    micro.requantize(rows, factors, p.requantization);
   }
 
  private:
+  static constexpr std::size_t cache_line = 64;
+
+  [[nodiscard]] std::size_t group_columns() const {
+    return p.layout.groups == 1 ? p.problem.outputs() : p.problem.columns;
+  }
   [[nodiscard]] std::size_t output_stride() const {
     return io.chosen.pitch_or(p.problem.outputs()) * p.requantization.element_size;
   }
   [[nodiscard]] std::uint8_t* output(const Results& results) const {
-    return io.output<std::uint8_t>() + results.pixel * output_stride() + results.column * p.requantization.element_size;
+    const std::size_t column = results.group * group_columns() + results.panel * p.layout.nr;
+    return io.output<std::uint8_t>() + results.pixel * output_stride() + column * p.requantization.element_size;
   }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/depthwise_input.hpp
+// The input of a depthwise layer as its loops read it: in whole blocks, with channel c in the place of output channel
+// c.
+
+namespace inlay::detail {
+
+/// Rows that cannot be read in place are copied to the shared scratch. That is all of them where a channel has several
+/// outputs, and else the last few, if a block would pass the tensor's end. The geometry counts output channels.
+class DepthwiseInput {
+ public:
+  /// Returns the bytes of one row of padding.
+  [[gnu::cold]] static std::size_t request_scratch(Setup& setup, const IntegerParams& p, std::size_t per_worker) {
+    const std::size_t size = size_of(p.problem.input_type);
+    const std::size_t copied = p.input_count * p.problem.columns - in_place(p);
+    setup.request_scratch(copied != 0 ? (copied + integer_block) * size : 0, per_worker);
+    return (row_size(p) + integer_block) * size;
+  }
+
+  [[gnu::noinline]] DepthwiseInput(const IntegerParams& p, const Operands& io, const std::uint8_t* padding)
+      : input_(io.input<std::uint8_t>(0)),
+        copy_(io.scratch<std::uint8_t>()),
+        padding_(padding),
+        size_(size_of(p.problem.input_type)),
+        in_place_(in_place(p)) {
+    const std::size_t times = p.problem.columns;
+    if (times == 1) {
+      copy_bytes(io.scratch<void>(), input_ + in_place_ * size_, (p.input_count - in_place_) * size_);
+    }
+    for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
+      if (size_ == 2) {
+        std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]);
+      } else {
+        std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input_[i]);
+      }
+    }
+  }
+
+  [[nodiscard]] const std::uint8_t* padding() const { return padding_; }
+
+  /// padding() for a row outside the input.
+  [[nodiscard]] const std::uint8_t* row(const Geometry& g, std::int64_t image, std::int64_t z, std::int64_t y) const {
+    if (z < 0 || z >= g.depth.input || y < 0 || y >= g.height.input) {
+      return padding_;
+    }
+    const std::size_t offset = g.row_offset(image, z, y);
+    return offset < in_place_ ? input_ + offset * size_ : copy_ + (offset - in_place_) * size_;
+  }
+
+ private:
+  static std::size_t row_size(const IntegerParams& p) {
+    return static_cast<std::size_t>(p.geometry.width.input) * p.geometry.channels;
+  }
+
+  /// In elements.
+  [[gnu::noinline]] static std::size_t in_place(const IntegerParams& p) {
+    if (p.problem.columns > 1 || p.input_count == 0) {
+      return 0;
+    }
+    const std::size_t excess = round_up(p.geometry.channels, integer_block) - p.geometry.channels;
+    return p.input_count - std::min(p.input_count, round_up(excess, row_size(p)));
+  }
+
+  const std::uint8_t* input_;
+  const std::uint8_t* copy_;
+  const std::uint8_t* padding_;
+  std::size_t size_;
+  std::size_t in_place_;
 };
 
 }  // namespace inlay::detail
@@ -13382,8 +14272,7 @@ class IntegerDepthwisePath {
   /// The table holds each step's offset, each pixel's place, and a row of padding.
   [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
     const IntegerLayout& layout = p.layout;
-    Geometry& g = p.geometry;
-    g.channels *= p.problem.columns;
+    const Geometry& g = p.geometry;
     const IntegerDepthwisePath bands(layout, g);
     const std::size_t entry_size = integer_block * layout.kr;
     const std::size_t entry_bytes = entry_size * layout.element_size();
@@ -13400,14 +14289,12 @@ class IntegerDepthwisePath {
                         g.width.dilation);
     }
     p.task_size = static_cast<std::size_t>(lines);
-    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * sum_row_bytes;
-    const std::size_t size = size_of(p.problem.input_type);
-    setup.request_scratch(copies_input(p) ? (p.input_count * p.problem.columns + integer_slack) * size : 0,
-                          p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
+    p.scratch.input = (std::min(chunk, p.task_size * g.line_pixels()) + max_tap_pixels) * p.sum_row_bytes();
+    const std::size_t padding_bytes = DepthwiseInput::request_scratch(
+        setup, p, p.scratch.input + static_cast<std::size_t>(entries(lines)) * entry_bytes);
 
     const std::size_t numbers = layout.depth() / layout.kr + p.task_size * g.line_pixels() + max_tap_pixels;
-    const std::size_t padding =
-        divide_up((static_cast<std::size_t>(g.width.input) * g.channels + integer_slack) * size, std::size_t{4});
+    const std::size_t padding = divide_up(padding_bytes, std::size_t{4});
     INLAY_TRY_ASSIGN(std::uint32_t* table, setup.allocate_table<std::uint32_t>(numbers + padding));
     std::fill_n(table, numbers, 0);
     std::memset(table + numbers, static_cast<int>(p.problem.product.input.zero_point), 4 * padding);
@@ -13435,14 +14322,14 @@ class IntegerDepthwisePath {
     const IntegerDepthwisePath bands(p.layout, g);
     const std::span offsets(io.table<std::uint32_t>(), p.layout.depth() / p.layout.kr);
     const std::uint32_t* places = offsets.data() + offsets.size();
-    const Source source{readable_input(p, io),
-                        reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels)};
+    const DepthwiseInput source(
+        p, io, reinterpret_cast<const std::uint8_t*>(places + p.task_size * g.line_pixels() + max_tap_pixels));
     const std::size_t most_pixels = chunk / dot.depthwise_pixels * dot.depthwise_pixels;
     const auto height = static_cast<std::size_t>(g.height.output);
     // Threads that split lines here, as they do in the layers around this one, keep their data to themselves.
     const std::size_t band = std::min(p.task_size, std::max<std::size_t>(divide_up(height, io.workers()), 7));
     const std::size_t plane_bands = divide_up(height, band);
-    const std::size_t parts = divide_up(g.channels, task_channels);
+    const std::size_t parts = divide_up<std::size_t>(p.layout.group_panels, task_blocks);
     const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * (g.taps() + 4) / 2;
     io.parallel(g.lines() / height * plane_bands * parts, cost, [&](std::size_t task, std::size_t worker) {
       const std::size_t y = task / parts % plane_bands * band;
@@ -13450,16 +14337,18 @@ class IntegerDepthwisePath {
       const std::size_t lines = std::min(band, height - y);
       auto* sums = io.worker_scratch<std::int32_t>(worker);
       std::byte* entries = io.worker_scratch<std::byte>(worker) + p.scratch.input;
-      const std::size_t first = task % parts * task_channels;
-      for (std::size_t c = first; c < std::min(g.channels, first + task_channels); c += integer_block) {
-        bands.spread(run, source, line, lines, c, c == first, entries);
-        const DepthwiseSteps steps{entries, offsets, run.panel(c / integer_block)};
+      const std::size_t first = task % parts * task_blocks;
+      const std::size_t end = std::min<std::size_t>(p.layout.group_panels, first + task_blocks);
+      for (std::size_t block = end; block-- > first;) {
+        bands.spread(run, source, line, lines, block * integer_block, block + 1 == end, entries);
+        const IntegerPanel panel = run.panel(0, block);
+        const DepthwiseSteps steps{entries, offsets, panel.weights, panel.bias};
         for (std::size_t pixel = 0, pixels = lines * g.line_pixels(); pixel < pixels; pixel += most_pixels) {
-          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), c,
-                                            g.channels - c};
+          const IntegerRun::Results results{line * g.line_pixels() + pixel, std::min(most_pixels, pixels - pixel), 0,
+                                            block, first == 0};
           run.claim(results);
           dot.depthwise(steps, places + pixel, results.pixels, sums);
-          run.store(c / integer_block, sums, results);
+          run.store(panel.bias, sums, results);
         }
       }
     });
@@ -13469,12 +14358,7 @@ class IntegerDepthwisePath {
   /// The pixels that are requantized at once.
   static constexpr std::size_t chunk = 72;
   /// A cache line, so that threads seldom share one.
-  static constexpr std::size_t task_channels = 64;
-
-  struct Source {
-    const std::uint8_t* input;
-    const std::uint8_t* padding;
-  };
+  static constexpr std::size_t task_blocks = 4;
 
   IntegerDepthwisePath(const IntegerLayout& layout, const Geometry& g)
       : steps_(layout.padded_depth / layout.kr),
@@ -13487,34 +14371,9 @@ class IntegerDepthwisePath {
     return (lines - 1) * line_rows_ + (steps_ - 1) * step_rows_ + 1;
   }
 
-  /// Blocks are read whole, and output channel c reads input channel c.
-  static bool copies_input(const IntegerParams& p) {
-    return p.problem.columns > 1 || p.geometry.channels % integer_block != 0;
-  }
-
-  [[gnu::noinline]] static const std::uint8_t* readable_input(const IntegerParams& p, const Operands& io) {
-    const auto* input = io.input<std::uint8_t>(0);
-    const std::size_t times = p.problem.columns;
-    const bool words = p.problem.input_type == DType::Int16;
-    if (!copies_input(p)) {
-      return input;
-    }
-    if (times == 1) {
-      copy_bytes(io.scratch<void>(), input, p.input_count * size_of(p.problem.input_type));
-    }
-    for (std::size_t i = 0; times > 1 && i < p.input_count; ++i) {
-      if (words) {
-        std::fill_n(io.scratch<std::int16_t>() + i * times, times, io.input<std::int16_t>(0)[i]);
-      } else {
-        std::fill_n(io.scratch<std::uint8_t>() + i * times, times, input[i]);
-      }
-    }
-    return io.scratch<std::uint8_t>();
-  }
-
   /// The entries beside the input are the same for every block of channels, and are made only `with_sides`.
-  void spread(const IntegerRun& run, const Source& source, std::size_t line, std::size_t lines, std::size_t channel,
-              bool with_sides, std::byte* entries) const {
+  void spread(const IntegerRun& run, const DepthwiseInput& source, std::size_t line, std::size_t lines,
+              std::size_t channel, bool with_sides, std::byte* entries) const {
     const IntegerParams& p = run.p;
     const Geometry& g = p.geometry;
     const auto make_entries = run.dot().spread;
@@ -13526,22 +14385,18 @@ class IntegerDepthwisePath {
     const std::size_t after = columns - before - inside;
     const std::int64_t entry_rows = rows(static_cast<std::int64_t>(lines));
     const Geometry::Origin origin = g.origin(line);
-    const std::size_t input_row_bytes = static_cast<std::size_t>(g.width.input) * g.channels * size;
+
     SpreadRows padding{.rows = {}, .pitch = 0, .words = size > 1, .flip = p.input_flip};
-    padding.rows.fill(source.padding);
+    padding.rows.fill(source.padding());
     SpreadRows from = padding;
     from.pitch = g.channels * size;
     for (std::int64_t kz = 0, z = origin.z; kz < g.depth.kernel; ++kz, z += g.depth.dilation) {
-      const bool has_plane = z >= 0 && z < g.depth.input;
-      const std::uint8_t* plane = source.input + (has_plane ? (g.row_offset(origin.image, z, 0) + channel) * size : 0);
-      const auto height = static_cast<std::uint64_t>(has_plane ? g.height.input : 0);
       std::byte* to =
           entries + static_cast<std::size_t>(kz * rows(static_cast<std::int64_t>(p.task_size))) * columns * entry_bytes;
       for (std::int64_t row = 0; row < entry_rows; ++row, to += columns * entry_bytes) {
         std::int64_t y = origin.y + row * unit_;
         for (std::size_t t = 0, kr = p.layout.kr; t < kr; ++t, y += g.height.dilation) {
-          from.rows[t] = static_cast<std::uint64_t>(y) < height ? plane + static_cast<std::size_t>(y) * input_row_bytes
-                                                                : source.padding;
+          from.rows[t] = source.row(g, origin.image, z, y) + channel * size;
         }
         make_entries(from, inside, to + before * entry_bytes);
         if (with_sides) {
@@ -13563,6 +14418,83 @@ class IntegerDepthwisePath {
 
 }  // namespace inlay::detail
 
+// ---- inlay/kernels/integer/product/windows.hpp
+// Copies each pixel's whole window into one row, for layers whose kernel rows are too short to multiply one by one.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+/// Copies take this many bytes at a time. So much may be read past the input and the padding, and written past a
+/// window.
+inline constexpr std::size_t window_chunk = 16;
+
+/// The geometry's channels count bytes, and its kernel rows are contiguous. `padding` is as long as one of those.
+class WindowGather {
+ public:
+  explicit WindowGather(const Geometry& g) : g_(g), row_bytes_(g.kernel_width() * g.channels) {}
+
+  /// From one pixel's window to the next.
+  [[nodiscard]] std::size_t pitch() const {
+    return round_up(g_.kernel_rows() * row_bytes_, window_chunk) + window_chunk;
+  }
+
+  [[gnu::noinline]] void copy(const std::byte* input, const std::byte* padding, std::size_t first, std::size_t count,
+                              std::byte* windows) const {
+    for (std::size_t done = 0, run = 0; done < count; done += run) {
+      const std::size_t column = (first + done) % g_.line_pixels();
+      run = std::min(count - done, g_.line_pixels() - column);
+      std::byte* to = windows + done * pitch();
+      g_.for_each_input_row(input, (first + done) / g_.line_pixels(), [&](const std::byte* row) {
+        copy_kernel_row(row, padding, static_cast<std::int64_t>(column), run, std::exchange(to, to + row_bytes_));
+      });
+    }
+  }
+
+ private:
+  /// For `count` pixels of a line, from `column` on. `row` is null in the padding.
+  [[gnu::noinline]] void copy_kernel_row(const std::byte* row, const std::byte* padding, std::int64_t column,
+                                         std::size_t count, std::byte* to) const {
+    const WindowAxis& w = g_.width;
+    const auto start_of = [&](std::size_t i) {
+      return (column + static_cast<std::int64_t>(i)) * w.stride - w.pad_begin;
+    };
+    const auto bytes = [&](std::int64_t pixels) { return static_cast<std::size_t>(pixels) * g_.channels; };
+    if (row == nullptr) {
+      return copy_rows(padding, 0, count, to);
+    }
+    // The pixels [left, right) are wholly inside the row.
+    std::size_t left = 0;
+    std::size_t right = count;
+    while (left < right && (start_of(left) < 0 || start_of(right - 1) + w.kernel > w.input)) {
+      const std::size_t i = start_of(left) < 0 ? left++ : --right;
+      const std::int64_t begin = std::max<std::int64_t>(start_of(i), 0);
+      const std::int64_t end = std::min(start_of(i) + w.kernel, w.input);
+      copy_rows(padding, 0, 1, to + i * pitch());
+      if (begin < end) {
+        std::memcpy(to + i * pitch() + bytes(begin - start_of(i)), row + bytes(begin), bytes(end - begin));
+      }
+    }
+    if (left < right) {
+      copy_rows(row + bytes(start_of(left)), bytes(w.stride), right - left, to + left * pitch());
+    }
+  }
+
+  [[gnu::noinline]] void copy_rows(const std::byte* from, std::size_t step, std::size_t count, std::byte* to) const {
+    const std::size_t to_step = pitch();
+    for (std::size_t offset = 0, size = row_bytes_; offset < size; offset += window_chunk) {
+      for (std::size_t i = 0; i < count; ++i) {
+        std::memcpy(to + i * to_step + offset, from + i * step + offset, window_chunk);
+      }
+    }
+  }
+
+  const Geometry& g_;
+  std::size_t row_bytes_;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/integer/product/direct.hpp
 // The path of IntegerConv and IntegerDense that multiplies rows of input by panels of weights.
 
@@ -13571,13 +14503,14 @@ namespace inlay::detail {
 class IntegerDirectPath {
  public:
   /// The table is a segment of padding.
-  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+  [[gnu::cold, gnu::noinline]] static Status configure(Setup& setup, IntegerParams& p) {
     const Geometry& g = p.geometry;
     const IntegerLayout& layout = p.layout;
-    const DotTile tile = setup.target().dot_tile(layout.narrow);
+    const DotTile tile = setup.target().dot_tile(layout.dot);
     const bool corrects = layout.corrections != 0;
     const std::size_t size = layout.element_size();
-    const std::size_t row_bytes = g.fresh_pixels() * g.channels * size + (corrects ? layout.depth() : 0);
+    const std::size_t row_bytes =
+        std::max<std::size_t>(g.fresh_pixels() * g.channels, 1) * size + (corrects ? layout.depth() : 0);
     // Weights that stay in L2 can be reread for every few rows. Larger ones should be streamed as seldom as possible,
     // past as many rows as L2 holds.
     const std::size_t cached_bytes = setup.target().integer_block_bytes();
@@ -13590,22 +14523,25 @@ class IntegerDirectPath {
     const bool own_rows = has_own_rows(p);
     const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
     IntegerScratch& scratch = p.scratch;
-    scratch.row_pointers = round_up(p.task_size, unit) * sum_row_bytes;
+    scratch.row_terms = round_up(p.task_size, unit) * p.sum_row_bytes();
+    scratch.row_pointers = (layout.has_row_terms() ? 2 : 1) * scratch.row_terms;
     scratch.transposed =
         scratch.row_pointers + round_up(layout.taps.scratch_bytes(p.task_size, size) + integer_slack, buffer_alignment);
     scratch.input = scratch.transposed +
                     (corrects ? divide_up(p.task_size, correction_rows) * transposed_chunk(layout.depth()) * 4 : 0);
-    setup.request_scratch(own_rows ? 0 : copied, scratch.input + (own_rows ? copied : 0));
+    const std::size_t windows = gathers(p) ? p.task_size * WindowGather(in_bytes(p)).pitch() + integer_slack : 0;
+    setup.request_scratch(own_rows || never_copies(p) ? 0 : copied, scratch.input + (own_rows ? copied : windows));
     const std::size_t padding = (layout.taps.padding_size(g) + integer_slack) * size;
     INLAY_TRY_ASSIGN(std::byte * table, setup.allocate_table<std::byte>(padding));
-    std::memset(table, layout.narrow ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
-    setup.name_kernel(corrects ? "corrected" : layout.narrow ? "dot" : "widened");
+    std::memset(table, layout.narrow() ? p.signed_zero_point() + (tile.unsigned_input ? 128 : 0) : 0, padding);
+    setup.name_kernel(corrects ? "corrected"
+                               : std::array{"widened", "dot", "paired"}[static_cast<std::size_t>(layout.dot)]);
     return {};
   }
 
-  static void run(const IntegerRun& run) {
+  [[gnu::noinline]] static void run(const IntegerRun& run) {
     const IntegerParams& p = run.p;
-    if (!has_own_rows(p)) {
+    if (!has_own_rows(p) && !never_copies(p)) {
       run.copy_whole_input();
     }
     const std::size_t pixels = p.geometry.pixels();
@@ -13616,8 +14552,7 @@ class IntegerDirectPath {
       const std::size_t row = index / parts * p.task_size;
       const Task task{.row = row,
                       .rows = std::min(p.task_size, pixels - row),
-                      .first_block = index % parts * p.layout.group_blocks / parts,
-                      .end_block = (index % parts + 1) * p.layout.group_blocks / parts,
+                      .panels = run.panels_of(index % parts, parts),
                       .scratch = run.io.worker_scratch<std::byte>(worker)};
       const std::byte* const* inputs = point_at_rows(run, task);
       for (std::size_t group = 0; group < p.problem.groups; ++group) {
@@ -13627,17 +14562,33 @@ class IntegerDirectPath {
   }
 
  private:
-  /// Some rows by some blocks of each group.
+  /// Some rows by some panels of each group.
   struct Task {
     std::size_t row;
     std::size_t rows;
-    std::size_t first_block;
-    std::size_t end_block;
+    IntegerRun::Panels panels;
     std::byte* scratch;
   };
 
   /// Whether each task copies just the rows that it reads.
   static bool has_own_rows(const IntegerParams& p) { return p.geometry.is_pointwise() && p.problem.groups == 1; }
+
+  /// Whether each task copies its pixels' windows.
+  static bool gathers(const IntegerParams& p) { return p.layout.taps.segments < p.geometry.kernel_rows(); }
+
+  static Geometry in_bytes(const IntegerParams& p) {
+    Geometry g = p.geometry;
+    g.channels *= p.layout.element_size();
+    return g;
+  }
+
+  static bool takes_stored_bytes(const IntegerParams& p) { return p.layout.narrow() && p.input_flip == 0; }
+
+  /// No loop reads past a segment of whole blocks, or of whole pairs of them where there are corrections.
+  static bool never_copies(const IntegerParams& p) {
+    return takes_stored_bytes(p) && !gathers(p) &&
+           p.layout.taps.segment_depth % (p.layout.corrections != 0 ? integer_slack : integer_block) == 0;
+  }
 
   /// Fills the indirection buffer.
   static const std::byte* const* point_at_rows(const IntegerRun& run, const Task& task) {
@@ -13645,26 +14596,33 @@ class IntegerDirectPath {
     const std::size_t channels = p.geometry.channels;
     const std::size_t size = p.layout.element_size();
     const auto** table = reinterpret_cast<const std::byte**>(task.scratch + p.scratch.row_pointers);
+    const auto point_along = [&, count = task.rows](const std::byte* row, std::size_t pitch) {
+      for (std::size_t i = 0; i < count; ++i) {
+        table[i] = row + i * pitch;
+      }
+      return table;
+    };
+    std::byte* own = task.scratch + p.scratch.input;
+    if (gathers(p)) {
+      const Geometry g = in_bytes(p);
+      const WindowGather windows(g);
+      windows.copy(run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, own);
+      return point_along(own, windows.pitch());
+    }
     if (!has_own_rows(p)) {
-      Geometry in_bytes = p.geometry;
-      in_bytes.channels *= size;
       Indirection taps = p.layout.taps;
       taps.segment_depth *= static_cast<std::uint32_t>(size);
-      taps.fill<std::byte>(in_bytes, run.io.shared_scratch, run.io.table<std::byte>(), task.row, task.rows, table);
+      const std::byte* input = never_copies(p) ? run.io.input<std::byte>(0) : run.io.shared_scratch;
+      taps.fill<std::byte>(in_bytes(p), input, run.io.table<std::byte>(), task.row, task.rows, table);
       return table;
     }
     // Bytes of the right sign are read where they are, if the rows after them can serve as slack.
-    const bool in_place =
-        p.layout.narrow && p.input_flip == 0 && (task.row + task.rows) * channels + integer_slack <= p.input_count;
+    const bool in_place = never_copies(p) ||
+                          (takes_stored_bytes(p) && (task.row + task.rows) * channels + integer_slack <= p.input_count);
     if (!in_place) {
-      run.copy_input(task.row * channels, task.rows * channels, task.scratch + p.scratch.input);
+      run.copy_input(task.row * channels, task.rows * channels, own);
     }
-    const std::byte* rows =
-        in_place ? run.io.input<std::byte>(0) + task.row * channels : task.scratch + p.scratch.input;
-    for (std::size_t i = 0, count = task.rows; i < count; ++i) {
-      table[i] = rows + i * channels * size;
-    }
-    return table;
+    return point_along(in_place ? run.io.input<std::byte>(0) + task.row * channels : own, channels * size);
   }
 
   static void multiply(const IntegerRun& run, const Task& task, const std::byte* const* inputs, std::size_t group) {
@@ -13682,27 +14640,42 @@ class IntegerDirectPath {
     if (layout.corrections != 0) {
       dot.transpose_for_corrections(rows, transposed);
     }
-    for (std::size_t i = task.first_block; i < task.end_block; ++i) {
-      const std::size_t block = group * layout.group_blocks + i;
-      const IntegerRun::Results results{task.row, task.rows, group * p.problem.columns + i * integer_block,
-                                        p.problem.columns - i * integer_block};
+    const RowTerms terms = layout.has_row_terms() ? row_terms(run, task, rows) : RowTerms{};
+    for (std::size_t index = task.panels.end; index-- > task.panels.first;) {
+      const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
+      const IntegerPanel panel = run.panel(group, index);
       run.claim(results);
-      dot.gemm(rows, run.panel(block), layout.width(i), sums);
-      if (const std::span<const Correction> corrections = corrections_of(run, block); !corrections.empty()) {
+      dot.gemm(rows, panel, sums);
+      if (layout.has_row_terms()) {
+        run.micro.add_row_terms(terms, task.rows, sum_pitch(panel.width), sums);
+      }
+      if (const auto corrections = corrections_of(run, group * layout.group_panels + index); !corrections.empty()) {
         dot.add_corrections(rows, transposed, corrections, sums);
       }
-      run.store(block, sums, results);
+      run.store(panel.bias, sums, results);
     }
   }
 
-  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t block) {
+  static RowTerms row_terms(const IntegerRun& run, const Task& task, const IntegerRows& rows) {
+    const IntegerLayout& layout = run.p.layout;
+    auto* terms = reinterpret_cast<std::int32_t*>(task.scratch + run.p.scratch.row_terms);
+    if (layout.dot == DotKind::PairedWords) {
+      run.micro.sum_pairs(rows, terms);
+      return {terms, 1, -1};
+    }
+    run.dot().gemm(rows, {run.io.packed<std::byte>() + layout.ones_offset(), layout.ones_width, zero_sums.data()},
+                   terms);
+    return {terms, integer_block, -run.p.problem.signed_weight_zero_point()};
+  }
+
+  static std::span<const Correction> corrections_of(const IntegerRun& run, std::size_t panel) {
     const IntegerLayout& layout = run.p.layout;
     if (layout.corrections == 0) {
       return {};
     }
     const auto* starts = reinterpret_cast<const std::uint32_t*>(run.io.packed<std::byte>() + layout.starts_offset());
     const auto* all = reinterpret_cast<const Correction*>(run.io.packed<std::byte>() + layout.corrections_offset());
-    return {all + starts[block], all + starts[block + 1]};
+    return {all + starts[panel], all + starts[panel + 1]};
   }
 };
 
@@ -13719,36 +14692,54 @@ class IntegerPacker {
       : p_(problem),
         layout_(layout),
         weights_(problem, packing),
-        unsigned_input_(packing.target().dot_tile(layout.narrow).unsigned_input) {}
+        unsigned_input_(packing.target().dot_tile(layout.dot).unsigned_input) {}
 
   [[gnu::cold]] void fill(std::byte* packed) const {
     std::memset(packed, 0, layout_.bytes());
-    const std::size_t group_columns = p_.outputs() / layout_.groups;
-    auto* starts = reinterpret_cast<std::uint32_t*>(packed + layout_.starts_offset());
-    for (std::size_t block = 0, o = 0; block < layout_.blocks(); ++block) {
-      const std::size_t columns = std::min(integer_block, group_columns - o % group_columns);
-      const std::size_t width = layout_.width(block % layout_.group_blocks);
-      auto& channels = *reinterpret_cast<ChannelBlock*>(packed + layout_.block_offset(block));
-      std::byte* panel = packed + layout_.panel_offset(block);
-      channels.right.fill(1);
-      for (std::size_t column = 0; column < columns; ++column, ++o) {
-        describe_channel(o, channels, column);
-        if (layout_.path == IntegerPath::Winograd) {
-          place_points(o, column, width, reinterpret_cast<std::int16_t*>(panel));
-        } else if (layout_.narrow) {
-          place(o, column, width, reinterpret_cast<std::int8_t*>(panel));
-        } else {
-          place(o, column, width, reinterpret_cast<std::int16_t*>(panel));
-        }
+    for (std::size_t group = 0; group < layout_.groups; ++group) {
+      for (std::size_t panel = 0; panel < layout_.group_panels; ++panel) {
+        fill_panel(packed, group, panel);
       }
-      if (layout_.corrections != 0) {
-        auto* corrections = reinterpret_cast<Correction*>(packed + layout_.corrections_offset());
-        starts[block + 1] = take_out(reinterpret_cast<std::int8_t*>(panel), width, corrections, starts[block]);
+    }
+    auto* ones = reinterpret_cast<std::int8_t*>(packed + layout_.ones_offset());
+    for (std::size_t segment = 0; layout_.ones_width != 0 && segment < layout_.taps.segments; ++segment) {
+      for (std::size_t k = 0; k < layout_.taps.segment_depth; ++k) {
+        ones[layout_.position(segment, k, 0, layout_.ones_width)] = 1;
       }
     }
   }
 
  private:
+  [[gnu::cold]] void fill_panel(std::byte* packed, std::size_t group, std::size_t panel) const {
+    const std::size_t group_columns = p_.outputs() / layout_.groups;
+    const std::size_t width = layout_.width(panel);
+    std::byte* start = packed + group * layout_.group_bytes() + panel * layout_.panel_bytes(layout_.nr);
+    auto* factors = reinterpret_cast<ChannelBlock*>(start + IntegerLayout::factors_offset(width));
+    std::byte* weights = start + IntegerLayout::weights_offset(width);
+    for (std::size_t column = 0; column < sum_pitch(width); ++column) {
+      ChannelBlock& block = factors[column / integer_block];
+      block.right[column % integer_block] = 1;
+      if (panel * layout_.nr + column >= group_columns) {
+        continue;
+      }
+      const std::size_t o = group * group_columns + panel * layout_.nr + column;
+      reinterpret_cast<std::int32_t*>(start)[column] = bias(o);
+      p_.describe_factor(weights_.scale(o), block, column % integer_block);
+      if (layout_.path == IntegerPath::Winograd) {
+        place_points(o, column, width, reinterpret_cast<std::int16_t*>(weights));
+      } else if (layout_.narrow()) {
+        place(o, column, width, reinterpret_cast<std::int8_t*>(weights));
+      } else {
+        place(o, column, width, reinterpret_cast<std::int16_t*>(weights));
+      }
+    }
+    if (layout_.corrections != 0) {
+      auto* corrections = reinterpret_cast<Correction*>(packed + layout_.corrections_offset());
+      auto* firsts = reinterpret_cast<std::uint32_t*>(packed + layout_.starts_offset()) + group * layout_.group_panels;
+      firsts[panel + 1] = take_out(reinterpret_cast<std::int8_t*>(weights), width, corrections, firsts[panel]);
+    }
+  }
+
   template <class Element>
   [[gnu::noinline]] void place(std::size_t o, std::size_t column, std::size_t width, Element* panel) const {
     // Local copies, since stores of bytes might otherwise change them.
@@ -13760,7 +14751,9 @@ class IntegerPacker {
     for (std::size_t segment = 0; segment < layout.taps.segments; ++segment) {
       const std::uint8_t* source = weights.channel(o) + segment / step * step * depth + segment % step;
       for (std::size_t k = 0; k < depth; ++k) {
-        panel[layout.position(segment, k, column, width)] = static_cast<Element>(weights.value(source[k * step]));
+        const std::uint8_t stored = source[k * step];
+        panel[layout.position(segment, k, column, width)] =
+            static_cast<Element>(sizeof(Element) == 1 ? weights.byte(stored) : weights.value(stored));
       }
     }
   }
@@ -13801,25 +14794,19 @@ class IntegerPacker {
 
   /// What the inputs still hold when they are multiplied. Widening takes it away, but depthwise spreading does not.
   [[nodiscard]] std::uint32_t remaining_zero_point() const {
-    if (p_.input_type == DType::Int16 || (!layout_.narrow && layout_.path != IntegerPath::Depthwise)) {
+    if (p_.input_type == DType::Int16 || (!layout_.narrow() && layout_.path != IntegerPath::Depthwise)) {
       return 0;
     }
     return static_cast<std::uint32_t>(p_.product.input.zero_point - flip_of(p_.input_type) +
                                       (unsigned_input_ ? 128 : 0));
   }
 
-  [[gnu::cold]] void describe_channel(std::size_t o, ChannelBlock& block, std::size_t column) const {
+  [[nodiscard, gnu::cold]] std::int32_t bias(std::size_t o) const {
     const std::uint32_t zero_point = remaining_zero_point();
     const auto [positive, negative] = zero_point != 0 ? weights_.totals(o) : IntegerWeights::Totals{};
-    block.bias[column] = static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) -
-                                                   static_cast<std::uint32_t>(positive - negative) * zero_point);
-    if (p_.product.output.rounding == Rounding::NearestEven) {
-      block.factor[column] = std::bit_cast<std::int32_t>(p_.float_factor(weights_.scale(o)));
-    } else if (const FixedFactor factor = weights_.fixed_factor(o); factor.mantissa != 0) {
-      block.factor[column] = factor.mantissa;
-      block.left[column] = std::max<int>(factor.shift, 0);
-      block.right[column] = std::max<int>(-factor.shift, 0);
-    }
+    const std::uint32_t pairs = layout_.dot == DotKind::PairedWords ? weights_.sum_of_pairs(o) : 0;
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(weights_.bias(o)) - pairs -
+                                     static_cast<std::uint32_t>(positive - negative) * zero_point);
   }
 
   const IntegerProblem& p_;
@@ -13830,9 +14817,78 @@ class IntegerPacker {
 
 }  // namespace inlay::detail
 
+// ---- inlay/kernels/integer/product/sliding.hpp
+// The path of IntegerConv on micro/depthwise/integer_3x3.hpp. Its weights are packed as any depthwise layer's are.
+
+namespace inlay::detail {
+
+struct IntegerSlidingPath {
+  [[gnu::cold]] static bool suits(const IntegerParams& p, const Target& target) {
+    const Geometry& g = p.geometry;
+    return target.dot_tile(p.layout.dot).slides && size_of(p.problem.input_type) == 1 && g.depth.kernel == 1 &&
+           g.height.kernel == 3 && g.width.kernel == 3 && g.width.dilation == 1 &&
+           can_slide(g.width.input, g.width.stride, g.width.pad_begin);
+  }
+
+  /// The table is a row of padding.
+  [[gnu::cold]] static Status configure(Setup& setup, IntegerParams& p) {
+    const Geometry& g = p.geometry;
+    const std::size_t line_bytes = g.line_pixels() * p.sum_row_bytes();
+    const std::size_t most = std::max<std::size_t>(setup.target().sliding_sum_bytes() / line_bytes, 1);
+    p.task_size = divide_up(g.lines(), divide_up(g.lines(), most));
+    p.scratch.row_pointers = p.task_size * line_bytes;
+    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
+    const std::size_t pointer_bytes = p.task_size * 3 * 8;
+    const std::size_t padding = DepthwiseInput::request_scratch(setup, p, p.scratch.row_pointers + pointer_bytes);
+    INLAY_TRY_ASSIGN(std::byte* const table, setup.allocate_table<std::byte>(padding));
+    std::memset(table, static_cast<int>(p.problem.product.input.zero_point), padding);
+    setup.name_kernel("depthwise3x3");
+    return {};
+  }
+
+  static void run(const IntegerRun& run) {
+    const IntegerParams& p = run.p;
+    const Geometry& g = p.geometry;
+    const DepthwiseInput input(p, run.io, run.io.table<std::uint8_t>());
+    const std::size_t bands = divide_up(g.lines(), p.task_size);
+    const std::size_t parts = run.column_parts(bands);
+    const std::uint64_t cost = std::uint64_t{g.pixels()} * g.channels * 4;
+    run.io.parallel(bands * parts, cost, [&](std::size_t task, std::size_t worker) {
+      auto* sums = run.io.worker_scratch<std::int32_t>(worker);
+      auto* rows = reinterpret_cast<ThreeRows*>(run.io.worker_scratch<std::byte>(worker) + p.scratch.row_pointers);
+      const std::size_t first = task / parts * p.task_size;
+      const std::size_t lines = std::min(p.task_size, g.lines() - first);
+      for (std::size_t line = 0; line < lines; ++line) {
+        Geometry::Origin origin = g.origin(first + line);
+        for (const std::uint8_t*& row : rows[line]) {
+          row = input.row(g, origin.image, origin.z, std::exchange(origin.y, origin.y + g.height.dilation));
+        }
+      }
+      const SlidingBand band{.lines = {rows, lines},
+                             .padding = input.padding(),
+                             .pitch = g.channels,
+                             .inputs = static_cast<std::size_t>(g.width.input),
+                             .outputs = g.line_pixels(),
+                             .stride = static_cast<std::size_t>(g.width.stride),
+                             .pad_begin = static_cast<std::size_t>(g.width.pad_begin),
+                             .flip = p.input_flip};
+      const IntegerRun::Panels blocks = run.panels_of(task % parts, parts);
+      for (std::size_t block = blocks.end; block-- > blocks.first;) {
+        const IntegerRun::Results results{first * band.outputs, lines * band.outputs, 0, block, blocks.first == 0};
+        const IntegerPanel panel = run.panel(0, block);
+        run.claim(results);
+        run.dot().depthwise_3x3(band, block * integer_block, panel.weights, panel.bias, sums);
+        run.store(panel.bias, sums, results);
+      }
+    });
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/integer/product/winograd.hpp
 // The path of IntegerConv on micro/winograd/integer_winograd.hpp. A task transforms a block of tiles, and then takes
-// each block of output channels through one product for each point.
+// each panel of output channels through one product for each point.
 
 namespace inlay::detail {
 
@@ -13845,7 +14901,7 @@ class IntegerWinogradPath {
         std::clamp<std::size_t>(setup.target().integer_winograd_block_bytes() / (2 * tiles.pitch_), 18, max_block - mr);
     p.task_size = std::min(tiles.count_, round_up(divide_up(tiles.count_, divide_up(tiles.count_, most)), mr));
     p.scratch.lines = integer_points * point_pitch(p) * sizeof(std::int32_t);
-    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * sum_row_bytes;
+    p.scratch.input = p.scratch.lines + p.task_size * integer_tile * integer_tile * p.sum_row_bytes();
     setup.request_scratch((p.input_count + integer_slack) * 2, p.scratch.input + p.task_size * tiles.pitch_ * 2);
     INLAY_TRY_ASSIGN(std::int16_t* zeros, setup.allocate_table<std::int16_t>(tiles.channels_));
     std::fill_n(zeros, tiles.channels_, 0);
@@ -13877,16 +14933,17 @@ class IntegerWinogradPath {
                        .padded_depth = layout.padded_depth,
                        .segments = 1,
                        .rows = count};
-      const std::size_t end = (index % parts + 1) * layout.group_blocks / parts;
-      for (std::size_t block = index % parts * layout.group_blocks / parts; block < end; ++block) {
-        const std::size_t width = layout.width(block);
-        const std::byte* weights = run.panel(block);
-        for (std::size_t point = 0; point < integer_points;
-             ++point, weights += layout.padded_depth * width * sizeof(std::int16_t)) {
+      const IntegerRun::Panels panels = run.panels_of(index % parts, parts);
+      for (std::size_t i = panels.end; i-- > panels.first;) {
+        IntegerPanel panel = run.panel(0, i);
+        const std::span bias(std::exchange(panel.bias, zero_sums.data()), sum_pitch(panel.width));
+        for (std::size_t point = 0; point < integer_points; ++point) {
           rows.input_offset = point * tiles.channels_;
-          run.micro.words.gemm(rows, weights, width, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
+          run.micro.words.gemm(rows, panel, reinterpret_cast<std::int32_t*>(scratch) + point * point_pitch(p));
+          panel.weights += layout.padded_depth * panel.width * sizeof(std::int16_t);
         }
-        tiles.store_tiles(run, first, count, block, scratch);
+        tiles.store_tiles(run, first, count, bias,
+                          {.pixel = 0, .pixels = 0, .group = 0, .panel = i, .has_first = panels.first == 0}, scratch);
       }
     });
   }
@@ -13908,30 +14965,30 @@ class IntegerWinogradPath {
         down_(divide_up(height_, integer_tile)),
         across_(divide_up(width_, integer_tile)),
         count_(g_.batch * down_ * across_),
-        channels_(round_up(g_.channels, integer_block)),
+        channels_(round_up<std::size_t>(g_.channels, p.layout.nr)),
         pitch_(integer_points * channels_ + integer_slack) {}
 
   /// In sums. An odd number of rows spreads a tile's points over the cache's sets.
-  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * integer_block; }
+  static std::size_t point_pitch(const IntegerParams& p) { return (p.task_size | 1) * p.layout.nr; }
 
-  /// Transforms the points of one block of channels back. Tiles that are side by side leave together.
-  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::size_t block,
-                   std::byte* scratch) const {
+  /// Transforms the points of one panel back. Tiles that are side by side leave together.
+  void store_tiles(const IntegerRun& run, std::size_t first, std::size_t count, std::span<const std::int32_t> bias,
+                   IntegerRun::Results results, std::byte* scratch) const {
     const auto* points = reinterpret_cast<const std::int32_t*>(scratch);
     auto* lines = reinterpret_cast<std::int32_t*>(scratch + run.p.scratch.lines);
-    const std::size_t column = block * integer_block;
+    const std::size_t pitch = bias.size();
     for (std::size_t done = 0, abreast = 0; done < count; done += abreast) {
       const Corner at = corner(first + done);
       abreast = std::min(count - done, across_ - at.x / integer_tile);
-      const std::size_t line_pitch = abreast * integer_tile * integer_block;
+      const std::size_t line_pitch = abreast * integer_tile * pitch;
       for (std::size_t i = 0; i < abreast; ++i) {
-        run.micro.winograd_output(points + (done + i) * integer_block, point_pitch(run.p),
-                                  lines + i * integer_tile * integer_block, line_pitch);
+        run.micro.winograd_output(points + (done + i) * pitch, point_pitch(run.p), bias,
+                                  lines + i * integer_tile * pitch, line_pitch);
       }
       for (std::size_t y = 0; y < std::min(integer_tile, height_ - at.y); ++y) {
-        const std::size_t pixel = (at.image * height_ + at.y + y) * width_ + at.x;
-        run.store(block, lines + y * line_pitch,
-                  {pixel, std::min(abreast * integer_tile, width_ - at.x), column, run.p.problem.columns - column});
+        results.pixel = (at.image * height_ + at.y + y) * width_ + at.x;
+        results.pixels = std::min(abreast * integer_tile, width_ - at.x);
+        run.store(bias.data(), lines + y * line_pitch, results);
       }
     }
   }
@@ -13998,6 +15055,8 @@ class IntegerProductKernel {
       IntegerDirectPath::run(run);
     } else if (p.layout.path == IntegerPath::Depthwise) {
       IntegerDepthwisePath::run(run);
+    } else if (p.layout.path == IntegerPath::Sliding) {
+      IntegerSlidingPath::run(run);
     } else if (micro_kernels(Levels{}, io.chosen.level).target.has_winograd) {
       IntegerWinogradPath::run(run);
     }
@@ -14016,7 +15075,7 @@ class IntegerProductKernel {
       return {};
     }
     const IntegerLayout layout = choice.choose();
-    if (layout.depth() > max_extent / (2 * integer_block)) {
+    if (layout.depth() > max_extent / (2 * max_panel_width)) {
       return over_limit("{} weights for one output channel are too many", layout.depth());
     }
     return packing.pack_as(PackedLayout::of(PackedFormat::IntegerBlocks, layout, 0b1110, layout.bytes()),
@@ -14032,11 +15091,14 @@ class IntegerProductKernel {
     if (!p.packed) {
       return configure_plain_integer_product(problem, setup);
     }
-    p.layout = setup.layout().described_as<IntegerLayout>();
-    p.input_flip = flip_of(problem.input_type) ^ (setup.target().dot_tile(p.layout.narrow).unsigned_input ? 0x80 : 0);
-    p.describe_output();
+    p.adopt(setup.layout().described_as<IntegerLayout>(), setup.target());
     setup.needs().output_row = problem.outputs();
+    if (p.layout.path == IntegerPath::Depthwise) {
+      p.geometry.channels *= problem.columns;
+      p.layout.path = IntegerSlidingPath::suits(p, setup.target()) ? IntegerPath::Sliding : IntegerPath::Depthwise;
+    }
     switch (p.layout.path) {
+      case IntegerPath::Sliding: return IntegerSlidingPath::configure(setup, p);
       case IntegerPath::Depthwise: return IntegerDepthwisePath::configure(setup, p);
       case IntegerPath::Winograd: return IntegerWinogradPath::configure(setup, p);
       default: return IntegerDirectPath::configure(setup, p);
@@ -14071,6 +15133,213 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<detail::Leve
     const std::size_t last = setup.shape(0).rank() - 1;
     const detail::Geometry rows{setup.shape(0).count(0, last), setup.shape(0).count(last)};
     return Base::configure(detail::IntegerProblem::of(layer.product, 1, setup), rows, setup, params);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/matmul/matmul_plan.hpp
+// MatMulPlan: where the matrices of a MatMul lie.
+
+namespace inlay::detail {
+
+/// A MatMul on static shapes. Strides are in elements.
+struct MatMulPlan {
+  struct Factor {
+    Dims batch_strides;
+    /// Between rows of a or columns of b, and along the depth.
+    std::size_t outer_stride;
+    std::size_t depth_stride;
+  };
+
+  DType type;
+  Shape batch;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t depth;
+  Factor a;
+  Factor b;
+
+  [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
+    const MatMulSide left = matmul_side(setup.shape(0), !layer.transpose_a);
+    const MatMulSide right = matmul_side(setup.shape(1), layer.transpose_b);
+    const Shape batch = *broadcast(left.batch, right.batch);
+    const auto factor = [&](const MatMulSide& side, bool depth_is_last) {
+      Factor result{broadcast_strides(side.batch, batch.rank()),
+                    static_cast<std::size_t>(depth_is_last ? side.inner : 1),
+                    static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
+      for (std::int64_t& stride : result.batch_strides) {
+        stride *= side.outer * side.inner;
+      }
+      return result;
+    };
+    return {setup.type(0),
+            batch,
+            static_cast<std::size_t>(left.outer),
+            static_cast<std::size_t>(right.outer),
+            static_cast<std::size_t>(left.inner),
+            factor(left, !layer.transpose_a),
+            factor(right, layer.transpose_b)};
+  }
+
+  /// Where the factor's matrix for output matrix `index` begins.
+  [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
+    return batch_offset(batch, batch.rank(), factor.batch_strides, index);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/product/matmul.hpp
+// The IntegerMatMul kernel. Each run packs a matrix of b as weights are packed, and then takes the direct path.
+
+namespace inlay {
+namespace detail {
+
+/// A worker's scratch is the packed matrix, and then the direct path's own.
+struct IntegerMatMulPlan {
+  MatMulPlan matrices;
+  /// For one matrix.
+  IntegerParams product;
+  ChannelBlock factors;
+  std::size_t packed_bytes;
+  std::size_t ones_offset;
+
+  [[gnu::cold]] Status configure(const IntegerMatMul& layer, Setup& setup) {
+    const MatMulPlan& m = matrices = MatMulPlan::of({false, layer.transpose_b}, setup);
+    if (m.depth > max_extent / (2 * max_panel_width)) {
+      return over_limit("a sum of {} products is too long", m.depth);
+    }
+    const IntegerProblem problem{.product = {layer.a, layer.b.zero_point, layer.output},
+                                 .input_type = setup.type(0),
+                                 .weight_type = setup.type(1),
+                                 .bias_type = DType::Int32,
+                                 .per_channel = false,
+                                 .groups = 1,
+                                 .columns = m.columns,
+                                 .channels = m.depth,
+                                 .kernel_width = 1,
+                                 .taps = 1};
+    // Only a product of bytes that is exact for any weights will do.
+    const DotTile bytes = setup.target().dot_tile(DotKind::Bytes);
+    const bool narrow = setup.target().bytes && !bytes.saturates && !bytes.adds_in_words;
+    IntegerLayout layout =
+        IntegerLayout::of(problem, setup.target(), IntegerPath::Direct, narrow ? DotKind::Bytes : DotKind::Words,
+                          Indirection::of(false, 1, std::max<std::size_t>(m.depth, 1)));
+    layout.small_factors = problem.has_small_factor(layer.b.scale);
+    if (narrow && problem.signed_weight_zero_point() != 0) {
+      layout.ones_width = static_cast<std::uint32_t>(integer_panel_width(1, bytes));
+    }
+    product = {.problem = problem, .geometry = {m.rows, m.depth}, .input_count = m.rows * m.depth, .packed = true};
+    product.adopt(layout, setup.target());
+    for (std::size_t column = 0; column < integer_block; ++column) {
+      problem.describe_factor(layer.b.scale, factors, column);
+    }
+    INLAY_TRY(IntegerDirectPath::configure(setup, product));
+    packed_bytes = layout.bytes();
+    ones_offset = layout.ones_offset();
+    setup.request_scratch(0, packed_bytes + setup.needs().worker_scratch);
+    return {};
+  }
+
+  void run(const IntegerProducts& micro, const Operands& io) const {
+    const MatMulPlan& m = matrices;
+    const std::size_t count = m.batch.count();
+    io.parallel(count, std::uint64_t{count} * (m.rows / 6 + 1) * m.columns * m.depth,
+                [&](std::size_t index, std::size_t worker) {
+                  const void* const a = io.input<std::byte>(0) + m.offset(m.a, index);
+                  void* const y =
+                      io.output<std::byte>() + index * m.rows * m.columns * product.requantization.element_size;
+                  auto* packed = io.worker_scratch<std::byte>(worker);
+                  Operands within = io;
+                  within.inputs = &a;
+                  within.outputs = &y;
+                  within.packed_data = packed;
+                  within.first_worker_scratch = packed + packed_bytes;
+                  // A lone matrix shares out its rows instead.
+                  within.executor = count == 1 ? io.executor : nullptr;
+                  const IntegerRun run{product, micro, within};
+                  pack(run, io.input<std::uint8_t>(1) + m.offset(m.b, index), packed);
+                  IntegerDirectPath::run(run);
+                });
+  }
+
+ private:
+  void pack(const IntegerRun& run, const std::uint8_t* b, std::byte* packed) const {
+    const IntegerLayout& layout = product.layout;
+    std::memset(packed, 0, packed_bytes);
+    for (std::size_t index = 0; index < layout.group_panels; ++index) {
+      const std::size_t width = layout.width(index);
+      const std::size_t columns = std::min(width, matrices.columns - index * layout.nr);
+      const std::uint8_t* source = b + index * layout.nr * matrices.b.outer_stride;
+      std::byte* start = packed + index * product.panel_bytes;
+      std::byte* weights = start + IntegerLayout::weights_offset(width);
+      std::fill_n(reinterpret_cast<ChannelBlock*>(start + IntegerLayout::factors_offset(width)),
+                  sum_pitch(width) / integer_block, factors);
+      if (layout.narrow()) {
+        place(source, columns, width, reinterpret_cast<std::int8_t*>(weights));
+        undo_zero_point(run, run.panel(0, index), reinterpret_cast<std::int32_t*>(start));
+      } else {
+        place(source, columns, width, reinterpret_cast<std::int16_t*>(weights));
+      }
+    }
+    for (std::size_t k = 0; layout.ones_width != 0 && k < matrices.depth; ++k) {
+      packed[ones_offset + layout.position(0, k, 0, layout.ones_width)] = std::byte{1};
+    }
+  }
+
+  /// Bytes keep their zero point, and words lose it.
+  template <class Element>
+  [[gnu::noinline]] void place(const std::uint8_t* source, std::size_t columns, std::size_t width,
+                               Element* panel) const {
+    // Local copies, since stores of bytes might otherwise change them.
+    const IntegerLayout layout = product.layout;
+    const std::size_t depth = matrices.depth;
+    const std::size_t depth_stride = matrices.b.depth_stride;
+    const std::size_t column_stride = matrices.b.outer_stride;
+    const std::uint8_t flip = flip_of(product.problem.weight_type);
+    const std::int32_t zero_point = sizeof(Element) == 1 ? 0 : product.problem.signed_weight_zero_point();
+    for (std::size_t k = 0; k < depth; ++k, source += depth_stride) {
+      Element* to = panel + layout.position(0, k, 0, width);
+      for (std::size_t column = 0; column < columns; ++column) {
+        to[column * layout.kr] =
+            static_cast<Element>(static_cast<std::int8_t>(source[column * column_stride] ^ flip) - zero_point);
+      }
+    }
+  }
+
+  /// Sets a bias that was zeros to minus the sums of a row that is all a's zero point. The table is such a row.
+  void undo_zero_point(const IntegerRun& run, const IntegerPanel& panel, std::int32_t* bias) const {
+    const auto* row = run.io.table<std::byte>();
+    std::array<std::int32_t, 2 * max_panel_width> sums;
+    run.dot().gemm({.inputs = &row,
+                    .segment_stride = 0,
+                    .input_offset = 0,
+                    .padded_depth = product.layout.padded_depth,
+                    .segments = 1,
+                    .rows = 1},
+                   panel, sums.data());
+    const std::int64_t input = product.signed_zero_point() + (product.input_flip ^ flip_of(product.problem.input_type));
+    const std::int64_t row_term =
+        input * static_cast<std::int64_t>(matrices.depth) * product.problem.signed_weight_zero_point();
+    for (std::size_t column = 0; column < panel.width; ++column) {
+      bias[column] = static_cast<std::int32_t>(row_term - sums[column]);
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<IntegerMatMul, Backend> {
+  using Params = detail::IntegerMatMulPlan;
+
+  static Status configure(const IntegerMatMul& layer, Setup& setup, Params& plan) {
+    return plan.configure(layer, setup);
+  }
+
+  static void run(const Params& plan, const Operands& io) {
+    plan.run(detail::integer_products(detail::LevelsOf<Backend>{}, io.chosen.level), io);
   }
 };
 
@@ -14834,51 +16103,6 @@ struct Kernel<Determinant, Backend> : detail::DeterminantKernel {};
 namespace inlay {
 namespace detail {
 
-/// A MatMul on static shapes. Strides are in elements.
-struct MatMulPlan {
-  struct Factor {
-    Dims batch_strides;
-    /// Between rows of a or columns of b, and along the depth.
-    std::size_t outer_stride;
-    std::size_t depth_stride;
-  };
-
-  DType type;
-  Shape batch;
-  std::size_t rows;
-  std::size_t columns;
-  std::size_t depth;
-  Factor a;
-  Factor b;
-
-  [[gnu::cold]] static MatMulPlan of(const MatMul& layer, const Setup& setup) {
-    const MatMulSide left = matmul_side(setup.shape(0), !layer.transpose_a);
-    const MatMulSide right = matmul_side(setup.shape(1), layer.transpose_b);
-    const Shape batch = *broadcast(left.batch, right.batch);
-    const auto factor = [&](const MatMulSide& side, bool depth_is_last) {
-      Factor result{broadcast_strides(side.batch, batch.rank()),
-                    static_cast<std::size_t>(depth_is_last ? side.inner : 1),
-                    static_cast<std::size_t>(depth_is_last ? 1 : side.outer)};
-      for (std::int64_t& stride : result.batch_strides) {
-        stride *= side.outer * side.inner;
-      }
-      return result;
-    };
-    return {setup.type(0),
-            batch,
-            static_cast<std::size_t>(left.outer),
-            static_cast<std::size_t>(right.outer),
-            static_cast<std::size_t>(left.inner),
-            factor(left, !layer.transpose_a),
-            factor(right, layer.transpose_b)};
-  }
-
-  /// Where the factor's matrix for output matrix `index` begins.
-  [[nodiscard]] std::size_t offset(const Factor& factor, std::size_t index) const {
-    return batch_offset(batch, batch.rank(), factor.batch_strides, index);
-  }
-};
-
 /// Integers wrap, so one unsigned version serves them all.
 template <class Wide>
 [[gnu::noinline]] void plain_matmul(const MatMulPlan& p, const Operands& io) {
@@ -14968,96 +16192,6 @@ struct Kernel<MatMul, Backend> {
 };
 
 }  // namespace inlay
-
-// ---- inlay/kernels/common/items.hpp
-// Copying, gathering and repeating items: runs of bytes of any size, so that data movement needs no element types.
-
-#include <cstddef>
-#include <cstring>
-
-namespace inlay::detail {
-
-/// Calls `loop` with a function that copies one item. Short items become a move or two instead of a call to memcpy.
-template <class Loop>
-INLAY_FORCE_INLINE void with_item_copier(std::size_t bytes, const Loop& loop) {
-  const auto exactly = []<std::size_t Bytes>(std::integral_constant<std::size_t, Bytes>) {
-    return [](std::byte* to, const std::byte* from) { std::memcpy(to, from, Bytes); };
-  };
-  // The two halves may overlap.
-  const auto in_halves = [bytes]<std::size_t Half>(std::integral_constant<std::size_t, Half>) {
-    return [rest = bytes - Half](std::byte* to, const std::byte* from) {
-      std::memcpy(to, from, Half);
-      std::memcpy(to + rest, from + rest, Half);
-    };
-  };
-  if (bytes == 4) {
-    loop(exactly(std::integral_constant<std::size_t, 4>{}));
-  } else if (bytes == 1) {
-    loop(exactly(std::integral_constant<std::size_t, 1>{}));
-  } else if (bytes > 64) {
-    loop([bytes](std::byte* to, const std::byte* from) { std::memcpy(to, from, bytes); });
-  } else if (bytes > 32) {
-    loop(in_halves(std::integral_constant<std::size_t, 32>{}));
-  } else if (bytes > 16) {
-    loop(in_halves(std::integral_constant<std::size_t, 16>{}));
-  } else if (bytes > 8) {
-    loop(in_halves(std::integral_constant<std::size_t, 8>{}));
-  } else if (bytes > 4) {
-    loop(in_halves(std::integral_constant<std::size_t, 4>{}));
-  } else if (bytes > 1) {
-    loop(in_halves(std::integral_constant<std::size_t, 2>{}));
-  }
-}
-
-/// The steps of both axes are in bytes: first in `from`, then in `to`.
-[[gnu::noinline]] inline void copy_items(std::byte* to, const std::byte* from, std::size_t bytes, WalkAxis columns,
-                                         WalkAxis rows = {}) {
-  with_item_copier(bytes, [&](auto copy) {
-    for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.extent); ++row) {
-      std::ptrdiff_t source = row * rows.steps[0];
-      std::ptrdiff_t target = row * rows.steps[1];
-      for (std::size_t left = columns.extent; left > 0; --left) {
-        copy(to + target, from + source);
-        source += columns.steps[0];
-        target += columns.steps[1];
-      }
-    }
-  });
-}
-
-/// Item i of `to` is item picks[i] of `from`.
-template <class Index>
-[[gnu::noinline]] void gather_items(std::byte* to, const std::byte* from, std::size_t bytes, const Index* picks,
-                                    std::size_t count) {
-  with_item_copier(bytes, [&](auto copy) {
-    for (std::size_t i = 0; i < count; ++i) {
-      copy(to + i * bytes, from + picks[i] * bytes);
-    }
-  });
-}
-
-/// Writes `count` copies of one item.
-[[gnu::noinline]] inline void repeat_item(std::byte* to, const std::byte* item, std::size_t bytes, std::size_t count) {
-  const std::size_t total = count * bytes;
-  if (total == 0) {
-    return;
-  }
-  if (bytes <= 8 && std::equal(item + 1, item + bytes, item)) {
-    std::memset(to, static_cast<int>(item[0]), total);
-    return;
-  }
-  const std::size_t seeds = std::min(count, divide_up<std::size_t>(64, bytes));
-  copy_items(to, item, bytes, {seeds, {0, static_cast<std::ptrdiff_t>(bytes)}});
-  // What is written doubles, until a block is long enough for memcpy's full speed.
-  std::size_t block = seeds * bytes;
-  for (std::size_t done = block; done < total;) {
-    std::memcpy(to + done, to, std::min(block, total - done));
-    done += block;
-    block = block < 4096 ? done : block;
-  }
-}
-
-}  // namespace inlay::detail
 
 // ---- inlay/layers/concat.hpp
 // Joining tensors along an axis, and cutting one apart.
@@ -18164,11 +19298,11 @@ namespace inlay {
 using AllLayers =
     LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
               DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerPool,
-              IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression,
-              NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
-              ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
-              Transpose, Unary, Unique, Unsqueeze>;
+              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
+              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
+              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
+              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
+              TopK, Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay
 

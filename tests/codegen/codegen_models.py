@@ -129,3 +129,14 @@ def delay_line():
     main.add("ASSIGN_VARIABLE", [near, total], [])
     main.add("ASSIGN_VARIABLE", [far, old], [])
     return model
+
+
+def activation_products():
+    """A quantized product of two activations, and a convolution with one output."""
+    model = OnnxModel()
+    x = model.input(model.random.integers(-9, 10, (1, 32, 7, 7)).astype(np.float32))
+    scale, zero = np.float32(0.25), np.uint8(100)
+    q = model.add("QuantizeLinear", x, scale, zero)
+    q = model.add("QLinearMatMul", q, scale, zero, q, scale, zero, np.float32(2), zero)
+    weights = model.random.integers(-9, 10, (1, 32, 3, 3)).astype(np.float32)
+    return model, [model.add("Conv", model.add("DequantizeLinear", q, scale, zero), weights)]

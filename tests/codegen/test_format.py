@@ -35,7 +35,9 @@ def packed_layers():
     q = model.add("QuantizeLinear", x, scale, zero)
     weights = whole(32, 32, 3, 3).astype(np.int8)
     q = model.add("QLinearConv", q, scale, zero, weights, scale, np.int8(0), np.float32(8), zero)
-    return model, [y, model.add("DequantizeLinear", q, scale, zero)]
+    q = model.add("QLinearMatMul", q, scale, zero, q, scale, zero, np.float32(8), zero)
+    narrow = model.add("Conv", x, whole(2, 32, 3, 3))
+    return model, [y, narrow, model.add("DequantizeLinear", q, scale, zero)]
 
 
 def test_a_change_of_format_raises_its_version(command):

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from codegen_models import OnnxModel, delay_line, integer_layers, many_layers, window_chain
+from codegen_models import OnnxModel, activation_products, delay_line, integer_layers, many_layers, window_chain
 from generated import COMPILER, FLAGS, ROOT, Program, execute
 
 
@@ -36,6 +36,7 @@ def test_every_target_gives_the_reference_results(command, build):
         pytest.skip("this build has no avx2 backend")
     program, integers = Program(command), integer_layers()
     expected = {"Floats": add_onnx(program, "Floats", targets[0], *many_layers())[1]}
+    expected["Products"] = add_onnx(program, "Products", targets[-1], *activation_products())[1]
     for index, target in enumerate(targets):
         program.add(f"Integers{index}", target, integers.saved(command), inputs=integers.feeds)
         expected[f"Integers{index}"] = integers.reference()

@@ -17,10 +17,11 @@ void check_conv(Random& random, const Sliding& s, std::int64_t groups, std::int6
   const auto sometimes = [&](const Shape& shape) {
     return random() % 3 != 0 ? random_tensor(random, shape) : Tensor();
   };
-  expect_agreement(layer,
-                   {random_tensor(random, input), random_tensor(random, s.weights(groups * outputs, channels)),
-                    sometimes({groups * outputs}), sometimes(output)},
-                   {kernel, tolerance, pick(random, {0b110U, 0b110U, 0b010U, 0U}), threads});
+  expect_agreement(
+      layer,
+      {random_tensor(random, input), random_tensor(random, s.weights(groups * outputs, channels)),
+       sometimes({groups * outputs}), sometimes(output)},
+      {outputs <= 2 ? kernel + " narrow" : kernel, tolerance, pick(random, {0b110U, 0b110U, 0b010U, 0U}), threads});
 }
 
 TEST(Conv, MatchesASumWorkedByHand) {
@@ -57,6 +58,13 @@ TEST(Conv, GroupsAndManyChannelsReadEachTap) {
     check_conv(random, Sliding::draw(random), groups,
                groups == 1 ? random_int(random, 48, 51) : random_int(random, 2, 9), around_a_tile(random),
                groups == 1 ? "gemm indirect" : "indirect");
+  }
+}
+
+TEST(Conv, OneOrTwoOutputsRunAlongTheDepth) {
+  Random random(9);
+  for (int i = 0; i < 40; ++i) {
+    check_conv(random, Sliding::draw(random), 1 + i % 3 / 2, random_int(random, 128, 145), 1 + i % 2, "narrow");
   }
 }
 

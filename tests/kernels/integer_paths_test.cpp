@@ -3,6 +3,7 @@
 
 #include "inlay/layers/concat.hpp"
 #include "inlay/layers/integer.hpp"
+#include "inlay/layers/integer_maps.hpp"
 #include "kernels/agreement.hpp"
 
 namespace inlay::test::integer_paths {
@@ -326,6 +327,7 @@ TEST(IntegerPaths, EachPathWritesItsPartOfAConcat) {
       parts.push_back(
           b.add(layer, {in[0], b.constant(extremes(random, DType::Int8, shape)), no_value, b.scalar(1e-3F)}));
     }
+    parts.push_back(b.add(Lookup{}, {in[0], b.constant(random_tensor(random, {256}, DType::UInt8, 0, 255))}));
     return std::vector{b.add(Concat{3}, parts)};
   });
   const Tensor want = run(graph, {input}, {.optimize = false}).value().outputs[0];

@@ -132,6 +132,7 @@ class EveryLayer {
     show(IntegerDense{.product = product}, {x, stored(DType::Int8, {3, 4}), no_value, b_.scalar(0.01)});
     show(IntegerBinary{.op = BinaryOp::Sub, .a = input, .b = {0.02F, -1}, .output = output},
          {x, stored(DType::Int8, {4})});
+    show(IntegerMatMul{.transpose_b = true, .a = input, .b = {0.02F, -1}, .output = output}, {x, x});
     show(Lookup{}, {x, stored(DType::Int8, {256})});
     show(IntegerPool{.pool = pool_, .ends = ends}, {x});
     show(IntegerReduce{.reduce = {ReduceOp::Mean}, .ends = ends}, {x, b_.ints({1, 2})});

@@ -151,7 +151,8 @@ class [[nodiscard]] Result : public detail::ResultBase {
       hold(other.value_);
     }
   }
-  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) : ResultBase(std::move(other).failure()) {
+  Result(Result&& other) noexcept(std::is_nothrow_move_constructible_v<T>)
+      : ResultBase(static_cast<ResultBase&&>(other)) {
     if (other.holds_value_) {
       hold(std::move(other.value_));
     }
@@ -161,7 +162,7 @@ class [[nodiscard]] Result : public detail::ResultBase {
     if (other.holds_value_) {
       hold(std::move(other.value_));
     }
-    ResultBase::operator=(std::move(other).failure());
+    ResultBase::operator=(static_cast<ResultBase&&>(other));
     return *this;
   }
   ~Result() { drop(); }

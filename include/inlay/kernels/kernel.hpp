@@ -188,7 +188,7 @@ class Setup : public Inputs {
   /// What pack() allocated, or null.
   template <class T = void>
   [[nodiscard]] const T* packed() const {
-    return static_cast<const T*>(static_cast<const void*>(packed_.data));
+    return reinterpret_cast<const T*>(packed_.data);
   }
 
   /// What pack() gave to set_variant(), or 0.

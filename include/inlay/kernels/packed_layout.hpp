@@ -22,10 +22,11 @@ enum class PackedFormat : std::uint8_t {
   RecurrentPanels,
   IntegerBlocks,
   IntegerQuads,
+  NarrowColumns,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 8> packed_format_versions{0, 1, 1, 1, 1, 1, 2, 1};
+inline constexpr std::array<std::uint8_t, 9> packed_format_versions{0, 1, 1, 1, 1, 1, 2, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {

@@ -5,6 +5,7 @@
 #include "inlay/isa/portable/level.hpp"
 #include "inlay/micro/depthwise/float_3x3.hpp"
 #include "inlay/micro/gemm/float_gemm.hpp"
+#include "inlay/micro/gemm/narrow_gemm.hpp"
 #include "inlay/micro/rows/arithmetic.hpp"
 #include "inlay/micro/rows/attention.hpp"
 #include "inlay/micro/rows/binary.hpp"
@@ -30,6 +31,7 @@ namespace inlay::detail {
 #define INLAY_MICRO_KERNELS(ENTRY)                                   \
   /* Products and windows of floats. */                              \
   ENTRY(gemm, Gemm<V, Float32Panels>::multiply)                      \
+  ENTRY(narrow_gemm, detail::narrow_gemm<V>)                         \
   ENTRY(depthwise, Depthwise<V>::run)                                \
   ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                         \
   ENTRY(winograd2_input, Winograd<V, 2>::transform_input)            \

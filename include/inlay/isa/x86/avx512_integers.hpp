@@ -119,7 +119,15 @@ struct Avx512Integers {
 
   INLAY_FORCE_INLINE static Int load_pairs(const void* from) { return _mm512_loadu_si512(from); }
 
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum += Int(_mm512_madd_epi16(a, b)); }
+  /// Unpinned, g++ copies each accumulator twice for each product.
+  INLAY_FORCE_INLINE static Int pinned(__m512i sum) {
+    asm("" : "+v"(sum));
+    return sum;
+  }
+
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) {
+    sum = pinned(sum + Int(_mm512_madd_epi16(a, b)));
+  }
   INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
     add_products(sum, a, load_pairs(b));
   }
@@ -135,7 +143,7 @@ struct Avx512Integers {
 
 #ifdef __AVX512VNNI__
 struct Avx512VnniWords : Avx512Integers {
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum = _mm512_dpwssd_epi32(sum, a, b); }
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, Int b) { sum = pinned(_mm512_dpwssd_epi32(sum, a, b)); }
   INLAY_FORCE_INLINE static void add_products(Int& sum, Int a, const std::int16_t* b) {
     add_products(sum, a, load_pairs(b));
   }
@@ -155,7 +163,7 @@ struct Avx512VnniByteDot {
   INLAY_FORCE_INLINE static Sum load(const Element* from) { return Integers::load_pairs(from); }
 
   INLAY_FORCE_INLINE static void add_products(Sum& sum, Sum inputs, Sum weights) {
-    sum = _mm512_dpbusd_epi32(sum, inputs, weights);
+    sum = Integers::pinned(_mm512_dpbusd_epi32(sum, inputs, weights));
   }
 
   template <std::size_t Rows, std::size_t Vectors>

@@ -10,7 +10,7 @@
 namespace inlay {
 namespace detail {
 
-/// The panels of each group in turn, or depthwise chunks.
+/// The panels or the narrow columns of each group in turn, or depthwise chunks.
 struct ConvLayout {
   GemmTile tile{};
   std::size_t groups = 1;
@@ -25,10 +25,15 @@ struct ConvLayout {
   }
 
   [[nodiscard]] bool depthwise() const { return groups > 1 && channels == 1; }
+  [[nodiscard]] bool narrow() const { return suits_narrow_gemm(tile, columns, channels, depth); }
   [[nodiscard]] PackedFormat format() const {
-    return depthwise() ? PackedFormat::FloatDepthwise : PackedFormat::FloatPanels;
+    return depthwise() ? PackedFormat::FloatDepthwise
+           : narrow()  ? PackedFormat::NarrowColumns
+                       : PackedFormat::FloatPanels;
   }
-  [[nodiscard]] std::size_t group_size() const { return packed_gemm_size(tile, columns, depth); }
+  [[nodiscard]] std::size_t group_size() const {
+    return narrow() ? narrow_columns + columns * depth : packed_gemm_size(tile, columns, depth);
+  }
   [[nodiscard]] std::size_t size() const {
     return depthwise() ? packed_depthwise_size(tile, groups * columns, depth) : groups * group_size();
   }
@@ -40,7 +45,14 @@ struct ConvLayout {
     for (std::size_t group = 0; group < groups; ++group) {
       const GemmWeights source{weights + group * columns * depth, depth, 1,
                                bias != nullptr ? bias + group * columns : nullptr};
-      pack_gemm(tile, columns, depth, source, packed + group * group_size());
+      float* to = packed + group * group_size();
+      if (narrow()) {
+        std::fill_n(to, narrow_columns, 0.0F);
+        std::copy_n(source.bias, bias != nullptr ? columns : 0, to);
+        std::copy_n(source.data, columns * depth, to + narrow_columns);
+      } else {
+        pack_gemm(tile, columns, depth, source, to);
+      }
     }
   }
 };
@@ -70,12 +82,13 @@ struct Kernel<Conv, Backend> {
     }
     const detail::Target& target = packing.target();
     const Shape& weights = packing.shape(1);
-    if (target.has_winograd && packing.winograd()) {
+    const auto layout = detail::ConvLayout::of(weights, layer, target.floats);
+    if (target.has_winograd && packing.winograd() && !layout.narrow()) {
       if (const std::size_t tile = detail::choose_winograd_tile(layer, packing.shape(0), weights, target); tile != 0) {
         return detail::pack_weights(packing, detail::WinogradLayout::of(weights, tile, target.floats));
       }
     }
-    return detail::pack_weights(packing, detail::ConvLayout::of(weights, layer, target.floats));
+    return detail::pack_weights(packing, layout);
   }
 
   [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
@@ -166,7 +179,7 @@ struct Kernel<Conv, Backend> {
 
     const bool whole_rows = p.layout.groups == 1 && g.width.dilation == 1 && g.width.kernel > 1 &&
                             g.channels < setup.target().costs.few_channels && g.channels > 0;
-    p.pointwise = p.layout.groups == 1 && g.is_pointwise();
+    p.pointwise = p.layout.groups == 1 && g.is_pointwise() && !p.layout.narrow();
     p.taps = detail::Indirection::of(g, p.layout.groups, whole_rows);
     p.blocking = detail::Blocking::of(setup.target(), g.pixels(), p.layout.columns, p.layout.depth,
                                       g.fresh_pixels() * g.channels * sizeof(float));
@@ -174,7 +187,7 @@ struct Kernel<Conv, Backend> {
                           p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
     setup.allow_in_place(3);
     setup.needs().output_row = outputs(p);
-    setup.name_kernel(p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
+    setup.name_kernel(p.layout.narrow() ? "narrow" : p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
   }
 
   static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
@@ -182,27 +195,28 @@ struct Kernel<Conv, Backend> {
     const float** table = io.worker_scratch<const float*>(worker);
     p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
     const auto& micro = detail::micro_kernels<Backend>(io);
+    const auto multiply = p.layout.narrow() ? micro.narrow_gemm : micro.gemm;
     const std::size_t channels = outputs(p);
     const std::size_t pitch = io.chosen.pitch_or(channels);
     const float* residual = io.input<float>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
       const std::size_t column = group * p.layout.columns + block.column;
       float* output = io.output<float>() + block.row * pitch + column;
-      micro.gemm({.inputs = table,
-                  .segment_stride = block.rows,
-                  .input_offset = group * p.taps.segment_depth,
-                  .segments = p.taps.segments,
-                  .segment_depth = p.taps.segment_depth,
-                  .rows = block.rows,
-                  .columns = block.columns,
-                  .panels = weights + group * p.layout.group_size(),
-                  .first_column = block.column,
-                  .output = output,
-                  .output_stride = pitch,
-                  .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
-                  .residual_stride = channels,
-                  .low = p.epilogue.low,
-                  .high = p.epilogue.high});
+      multiply({.inputs = table,
+                .segment_stride = block.rows,
+                .input_offset = group * p.taps.segment_depth,
+                .segments = p.taps.segments,
+                .segment_depth = p.taps.segment_depth,
+                .rows = block.rows,
+                .columns = block.columns,
+                .panels = weights + group * p.layout.group_size(),
+                .first_column = block.column,
+                .output = output,
+                .output_stride = pitch,
+                .residual = residual != nullptr ? residual + block.row * channels + column : nullptr,
+                .residual_stride = channels,
+                .low = p.epilogue.low,
+                .high = p.epilogue.high});
       p.epilogue.finish(micro, output, block.rows, block.columns, pitch);
     }
   }

@@ -43,7 +43,7 @@ struct Kernel<detail::Attention, Backend> {
     // In floats, so that a sum of products cannot wrap.
     if ((static_cast<float>(p.columns + p.tile.lanes)) *
             static_cast<float>(p.depth + p.width + p.block_rows + 2 * p.tile.lanes) >
-        1 << 28) {
+        0x1p28F) {
       return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
     }
     setup.request_scratch(0, (scores_offset(p) + p.block_rows * padded_columns(p)) * sizeof(float));
