@@ -1,8 +1,9 @@
 """Runs case folders as generated firmware on an emulated Cortex-M4 and Cortex-M55, and prints a table.
 
 A case folder has a case.json, which names the model, the .npy files of its inputs and expected outputs, and tolerances.
-It fails if an integer output differs in any bit, or a float one by more than the tolerances. Instructions are counted
-by qemu: they are not cycles. Needs numpy, and the packages that examples/firmware/run.sh installs.
+It fails if an integer output differs in any bit, or a float one by more than the tolerances; with --precision float16,
+by more than 2% of the largest. Instructions are counted by qemu: they are not cycles.
+Needs numpy, and the packages that examples/firmware/run.sh installs.
 """
 
 import argparse
@@ -26,19 +27,20 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
-def judge(lines: list[str], expected: list[NDArray[np.generic]], rtol: float, atol: float) -> str:
+def judge(lines: list[str], expected: list[NDArray[np.generic]], rtol: float, atol: float, of_largest: float) -> str:
     verdict = "identical"
     for line, want in zip(lines, expected, strict=True):
         got = bytes(map(int, line.split()))
         if got != want.tobytes():
             comparable = want.dtype.kind == "f" and len(got) == want.nbytes
-            if not comparable or not np.allclose(np.frombuffer(got, want.dtype), want.ravel(), rtol, atol, True):
+            slack = max(atol, of_largest * float(np.nanmax(np.abs(want.astype(np.float64)))))
+            if not comparable or not np.allclose(np.frombuffer(got, want.dtype), want.ravel(), rtol, slack, True):
                 return "WRONG"
             verdict = "close"
     return verdict
 
 
-def measure(inlay: str, folder: Path, cores: list[str]) -> list[list[object]]:
+def measure(inlay: str, folder: Path, cores: list[str], precision: str) -> list[list[object]]:
     case = json.loads((folder / "case.json").read_text())
     inputs = {item["name"]: np.load(folder / item["file"]) for item in case["inputs"]}
     expected = [np.load(folder / item["file"]) for item in case["outputs"]]
@@ -53,7 +55,8 @@ def measure(inlay: str, folder: Path, cores: list[str]) -> list[list[object]]:
 
     rows: list[list[object]] = []
     for core in cores:
-        output_of(inlay, "generate", *model, "-o", out / "Model.hpp", "--name", "Model", "--target", core)
+        flags = ["--name", "Model", "--target", core, "--precision", precision]
+        output_of(inlay, "generate", *model, "-o", out / "Model.hpp", *flags)
         program = out / f"{core}.elf"
         sources: list[str | Path] = [
             ROOT / "benchmarks/firmware/case.cpp",
@@ -65,7 +68,7 @@ def measure(inlay: str, folder: Path, cores: list[str]) -> list[list[object]]:
         arena, weights, stack, instructions = map(int, usage.split())
         text, data = map(int, output_of("arm-none-eabi-size", program).splitlines()[1].split()[:2])
         code = text + data - weights - input_bytes
-        verdict = judge(outputs, expected, case["rtol"], case["atol"])
+        verdict = judge(outputs, expected, case["rtol"], case["atol"], 0.02 if precision == "float16" else 0)
         per_mac = f"{instructions / facts['macs']:.3f}" if facts["macs"] else "-"
         rows.append([out.name, core, verdict, arena, stack, code, weights, instructions, per_mac])
     return rows
@@ -76,11 +79,12 @@ def main() -> None:
     parser.add_argument("cases", type=Path, nargs="+", metavar="FOLDER")
     parser.add_argument("--inlay", default=str(ROOT / "build/release/bin/inlay"))
     parser.add_argument("--core", choices=CORES, action="append")
+    parser.add_argument("--precision", choices=["float32", "float16"], default="float32")
     options = parser.parse_args()
     print("|", " | ".join(COLUMNS), "|\n|" + "---|" * len(COLUMNS))
     wrong = False
     for folder in options.cases:
-        for row in measure(options.inlay, folder, options.core or CORES):
+        for row in measure(options.inlay, folder, options.core or CORES, options.precision):
             print("|", " | ".join(map(str, row)), "|", flush=True)
             wrong |= "WRONG" in row
     sys.exit(wrong)

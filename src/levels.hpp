@@ -7,6 +7,7 @@
 namespace inlay::detail {
 
 extern const CompiledLevel portable_level;
+extern const CompiledLevel emulated_half_level;
 extern const CompiledLevel sse_level;
 extern const CompiledLevel avx2_level;
 extern const CompiledLevel avx2_paired_level;
@@ -23,5 +24,6 @@ extern const CompiledLevel sve_i8mm_level;
 extern const MicroKernels avx2_micro_kernels;
 extern const MicroKernels avx512_micro_kernels;
 extern const MicroKernels neon_micro_kernels;
+extern const HalfKernels neon_half_kernels;
 
 }  // namespace inlay::detail

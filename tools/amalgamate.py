@@ -9,7 +9,12 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 OWN_INCLUDE = re.compile(r'#include "(inlay/[^"]+)"')
 XSIMD_CONDITION = re.compile(r"#if.*(__SSE[23]__|__AVX2__|__ARM_NEON|INLAY_HAS_(AVX|SVE))")
-GENERATED_MODELS = ["inlay/codegen/static_model.hpp", "inlay/backends/cortex_m.hpp"]
+GENERATED_MODELS = [
+    "inlay/codegen/static_model.hpp",
+    "inlay/backends/cortex_m.hpp",
+    "inlay/backends/cortex_m/helium.hpp",
+    "inlay/kernels/half/half_layers.hpp",
+]
 
 
 def nested_lines(header: str) -> Iterator[tuple[int, str]]:

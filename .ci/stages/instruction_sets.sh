@@ -18,12 +18,14 @@ compile_level() {
 }
 
 # sve_levels BITS COMPILER [FLAG...]. The object comes first, so the linker never takes the library's empty levels.
+# SVE borrows NEON's products in float16, so their slow tests are not repeated.
 sve_levels() {
   echo "== sve$1"
   compile_level sve "$arm_tree/sve$1.o" "${@:2}" -isystem "$recent_xsimd" -march=armv8.2-a+dotprod+sve "-msve-vector-bits=$1"
   aarch64-linux-gnu-g++ -static -o "$arm_tree/sve$1" "$arm_tree/sve$1.o" "$arm_tree"/tests/CMakeFiles/test_kernels.dir/Unity/*.o \
     "$arm_tree"/{tests/libinlay_test_support,libinlay_compiled,lib/libgtest_main,lib/libgtest}.a
-  INLAY_TEST_BACKENDS=sve qemu-aarch64 -cpu "max,sve-default-vector-length=$(($1 / 8))" "$arm_tree/sve$1" --gtest_brief=1
+  INLAY_TEST_BACKENDS=sve qemu-aarch64 -cpu "max,sve-default-vector-length=$(($1 / 8))" "$arm_tree/sve$1" \
+    --gtest_brief=1 --gtest_filter='-HalfDense*:HalfConv*'
 }
 
 # A build for 256 bits must refuse other lengths, by name, and not give wrong numbers.
@@ -43,6 +45,14 @@ reports_target() {
   $1 bench "build/$2.inlay" --runs 1 --json | grep "\"target\": *\"$2\""
 }
 
+# gives_precision CPU PRECISION TARGET: what a request for float16 gets there. Its results must be CpuRef's, nearly.
+gives_precision() {
+  local board=(qemu-aarch64 -cpu "$1" "$arm_tree/bin/inlay") model=(build/fashion.inlay --precision float16)
+  "$inlay" convert examples/fashion/model.onnx -o "${model[0]}"
+  "${board[@]}" bench "${model[@]}" --runs 1 --json | grep "\"precision\": *\"$2\""
+  "${board[@]}" compare "${model[@]}" --target "$3" --input examples/fashion/coat.png
+}
+
 # One AArch64 build under qemu: the kernel tests on a core with no dot product and on one with i8mm, and whole models on
 # three cores. Then ARMv7, and SVE at three lengths.
 stage_arm() {
@@ -53,7 +63,10 @@ stage_arm() {
   build aarch64 inlay_cli test_kernels
   qemu-aarch64 -cpu cortex-a53 "$arm_tree/bin/test_kernels" --gtest_brief=1
   # The levels share all their other kernels.
-  qemu-aarch64 -cpu max "$arm_tree/bin/test_kernels" --gtest_brief=1 --gtest_filter='*Integer*'
+  qemu-aarch64 -cpu max "$arm_tree/bin/test_kernels" --gtest_brief=1 --gtest_filter='*Integer*:Half*'
+
+  gives_precision cortex-a53 float32 neon
+  gives_precision cortex-a76 float16 neon-dot
 
   local core board
   for core in cortex-a53:neon max:neon-i8mm cortex-a76:neon-dot; do

@@ -120,13 +120,32 @@ inline constexpr Formatter format;
 
 }  // namespace inlay::detail
 
+// ---- inlay/target/system_files.hpp
+// Reads the short text files in which Linux describes the machine.
+
+#include <cstdio>
+#include <string>
+
+namespace inlay::detail {
+
+/// Its first 4 KB, or nothing if it cannot be read.
+[[gnu::cold]] inline std::string read_system_file(const std::string& path) {
+  std::string text;
+  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
+    text.resize(4096);
+    text.resize(std::fread(text.data(), 1, text.size(), file));
+    std::fclose(file);
+  }
+  return text;
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/target/caches.hpp
 // The sizes of a processor's data caches, and how they are found.
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
-#include <cstdio>
 #include <cstdlib>
 
 namespace inlay {
@@ -148,14 +167,10 @@ constexpr CacheSizes first_known(CacheSizes preferred, CacheSizes otherwise) {
 #ifdef __linux__
 /// The largest of each level in a folder such as /sys/devices/system/cpu, since the big cores do most of the work.
 [[gnu::cold]] inline CacheSizes read_cache_sizes(const char* folder) {
-  std::array<char, 32> line{};
+  std::string line;
   const auto read = [&](std::size_t cpu, std::size_t index, const char* name) {
-    std::FILE* file = std::fopen(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name).c_str(), "re");
-    const bool found = file != nullptr && std::fgets(line.data(), line.size(), file) != nullptr;
-    if (file != nullptr) {
-      std::fclose(file);
-    }
-    return found;
+    line = read_system_file(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name));
+    return !line.empty();
   };
   CacheSizes sizes;
   for (std::size_t cpu = 0; read(cpu, 0, "level"); ++cpu) {
@@ -211,6 +226,10 @@ constexpr Features sve(std::size_t bits) {
   return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
 }
 
+inline constexpr Features half_arithmetic = 1U << 11;
+
+/// No processor has it, so a level that it suits is never chosen unasked.
+inline constexpr Features emulation = 1U << 30;
 /// No instruction, but a trait: the core has one integer multiplier to two or three adders.
 inline constexpr Features one_multiplier = 1U << 31;
 
@@ -228,7 +247,8 @@ constexpr const char* feature_name(Features features) {
                              "the Arm i8mm extension",
                              "SVE with 128-bit vectors",
                              "SVE with 256-bit vectors",
-                             "SVE with 512-bit vectors"};
+                             "SVE with 512-bit vectors",
+                             "float16 arithmetic"};
   return names[static_cast<std::size_t>(std::bit_width(features)) - 1];
 }
 
@@ -243,11 +263,12 @@ constexpr const char* feature_name(Features features) {
 
 namespace inlay::detail {
 
-/// For float32.
+/// For float32 or float16.
 struct GemmTile {
   std::size_t lanes;
   std::size_t mr;
   std::size_t nr_vectors;
+  std::size_t element_bytes = sizeof(float);
 
   [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
 
@@ -262,6 +283,13 @@ inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
 inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
 /// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
 inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
+
+inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
+/// Helium has eight vector registers, and multiplies by a general one.
+inline constexpr GemmTile helium_half_tile{.lanes = 8, .mr = 3, .nr_vectors = 2, .element_bytes = 2};
+
+/// The most terms that are added in float16. A longer sum is cut into such runs, whose totals are added in float32.
+inline constexpr std::size_t half_sum_terms = 128;
 
 constexpr GemmTile sve_tile(std::size_t bits) {
   return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
@@ -373,6 +401,9 @@ struct Target {
   DotTile words;
   std::optional<DotTile> bytes{};
   std::optional<DotTile> paired_words{};
+  /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
+  std::optional<GemmTile> halves{};
+  Features half_needs = 0;
   /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
   bool has_winograd = true;
   /// Without them, no scratch and no copy is spent on arranging data for vectors.
@@ -384,6 +415,13 @@ struct Target {
 
   [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
     return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
+  }
+
+  /// What the layers that run in float16 are planned for.
+  [[nodiscard]] constexpr Target in_half() const {
+    Target target = *this;
+    target.floats = halves.value_or(floats);
+    return target;
   }
 
   /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
@@ -418,11 +456,14 @@ struct LevelList {};
 
 struct MicroKernels;
 struct IntegerProducts;
+struct HalfKernels;
 
 struct CompiledLevel {
   const Target* target;
   const MicroKernels* micro;
   const IntegerProducts* products;
+  /// Null without float16 arithmetic.
+  const HalfKernels* halves = nullptr;
 };
 
 /// The levels of inlay::compiled, which defines the functions.
@@ -461,7 +502,7 @@ class Executor {
 }  // namespace inlay
 
 // ---- inlay/core/half.hpp
-// IEEE binary16 as a storage type. Arithmetic happens in float.
+// IEEE binary16 and bfloat16 as storage types. They have conversions, and no arithmetic.
 
 #include <bit>
 #include <cstdint>
@@ -499,6 +540,32 @@ struct Half {
   }
 };
 
+namespace detail {
+
+inline constexpr float largest_half = 65504;
+/// Below it, a half has fewer than eleven bits.
+inline constexpr float smallest_normal_half = 0x1p-14F;
+
+}  // namespace detail
+
+/// The upper half of a float.
+struct BFloat16 {
+  std::uint16_t bits = 0;
+
+  constexpr BFloat16() = default;
+
+  /// Rounds to nearest, ties to even.
+  constexpr explicit BFloat16(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    const bool is_nan = (word & 0x7fffffffU) > 0x7f800000U;
+    bits = static_cast<std::uint16_t>(is_nan ? word >> 16 | 0x40U : (word + 0x7fffU + ((word >> 16) & 1U)) >> 16);
+  }
+
+  [[gnu::always_inline]] constexpr explicit operator float() const {
+    return std::bit_cast<float>(std::uint32_t{bits} << 16);
+  }
+};
+
 }  // namespace inlay
 
 // ---- inlay/core/dtype.hpp
@@ -527,10 +594,11 @@ enum class DType : std::uint8_t {
   UInt32,
   UInt64,
   Bool,
+  BFloat16,
 };
 
 constexpr const char* enum_names(DType /*tag*/) {
-  return "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool";
+  return "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool bfloat16";
 }
 
 namespace detail {
@@ -569,7 +637,7 @@ struct DTypeTraits {
 /// A row for each DType.
 inline constexpr auto dtype_rows = [] {
   using enum DTypeTraits::Kind;
-  return std::array<DTypeTraits, 12>{{{4, Float},
+  return std::array<DTypeTraits, 13>{{{4, Float},
                                       {2, Float},
                                       {8, Float},
                                       {1, Signed},
@@ -580,7 +648,8 @@ inline constexpr auto dtype_rows = [] {
                                       {2, Unsigned},
                                       {4, Unsigned},
                                       {8, Unsigned},
-                                      {1, Truth}}};
+                                      {1, Truth},
+                                      {2, Float}}};
 }();
 
 constexpr DTypeTraits traits_of(DType type) { return dtype_rows[static_cast<std::size_t>(type)]; }
@@ -594,8 +663,18 @@ constexpr bool is_signed_integer(DType type) { return detail::traits_of(type).ki
 constexpr bool is_unsigned_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Unsigned; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
 
+namespace detail {
+
+/// Float16 or bfloat16.
+constexpr bool is_short_float(DType type) { return is_float(type) && size_of(type) == 2; }
+
 template <class T>
-concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std::remove_const_t<T>, float> ||
+concept ShortFloat = std::same_as<T, Half> || std::same_as<T, BFloat16>;
+
+}  // namespace detail
+
+template <class T>
+concept Element = detail::ShortFloat<std::remove_const_t<T>> || std::same_as<std::remove_const_t<T>, float> ||
                   std::same_as<std::remove_const_t<T>, double> || std::integral<T>;
 
 template <Element T>
@@ -603,7 +682,8 @@ inline constexpr DType dtype_of = [] {
   using Plain = std::remove_const_t<T>;
   const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
   const auto integer = static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
-  const DType real = sizeof(T) == 2 ? DType::Float16 : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
+  const DType short_real = std::same_as<Plain, Half> ? DType::Float16 : DType::BFloat16;
+  const DType real = sizeof(T) == 2 ? short_real : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
   return std::same_as<Plain, bool> ? DType::Bool : (std::integral<Plain> ? integer : real);
 }();
 
@@ -785,7 +865,7 @@ class Fields {
 
 namespace inlay::detail {
 
-/// Calls `visit` with a value of the C++ type of `type`. Every use instantiates it twelve times.
+/// Calls `visit` with a value of the C++ type of `type`. Every use instantiates it thirteen times.
 template <class Visitor>
 decltype(auto) visit_dtype(DType type, Visitor&& visit) {
   switch (type) {
@@ -800,6 +880,7 @@ decltype(auto) visit_dtype(DType type, Visitor&& visit) {
     case DType::UInt16: return visit(std::uint16_t{});
     case DType::UInt32: return visit(std::uint32_t{});
     case DType::UInt64: return visit(std::uint64_t{});
+    case DType::BFloat16: return visit(BFloat16{});
     case DType::Bool: break;
   }
   return visit(bool{});
@@ -817,10 +898,10 @@ decltype(auto) visit_wide(DType type, Visitor&& visit) {
 /// static_cast, with a defined result everywhere: floats saturate into integers, and NaN becomes 0.
 template <class To, class From>
 constexpr To convert_element(From value) {
-  if constexpr (std::same_as<From, Half>) {
+  if constexpr (ShortFloat<From>) {
     return convert_element<To>(static_cast<float>(value));
-  } else if constexpr (std::same_as<To, Half>) {
-    return Half(static_cast<float>(value));
+  } else if constexpr (ShortFloat<To>) {
+    return To(static_cast<float>(value));
   } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
     using Range = std::numeric_limits<To>;
     if (value >= static_cast<From>(Range::max())) {
@@ -989,6 +1070,7 @@ enum class ErrorCode : std::uint8_t {
   WrongArgument,   ///< The call, or the data given to it, is wrong.
   Device,          ///< The processor or accelerator cannot do the work.
   Io,              ///< A file or stream could not be read or written.
+  Cancelled,       ///< The caller stopped the run.
 };
 
 class Error : public std::exception {
@@ -2035,10 +2117,11 @@ enum class PackedFormat : std::uint8_t {
   IntegerBlocks,
   IntegerQuads,
   NarrowColumns,
+  ShortPanels,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 9> packed_format_versions{0, 1, 1, 1, 1, 1, 2, 1, 1};
+inline constexpr std::array<std::uint8_t, 10> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {
@@ -2108,6 +2191,19 @@ constexpr Target with_byte_dot(Target level, const char* name, Features needs, D
   return level;
 }
 
+constexpr Target with_halves(Target level, GemmTile halves, Features needs) {
+  level.halves = halves;
+  level.half_needs = needs;
+  return level;
+}
+
+/// Rounds as AArch64's float16 does, slowly, so that a model's accuracy can be checked on any processor.
+constexpr Target with_emulated_halves(Target level) {
+  level.name = "emulated-half";
+  level.suits = feature::emulation;
+  return with_halves(level, aarch64_half_tile, 0);
+}
+
 inline constexpr Target portable_target{.name = "portable",
                                         .backend = "portable",
                                         .floats = scalar_tile,
@@ -2115,6 +2211,8 @@ inline constexpr Target portable_target{.name = "portable",
                                         .has_winograd = false,
                                         .has_vectors = false,
                                         .narrowest_lanes = 1};
+
+inline constexpr Target helium_target = with_halves(portable_target, helium_half_tile, 0);
 
 inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
 
@@ -2164,7 +2262,8 @@ inline constexpr Target armv7_target{.name = "armv7",
 inline constexpr Target neon_target{
     .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile, .bytes = aarch64_byte_tile};
 inline constexpr Target neon_dot_target =
-    with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25);
+    with_halves(with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25), aarch64_half_tile,
+                feature::half_arithmetic);
 inline constexpr Target neon_i8mm_target =
     with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile, 0.125);
 
@@ -2175,6 +2274,7 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
+                                   .halves = aarch64_half_tile,
                                    .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
                                    .costs = {.byte_product = 32.0 / Bits}};
 /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.
@@ -2254,6 +2354,10 @@ class KernelData {
   const Allocator& allocator_;
   std::uint64_t limit_;
 };
+
+inline Status require_type(const Inputs& in, std::size_t i, DType type) {
+  return in.type(i) == type ? Status() : unsupported("type {} is not supported here", in.type(i));
+}
 
 using KeptObject = std::shared_ptr<void>;
 
@@ -2396,10 +2500,8 @@ class Setup : public Inputs {
   /// Names the code path, for profiles and tests.
   void name_kernel(const char* name) { needs_.name = name; }
 
-  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
-  Status require_float32(std::size_t i = 0) const {
-    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
-  }
+  /// For kernels that exist in float32 only. A model's float16 never gets this far: graphs widen it first.
+  Status require_float32(std::size_t i = 0) const { return detail::require_type(*this, i, DType::Float32); }
 
   [[nodiscard]] const detail::Target& target() const { return target_; }
   /// For an object with a destructor. It lasts from one configuration to the next, and dies with the context.
@@ -2591,8 +2693,20 @@ using namespace INLAY_FLAGS;
 
 namespace inlay::detail::INLAY_FLAGS {
 
+#if defined(__arm__) && defined(__ARM_FP) && (__ARM_FP & 2) != 0
+INLAY_FORCE_INLINE float widened(Half value) {
+  auto wide = std::bit_cast<float>(std::uint32_t{value.bits});
+  asm("vcvtb.f32.f16 %0, %0" : "+t"(wide));
+  return wide;
+}
+#else
+INLAY_FORCE_INLINE float widened(Half value) { return static_cast<float>(value); }
+#endif
+
 /// Float also has +, - and *. No pointer needs alignment.
 struct ScalarVectors {
+  /// What memory holds.
+  using Scalar = float;
   using Float = float;
   static constexpr GemmTile tile = scalar_tile;
   static constexpr std::size_t lanes = 1;
@@ -2602,6 +2716,10 @@ struct ScalarVectors {
   static Float splat(float value) { return value; }
   static Float load(const float* from) { return *from; }
   static void store(float* to, Float value) { *to = value; }
+
+  /// Each widens `lanes` weights.
+  static Float load_short(const Half* from) { return widened(*from); }
+  static Float load_short(const BFloat16* from) { return static_cast<float>(*from); }
 
   /// The first `count` lanes, from 1 to `lanes`. The other lanes load as 0, and their memory is not touched.
   static Float load_part(const float* from, std::size_t /*count*/) { return *from; }
@@ -2824,6 +2942,10 @@ struct PortableIsa {
 
 namespace inlay::detail {
 
+/// Whether V computes in float16. Of VectorMath, only the clamps and the choices are then exact enough.
+template <class V>
+inline constexpr bool in_half = sizeof(typename V::Scalar) == 2;
+
 template <class V>
 struct VectorMath {
   using Float = typename V::Float;
@@ -3001,9 +3123,10 @@ constexpr std::size_t packed_depthwise_size(const GemmTile& tile, std::size_t ch
   });
 }
 
+template <class Scalar>
 struct DepthwiseLine {
   /// Kernel row r, padded input column c is at inputs[r * columns + c]. There are columns for whole tiles.
-  const float* const* inputs;
+  const Scalar* const* inputs;
   std::size_t columns;
   std::size_t kernel_rows;
   std::size_t kernel_width;
@@ -3011,8 +3134,8 @@ struct DepthwiseLine {
   std::size_t dilation;
   std::size_t pixels;
   std::size_t channels;
-  const float* weights;
-  float* output;
+  const Scalar* weights;
+  Scalar* output;
   float low;
   float high;
 };
@@ -3020,7 +3143,10 @@ struct DepthwiseLine {
 template <class V>
 class Depthwise {
  public:
-  static void run(const DepthwiseLine& line) {
+  using Scalar = typename V::Scalar;
+  using Line = DepthwiseLine<Scalar>;
+
+  static void run(const Line& line) {
     if (line.channels < V::lanes) {
       return run_line<0, 0, true>(line);
     }
@@ -3036,11 +3162,11 @@ class Depthwise {
 
   /// A Width of 0 takes any window.
   template <std::size_t Width, std::size_t Stride, bool Partial = false>
-  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
-    const DepthwiseLine line = original;
+  [[gnu::flatten]] static void run_line(const Line& original) {
+    const Line line = original;
     const std::size_t taps = line.kernel_rows * line.kernel_width;
     for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
-      const float* weights = line.weights;
+      const Scalar* weights = line.weights;
       std::size_t channel = 0;
       if constexpr (!Partial) {
         for (; channel + 2 * V::lanes <= line.channels; channel += 2 * V::lanes, weights += 2 * V::lanes * (taps + 1)) {
@@ -3055,10 +3181,10 @@ class Depthwise {
   }
 
   template <std::size_t Vectors, std::size_t Width, std::size_t Stride, bool Partial>
-  INLAY_FORCE_INLINE static void run_tile(const DepthwiseLine& line, std::size_t pixel, std::size_t channel,
-                                          const float* weights) {
+  INLAY_FORCE_INLINE static void run_tile(const Line& line, std::size_t pixel, std::size_t channel,
+                                          const Scalar* weights) {
     constexpr std::size_t chunk = Vectors * V::lanes;
-    const auto load = [&](const float* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
+    const auto load = [&](const Scalar* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
     std::array<Float, pixels * Vectors> sums;
     INLAY_UNROLL
     for (std::size_t i = 0; i < pixels * Vectors; ++i) {
@@ -3066,13 +3192,13 @@ class Depthwise {
     }
     weights += chunk;
 
-    const float* const* inputs = line.inputs + pixel * line.stride;
+    const Scalar* const* inputs = line.inputs + pixel * line.stride;
     for (std::size_t row = 0; row < line.kernel_rows; ++row, inputs += line.columns) {
       if constexpr (Width == 0) {
         for (std::size_t tap = 0; tap < line.kernel_width; ++tap, weights += chunk) {
           INLAY_UNROLL
           for (std::size_t i = 0; i < pixels * Vectors; ++i) {
-            const float* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
+            const Scalar* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
             sums[i] = V::fma(load(input + i % Vectors * V::lanes), V::load(weights + i % Vectors * V::lanes), sums[i]);
           }
         }
@@ -3096,7 +3222,7 @@ class Depthwise {
   }
 
   template <std::size_t Vectors, std::size_t Width, std::size_t Stride>
-  INLAY_FORCE_INLINE static void add_row(const float* const* inputs, std::size_t channel, const float* weights,
+  INLAY_FORCE_INLINE static void add_row(const Scalar* const* inputs, std::size_t channel, const Scalar* weights,
                                          std::array<Float, pixels * Vectors>& sums) {
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
@@ -3127,13 +3253,14 @@ class Depthwise {
 
 namespace inlay::detail {
 
-/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
-struct SlidingLines {
-  static constexpr std::size_t most = 8;
+inline constexpr std::size_t most_sliding_lines = 8;
 
+/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
+template <class Scalar>
+struct SlidingLines {
   /// Three input rows for each line. A row of padding is `zeros`, which holds one pixel.
-  const float* const* rows;
-  const float* zeros;
+  const Scalar* const* rows;
+  const Scalar* zeros;
   std::size_t count;
   std::size_t columns;
   bool padded;
@@ -3141,8 +3268,8 @@ struct SlidingLines {
   std::size_t pixels;
   std::size_t channels;
   /// From pack_depthwise().
-  const float* weights;
-  float* output;
+  const Scalar* weights;
+  Scalar* output;
   float low;
   float high;
 };
@@ -3150,8 +3277,11 @@ struct SlidingLines {
 template <class V>
 class Depthwise3x3 {
  public:
-  static void run(const SlidingLines& lines) {
-    const float* weights = lines.weights;
+  using Scalar = typename V::Scalar;
+  using Lines = SlidingLines<Scalar>;
+
+  static void run(const Lines& lines) {
+    const Scalar* weights = lines.weights;
     for_each_depthwise_chunk(V::lanes, lines.channels, [&](std::size_t channel, std::size_t width) {
       (width == V::lanes ? slide<1> : slide<2>)(lines, channel, weights);
       weights += 10 * width;
@@ -3162,8 +3292,7 @@ class Depthwise3x3 {
   using Float = typename V::Float;
 
   template <std::size_t Vectors>
-  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingLines& lines, std::size_t channel,
-                                                    const float* weights) {
+  [[gnu::noinline, gnu::flatten]] static void slide(const Lines& lines, std::size_t channel, const Scalar* weights) {
     // With sixteen registers some of these stay in memory, as operands of the multiply-adds.
     std::array<std::array<Float, Vectors>, 10> packed;
     INLAY_UNROLL
@@ -3176,11 +3305,11 @@ class Depthwise3x3 {
   }
 
   template <std::size_t Vectors>
-  static void slide_line(const SlidingLines& lines, std::size_t line, std::size_t channel,
+  static void slide_line(const Lines& lines, std::size_t line, std::size_t channel,
                          const std::array<std::array<Float, Vectors>, 10>& packed) {
     using Chunk = std::array<Float, Vectors>;
     const std::size_t channels = lines.channels;
-    std::array<const float*, 3> rows;
+    std::array<const Scalar*, 3> rows;
     std::array<std::size_t, 3> pitches;
     INLAY_UNROLL
     for (std::size_t row = 0; row < 3; ++row) {
@@ -3205,7 +3334,7 @@ class Depthwise3x3 {
     };
     const Float low = V::splat(lines.low);
     const Float high = V::splat(lines.high);
-    float* output = lines.output + line * lines.pixels * channels + channel;
+    Scalar* output = lines.output + line * lines.pixels * channels + channel;
     std::size_t done = 0;
     const auto emit = [&](const Chunk& sum) {
       INLAY_UNROLL
@@ -3263,12 +3392,14 @@ class Depthwise3x3 {
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 namespace inlay::detail {
 
 /// A panel format says how the rows after the bias are stored. The GEMM and its one-row twin read them only through it.
-struct Float32Panels {
-  using Weight = float;
+template <class Scalar>
+struct PlainPanels {
+  using Weight = Scalar;
 
   template <class V>
   INLAY_FORCE_INLINE static typename V::Float load(const Weight* weights) {
@@ -3281,25 +3412,28 @@ constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns
 }
 
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
+template <class Weight, class Bias = Weight>
 struct GemmWeights {
-  const float* data;
+  const Weight* data;
   std::size_t column_stride;
   std::size_t depth_stride;
   /// May be null.
-  const float* bias = nullptr;
+  const Bias* bias = nullptr;
 };
 
-/// Writes packed_gemm_size() floats.
-[[gnu::noinline]] inline void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
-                                        const GemmWeights& weights, float* packed) {
+/// Writes packed_gemm_size() elements.
+template <class Weight, class Bias = Weight>
+[[gnu::noinline]] void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
+                                 const GemmWeights<Weight, std::type_identity_t<Bias>>& weights, Bias* panel) {
   for (std::size_t first = 0; first < columns; first += tile.nr()) {
     const std::size_t used = std::min(tile.nr(), columns - first);
     const std::size_t width = round_up(used, tile.lanes);
     for (std::size_t column = 0; column < width; ++column) {
-      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
+      panel[column] = weights.bias != nullptr && column < used ? weights.bias[first + column] : Bias{};
     }
+    auto* packed = reinterpret_cast<Weight*>(panel + width);
     for (std::size_t k = 0; k < depth; ++k, packed += width) {
-      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
+      const Weight* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
       if (weights.column_stride == 1) {
         std::copy_n(source, used, packed);
       } else {
@@ -3307,10 +3441,86 @@ struct GemmWeights {
           packed[column] = source[column * weights.column_stride];
         }
       }
-      std::fill(packed + used, packed + width, 0.0F);
+      std::fill(packed + used, packed + width, Weight{});
     }
+    panel = reinterpret_cast<Bias*>(packed);
   }
 }
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/long_sums.hpp
+// Bounds the error of a tile's sums in float16. Each addition rounds by up to 1/2048 of the sum so far, so after some
+// thousand terms a sum would stop growing. Runs of half_sum_terms are therefore moved into totals in float32.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace inlay::detail {
+
+/// Sums in float32 need nothing.
+template <class V, std::size_t Count>
+class LongSums {
+ public:
+  using Sums = std::array<typename V::Float, Count>;
+
+  /// Returns how many of the terms may now be added.
+  INLAY_FORCE_INLINE std::size_t make_room(Sums& /*sums*/, std::size_t terms) { return terms; }
+  /// After the last term.
+  INLAY_FORCE_INLINE void add_back(Sums& /*sums*/) {}
+};
+
+template <class V, std::size_t Count>
+  requires in_half<V>
+class LongSums<V, Count> {
+ public:
+  using Sums = std::array<typename V::Float, Count>;
+
+  INLAY_FORCE_INLINE std::size_t make_room(Sums& sums, std::size_t terms) {
+    terms = std::min(terms, half_sum_terms);
+    if (terms > room_) {
+      move_to_totals(sums);
+      room_ = half_sum_terms;
+    }
+    room_ -= terms;
+    return terms;
+  }
+
+  INLAY_FORCE_INLINE void add_back(Sums& sums) {
+    if (has_totals_) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Count; ++i) {
+        typename V::Total total = totals()[i];
+        V::add_to(total, sums[i]);
+        sums[i] = V::scaled(total, 1);
+      }
+    }
+  }
+
+ private:
+  INLAY_FORCE_INLINE void move_to_totals(Sums& sums) {
+    if (!std::exchange(has_totals_, true)) {
+      std::fill_n(totals(), Count, typename V::Total{});
+    }
+    typename V::Total* const all = totals();
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) {
+      V::add_to(all[i], std::exchange(sums[i], V::splat(0)));
+    }
+  }
+
+  /// Hidden from the optimiser, which would otherwise give them the tile's registers.
+  INLAY_FORCE_INLINE typename V::Total* totals() {
+    typename V::Total* first = totals_.data();
+    asm volatile("" : "+r"(first));
+    return first;
+  }
+
+  std::array<typename V::Total, Count> totals_;
+  std::size_t room_ = half_sum_terms;
+  bool has_totals_ = false;
+};
 
 }  // namespace inlay::detail
 
@@ -3326,9 +3536,10 @@ struct GemmWeights {
 namespace inlay::detail {
 
 /// Some rows by some columns of output = clamp(input * weights + bias + residual).
+template <class Scalar>
 struct GemmBlock {
   /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
-  const float* const* inputs;
+  const Scalar* const* inputs;
   std::size_t segment_stride;
   std::size_t input_offset;
   std::size_t segments;
@@ -3338,31 +3549,33 @@ struct GemmBlock {
   /// All the panels of the matrix, and the block's first column in it: a multiple of NR.
   const void* panels;
   std::size_t first_column;
-  float* output;
+  Scalar* output;
   std::size_t output_stride;
   /// May be null, or the output itself.
-  const float* residual;
+  const Scalar* residual;
   std::size_t residual_stride;
   float low;
   float high;
+  /// What to fetch while the block's one panel is multiplied, if it is not what follows that panel.
+  const void* next_panel = nullptr;
 };
 
-template <class V, class Panels>
+template <class V, class Panels = PlainPanels<typename V::Scalar>>
 class Gemm {
  public:
+  using Scalar = typename V::Scalar;
+  using Block = GemmBlock<Scalar>;
+
   /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
   /// result does not depend on the block that it falls in.
-  [[gnu::noinline]] static void multiply(const GemmBlock& block) {
+  [[gnu::noinline]] static void multiply(const Block& block) {
     INLAY_ASSERT(block.rows != 0 && block.first_column % max_columns == 0);
-    const std::size_t panel_bytes =
-        max_columns * (sizeof(float) + block.segments * block.segment_depth * sizeof(Weight));
-    Run run{.panel = static_cast<const std::byte*>(block.panels) + block.first_column / max_columns * panel_bytes};
+    const std::size_t panel_bytes = bytes_of_panel(block);
+    Run run;
     if constexpr (row_panels > 1) {
-      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
-           run.column += row_panels * max_columns, run.panel += row_panels * panel_bytes) {
-        run_row(block, run, panel_bytes);
-      }
+      run.column = block.rows == 1 ? multiply_row(block) : 0;
     }
+    run.panel = panel_at(block, run.column);
     Cut cut = Cut::template of<max_rows>(block.rows);
     for (; run.column < block.columns; run.column += max_columns, run.panel += panel_bytes) {
       run.columns = std::min(max_columns, block.columns - run.column);
@@ -3370,7 +3583,8 @@ class Gemm {
       if (vectors == 1 && narrow_rows != max_rows) {
         cut = Cut::template of<narrow_rows>(block.rows);
       }
-      run.ahead = reinterpret_cast<std::uintptr_t>(run.panel + panel_bytes);
+      run.ahead =
+          reinterpret_cast<std::uintptr_t>(block.next_panel != nullptr ? block.next_panel : run.panel + panel_bytes);
       run.ahead_step = cut.ahead_step;
       run.row = 0;
       for (const auto [tiles, rows] : cut.runs) {
@@ -3383,6 +3597,26 @@ class Gemm {
     }
   }
 
+  /// For a block of one row. Returns how many columns it did, which are whole groups of panels.
+  static std::size_t multiply_row(const Block& block) {
+    Run run;
+    for (; run.column + row_panels * max_columns <= block.columns; run.column += row_panels * max_columns) {
+      run.panel = panel_at(block, run.column);
+      run_row(block, run, bytes_of_panel(block));
+    }
+    return run.column;
+  }
+
+  static std::size_t bytes_of_panel(const Block& block) {
+    return max_columns * (sizeof(Scalar) + block.segments * block.segment_depth * sizeof(Weight));
+  }
+
+  /// `column` counts from the block's first.
+  static const std::byte* panel_at(const Block& block, std::size_t column) {
+    return static_cast<const std::byte*>(block.panels) +
+           (block.first_column + column) / max_columns * bytes_of_panel(block);
+  }
+
  private:
   using Float = typename V::Float;
   using Weight = typename Panels::Weight;
@@ -3391,9 +3625,11 @@ class Gemm {
   static constexpr std::size_t max_columns = V::tile.nr();
   /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
   /// panels.
-  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
-  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
-  static constexpr std::size_t unrolled = 4;
+  static constexpr std::size_t narrow_rows = V::lanes > 1 && (V::fma_by_lane || !in_half<V>)
+                                                 ? std::max<std::size_t>(max_rows, 8)
+                                                 : max_rows;
+  static constexpr std::size_t row_panels = V::lanes > 1 && !in_half<V> ? 8 / max_vectors : 1;
+  static constexpr std::size_t unrolled = V::fma_by_lane ? V::lanes : 4;
 
   /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
   struct Cut {
@@ -3423,7 +3659,7 @@ class Gemm {
     std::size_t ahead_step = 0;
   };
 
-  using RunFunction = void (*)(const GemmBlock&, Run&);
+  using RunFunction = void (*)(const Block&, Run&);
 
   /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
   static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
@@ -3465,13 +3701,13 @@ class Gemm {
       }
     }
 
-    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                       std::size_t k) {
       step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
     }
 
     template <int... Lanes>
-    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                           std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
       if constexpr (V::fma_by_lane) {
         std::array<Float, Rows> inputs;
@@ -3488,7 +3724,7 @@ class Gemm {
     }
 
     /// Rows past `last` repeat it. Every residual is read before any result is written.
-    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
+    INLAY_FORCE_INLINE void finish(const Block& block, std::size_t row, std::size_t column, std::size_t last) {
       const auto each = [&](auto* first, std::size_t stride, auto visit) {
         first += row * stride + column;
         INLAY_UNROLL
@@ -3498,10 +3734,10 @@ class Gemm {
         }
       };
       if (block.residual != nullptr) {
-        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
+        each(block.residual, block.residual_stride, [](Float& sum, const Scalar* from) { sum = sum + V::load(from); });
       }
       VectorMath<V>::clamp_all(at, block.low, block.high);
-      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
+      each(block.output, block.output_stride, [](const Float& sum, Scalar* to) { V::store(to, sum); });
     }
   };
 
@@ -3510,10 +3746,9 @@ class Gemm {
   }
 
   template <std::size_t Rows, std::size_t Vectors>
-  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
+  [[gnu::flatten]] static void run_tiles(const Block& block, Run& run) {
     const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
     const std::size_t end = block.input_offset + block.segment_depth;
-    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
     const std::size_t ahead_step = run.ahead_step;
     std::uintptr_t ahead = run.ahead;
     for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
@@ -3522,7 +3757,7 @@ class Gemm {
           __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
         }
       }
-      const auto* bias = reinterpret_cast<const float*>(run.panel);
+      const auto* bias = reinterpret_cast<const Scalar*>(run.panel);
       Sums<Rows, Vectors> sums;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
@@ -3530,29 +3765,35 @@ class Gemm {
       }
       const auto* weights = reinterpret_cast<const Weight*>(bias + Vectors * V::lanes);
 
-      const float* const* inputs = block.inputs + run.row;
+      LongSums<V, Rows * Vectors> carry;
+      const Scalar* const* inputs = block.inputs + run.row;
       for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
-        std::array<const float*, Rows> rows;
+        std::array<const Scalar*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           rows[row] = inputs[std::min(row, last)];
         }
         std::size_t k = block.input_offset;
-        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
-          prefetch(ahead);
-          prefetch(ahead + 64);
-          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
-        }
-        for (; k != end; ++k) {
-          sums.step_once(weights, rows, k);
-        }
+        do {
+          const std::size_t stop = k + carry.make_room(sums.at, end - k);
+          for (const std::size_t unrolled_end = stop - (stop - k) % unrolled; k != unrolled_end;
+               k += unrolled, ahead += ahead_step) {
+            prefetch(ahead);
+            prefetch(ahead + 64);
+            sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+          }
+          for (; k != stop; ++k) {
+            sums.step_once(weights, rows, k);
+          }
+        } while (in_half<V> && k != end);
       }
+      carry.add_back(sums.at);
 
       if (run.columns == Vectors * V::lanes) {
         sums.finish(block, run.row, run.column, last);
         continue;
       }
-      std::array<float, Rows * Vectors * V::lanes> spilled;
+      std::array<Scalar, Rows * Vectors * V::lanes> spilled;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         V::store(spilled.data() + i * V::lanes, sums.at[i]);
@@ -3563,9 +3804,9 @@ class Gemm {
   }
 
   /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
-  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_bytes) {
+  [[gnu::noinline, gnu::flatten]] static void run_row(const Block& block, const Run& run, std::size_t panel_bytes) {
     constexpr std::size_t vectors = row_panels * max_vectors;
-    const auto* bias = reinterpret_cast<const float*>(run.panel);
+    const auto* bias = reinterpret_cast<const Scalar*>(run.panel);
     const auto* weights = reinterpret_cast<const Weight*>(bias + max_columns);
     // Vector v of a row that begins at `row` in the first panel.
     const auto in_panel = [&]<class T>(const T* row, std::size_t v) {
@@ -3578,7 +3819,7 @@ class Gemm {
       sums.at[v] = V::load(in_panel(bias, v));
     }
     for (std::size_t segment = 0; segment < block.segments; ++segment) {
-      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
+      const Scalar* input = block.inputs[segment * block.segment_stride] + block.input_offset;
       for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
@@ -3589,8 +3830,7 @@ class Gemm {
     sums.finish(block, 0, run.column, 0);
   }
 
-  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
-                                            std::size_t width) {
+  [[gnu::noinline]] static void finish_part(const Block& block, const Run& run, const Scalar* sums, std::size_t width) {
     for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
       for (std::size_t column = 0; column < run.columns; column += V::lanes) {
         const std::size_t count = std::min(V::lanes, run.columns - column);
@@ -3619,12 +3859,13 @@ inline constexpr std::size_t narrow_columns = 2;
 
 /// Each result ends with a sum across a vector, which only a long depth repays.
 constexpr bool suits_narrow_gemm(const GemmTile& tile, std::size_t columns, std::size_t channels, std::size_t depth) {
-  return tile.lanes > narrow_columns && columns <= narrow_columns && channels >= tile.lanes && depth >= 8 * tile.lanes;
+  return tile.element_bytes == sizeof(float) && tile.lanes > narrow_columns && columns <= narrow_columns &&
+         channels >= tile.lanes && depth >= 8 * tile.lanes;
 }
 
 /// A lone column is computed twice, and rows past the block's last repeat that.
 template <class V>
-[[gnu::flatten]] void narrow_gemm(const GemmBlock& block) {
+[[gnu::flatten]] void narrow_gemm(const GemmBlock<float>& block) {
   constexpr std::size_t height = 4;
   const auto* bias = static_cast<const float*>(block.panels);
   const std::size_t depth = block.segment_depth;
@@ -3677,6 +3918,74 @@ template <class V>
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/gemm/short_gemm.hpp
+// The float32 GEMM on weights that are stored as float16 or bfloat16. The panels are those of float_panels.hpp, with a
+// bias in float32. One row is bound by memory, and widens them in registers. More rows would repeat that work for each
+// tile, so they share a widened copy of one panel at a time. The results are those of float32 weights, to the bit.
+
+namespace inlay::detail {
+
+template <class Short>
+struct ShortPanels {
+  using Weight = Short;
+
+  template <class V>
+  INLAY_FORCE_INLINE static typename V::Float load(const Weight* weights) {
+    return V::load_short(weights);
+  }
+};
+
+/// A multiple of a float's size, so that another matrix may follow.
+constexpr std::size_t short_panels_bytes(const GemmTile& tile, std::size_t columns, std::size_t depth) {
+  return round_up(round_up(columns, tile.lanes) * (sizeof(float) + depth * sizeof(Half)), sizeof(float));
+}
+
+constexpr std::size_t widened_panel_bytes(const GemmTile& tile, std::size_t columns, std::size_t depth) {
+  return packed_gemm_size(tile, std::min(columns, tile.nr()), depth) * sizeof(float);
+}
+
+template <class V>
+class ShortGemm {
+ public:
+  /// `scratch` has widened_panel_bytes().
+  static void multiply(const GemmBlock<float>& block, DType weights, float* scratch) {
+    weights == DType::Float16 ? multiply_as<Half>(block, scratch) : multiply_as<BFloat16>(block, scratch);
+  }
+
+ private:
+  template <class Short>
+  static void multiply_as(const GemmBlock<float>& block, float* scratch) {
+    using Stored = Gemm<V, ShortPanels<Short>>;
+    const std::size_t depth = block.segments * block.segment_depth;
+    GemmBlock<float> part = block;
+    part.panels = scratch;
+    part.first_column = 0;
+    for (std::size_t column = block.rows == 1 ? Stored::multiply_row(block) : 0; column < block.columns;
+         column += V::tile.nr()) {
+      part.columns = std::min(V::tile.nr(), block.columns - column);
+      part.output = block.output + column;
+      part.residual = block.residual != nullptr ? block.residual + column : nullptr;
+      part.next_panel = widen<Short>(Stored::panel_at(block, column), round_up(part.columns, V::lanes), depth, scratch);
+      Gemm<V>::multiply(part);
+    }
+  }
+
+  /// Returns the panel's end.
+  template <class Short>
+  static const void* widen(const std::byte* panel, std::size_t width, std::size_t depth, float* to) {
+    const auto* bias = reinterpret_cast<const float*>(panel);
+    const auto* weights = reinterpret_cast<const Short*>(bias + width);
+    to = std::copy_n(bias, width, to);
+    const std::size_t count = width * depth;
+    for (std::size_t i = 0; i < count; i += V::lanes) {
+      V::store(to + i, V::load_short(weights + i));
+    }
+    return weights + count;
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/rows/arithmetic.hpp
 // Arithmetic on runs of floats, for kernels that are a chain of such steps. Outputs may be inputs too.
 
@@ -3687,7 +3996,8 @@ namespace inlay::detail {
 
 /// out[i] = function(inputs[i]...)
 template <class V, class Function, class... Floats>
-INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
+INLAY_FORCE_INLINE void map_rows(typename V::Scalar* out, std::size_t count, Function function,
+                                 const Floats*... inputs) {
   std::size_t i = 0;
   for (; i + V::lanes <= count; i += V::lanes) {
     V::store(out + i, function(V::load(inputs + i)...));
@@ -3697,8 +4007,8 @@ INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function functio
   }
 }
 
-template <class V>
-[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] void add_rows(Scalar* out, std::size_t count, const Scalar* a, const Scalar* b) {
   map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
 }
 
@@ -3708,8 +4018,8 @@ template <class V>
 }
 
 /// out += a * b
-template <class V>
-[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] void add_product_of_rows(Scalar* out, std::size_t count, const Scalar* a, const Scalar* b) {
   map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
 }
 
@@ -3727,17 +4037,17 @@ template <class V>
 }  // namespace inlay::detail
 
 // ---- inlay/micro/rows/attention.hpp
-// The softmax between attention's two products. Its division waits for the second product, whose rows are shorter.
+// The softmax between attention's two products, with its division apart.
 
 #include <limits>
 
 namespace inlay::detail {
 
 struct ScoreRows {
-  /// Each row is padded to whole vectors.
-  float* scores;
   std::size_t rows;
   std::size_t columns;
+  /// The length of a row in memory, which is whole vectors.
+  std::size_t padded;
   float scale;
   /// May be null. Its column stride is 1 or 0.
   const float* mask;
@@ -3750,15 +4060,14 @@ template <class V>
 class AttentionRows {
  public:
   /// Leaves exp(score - the row's largest) in place of each score, and each row's sum of those in `sums`.
-  [[gnu::flatten]] static void exponentiate_scores(const ScoreRows& original, float* sums) {
+  [[gnu::flatten]] static void exponentiate_scores(const ScoreRows& original, float* scores, float* sums) {
     const ScoreRows p = original;
-    const std::size_t padded = round_up(p.columns, V::lanes);
     // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
     for (std::size_t i = 0; i < p.rows; ++i) {
-      sums[i] = scale_and_mask(p, p.scores + i * padded, p.mask != nullptr ? p.mask + i * p.mask_row_stride : nullptr);
+      sums[i] = scale_and_mask(p, scores + i * p.padded, p.mask != nullptr ? p.mask + i * p.mask_row_stride : nullptr);
     }
     for (std::size_t i = 0; i < p.rows; ++i) {
-      sums[i] = exponentiate(p.scores + i * padded, padded, sums[i]);
+      sums[i] = exponentiate(scores + i * p.padded, round_up(p.columns, V::lanes), sums[i]);
     }
   }
 
@@ -4050,9 +4359,9 @@ struct BinaryPlane {
 constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredDifference; }
 
 /// For an op that has_vector_version. The results are clamped to [low, high].
-template <class V>
-[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
-                                                  float* output, float low, float high) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const Scalar* a,
+                                                  const Scalar* b, Scalar* output, float low, float high) {
   using Float = typename V::Float;
   const Float lows = V::splat(low);
   const Float highs = V::splat(high);
@@ -4061,11 +4370,11 @@ template <class V>
     const std::size_t left_step = plane.a.step * V::lanes;
     const std::size_t right_step = plane.b.step * V::lanes;
     // An operand that repeats along the row is read from here, so that one loop serves every case.
-    std::array<float, V::lanes> repeated;
-    float* out = output + plane.output;
+    std::array<Scalar, V::lanes> repeated;
+    Scalar* out = output + plane.output;
     for (std::size_t row = 0; row < plane.rows; ++row, out += columns) {
-      const float* left = a + plane.a.first + row * plane.a.row_stride;
-      const float* right = b + plane.b.first + row * plane.b.row_stride;
+      const Scalar* left = a + plane.a.first + row * plane.a.row_stride;
+      const Scalar* right = b + plane.b.first + row * plane.b.row_stride;
       if (left_step == 0) {
         V::store(repeated.data(), V::splat(*std::exchange(left, repeated.data())));
       } else if (right_step == 0) {
@@ -4095,13 +4404,13 @@ template <class V>
 
 /// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
 /// repeated so that several rows become one of whole vectors.
-template <class V>
-void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
+template <class V, class Scalar = typename V::Scalar>
+void binary_plane_widened(BinaryOp op, BinaryPlane plane, const Scalar* a, const Scalar* b, Scalar* output, float low,
                           float high) {
   constexpr std::size_t short_row = 32;
   if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
       plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
-    std::array<float, short_row * V::lanes> repeated;
+    std::array<Scalar, short_row * V::lanes> repeated;
     const std::size_t columns = plane.columns * V::lanes;
     for (std::size_t i = 0; i < columns; ++i) {
       repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];
@@ -4139,20 +4448,37 @@ struct ResizeCells {
 /// Writes `count` output cells.
 using Blender = void (*)(const ResizeCells&, std::size_t count, const void* from, void* to);
 
-/// A last vector that would not fit overlaps the one before it.
+/// For cells that are shorter than a vector.
 template <class V>
+void blend_short_halves(const ResizeCells& cells, std::size_t count, const Half* from, Half* to) {
+  for (std::size_t i = 0; i < count; ++i, to += cells.size) {
+    const Half* x = from + cells.firsts[i] * cells.size;
+    auto sum = V::splat(0);
+    for (std::size_t tap = 0; tap < cells.counts[i]; ++tap, x += cells.size) {
+      sum = V::fma(V::load_part(x, cells.size), V::splat(cells.weights[i * cells.taps + tap]), sum);
+    }
+    V::store_part(to, sum, cells.size);
+  }
+}
+
+/// A last vector that would not fit overlaps the one before it.
+template <class V, class Scalar = typename V::Scalar>
 void blend_floats(const ResizeCells& cells, std::size_t count, const void* from, void* to) {
   const std::size_t size = cells.size;
-  if constexpr (V::lanes > 1) {
+  if constexpr (in_half<V>) {
+    if (size < V::lanes) {
+      return blend_short_halves<V>(cells, count, static_cast<const Half*>(from), static_cast<Half*>(to));
+    }
+  } else if constexpr (V::lanes > 1) {
     if (size < V::lanes) {
       return blend_floats<ScalarVectors>(cells, count, from, to);
     }
   }
   const std::size_t last = size - V::lanes;
   const float* weights = cells.weights;
-  auto* y = static_cast<float*>(to);
+  auto* y = static_cast<Scalar*>(to);
   for (std::size_t i = 0; i < count; ++i, weights += cells.taps, y += size) {
-    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
+    const Scalar* x = static_cast<const Scalar*>(from) + cells.firsts[i] * size;
     const std::size_t taps = cells.counts[i];
     const auto weight = V::splat(weights[0]);
     if (taps == 2) {
@@ -4202,6 +4528,7 @@ class Conversions {
       case DType::Int8: return widen(static_cast<const std::uint8_t*>(from), floats, count, 128);
       case DType::Int32: return widen(static_cast<const std::int32_t*>(from), floats, count);
       case DType::Float16: return widen(static_cast<const Half*>(from), floats, count);
+      case DType::BFloat16: return widen(static_cast<const BFloat16*>(from), floats, count);
       default: return 0;
     }
   }
@@ -4218,7 +4545,7 @@ class Conversions {
     return whole;
   }
 
-  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  /// For the short floats, and for int32, which follows each product in a dynamically quantized model.
   template <class From>
   [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
     const std::size_t whole = count / block * block;
@@ -4244,6 +4571,29 @@ class Conversions {
     return whole;
   }
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/weight_types.hpp
+// The types of a layer whose inputs 1 and 2 are weights and a bias.
+
+namespace inlay::detail {
+
+/// Every input has input 0's type, with two exceptions. Weights may be stored in 16 bits beside float32 data. And
+/// where a plan makes the data float16, the weights and the bias stay as they were until they are packed.
+[[gnu::cold]] inline Status expect_weight_types(const Inference& in, bool short_weights = true) {
+  const bool half = in.type(0) == DType::Float16;
+  const auto may_differ = [&](std::size_t i) {
+    const bool stored_short = i == 1 && short_weights && is_short_float(in.type(i));
+    return stored_short ? half || in.type(0) == DType::Float32 : half && in.type(i) == DType::Float32;
+  };
+  for (std::size_t i = 1; i <= 2; ++i) {
+    if (in.has(i) && in.type(i) != in.type(0) && !may_differ(i)) {
+      return malformed("input {} has type {}, but input 0 has {}", i, in.type(i), in.type(0));
+    }
+  }
+  return in.expect_same_types(3);
+}
 
 }  // namespace inlay::detail
 
@@ -4303,7 +4653,7 @@ struct Conv {
   }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 
@@ -4336,7 +4686,7 @@ struct ConvTranspose {
   }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 
@@ -4450,7 +4800,7 @@ struct Dense {
   void fields(Fields& field) { activation.activation_fields(field); }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 
@@ -5342,7 +5692,7 @@ struct LayerNorm {
 
   [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the input"));
-    return in.expect_same_types();
+    return detail::expect_weight_types(in, false);
   }
 
   [[gnu::cold]] Status infer_shapes(Inference& in) const {
@@ -6445,30 +6795,53 @@ void divide_by_response(const Lrn& original, const float* x, const float* square
 
 namespace inlay::detail {
 
-/// The maximum of at least one pixel, or their sum times `scale`.
+/// What a pool keeps for one vector of channels.
 template <class V, bool Largest>
-[[gnu::flatten]] void pool_pixels(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
-                                  float* output) {
+struct Pooled {
   using Float = typename V::Float;
-  const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
-  const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
+  Float value;
+
+  void start(Float x) { value = x; }
+  void add(Float x) { value = Largest ? V::max(value, x) : value + x; }
+  [[nodiscard]] Float finish(float scale) const { return Largest ? value : value * V::splat(scale); }
+};
+
+/// A sum of float16 could overflow where the average does not.
+template <class V>
+  requires in_half<V>
+struct Pooled<V, false> {
+  using Float = typename V::Float;
+  typename V::Total total;
+
+  void start(Float x) {
+    total = typename V::Total{};
+    add(x);
+  }
+  void add(Float x) { V::add_to(total, x); }
+  [[nodiscard]] Float finish(float scale) const { return V::scaled(total, scale); }
+};
+
+/// The maximum of at least one pixel, or their sum times `scale`.
+template <class V, bool Largest, class Scalar = typename V::Scalar>
+[[gnu::flatten]] void pool_pixels(const Scalar* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                  Scalar* output) {
   constexpr std::size_t vectors = 4;
   std::size_t first = 0;
   for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
-    std::array<Float, vectors> results;
+    std::array<Pooled<V, Largest>, vectors> results;
     INLAY_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      results[v] = V::load(pixels[0] + first + v * V::lanes);
+      results[v].start(V::load(pixels[0] + first + v * V::lanes));
     }
     for (std::size_t i = 1; i < count; ++i) {
       INLAY_UNROLL
       for (std::size_t v = 0; v < vectors; ++v) {
-        results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
+        results[v].add(V::load(pixels[i] + first + v * V::lanes));
       }
     }
     INLAY_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      V::store(output + first + v * V::lanes, finish(results[v]));
+      V::store(output + first + v * V::lanes, results[v].finish(scale));
     }
   }
   for (; first < channels; first += V::lanes) {
@@ -6478,11 +6851,13 @@ template <class V, bool Largest>
     const auto load = [&](std::size_t i) {
       return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
     };
-    Float result = load(0);
+    Pooled<V, Largest> pooled;
+    pooled.start(load(0));
     for (std::size_t i = 1; i < count; ++i) {
-      result = merge(result, load(i));
+      pooled.add(load(i));
     }
-    rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
+    const typename V::Float result = pooled.finish(scale);
+    rest < V::lanes ? V::store_part(output + first, result, rest) : V::store(output + first, result);
   }
 }
 
@@ -6896,8 +7271,8 @@ void transpose_words(const Transposition& shape, std::byte* target, const std::b
 namespace inlay::detail {
 
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
-template <class V>
-[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
                                                    std::size_t count) {
   using Float = typename V::Float;
   using Math = VectorMath<V>;
@@ -6915,38 +7290,45 @@ template <class V>
     case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
     case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
     case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
-    case UnaryOp::Elu:
-      return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
     case UnaryOp::HardSigmoid: return map([=](Float x) { return Math::clamp(V::fma(alpha, x, beta), zero, one); });
     case UnaryOp::HardSwish:
       return map([=](Float x) { return x * Math::clamp(V::fma(x, V::splat(1.0F / 6), V::splat(0.5F)), zero, one); });
-    case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
-    case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
-    case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
-    case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
-    case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
-    case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
-    case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
     case UnaryOp::Neg: return map([](Float x) { return x * V::splat(-1); });
-    case UnaryOp::Square: return map([](Float x) { return x * x; });
-    case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
-    case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
-    case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
-    case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
-    case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
-    default: return false;
+    default: break;
   }
+  // Float16 would lose too much in these.
+  if constexpr (!in_half<V>) {
+    switch (f.op) {
+      case UnaryOp::Elu:
+        return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
+      case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
+      case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
+      case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
+      case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
+      case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
+      case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
+      case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
+      case UnaryOp::Square: return map([](Float x) { return x * x; });
+      case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
+      case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
+      case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
+      case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
+      case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+      default: break;
+    }
+  }
+  return false;
 }
 
 /// In place or not. Returns false, with nothing done, for a function that has no vector version.
-template <class V>
-[[gnu::noinline]] bool unary_floats(const Unary& f, const float* input, float* output, std::size_t count) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] bool unary_floats(const Unary& f, const Scalar* input, Scalar* output, std::size_t count) {
   const std::size_t whole = count - count % V::lanes;
   if (!unary_vectors<V>(f, input, output, whole)) {
     return false;
   }
   if (whole < count) {
-    std::array<float, V::lanes> rest;
+    std::array<Scalar, V::lanes> rest;
     V::store(rest.data(), V::load_part(input + whole, count - whole));
     unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
     V::store_part(output + whole, V::load(rest.data()), count - whole);
@@ -7019,24 +7401,26 @@ inline constexpr float winograd_b = 1.414213562F;
   }
 }
 
+template <class Scalar>
 struct WinogradInput {
   /// The (tile + 2)^2 input pixels, row by row.
-  std::array<const float*, max_winograd_points> pixels;
+  std::array<const Scalar*, max_winograd_points> pixels;
   std::size_t channels;
   /// Point i goes to points + i * point_stride.
-  float* points;
+  Scalar* points;
   std::size_t point_stride;
 };
 
 /// One tile of output. Pixels outside the picture point at memory that may be overwritten.
+template <class Scalar>
 struct WinogradOutput {
-  const float* products;
+  const Scalar* products;
   std::size_t point_stride;
   std::size_t channels;
-  const float* bias;
-  std::array<float*, 16> pixels;
+  const Scalar* bias;
+  std::array<Scalar*, 16> pixels;
   /// All null if there is none. They may be the pixels, if the channels fill whole vectors.
-  std::array<const float*, 16> residuals;
+  std::array<const Scalar*, 16> residuals;
   float low;
   float high;
 };
@@ -7045,10 +7429,12 @@ struct WinogradOutput {
 template <class V, std::size_t Tile>
 class Winograd {
  public:
-  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput& tile) {
+  using Scalar = typename V::Scalar;
+
+  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput<Scalar>& tile) {
     INLAY_ASSERT(tile.channels >= V::lanes);
     const std::size_t channels = tile.channels;
-    float* const points = tile.points;
+    Scalar* const points = tile.points;
     const std::size_t point_stride = tile.point_stride;
     for (std::size_t next = 0; next < channels; next += V::lanes) {
       const std::size_t channel = std::min(next, channels - V::lanes);
@@ -7064,12 +7450,12 @@ class Winograd {
     }
   }
 
-  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput& tile) {
+  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput<Scalar>& tile) {
     const std::size_t stride = tile.point_stride;
     for (std::size_t next = 0; next < tile.channels; next += V::lanes) {
       const std::size_t channel = std::min(next, tile.channels - V::lanes);
       std::array<std::array<Float, Tile>, side> columns;
-      const float* products = tile.products + channel;
+      const Scalar* products = tile.products + channel;
       for (std::size_t x = 0; x < side; ++x, products += stride) {
         gather([&](std::size_t y) { return V::load(products + y * side * stride); }, columns[x]);
       }
@@ -7151,14 +7537,15 @@ class Winograd {
 
 // ---- inlay/micro/table.hpp
 // The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
-// when compiling, and the table MicroKernels. Integer products have a table of their own, in integer_table.hpp.
+// when compiling, and the table MicroKernels. Integer products and float16 have tables of their own.
 
 namespace inlay::detail {
 
 // ENTRY(member, function), where V and I are the float and the integer vectors of the level Isa.
 #define INLAY_MICRO_KERNELS(ENTRY)                                   \
   /* Products and windows of floats. */                              \
-  ENTRY(gemm, Gemm<V, Float32Panels>::multiply)                      \
+  ENTRY(gemm, Gemm<V>::multiply)                                     \
+  ENTRY(short_gemm, ShortGemm<V>::multiply)                          \
   ENTRY(narrow_gemm, detail::narrow_gemm<V>)                         \
   ENTRY(depthwise, Depthwise<V>::run)                                \
   ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                         \
@@ -7208,6 +7595,7 @@ namespace inlay::detail {
 /// of its layers.
 template <class Isa>
 struct DirectCalls {
+  using Scalar = float;
   using V = typename Isa::Vectors;
   using I = typename Isa::Integers;
   static constexpr const Target& target = Isa::target;
@@ -7220,16 +7608,22 @@ struct DirectCalls {
 
 /// With it, one copy of each driver serves every level.
 struct MicroKernels {
+  using Scalar = float;
   const Target& target;
 
-#define INLAY_ENTRY(member, ...) decltype(DirectCalls<PortableIsa>::member) member;
+  /// Only for the types of the members. Given those of DirectCalls, g++ would instantiate their functions.
+  using Isa = PortableIsa;
+  using V = Isa::Vectors;
+  using I = Isa::Integers;
+
+#define INLAY_ENTRY(member, ...) decltype(&__VA_ARGS__) member;
   INLAY_MICRO_KERNELS(INLAY_ENTRY)
 #undef INLAY_ENTRY
 
-  template <class Isa>
+  template <class Level>
   static constexpr MicroKernels of() {
-#define INLAY_ENTRY(member, ...) DirectCalls<Isa>::member,
-    return {Isa::target, INLAY_MICRO_KERNELS(INLAY_ENTRY)};
+#define INLAY_ENTRY(member, ...) DirectCalls<Level>::member,
+    return {Level::target, INLAY_MICRO_KERNELS(INLAY_ENTRY)};
 #undef INLAY_ENTRY
   }
 };
@@ -7269,12 +7663,23 @@ inline const MicroKernels& micro_kernels(CompiledLevels /*levels*/, LevelIndex l
 }
 
 template <class Backend>
+struct Dispatch {
+  using Scalar = float;
+
+  INLAY_FORCE_INLINE static const auto& kernels(LevelIndex level) { return micro_kernels(LevelsOf<Backend>{}, level); }
+};
+
+template <class Backend>
 INLAY_FORCE_INLINE const auto& micro_kernels(const Operands& io) {
-  return micro_kernels(LevelsOf<Backend>{}, io.chosen.level);
+  return Dispatch<Backend>::kernels(io.chosen.level);
 }
 
 template <class Backend>
-using MicroKernelsOf = std::remove_cvref_t<decltype(micro_kernels(LevelsOf<Backend>{}, 0))>;
+using MicroKernelsOf = std::remove_cvref_t<decltype(Dispatch<Backend>::kernels(0))>;
+
+/// What the backend's float kernels compute in.
+template <class Backend>
+using ScalarOf = typename Dispatch<Backend>::Scalar;
 
 }  // namespace inlay::detail
 
@@ -7410,7 +7815,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 5;
+inline constexpr std::uint32_t generated_format_version = 6;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -7440,6 +7845,11 @@ constexpr bool has_tile_signature(LevelList<Isa, Others...> /*levels*/, std::uin
 template <class Backend, bool = false>
 constexpr bool has_tile_signature(std::uint32_t signature) {
   return has_tile_signature(LevelsOf<Backend>{}, signature);
+}
+
+template <class Backend>
+constexpr bool has_half_signature(std::uint32_t signature) {
+  return tile_signature(MicroKernelsOf<Backend>::target) == signature;
 }
 
 struct StaticBinding {
@@ -9034,7 +9444,8 @@ void parallel_pieces(const Operands& io, std::size_t count, std::size_t item_byt
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/reduce/reduce.hpp
-// Reduce: a plain version for every type and operation, and vector ones for the float32 sum, mean, minimum and maximum.
+// Reduce: a plain version for every type and operation, and vector ones for the sum, mean, minimum and maximum of
+// floats.
 
 #include <cmath>
 #include <limits>
@@ -9055,7 +9466,8 @@ struct Reduction {
   std::size_t count = 0;
   bool vectorised = false;
 
-  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup) {
+  /// `floats` is the type that has the vector versions.
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, DType floats) {
     INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
@@ -9064,7 +9476,7 @@ struct Reduction {
     }
     count = runs.count();
     run = runs.pop();
-    vectorised = type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    vectorised = type == floats && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
     if (vectorised) {
       width = run.steps[0] == 1 ? 1 : kept.pop().extent;
       setup.name_kernel(width == 1 ? "rows" : "columns");
@@ -9126,9 +9538,12 @@ struct Reduction {
   }
 };
 
+/// Float16 is widened as it is read, so that every sum is in float32.
 template <class Micro>
 class VectorReduction {
  public:
+  using Scalar = typename Micro::Scalar;
+
   VectorReduction(const Micro& micro, const Reduction& r)
       : micro_(micro),
         r_(r),
@@ -9138,14 +9553,14 @@ class VectorReduction {
 
   void run(const Operands& io) const {
     const std::size_t strips = divide_up(r_.width, reduction_strip);
-    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(float);
+    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(Scalar);
     parallel_pieces(io, r_.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
       std::size_t column = task % strips * reduction_strip;
-      float* y = io.output<float>() + task / strips * r_.width;
+      Scalar* y = io.output<Scalar>() + task / strips * r_.width;
       for (Cursor at(r_.kept, task / strips, tasks); tasks > 0; --tasks) {
-        const float* x = io.input<float>(0) + at[0];
+        const Scalar* x = io.input<Scalar>(0) + at[0];
         if (r_.width == 1) {
-          *y = along_rows(x);
+          *y = Scalar(along_rows(x));
         } else {
           down_columns(x + column, y + column, std::min(reduction_strip, r_.width - column));
         }
@@ -9161,11 +9576,28 @@ class VectorReduction {
  private:
   [[nodiscard]] float identity() const { return adds_ ? 0 : -std::numeric_limits<float>::infinity(); }
 
+  double merged_row(double total, const auto& floats, const float* x, std::size_t count) const {
+    const float part = (adds_ ? floats.sum_row : floats.max_row)(x, count, sign_);
+    return combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
+  }
+
+  float along_rows(const Half* x) const {
+    double total = identity();
+    std::array<float, reduction_strip> wide;
+    for (Cursor at(r_.runs); at; at.advance()) {
+      for (std::size_t done = 0; done < r_.run.extent; done += wide.size()) {
+        const std::size_t count = std::min(wide.size(), r_.run.extent - done);
+        micro_.widen(x + at[0] + done, wide.data(), count);
+        total = merged_row(total, micro_.wide, wide.data(), count);
+      }
+    }
+    return static_cast<float>(total) / divisor_;
+  }
+
   float along_rows(const float* x) const {
     double total = identity();
     for (Cursor at(r_.runs); at; at.advance()) {
-      const float part = (adds_ ? micro_.sum_row : micro_.max_row)(x + at[0], r_.run.extent, sign_);
-      total = combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
+      total = merged_row(total, micro_, x + at[0], r_.run.extent);
     }
     return static_cast<float>(total) / divisor_;
   }
@@ -9176,6 +9608,26 @@ class VectorReduction {
       (adds_ ? micro_.sum_columns : micro_.max_columns)(x + at[0], r_.run.steps[0], r_.run.extent, sign_, y, width);
     }
     micro_.divide_row(y, width, divisor_);
+  }
+
+  void down_columns(const Half* x, Half* y, std::size_t width) const {
+    std::array<float, reduction_strip> totals;
+    std::array<float, reduction_strip> wide;
+    const std::size_t most_rows = wide.size() / width;
+    std::fill_n(totals.data(), width, identity());
+    for (Cursor at(r_.runs); at; at.advance()) {
+      for (std::size_t done = 0; done < r_.run.extent; done += most_rows) {
+        const std::size_t rows = std::min(most_rows, r_.run.extent - done);
+        for (std::size_t row = 0; row < rows; ++row) {
+          micro_.widen(x + at[0] + static_cast<std::ptrdiff_t>(done + row) * r_.run.steps[0], &wide[row * width],
+                       width);
+        }
+        (adds_ ? micro_.wide.sum_columns : micro_.wide.max_columns)(wide.data(), static_cast<std::ptrdiff_t>(width),
+                                                                    rows, sign_, totals.data(), width);
+      }
+    }
+    micro_.wide.divide_row(totals.data(), width, divisor_);
+    micro_.narrow(totals.data(), y, width);
   }
 
   const Micro& micro_;
@@ -9193,7 +9645,7 @@ struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
   [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
-    return r.configure(layer, setup);
+    return r.configure(layer, setup, dtype_of<detail::ScalarOf<Backend>>);
   }
 
   static void run(const Params& r, const Operands& io) {
@@ -9277,7 +9729,7 @@ struct IntegerReduction {
   FixedFactor factor;
 
   [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup) {
-    INLAY_TRY(walk.configure(layer.reduce, setup));
+    INLAY_TRY(walk.configure(layer.reduce, setup, DType::Float32));
     walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
     merge = {walk.type};
     ends = layer.ends;
@@ -9985,6 +10437,2293 @@ struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool,
 
 }  // namespace inlay
 
+// ---- inlay/isa/portable/halves.hpp
+// The interface of vectors of float16, in plain C++. It is that of floats.hpp as far as the micro-kernels of
+// micro/half_table.hpp use it, with the additions that are documented here.
+
+#include <algorithm>
+
+namespace inlay::detail::INLAY_FLAGS {
+
+/// Each operation computes in float32, and rounds its result. None is inlined, since a tile would then take minutes to
+/// compile.
+template <const GemmTile& Tile>
+struct EmulatedHalves {
+  using Scalar = Half;
+  static constexpr GemmTile tile = Tile;
+  static constexpr std::size_t lanes = tile.lanes;
+  static constexpr bool fma_by_lane = false;
+
+  struct Float {
+    std::array<float, lanes> lane;
+
+    [[gnu::noinline]] friend Float operator+(const Float& a, const Float& b) {
+      return rounded([&](std::size_t i) { return a.lane[i] + b.lane[i]; });
+    }
+    [[gnu::noinline]] friend Float operator-(const Float& a, const Float& b) {
+      return rounded([&](std::size_t i) { return a.lane[i] - b.lane[i]; });
+    }
+    [[gnu::noinline]] friend Float operator*(const Float& a, const Float& b) {
+      return rounded([&](std::size_t i) { return a.lane[i] * b.lane[i]; });
+    }
+  };
+
+  [[gnu::noinline]] static Float splat(Half value) {
+    Float all;
+    all.lane.fill(static_cast<float>(value));
+    return all;
+  }
+  static Float splat(float value) { return splat(Half(value)); }
+  static Float load(const Half* from) { return load_part(from, lanes); }
+  static void store(Half* to, const Float& value) { store_part(to, value, lanes); }
+
+  [[gnu::noinline]] static Float load_part(const Half* from, std::size_t count) {
+    Float part{};
+    std::transform(from, from + count, part.lane.begin(), [](Half x) { return static_cast<float>(x); });
+    return part;
+  }
+  [[gnu::noinline]] static void store_part(Half* to, const Float& value, std::size_t count) {
+    std::transform(value.lane.data(), value.lane.data() + count, to, [](float x) { return Half(x); });
+  }
+
+  [[gnu::noinline]] static Float fma(const Float& a, const Float& b, const Float& c) {
+    return rounded([&](std::size_t i) { return a.lane[i] * b.lane[i] + c.lane[i]; });
+  }
+  static Float accumulate(const Float& a, const Float& b, const Float& c) { return fma(a, b, c); }
+  static Float held(const Float& x) { return x; }
+
+  [[gnu::noinline]] static Float div(const Float& a, const Float& b) {
+    return rounded([&](std::size_t i) { return a.lane[i] / b.lane[i]; });
+  }
+  static Float max(const Float& x, const Float& bound) { return if_less(x, bound, bound, x); }
+  static Float min(const Float& x, const Float& bound) { return if_less(bound, x, bound, x); }
+
+  [[gnu::noinline]] static Float if_less(const Float& a, const Float& b, const Float& yes, const Float& no) {
+    return rounded([&](std::size_t i) { return a.lane[i] < b.lane[i] ? yes.lane[i] : no.lane[i]; });
+  }
+  [[gnu::noinline]] static Float if_nan(const Float& x, const Float& yes, const Float& no) {
+    return rounded([&](std::size_t i) { return std::isnan(x.lane[i]) ? yes.lane[i] : no.lane[i]; });
+  }
+
+  /// A sum in float32 for each lane, in any order. It starts as Total{}.
+  using Total = std::array<float, lanes>;
+
+  [[gnu::noinline]] static void add_to(Total& total, const Float& x) {
+    for (std::size_t i = 0; i < lanes; ++i) {
+      total[i] += x.lane[i];
+    }
+  }
+  [[gnu::noinline]] static Float scaled(const Total& total, float scale) {
+    return rounded([&](std::size_t i) { return total[i] * scale; });
+  }
+
+  /// Each converts `lanes` elements.
+  static void widen(const Half* from, float* to) { std::copy_n(load(from).lane.begin(), lanes, to); }
+  static void narrow(const float* from, Half* to) {
+    std::transform(from, from + lanes, to, [](float x) { return Half(x); });
+  }
+
+  template <class Lane>
+  static Float rounded(const Lane& lane) {
+    Float result;
+    for (std::size_t i = 0; i < lanes; ++i) {
+      result.lane[i] = static_cast<float>(Half(lane(i)));
+    }
+    return result;
+  }
+};
+
+template <class Isa>
+struct WithEmulatedHalves : Isa {
+  static constexpr Target target = with_emulated_halves(Isa::target);
+  using Halves = EmulatedHalves<aarch64_half_tile>;
+};
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/cortex_m/helium_halves.hpp
+// The interface of portable/halves.hpp on Helium with floating point (Cortex-M55, M85). Elsewhere it is emulated.
+
+#if defined(__ARM_FEATURE_MVE) && (__ARM_FEATURE_MVE & 2) != 0 && !defined(__ARM_BIG_ENDIAN)
+#define INLAY_HAS_HELIUM_HALVES
+#include <arm_mve.h>
+#endif
+
+namespace inlay::detail {
+
+#ifdef INLAY_HAS_HELIUM_HALVES
+struct HeliumHalves {
+  using Scalar = Half;
+  static constexpr GemmTile tile = helium_half_tile;
+  static constexpr std::size_t lanes = tile.lanes;
+  static constexpr bool fma_by_lane = false;
+
+  struct Float {
+    float16x8_t data;
+
+    INLAY_FORCE_INLINE friend Float operator+(Float a, Float b) { return {vaddq_f16(a.data, b.data)}; }
+    INLAY_FORCE_INLINE friend Float operator-(Float a, Float b) { return {vsubq_f16(a.data, b.data)}; }
+    INLAY_FORCE_INLINE friend Float operator*(Float a, Float b) { return {vmulq_f16(a.data, b.data)}; }
+  };
+
+  /// One element in a general register, which a multiply-add takes as it is.
+  struct Repeated {
+    std::uint16_t bits;
+
+    INLAY_FORCE_INLINE operator Float() const { return from_bits(vdupq_n_u16(bits)); }
+  };
+
+  INLAY_FORCE_INLINE static Repeated splat(Half value) { return {value.bits}; }
+  INLAY_FORCE_INLINE static Float splat(float value) { return {vdupq_n_f16(static_cast<float16_t>(value))}; }
+  INLAY_FORCE_INLINE static Float load(const Half* from) { return from_bits(vldrhq_u16(&from->bits)); }
+  INLAY_FORCE_INLINE static void store(Half* to, Float value) {
+    vstrhq_u16(&to->bits, vreinterpretq_u16_f16(value.data));
+  }
+
+  INLAY_FORCE_INLINE static Float load_part(const Half* from, std::size_t count) {
+    return from_bits(vldrhq_z_u16(&from->bits, vctp16q(count)));
+  }
+  INLAY_FORCE_INLINE static void store_part(Half* to, Float value, std::size_t count) {
+    vstrhq_p_u16(&to->bits, vreinterpretq_u16_f16(value.data), vctp16q(count));
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return {vfmaq_f16(c.data, a.data, b.data)}; }
+  /// The intrinsic would take b through a floating-point register.
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Repeated b, Float c) {
+    asm volatile("vfma.f16 %q0, %q1, %2" : "+w"(c.data) : "w"(a.data), "r"(b.bits));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+
+  /// Helium has no division.
+  static Float div(Float a, Float b) {
+    std::array<Half, lanes> x;
+    std::array<Half, lanes> y;
+    store(x.data(), a);
+    store(y.data(), b);
+    for (std::size_t i = 0; i < lanes; ++i) {
+      x[i] = Half(widened(x[i]) / widened(y[i]));
+    }
+    return load(x.data());
+  }
+
+  // Its own maximum and minimum would drop a NaN. Its "less than" holds for one, and "greater than" does not.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return if_less(x, bound, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return if_less(bound, x, bound, x); }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return {vpselq_f16(yes.data, no.data, vcmpgtq_f16(b.data, a.data))};
+  }
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    const uint16x8_t magnitude = vandq_u16(vreinterpretq_u16_f16(x.data), vdupq_n_u16(0x7fff));
+    return {vpselq_f16(yes.data, no.data, vcmphiq_n_u16(magnitude, 0x7c00))};
+  }
+
+  struct Total {
+    float32x4_t even;
+    float32x4_t odd;
+  };
+
+  INLAY_FORCE_INLINE static void add_to(Total& total, Float x) {
+    total = {vaddq_f32(total.even, from_lanes<even>(x.data)), vaddq_f32(total.odd, from_lanes<odd>(x.data))};
+  }
+  INLAY_FORCE_INLINE static Float scaled(const Total& total, float scale) {
+    const float16x8_t evens = into_lanes<even>(splat(0).data, vmulq_n_f32(total.even, scale));
+    return {into_lanes<odd>(evens, vmulq_n_f32(total.odd, scale))};
+  }
+
+  INLAY_FORCE_INLINE static void widen(const Half* from, float* to) {
+    for (std::size_t i = 0; i < lanes; i += 4) {
+      vstrwq_f32(to + i, from_lanes<even>(vreinterpretq_f16_u32(vldrhq_u32(&from[i].bits))));
+    }
+  }
+  INLAY_FORCE_INLINE static void narrow(const float* from, Half* to) {
+    for (std::size_t i = 0; i < lanes; i += 4) {
+      vstrhq_u32(&to[i].bits, vreinterpretq_u32_f16(into_lanes<even>(splat(0).data, vldrwq_f32(from + i))));
+    }
+  }
+
+ private:
+  // The conversions are opcodes, since GNU as 2.40 encodes them with twice the number of each register.
+  // clang-format off
+#define INLAY_CONVERSION(opcode)                                         \
+  ".irp r,0,1,2,3,4,5,6,7\n"                                             \
+  ".set .Linlay_q\\r, \\r\n"                                             \
+  ".endr\n"                                                              \
+  ".inst.w " #opcode " | %c2 | (.Linlay_%q0 << 13) | (.Linlay_%q1 << 1)\n"
+  // clang-format on
+  static constexpr int even = 0;
+  static constexpr int odd = 1 << 12;
+
+  /// vcvtb.f32.f16 or vcvtt.f32.f16
+  template <int Lanes>
+  INLAY_FORCE_INLINE static float32x4_t from_lanes(float16x8_t halves) {
+    float32x4_t wide;
+    asm(INLAY_CONVERSION(0xfe3f0e01) : "=w"(wide) : "w"(halves), "i"(Lanes));
+    return wide;
+  }
+
+  /// vcvtb.f16.f32 or vcvtt.f16.f32, which leave the other lanes as they are.
+  template <int Lanes>
+  INLAY_FORCE_INLINE static float16x8_t into_lanes(float16x8_t halves, float32x4_t wide) {
+    asm(INLAY_CONVERSION(0xee3f0e01) : "+w"(halves) : "w"(wide), "i"(Lanes));
+    return halves;
+  }
+#undef INLAY_CONVERSION
+
+  INLAY_FORCE_INLINE static Float from_bits(uint16x8_t bits) { return {vreinterpretq_f16_u16(bits)}; }
+};
+#else
+using HeliumHalves = EmulatedHalves<helium_half_tile>;
+#endif
+
+struct HeliumIsa : PortableIsa {
+  static constexpr const Target& target = helium_target;
+  using Halves = HeliumHalves;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m/helium.hpp
+// The backend of the steps that a model for the Cortex-M55 runs in float16.
+
+namespace inlay::detail {
+
+struct Helium {
+  static constexpr const char* name = "cortex-m";
+  using Levels = LevelList<HeliumIsa>;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/layers/cast.hpp
+// Cast: a change of element type.
+
+namespace inlay {
+
+/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
+struct Cast {
+  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
+
+  DType to = DType::Float32;
+  /// Keep the bits instead of the value. The two types must be of one size.
+  bool bitwise = false;
+  /// From float32 to a float of 16 bits: the layers that compute in float32 may read the input instead, unrounded.
+  bool may_stay_wide = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "bitwise", bitwise);
+    field(3, "may_stay_wide", may_stay_wide);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (bitwise && size_of(to) != size_of(in.type(0))) {
+      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
+    }
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/cast.hpp
+// Cast.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Cast, Backend> {
+  struct Params {
+    DType from;
+    DType to;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
+    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
+    if (widens_bytes(p)) {
+      setup.name_kernel("bytes");
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
+      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
+      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
+      if (p.from == p.to) {
+        std::memcpy(to, from, count * size_of(p.to));
+        return;
+      }
+      const std::size_t done = detail::micro_kernels<Backend>(io).convert(p.from, from, p.to, to, count);
+      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
+    });
+  }
+
+ private:
+  /// The cast of a picture, with which many models begin.
+  static bool widens_bytes(const Params& p) {
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/isa/concepts.hpp
+// What an instruction set must offer. The types of portable/ document each function.
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+
+namespace inlay::detail {
+
+template <class V>
+concept FloatVectors =
+    requires(typename V::Float x, float* data, std::size_t count, std::array<typename V::Float, V::lanes>& square) {
+      requires V::tile.lanes == V::lanes;
+      V::store(data, V::fma(V::load(data), V::splat(0), V::accumulate(x, x, V::held(x))));
+      V::store_part(data, V::load_part(data, count), count);
+      V::if_less(V::div(x, x), V::sqrt(x), V::abs(x), V::if_nan(x, V::min(x, x), V::max(x, x)));
+      V::low_bits_as_exponent(V::opaque(x + x * x - x));
+      { V::sum(x) + V::largest(x) } -> std::same_as<float>;
+      V::transpose(square);
+      V::load_short(static_cast<const Half*>(nullptr)) + V::load_short(static_cast<const BFloat16*>(nullptr));
+    };
+
+template <class V>
+concept HalfVectors = std::same_as<typename V::Scalar, Half> && requires(typename V::Float x, typename V::Total total,
+                                                                         Half* data, float* floats, std::size_t count) {
+  requires V::tile.lanes == V::lanes;
+  V::store(data, V::fma(V::load(data), V::splat(0), V::accumulate(x, V::splat(*data), V::held(x))));
+  V::store_part(data, V::load_part(data, count), count);
+  V::if_less(V::div(x, x), x + x * x - x, x, V::if_nan(x, V::min(x, x), V::max(x, x)));
+  V::add_to(total, V::scaled(total, 1));
+  V::widen(data, floats);
+  V::narrow(floats, data);
+};
+
+template <class I>
+concept IntegerVectors = FloatVectors<typename I::Vectors> &&
+                         requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
+                           I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
+                           I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
+                           I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
+                           I::widen(bytes, 0, 0, words);
+                         };
+
+template <class D, class Element>
+concept DotOf = std::same_as<typename D::Element, Element> &&
+                requires(std::array<typename D::Sum, 2 * 2>& sums, const Element* operands, std::int32_t* results) {
+                  requires D::tile.depthwise_rows == 0 || D::tile.depthwise_rows == D::Taps::group;
+                  D::template accumulate<2, 2>(sums, {operands, operands}, D::tile.kr, operands);
+                  D::store(results, D::load_sum(results));
+                };
+
+/// A feature level. It has a ByteDot if its target says so, and all its tiles are the target's.
+template <class Isa>
+concept InstructionSet = FloatVectors<typename Isa::Vectors> && IntegerVectors<typename Isa::Integers> &&
+                         DotOf<typename Isa::WordDot, std::int16_t> && Isa::Vectors::tile == Isa::target.floats &&
+                         Isa::WordDot::tile == Isa::target.words &&
+                         (!Isa::target.bytes.has_value() ||
+                          (DotOf<typename Isa::ByteDot, std::int8_t> && Isa::ByteDot::tile == *Isa::target.bytes));
+
+template <class Isa>
+concept HasHalves = HalfVectors<typename Isa::Halves> && Isa::Halves::tile == Isa::target.halves;
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/half_rows.hpp
+// Conversions between runs of float16 and of float32.
+
+#include <cstddef>
+
+namespace inlay::detail {
+
+template <class V>
+[[gnu::noinline]] void widen_halves(const Half* from, float* to, std::size_t count) {
+  std::size_t i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) {
+    V::widen(from + i, to + i);
+  }
+  for (; i < count; ++i) {
+    to[i] = static_cast<float>(from[i]);
+  }
+}
+
+template <class V>
+[[gnu::noinline]] void narrow_floats(const float* from, Half* to, std::size_t count) {
+  std::size_t i = 0;
+  for (; i + V::lanes <= count; i += V::lanes) {
+    V::narrow(from + i, to + i);
+  }
+  for (; i < count; ++i) {
+    to[i] = Half(from[i]);
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/half_table.hpp
+// The micro-kernels of float16, under the names of their twins in table.hpp, so that one driver serves both types.
+// What has no twin is widened, and goes through the member `wide`.
+
+namespace inlay::detail {
+
+#define INLAY_HALF_KERNELS(ENTRY)                            \
+  ENTRY(gemm, Gemm<V>::multiply)                             \
+  ENTRY(depthwise, Depthwise<V>::run)                        \
+  ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                 \
+  ENTRY(winograd2_input, Winograd<V, 2>::transform_input)    \
+  ENTRY(winograd2_output, Winograd<V, 2>::transform_output)  \
+  ENTRY(max_pool, pool_pixels<V, true>)                      \
+  ENTRY(sum_pool, pool_pixels<V, false>)                     \
+  ENTRY(unary, unary_floats<V>)                              \
+  ENTRY(binary, binary_plane_widened<V>)                     \
+  ENTRY(add_rows, detail::add_rows<V>)                       \
+  ENTRY(add_product_of_rows, detail::add_product_of_rows<V>) \
+  ENTRY(blend, blend_floats<V>)                              \
+  ENTRY(widen, widen_halves<V>)                              \
+  ENTRY(narrow, narrow_floats<V>)
+
+/// `Wide` is the level whose float32 kernels the rest of the network calls.
+template <HasHalves Isa, class Wide>
+struct DirectHalfCalls {
+  using Scalar = Half;
+  using V = typename Isa::Halves;
+  static constexpr Target target = Isa::target.in_half();
+  static constexpr DirectCalls<Wide> wide{};
+
+#define INLAY_ENTRY(member, ...) static constexpr decltype(&__VA_ARGS__) member = &__VA_ARGS__;
+  INLAY_HALF_KERNELS(INLAY_ENTRY)
+#undef INLAY_ENTRY
+};
+
+struct HalfKernels {
+  using Scalar = Half;
+  const Target& target;
+  const MicroKernels& wide;
+
+  /// Only for the types of the members.
+  using V = EmulatedHalves<aarch64_half_tile>;
+
+#define INLAY_ENTRY(member, ...) decltype(&__VA_ARGS__) member;
+  INLAY_HALF_KERNELS(INLAY_ENTRY)
+#undef INLAY_ENTRY
+
+  template <HasHalves Isa>
+  static constexpr HalfKernels of(const MicroKernels& floats) {
+    using Calls = DirectHalfCalls<Isa, Isa>;
+#define INLAY_ENTRY(member, ...) Calls::member,
+    return {Calls::target, floats, INLAY_HALF_KERNELS(INLAY_ENTRY)};
+#undef INLAY_ENTRY
+  }
+};
+
+#undef INLAY_HALF_KERNELS
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/half/dispatch.hpp
+// InHalf: the backend of the layers that a plan runs in float16. On it a float driver reads and writes Half, and calls
+// the micro-kernels of micro/half_table.hpp.
+
+namespace inlay::detail {
+
+template <class Backend>
+struct InHalf {
+  static constexpr const char* name = Backend::name;
+  using Levels = LevelsOf<Backend>;
+};
+
+/// The levels of one list that have float16 all have the last one's.
+template <class First, class... Rest>
+struct Last : Last<Rest...> {};
+
+template <class Isa>
+struct Last<Isa> {
+  using Level = Isa;
+};
+
+template <class Levels>
+inline constexpr bool any_has_halves = std::is_same_v<Levels, CompiledLevels>;
+
+template <class... Isas>
+inline constexpr bool any_has_halves<LevelList<Isas...>> = Last<Isas...>::Level::target.halves.has_value();
+
+template <class First, class... Rest>
+INLAY_FORCE_INLINE const auto& half_kernels(LevelList<First, Rest...> /*levels*/, LevelIndex /*level*/) {
+  static constexpr DirectHalfCalls<typename Last<First, Rest...>::Level, First> calls;
+  return calls;
+}
+
+inline const HalfKernels& half_kernels(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].halves;
+}
+
+template <class Backend>
+struct Dispatch<InHalf<Backend>> {
+  using Scalar = Half;
+
+  INLAY_FORCE_INLINE static const auto& kernels(LevelIndex level) { return half_kernels(LevelsOf<Backend>{}, level); }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/half/cast.hpp
+// The casts between the layers that run in float16 and those that do not.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Cast, detail::InHalf<Backend>> : Kernel<Cast, Backend> {
+  static void run(const typename Kernel<Cast, Backend>::Params& p, const Operands& io) {
+    const bool narrows = p.from == DType::Float32 && p.to == DType::Float16;
+    const bool widens = p.from == DType::Float16 && p.to == DType::Float32;
+    if (!narrows && !widens) {
+      return Kernel<Cast, Backend>::run(p, io);
+    }
+    const auto& micro = detail::micro_kernels<detail::InHalf<Backend>>(io);
+    detail::parallel_pieces(io, p.count, sizeof(float), [&](std::size_t first, std::size_t count, std::size_t) {
+      narrows ? micro.narrow(io.input<float>(0) + first, io.output<Half>() + first, count)
+              : micro.widen(io.input<Half>(0) + first, io.output<float>() + first, count);
+    });
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/reduce/layer_norm.hpp
+// The LayerNorm kernel.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<LayerNorm, Backend> {
+  struct Params {
+    LayerNorm layer;
+    DType type;
+    std::size_t rows;
+    std::size_t columns;
+    bool vectorised;
+
+    static Params of(const LayerNorm& layer, const Setup& setup) {
+      const Shape& shape = setup.shape(0);
+      const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+      return {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
+    }
+  };
+
+  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+    // Its type rule lets float16 pass with a scale in float32, which only the plan for float16 can run.
+    INLAY_TRY(setup.type(0) == DType::Float16 ? setup.require_float32() : Status());
+    p = Params::of(layer, setup);
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
+      const std::size_t first = row * p.columns;
+      if (!p.vectorised) {
+        return run_plain(p, io, first);
+      }
+      detail::micro_kernels<Backend>(io).layer_norm(p.layer, io.input<float>(0) + first, io.input<float>(1),
+                                                    io.input<float>(2), io.output<float>() + first, p.columns);
+    });
+  }
+
+ private:
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
+    const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
+      return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
+    };
+    const auto count = static_cast<double>(p.columns);
+    double mean = 0;
+    for (std::size_t i = 0; p.layer.subtract_mean && i < p.columns; ++i) {
+      mean += element(0, first + i) / count;
+    }
+    double variance = 0;
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      variance += std::pow(element(0, first + i) - mean, 2) / count;
+    }
+    for (std::size_t i = 0; i < p.columns; ++i) {
+      const double normal = (element(0, first + i) - mean) / std::sqrt(variance + p.layer.epsilon);
+      detail::store_element(p.type, io.output(), first + i, normal * element(1, i, 1) + element(2, i));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/reduce/softmax.hpp
+// The Softmax kernel.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Softmax, Backend> {
+  struct Params {
+    Softmax layer;
+    DType type;
+    std::size_t outer;
+    std::size_t extent;
+    std::size_t inner;
+    bool vectorised;
+
+    [[nodiscard]] std::size_t slab() const { return extent * inner; }
+    [[nodiscard]] std::size_t slabs_per_task() const { return detail::divide_up<std::size_t>(4096, slab()); }
+
+    /// Calls work(first element, slabs, worker), on the run's threads.
+    template <class Work>
+    void for_each_task(const Operands& io, const Work& work) const {
+      const std::size_t most = slabs_per_task();
+      io.parallel(detail::divide_up(outer, most), std::uint64_t{16} * outer * slab(),
+                  [&](std::size_t task, std::size_t worker) {
+                    work(task * most * slab(), std::min(most, outer - task * most), worker);
+                  });
+    }
+  };
+
+  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.shape(0);
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    p = {layer,
+         setup.type(0),
+         shape.count(0, axis),
+         shape.count(axis, axis + 1),
+         shape.count(axis + 1),
+         setup.type(0) == DType::Float32 && layer.scale > 0};
+    setup.allow_in_place(0);
+    setup.name_kernel(p.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (!p.vectorised) {
+      return run_plain(p, io);
+    }
+    p.for_each_task(io, [&](std::size_t first, std::size_t slabs, std::size_t /*worker*/) {
+      detail::micro_kernels<Backend>(io).softmax({p.layer, p.extent, p.inner}, slabs, io.input<float>(0) + first,
+                                                 io.output<float>() + first);
+    });
+  }
+
+ private:
+  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
+    for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
+      const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
+      const auto scaled = [&](std::size_t i) {
+        return p.layer.scale * detail::load_element<double>(p.type, io.input(0), place(i));
+      };
+      double largest = scaled(0);
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        largest = std::max(largest, scaled(i));
+      }
+      double sum = 0;
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        sum += std::exp(scaled(i) - largest);
+      }
+      for (std::size_t i = 0; i < p.extent; ++i) {
+        const double shifted = scaled(i) - largest;
+        detail::store_element(p.type, io.output(), place(i),
+                              p.layer.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
+      }
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/half/statistics.hpp
+// Softmax and LayerNorm on tensors of float16. Their sums would overflow or stall in it, so each widens a part
+// of its input, and calls the micro-kernels of float32.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Softmax, detail::InHalf<Backend>> {
+  using Wide = Kernel<Softmax, Backend>;
+  using Params = typename Wide::Params;
+
+  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
+    INLAY_TRY(Wide::configure(layer, setup, p));
+    p.vectorised = layer.scale > 0;
+    setup.request_scratch(0, std::min(p.slabs_per_task(), p.outer) * p.slab() * sizeof(float));
+    setup.name_kernel(p.vectorised ? "widened" : "plain");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    if (!p.vectorised) {
+      return Wide::run(p, io);
+    }
+    const auto& micro = detail::micro_kernels<detail::InHalf<Backend>>(io);
+    p.for_each_task(io, [&](std::size_t first, std::size_t slabs, std::size_t worker) {
+      auto* wide = io.worker_scratch<float>(worker);
+      micro.widen(io.input<Half>(0) + first, wide, slabs * p.slab());
+      micro.wide.softmax({p.layer, p.extent, p.inner}, slabs, wide, wide);
+      micro.narrow(wide, io.output<Half>() + first, slabs * p.slab());
+    });
+  }
+};
+
+/// Its scale and its bias stay in float32.
+template <class Backend>
+struct Kernel<LayerNorm, detail::InHalf<Backend>> {
+  using Params = typename Kernel<LayerNorm, Backend>::Params;
+
+  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
+    for (std::size_t i = 1; i <= 2; ++i) {
+      INLAY_TRY(setup.has(i) ? setup.require_float32(i) : Status());
+    }
+    p = Params::of(layer, setup);
+    setup.allow_in_place(0);
+    setup.request_scratch(0, p.columns * sizeof(float));
+    setup.name_kernel("widened");
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const auto& micro = detail::micro_kernels<detail::InHalf<Backend>>(io);
+    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t worker) {
+      auto* wide = io.worker_scratch<float>(worker);
+      micro.widen(io.input<Half>(0) + row * p.columns, wide, p.columns);
+      micro.wide.layer_norm(p.layer, wide, io.input<float>(1), io.input<float>(2), wide, p.columns);
+      micro.narrow(wide, io.output<Half>() + row * p.columns, p.columns);
+    });
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/concat.hpp
+// Joining tensors along an axis, and cutting one apart.
+
+namespace inlay {
+
+/// Inputs: the parts.
+struct Concat {
+  static constexpr LayerTraits traits{.id = 24, .name = "Concat", .inputs = {1, any_number}, .takes_unranked = true};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    std::size_t first = 0;
+    while (first < in.input_count() && !in.shape(first).ranked()) {
+      ++first;
+    }
+    if (first == in.input_count()) {
+      return {};
+    }
+    Shape shape = in.shape(first);
+    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
+    shape[joined] = dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      const Shape& part = in.shape(i);
+      if (!part.agrees_with(shape)) {
+        return detail::malformed("input {} has shape {}, expected {}", i, part, shape);
+      }
+      for (std::size_t other = 0; other < part.rank(); ++other) {
+        shape[other] = other == joined ? dynamic : std::max(shape[other], part[other]);
+      }
+      total = total == dynamic || part.at_or(joined, dynamic) == dynamic ? dynamic : total + part[joined];
+    }
+    shape[joined] = total;
+    return in.yield(shape);
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    Ints elements;
+    for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
+      elements.append(in.ints(i));
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, sizes? (one per output). Without sizes the parts are equal, but for a shorter last one.
+struct Split {
+  static constexpr LayerTraits traits{
+      .id = 25, .name = "Split", .inputs = {1, 2}, .outputs = {1, any_number}, .shape_inputs = 0b10};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
+    const auto parts = static_cast<std::int64_t>(in.output_count());
+    INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
+    const std::int64_t extent = in.shape(0)[cut];
+    const bool sized = in.has(1) ? in.known(1) : extent != dynamic;
+    std::int64_t total = 0;
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      std::int64_t size = dynamic;
+      if (sized) {
+        size = in.has(1) ? in.integer(1, i) : std::min(detail::divide_up(extent, parts), extent - total);
+        if (size < 0 || size > max_extent) {
+          return detail::malformed("part {} has the size {}", i, size);
+        }
+        total += size;
+      }
+      in.output(i).shape = in.shape(0);
+      in.output(i).shape[cut] = size;
+    }
+    if (sized && !detail::extents_agree(total, extent)) {
+      return detail::malformed("the sizes add up to {}, but axis {} of {} has {}", total, axis, in.shape(0), extent);
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/control_flow.hpp
+// Layers that run subgraphs.
+
+namespace inlay {
+namespace detail {
+
+/// What is certain of a tensor that has one of two shapes.
+constexpr Shape either_shape(const Shape& a, const Shape& b) {
+  if (!a.ranked() || !b.ranked() || a.rank() != b.rank()) {
+    return Shape::unranked();
+  }
+  Shape shape = a;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    shape[axis] = a[axis] == b[axis] ? a[axis] : dynamic;
+  }
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: condition (one bool), arguments... Subgraphs: then, else. Both take all the arguments.
+struct If {
+  static constexpr LayerTraits traits{.id = 40,
+                                      .name = "If",
+                                      .inputs = {1, any_number},
+                                      .outputs = {1, any_number},
+                                      .subgraphs = 2,
+                                      .takes_unranked = true,
+                                      .data_dependent = true};
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(0, "the condition", 1));
+    const std::size_t count = in.output_count();
+    if (in.subgraph_outputs().size() != 2 * count) {
+      return detail::malformed("each branch must have {} output(s)", count);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const TensorInfo& a = in.subgraph_outputs()[i];
+      const TensorInfo& b = in.subgraph_outputs()[count + i];
+      if (a.type != b.type) {
+        return detail::malformed("output {} is {} in one branch and {} in the other", i, a, b);
+      }
+      in.output(i) = {a.type, detail::either_shape(a.shape, b.shape)};
+    }
+    return {};
+  }
+};
+
+/// Inputs: most trips (one int64), condition (one bool), carried..., arguments...
+/// The body takes: trip index (int64), condition, carried..., arguments...; and gives: condition, carried..., slices...
+/// Outputs: the last carried values, then each slice stacked along a new first axis.
+struct Loop {
+  static constexpr LayerTraits traits{.id = 41,
+                                      .name = "Loop",
+                                      .inputs = {2, any_number},
+                                      .outputs = {1, any_number},
+                                      .subgraphs = 1,
+                                      .takes_unranked = true,
+                                      .data_dependent = true};
+
+  std::int64_t carried = 0;
+
+  void fields(Fields& field) { field(1, "carried", carried); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_type(0, "the trip count", DType::Int64));
+    INLAY_TRY(in.expect_count(0, "the trip count", 1));
+    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(1, "the condition", 1));
+    const auto body = in.subgraph_outputs();
+    if (carried < 0 || carried > static_cast<std::int64_t>(std::min(in.input_count() - 2, in.output_count())) ||
+        body.size() != in.output_count() + 1 || body[0].type != DType::Bool) {
+      return detail::malformed("its body must give a condition and {} output(s), {} of them carried", in.output_count(),
+                               carried);
+    }
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      const TensorInfo& result = body[i + 1];
+      Shape shape = Shape::unranked();
+      if (i < static_cast<std::size_t>(carried)) {
+        INLAY_TRY(in.expect_type(i + 2, "a carried value", result.type));
+        shape = detail::either_shape(in.shape(i + 2), result.shape);
+      } else if (result.shape.ranked()) {
+        shape = {dynamic};
+        shape.append(result.shape);
+      }
+      in.output(i) = {result.type, shape};
+    }
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/detection.hpp
+// DetectionPostProcess: the last step of an SSD detector, as TFLite and Arm NN define it.
+
+namespace inlay {
+
+/// Inputs, in float32: box encodings [1, B, 4 or more] as (y, x, height, width), scores [1, B, C], anchors [B, 4] as
+/// (y centre, x centre, height, width). The last `classes` of the C scores count; one before them is the background.
+/// Outputs, with D = max_detections * classes_per_detection and zeros past the last detection: boxes [1, D, 4] as (top,
+/// left, bottom, right), classes [1, D], scores [1, D], and the number of detections [1].
+struct DetectionPostProcess {
+  static constexpr LayerTraits traits{.id = 69, .name = "DetectionPostProcess", .inputs = {3}, .outputs = {4}};
+
+  std::int64_t classes = 1;
+  std::int64_t max_detections = 10;
+  /// Suppresses within each class ("regular NMS"), instead of once by each box's best score.
+  bool per_class = false;
+  std::int64_t detections_per_class = 100;
+  /// Unless per_class, a detection takes this many rows, for its best classes.
+  std::int64_t classes_per_detection = 1;
+  /// The least score that counts.
+  float score_threshold = 0;
+  float overlap_threshold = 0.5F;
+  /// The encodings are divided by these.
+  float y_scale = 1;
+  float x_scale = 1;
+  float height_scale = 1;
+  float width_scale = 1;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "classes", classes);
+    field(2, "max_detections", max_detections);
+    field(3, "per_class", per_class);
+    field(4, "detections_per_class", detections_per_class);
+    field(5, "classes_per_detection", classes_per_detection);
+    field(6, "score_threshold", score_threshold);
+    field(7, "overlap_threshold", overlap_threshold);
+    field(8, "y_scale", y_scale);
+    field(9, "x_scale", x_scale);
+    field(10, "height_scale", height_scale);
+    field(11, "width_scale", width_scale);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    for (const std::int64_t count :
+         {classes, max_detections, classes_per_detection, per_class ? detections_per_class : 1}) {
+      if (count < 1 || count > max_extent) {
+        return detail::malformed("a number of classes or detections is {}, expected 1 to {}", count, max_extent);
+      }
+    }
+    INLAY_TRY(in.expect_float(0, "the box tensor"));
+    return in.expect_same_types();
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    const std::int64_t boxes = in.shape(0).at_or(1, dynamic);
+    const std::int64_t encoded = in.shape(0).at_or(2, dynamic);
+    INLAY_TRY(in.expect_shape(0, "the box tensor", {1, boxes, encoded >= 4 ? encoded : 4}));
+    INLAY_TRY(
+        in.expect_shape(1, "the score tensor", {1, boxes, classes + (in.shape(1).at_or(2, 0) > classes ? 1 : 0)}));
+    INLAY_TRY(in.expect_shape(2, "the anchor tensor", {boxes, 4}));
+    const std::int64_t rows = max_detections * classes_per_detection;
+    in.output(1).shape = in.output(2).shape = {1, rows};
+    in.output(3).shape = {1};
+    return in.yield({1, rows, 4});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/detection_output.hpp
+// DetectionOutput: the post-processing of Caffe's SSD detectors.
+
+#include <limits>
+
+namespace inlay {
+
+/// How four predicted numbers move a prior box.
+enum class BoxCoding : std::uint8_t {
+  Corner,      ///< They are added to its corners.
+  CenterSize,  ///< Two move its centre by parts of its size, and two are the logarithms of scales.
+  CornerSize,  ///< They move its corners by parts of its size.
+};
+
+constexpr const char* enum_names(BoxCoding /*tag*/) { return "Corner CenterSize CornerSize"; }
+
+/// With P priors and C classes. Inputs: offsets [N, P * 4], or [N, P * C * 4] without shared_boxes; scores [N, P * C];
+/// priors [1, 2, P * 4], as corners and then variances.
+/// Output: [1, 1, count, 7], with rows (image, class, score, left, top, right, bottom) by image and falling
+/// score. If nothing at all is found, each image has one row whose other entries are -1.
+struct DetectionOutput {
+  static constexpr LayerTraits traits{.id = 130, .name = "DetectionOutput", .inputs = {3}, .data_dependent = true};
+
+  std::int64_t classes = 1;
+  /// The class that is never reported; -1 for none.
+  std::int64_t background = 0;
+  BoxCoding coding = BoxCoding::Corner;
+  bool shared_boxes = true;
+  bool use_variances = true;
+  /// Clamp the boxes to [0, 1] before comparing them.
+  bool clip = false;
+  float score_threshold = std::numeric_limits<float>::lowest();
+  float overlap_threshold = 0.3F;
+  /// How many boxes of each class enter the suppression, and how many of an image are reported; negative for all.
+  std::int64_t candidates = -1;
+  std::int64_t max_detections = -1;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "classes", classes);
+    field(2, "background", background);
+    field(3, "coding", coding);
+    field(4, "shared_boxes", shared_boxes);
+    field(5, "use_variances", use_variances);
+    field(6, "clip", clip);
+    field(7, "score_threshold", score_threshold);
+    field(8, "overlap_threshold", overlap_threshold);
+    field(9, "candidates", candidates);
+    field(10, "max_detections", max_detections);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the offset tensor"));
+    return in.expect_same_types();
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the offset tensor", 2));
+    INLAY_TRY(in.expect_rank(2, "the prior tensor", 3));
+    const std::int64_t numbers = in.shape(2).product(2);
+    if (classes < 1 || classes > max_extent || (numbers != dynamic && numbers % 4 != 0)) {
+      return detail::malformed("it cannot have {} classes and priors of the shape {}", classes, in.shape(2));
+    }
+    INLAY_TRY(in.expect_count(2, "the prior tensor", detail::extent_product(numbers, 2)));
+    const std::int64_t boxes = detail::extent_product(in.shape(0)[0], numbers == dynamic ? dynamic : numbers / 4);
+    INLAY_TRY(in.expect_count(0, "the offset tensor", detail::extent_product(boxes, shared_boxes ? 4 : 4 * classes)));
+    INLAY_TRY(in.expect_count(1, "the score tensor", detail::extent_product(boxes, classes)));
+    return in.yield({1, 1, dynamic, 7});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/gather.hpp
+// Reading by index. A negative index counts from the end; one out of range makes the run fail.
+
+namespace inlay {
+namespace detail {
+
+[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
+  const Shape& x = in.shape(0);
+  const Shape& indices = in.shape(1);
+  if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
+      !std::equal(x.begin(), x.begin() + batch_dims, indices.begin(), extents_agree)) {
+    return malformed("the input {} and the indices {} do not share {} batch axes", x, indices, batch_dims);
+  }
+  return {};
+}
+
+/// For indices with an element per output element: off `axis`, they must stay inside the input.
+[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
+  INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
+  for (std::size_t other = 0; other < x.rank(); ++other) {
+    if (other != indexed && x[other] != dynamic && in.shape(1)[other] > x[other]) {
+      return malformed("the indices {} reach outside the input {} on axis {}", in.shape(1), x, other);
+    }
+  }
+  return {};
+}
+
+/// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
+[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
+  const Shape& indices = in.shape(1);
+  INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
+  INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
+  if (indices.back() == dynamic) {
+    return Shape::unranked();
+  }
+  const auto consumed = static_cast<std::size_t>(batch_dims + indices.back());
+  if (consumed > in.shape(0).rank()) {
+    return malformed("tuples of {} indices do not fit the input {}", indices.back(), in.shape(0));
+  }
+  Shape shape = indices;
+  shape.pop_back();
+  shape.append(in.shape(0), consumed);
+  return shape;
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices. Output: x's axes before `axis`, the indices' axes after the batch ones, then the rest of x's.
+struct Gather {
+  static constexpr LayerTraits traits{.id = 30, .name = "Gather", .inputs = {2}};
+
+  std::int64_t axis = 0;
+  std::int64_t batch_dims = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "batch_dims", batch_dims);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
+    INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
+    Shape shape;
+    shape.append(in.shape(0), 0, indexed);
+    shape.append(in.shape(1), static_cast<std::size_t>(batch_dims));
+    shape.append(in.shape(0), indexed + 1);
+    return in.yield(shape);
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    const Ints source = in.ints(0);
+    Ints elements;
+    if (in.shape(0).rank() == 1 && !source.overflowed()) {
+      for (const std::int64_t index : in.ints(1)) {
+        const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
+        const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
+        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
+      }
+    }
+    return elements;
+  }
+};
+
+/// Inputs: x, indices (of x's rank). Each output element takes its coordinate on `axis` from the indices.
+struct GatherElements {
+  static constexpr LayerTraits traits{.id = 31, .name = "GatherElements", .inputs = {2}};
+
+  std::int64_t axis = 0;
+
+  void fields(Fields& field) { field(1, "axis", axis); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    return in.yield(in.shape(1));
+  }
+};
+
+/// Inputs: x, indices [..., tuple]. Each tuple picks a slice of x, after the batch axes.
+struct GatherNd {
+  static constexpr LayerTraits traits{.id = 32, .name = "GatherNd", .inputs = {2}};
+
+  std::int64_t batch_dims = 0;
+
+  void fields(Fields& field) { field(1, "batch_dims", batch_dims); }
+
+  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
+    return {};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/integer_lstm.hpp
+// IntegerLstm: the LSTM of TFLite and NNAPI with int8 inputs and weights, and int16 gates and cell.
+
+#include <array>
+
+namespace inlay {
+
+/// The G gates are forget, cell, output and input. With three, the input gate is one minus the forget gate.
+/// Inputs: x int8 [T, N, I], input weights int8 [G, H, I], recurrent weights int8 [G, H, O], biases int32 [G, H],
+/// initial output int8 [N, O], initial cell int16 [N, H], factors float32 [4 * G + 2], peepholes int16 [G, H]?,
+/// projection int8 [O, H]?, projection bias int32 [O]?, norm scales int16 [G, H]?.
+/// Each gate has four factors: from its input, recurrent and peephole products to the gate's scale (2^-12, unless it is
+/// normalised), and the scale of its norm scales. The last two lead from 2^-30 to the hidden scale, and from the
+/// projection's product to the output's.
+/// Outputs: every step's output [T, N, O], the last one [N, O], and the last cell [N, H].
+struct IntegerLstm {
+  static constexpr LayerTraits traits{
+      .id = 68, .name = "IntegerLstm", .inputs = {7, 11}, .outputs = {3}, .shape_inputs = 1U << 6};
+
+  enum Input : std::uint8_t {
+    X,
+    InputWeights,
+    RecurrentWeights,
+    Biases,
+    InitialOutput,
+    InitialCell,
+    Factors,
+    Peepholes,
+    Projection,
+    ProjectionBias,
+    NormScales,
+  };
+
+  std::int64_t input_zero_point = 0;
+  std::int64_t hidden_zero_point = 0;
+  std::int64_t output_zero_point = 0;
+  /// The cell's scale is 2^(cell_integer_bits - 15).
+  std::int64_t cell_integer_bits = 4;
+  /// Bounds on the stored integers. 0 means none.
+  std::int64_t cell_clip = 0;
+  std::int64_t projection_clip = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "input_zero_point", input_zero_point);
+    field(2, "hidden_zero_point", hidden_zero_point);
+    field(3, "output_zero_point", output_zero_point);
+    field(4, "cell_integer_bits", cell_integer_bits);
+    field(5, "cell_clip", cell_clip);
+    field(6, "projection_clip", projection_clip);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    using enum DType;
+    constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      INLAY_TRY(in.expect_type(i, roles[i], types[i]));
+    }
+    in.output(2).type = Int16;
+    const auto [least, most] = std::minmax({input_zero_point, hidden_zero_point, output_zero_point});
+    if (least < -128 || most > 127 || cell_clip < 0 || projection_clip < 0) {
+      return detail::malformed("a zero point or a clip is out of range");
+    }
+    if (cell_integer_bits < 0 || cell_integer_bits > 6) {
+      return detail::unsupported("the cell has {} integer bits, expected 0 to 6", cell_integer_bits);
+    }
+    return {};
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
+      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
+    }
+    const Shape& x = in.shape(X);
+    const std::int64_t gates = in.shape(InputWeights)[0] == 3 ? 3 : 4;
+    const std::int64_t cells = in.shape(InputWeights)[1];
+    const std::int64_t width = in.has(Projection) ? in.shape(RecurrentWeights)[2] : cells;
+    const std::array<Shape, 11> expected{x,
+                                         {gates, cells, x[2]},
+                                         {gates, cells, width},
+                                         {gates, cells},
+                                         {x[1], width},
+                                         {x[1], cells},
+                                         {4 * gates + 2},
+                                         {gates, cells},
+                                         {width, cells},
+                                         {width},
+                                         {gates, cells}};
+    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
+      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
+    }
+    in.output(1).shape = expected[InitialOutput];
+    in.output(2).shape = expected[InitialCell];
+    return in.yield({x[0], x[1], width});
+  }
+
+ private:
+  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
+                                    "the bias tensor",     "the initial output",      "the initial cell",
+                                    "the list of factors", "the peephole tensor",     "the projection",
+                                    "the projection bias", "the norm scale tensor"};
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/numerical.hpp
+// Determinants and the discrete Fourier transform.
+
+namespace inlay {
+
+/// Inputs: x [..., M, M]. Output: [...].
+struct Determinant {
+  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
+      return detail::malformed("the input {} does not hold square matrices", shape);
+    }
+    shape.pop_back();
+    shape.pop_back();
+    return in.yield(shape);
+  }
+};
+
+/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
+struct Fourier {
+  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
+
+  bool inverse = false;
+
+  void fields(Fields& field) { field(1, "inverse", inverse); }
+
+  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 2));
+    Shape shape = in.shape(0);
+    shape.back() = 2;
+    INLAY_TRY(in.expect_shape(0, "the input", shape));
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/slice.hpp
+// Slice: a strided box of a tensor. Negative steps also reverse it.
+
+#include <array>
+
+namespace inlay {
+namespace detail {
+
+/// The axes in input i, or the first `count` ones if it is left out.
+[[gnu::cold]] inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t count) {
+  const std::size_t rank = in.shape(0).rank();
+  if (count > rank) {
+    return malformed("{} axes are listed for a tensor of rank {}", count, rank);
+  }
+  return in.has(i) ? resolve_axes(in.ints(i), rank) : axis_range(0, count);
+}
+
+/// For every axis of the input.
+struct SliceBox {
+  Dims starts;
+  Dims steps;
+  Shape shape;
+};
+
+/// Needs the axes to be absent_or_known, and their number to be static.
+[[gnu::cold]] inline Result<SliceBox> slice_box(const Inputs& in) {
+  const Shape& x = in.shape(0);
+  SliceBox result{Dims::filled(x.rank(), 0), Dims::filled(x.rank(), 1), x};
+  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, in.shape(in.has(3) ? 3 : 1).count()));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const auto axis = static_cast<std::size_t>(axes[i]);
+    const std::int64_t extent = x[axis];
+    if (extent == dynamic || !in.known(1) || !in.known(2) || !in.absent_or_known(4)) {
+      result.shape[axis] = dynamic;
+      continue;
+    }
+    const std::int64_t step = in.has(4) ? std::clamp(in.integer(4, i), -max_extent, max_extent) : 1;
+    if (step == 0) {
+      return malformed("the step on axis {} is 0", axis);
+    }
+    const auto wrapped = [&](std::size_t input) {
+      return in.integer(input, i) + (in.integer(input, i) < 0 ? extent : 0);
+    };
+    const std::int64_t last = step > 0 ? extent : extent - 1;
+    const std::int64_t start = std::min(std::max<std::int64_t>(wrapped(1), 0), last);
+    const std::int64_t end = std::min(std::max<std::int64_t>(wrapped(2), step > 0 ? 0 : -1), last);
+    const std::int64_t distance = std::max<std::int64_t>(step > 0 ? end - start : start - end, 0);
+    result.starts[axis] = start;
+    result.steps[axis] = step;
+    result.shape[axis] = divide_up(distance, step > 0 ? step : -step);
+  }
+  return result;
+}
+
+}  // namespace detail
+
+/// Inputs: x, starts, ends, axes?, steps?. Bounds are as in Python: negative from the end, and clamped.
+struct Slice {
+  static constexpr LayerTraits traits{.id = 26, .name = "Slice", .inputs = {3, 5}, .shape_inputs = 0b11110};
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    constexpr std::array roles{"", "the list of starts", "the list of ends", "the list of axes", "the list of steps"};
+    const std::int64_t count = in.shape(in.has(3) ? 3 : 1).product();
+    for (std::size_t i = 1; i < roles.size(); ++i) {
+      INLAY_TRY(in.expect_integer(i, roles[i]));
+      INLAY_TRY(in.expect_count(i, roles[i], count));
+    }
+    if (!in.absent_or_known(3) || count == dynamic) {
+      return in.yield(Shape::of_rank(in.shape(0).rank()));
+    }
+    INLAY_TRY_ASSIGN(const detail::SliceBox cut, detail::slice_box(in));
+    return in.yield(cut.shape);
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    const Ints source = in.ints(0);
+    Ints elements;
+    if (in.shape(0).rank() == 1 && !source.overflowed() && in.absent_or_known(3)) {
+      const Result<detail::SliceBox> cut = detail::slice_box(in);
+      for (std::int64_t i = 0; cut && i < cut->shape[0]; ++i) {
+        elements.push_back(source[static_cast<std::size_t>(cut->starts[0] + i * cut->steps[0])]);
+      }
+    }
+    return elements;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/pad.hpp
+// Pad: a border around a tensor.
+
+namespace inlay {
+
+enum class PadMode : std::uint8_t {
+  Constant,
+  Edge,       ///< a a | a b c
+  Reflect,    ///< c b | a b c
+  Symmetric,  ///< b a | a b c
+  Wrap,       ///< b c | a b c
+};
+
+constexpr const char* enum_names(PadMode /*tag*/) { return "Constant Edge Reflect Symmetric Wrap"; }
+
+namespace detail {
+
+/// For every axis of the input.
+struct Border {
+  Dims begin;
+  Dims end;
+};
+
+/// Needs the pads and the axes to be absent_or_known.
+[[gnu::cold]] inline Result<Border> pad_border(const Inputs& in) {
+  const std::size_t rank = in.shape(0).rank();
+  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, rank));
+  const Ints pads = in.ints(1);
+  const auto fits = [](std::int64_t pad) { return pad >= -max_extent && pad <= max_extent; };
+  if (in.shape(1).count() != 2 * axes.size() || !std::all_of(pads.begin(), pads.end(), fits)) {
+    return malformed("the pads are {}, expected {} numbers within {}", pads, 2 * axes.size(), max_extent);
+  }
+  Border result{Dims::filled(rank, 0), Dims::filled(rank, 0)};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    result.begin[static_cast<std::size_t>(axes[i])] = pads[i];
+    result.end[static_cast<std::size_t>(axes[i])] = pads[axes.size() + i];
+  }
+  return result;
+}
+
+}  // namespace detail
+
+/// Inputs: x, pads (all beginnings, then all ends), value? (one element; 0 if left out), axes? (all if left out).
+/// A negative pad crops, and does so before the rest is added.
+struct Pad {
+  static constexpr LayerTraits traits{.id = 27, .name = "Pad", .inputs = {2, 4}, .shape_inputs = 0b1010};
+
+  PadMode mode = PadMode::Constant;
+
+  void fields(Fields& field) { field(1, "mode", mode); }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_integer(1, "the list of pads"));
+    INLAY_TRY(in.expect_type(2, "the padding value", in.type(0)));
+    return in.expect_integer(3, "the list of axes");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_count(2, "the padding value", 1));
+    Shape shape = in.shape(0);
+    if (!in.known(1) || !in.absent_or_known(3)) {
+      return in.yield(Shape::of_rank(shape.rank()));
+    }
+    INLAY_TRY_ASSIGN(const detail::Border pads, detail::pad_border(in));
+    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] == dynamic) {
+        continue;
+      }
+      const std::int64_t kept =
+          shape[axis] + std::min<std::int64_t>(pads.begin[axis], 0) + std::min<std::int64_t>(pads.end[axis], 0);
+      shape[axis] += pads.begin[axis] + pads.end[axis];
+      if (shape[axis] < 0 || (mode != PadMode::Constant && kept <= 0 && shape[axis] > 0)) {
+        return detail::malformed("pads of {} and {} leave nothing of {}", pads.begin, pads.end, in.shape(0));
+      }
+    }
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/quantize.hpp
+// Between real numbers and stored integers. Parsers put these around float layers, and a pass then replaces each
+// Dequantize, layer, Quantize pattern that has an integer kernel.
+
+namespace inlay {
+namespace detail {
+
+/// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
+[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
+  const Shape& x = in.shape(0);
+  INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
+  if (block < 0 || block > max_extent) {
+    return malformed("the block size {} is out of range", block);
+  }
+  if (extents_agree(in.shape(1).product(), 1) && block == 0) {
+    return {};
+  }
+  INLAY_TRY_ASSIGN(const std::size_t scaled, resolve_axis(axis, x.rank()));
+  if (block == 0) {
+    return in.expect_shape(1, "the scale", {x[scaled]});
+  }
+  Shape blocks = x;
+  blocks[scaled] = x[scaled] == dynamic ? dynamic : divide_up(x[scaled], block);
+  return in.expect_shape(1, "the scale", blocks);
+}
+
+}  // namespace detail
+
+/// Inputs: x, scale, zero point? (of type `to`). Computes round(x / scale) + zero point, saturated.
+struct Quantize {
+  static constexpr LayerTraits traits{.id = 38, .name = "Quantize", .inputs = {2, 3}};
+
+  DType to = DType::Int8;
+  /// Also the arithmetic of the integer layer that this one may become part of.
+  Rounding rounding = Rounding::NearestEven;
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "rounding", rounding);
+    field(3, "axis", axis);
+    field(4, "block", block);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (!is_integer(to) || size_of(to) > 4) {
+      return detail::unsupported("cannot quantize to {}", to);
+    }
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_type(2, "the zero point", to);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, scale, zero point? (of x's type). Computes (x - zero point) * scale, in the scale's type.
+struct Dequantize {
+  static constexpr LayerTraits traits{.id = 39, .name = "Dequantize", .inputs = {2, 3}};
+
+  std::int64_t axis = 0;
+  std::int64_t block = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "block", block);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    INLAY_TRY(in.expect_integer(0, "the input"));
+    INLAY_TRY(in.expect_float(1, "the scale"));
+    return in.expect_same_types(2);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_scale_shape(in, axis, block));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/recurrent.hpp
+// Recurrent: a plain RNN, a GRU or an LSTM over a whole sequence, with ONNX's layouts and formulas.
+
+#include <array>
+
+namespace inlay {
+
+/// The gates lie one after the other in each weight tensor.
+enum class RecurrentCell : std::uint8_t {
+  Plain,  ///< One gate.
+  Gru,    ///< Update, reset, hidden.
+  Lstm,   ///< Input, output, forget, cell.
+};
+
+constexpr const char* enum_names(RecurrentCell /*tag*/) { return "Plain Gru Lstm"; }
+
+enum class Direction : std::uint8_t { Forward, Reverse, Bidirectional };
+
+constexpr const char* enum_names(Direction /*tag*/) { return "Forward Reverse Bidirectional"; }
+
+/// The numbers are stored in files: append only.
+enum class GateOp : std::uint8_t {
+  Default,  ///< Sigmoid as the first function of a GRU or an LSTM, and otherwise Tanh.
+  Sigmoid,
+  Tanh,
+  Relu,
+  Affine,           ///< alpha * x + beta
+  LeakyRelu,        ///< x < 0 ? alpha * x : x
+  ThresholdedRelu,  ///< x > alpha ? x : 0
+  ScaledTanh,       ///< alpha * tanh(beta * x)
+  HardSigmoid,      ///< alpha * x + beta, clamped to [0, 1]
+  Elu,              ///< x < 0 ? alpha * (exp(x) - 1) : x
+  Softsign,
+  Softplus,
+  Clamp,  ///< min(max(x, alpha), beta)
+};
+
+constexpr const char* enum_names(GateOp /*tag*/) {
+  return "Default Sigmoid Tanh Relu Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus "
+         "Clamp";
+}
+
+struct GateFunction {
+  GateOp op = GateOp::Default;
+  float alpha = 0;
+  float beta = 0;
+};
+
+/// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
+/// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
+/// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
+/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
+/// With norm scales, each gate is layer-normalised and scaled before its biases are added.
+/// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
+/// [D, N, H] of an LSTM. The later outputs may be left off.
+struct Recurrent {
+  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
+
+  enum Input : std::uint8_t {
+    X,
+    InputWeights,
+    RecurrentWeights,
+    Biases,
+    Lengths,
+    InitialOutput,
+    InitialCell,
+    Peepholes,
+    Projection,
+    ProjectionBias,
+    NormScales,
+  };
+
+  RecurrentCell cell = RecurrentCell::Lstm;
+  Direction direction = Direction::Forward;
+  /// Bounds the gates before their functions apply. For all three clips, 0 means none.
+  float clip = 0;
+  /// The LSTM's forget gate is one minus its input gate.
+  bool input_forget = false;
+  /// The GRU's reset gate applies after the recurrent weights instead of before them.
+  bool linear_before_reset = false;
+  /// f, g and h of the first direction, then those of the second. A GRU uses no h, and a plain cell only f.
+  std::array<GateFunction, 6> functions{};
+  float cell_clip = 0;
+  float projection_clip = 0;
+  float norm_epsilon = 1e-8F;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "cell", cell);
+    field(2, "direction", direction);
+    field(3, "clip", clip);
+    field(4, "input_forget", input_forget);
+    field(5, "linear_before_reset", linear_before_reset);
+    field(6, "cell_clip", cell_clip);
+    field(7, "projection_clip", projection_clip);
+    field(8, "norm_epsilon", norm_epsilon);
+    constexpr std::array names{"f",  "f_alpha",  "f_beta",  "g",  "g_alpha",  "g_beta",  "h",  "h_alpha",  "h_beta",
+                               "f2", "f2_alpha", "f2_beta", "g2", "g2_alpha", "g2_beta", "h2", "h2_alpha", "h2_beta"};
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      const int id = 10 + 3 * static_cast<int>(i);
+      field(id, names[3 * i], functions[i].op);
+      field(id + 1, names[3 * i + 1], functions[i].alpha);
+      field(id + 2, names[3 * i + 2], functions[i].beta);
+    }
+  }
+
+  [[nodiscard]] constexpr std::int64_t directions() const { return direction == Direction::Bidirectional ? 2 : 1; }
+  [[nodiscard]] constexpr std::int64_t gates() const {
+    return cell == RecurrentCell::Lstm ? 4 : (cell == RecurrentCell::Gru ? 3 : 1);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    INLAY_TRY(in.expect_float(X, "the input"));
+    for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
+      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
+      if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
+        return detail::malformed("only an LSTM takes {}", roles[i]);
+      }
+    }
+    if (in.output_count() == 3 && cell != RecurrentCell::Lstm) {
+      return detail::malformed("only an LSTM has a third output");
+    }
+    if (in.has(ProjectionBias) && !in.has(Projection)) {
+      return detail::malformed("there is a projection bias, but no projection");
+    }
+    return clip >= 0 && cell_clip >= 0 && projection_clip >= 0 ? Status() : detail::malformed("a clip is negative");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
+      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
+    }
+    const Shape& x = in.shape(X);
+    const std::int64_t d = directions();
+    const std::int64_t width = in.shape(RecurrentWeights)[2];
+    const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
+    const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
+    const std::array<Shape, 11> expected{x,
+                                         {d, times(gates()), x[2]},
+                                         {d, times(gates()), width},
+                                         {d, times(2 * gates())},
+                                         {x[1]},
+                                         {d, x[1], width},
+                                         {d, x[1], cells},
+                                         {d, times(3)},
+                                         {d, width, cells},
+                                         {d, width},
+                                         {d, times(gates())}};
+    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
+      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
+    }
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).shape = expected[i == 1 ? InitialOutput : InitialCell];
+    }
+    return in.yield({x[0], d, x[1], width});
+  }
+
+ private:
+  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
+                                    "the bias tensor",     "the list of lengths",     "the initial output",
+                                    "the initial cell",    "the peephole tensor",     "the projection",
+                                    "the projection bias", "the norm scale tensor"};
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/require.hpp
+// Require: stops a run whose data asks for something that was left out when the model was loaded.
+
+namespace inlay {
+
+/// The numbers are stored in files: append only.
+enum class Requirement : std::uint8_t { FittingBranch, Inference };
+
+constexpr const char* enum_names(Requirement /*tag*/) { return "FittingBranch Inference"; }
+
+/// Inputs: x, condition (one bool). Gives x, or fails the run if the condition is false.
+struct Require {
+  static constexpr LayerTraits traits{.id = 80, .name = "Require", .inputs = {2}, .takes_unranked = true};
+
+  /// Chooses the message.
+  Requirement requirement = Requirement::FittingBranch;
+
+  void fields(Fields& field) { field(1, "requirement", requirement); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
+    INLAY_TRY(in.expect_count(1, "the condition", 1));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/sample.hpp
+// Layers that read a channels-last tensor at places that other tensors give.
+
+namespace inlay {
+
+/// What a cell outside the input holds.
+enum class Outside : std::uint8_t { Zeros, Border, Reflection };
+
+constexpr const char* enum_names(Outside /*tag*/) { return "Zeros Border Reflection"; }
+
+enum class GridUnits : std::uint8_t {
+  Edges,    ///< -1 and 1 are the outer edges of the first and the last cell.
+  Centers,  ///< -1 and 1 are their centres.
+  Cells,    ///< Coordinates are indices.
+};
+
+constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centers Cells"; }
+
+/// Inputs: x [N, spatial..., C], grid [N, points..., coordinates], with the last spatial axis first.
+/// Output: [N, points..., C].
+struct GridSample {
+  static constexpr LayerTraits traits{.id = 81, .name = "GridSample", .inputs = {2}};
+
+  Interpolation interpolation = Interpolation::Linear;
+  Outside outside = Outside::Zeros;
+  GridUnits units = GridUnits::Edges;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "interpolation", interpolation);
+    field(2, "outside", outside);
+    field(3, "units", units);
+  }
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
+    INLAY_TRY(in.expect_rank(1, "the grid", 2));
+    const Shape& x = in.shape(0);
+    Shape shape = in.shape(1);
+    shape[0] = x[0];
+    shape.back() = static_cast<std::int64_t>(x.rank() - 2);
+    INLAY_TRY(in.expect_shape(1, "the grid", shape));
+    shape.back() = x.back();
+    if (x.product() == 0 && shape.product() > 0) {
+      return detail::malformed("cannot sample the empty {}", x);
+    }
+    return in.yield(shape);
+  }
+};
+
+enum class RegionOp : std::uint8_t {
+  AlignMean,  ///< The mean of bilinear samples.
+  AlignMax,   ///< The largest of the samples' weighted corners, as ONNX has it.
+  Max,        ///< The largest whole cell, in a region that is rounded to cells.
+};
+
+constexpr const char* enum_names(RegionOp /*tag*/) { return "AlignMean AlignMax Max"; }
+
+/// Inputs: x [N, H, W, C], regions [R, 4] as (x1, y1, x2, y2), the batch index of each [R].
+/// Output: [R, height, width, C].
+struct RegionPool {
+  static constexpr LayerTraits traits{.id = 82, .name = "RegionPool", .inputs = {3}};
+
+  RegionOp op = RegionOp::AlignMean;
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  /// From the regions' units to cells.
+  float scale = 1;
+  /// Along each axis of an output cell. With 0, one for each input cell that it covers.
+  std::int64_t samples = 0;
+  /// Shift regions by half a cell. Otherwise a region is at least one cell wide.
+  bool half_pixel = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "height", height);
+    field(3, "width", width);
+    field(4, "scale", scale);
+    field(5, "samples", samples);
+    field(6, "half_pixel", half_pixel);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the region tensor", in.type(0)));
+    return in.expect_type(2, "the list of batch indices", DType::Int64);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
+    INLAY_TRY(in.expect_shape(1, "the region tensor", {dynamic, 4}));
+    INLAY_TRY(in.expect_shape(2, "the list of batch indices", {in.shape(1)[0]}));
+    if (height < 1 || width < 1 || samples < 0 || in.shape(0).product(1, 3) == 0) {
+      return detail::malformed("cannot pool {} to {} by {} cells of {} samples", in.shape(0), height, width, samples);
+    }
+    return in.yield({in.shape(1)[0], height, width, in.shape(0)[3]});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/scatter.hpp
+// Writing by index into a copy of a tensor. Indices work as in gather.hpp, and updates apply in order.
+
+namespace inlay {
+
+enum class ScatterOp : std::uint8_t { Replace, Add, Mul, Min, Max };
+
+constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Min Max"; }
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
+  INLAY_TRY(in.expect_integer(1, "the index tensor"));
+  return in.expect_same_types(2);
+}
+
+}  // namespace detail
+
+/// Inputs: x, indices, updates (of the indices' shape).
+struct ScatterElements {
+  static constexpr LayerTraits traits{.id = 33, .name = "ScatterElements", .inputs = {3}};
+
+  std::int64_t axis = 0;
+  ScatterOp op = ScatterOp::Replace;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "op", op);
+  }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_element_indices(in, axis));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
+    return in.yield(in.shape(0));
+  }
+};
+
+/// Inputs: x, indices [..., tuple], updates (one slice per tuple).
+struct ScatterNd {
+  static constexpr LayerTraits traits{.id = 34, .name = "ScatterNd", .inputs = {3}};
+
+  ScatterOp op = ScatterOp::Replace;
+
+  void fields(Fields& field) { field(1, "op", op); }
+
+  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
+    INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
+    return in.yield(in.shape(0));
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/selection.hpp
+// Layers that pick elements by their values, so that only a run tells the shapes of their outputs.
+
+namespace inlay {
+
+/// Inputs: x. Output: int64 [rank, count], the coordinates of the elements that are not zero, in row-major order.
+struct NonZero {
+  static constexpr LayerTraits traits{.id = 65, .name = "NonZero", .takes_unranked = true, .data_dependent = true};
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(in.shape(0).rank()) : dynamic, dynamic});
+  }
+};
+
+/// Inputs: boxes [N, B, 4], scores [N, C, B], then one element each: most boxes per class? (0 if left out), overlap
+/// threshold? (0), score threshold? (none). Going down each class's scores, it keeps a box that scores above the
+/// threshold unless its intersection over union with a kept one is above the overlap threshold.
+/// Output: int64 [count, 3], as (batch, class, box).
+struct NonMaxSuppression {
+  static constexpr LayerTraits traits{
+      .id = 66, .name = "NonMaxSuppression", .inputs = {2, 5}, .takes_unranked = true, .data_dependent = true};
+
+  /// A box is (x centre, y centre, width, height) instead of two opposite corners (y1, x1, y2, x2).
+  bool center_point_box = false;
+
+  void fields(Fields& field) { field(1, "center_point_box", center_point_box); }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    INLAY_TRY(in.expect_float(0, "the box tensor"));
+    INLAY_TRY(in.expect_type(1, "the score tensor", in.type(0)));
+    INLAY_TRY(in.expect_integer(2, "the most boxes per class"));
+    INLAY_TRY(in.expect_float(3, "the overlap threshold"));
+    return in.expect_float(4, "the score threshold");
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    const Shape& boxes = in.shape(0);
+    INLAY_TRY(in.expect_shape(0, "the box tensor", {dynamic, dynamic, 4}));
+    INLAY_TRY(in.expect_shape(1, "the score tensor", {boxes.at_or(0, dynamic), dynamic, boxes.at_or(1, dynamic)}));
+    for (std::size_t i = 2; i < 5; ++i) {
+      INLAY_TRY(in.expect_count(i, "a limit or threshold", 1));
+    }
+    return in.yield({dynamic, 3});
+  }
+};
+
+/// Inputs: x. Outputs: its distinct elements, or slices along `axis`; then as int64 lists: where each first occurs,
+/// which of them each element or slice of x is, and how often each occurs. The later outputs may be left off.
+struct Unique {
+  static constexpr LayerTraits traits{.id = 67, .name = "Unique", .outputs = {1, 4}, .data_dependent = true};
+
+  /// Without it, x is flattened and `axis` is not used.
+  bool along_axis = false;
+  std::int64_t axis = 0;
+  /// Ascending, instead of in order of first occurrence.
+  bool sorted = true;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "along_axis", along_axis);
+    field(2, "axis", axis);
+    field(3, "sorted", sorted);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).type = DType::Int64;
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    Shape shape = along_axis ? in.shape(0) : Shape{in.shape(0).product()};
+    INLAY_TRY_ASSIGN(const std::size_t compared, resolve_axis(along_axis ? axis : 0, shape.rank()));
+    for (std::size_t i = 1; i < in.output_count(); ++i) {
+      in.output(i).shape = {i == 2 ? shape[compared] : dynamic};
+    }
+    shape[compared] = dynamic;
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/shape_of.hpp
+// Layers that make index tensors: a tensor's shape, and a range of numbers.
+
+#include <cmath>
+
+namespace inlay {
+
+/// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
+struct ShapeOf {
+  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
+
+  std::int64_t start = 0;
+  std::int64_t end = max_extent;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "start", start);
+    field(2, "end", end);
+  }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    const auto rank = static_cast<std::int64_t>(in.shape(0).rank());
+    const auto bound = [&](std::int64_t axis) {
+      return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
+    };
+    Ints extents;
+    extents.append(in.shape(0), bound(start), bound(end));
+    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
+    return extents;
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Int64;
+    return {};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
+  }
+};
+
+/// Inputs: start, limit, step, one element each. Element i is start + i * step.
+struct Range {
+  static constexpr LayerTraits traits{
+      .id = 36, .name = "Range", .inputs = {3}, .shape_inputs = 0b111, .takes_unranked = true};
+
+  static Status infer_types(Inference& in) { return in.expect_same_types(); }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    for (std::size_t i = 0; i < 3; ++i) {
+      INLAY_TRY(in.expect_count(i, "a bound or step", 1));
+    }
+    if (!in.known(0) || !in.known(1) || !in.known(2)) {
+      return in.yield({dynamic});
+    }
+    // Subtracting first keeps large 64-bit bounds exact.
+    std::int64_t distance = 0;
+    const bool exact = !is_float(in.type(0)) && !__builtin_sub_overflow(in.integer(1), in.integer(0), &distance);
+    const double count = std::ceil((exact ? static_cast<double>(distance) : in.real(1) - in.real(0)) / in.real(2));
+    if (in.real(2) == 0 || std::isnan(count)) {
+      return detail::malformed("there is no range from {} to {} in steps of {}", in.real(0), in.real(1), in.real(2));
+    }
+    return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
+  }
+
+  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
+    Ints elements;
+    const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
+    if (small(0) && small(1) && small(2)) {
+      const std::int64_t step = in.integer(2);
+      for (std::int64_t i = in.integer(0); step > 0 ? i < in.integer(1) : i > in.integer(1); i += step) {
+        elements.push_back(i);
+      }
+    }
+    return elements;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/transpose.hpp
+// Layers that reorder axes, or move blocks between the spatial axes and the channels.
+
+namespace inlay {
+namespace detail {
+
+/// A Transpose's order with no negative axes and no shorthand.
+[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
+  if (order.empty()) {
+    Dims reversed = axis_range(0, rank);
+    std::reverse(reversed.begin(), reversed.end());
+    return reversed;
+  }
+  if (order.size() != rank) {
+    return malformed("the order {} does not fit an input of rank {}", order, rank);
+  }
+  return resolve_axes(order, rank);
+}
+
+}  // namespace detail
+
+/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
+struct Transpose {
+  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
+
+  Dims order{};
+
+  void fields(Fields& field) { field(1, "order", order); }
+
+  /// [N, C, spatial...] to [N, spatial..., C], and back.
+  static constexpr Transpose to_channels_last(std::size_t rank) {
+    Dims axes{0};
+    axes.append(detail::axis_range(2, rank));
+    axes.push_back(1);
+    return {axes};
+  }
+  static constexpr Transpose to_channels_first(std::size_t rank) {
+    return {detail::inverse_permutation(to_channels_last(rank).order)};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    if (!in.shape(0).ranked() && order.empty()) {
+      return {};
+    }
+    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
+    return in.yield(detail::permute(x, axes));
+  }
+};
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
+  if (block < 1 || block > (1 << 15)) {
+    return malformed("the block size {} is out of range", block);
+  }
+  return in.expect_rank(0, "the input", 4, 4);
+}
+
+inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
+  if (extent != dynamic && extent % divisor != 0) {
+    return malformed("an extent of {} does not divide by {}", extent, divisor);
+  }
+  return extent == dynamic ? dynamic : extent / divisor;
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
+struct DepthToSpace {
+  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
+
+  std::int64_t block = 1;
+  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
+  bool channels_outer = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "block", block);
+    field(2, "channels_outer", channels_outer);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
+    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
+  }
+};
+
+/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
+struct SpaceToDepth {
+  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
+
+  std::int64_t block = 1;
+
+  void fields(Fields& field) { field(1, "block", block); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
+    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
+    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/all.hpp
+// AllLayers: every layer of the library.
+
+namespace inlay {
+
+using AllLayers =
+    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
+              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
+              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
+              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
+              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
+              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
+              TopK, Transpose, Unary, Unique, Unsqueeze>;
+
+}  // namespace inlay
+
+// ---- inlay/kernels/half/half_layers.hpp
+// The layers that have a kernel of their own for float16.
+
+namespace inlay::detail {
+
+template <class L, class... Layers>
+inline constexpr bool is_one_of = (std::is_same_v<L, Layers> || ...);
+
+template <class L>
+inline constexpr bool has_half_kernel =
+    is_one_of<L, Binary, Cast, Conv, ConvTranspose, Dense, LayerNorm, MatMul, Pool, Reduce, Resize, Softmax, Unary>;
+
+/// Those among `Layers`.
+template <class... Layers>
+using HalfLayers =
+    JoinLayers<LayerList<>, std::conditional_t<has_half_kernel<Layers>, LayerList<Layers>, LayerList<>>...>;
+
+}  // namespace inlay::detail
+
 // ---- inlay/core/version.hpp
 // The library's version. CMake reads it from here.
 
@@ -10341,6 +13080,15 @@ namespace detail {
 [[gnu::cold]] inline std::string describe(const Graph& graph, const Node& node) {
   const bool by_output = node.name.empty() && !node.outputs.empty() && node.outputs[0] < graph.values.size();
   return format("{} node '{}'", node.op.traits().name, by_output ? graph.values[node.outputs[0]].name : node.name);
+}
+
+/// Whether a user may mean the node by that name: its own, or an output's.
+[[gnu::cold]] inline bool has_name(const Graph& graph, const Node& node, const std::string& name) {
+  bool found = node.name == name;
+  for (const ValueId id : node.outputs) {
+    found = found || graph.values[id].name == name;
+  }
+  return found && !name.empty();
 }
 
 [[gnu::noinline]] inline ValueId add_value(Graph& graph, const TensorInfo& info = {}) {
@@ -12126,24 +14874,95 @@ Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream)
 }  // namespace inlay::detail
 
 // ---- inlay/kernels/common/weights.hpp
-// Weights are packed once if they are constants, and on every run if the graph computes them.
+// Weights are packed once if they are constants, and on every run if the graph computes them. They are input 1, and the
+// bias is input 2. A `Layout` has format(), size() in elements, and pack(weights, bias, packed) on floats.
+
+#include <vector>
 
 namespace inlay::detail {
 
 inline bool has_constant_weights(const Packing& packing) {
-  return packing.type(1) == DType::Float32 && packing.known(1) && packing.absent_or_known(2);
+  return (packing.type(1) == DType::Float32 || is_short_float(packing.type(1))) && packing.known(1) &&
+         (!packing.has(2) || (packing.known(2) && packing.type(2) == DType::Float32));
 }
 
-/// `Layout` has format(), size() in floats, and pack(weights, bias, packed). The weights are input 1, and the bias is
-/// input 2.
+/// Calls fill(weights, bias, packed) on floats, whatever the weights are stored in and are packed as.
+[[gnu::cold]] inline Status pack_floats(Packing& packing, const PackedLayout& packed_layout, std::size_t size,
+                                        const void* layout,
+                                        void (*fill)(const void*, const float*, const float*, float*)) {
+  INLAY_ASSERT(has_constant_weights(packing));
+  return packing.pack_as(packed_layout, [&](std::byte* packed) {
+    std::vector<float> widened(packing.type(1) == DType::Float32 ? 0 : packing.input(1).count());
+    convert_elements(packing.type(1), packing.data<void>(1), DType::Float32, widened.data(), widened.size());
+    std::vector<float> unrounded(packed_layout.bytes == size * sizeof(float) ? 0 : size);
+    fill(layout, widened.empty() ? packing.data<float>(1) : widened.data(),
+         packing.has(2) ? packing.data<float>(2) : nullptr,
+         unrounded.empty() ? reinterpret_cast<float*>(packed) : unrounded.data());
+    std::transform(unrounded.begin(), unrounded.end(), reinterpret_cast<Half*>(packed),
+                   [](float x) { return Half(x); });
+  });
+}
+
+/// In the type of the target's tile.
 template <class Layout>
 Status pack_weights(Packing& packing, const Layout& layout) {
-  INLAY_ASSERT(has_constant_weights(packing));
-  return packing.pack_as(PackedLayout::of(layout.format(), layout, 0b110, layout.size() * sizeof(float)),
-                         [&](std::byte* packed) {
-                           layout.pack(packing.data<float>(1), packing.has(2) ? packing.data<float>(2) : nullptr,
-                                       reinterpret_cast<float*>(packed));
-                         });
+  const std::size_t bytes = layout.size() * packing.target().floats.element_bytes;
+  return pack_floats(packing, PackedLayout::of(layout.format(), layout, 0b110, bytes), layout.size(), &layout,
+                     [](const void* erased, const float* weights, const float* bias, float* packed) {
+                       static_cast<const Layout*>(erased)->pack(weights, bias, packed);
+                     });
+}
+
+/// Whether a GEMM in float32 can leave the weights in 16 bits.
+inline bool has_short_weights(const Packing& packing) {
+  return is_short_float(packing.type(1)) && packing.target().floats.element_bytes == sizeof(float);
+}
+
+/// A matrix for each group, as in micro/gemm/short_gemm.hpp.
+[[gnu::cold]] inline Status pack_short_panels(Packing& packing, std::size_t groups) {
+  struct Description {
+    GemmTile tile;
+    std::size_t groups;
+    std::size_t columns;
+    std::size_t depth;
+  };
+  const Description d{packing.target().floats, groups, packing.shape(1).count(0, 1) / groups,
+                      packing.shape(1).count(1)};
+  const std::size_t group_bytes = short_panels_bytes(d.tile, d.columns, d.depth);
+  return packing.pack_as(
+      PackedLayout::of(PackedFormat::ShortPanels, d, 0b110, groups * group_bytes), [&](std::byte* packed) {
+        for (std::size_t group = 0; group < groups; ++group) {
+          // The bits are only copied, so Half stands for bfloat16 too.
+          pack_gemm<Half, float>(d.tile, d.columns, d.depth,
+                                 {packing.data<Half>(1) + group * d.columns * d.depth, d.depth, 1,
+                                  packing.has(2) ? packing.data<float>(2) + group * d.columns : nullptr},
+                                 reinterpret_cast<float*>(packed + group * group_bytes));
+        }
+      });
+}
+
+/// The type of short panels, or else float32.
+inline DType short_panel_type(const Setup& setup) {
+  return setup.layout().format == PackedFormat::ShortPanels ? setup.type(1) : DType::Float32;
+}
+
+/// What each worker needs in order to widen short panels.
+template <class Layout>
+std::size_t panel_scratch_bytes(const Setup& setup, const Layout& layout) {
+  return short_panel_type(setup) != DType::Float32
+             ? round_up(widened_panel_bytes(layout.tile, layout.columns, layout.depth), buffer_alignment)
+             : 0;
+}
+
+/// Checks that the data is `Scalar`. Only float32 can be packed during a run.
+template <class Scalar>
+Status require_product_types(const Setup& setup) {
+  INLAY_TRY(require_type(setup, 0, dtype_of<Scalar>));
+  if (setup.layout().format != PackedFormat::None) {
+    return {};
+  }
+  INLAY_TRY(setup.require_float32(0));
+  return setup.require_float32(1);
 }
 
 /// The bytes at the start of the shared scratch that packed_weights() needs.
@@ -12152,13 +14971,15 @@ std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
   return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
 }
 
-template <class Layout>
-const float* packed_weights(const Operands& io, const Layout& layout) {
-  if (io.packed_data != nullptr) {
-    return io.packed<float>();
+template <class Scalar, class Layout>
+const Scalar* packed_weights(const Operands& io, const Layout& layout) {
+  if constexpr (std::is_same_v<Scalar, float>) {
+    if (io.packed_data == nullptr) {
+      layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
+      return io.scratch<float>();
+    }
   }
-  layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
-  return io.scratch<float>();
+  return io.packed<Scalar>();
 }
 
 }  // namespace inlay::detail
@@ -12178,6 +14999,23 @@ void activate(const Micro& micro, const Unary& f, const float* input, float* out
   }
 }
 
+/// The elements that a driver of float16 widens at a time, on the stack.
+inline constexpr std::size_t widened_chunk = 256;
+
+template <class Micro>
+void activate(const Micro& micro, const Unary& f, const Half* input, Half* output, std::size_t count) {
+  if (micro.unary(f, input, output, count)) {
+    return;
+  }
+  std::array<float, widened_chunk> wide;
+  for (std::size_t done = 0; done < count; done += wide.size()) {
+    const std::size_t size = std::min(wide.size(), count - done);
+    micro.widen(input + done, wide.data(), size);
+    activate(micro.wide, f, wide.data(), wide.data(), size);
+    micro.narrow(wide.data(), output + done, size);
+  }
+}
+
 /// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
 struct Epilogue {
   float low = -std::numeric_limits<float>::infinity();
@@ -12189,7 +15027,8 @@ struct Epilogue {
   }
 
   template <class Micro>
-  void finish(const Micro& micro, float* output, std::size_t rows, std::size_t columns, std::size_t stride) const {
+  void finish(const Micro& micro, typename Micro::Scalar* output, std::size_t rows, std::size_t columns,
+              std::size_t stride) const {
     if (rest.op == UnaryOp::Identity) {
       return;
     }
@@ -12217,18 +15056,20 @@ namespace inlay::detail {
 }
 
 /// For each kernel row of a line, a pointer to each padded input column.
-inline void point_at_line(const Geometry& g, const float* input, std::size_t line, std::size_t columns,
-                          const float* zeros, const float** table) {
-  g.for_each_input_row(input, line, [&](const float* row) {
+template <class Scalar>
+void point_at_line(const Geometry& g, const Scalar* input, std::size_t line, std::size_t columns, const Scalar* zeros,
+                   const Scalar** table) {
+  g.for_each_input_row(input, line, [&](const Scalar* row) {
     g.point_along(row, -g.width.pad_begin, 1, columns, zeros, std::exchange(table, table + columns));
   });
 }
 
 /// With a depth multiplier, each input channel is first repeated, so that output channel c reads input channel c.
 /// The input may be the end of the output.
-inline void repeat_channels(const float* input, std::size_t count, std::size_t times, float* output) {
+template <class Scalar>
+void repeat_channels(const Scalar* input, std::size_t count, std::size_t times, Scalar* output) {
   for (std::size_t i = 0; i < count; ++i) {
-    std::fill_n(output + i * times, times, float{input[i]});
+    std::fill_n(output + i * times, times, Scalar{input[i]});
   }
 }
 
@@ -12241,29 +15082,31 @@ constexpr bool slides_3x3(const Geometry& g, std::size_t lanes) {
 /// One run. `g.channels` counts the output's, and `zeros` holds that many.
 template <class Micro>
 struct DepthwiseConv {
+  using Scalar = typename Micro::Scalar;
+
   const Micro& micro;
   const Geometry& g;
   /// From depthwise_columns(), or 0 where the window slides_3x3().
   std::size_t columns;
-  const float* input;
-  const float* weights;
-  const float* zeros;
+  const Scalar* input;
+  const Scalar* weights;
+  const Scalar* zeros;
 
   void run(const Epilogue& epilogue, const Operands& io) const {
     const std::size_t line_size = g.line_pixels() * g.channels;
-    const std::size_t most_lines = std::min(divide_up<std::size_t>(16384, line_size), SlidingLines::most);
+    const std::size_t most_lines = std::min(divide_up<std::size_t>(16384, line_size), most_sliding_lines);
     const std::size_t tasks = divide_up(g.lines(), most_lines);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     const Epilogue in_tile = residual != nullptr ? Epilogue{} : epilogue;
     io.parallel(tasks, std::uint64_t{2} * g.lines() * line_size * g.taps(), [&](std::size_t task, std::size_t worker) {
       const std::size_t first = task * most_lines;
       const std::size_t count = std::min(most_lines, g.lines() - first);
-      float* output = io.output<float>() + first * line_size;
+      Scalar* output = io.output<Scalar>() + first * line_size;
       if (columns == 0) {
         slide(first, count, in_tile, output);
       }
       for (std::size_t i = 0; columns != 0 && i < count; ++i) {
-        run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const float*>(worker));
+        run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const Scalar*>(worker));
       }
       if (residual != nullptr) {
         micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
@@ -12273,11 +15116,11 @@ struct DepthwiseConv {
     });
   }
 
-  void slide(std::size_t first, std::size_t count, const Epilogue& clamp, float* output) const {
-    std::array<const float*, 3 * SlidingLines::most> rows;
-    const float** next = rows.data();
+  void slide(std::size_t first, std::size_t count, const Epilogue& clamp, Scalar* output) const {
+    std::array<const Scalar*, 3 * most_sliding_lines> rows;
+    const Scalar** next = rows.data();
     for (std::size_t line = first; line < first + count; ++line) {
-      g.for_each_input_row(input, line, [&](const float* row) { *next++ = row != nullptr ? row : zeros; });
+      g.for_each_input_row(input, line, [&](const Scalar* row) { *next++ = row != nullptr ? row : zeros; });
     }
     micro.depthwise_3x3({.rows = rows.data(),
                          .zeros = zeros,
@@ -12293,7 +15136,7 @@ struct DepthwiseConv {
                          .high = clamp.high});
   }
 
-  void run_line(std::size_t line, const Epilogue& clamp, float* output, const float** table) const {
+  void run_line(std::size_t line, const Epilogue& clamp, Scalar* output, const Scalar** table) const {
     point_at_line(g, input, line, columns, zeros, table);
     micro.depthwise({.inputs = table,
                      .columns = columns,
@@ -12340,17 +15183,20 @@ struct Blocking {
 
   /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
   [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
-                                                            std::size_t depth, std::size_t row_bytes) {
+                                                            std::size_t depth, std::size_t row_bytes,
+                                                            DType short_weights = DType::Float32) {
     INLAY_ASSERT(rows != 0 && columns != 0);
     const std::size_t mr = target.floats.mr;
     const std::size_t cached_bytes = target.gemm_block_bytes();
     constexpr std::size_t wanted_tasks = 8;
     // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
     // should be streamed as seldom as possible, past as many input rows as L2 holds.
-    const bool weights_stay = columns * depth * sizeof(float) <= cached_bytes;
+    const bool weights_stay = columns * depth * target.floats.element_bytes <= cached_bytes;
+    // Each block widens short weights again.
+    const std::size_t least_tiles = is_short_float(short_weights) ? 16 : 2;
     const std::size_t most_tiles = max_block_rows / mr;
     const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), 2, 16)
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
                                   : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
     const std::size_t row_blocks = divide_up(rows, tiles * mr);
     const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
@@ -12361,7 +15207,7 @@ struct Blocking {
   }
 
   static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
-    return of(target, rows, columns, depth, depth * sizeof(float));
+    return of(target, rows, columns, depth, depth * target.floats.element_bytes);
   }
 
   /// For a band of the rows.
@@ -12397,55 +15243,70 @@ struct Blocking {
   return first;
 }
 
+/// `panel` is scratch, for short weights.
+template <class Micro>
+INLAY_FORCE_INLINE void gemm(const Micro& micro, DType short_weights, float* panel,
+                             const GemmBlock<typename Micro::Scalar>& block) {
+  if constexpr (std::is_same_v<typename Micro::Scalar, float>) {
+    if (short_weights != DType::Float32) {
+      return micro.short_gemm(block, short_weights, panel);
+    }
+  }
+  micro.gemm(block);
+}
+
 /// output = activation(input * packed weights + residual), on plain row-major matrices.
+template <class Scalar>
 struct MatrixProduct {
-  const float* input = nullptr;
+  const Scalar* input = nullptr;
   std::size_t input_stride = 0;
   /// From pack_gemm().
   const void* panels = nullptr;
-  float* output = nullptr;
+  Scalar* output = nullptr;
   std::size_t output_stride = 0;
   /// Null, or a matrix of the output's shape, which may be the output itself.
-  const float* residual = nullptr;
+  const Scalar* residual = nullptr;
   std::size_t residual_stride = 0;
   Epilogue epilogue{};
+  /// As short_panel_type() gives it.
+  DType short_weights = DType::Float32;
 };
 
 template <class Micro>
 [[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
-                                      const MatrixProduct& product) {
+                                      const MatrixProduct<typename Micro::Scalar>& product, float* panel = nullptr) {
   const Blocking::Block block = blocking.block(index);
-  std::array<const float*, Blocking::max_block_rows> inputs;
+  std::array<const typename Micro::Scalar*, Blocking::max_block_rows> inputs;
   for (std::size_t row = 0; row < block.rows; ++row) {
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  micro.gemm({.inputs = inputs.data(),
-              .segment_stride = 0,
-              .input_offset = 0,
-              .segments = 1,
-              .segment_depth = blocking.depth,
-              .rows = block.rows,
-              .columns = block.columns,
-              .panels = product.panels,
-              .first_column = block.column,
-              .output = product.output + origin,
-              .output_stride = product.output_stride,
-              .residual = product.residual != nullptr
-                              ? product.residual + block.row * product.residual_stride + block.column
-                              : nullptr,
-              .residual_stride = product.residual_stride,
-              .low = product.epilogue.low,
-              .high = product.epilogue.high});
+  gemm(micro, product.short_weights, panel,
+       {.inputs = inputs.data(),
+        .segment_stride = 0,
+        .input_offset = 0,
+        .segments = 1,
+        .segment_depth = blocking.depth,
+        .rows = block.rows,
+        .columns = block.columns,
+        .panels = product.panels,
+        .first_column = block.column,
+        .output = product.output + origin,
+        .output_stride = product.output_stride,
+        .residual = product.residual != nullptr ? product.residual + block.row * product.residual_stride + block.column
+                                                : nullptr,
+        .residual_stride = product.residual_stride,
+        .low = product.epilogue.low,
+        .high = product.epilogue.high});
   product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
 }
 
-/// The whole product, on the run's threads.
+/// The whole product, on the run's threads. Short weights are widened at the start of each worker's scratch.
 template <class Micro>
-[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking, const MatrixProduct& product,
-                                const Operands& operands) {
-  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t /*worker*/) {
-    multiply_block(micro, blocking, index, product);
+[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking,
+                                const MatrixProduct<typename Micro::Scalar>& product, const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t worker) {
+    multiply_block(micro, blocking, index, product, operands.worker_scratch<float>(worker));
   });
 }
 
@@ -12485,7 +15346,9 @@ namespace inlay::detail {
   const float direct = cost(1, 9, 0) * costs.direct_product;
   const float by_two = cost(2, 16, costs.winograd2_transform);
   const float by_four = cost(4, 36, costs.winograd4_transform);
-  return by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
+  // In float16 the large tile rounds several times as much as the direct method.
+  const bool allows_four = target.floats.element_bytes == sizeof(float);
+  return allows_four && by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
 }
 
 /// A matrix for each point, and then the bias.
@@ -12520,7 +15383,7 @@ struct WinogradPlan {
   std::size_t tiles = 0;
   std::size_t block_tiles = 0;
   std::size_t matrix_size = 0;
-  /// Between the points of a block, in floats. A line more than they need, so that they fall in different cache sets.
+  /// Between the points of a block, in elements. A line more than they need, so that they fall in different cache sets.
   std::size_t input_stride = 0;
   std::size_t product_stride = 0;
   /// Whether each thread takes whole blocks. If there are too few for that, the threads share each phase of a block.
@@ -12535,16 +15398,17 @@ struct WinogradPlan {
     p.matrix_size = packed_gemm_size(gemm, outputs, channels);
     // A block should stay in L2, but must be long enough to repay reading all the weights.
     const std::size_t padded = round_up(outputs, gemm.lanes);
-    const std::size_t cached_floats = setup.target().winograd_block_bytes() / sizeof(float);
-    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * gemm.mr;
-    const std::size_t wanted = std::clamp<std::size_t>(cached_floats / (p.points() * (g.channels + padded)), least, 64);
+    const std::size_t cached_elements = setup.target().winograd_block_bytes() / gemm.element_bytes;
+    const std::size_t least = p.points() * p.matrix_size > 6 * cached_elements ? 64 : 2 * gemm.mr;
+    const std::size_t wanted =
+        std::clamp<std::size_t>(cached_elements / (p.points() * (g.channels + padded)), least, 64);
     p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), gemm.mr), p.tiles);
     p.input_stride = round_up(p.block_tiles * g.channels, 32) + 16;
     p.product_stride = round_up(p.block_tiles * padded, 32) + 16;
     p.own_blocks = p.blocks() >= 6;
-    const std::size_t block_bytes = p.points() * (p.input_stride + p.product_stride) * sizeof(float);
+    const std::size_t block_bytes = p.points() * (p.input_stride + p.product_stride) * gemm.element_bytes;
     // Each worker's scratch begins with a pixel that takes the results outside the picture.
-    const std::size_t spare_bytes = round_up(outputs * sizeof(float), buffer_alignment);
+    const std::size_t spare_bytes = round_up(outputs * gemm.element_bytes, buffer_alignment);
     setup.request_scratch(p.own_blocks ? 0 : block_bytes, spare_bytes + (p.own_blocks ? block_bytes : 0));
     setup.name_kernel(p.tile == 2 ? "winograd2" : "winograd4");
     return p;
@@ -12557,6 +15421,8 @@ struct WinogradPlan {
 /// One run. The table holds a pixel of zeros, of the input's or the output's channels, whichever is more.
 template <class Micro>
 struct WinogradConv {
+  using Scalar = typename Micro::Scalar;
+
   const Micro& micro;
   const WinogradPlan& plan;
   const Geometry& g;
@@ -12567,7 +15433,7 @@ struct WinogradConv {
   void run(const Operands& io) const {
     if (!plan.own_blocks) {
       for (std::size_t block = 0; block < plan.blocks(); ++block) {
-        run_block(block, io.scratch<float>(), io);
+        run_block(block, io.scratch<Scalar>(), io);
       }
       return;
     }
@@ -12575,7 +15441,7 @@ struct WinogradConv {
       Operands alone = io;
       alone.executor = nullptr;
       alone.first_worker_scratch = io.worker_scratch<std::byte>(worker);
-      run_block(block, io.worker_scratch<float>(worker) + round_up(outputs, buffer_alignment / sizeof(float)), alone);
+      run_block(block, io.worker_scratch<Scalar>(worker) + round_up(outputs, buffer_alignment / sizeof(Scalar)), alone);
     });
   }
 
@@ -12596,62 +15462,70 @@ struct WinogradConv {
     return std::uint64_t{tiles} * plan.points() * plan.matrix_size / 4;
   }
 
-  [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {
+  [[gnu::noinline]] void run_block(std::size_t block, Scalar* points, const Operands& io) const {
     const std::size_t first = block * plan.block_tiles;
     const std::size_t count = std::min(plan.block_tiles, plan.tiles - first);
     const std::size_t padded = round_up(outputs, micro.target.floats.lanes);
-    float* products = points + plan.points() * plan.input_stride;
+    Scalar* products = points + plan.points() * plan.input_stride;
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t /*worker*/) {
       transform_input(corner(first + i), points + i * g.channels, io);
     });
     io.parallel(plan.points(), cost(count), [&](std::size_t point, std::size_t /*worker*/) {
       multiply_block(micro, {count, padded, g.channels, count, padded}, 0,
-                     {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
+                     {points + point * plan.input_stride, g.channels, io.packed<Scalar>() + point * plan.matrix_size,
                       products + point * plan.product_stride, padded});
     });
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t worker) {
-      transform_output(corner(first + i), products + i * padded, io.worker_scratch<float>(worker), io);
+      transform_output(corner(first + i), products + i * padded, io.worker_scratch<Scalar>(worker), io);
     });
   }
 
-  void transform_input(const Corner& at, float* points, const Operands& io) const {
+  void transform_input(const Corner& at, Scalar* points, const Operands& io) const {
     const std::size_t side = plan.tile + 2;
-    WinogradInput tile;
+    WinogradInput<Scalar> tile;
     tile.channels = g.channels;
     tile.points = points;
     tile.point_stride = plan.input_stride;
     for (std::size_t i = 0; i < side; ++i) {
       const std::int64_t y = at.y + static_cast<std::int64_t>(i) - g.height.pad_begin;
-      const float* row = y >= 0 && y < g.height.input ? io.input<float>(0) + g.row_offset(at.image, 0, y) : nullptr;
-      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &tile.pixels[i * side]);
+      const Scalar* row = y >= 0 && y < g.height.input ? io.input<Scalar>(0) + g.row_offset(at.image, 0, y) : nullptr;
+      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<Scalar>(), &tile.pixels[i * side]);
     }
-    (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
+    if constexpr (std::is_same_v<Scalar, Half>) {
+      micro.winograd2_input(tile);
+    } else {
+      (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
+    }
   }
 
-  void transform_output(const Corner& at, const float* products, float* spare, const Operands& io) const {
-    WinogradOutput tile{.products = products,
-                        .point_stride = plan.product_stride,
-                        .channels = outputs,
-                        .bias = io.packed<float>() + plan.points() * plan.matrix_size,
-                        .pixels = {},
-                        .residuals = {},
-                        .low = epilogue.low,
-                        .high = epilogue.high};
+  void transform_output(const Corner& at, const Scalar* products, Scalar* spare, const Operands& io) const {
+    WinogradOutput<Scalar> tile{.products = products,
+                                .point_stride = plan.product_stride,
+                                .channels = outputs,
+                                .bias = io.packed<Scalar>() + plan.points() * plan.matrix_size,
+                                .pixels = {},
+                                .residuals = {},
+                                .low = epilogue.low,
+                                .high = epilogue.high};
     const std::size_t rows = std::min(plan.tile, static_cast<std::size_t>(g.height.output - at.y));
     const std::size_t columns = std::min(plan.tile, static_cast<std::size_t>(g.width.output - at.x));
     const auto first = static_cast<std::size_t>((at.image * g.height.output + at.y) * g.width.output + at.x);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     for (std::size_t y = 0, i = 0; y < plan.tile; ++y) {
       for (std::size_t x = 0; x < plan.tile; ++x, ++i) {
         const bool inside = y < rows && x < columns;
         const std::size_t pixel = first + y * g.line_pixels() + x;
-        tile.pixels[i] = inside ? io.output<float>() + pixel * output_pitch : spare;
+        tile.pixels[i] = inside ? io.output<Scalar>() + pixel * output_pitch : spare;
         if (residual != nullptr) {
-          tile.residuals[i] = inside ? residual + pixel * outputs : io.table<float>();
+          tile.residuals[i] = inside ? residual + pixel * outputs : io.table<Scalar>();
         }
       }
     }
-    (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
+    if constexpr (std::is_same_v<Scalar, Half>) {
+      micro.winograd2_output(tile);
+    } else {
+      (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
+    }
     for (std::size_t y = 0; y < rows; ++y) {
       epilogue.finish(micro, tile.pixels[y * plan.tile], columns, outputs, output_pitch);
     }
@@ -12699,15 +15573,15 @@ struct ConvLayout {
       return pack_depthwise(tile, groups * columns, depth, weights, bias, packed);
     }
     for (std::size_t group = 0; group < groups; ++group) {
-      const GemmWeights source{weights + group * columns * depth, depth, 1,
-                               bias != nullptr ? bias + group * columns : nullptr};
+      const GemmWeights<float> source{weights + group * columns * depth, depth, 1,
+                                      bias != nullptr ? bias + group * columns : nullptr};
       float* to = packed + group * group_size();
       if (narrow()) {
         std::fill_n(to, narrow_columns, 0.0F);
         std::copy_n(source.bias, bias != nullptr ? columns : 0, to);
         std::copy_n(source.data, columns * depth, to + narrow_columns);
       } else {
-        pack_gemm(tile, columns, depth, source, to);
+        pack_gemm<float>(tile, columns, depth, source, to);
       }
     }
   }
@@ -12717,6 +15591,8 @@ struct ConvLayout {
 
 template <class Backend>
 struct Kernel<Conv, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::ConvLayout layout;
     detail::Geometry geometry;
@@ -12725,6 +15601,9 @@ struct Kernel<Conv, Backend> {
     detail::Blocking blocking;
     detail::Indirection taps;
     bool pointwise;
+    DType short_weights;
+    /// In a worker's scratch, where it follows any widened panel.
+    std::size_t taps_offset;
     /// For the depthwise path.
     std::size_t table_columns;
     std::size_t input_count;
@@ -12744,11 +15623,14 @@ struct Kernel<Conv, Backend> {
         return detail::pack_weights(packing, detail::WinogradLayout::of(weights, tile, target.floats));
       }
     }
+    if (detail::has_short_weights(packing) && layout.format() == detail::PackedFormat::FloatPanels) {
+      return detail::pack_short_panels(packing, layout.groups);
+    }
     return detail::pack_weights(packing, layout);
   }
 
   [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
-    INLAY_TRY(setup.require_float32());
+    INLAY_TRY(detail::require_product_types<Scalar>(setup));
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
@@ -12764,8 +15646,8 @@ struct Kernel<Conv, Backend> {
       setup.needs().rows = p.geometry.row_window();
     }
     const std::size_t zeros = p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), winograd ? outputs(p) : 0);
-    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(zeros));
-    std::fill_n(padding, zeros, 0.0F);
+    INLAY_TRY_ASSIGN(Scalar * padding, setup.allocate_table<Scalar>(zeros));
+    std::fill_n(padding, zeros, Scalar{});
     return {};
   }
 
@@ -12775,22 +15657,22 @@ struct Kernel<Conv, Backend> {
     if (micro.target.has_winograd && p.winograd.tile != 0) {
       return detail::WinogradConv<Micro>{micro, p.winograd, p.geometry, p.epilogue, p.layout.columns, pitch}.run(io);
     }
-    const float* weights = detail::packed_weights(io, p.layout);
-    const float* input = io.input<float>(0);
+    const Scalar* weights = detail::packed_weights<Scalar>(io, p.layout);
+    const Scalar* input = io.input<Scalar>(0);
     if (p.layout.depthwise()) {
       if (p.layout.columns > 1) {
-        auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
+        auto* repeated = reinterpret_cast<Scalar*>(io.shared_scratch + p.repeated_offset);
         detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
       }
-      return detail::DepthwiseConv<Micro>{micro, p.geometry, p.table_columns, input, weights, io.table<float>()}.run(
+      return detail::DepthwiseConv<Micro>{micro, p.geometry, p.table_columns, input, weights, io.table<Scalar>()}.run(
           p.epilogue, io);
     }
     const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
     if (p.pointwise) {
-      detail::multiply(
-          micro, blocking,
-          {input, p.layout.depth, weights, io.output<float>(), pitch, io.input<float>(3), p.layout.columns, p.epilogue},
-          io);
+      detail::multiply(micro, blocking,
+                       {input, p.layout.depth, weights, io.output<Scalar>(), pitch, io.input<Scalar>(3),
+                        p.layout.columns, p.epilogue, p.short_weights},
+                       io);
     } else {
       io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
         run_block(p, io, weights, blocking.block(index), worker);
@@ -12824,7 +15706,7 @@ struct Kernel<Conv, Backend> {
     if (!slides) {
       INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
-    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
+    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(Scalar) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
     setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
@@ -12837,27 +15719,41 @@ struct Kernel<Conv, Backend> {
                             g.channels < setup.target().costs.few_channels && g.channels > 0;
     p.pointwise = p.layout.groups == 1 && g.is_pointwise() && !p.layout.narrow();
     p.taps = detail::Indirection::of(g, p.layout.groups, whole_rows);
+    p.short_weights = detail::short_panel_type(setup);
+    p.taps_offset = detail::panel_scratch_bytes(setup, p.layout);
     p.blocking = detail::Blocking::of(setup.target(), g.pixels(), p.layout.columns, p.layout.depth,
-                                      g.fresh_pixels() * g.channels * sizeof(float));
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
-                          p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
+                                      g.fresh_pixels() * g.channels * sizeof(Scalar), p.short_weights);
+    setup.request_scratch(
+        detail::late_packing_bytes(setup, p.layout),
+        p.taps_offset + (p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(Scalar))));
     setup.allow_in_place(3);
     setup.needs().output_row = outputs(p);
     setup.name_kernel(p.layout.narrow() ? "narrow" : p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
   }
 
-  static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
-                        std::size_t worker) {
-    const float** table = io.worker_scratch<const float*>(worker);
-    p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
+  static void run_block(const Params& p, const Operands& io, const Scalar* weights,
+                        const detail::Blocking::Block& block, std::size_t worker) {
+    auto* table = reinterpret_cast<const Scalar**>(io.worker_scratch<std::byte>(worker) + p.taps_offset);
+    p.taps.fill(p.geometry, io.input<Scalar>(0), io.table<Scalar>(), block.row, block.rows, table);
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const auto multiply = p.layout.narrow() ? micro.narrow_gemm : micro.gemm;
+    const auto multiply = [&](const detail::GemmBlock<Scalar>& part) {
+      if constexpr (std::is_same_v<Scalar, float>) {
+        if (p.layout.narrow()) {
+          return micro.narrow_gemm(part);
+        }
+      }
+      detail::gemm(micro, p.short_weights, io.worker_scratch<float>(worker), part);
+    };
+    const std::size_t group_size =
+        p.short_weights != DType::Float32
+            ? detail::short_panels_bytes(p.layout.tile, p.layout.columns, p.layout.depth) / sizeof(Scalar)
+            : p.layout.group_size();
     const std::size_t channels = outputs(p);
     const std::size_t pitch = io.chosen.pitch_or(channels);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
       const std::size_t column = group * p.layout.columns + block.column;
-      float* output = io.output<float>() + block.row * pitch + column;
+      Scalar* output = io.output<Scalar>() + block.row * pitch + column;
       multiply({.inputs = table,
                 .segment_stride = block.rows,
                 .input_offset = group * p.taps.segment_depth,
@@ -12865,7 +15761,7 @@ struct Kernel<Conv, Backend> {
                 .segment_depth = p.taps.segment_depth,
                 .rows = block.rows,
                 .columns = block.columns,
-                .panels = weights + group * p.layout.group_size(),
+                .panels = weights + group * group_size,
                 .first_column = block.column,
                 .output = output,
                 .output_stride = pitch,
@@ -12998,6 +15894,8 @@ struct ConvTransposeLayout {
 
 template <class Backend>
 struct Kernel<ConvTranspose, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::ConvTransposeLayout layout;
     detail::Geometry geometry;
@@ -13016,41 +15914,41 @@ struct Kernel<ConvTranspose, Backend> {
   }
 
   [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
-    INLAY_TRY(setup.require_float32());
+    INLAY_TRY(detail::require_product_types<Scalar>(setup));
     p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
     p.activation = layer.activation;
     const std::size_t columns = p.layout.taps * p.layout.outputs;
     const std::size_t fitting =
-        std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
+        std::max(setup.target().gemm_block_bytes() / sizeof(Scalar) / columns, 8 * p.layout.tile.mr);
     p.bands = detail::SpreadBands::of(p.geometry, setup.shape(0), setup.output().shape);
     if (const std::size_t pixels = p.bands.most_inputs(); pixels != 0) {
       p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
     }
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(Scalar));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    const float* weights = detail::packed_weights(io, p.layout);
+    const Scalar* weights = detail::packed_weights<Scalar>(io, p.layout);
     const std::size_t tasks = p.geometry.batch * p.bands.count;
     const std::uint64_t cost = std::uint64_t{tasks} * p.bands.most_inputs() * p.layout.size();
     // A lone band shares out its products instead.
     Operands within = io;
     within.executor = tasks == 1 ? io.executor : nullptr;
     io.parallel(tasks, cost, [&](std::size_t task, std::size_t worker) {
-      run_band(p, p.bands.band(task), weights, io.worker_scratch<float>(worker), within);
+      run_band(p, p.bands.band(task), weights, io.worker_scratch<Scalar>(worker), within);
     });
   }
 
  private:
-  static void run_band(const Params& p, const detail::SpreadBand& band, const float* weights, float* products,
+  static void run_band(const Params& p, const detail::SpreadBand& band, const Scalar* weights, Scalar* products,
                        const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
     const std::size_t channels = layout.groups * layout.outputs;
-    float* output = io.output<float>();
+    Scalar* output = io.output<Scalar>();
     for (std::size_t pixel = band.first_output; pixel < band.end_output; ++pixel) {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
@@ -13059,18 +15957,18 @@ struct Kernel<ConvTranspose, Backend> {
     }
     for (std::size_t pixel = band.first_input; layout.depthwise() && pixel < band.end_input; ++pixel) {
       spread(p.geometry, band, pixel, [&](std::size_t tap, std::size_t target) {
-        micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+        micro.add_product_of_rows(output + target * channels, channels, io.input<Scalar>(0) + pixel * channels,
                                   weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      float* results = output + band.first_output * channels;
+      Scalar* results = output + band.first_output * channels;
       detail::activate(micro, p.activation, results, results, (band.end_output - band.first_output) * channels);
     }
   }
 
-  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const float* weights,
-                                  float* products, const Operands& io) {
+  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const Scalar* weights,
+                                  Scalar* products, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
     const std::size_t columns = layout.taps * layout.outputs;
@@ -13078,12 +15976,12 @@ struct Kernel<ConvTranspose, Backend> {
       const std::size_t count = std::min(p.blocking.rows, band.end_input - first);
       const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
-        const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
+        const Scalar* input = io.input<Scalar>(0) + first * p.geometry.channels + group * layout.depth;
         detail::multiply(micro, blocking,
                          {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
           spread(p.geometry, band, first + i, [&](std::size_t tap, std::size_t target) {
-            float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
+            Scalar* sums = io.output<Scalar>() + (target * layout.groups + group) * layout.outputs;
             micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
         }
@@ -13186,95 +16084,6 @@ inline void sort_all_rows(const std::uint64_t* keys, std::size_t width, std::siz
 }
 
 }  // namespace inlay::detail
-
-// ---- inlay/layers/selection.hpp
-// Layers that pick elements by their values, so that only a run tells the shapes of their outputs.
-
-namespace inlay {
-
-/// Inputs: x. Output: int64 [rank, count], the coordinates of the elements that are not zero, in row-major order.
-struct NonZero {
-  static constexpr LayerTraits traits{.id = 65, .name = "NonZero", .takes_unranked = true, .data_dependent = true};
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = DType::Int64;
-    return {};
-  }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(in.shape(0).rank()) : dynamic, dynamic});
-  }
-};
-
-/// Inputs: boxes [N, B, 4], scores [N, C, B], then one element each: most boxes per class? (0 if left out), overlap
-/// threshold? (0), score threshold? (none). Going down each class's scores, it keeps a box that scores above the
-/// threshold unless its intersection over union with a kept one is above the overlap threshold.
-/// Output: int64 [count, 3], as (batch, class, box).
-struct NonMaxSuppression {
-  static constexpr LayerTraits traits{
-      .id = 66, .name = "NonMaxSuppression", .inputs = {2, 5}, .takes_unranked = true, .data_dependent = true};
-
-  /// A box is (x centre, y centre, width, height) instead of two opposite corners (y1, x1, y2, x2).
-  bool center_point_box = false;
-
-  void fields(Fields& field) { field(1, "center_point_box", center_point_box); }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = DType::Int64;
-    INLAY_TRY(in.expect_float(0, "the box tensor"));
-    INLAY_TRY(in.expect_type(1, "the score tensor", in.type(0)));
-    INLAY_TRY(in.expect_integer(2, "the most boxes per class"));
-    INLAY_TRY(in.expect_float(3, "the overlap threshold"));
-    return in.expect_float(4, "the score threshold");
-  }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    const Shape& boxes = in.shape(0);
-    INLAY_TRY(in.expect_shape(0, "the box tensor", {dynamic, dynamic, 4}));
-    INLAY_TRY(in.expect_shape(1, "the score tensor", {boxes.at_or(0, dynamic), dynamic, boxes.at_or(1, dynamic)}));
-    for (std::size_t i = 2; i < 5; ++i) {
-      INLAY_TRY(in.expect_count(i, "a limit or threshold", 1));
-    }
-    return in.yield({dynamic, 3});
-  }
-};
-
-/// Inputs: x. Outputs: its distinct elements, or slices along `axis`; then as int64 lists: where each first occurs,
-/// which of them each element or slice of x is, and how often each occurs. The later outputs may be left off.
-struct Unique {
-  static constexpr LayerTraits traits{.id = 67, .name = "Unique", .outputs = {1, 4}, .data_dependent = true};
-
-  /// Without it, x is flattened and `axis` is not used.
-  bool along_axis = false;
-  std::int64_t axis = 0;
-  /// Ascending, instead of in order of first occurrence.
-  bool sorted = true;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "along_axis", along_axis);
-    field(2, "axis", axis);
-    field(3, "sorted", sorted);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    for (std::size_t i = 1; i < in.output_count(); ++i) {
-      in.output(i).type = DType::Int64;
-    }
-    return {};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    Shape shape = along_axis ? in.shape(0) : Shape{in.shape(0).product()};
-    INLAY_TRY_ASSIGN(const std::size_t compared, resolve_axis(along_axis ? axis : 0, shape.rank()));
-    for (std::size_t i = 1; i < in.output_count(); ++i) {
-      in.output(i).shape = {i == 2 ? shape[compared] : dynamic};
-    }
-    shape[compared] = dynamic;
-    return in.yield(shape);
-  }
-};
-
-}  // namespace inlay
 
 // ---- inlay/kernels/detection/suppression.hpp
 // NonMaxSuppression, and the greedy search that detection post-processing shares with it.
@@ -13397,75 +16206,6 @@ struct SuppressionKernel {
 
 template <class Backend>
 struct Kernel<NonMaxSuppression, Backend> : detail::SuppressionKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/layers/detection.hpp
-// DetectionPostProcess: the last step of an SSD detector, as TFLite and Arm NN define it.
-
-namespace inlay {
-
-/// Inputs, in float32: box encodings [1, B, 4 or more] as (y, x, height, width), scores [1, B, C], anchors [B, 4] as
-/// (y centre, x centre, height, width). The last `classes` of the C scores count; one before them is the background.
-/// Outputs, with D = max_detections * classes_per_detection and zeros past the last detection: boxes [1, D, 4] as (top,
-/// left, bottom, right), classes [1, D], scores [1, D], and the number of detections [1].
-struct DetectionPostProcess {
-  static constexpr LayerTraits traits{.id = 69, .name = "DetectionPostProcess", .inputs = {3}, .outputs = {4}};
-
-  std::int64_t classes = 1;
-  std::int64_t max_detections = 10;
-  /// Suppresses within each class ("regular NMS"), instead of once by each box's best score.
-  bool per_class = false;
-  std::int64_t detections_per_class = 100;
-  /// Unless per_class, a detection takes this many rows, for its best classes.
-  std::int64_t classes_per_detection = 1;
-  /// The least score that counts.
-  float score_threshold = 0;
-  float overlap_threshold = 0.5F;
-  /// The encodings are divided by these.
-  float y_scale = 1;
-  float x_scale = 1;
-  float height_scale = 1;
-  float width_scale = 1;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "classes", classes);
-    field(2, "max_detections", max_detections);
-    field(3, "per_class", per_class);
-    field(4, "detections_per_class", detections_per_class);
-    field(5, "classes_per_detection", classes_per_detection);
-    field(6, "score_threshold", score_threshold);
-    field(7, "overlap_threshold", overlap_threshold);
-    field(8, "y_scale", y_scale);
-    field(9, "x_scale", x_scale);
-    field(10, "height_scale", height_scale);
-    field(11, "width_scale", width_scale);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    for (const std::int64_t count :
-         {classes, max_detections, classes_per_detection, per_class ? detections_per_class : 1}) {
-      if (count < 1 || count > max_extent) {
-        return detail::malformed("a number of classes or detections is {}, expected 1 to {}", count, max_extent);
-      }
-    }
-    INLAY_TRY(in.expect_float(0, "the box tensor"));
-    return in.expect_same_types();
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    const std::int64_t boxes = in.shape(0).at_or(1, dynamic);
-    const std::int64_t encoded = in.shape(0).at_or(2, dynamic);
-    INLAY_TRY(in.expect_shape(0, "the box tensor", {1, boxes, encoded >= 4 ? encoded : 4}));
-    INLAY_TRY(
-        in.expect_shape(1, "the score tensor", {1, boxes, classes + (in.shape(1).at_or(2, 0) > classes ? 1 : 0)}));
-    INLAY_TRY(in.expect_shape(2, "the anchor tensor", {boxes, 4}));
-    const std::int64_t rows = max_detections * classes_per_detection;
-    in.output(1).shape = in.output(2).shape = {1, rows};
-    in.output(3).shape = {1};
-    return in.yield({1, rows, 4});
-  }
-};
 
 }  // namespace inlay
 
@@ -13606,78 +16346,6 @@ class DetectionKernel {
 
 template <class Backend>
 struct Kernel<DetectionPostProcess, Backend> : detail::DetectionKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/layers/detection_output.hpp
-// DetectionOutput: the post-processing of Caffe's SSD detectors.
-
-#include <limits>
-
-namespace inlay {
-
-/// How four predicted numbers move a prior box.
-enum class BoxCoding : std::uint8_t {
-  Corner,      ///< They are added to its corners.
-  CenterSize,  ///< Two move its centre by parts of its size, and two are the logarithms of scales.
-  CornerSize,  ///< They move its corners by parts of its size.
-};
-
-constexpr const char* enum_names(BoxCoding /*tag*/) { return "Corner CenterSize CornerSize"; }
-
-/// With P priors and C classes. Inputs: offsets [N, P * 4], or [N, P * C * 4] without shared_boxes; scores [N, P * C];
-/// priors [1, 2, P * 4], as corners and then variances.
-/// Output: [1, 1, count, 7], with rows (image, class, score, left, top, right, bottom) by image and falling
-/// score. If nothing at all is found, each image has one row whose other entries are -1.
-struct DetectionOutput {
-  static constexpr LayerTraits traits{.id = 130, .name = "DetectionOutput", .inputs = {3}, .data_dependent = true};
-
-  std::int64_t classes = 1;
-  /// The class that is never reported; -1 for none.
-  std::int64_t background = 0;
-  BoxCoding coding = BoxCoding::Corner;
-  bool shared_boxes = true;
-  bool use_variances = true;
-  /// Clamp the boxes to [0, 1] before comparing them.
-  bool clip = false;
-  float score_threshold = std::numeric_limits<float>::lowest();
-  float overlap_threshold = 0.3F;
-  /// How many boxes of each class enter the suppression, and how many of an image are reported; negative for all.
-  std::int64_t candidates = -1;
-  std::int64_t max_detections = -1;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "classes", classes);
-    field(2, "background", background);
-    field(3, "coding", coding);
-    field(4, "shared_boxes", shared_boxes);
-    field(5, "use_variances", use_variances);
-    field(6, "clip", clip);
-    field(7, "score_threshold", score_threshold);
-    field(8, "overlap_threshold", overlap_threshold);
-    field(9, "candidates", candidates);
-    field(10, "max_detections", max_detections);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    INLAY_TRY(in.expect_float(0, "the offset tensor"));
-    return in.expect_same_types();
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_rank(0, "the offset tensor", 2));
-    INLAY_TRY(in.expect_rank(2, "the prior tensor", 3));
-    const std::int64_t numbers = in.shape(2).product(2);
-    if (classes < 1 || classes > max_extent || (numbers != dynamic && numbers % 4 != 0)) {
-      return detail::malformed("it cannot have {} classes and priors of the shape {}", classes, in.shape(2));
-    }
-    INLAY_TRY(in.expect_count(2, "the prior tensor", detail::extent_product(numbers, 2)));
-    const std::int64_t boxes = detail::extent_product(in.shape(0)[0], numbers == dynamic ? dynamic : numbers / 4);
-    INLAY_TRY(in.expect_count(0, "the offset tensor", detail::extent_product(boxes, shared_boxes ? 4 : 4 * classes)));
-    INLAY_TRY(in.expect_count(1, "the score tensor", detail::extent_product(boxes, classes)));
-    return in.yield({1, 1, dynamic, 7});
-  }
-};
 
 }  // namespace inlay
 
@@ -13824,6 +16492,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Binary, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     Binary function;
     DType type;
@@ -13848,9 +16518,9 @@ struct Kernel<Binary, Backend> {
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        micro.binary(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
+        micro.binary(f.op, plane, io.input<Scalar>(0), io.input<Scalar>(1), io.output<Scalar>(), epilogue.low,
                      epilogue.high);
-        epilogue.finish(micro, io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+        epilogue.finish(micro, io.output<Scalar>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};
     }
@@ -13867,164 +16537,7 @@ struct Kernel<Binary, Backend> {
 
  private:
   static bool vectorised(const Params& params) {
-    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/cast.hpp
-// Cast: a change of element type.
-
-namespace inlay {
-
-/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
-struct Cast {
-  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
-
-  DType to = DType::Float32;
-  /// Keep the bits instead of the value. The two types must be of one size.
-  bool bitwise = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "to", to);
-    field(2, "bitwise", bitwise);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    in.output().type = to;
-    if (bitwise && size_of(to) != size_of(in.type(0))) {
-      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
-    }
-    return {};
-  }
-
-  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
-
-  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
-    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/elementwise/cast.hpp
-// Cast.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Cast, Backend> {
-  struct Params {
-    DType from;
-    DType to;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
-    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
-    if (widens_bytes(p)) {
-      setup.name_kernel("bytes");
-    }
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
-      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
-      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
-      if (p.from == p.to) {
-        std::memcpy(to, from, count * size_of(p.to));
-        return;
-      }
-      const std::size_t done = detail::micro_kernels<Backend>(io).convert(p.from, from, p.to, to, count);
-      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
-    });
-  }
-
- private:
-  /// The cast of a picture, with which many models begin.
-  static bool widens_bytes(const Params& p) {
-    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/shape_of.hpp
-// Layers that make index tensors: a tensor's shape, and a range of numbers.
-
-#include <cmath>
-
-namespace inlay {
-
-/// Inputs: x, whose elements are never read. Its extents [start, end) as int64; the bounds are as in Python.
-struct ShapeOf {
-  static constexpr LayerTraits traits{.id = 35, .name = "ShapeOf", .takes_unranked = true, .reads_shapes_only = true};
-
-  std::int64_t start = 0;
-  std::int64_t end = max_extent;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "start", start);
-    field(2, "end", end);
-  }
-
-  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
-    const auto rank = static_cast<std::int64_t>(in.shape(0).rank());
-    const auto bound = [&](std::int64_t axis) {
-      return static_cast<std::size_t>(std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank));
-    };
-    Ints extents;
-    extents.append(in.shape(0), bound(start), bound(end));
-    std::replace(extents.begin(), extents.end(), dynamic, unknown_element);
-    return extents;
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = DType::Int64;
-    return {};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    return in.yield({in.shape(0).ranked() ? static_cast<std::int64_t>(infer_elements(in).size()) : dynamic});
-  }
-};
-
-/// Inputs: start, limit, step, one element each. Element i is start + i * step.
-struct Range {
-  static constexpr LayerTraits traits{
-      .id = 36, .name = "Range", .inputs = {3}, .shape_inputs = 0b111, .takes_unranked = true};
-
-  static Status infer_types(Inference& in) { return in.expect_same_types(); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    for (std::size_t i = 0; i < 3; ++i) {
-      INLAY_TRY(in.expect_count(i, "a bound or step", 1));
-    }
-    if (!in.known(0) || !in.known(1) || !in.known(2)) {
-      return in.yield({dynamic});
-    }
-    // Subtracting first keeps large 64-bit bounds exact.
-    std::int64_t distance = 0;
-    const bool exact = !is_float(in.type(0)) && !__builtin_sub_overflow(in.integer(1), in.integer(0), &distance);
-    const double count = std::ceil((exact ? static_cast<double>(distance) : in.real(1) - in.real(0)) / in.real(2));
-    if (in.real(2) == 0 || std::isnan(count)) {
-      return detail::malformed("there is no range from {} to {} in steps of {}", in.real(0), in.real(1), in.real(2));
-    }
-    return in.yield({detail::convert_element<std::int64_t>(std::max(count, 0.0))});
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    Ints elements;
-    const auto small = [&](std::size_t i) { return std::abs(in.real(i)) <= max_extent; };
-    if (small(0) && small(1) && small(2)) {
-      const std::int64_t step = in.integer(2);
-      for (std::int64_t i = in.integer(0); step > 0 ? i < in.integer(1) : i > in.integer(1); i += step) {
-        elements.push_back(i);
-      }
-    }
-    return elements;
+    return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
   }
 };
 
@@ -14060,34 +16573,6 @@ struct Kernel<Range, Backend> {
     for (std::size_t i = 0; i < p.count; ++i) {
       detail::store_element(p.type, io.output(), i, start + static_cast<Wide>(i) * step);
     }
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/require.hpp
-// Require: stops a run whose data asks for something that was left out when the model was loaded.
-
-namespace inlay {
-
-/// The numbers are stored in files: append only.
-enum class Requirement : std::uint8_t { FittingBranch, Inference };
-
-constexpr const char* enum_names(Requirement /*tag*/) { return "FittingBranch Inference"; }
-
-/// Inputs: x, condition (one bool). Gives x, or fails the run if the condition is false.
-struct Require {
-  static constexpr LayerTraits traits{.id = 80, .name = "Require", .inputs = {2}, .takes_unranked = true};
-
-  /// Chooses the message.
-  Requirement requirement = Requirement::FittingBranch;
-
-  void fields(Fields& field) { field(1, "requirement", requirement); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
-    INLAY_TRY(in.expect_count(1, "the condition", 1));
-    return in.yield(in.shape(0));
   }
 };
 
@@ -14199,6 +16684,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Unary, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     Unary function;
     DType type;
@@ -14221,13 +16708,13 @@ struct Kernel<Unary, Backend> {
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
                   const std::size_t first = index * chunk;
-                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<float>(0) + first,
-                                   io.output<float>() + first, std::min(chunk, params.count - first));
+                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<Scalar>(0) + first,
+                                   io.output<Scalar>() + first, std::min(chunk, params.count - first));
                 });
   }
 
  private:
-  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
+  static bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
 };
 
 }  // namespace inlay
@@ -14397,110 +16884,6 @@ struct Kernel<Lookup, Backend> {
                          {count, {static_cast<std::ptrdiff_t>(row), static_cast<std::ptrdiff_t>(pitch)}});
     }
   }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/integer_lstm.hpp
-// IntegerLstm: the LSTM of TFLite and NNAPI with int8 inputs and weights, and int16 gates and cell.
-
-#include <array>
-
-namespace inlay {
-
-/// The G gates are forget, cell, output and input. With three, the input gate is one minus the forget gate.
-/// Inputs: x int8 [T, N, I], input weights int8 [G, H, I], recurrent weights int8 [G, H, O], biases int32 [G, H],
-/// initial output int8 [N, O], initial cell int16 [N, H], factors float32 [4 * G + 2], peepholes int16 [G, H]?,
-/// projection int8 [O, H]?, projection bias int32 [O]?, norm scales int16 [G, H]?.
-/// Each gate has four factors: from its input, recurrent and peephole products to the gate's scale (2^-12, unless it is
-/// normalised), and the scale of its norm scales. The last two lead from 2^-30 to the hidden scale, and from the
-/// projection's product to the output's.
-/// Outputs: every step's output [T, N, O], the last one [N, O], and the last cell [N, H].
-struct IntegerLstm {
-  static constexpr LayerTraits traits{
-      .id = 68, .name = "IntegerLstm", .inputs = {7, 11}, .outputs = {3}, .shape_inputs = 1U << 6};
-
-  enum Input : std::uint8_t {
-    X,
-    InputWeights,
-    RecurrentWeights,
-    Biases,
-    InitialOutput,
-    InitialCell,
-    Factors,
-    Peepholes,
-    Projection,
-    ProjectionBias,
-    NormScales,
-  };
-
-  std::int64_t input_zero_point = 0;
-  std::int64_t hidden_zero_point = 0;
-  std::int64_t output_zero_point = 0;
-  /// The cell's scale is 2^(cell_integer_bits - 15).
-  std::int64_t cell_integer_bits = 4;
-  /// Bounds on the stored integers. 0 means none.
-  std::int64_t cell_clip = 0;
-  std::int64_t projection_clip = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "input_zero_point", input_zero_point);
-    field(2, "hidden_zero_point", hidden_zero_point);
-    field(3, "output_zero_point", output_zero_point);
-    field(4, "cell_integer_bits", cell_integer_bits);
-    field(5, "cell_clip", cell_clip);
-    field(6, "projection_clip", projection_clip);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    using enum DType;
-    constexpr std::array types{Int8, Int8, Int8, Int32, Int8, Int16, Float32, Int16, Int8, Int32, Int16};
-    for (std::size_t i = 0; i < types.size(); ++i) {
-      INLAY_TRY(in.expect_type(i, roles[i], types[i]));
-    }
-    in.output(2).type = Int16;
-    const auto [least, most] = std::minmax({input_zero_point, hidden_zero_point, output_zero_point});
-    if (least < -128 || most > 127 || cell_clip < 0 || projection_clip < 0) {
-      return detail::malformed("a zero point or a clip is out of range");
-    }
-    if (cell_integer_bits < 0 || cell_integer_bits > 6) {
-      return detail::unsupported("the cell has {} integer bits, expected 0 to 6", cell_integer_bits);
-    }
-    return {};
-  }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
-      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
-    }
-    const Shape& x = in.shape(X);
-    const std::int64_t gates = in.shape(InputWeights)[0] == 3 ? 3 : 4;
-    const std::int64_t cells = in.shape(InputWeights)[1];
-    const std::int64_t width = in.has(Projection) ? in.shape(RecurrentWeights)[2] : cells;
-    const std::array<Shape, 11> expected{x,
-                                         {gates, cells, x[2]},
-                                         {gates, cells, width},
-                                         {gates, cells},
-                                         {x[1], width},
-                                         {x[1], cells},
-                                         {4 * gates + 2},
-                                         {gates, cells},
-                                         {width, cells},
-                                         {width},
-                                         {gates, cells}};
-    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
-      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
-    }
-    in.output(1).shape = expected[InitialOutput];
-    in.output(2).shape = expected[InitialCell];
-    return in.yield({x[0], x[1], width});
-  }
-
- private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the initial output",      "the initial cell",
-                                    "the list of factors", "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
 };
 
 }  // namespace inlay
@@ -14878,6 +17261,9 @@ class Corrections {
   /// `sums` needs room for whole vectors of rows.
   [[gnu::noinline]] static void add(const IntegerRows& a, const std::int32_t* transposed,
                                     std::span<const Correction> corrections, std::int32_t* sums) {
+    if (a.rows == 1) {
+      return add_to_one_row(transposed, corrections, sums);
+    }
     for (std::size_t row = 0; row < a.rows; row += correction_rows) {
       const std::size_t rows = std::min(a.rows - row, correction_rows);
       (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, corrections, rows,
@@ -14891,6 +17277,16 @@ class Corrections {
   static constexpr std::size_t lanes = Dot::lanes;
   using Square = std::array<typename Dot::Sum, lanes>;
   static_assert(integer_block == 2 * lanes);
+
+  /// Turning the sums around and back would take longer than the corrections.
+  static void add_to_one_row(const std::int32_t* transposed, std::span<const Correction> corrections,
+                             std::int32_t* sums) {
+    for (const auto& [weights, place] : corrections) {
+      const std::int32_t inputs = transposed[place / integer_block * correction_rows];
+      std::int32_t& sum = sums[place % integer_block];
+      sum = ScalarIntegers::add(sum, weights[0] * (inputs & 0xff) + weights[1] * (inputs >> 16));
+    }
+  }
 
   template <std::size_t Height>
   static void add_chunk(const std::int32_t* transposed, std::span<const Correction> corrections, std::size_t rows,
@@ -15421,54 +17817,6 @@ class IntegerLayoutChoice {
   const Target& target_;
   IntegerWeights weights_;
 };
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/concepts.hpp
-// What an instruction set must offer. The types of portable/ document each function.
-
-#include <array>
-#include <concepts>
-#include <cstdint>
-
-namespace inlay::detail {
-
-template <class V>
-concept FloatVectors =
-    requires(typename V::Float x, float* data, std::size_t count, std::array<typename V::Float, V::lanes>& square) {
-      requires V::tile.lanes == V::lanes;
-      V::store(data, V::fma(V::load(data), V::splat(0), V::accumulate(x, x, V::held(x))));
-      V::store_part(data, V::load_part(data, count), count);
-      V::if_less(V::div(x, x), V::sqrt(x), V::abs(x), V::if_nan(x, V::min(x, x), V::max(x, x)));
-      V::low_bits_as_exponent(V::opaque(x + x * x - x));
-      { V::sum(x) + V::largest(x) } -> std::same_as<float>;
-      V::transpose(square);
-    };
-
-template <class I>
-concept IntegerVectors = FloatVectors<typename I::Vectors> &&
-                         requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
-                           I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
-                           I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
-                           I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
-                           I::widen(bytes, 0, 0, words);
-                         };
-
-template <class D, class Element>
-concept DotOf = std::same_as<typename D::Element, Element> &&
-                requires(std::array<typename D::Sum, 2 * 2>& sums, const Element* operands, std::int32_t* results) {
-                  requires D::tile.depthwise_rows == 0 || D::tile.depthwise_rows == D::Taps::group;
-                  D::template accumulate<2, 2>(sums, {operands, operands}, D::tile.kr, operands);
-                  D::store(results, D::load_sum(results));
-                };
-
-/// A feature level. It has a ByteDot if its target says so, and all its tiles are the target's.
-template <class Isa>
-concept InstructionSet = FloatVectors<typename Isa::Vectors> && IntegerVectors<typename Isa::Integers> &&
-                         DotOf<typename Isa::WordDot, std::int16_t> && Isa::Vectors::tile == Isa::target.floats &&
-                         Isa::WordDot::tile == Isa::target.words &&
-                         (!Isa::target.bytes.has_value() ||
-                          (DotOf<typename Isa::ByteDot, std::int8_t> && Isa::ByteDot::tile == *Isa::target.bytes));
 
 }  // namespace inlay::detail
 
@@ -17071,7 +19419,7 @@ struct IntegerMatMulPlan {
     std::memset(packed, 0, packed_bytes);
     for (std::size_t index = 0; index < layout.group_panels; ++index) {
       const std::size_t width = layout.width(index);
-      const std::size_t columns = std::min(width, matrices.columns - index * layout.nr);
+      const std::size_t columns = std::min<std::size_t>(width, matrices.columns - index * layout.nr);
       const std::uint8_t* source = b + index * layout.nr * matrices.b.outer_stride;
       std::byte* start = packed + index * product.panel_bytes;
       std::byte* weights = start + IntegerLayout::weights_offset(width);
@@ -17141,94 +19489,6 @@ struct Kernel<IntegerMatMul, Backend> {
 
   static void run(const Params& plan, const Operands& io) {
     plan.run(detail::integer_products(detail::LevelsOf<Backend>{}, io.chosen.level), io);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/quantize.hpp
-// Between real numbers and stored integers. Parsers put these around float layers, and a pass then replaces each
-// Dequantize, layer, Quantize pattern that has an integer kernel.
-
-namespace inlay {
-namespace detail {
-
-/// The scale (input 1) has one element, one per index of `axis`, or, with blocks, x's shape with that axis divided.
-[[gnu::cold]] inline Status check_scale_shape(const Inference& in, std::int64_t axis, std::int64_t block) {
-  const Shape& x = in.shape(0);
-  INLAY_TRY(in.expect_count(2, "the zero point", in.shape(1).product()));
-  if (block < 0 || block > max_extent) {
-    return malformed("the block size {} is out of range", block);
-  }
-  if (extents_agree(in.shape(1).product(), 1) && block == 0) {
-    return {};
-  }
-  INLAY_TRY_ASSIGN(const std::size_t scaled, resolve_axis(axis, x.rank()));
-  if (block == 0) {
-    return in.expect_shape(1, "the scale", {x[scaled]});
-  }
-  Shape blocks = x;
-  blocks[scaled] = x[scaled] == dynamic ? dynamic : divide_up(x[scaled], block);
-  return in.expect_shape(1, "the scale", blocks);
-}
-
-}  // namespace detail
-
-/// Inputs: x, scale, zero point? (of type `to`). Computes round(x / scale) + zero point, saturated.
-struct Quantize {
-  static constexpr LayerTraits traits{.id = 38, .name = "Quantize", .inputs = {2, 3}};
-
-  DType to = DType::Int8;
-  /// Also the arithmetic of the integer layer that this one may become part of.
-  Rounding rounding = Rounding::NearestEven;
-  std::int64_t axis = 0;
-  std::int64_t block = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "to", to);
-    field(2, "rounding", rounding);
-    field(3, "axis", axis);
-    field(4, "block", block);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    in.output().type = to;
-    if (!is_integer(to) || size_of(to) > 4) {
-      return detail::unsupported("cannot quantize to {}", to);
-    }
-    INLAY_TRY(in.expect_float(0, "the input"));
-    INLAY_TRY(in.expect_float(1, "the scale"));
-    return in.expect_type(2, "the zero point", to);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_scale_shape(in, axis, block));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x, scale, zero point? (of x's type). Computes (x - zero point) * scale, in the scale's type.
-struct Dequantize {
-  static constexpr LayerTraits traits{.id = 39, .name = "Dequantize", .inputs = {2, 3}};
-
-  std::int64_t axis = 0;
-  std::int64_t block = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "block", block);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    in.output().type = in.type(1);
-    INLAY_TRY(in.expect_integer(0, "the input"));
-    INLAY_TRY(in.expect_float(1, "the scale"));
-    return in.expect_same_types(2);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_scale_shape(in, axis, block));
-    return in.yield(in.shape(0));
   }
 };
 
@@ -17583,7 +19843,7 @@ struct DenseLayout {
   [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm(tile, columns, depth, {weights, depth, 1, bias}, packed);
+    pack_gemm<float>(tile, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
 
@@ -17591,8 +19851,11 @@ struct DenseLayout {
 
 template <class Backend>
 struct Kernel<Dense, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::DenseLayout layout;
+    DType short_weights;
     detail::Blocking blocking;
     detail::Epilogue epilogue;
   };
@@ -17601,69 +19864,30 @@ struct Kernel<Dense, Backend> {
     if (!detail::has_constant_weights(packing)) {
       return {};
     }
+    if (detail::has_short_weights(packing)) {
+      return detail::pack_short_panels(packing, 1);
+    }
     return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
     p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
+    p.short_weights = detail::short_panel_type(setup);
     p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
-                                      p.layout.depth);
+                                      p.layout.depth, p.layout.depth * sizeof(Scalar), p.short_weights);
     p.epilogue = detail::Epilogue::of(layer.activation);
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), detail::panel_scratch_bytes(setup, p.layout));
     setup.allow_in_place(3);
     setup.name_kernel("gemm");
-    return setup.require_float32();
+    return detail::require_product_types<Scalar>(setup);
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::multiply(detail::micro_kernels<Backend>(io), p.blocking,
-                     {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                      p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
-                     io);
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/numerical.hpp
-// Determinants and the discrete Fourier transform.
-
-namespace inlay {
-
-/// Inputs: x [..., M, M]. Output: [...].
-struct Determinant {
-  static constexpr LayerTraits traits{.id = 83, .name = "Determinant"};
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    if (!detail::extents_agree(shape.back(), shape[shape.rank() - 2])) {
-      return detail::malformed("the input {} does not hold square matrices", shape);
-    }
-    shape.pop_back();
-    shape.pop_back();
-    return in.yield(shape);
-  }
-};
-
-/// Inputs: x [..., length, 2], as real and imaginary parts. Neither direction divides by the length.
-struct Fourier {
-  static constexpr LayerTraits traits{.id = 84, .name = "Fourier"};
-
-  bool inverse = false;
-
-  void fields(Fields& field) { field(1, "inverse", inverse); }
-
-  static Status infer_types(Inference& in) { return in.expect_float(0, "the input"); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 2));
-    Shape shape = in.shape(0);
-    shape.back() = 2;
-    INLAY_TRY(in.expect_shape(0, "the input", shape));
-    return in.yield(shape);
+    detail::multiply(
+        detail::micro_kernels<Backend>(io), p.blocking,
+        {io.input<Scalar>(0), p.layout.depth, detail::packed_weights<Scalar>(io, p.layout), io.output<Scalar>(),
+         p.layout.columns, io.input<Scalar>(3), p.layout.columns, p.epilogue, p.short_weights},
+        io);
   }
 };
 
@@ -17939,6 +20163,8 @@ inline void plain_matmul(const MatMulPlan& plan, const Operands& io) {
 
 template <class Backend>
 struct Kernel<MatMul, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::MatMulPlan plan;
     detail::Blocking blocking;
@@ -17946,12 +20172,12 @@ struct Kernel<MatMul, Backend> {
 
   [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
-    if (p.type == DType::Float32) {
+    if (p.type == dtype_of<Scalar>) {
       params.blocking = detail::Blocking::of(setup.target(), p.rows, p.columns, p.depth);
-      const std::size_t floats = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
-                                 (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
-      p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
-                           : setup.request_scratch(0, floats * sizeof(float));
+      const std::size_t elements = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
+                                   (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      p.batch.count() == 1 ? setup.request_scratch(elements * sizeof(Scalar))
+                           : setup.request_scratch(0, elements * sizeof(Scalar));
       setup.name_kernel("gemm");
     }
     return {};
@@ -17959,28 +20185,29 @@ struct Kernel<MatMul, Backend> {
 
   static void run(const Params& params, const Operands& io) {
     const detail::MatMulPlan& p = params.plan;
-    if (p.type != DType::Float32) {
+    if (p.type != dtype_of<Scalar>) {
       return detail::plain_matmul(p, io);
     }
     const auto& micro = detail::micro_kernels<Backend>(io);
     if (p.batch.count() == 1) {
-      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<Scalar>()), io);
     }
     io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
-      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<Scalar>(worker)), Operands());
     });
   }
 
  private:
   /// Packs b, and copies a if its rows are not contiguous.
-  [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
-                                                         std::size_t index, float* scratch) {
+  [[gnu::noinline]] static detail::MatrixProduct<Scalar> prepare(const detail::MatMulPlan& p, const Operands& io,
+                                                                 std::size_t index, Scalar* scratch) {
     const detail::GemmTile& tile = detail::micro_kernels<Backend>(io).target.floats;
-    detail::pack_gemm(tile, p.columns, p.depth,
-                      {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
-    const float* a = io.input<float>(0) + p.offset(p.a, index);
+    detail::pack_gemm<Scalar>(tile, p.columns, p.depth,
+                              {io.input<Scalar>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride},
+                              scratch);
+    const Scalar* a = io.input<Scalar>(0) + p.offset(p.a, index);
     if (p.a.depth_stride != 1) {
-      float* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
+      Scalar* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
       for (std::size_t row = 0; row < p.rows; ++row) {
         for (std::size_t k = 0; k < p.depth; ++k) {
           rows[row * p.depth + k] = a[k * p.a.depth_stride + row];
@@ -17988,96 +20215,7 @@ struct Kernel<MatMul, Backend> {
       }
       a = rows;
     }
-    return {a, p.depth, scratch, io.output<float>() + index * p.rows * p.columns, p.columns};
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/concat.hpp
-// Joining tensors along an axis, and cutting one apart.
-
-namespace inlay {
-
-/// Inputs: the parts.
-struct Concat {
-  static constexpr LayerTraits traits{.id = 24, .name = "Concat", .inputs = {1, any_number}, .takes_unranked = true};
-
-  std::int64_t axis = 0;
-
-  void fields(Fields& field) { field(1, "axis", axis); }
-
-  static Status infer_types(Inference& in) { return in.expect_same_types(); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    std::size_t first = 0;
-    while (first < in.input_count() && !in.shape(first).ranked()) {
-      ++first;
-    }
-    if (first == in.input_count()) {
-      return {};
-    }
-    Shape shape = in.shape(first);
-    INLAY_TRY_ASSIGN(const std::size_t joined, resolve_axis(axis, shape.rank()));
-    shape[joined] = dynamic;
-    std::int64_t total = 0;
-    for (std::size_t i = 0; i < in.input_count(); ++i) {
-      const Shape& part = in.shape(i);
-      if (!part.agrees_with(shape)) {
-        return detail::malformed("input {} has shape {}, expected {}", i, part, shape);
-      }
-      for (std::size_t other = 0; other < part.rank(); ++other) {
-        shape[other] = other == joined ? dynamic : std::max(shape[other], part[other]);
-      }
-      total = total == dynamic || part.at_or(joined, dynamic) == dynamic ? dynamic : total + part[joined];
-    }
-    shape[joined] = total;
-    return in.yield(shape);
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    Ints elements;
-    for (std::size_t i = 0; i < in.input_count() && in.shape(i).rank() == 1; ++i) {
-      elements.append(in.ints(i));
-    }
-    return elements;
-  }
-};
-
-/// Inputs: x, sizes? (one per output). Without sizes the parts are equal, but for a shorter last one.
-struct Split {
-  static constexpr LayerTraits traits{
-      .id = 25, .name = "Split", .inputs = {1, 2}, .outputs = {1, any_number}, .shape_inputs = 0b10};
-
-  std::int64_t axis = 0;
-
-  void fields(Fields& field) { field(1, "axis", axis); }
-
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the list of sizes"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t cut, resolve_axis(axis, in.shape(0).rank()));
-    const auto parts = static_cast<std::int64_t>(in.output_count());
-    INLAY_TRY(in.expect_count(1, "the list of sizes", parts));
-    const std::int64_t extent = in.shape(0)[cut];
-    const bool sized = in.has(1) ? in.known(1) : extent != dynamic;
-    std::int64_t total = 0;
-    for (std::size_t i = 0; i < in.output_count(); ++i) {
-      std::int64_t size = dynamic;
-      if (sized) {
-        size = in.has(1) ? in.integer(1, i) : std::min(detail::divide_up(extent, parts), extent - total);
-        if (size < 0 || size > max_extent) {
-          return detail::malformed("part {} has the size {}", i, size);
-        }
-        total += size;
-      }
-      in.output(i).shape = in.shape(0);
-      in.output(i).shape[cut] = size;
-    }
-    if (sized && !detail::extents_agree(total, extent)) {
-      return detail::malformed("the sizes add up to {}, but axis {} of {} has {}", total, axis, in.shape(0), extent);
-    }
-    return {};
+    return {a, p.depth, scratch, io.output<Scalar>() + index * p.rows * p.columns, p.columns};
   }
 };
 
@@ -18158,127 +20296,6 @@ struct Kernel<Split, Backend> {
     return copy.configure(setup, layer.axis, true);
   }
   static void run(const Params& copy, const Operands& io) { copy.run(io); }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/gather.hpp
-// Reading by index. A negative index counts from the end; one out of range makes the run fail.
-
-namespace inlay {
-namespace detail {
-
-[[gnu::cold]] inline Status check_batch_axes(const Inference& in, std::int64_t batch_dims, std::size_t most) {
-  const Shape& x = in.shape(0);
-  const Shape& indices = in.shape(1);
-  if (batch_dims < 0 || static_cast<std::size_t>(batch_dims) > std::min({most, x.rank(), indices.rank()}) ||
-      !std::equal(x.begin(), x.begin() + batch_dims, indices.begin(), extents_agree)) {
-    return malformed("the input {} and the indices {} do not share {} batch axes", x, indices, batch_dims);
-  }
-  return {};
-}
-
-/// For indices with an element per output element: off `axis`, they must stay inside the input.
-[[gnu::cold]] inline Status check_element_indices(const Inference& in, std::int64_t axis) {
-  const Shape& x = in.shape(0);
-  INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, x.rank()));
-  INLAY_TRY(in.expect_shape(1, "the index tensor", Shape::of_rank(x.rank())));
-  for (std::size_t other = 0; other < x.rank(); ++other) {
-    if (other != indexed && x[other] != dynamic && in.shape(1)[other] > x[other]) {
-      return malformed("the indices {} reach outside the input {} on axis {}", in.shape(1), x, other);
-    }
-  }
-  return {};
-}
-
-/// The shape that index tuples in input 1 select from input 0; unranked while the tuples' length is dynamic.
-[[gnu::cold]] inline Result<Shape> selected_by_tuples(const Inference& in, std::int64_t batch_dims) {
-  const Shape& indices = in.shape(1);
-  INLAY_TRY(in.expect_rank(1, "the index tensor", 1));
-  INLAY_TRY(check_batch_axes(in, batch_dims, indices.rank() - 1));
-  if (indices.back() == dynamic) {
-    return Shape::unranked();
-  }
-  const auto consumed = static_cast<std::size_t>(batch_dims + indices.back());
-  if (consumed > in.shape(0).rank()) {
-    return malformed("tuples of {} indices do not fit the input {}", indices.back(), in.shape(0));
-  }
-  Shape shape = indices;
-  shape.pop_back();
-  shape.append(in.shape(0), consumed);
-  return shape;
-}
-
-}  // namespace detail
-
-/// Inputs: x, indices. Output: x's axes before `axis`, the indices' axes after the batch ones, then the rest of x's.
-struct Gather {
-  static constexpr LayerTraits traits{.id = 30, .name = "Gather", .inputs = {2}};
-
-  std::int64_t axis = 0;
-  std::int64_t batch_dims = 0;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "batch_dims", batch_dims);
-  }
-
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const std::size_t indexed, resolve_axis(axis, in.shape(0).rank()));
-    INLAY_TRY(detail::check_batch_axes(in, batch_dims, indexed));
-    Shape shape;
-    shape.append(in.shape(0), 0, indexed);
-    shape.append(in.shape(1), static_cast<std::size_t>(batch_dims));
-    shape.append(in.shape(0), indexed + 1);
-    return in.yield(shape);
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    const Ints source = in.ints(0);
-    Ints elements;
-    if (in.shape(0).rank() == 1 && !source.overflowed()) {
-      for (const std::int64_t index : in.ints(1)) {
-        const std::int64_t wrapped = index < 0 ? index + in.shape(0)[0] : index;
-        const bool inside = wrapped >= 0 && wrapped < in.shape(0)[0];
-        elements.push_back(inside ? source[static_cast<std::size_t>(wrapped)] : unknown_element);
-      }
-    }
-    return elements;
-  }
-};
-
-/// Inputs: x, indices (of x's rank). Each output element takes its coordinate on `axis` from the indices.
-struct GatherElements {
-  static constexpr LayerTraits traits{.id = 31, .name = "GatherElements", .inputs = {2}};
-
-  std::int64_t axis = 0;
-
-  void fields(Fields& field) { field(1, "axis", axis); }
-
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_element_indices(in, axis));
-    return in.yield(in.shape(1));
-  }
-};
-
-/// Inputs: x, indices [..., tuple]. Each tuple picks a slice of x, after the batch axes.
-struct GatherNd {
-  static constexpr LayerTraits traits{.id = 32, .name = "GatherNd", .inputs = {2}};
-
-  std::int64_t batch_dims = 0;
-
-  void fields(Fields& field) { field(1, "batch_dims", batch_dims); }
-
-  static Status infer_types(Inference& in) { return in.expect_integer(1, "the index tensor"); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(in.output().shape, detail::selected_by_tuples(in, batch_dims));
-    return {};
-  }
 };
 
 }  // namespace inlay
@@ -18676,176 +20693,6 @@ struct StridedCopy {
 
 }  // namespace inlay::detail
 
-// ---- inlay/layers/slice.hpp
-// Slice: a strided box of a tensor. Negative steps also reverse it.
-
-#include <array>
-
-namespace inlay {
-namespace detail {
-
-/// The axes in input i, or the first `count` ones if it is left out.
-[[gnu::cold]] inline Result<Dims> listed_axes(const Inputs& in, std::size_t i, std::size_t count) {
-  const std::size_t rank = in.shape(0).rank();
-  if (count > rank) {
-    return malformed("{} axes are listed for a tensor of rank {}", count, rank);
-  }
-  return in.has(i) ? resolve_axes(in.ints(i), rank) : axis_range(0, count);
-}
-
-/// For every axis of the input.
-struct SliceBox {
-  Dims starts;
-  Dims steps;
-  Shape shape;
-};
-
-/// Needs the axes to be absent_or_known, and their number to be static.
-[[gnu::cold]] inline Result<SliceBox> slice_box(const Inputs& in) {
-  const Shape& x = in.shape(0);
-  SliceBox result{Dims::filled(x.rank(), 0), Dims::filled(x.rank(), 1), x};
-  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, in.shape(in.has(3) ? 3 : 1).count()));
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const auto axis = static_cast<std::size_t>(axes[i]);
-    const std::int64_t extent = x[axis];
-    if (extent == dynamic || !in.known(1) || !in.known(2) || !in.absent_or_known(4)) {
-      result.shape[axis] = dynamic;
-      continue;
-    }
-    const std::int64_t step = in.has(4) ? std::clamp(in.integer(4, i), -max_extent, max_extent) : 1;
-    if (step == 0) {
-      return malformed("the step on axis {} is 0", axis);
-    }
-    const auto wrapped = [&](std::size_t input) {
-      return in.integer(input, i) + (in.integer(input, i) < 0 ? extent : 0);
-    };
-    const std::int64_t last = step > 0 ? extent : extent - 1;
-    const std::int64_t start = std::min(std::max<std::int64_t>(wrapped(1), 0), last);
-    const std::int64_t end = std::min(std::max<std::int64_t>(wrapped(2), step > 0 ? 0 : -1), last);
-    const std::int64_t distance = std::max<std::int64_t>(step > 0 ? end - start : start - end, 0);
-    result.starts[axis] = start;
-    result.steps[axis] = step;
-    result.shape[axis] = divide_up(distance, step > 0 ? step : -step);
-  }
-  return result;
-}
-
-}  // namespace detail
-
-/// Inputs: x, starts, ends, axes?, steps?. Bounds are as in Python: negative from the end, and clamped.
-struct Slice {
-  static constexpr LayerTraits traits{.id = 26, .name = "Slice", .inputs = {3, 5}, .shape_inputs = 0b11110};
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    constexpr std::array roles{"", "the list of starts", "the list of ends", "the list of axes", "the list of steps"};
-    const std::int64_t count = in.shape(in.has(3) ? 3 : 1).product();
-    for (std::size_t i = 1; i < roles.size(); ++i) {
-      INLAY_TRY(in.expect_integer(i, roles[i]));
-      INLAY_TRY(in.expect_count(i, roles[i], count));
-    }
-    if (!in.absent_or_known(3) || count == dynamic) {
-      return in.yield(Shape::of_rank(in.shape(0).rank()));
-    }
-    INLAY_TRY_ASSIGN(const detail::SliceBox cut, detail::slice_box(in));
-    return in.yield(cut.shape);
-  }
-
-  [[gnu::cold]] static Ints infer_elements(const Inputs& in) {
-    const Ints source = in.ints(0);
-    Ints elements;
-    if (in.shape(0).rank() == 1 && !source.overflowed() && in.absent_or_known(3)) {
-      const Result<detail::SliceBox> cut = detail::slice_box(in);
-      for (std::int64_t i = 0; cut && i < cut->shape[0]; ++i) {
-        elements.push_back(source[static_cast<std::size_t>(cut->starts[0] + i * cut->steps[0])]);
-      }
-    }
-    return elements;
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/pad.hpp
-// Pad: a border around a tensor.
-
-namespace inlay {
-
-enum class PadMode : std::uint8_t {
-  Constant,
-  Edge,       ///< a a | a b c
-  Reflect,    ///< c b | a b c
-  Symmetric,  ///< b a | a b c
-  Wrap,       ///< b c | a b c
-};
-
-constexpr const char* enum_names(PadMode /*tag*/) { return "Constant Edge Reflect Symmetric Wrap"; }
-
-namespace detail {
-
-/// For every axis of the input.
-struct Border {
-  Dims begin;
-  Dims end;
-};
-
-/// Needs the pads and the axes to be absent_or_known.
-[[gnu::cold]] inline Result<Border> pad_border(const Inputs& in) {
-  const std::size_t rank = in.shape(0).rank();
-  INLAY_TRY_ASSIGN(const Dims axes, listed_axes(in, 3, rank));
-  const Ints pads = in.ints(1);
-  const auto fits = [](std::int64_t pad) { return pad >= -max_extent && pad <= max_extent; };
-  if (in.shape(1).count() != 2 * axes.size() || !std::all_of(pads.begin(), pads.end(), fits)) {
-    return malformed("the pads are {}, expected {} numbers within {}", pads, 2 * axes.size(), max_extent);
-  }
-  Border result{Dims::filled(rank, 0), Dims::filled(rank, 0)};
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    result.begin[static_cast<std::size_t>(axes[i])] = pads[i];
-    result.end[static_cast<std::size_t>(axes[i])] = pads[axes.size() + i];
-  }
-  return result;
-}
-
-}  // namespace detail
-
-/// Inputs: x, pads (all beginnings, then all ends), value? (one element; 0 if left out), axes? (all if left out).
-/// A negative pad crops, and does so before the rest is added.
-struct Pad {
-  static constexpr LayerTraits traits{.id = 27, .name = "Pad", .inputs = {2, 4}, .shape_inputs = 0b1010};
-
-  PadMode mode = PadMode::Constant;
-
-  void fields(Fields& field) { field(1, "mode", mode); }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    INLAY_TRY(in.expect_integer(1, "the list of pads"));
-    INLAY_TRY(in.expect_type(2, "the padding value", in.type(0)));
-    return in.expect_integer(3, "the list of axes");
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_count(2, "the padding value", 1));
-    Shape shape = in.shape(0);
-    if (!in.known(1) || !in.absent_or_known(3)) {
-      return in.yield(Shape::of_rank(shape.rank()));
-    }
-    INLAY_TRY_ASSIGN(const detail::Border pads, detail::pad_border(in));
-    for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == dynamic) {
-        continue;
-      }
-      const std::int64_t kept =
-          shape[axis] + std::min<std::int64_t>(pads.begin[axis], 0) + std::min<std::int64_t>(pads.end[axis], 0);
-      shape[axis] += pads.begin[axis] + pads.end[axis];
-      if (shape[axis] < 0 || (mode != PadMode::Constant && kept <= 0 && shape[axis] > 0)) {
-        return detail::malformed("pads of {} and {} leave nothing of {}", pads.begin, pads.end, in.shape(0));
-      }
-    }
-    return in.yield(shape);
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/movement/pad.hpp
 // Pad: copies the interior, then grows the border from the innermost axis outwards, out of what is already written.
 
@@ -18951,114 +20798,6 @@ struct PadKernel {
 
 template <class Backend>
 struct Kernel<Pad, Backend> : detail::PadKernel {};
-
-}  // namespace inlay
-
-// ---- inlay/layers/transpose.hpp
-// Layers that reorder axes, or move blocks between the spatial axes and the channels.
-
-namespace inlay {
-namespace detail {
-
-/// A Transpose's order with no negative axes and no shorthand.
-[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
-  if (order.empty()) {
-    Dims reversed = axis_range(0, rank);
-    std::reverse(reversed.begin(), reversed.end());
-    return reversed;
-  }
-  if (order.size() != rank) {
-    return malformed("the order {} does not fit an input of rank {}", order, rank);
-  }
-  return resolve_axes(order, rank);
-}
-
-}  // namespace detail
-
-/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
-struct Transpose {
-  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
-
-  Dims order{};
-
-  void fields(Fields& field) { field(1, "order", order); }
-
-  /// [N, C, spatial...] to [N, spatial..., C], and back.
-  static constexpr Transpose to_channels_last(std::size_t rank) {
-    Dims axes{0};
-    axes.append(detail::axis_range(2, rank));
-    axes.push_back(1);
-    return {axes};
-  }
-  static constexpr Transpose to_channels_first(std::size_t rank) {
-    return {detail::inverse_permutation(to_channels_last(rank).order)};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    if (!in.shape(0).ranked() && order.empty()) {
-      return {};
-    }
-    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
-    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
-    return in.yield(detail::permute(x, axes));
-  }
-};
-
-namespace detail {
-
-[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
-  if (block < 1 || block > (1 << 15)) {
-    return malformed("the block size {} is out of range", block);
-  }
-  return in.expect_rank(0, "the input", 4, 4);
-}
-
-inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
-  if (extent != dynamic && extent % divisor != 0) {
-    return malformed("an extent of {} does not divide by {}", extent, divisor);
-  }
-  return extent == dynamic ? dynamic : extent / divisor;
-}
-
-}  // namespace detail
-
-/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
-struct DepthToSpace {
-  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
-
-  std::int64_t block = 1;
-  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
-  bool channels_outer = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "block", block);
-    field(2, "channels_outer", channels_outer);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
-    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
-  }
-};
-
-/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
-struct SpaceToDepth {
-  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
-
-  std::int64_t block = 1;
-
-  void fields(Fields& field) { field(1, "block", block); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
-    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
-    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
-  }
-};
 
 }  // namespace inlay
 
@@ -19188,64 +20927,6 @@ struct Kernel<Tile, Backend> : detail::RearrangeKernel<Backend> {};
 
 }  // namespace inlay
 
-// ---- inlay/layers/scatter.hpp
-// Writing by index into a copy of a tensor. Indices work as in gather.hpp, and updates apply in order.
-
-namespace inlay {
-
-enum class ScatterOp : std::uint8_t { Replace, Add, Mul, Min, Max };
-
-constexpr const char* enum_names(ScatterOp /*tag*/) { return "Replace Add Mul Min Max"; }
-
-namespace detail {
-
-[[gnu::cold]] inline Status check_scatter_types(const Inference& in) {
-  INLAY_TRY(in.expect_integer(1, "the index tensor"));
-  return in.expect_same_types(2);
-}
-
-}  // namespace detail
-
-/// Inputs: x, indices, updates (of the indices' shape).
-struct ScatterElements {
-  static constexpr LayerTraits traits{.id = 33, .name = "ScatterElements", .inputs = {3}};
-
-  std::int64_t axis = 0;
-  ScatterOp op = ScatterOp::Replace;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "axis", axis);
-    field(2, "op", op);
-  }
-
-  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_element_indices(in, axis));
-    INLAY_TRY(in.expect_shape(2, "the update tensor", in.shape(1)));
-    return in.yield(in.shape(0));
-  }
-};
-
-/// Inputs: x, indices [..., tuple], updates (one slice per tuple).
-struct ScatterNd {
-  static constexpr LayerTraits traits{.id = 34, .name = "ScatterNd", .inputs = {3}};
-
-  ScatterOp op = ScatterOp::Replace;
-
-  void fields(Fields& field) { field(1, "op", op); }
-
-  static Status infer_types(Inference& in) { return detail::check_scatter_types(in); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY_ASSIGN(const Shape updates, detail::selected_by_tuples(in, 0));
-    INLAY_TRY(in.expect_shape(2, "the update tensor", updates));
-    return in.yield(in.shape(0));
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/movement/scatter.hpp
 // ScatterElements and ScatterNd.
 
@@ -19344,171 +21025,6 @@ struct Kernel<ShapeOf, Backend> {
   static void run(const Params& extents, const Operands& io) {
     std::copy(extents.begin(), extents.end(), io.output<std::int64_t>());
   }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/recurrent.hpp
-// Recurrent: a plain RNN, a GRU or an LSTM over a whole sequence, with ONNX's layouts and formulas.
-
-#include <array>
-
-namespace inlay {
-
-/// The gates lie one after the other in each weight tensor.
-enum class RecurrentCell : std::uint8_t {
-  Plain,  ///< One gate.
-  Gru,    ///< Update, reset, hidden.
-  Lstm,   ///< Input, output, forget, cell.
-};
-
-constexpr const char* enum_names(RecurrentCell /*tag*/) { return "Plain Gru Lstm"; }
-
-enum class Direction : std::uint8_t { Forward, Reverse, Bidirectional };
-
-constexpr const char* enum_names(Direction /*tag*/) { return "Forward Reverse Bidirectional"; }
-
-/// The numbers are stored in files: append only.
-enum class GateOp : std::uint8_t {
-  Default,  ///< Sigmoid as the first function of a GRU or an LSTM, and otherwise Tanh.
-  Sigmoid,
-  Tanh,
-  Relu,
-  Affine,           ///< alpha * x + beta
-  LeakyRelu,        ///< x < 0 ? alpha * x : x
-  ThresholdedRelu,  ///< x > alpha ? x : 0
-  ScaledTanh,       ///< alpha * tanh(beta * x)
-  HardSigmoid,      ///< alpha * x + beta, clamped to [0, 1]
-  Elu,              ///< x < 0 ? alpha * (exp(x) - 1) : x
-  Softsign,
-  Softplus,
-  Clamp,  ///< min(max(x, alpha), beta)
-};
-
-constexpr const char* enum_names(GateOp /*tag*/) {
-  return "Default Sigmoid Tanh Relu Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign Softplus "
-         "Clamp";
-}
-
-struct GateFunction {
-  GateOp op = GateOp::Default;
-  float alpha = 0;
-  float beta = 0;
-};
-
-/// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
-/// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
-/// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
-/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
-/// With norm scales, each gate is layer-normalised and scaled before its biases are added.
-/// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
-/// [D, N, H] of an LSTM. The later outputs may be left off.
-struct Recurrent {
-  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
-
-  enum Input : std::uint8_t {
-    X,
-    InputWeights,
-    RecurrentWeights,
-    Biases,
-    Lengths,
-    InitialOutput,
-    InitialCell,
-    Peepholes,
-    Projection,
-    ProjectionBias,
-    NormScales,
-  };
-
-  RecurrentCell cell = RecurrentCell::Lstm;
-  Direction direction = Direction::Forward;
-  /// Bounds the gates before their functions apply. For all three clips, 0 means none.
-  float clip = 0;
-  /// The LSTM's forget gate is one minus its input gate.
-  bool input_forget = false;
-  /// The GRU's reset gate applies after the recurrent weights instead of before them.
-  bool linear_before_reset = false;
-  /// f, g and h of the first direction, then those of the second. A GRU uses no h, and a plain cell only f.
-  std::array<GateFunction, 6> functions{};
-  float cell_clip = 0;
-  float projection_clip = 0;
-  float norm_epsilon = 1e-8F;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "cell", cell);
-    field(2, "direction", direction);
-    field(3, "clip", clip);
-    field(4, "input_forget", input_forget);
-    field(5, "linear_before_reset", linear_before_reset);
-    field(6, "cell_clip", cell_clip);
-    field(7, "projection_clip", projection_clip);
-    field(8, "norm_epsilon", norm_epsilon);
-    constexpr std::array names{"f",  "f_alpha",  "f_beta",  "g",  "g_alpha",  "g_beta",  "h",  "h_alpha",  "h_beta",
-                               "f2", "f2_alpha", "f2_beta", "g2", "g2_alpha", "g2_beta", "h2", "h2_alpha", "h2_beta"};
-    for (std::size_t i = 0; i < functions.size(); ++i) {
-      const int id = 10 + 3 * static_cast<int>(i);
-      field(id, names[3 * i], functions[i].op);
-      field(id + 1, names[3 * i + 1], functions[i].alpha);
-      field(id + 2, names[3 * i + 2], functions[i].beta);
-    }
-  }
-
-  [[nodiscard]] constexpr std::int64_t directions() const { return direction == Direction::Bidirectional ? 2 : 1; }
-  [[nodiscard]] constexpr std::int64_t gates() const {
-    return cell == RecurrentCell::Lstm ? 4 : (cell == RecurrentCell::Gru ? 3 : 1);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_float(X, "the input"));
-    for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
-      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
-      if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
-        return detail::malformed("only an LSTM takes {}", roles[i]);
-      }
-    }
-    if (in.output_count() == 3 && cell != RecurrentCell::Lstm) {
-      return detail::malformed("only an LSTM has a third output");
-    }
-    if (in.has(ProjectionBias) && !in.has(Projection)) {
-      return detail::malformed("there is a projection bias, but no projection");
-    }
-    return clip >= 0 && cell_clip >= 0 && projection_clip >= 0 ? Status() : detail::malformed("a clip is negative");
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    for (std::size_t i = X; i <= RecurrentWeights; ++i) {
-      INLAY_TRY(in.expect_rank(i, roles[i], 3, 3));
-    }
-    const Shape& x = in.shape(X);
-    const std::int64_t d = directions();
-    const std::int64_t width = in.shape(RecurrentWeights)[2];
-    const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
-    const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
-    const std::array<Shape, 11> expected{x,
-                                         {d, times(gates()), x[2]},
-                                         {d, times(gates()), width},
-                                         {d, times(2 * gates())},
-                                         {x[1]},
-                                         {d, x[1], width},
-                                         {d, x[1], cells},
-                                         {d, times(3)},
-                                         {d, width, cells},
-                                         {d, width},
-                                         {d, times(gates())}};
-    for (std::size_t i = InputWeights; i < expected.size(); ++i) {
-      INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
-    }
-    for (std::size_t i = 1; i < in.output_count(); ++i) {
-      in.output(i).shape = expected[i == 1 ? InitialOutput : InitialCell];
-    }
-    return in.yield({x[0], d, x[1], width});
-  }
-
- private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the list of lengths",     "the initial output",
-                                    "the initial cell",    "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
 };
 
 }  // namespace inlay
@@ -19698,7 +21214,7 @@ struct RecurrentMatrices {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
-        pack_gemm(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+        pack_gemm<float>(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
       }
     }
   }
@@ -20082,66 +21598,6 @@ struct Kernel<Accumulate, Backend> : detail::AccumulateKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/kernels/reduce/layer_norm.hpp
-// The LayerNorm kernel.
-
-#include <cmath>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<LayerNorm, Backend> {
-  struct Params {
-    LayerNorm layer;
-    DType type;
-    std::size_t rows;
-    std::size_t columns;
-    bool vectorised;
-  };
-
-  [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
-    const Shape& shape = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
-    setup.allow_in_place(0);
-    setup.name_kernel(p.vectorised ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    io.parallel(p.rows, std::uint64_t{4} * p.rows * p.columns, [&](std::size_t row, std::size_t /*worker*/) {
-      const std::size_t first = row * p.columns;
-      if (!p.vectorised) {
-        return run_plain(p, io, first);
-      }
-      detail::micro_kernels<Backend>(io).layer_norm(p.layer, io.input<float>(0) + first, io.input<float>(1),
-                                                    io.input<float>(2), io.output<float>() + first, p.columns);
-    });
-  }
-
- private:
-  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io, std::size_t first) {
-    const auto element = [&](std::size_t input, std::size_t i, double absent = 0) {
-      return io.input(input) != nullptr ? detail::load_element<double>(p.type, io.input(input), i) : absent;
-    };
-    const auto count = static_cast<double>(p.columns);
-    double mean = 0;
-    for (std::size_t i = 0; p.layer.subtract_mean && i < p.columns; ++i) {
-      mean += element(0, first + i) / count;
-    }
-    double variance = 0;
-    for (std::size_t i = 0; i < p.columns; ++i) {
-      variance += std::pow(element(0, first + i) - mean, 2) / count;
-    }
-    for (std::size_t i = 0; i < p.columns; ++i) {
-      const double normal = (element(0, first + i) - mean) / std::sqrt(variance + p.layer.epsilon);
-      detail::store_element(p.type, io.output(), first + i, normal * element(1, i, 1) + element(2, i));
-    }
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/reduce/lrn.hpp
 // Lrn.
 
@@ -20231,6 +21687,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Pool, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::PoolWalk walk;
     PoolOp op;
@@ -20240,7 +21698,7 @@ struct Kernel<Pool, Backend> {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
     setup.needs().rows = params.walk.geometry.row_window();
-    return setup.require_float32();
+    return detail::require_type(setup, 0, dtype_of<Scalar>);
   }
 
   static void run_rows(Params params, const detail::RowBand& band, const Operands& io) {
@@ -20250,11 +21708,13 @@ struct Kernel<Pool, Backend> {
 
   static void run(const Params& params, const Operands& io) {
     const auto& micro = detail::micro_kernels<Backend>(io);
+    constexpr float lowest =
+        std::is_same_v<Scalar, float> ? std::numeric_limits<float>::lowest() : -detail::largest_half;
     const std::size_t channels = params.walk.geometry.channels;
-    params.walk.template run<float>(
-        io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
+    params.walk.template run<Scalar>(
+        io, [&](const Scalar* const* pixels, std::size_t count, std::int64_t divisor, Scalar* output) {
           if (count == 0) {
-            std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
+            std::fill_n(output, channels, Scalar(params.op == PoolOp::Max ? lowest : 0));
           } else if (params.op == PoolOp::Max) {
             micro.max_pool(pixels, count, channels, 1, output);
           } else {
@@ -20262,80 +21722,6 @@ struct Kernel<Pool, Backend> {
                            output);
           }
         });
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/reduce/softmax.hpp
-// The Softmax kernel.
-
-#include <cmath>
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Softmax, Backend> {
-  struct Params {
-    Softmax layer;
-    DType type;
-    std::size_t outer;
-    std::size_t extent;
-    std::size_t inner;
-    bool vectorised;
-  };
-
-  [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
-    const Shape& shape = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer,
-         setup.type(0),
-         shape.count(0, axis),
-         shape.count(axis, axis + 1),
-         shape.count(axis + 1),
-         setup.type(0) == DType::Float32 && layer.scale > 0};
-    setup.allow_in_place(0);
-    setup.name_kernel(p.vectorised ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    if (!p.vectorised) {
-      return run_plain(p, io);
-    }
-    const std::size_t slab = p.extent * p.inner;
-    const std::size_t slabs_per_task = detail::divide_up<std::size_t>(4096, slab);
-    io.parallel(detail::divide_up(p.outer, slabs_per_task), std::uint64_t{16} * p.outer * slab,
-                [&](std::size_t task, std::size_t /*worker*/) {
-                  const std::size_t first = task * slabs_per_task;
-                  const std::size_t count = std::min(slabs_per_task, p.outer - first);
-                  detail::micro_kernels<Backend>(io).softmax({p.layer, p.extent, p.inner}, count,
-                                                             io.input<float>(0) + first * slab,
-                                                             io.output<float>() + first * slab);
-                });
-  }
-
- private:
-  [[gnu::cold]] static void run_plain(const Params& p, const Operands& io) {
-    for (std::size_t line = 0; line < p.outer * p.inner; ++line) {
-      const auto place = [&](std::size_t i) { return (line / p.inner * p.extent + i) * p.inner + line % p.inner; };
-      const auto scaled = [&](std::size_t i) {
-        return p.layer.scale * detail::load_element<double>(p.type, io.input(0), place(i));
-      };
-      double largest = scaled(0);
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        largest = std::max(largest, scaled(i));
-      }
-      double sum = 0;
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        sum += std::exp(scaled(i) - largest);
-      }
-      for (std::size_t i = 0; i < p.extent; ++i) {
-        const double shifted = scaled(i) - largest;
-        detail::store_element(p.type, io.output(), place(i),
-                              p.layer.log ? shifted - std::log(sum) : std::exp(shifted) / sum);
-      }
-    }
   }
 };
 
@@ -20545,13 +21931,14 @@ struct Resizing {
   /// In the type that the method computes in.
   std::uint64_t outside = 0;
 
-  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup) {
+  /// `floats` is the type that the Blender of run() takes.
+  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup, DType floats) {
     INLAY_TRY(plan.configure(layer, setup));
     type = setup.type(0);
     input_count = setup.input(0).count();
     output_count = setup.output().count();
     const bool copies = layer.interpolation == Interpolation::Nearest || plan.rank == 0;
-    method = copies ? Method::Copies : (type == DType::Float32 ? Method::Floats : Method::Doubles);
+    method = copies ? Method::Copies : (type == floats ? Method::Floats : Method::Doubles);
     const double extrapolation = layer.extrapolation;
     store_element(method == Method::Doubles ? DType::Float64 : type, &outside, 0, extrapolation);
     std::size_t blends = 0;
@@ -20657,111 +22044,10 @@ struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
   [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
-    return p.configure(layer, setup);
+    return p.configure(layer, setup, dtype_of<detail::ScalarOf<Backend>>);
   }
 
   static void run(const Params& p, const Operands& io) { p.run(io, detail::micro_kernels<Backend>(io).blend); }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/sample.hpp
-// Layers that read a channels-last tensor at places that other tensors give.
-
-namespace inlay {
-
-/// What a cell outside the input holds.
-enum class Outside : std::uint8_t { Zeros, Border, Reflection };
-
-constexpr const char* enum_names(Outside /*tag*/) { return "Zeros Border Reflection"; }
-
-enum class GridUnits : std::uint8_t {
-  Edges,    ///< -1 and 1 are the outer edges of the first and the last cell.
-  Centers,  ///< -1 and 1 are their centres.
-  Cells,    ///< Coordinates are indices.
-};
-
-constexpr const char* enum_names(GridUnits /*tag*/) { return "Edges Centers Cells"; }
-
-/// Inputs: x [N, spatial..., C], grid [N, points..., coordinates], with the last spatial axis first.
-/// Output: [N, points..., C].
-struct GridSample {
-  static constexpr LayerTraits traits{.id = 81, .name = "GridSample", .inputs = {2}};
-
-  Interpolation interpolation = Interpolation::Linear;
-  Outside outside = Outside::Zeros;
-  GridUnits units = GridUnits::Edges;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "interpolation", interpolation);
-    field(2, "outside", outside);
-    field(3, "units", units);
-  }
-
-  static Status infer_types(Inference& in) { return in.expect_same_types(); }
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_rank(0, "the input", 3, detail::max_spatial_rank + 2));
-    INLAY_TRY(in.expect_rank(1, "the grid", 2));
-    const Shape& x = in.shape(0);
-    Shape shape = in.shape(1);
-    shape[0] = x[0];
-    shape.back() = static_cast<std::int64_t>(x.rank() - 2);
-    INLAY_TRY(in.expect_shape(1, "the grid", shape));
-    shape.back() = x.back();
-    if (x.product() == 0 && shape.product() > 0) {
-      return detail::malformed("cannot sample the empty {}", x);
-    }
-    return in.yield(shape);
-  }
-};
-
-enum class RegionOp : std::uint8_t {
-  AlignMean,  ///< The mean of bilinear samples.
-  AlignMax,   ///< The largest of the samples' weighted corners, as ONNX has it.
-  Max,        ///< The largest whole cell, in a region that is rounded to cells.
-};
-
-constexpr const char* enum_names(RegionOp /*tag*/) { return "AlignMean AlignMax Max"; }
-
-/// Inputs: x [N, H, W, C], regions [R, 4] as (x1, y1, x2, y2), the batch index of each [R].
-/// Output: [R, height, width, C].
-struct RegionPool {
-  static constexpr LayerTraits traits{.id = 82, .name = "RegionPool", .inputs = {3}};
-
-  RegionOp op = RegionOp::AlignMean;
-  std::int64_t height = 1;
-  std::int64_t width = 1;
-  /// From the regions' units to cells.
-  float scale = 1;
-  /// Along each axis of an output cell. With 0, one for each input cell that it covers.
-  std::int64_t samples = 0;
-  /// Shift regions by half a cell. Otherwise a region is at least one cell wide.
-  bool half_pixel = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "op", op);
-    field(2, "height", height);
-    field(3, "width", width);
-    field(4, "scale", scale);
-    field(5, "samples", samples);
-    field(6, "half_pixel", half_pixel);
-  }
-
-  [[gnu::cold]] static Status infer_types(Inference& in) {
-    INLAY_TRY(in.expect_type(1, "the region tensor", in.type(0)));
-    return in.expect_type(2, "the list of batch indices", DType::Int64);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_rank(0, "the input", 4, 4));
-    INLAY_TRY(in.expect_shape(1, "the region tensor", {dynamic, 4}));
-    INLAY_TRY(in.expect_shape(2, "the list of batch indices", {in.shape(1)[0]}));
-    if (height < 1 || width < 1 || samples < 0 || in.shape(0).product(1, 3) == 0) {
-      return detail::malformed("cannot pool {} to {} by {} cells of {} samples", in.shape(0), height, width, samples);
-    }
-    return in.yield({in.shape(1)[0], height, width, in.shape(0)[3]});
-  }
 };
 
 }  // namespace inlay
@@ -20997,116 +22283,6 @@ struct Kernel<RegionPool, Backend> : detail::RegionPoolKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/layers/control_flow.hpp
-// Layers that run subgraphs.
-
-namespace inlay {
-namespace detail {
-
-/// What is certain of a tensor that has one of two shapes.
-constexpr Shape either_shape(const Shape& a, const Shape& b) {
-  if (!a.ranked() || !b.ranked() || a.rank() != b.rank()) {
-    return Shape::unranked();
-  }
-  Shape shape = a;
-  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
-    shape[axis] = a[axis] == b[axis] ? a[axis] : dynamic;
-  }
-  return shape;
-}
-
-}  // namespace detail
-
-/// Inputs: condition (one bool), arguments... Subgraphs: then, else. Both take all the arguments.
-struct If {
-  static constexpr LayerTraits traits{.id = 40,
-                                      .name = "If",
-                                      .inputs = {1, any_number},
-                                      .outputs = {1, any_number},
-                                      .subgraphs = 2,
-                                      .takes_unranked = true,
-                                      .data_dependent = true};
-
-  [[gnu::cold]] static Status infer_shapes(Inference& in) {
-    INLAY_TRY(in.expect_type(0, "the condition", DType::Bool));
-    INLAY_TRY(in.expect_count(0, "the condition", 1));
-    const std::size_t count = in.output_count();
-    if (in.subgraph_outputs().size() != 2 * count) {
-      return detail::malformed("each branch must have {} output(s)", count);
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      const TensorInfo& a = in.subgraph_outputs()[i];
-      const TensorInfo& b = in.subgraph_outputs()[count + i];
-      if (a.type != b.type) {
-        return detail::malformed("output {} is {} in one branch and {} in the other", i, a, b);
-      }
-      in.output(i) = {a.type, detail::either_shape(a.shape, b.shape)};
-    }
-    return {};
-  }
-};
-
-/// Inputs: most trips (one int64), condition (one bool), carried..., arguments...
-/// The body takes: trip index (int64), condition, carried..., arguments...; and gives: condition, carried..., slices...
-/// Outputs: the last carried values, then each slice stacked along a new first axis.
-struct Loop {
-  static constexpr LayerTraits traits{.id = 41,
-                                      .name = "Loop",
-                                      .inputs = {2, any_number},
-                                      .outputs = {1, any_number},
-                                      .subgraphs = 1,
-                                      .takes_unranked = true,
-                                      .data_dependent = true};
-
-  std::int64_t carried = 0;
-
-  void fields(Fields& field) { field(1, "carried", carried); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(in.expect_type(0, "the trip count", DType::Int64));
-    INLAY_TRY(in.expect_count(0, "the trip count", 1));
-    INLAY_TRY(in.expect_type(1, "the condition", DType::Bool));
-    INLAY_TRY(in.expect_count(1, "the condition", 1));
-    const auto body = in.subgraph_outputs();
-    if (carried < 0 || carried > static_cast<std::int64_t>(std::min(in.input_count() - 2, in.output_count())) ||
-        body.size() != in.output_count() + 1 || body[0].type != DType::Bool) {
-      return detail::malformed("its body must give a condition and {} output(s), {} of them carried", in.output_count(),
-                               carried);
-    }
-    for (std::size_t i = 0; i < in.output_count(); ++i) {
-      const TensorInfo& result = body[i + 1];
-      Shape shape = Shape::unranked();
-      if (i < static_cast<std::size_t>(carried)) {
-        INLAY_TRY(in.expect_type(i + 2, "a carried value", result.type));
-        shape = detail::either_shape(in.shape(i + 2), result.shape);
-      } else if (result.shape.ranked()) {
-        shape = {dynamic};
-        shape.append(result.shape);
-      }
-      in.output(i) = {result.type, shape};
-    }
-    return {};
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/layers/all.hpp
-// AllLayers: every layer of the library.
-
-namespace inlay {
-
-using AllLayers =
-    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
-              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
-              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
-              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
-              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
-              TopK, Transpose, Unary, Unique, Unsqueeze>;
-
-}  // namespace inlay
-
 // ---- inlay/kernels/all_layers.hpp
 // The kernels of AllLayers.
 
@@ -21125,8 +22301,22 @@ using AllLayers =
 
 namespace inlay::detail::INLAY_FLAGS {
 
+/// Up to `Lanes` elements, with no loop and no call.
+template <std::size_t Lanes, class T>
+INLAY_FORCE_INLINE void copy_lanes(T* to, const T* from, std::size_t count) {
+  INLAY_UNROLL
+  for (int bit = std::countr_zero(Lanes); bit >= 0; --bit) {
+    if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+      std::memcpy(to, from, piece * sizeof(T));
+      to += piece;
+      from += piece;
+    }
+  }
+}
+
 template <class Arch>
 struct XsimdVectors {
+  using Scalar = float;
   using Float = xsimd::batch<float, Arch>;
   static constexpr std::size_t lanes = Float::size;
   static constexpr bool fma_by_lane = false;
@@ -21135,14 +22325,24 @@ struct XsimdVectors {
   INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
 
+  /// Compilers vectorise the loop, which has no branch.
+  template <class Short>
+  INLAY_FORCE_INLINE static Float load_short(const Short* from) {
+    std::array<float, lanes> wide;
+    for (std::size_t i = 0; i < lanes; ++i) {
+      wide[i] = static_cast<float>(from[i]);
+    }
+    return load(wide.data());
+  }
+
   [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
     std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
+    copy_lanes<lanes>(part.data(), from, count);
     return load(part.data());
   }
 
   [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
+    copy_lanes<lanes>(to, spilled(value).data(), count);
   }
 
   INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
@@ -21187,17 +22387,6 @@ struct XsimdVectors {
   }
 
  private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
   template <class Combine>
   INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
     std::array<float, lanes> values = spilled(x);
@@ -21232,6 +22421,13 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
   INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
     asm volatile("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(c.data) : "w"(b.data), "w"(a.data), "i"(Lane));
     return c;
+  }
+
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    return vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(&from->bits), 16));
   }
 
   // xsimd 8 only estimates these two, even on AArch64.
@@ -21281,8 +22477,8 @@ inline constexpr bool neon_is_built = false;
 }  // namespace inlay::detail::INLAY_FLAGS
 
 // ---- inlay/isa/arm/extensions.hpp
-// The instructions of the dot product and i8mm extensions, whatever the compiler's flags. That is how CpuNeon holds
-// every level, with no function that is compiled for another processor.
+// The instructions of the dot product, i8mm and float16 extensions, whatever the compiler's flags. That is how CpuNeon
+// holds every level, with no function that is compiled for another processor.
 //
 // They are written as opcodes. The assembler knows their names only after an .arch directive, which cannot be undone,
 // and would take the user's own extensions from the rest of the file.
@@ -21336,8 +22532,147 @@ INLAY_FORCE_INLINE void smmla(NeonSum& square, int8x16_t a, int8x16_t b) {
                       : "w"(a), "w"(b));
 }
 
+/// The opcodes of those that take two vectors of float16.
+enum class HalfOpcode {
+  Add = 0x4e401400,
+  Subtract = 0x4ec01400,
+  Multiply = 0x6e401c00,
+  Divide = 0x6e403c00,
+  Max = 0x4e403400,
+  Min = 0x4ec03400,
+  Equal = 0x4e402400,
+  Greater = 0x6ec02400,
+};
+
+/// It is volatile so that it is never moved ahead of the check that the processor has it.
+template <HalfOpcode Opcode>
+INLAY_FORCE_INLINE uint16x8_t on_halves(uint16x8_t a, uint16x8_t b) {
+  uint16x8_t result;
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("%c3", 0, 1, 2)
+                      : "=w"(result)
+                      : "w"(a), "w"(b), "i"(static_cast<int>(Opcode)));
+  return result;
+}
+
+/// fmla sum.8h, a.8h, b.8h
+INLAY_FORCE_INLINE void fmla_halves(uint16x8_t& sum, uint16x8_t a, uint16x8_t b) {
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("0x4e400c00", 0, 1, 2) : "+w"(sum) : "w"(a), "w"(b));
+}
+
+/// fmla sum.8h, a.8h, b.h[Lane]. The lane takes a bit from b's number, so b is one of the first sixteen registers.
+template <int Lane>
+INLAY_FORCE_INLINE void fmla_half_lane(uint16x8_t& sum, uint16x8_t a, uint16x8_t b) {
+  constexpr int opcode = 0x4f001000 | (Lane & 3) << 20 | (Lane >> 2) << 11;
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("%c3", 0, 1, 2)
+                      : "+w"(sum)
+                      : "w"(a), "x"(b), "i"(opcode));
+}
+
 #undef INLAY_NUMBER_REGISTERS
 #undef INLAY_INSTRUCTION
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/neon_halves.hpp
+// The interface of portable/halves.hpp on AArch64. Conversions are part of Armv8.0, and the rest is extensions.hpp's.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#if defined(__ARM_NEON) && defined(__aarch64__)
+struct NeonHalves {
+  using Scalar = Half;
+  static constexpr GemmTile tile = aarch64_half_tile;
+  static constexpr std::size_t lanes = tile.lanes;
+  static constexpr bool fma_by_lane = true;
+
+  struct Float {
+    uint16x8_t bits;
+
+    INLAY_FORCE_INLINE friend Float operator+(Float a, Float b) { return {on_halves<HalfOpcode::Add>(a.bits, b.bits)}; }
+    INLAY_FORCE_INLINE friend Float operator-(Float a, Float b) {
+      return {on_halves<HalfOpcode::Subtract>(a.bits, b.bits)};
+    }
+    INLAY_FORCE_INLINE friend Float operator*(Float a, Float b) {
+      return {on_halves<HalfOpcode::Multiply>(a.bits, b.bits)};
+    }
+  };
+
+  INLAY_FORCE_INLINE static Float splat(Half value) { return {vdupq_n_u16(value.bits)}; }
+  INLAY_FORCE_INLINE static Float splat(float value) {
+    return {vdupq_n_u16(std::bit_cast<std::uint16_t>(static_cast<float16_t>(value)))};
+  }
+  // Not vld1q, since g++ pairs only plain loads.
+  INLAY_FORCE_INLINE static Float load(const Half* from) {
+    Float value;
+    std::memcpy(&value.bits, from, sizeof value);
+    return value;
+  }
+  INLAY_FORCE_INLINE static void store(Half* to, Float value) { vst1q_u16(&to->bits, value.bits); }
+
+  [[gnu::noinline]] static Float load_part(const Half* from, std::size_t count) {
+    std::array<Half, lanes> part{};
+    copy_lanes<lanes>(part.data(), from, count);
+    return load(part.data());
+  }
+  [[gnu::noinline]] static void store_part(Half* to, Float value, std::size_t count) {
+    copy_lanes<lanes>(to, std::bit_cast<std::array<Half, lanes>>(value).data(), count);
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) {
+    fmla_halves(c.bits, a.bits, b.bits);
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return fma(a, b, c); }
+  template <int Lane>
+  INLAY_FORCE_INLINE static Float fma_lane(Float b, Float a, Float c) {
+    fmla_half_lane<Lane>(c.bits, b.bits, a.bits);
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+
+  INLAY_FORCE_INLINE static Float div(Float a, Float b) { return {on_halves<HalfOpcode::Divide>(a.bits, b.bits)}; }
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return {on_halves<HalfOpcode::Max>(x.bits, bound.bits)}; }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return {on_halves<HalfOpcode::Min>(x.bits, bound.bits)}; }
+
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return {vbslq_u16(on_halves<HalfOpcode::Greater>(b.bits, a.bits), yes.bits, no.bits)};
+  }
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return {vbslq_u16(on_halves<HalfOpcode::Equal>(x.bits, x.bits), no.bits, yes.bits)};
+  }
+
+  struct Total {
+    float32x4_t low;
+    float32x4_t high;
+  };
+
+  INLAY_FORCE_INLINE static void add_to(Total& total, Float x) {
+    const Total wide = widened(x);
+    total = {vaddq_f32(total.low, wide.low), vaddq_f32(total.high, wide.high)};
+  }
+  INLAY_FORCE_INLINE static Float scaled(const Total& total, float scale) {
+    return narrowed({total.low * scale, total.high * scale});
+  }
+
+  INLAY_FORCE_INLINE static void widen(const Half* from, float* to) {
+    const Total wide = widened(load(from));
+    vst1q_f32(to, wide.low);
+    vst1q_f32(to + 4, wide.high);
+  }
+  INLAY_FORCE_INLINE static void narrow(const float* from, Half* to) {
+    store(to, narrowed({vld1q_f32(from), vld1q_f32(from + 4)}));
+  }
+
+ private:
+  INLAY_FORCE_INLINE static Total widened(Float x) {
+    const float16x8_t halves = vreinterpretq_f16_u16(x.bits);
+    return {vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)};
+  }
+  INLAY_FORCE_INLINE static Float narrowed(const Total& wide) {
+    return {vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(wide.low), wide.high))};
+  }
+};
 #endif
 
 }  // namespace inlay::detail::INLAY_FLAGS
@@ -21881,6 +23216,13 @@ struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
     svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
   }
 
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return wrap(svcvt_f32_f16_x(svptrue_b32(), svreinterpret_f16_u32(svld1uh_u32(svptrue_b32(), &from->bits))));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svld1uh_u32(svptrue_b32(), &from->bits), 16)));
+  }
+
   /// Given an intrinsic, g++ moves the sums between registers, and spills some.
   INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
     svfloat32_t sum = c.data;
@@ -21993,9 +23335,10 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
+  using Halves = NeonHalves;
 };
 
-struct NeonI8mmIsa : NeonIsa {
+struct NeonI8mmIsa : NeonDotIsa {
   static constexpr const Target& target = neon_i8mm_target;
   using ByteDot = NeonSmmla;
 };
@@ -22023,7 +23366,7 @@ struct SveI8mmIsa;
 
 #ifdef INLAY_HAS_SVE
 template <>
-struct SveIsa<sve_built_bits> : NeonIsa {
+struct SveIsa<sve_built_bits> : NeonDotIsa {
   static constexpr const Target& target = sve_target<sve_built_bits>;
   using Vectors = SveVectors<sve_built_bits>;
   using ByteDot = SveDot;
@@ -22061,8 +23404,22 @@ using SveLevels = LevelList<SveIsa<Bits>, SveI8mmIsa<Bits>>;
 
 namespace inlay::detail::INLAY_FLAGS {
 
+/// Up to `Lanes` elements, with no loop and no call.
+template <std::size_t Lanes, class T>
+INLAY_FORCE_INLINE void copy_lanes(T* to, const T* from, std::size_t count) {
+  INLAY_UNROLL
+  for (int bit = std::countr_zero(Lanes); bit >= 0; --bit) {
+    if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+      std::memcpy(to, from, piece * sizeof(T));
+      to += piece;
+      from += piece;
+    }
+  }
+}
+
 template <class Arch>
 struct XsimdVectors {
+  using Scalar = float;
   using Float = xsimd::batch<float, Arch>;
   static constexpr std::size_t lanes = Float::size;
   static constexpr bool fma_by_lane = false;
@@ -22071,14 +23428,24 @@ struct XsimdVectors {
   INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
 
+  /// Compilers vectorise the loop, which has no branch.
+  template <class Short>
+  INLAY_FORCE_INLINE static Float load_short(const Short* from) {
+    std::array<float, lanes> wide;
+    for (std::size_t i = 0; i < lanes; ++i) {
+      wide[i] = static_cast<float>(from[i]);
+    }
+    return load(wide.data());
+  }
+
   [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
     std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
+    copy_lanes<lanes>(part.data(), from, count);
     return load(part.data());
   }
 
   [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
+    copy_lanes<lanes>(to, spilled(value).data(), count);
   }
 
   INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
@@ -22123,17 +23490,6 @@ struct XsimdVectors {
   }
 
  private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
   template <class Combine>
   INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
     std::array<float, lanes> values = spilled(x);
@@ -22193,6 +23549,17 @@ struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
   INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
     const __m256i lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
+  }
+
+  // Every processor with AVX2 and FMA has F16C, which as assembly needs no flag.
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    __m256 wide;
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "xm"(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+    return wide;
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    const __m256i words = _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+    return _mm256_castsi256_ps(_mm256_slli_epi32(words, 16));
   }
 
   // The masked store is microcoded on AMD's processors.
@@ -22834,6 +24201,14 @@ struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
     _mm512_mask_storeu_ps(to, first_lanes(count), value);
   }
 
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return _mm512_maskz_cvtph_ps(all, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    const __m512i words = _mm512_maskz_cvtepu16_epi32(all, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, words, 16));
+  }
+
   INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
   INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }
@@ -23294,6 +24669,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<detail::Attention, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::GemmTile tile;
     /// [..., rows, width]
@@ -23332,7 +24709,8 @@ struct Kernel<detail::Attention, Backend> {
         0x1p28F) {
       return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
     }
-    setup.request_scratch(0, (scores_offset(p) + p.block_rows * padded_columns(p)) * sizeof(float));
+    const std::size_t score_bytes = sizeof(Scalar) + (std::is_same_v<Scalar, Half> ? sizeof(float) : 0);
+    setup.request_scratch(0, scores_offset(p) * sizeof(Scalar) + p.block_rows * padded_columns(p) * score_bytes);
     setup.name_kernel("fused");
     return {};
   }
@@ -23345,7 +24723,7 @@ struct Kernel<detail::Attention, Backend> {
     io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
                 [&](std::size_t task, std::size_t worker) {
                   run_queries(p, io, task / pieces, task % pieces * p.rows / pieces,
-                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<float>(worker));
+                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<Scalar>(worker));
                 });
   }
 
@@ -23379,45 +24757,65 @@ struct Kernel<detail::Attention, Backend> {
   }
 
   [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t head, std::size_t first,
-                                            std::size_t end, float* scratch) {
+                                            std::size_t end, Scalar* scratch) {
     const auto& micro = detail::micro_kernels<Backend>(io);
     const Matrix q = matrix(p, queries, head);
     const Matrix k = matrix(p, keys, head);
     const Matrix v = matrix(p, values, head);
     const Matrix m = matrix(p, mask, head);
     const Matrix out = matrix(p, result, head);
-    float* packed_values = scratch + values_offset(p);
-    float* scores = scratch + scores_offset(p);
+    Scalar* packed_values = scratch + values_offset(p);
+    Scalar* scores = scratch + scores_offset(p);
     const std::size_t padded = padded_columns(p);
-    detail::pack_gemm(p.tile, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
-                      scratch);
-    detail::pack_gemm(p.tile, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
-                      packed_values);
+    detail::pack_gemm<Scalar>(p.tile, p.columns, p.depth,
+                              {io.input<Scalar>(keys) + k.first, k.column_stride, k.row_stride}, scratch);
+    detail::pack_gemm<Scalar>(p.tile, p.width, p.columns,
+                              {io.input<Scalar>(values) + v.first, v.column_stride, v.row_stride}, packed_values);
     for (std::size_t count = 0; first < end; first += count) {
       count = std::min(p.block_rows, end - first);
       if (padded != 0) {
         detail::multiply_block(
             micro, {count, padded, p.depth, count, padded}, 0,
-            {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
+            {io.input<Scalar>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
       }
       const float* terms = io.input<float>(mask);
-      std::array<float, max_block_rows> sums;
-      micro.exponentiate_scores({.scores = scores,
-                                 .rows = count,
-                                 .columns = p.columns,
-                                 .scale = p.scale,
-                                 .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
-                                 .mask_row_stride = m.row_stride,
-                                 .mask_column_stride = m.column_stride,
-                                 .mask_scale = p.mask_scale},
-                                sums.data());
-      float* output = io.output<float>() + out.first + first * out.row_stride;
-      detail::multiply_block(micro, {count, p.width, p.columns, count, p.width}, 0,
-                             {scores, padded, packed_values, output, out.row_stride});
-      if (padded != 0) {
-        micro.divide_by_sums(output, out.row_stride, count, p.width, sums.data());
-      }
+      const detail::ScoreRows rows{.rows = count,
+                                   .columns = p.columns,
+                                   .padded = padded,
+                                   .scale = p.scale,
+                                   .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
+                                   .mask_row_stride = m.row_stride,
+                                   .mask_column_stride = m.column_stride,
+                                   .mask_scale = p.mask_scale};
+      Scalar* output = io.output<Scalar>() + out.first + first * out.row_stride;
+      weigh_values(micro, rows, scores, p.width, {scores, padded, packed_values, output, out.row_stride});
     }
+  }
+
+  /// The softmax of the scores, times the values. Its division waits for the product, whose rows are shorter.
+  template <class Micro>
+  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, float* scores, std::size_t width,
+                           const detail::MatrixProduct<float>& product) {
+    std::array<float, max_block_rows> sums;
+    micro.exponentiate_scores(rows, scores, sums.data());
+    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
+    if (rows.columns != 0) {
+      micro.divide_by_sums(product.output, product.output_stride, rows.rows, width, sums.data());
+    }
+  }
+
+  /// The softmax is in float32, after the scores. It divides first, since the product could otherwise overflow.
+  template <class Micro>
+  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, Half* scores, std::size_t width,
+                           const detail::MatrixProduct<Half>& product) {
+    const std::size_t count = rows.rows * rows.padded;
+    auto* wide = reinterpret_cast<float*>(scores + count);
+    std::array<float, max_block_rows> sums;
+    micro.widen(scores, wide, count);
+    micro.wide.exponentiate_scores(rows, wide, sums.data());
+    micro.wide.divide_by_sums(wide, rows.padded, rows.rows, rows.columns, sums.data());
+    micro.narrow(wide, scores, count);
+    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
   }
 };
 
@@ -23754,6 +25152,276 @@ class AttentionFinder {
 
 }  // namespace inlay::detail
 
+// ---- inlay/plan/half_rules.hpp
+// Which layers may run in float16, and with which of their inputs.
+
+#include <cmath>
+
+namespace inlay::detail {
+
+enum class HalfRole : std::uint8_t {
+  Never,
+  /// A product, which gains enough to repay a cast of its inputs.
+  Leads,
+  /// It runs in float16 if its inputs are in float16 already. So what float16 cannot hold, such as a mask of -1e9 or
+  /// a variance, stays in float32 until it meets a product.
+  Follows,
+  /// It only moves elements. It follows, or else runs in float16 if all its readers do.
+  Moves,
+};
+
+/// Whether the largest magnitude neither overflows nor loses bits. Beside it, what the smaller ones lose is rounding.
+constexpr bool suits_half(float largest) {
+  return largest == 0 || (largest >= smallest_normal_half && largest <= largest_half);
+}
+
+/// Of the finite elements, since float16 holds the others.
+[[gnu::cold]] inline float largest_magnitude(const Tensor& tensor) {
+  float largest = 0;
+  std::array<double, wide_chunk> chunk;
+  for (std::size_t done = 0, size = tensor.size(); done < size; done += wide_chunk) {
+    const std::size_t count = std::min(wide_chunk, size - done);
+    load_elements(tensor.type(), tensor.data(), static_cast<std::ptrdiff_t>(done), 1, count, chunk.data());
+    for (const double x : std::span(chunk).first(count)) {
+      largest = std::isfinite(x) ? std::max(largest, static_cast<float>(std::abs(x))) : largest;
+    }
+  }
+  return largest;
+}
+
+/// The functions whose results are about as large as their arguments, or bounded.
+[[gnu::cold]] inline bool suits_half(const Unary& f) {
+  // A bound past float16's range becomes infinite, which is harmless if it lies on its own side.
+  const bool clamps = f.op == UnaryOp::Clamp;
+  return f.op <= UnaryOp::Sign && suits_half(std::abs(clamps ? std::max(f.alpha, -largest_half) : f.alpha)) &&
+         suits_half(std::abs(clamps ? std::min(f.beta, largest_half) : f.beta));
+}
+
+/// Whether input i takes the layer's type. The others are weights, masks, indices or sizes.
+inline bool is_data_input(const Op& op, std::size_t i) {
+  if (op.is<Conv>() || op.is<ConvTranspose>() || op.is<Dense>()) {
+    return i == 0 || i == 3;
+  }
+  if (op.is<Attention>()) {
+    return i < 3;
+  }
+  return i == 0 || op.is<MatMul>() || op.is<Binary>() || op.is<Concat>() || (op.is<Pad>() && i == 2);
+}
+
+[[gnu::cold]] inline bool has_half_weights(const Graph& graph, const Node& node) {
+  const Tensor& weights = graph.values[node.inputs[1]].constant;
+  const Tensor* bias = node.input(2) != no_value ? &graph.values[node.inputs[2]].constant : nullptr;
+  if (!weights || weights.size() == 0 || (bias != nullptr && (!*bias || largest_magnitude(*bias) > largest_half))) {
+    return false;
+  }
+  // The GEMM bounds the error of its own sums. Nothing does where taps are added one by one.
+  const Shape& shape = weights.shape();
+  const bool adds_taps = node.op.is<ConvTranspose>() || (shape.rank() > 2 && shape.back() == 1);
+  return (!adds_taps || shape.count(1, shape.rank() - 1) <= half_sum_terms) && suits_half(largest_magnitude(weights));
+}
+
+[[gnu::cold]] inline HalfRole role_of_layer(const Graph& graph, const Node& node) {
+  const Op& op = node.op;
+  const auto role_if = [](bool suits, HalfRole role) { return suits ? role : HalfRole::Never; };
+  const auto weighted = [&](const Unary& activation) {
+    return role_if(suits_half(activation) && has_half_weights(graph, node), HalfRole::Leads);
+  };
+  if (const auto* conv = op.get_if<Conv>()) {
+    return weighted(conv->activation);
+  }
+  if (const auto* transposed = op.get_if<ConvTranspose>()) {
+    return weighted(transposed->activation);
+  }
+  if (const auto* dense = op.get_if<Dense>()) {
+    return weighted(dense->activation);
+  }
+  if (op.is<MatMul>() || op.is<Attention>()) {
+    return HalfRole::Leads;
+  }
+  if (const auto* unary = op.get_if<Unary>()) {
+    return role_if(suits_half(*unary), HalfRole::Follows);
+  }
+  if (const auto* binary = op.get_if<Binary>()) {
+    const bool squares = binary->op == BinaryOp::Mul && node.inputs[0] == node.inputs[1];
+    return role_if(binary->op <= BinaryOp::Prelu && !squares && suits_half(binary->activation), HalfRole::Follows);
+  }
+  if (const auto* pool = op.get_if<Pool>()) {
+    return role_if(pool->op == PoolOp::Max || pool->op == PoolOp::Average, HalfRole::Follows);
+  }
+  if (const auto* reduce = op.get_if<Reduce>()) {
+    return role_if(reduce->op == ReduceOp::Mean || reduce->op == ReduceOp::Min || reduce->op == ReduceOp::Max,
+                   HalfRole::Follows);
+  }
+  if (const auto* resize = op.get_if<Resize>()) {
+    return role_if(suits_half(std::abs(resize->extrapolation)), HalfRole::Follows);
+  }
+  if (op.is<Softmax>() || op.is<LayerNorm>()) {
+    return HalfRole::Follows;
+  }
+  return role_if(op.traits().view || op.is<Transpose>() || op.is<Concat>() || op.is<Split>() || op.is<Slice>() ||
+                     op.is<Pad>() || op.is<Gather>() || op.is<Expand>() || op.is<Tile>() || op.is<DepthToSpace>() ||
+                     op.is<SpaceToDepth>(),
+                 HalfRole::Moves);
+}
+
+[[gnu::cold]] inline HalfRole half_role(const Graph& graph, const Node& node) {
+  if (node.op.traits().id >= first_user_layer_id || graph.values[node.outputs[0]].info.type != DType::Float32) {
+    return HalfRole::Never;
+  }
+  const HalfRole role = role_of_layer(graph, node);
+  for (std::size_t i = 0; role != HalfRole::Never && i < node.inputs.size(); ++i) {
+    if (node.inputs[i] != no_value && is_data_input(node.op, i)) {
+      if (const Tensor& constant = graph.values[node.inputs[i]].constant;
+          constant && !suits_half(largest_magnitude(constant))) {
+        return HalfRole::Never;
+      }
+    }
+  }
+  return role;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/half_plan.hpp
+// Puts a graph's layers into float16, with a Cast wherever a tensor crosses between the two types. This is a choice of
+// the plan, so it also applies to a loaded file. Inputs, outputs and state keep their types.
+
+#include <span>
+
+namespace inlay::detail {
+
+class HalfPlan {
+ public:
+  /// The nodes that have one of the names in `kept` stay in float32.
+  [[gnu::cold]] static Status apply(Graph& graph, std::span<const std::string> kept) {
+    HalfPlan plan(graph, kept);
+    std::vector<Node> nodes = std::exchange(graph.nodes, {});
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+      INLAY_TRY(plan.add(std::move(nodes[index]), plan.roles_[index]));
+    }
+    plan.pass_names_on();
+    prune(graph);
+    return {};
+  }
+
+ private:
+  HalfPlan(Graph& graph, std::span<const std::string> kept)
+      : graph_(graph), roles_(graph.nodes.size()), twins_(graph.values.size()) {
+    const Schedule schedule = make_schedule(graph);
+    for_each_boundary_id(graph, [&](ValueId id) { twins_[id].read_as_float = true; });
+    for (std::size_t index = graph.nodes.size(); index-- > 0;) {
+      const Node& node = graph.nodes[index];
+      const bool is_kept =
+          std::any_of(kept.begin(), kept.end(), [&](const std::string& name) { return has_name(graph, node, name); });
+      // What is computed from constants and shapes costs no time in a run, and may decide a shape.
+      HalfRole& role = roles_[index] =
+          is_kept || schedule.early[node.outputs[0]] != 0 ? HalfRole::Never : half_role(graph, node);
+      if (role == HalfRole::Moves) {
+        const bool read_as_float =
+            std::any_of(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { return twins_[id].read_as_float; });
+        // Narrowing a whole tensor to pick a part of it, or a table to look a row up, would cost more than it saves.
+        role = read_as_float || node.op.is<Gather>() || node.op.is<Slice>() ? HalfRole::Follows : HalfRole::Leads;
+      }
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (node.inputs[i] != no_value && (role != HalfRole::Leads || !is_data_input(node.op, i))) {
+          twins_[node.inputs[i]].read_as_float = true;
+        }
+      }
+    }
+  }
+
+  /// A float32 value's version in float16.
+  struct Twin {
+    ValueId id = no_value;
+    /// Whether the value is widened from its twin, so that reading the twin loses nothing.
+    bool is_source = false;
+    /// Whether the value may have a reader that stays in float32.
+    bool read_as_float = false;
+  };
+
+  [[nodiscard]] bool follows_halves(const Node& node) const {
+    bool any = false;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (const ValueId id = node.inputs[i];
+          id != no_value && is_data_input(node.op, i) && !graph_.values[id].constant) {
+        if (!twins_[id].is_source) {
+          return false;
+        }
+        any = true;
+      }
+    }
+    return any;
+  }
+
+  ValueId add_twin(ValueId id) {
+    return twins_[id].id = add_value(graph_, {DType::Float16, graph_.values[id].info.shape});
+  }
+
+  Result<ValueId> narrowed(ValueId id, const std::string& reader) {
+    if (twins_[id].id == no_value && graph_.values[id].constant) {
+      INLAY_TRY_ASSIGN(Tensor halves, graph_.values[id].constant.converted(DType::Float16));
+      twins_[id].id = add_constant(graph_, std::move(halves));
+    } else if (twins_[id].id == no_value) {
+      graph_.nodes.push_back({reader, Cast{DType::Float16}, {id}, {add_twin(id)}, {}});
+    }
+    return twins_[id].id;
+  }
+
+  /// Every result in float16 is widened again, and the casts that nothing reads are pruned afterwards.
+  Status add(Node node, HalfRole role) {
+    if (role == HalfRole::Never || (role == HalfRole::Follows && !follows_halves(node))) {
+      add_unchanged(std::move(node));
+      return {};
+    }
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != no_value && is_data_input(node.op, i)) {
+        INLAY_TRY_ASSIGN(node.inputs[i], narrowed(node.inputs[i], node.name));
+      }
+    }
+    const std::vector<ValueId> outputs = node.outputs;
+    for (ValueId& id : node.outputs) {
+      twins_[id].is_source = true;
+      id = add_twin(id);
+    }
+    graph_.nodes.push_back(node);
+    for (const ValueId id : outputs) {
+      graph_.nodes.push_back({node.name, Cast{DType::Float32}, {twins_[id].id}, {id}, {}});
+    }
+    return {};
+  }
+
+  /// A model in float16 has casts of its own at its edges, which need not go through float32.
+  void add_unchanged(Node node) {
+    if (const Cast* cast = node.op.get_if<Cast>(); cast != nullptr && !cast->bitwise) {
+      if (ValueId& source = node.inputs[0]; twins_[source].is_source) {
+        source = twins_[source].id;
+      }
+      if (graph_.values[node.inputs[0]].info.type == DType::Float16 && cast->to == DType::Float32) {
+        twins_[node.outputs[0]] = {node.inputs[0], true};
+      }
+    }
+    graph_.nodes.push_back(std::move(node));
+  }
+
+  /// So that an Observer finds a tensor that now exists in float16 alone.
+  void pass_names_on() {
+    const std::vector<std::uint8_t> needed = needed_values(graph_);
+    for (ValueId id = 0; id < twins_.size(); ++id) {
+      if (twins_[id].is_source && needed[id] == 0 && graph_.values[twins_[id].id].name.empty()) {
+        graph_.values[twins_[id].id].name = graph_.values[id].name;
+      }
+    }
+  }
+
+  Graph& graph_;
+  /// By node. Moves has become one of the other two.
+  std::vector<HalfRole> roles_;
+  /// By value of the original graph.
+  std::vector<Twin> twins_;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/target/processor.hpp
 // Asks the processor which features it has.
 
@@ -23793,6 +25461,7 @@ inline Features processor_features(Features /*assumed*/) {
   constexpr int get_sve_length = 51;
   const int sve = prctl(get_sve_length, 0, 0, 0, 0);
   return feature_if((getauxval(AT_HWCAP) & 1UL << 20) != 0, feature::dot_product) |
+         feature_if((getauxval(AT_HWCAP) & 1UL << 10) != 0, feature::half_arithmetic) |
          feature_if((getauxval(AT_HWCAP2) & 1UL << 13) != 0, feature::i8mm) |
          feature_if(sve > 0, feature::sve(8 * static_cast<std::size_t>(sve & 0xffff)));
 }
@@ -23806,10 +25475,14 @@ inline Features processor_features(Features assumed) {
   // Not svcntb(), which compilers replace with the length that they were promised.
   std::size_t bits = 0;
   asm volatile("rdvl %0, #8" : "=r"(bits));
-  return (assumed & ~(feature::sve(128) | feature::sve(256) | feature::sve(512))) | feature::sve(bits);
+  return (assumed & ~(feature::sve(128) | feature::sve(256) | feature::sve(512))) | feature::sve(bits) |
+         feature::half_arithmetic;
 }
 #else
-inline Features processor_features(Features assumed) { return assumed; }
+inline Features processor_features(Features assumed) {
+  // Every core with Arm's dot product also computes in float16.
+  return assumed | feature_if((assumed & feature::dot_product) != 0, feature::half_arithmetic);
+}
 #endif
 
 }  // namespace inlay::detail
@@ -23839,6 +25512,16 @@ struct KernelEntry {
 /// A rewrite that the plan applies, and that is never saved.
 using Fusion = void (*)(Graph&);
 
+struct KernelSet;
+
+/// What a backend with float16 arithmetic adds.
+struct HalfSupport {
+  /// Null where graphs come with their layers in float16 already.
+  Status (*plan)(Graph&, std::span<const std::string> float32_layers) = nullptr;
+  /// For the nodes that read or write float16. One that is not here only moves its elements.
+  const KernelSet* kernels = nullptr;
+};
+
 /// The level that a network runs at.
 struct Level {
   Target target;
@@ -23859,6 +25542,7 @@ struct KernelSet {
   std::span<const Fusion> fusions{};
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
+  HalfSupport half{};
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -23875,6 +25559,11 @@ struct KernelSet {
 
   [[nodiscard]] bool suits_this_processor(const Target& target) const {
     return target.suits == 0 || (target.suits & ~processor_features(assumed)) == 0;
+  }
+
+  /// On this processor.
+  [[nodiscard]] bool computes_in_half(const Target& target) const {
+    return half.kernels != nullptr && target.halves && (target.half_needs & ~processor_features(assumed)) == 0;
   }
 
   /// The level of that name, or else the fastest that this processor runs.
@@ -24153,6 +25842,7 @@ class MemoryPlan {
 // Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace inlay::detail {
@@ -24166,6 +25856,8 @@ struct Environment {
   bool winograd = false;
   /// Whether tensors may share memory, or take turns with it.
   bool shares_memory = true;
+  /// What the layers in float16 are planned for, if the network has that precision.
+  std::optional<Target> half_target{};
 };
 
 struct Program;
@@ -24173,6 +25865,8 @@ struct Program;
 /// What all contexts share of one node: its kernel and its packed weights.
 struct PackedNode {
   const KernelEntry* kernel = nullptr;
+  /// Whether that is one of HalfSupport's.
+  bool in_half = false;
   PackedWeights packed;
   /// Empty where it borrows the bytes of an earlier node.
   Buffer packed_memory;
@@ -24191,6 +25885,10 @@ struct Program {
   /// One for each node of the graph.
   std::vector<PackedNode> nodes;
   std::size_t weight_bytes = 0;
+
+  [[nodiscard]] const Target& target_of(std::size_t node) const {
+    return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
+  }
 };
 
 [[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
@@ -24264,7 +25962,7 @@ class EarlierNodes final : public PackedStore {
     const std::vector<Operand> operands = operands_of(graph, node);
     earlier.move_to(index);
     Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes},
-                    environment.level.target, environment.winograd, &earlier);
+                    program.target_of(index), environment.winograd, &earlier);
     if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
@@ -24290,25 +25988,61 @@ class EarlierNodes final : public PackedStore {
   return {};
 }
 
-/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
-[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels) {
-  if (program.environment.merge_steps) {
-    for (const Fusion fusion : kernels.fusions) {
-      fusion(program.graph);
+[[gnu::cold]] inline bool has_layer_named(const Graph& graph, const std::string& name) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+    return has_name(graph, node, name) ||
+           std::any_of(node.subgraphs.begin(), node.subgraphs.end(),
+                       [&](const Graph& subgraph) { return has_layer_named(subgraph, name); });
+  });
+}
+
+/// A fusion that would swallow a layer which is to stay in float32 is left out.
+[[gnu::cold]] inline void apply_fusions(Graph& graph, const KernelSet& kernels,
+                                        std::span<const std::string> float32_layers) {
+  for (const Fusion fusion : kernels.fusions) {
+    Graph before = float32_layers.empty() ? Graph() : graph;
+    fusion(graph);
+    for (const std::string& name : float32_layers) {
+      if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
+        graph = std::move(before);
+        break;
+      }
     }
   }
+}
+
+[[gnu::cold]] inline void choose_kernel(const Program& program, const KernelSet& kernels, const Node& node,
+                                        PackedNode& packed) {
+  const auto is_half = [&](ValueId id) {
+    return id != no_value && program.graph.values[id].info.type == DType::Float16;
+  };
+  if (program.environment.half_target && (is_half(node.input(0)) || is_half(node.outputs[0]))) {
+    packed.kernel = kernels.half.kernels->find(node.op.traits().id);
+  }
+  packed.in_half = packed.kernel != nullptr;
+  packed.kernel = packed.in_half ? packed.kernel : kernels.find(node.op.traits().id);
+}
+
+/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
+[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels,
+                                        std::span<const std::string> float32_layers) {
+  const bool in_half = program.environment.half_target.has_value();
+  if (program.environment.merge_steps) {
+    apply_fusions(program.graph, kernels, in_half ? float32_layers : std::span<const std::string>());
+  }
+  INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
   program.schedule = make_schedule(program.graph);
   program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
   for (std::size_t index = 0; index < program.nodes.size(); ++index) {
     Node& node = program.graph.nodes[index];
     PackedNode& packed = program.nodes[index];
-    packed.kernel = kernels.find(node.op.traits().id);
+    choose_kernel(program, kernels, node, packed);
     packed.subgraph_outputs = subgraph_outputs_of(node);
     packed.subprograms = std::vector<Program>(node.subgraphs.size());
     for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
       packed.subprograms[i].environment = program.environment;
       packed.subprograms[i].graph = std::move(node.subgraphs[i]);
-      INLAY_TRY(build_nodes(packed.subprograms[i], kernels));
+      INLAY_TRY(build_nodes(packed.subprograms[i], kernels, float32_layers));
       program.weight_bytes += packed.subprograms[i].weight_bytes;
     }
   }
@@ -24402,7 +26136,7 @@ struct Step {
   step.params.resize(shared.kernel->params_size);
   const Environment& environment = program.environment;
   Setup setup(operands, outputs, shared.packed, {step.table, environment.allocator, environment.limits.arena_bytes},
-              environment.level.target, &step.kept);
+              program.target_of(index), &step.kept);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;
@@ -24838,6 +26572,19 @@ class Observer {
 
 }  // namespace inlay
 
+// ---- inlay/plan/precision.hpp
+// The choice of arithmetic for a network's floats.
+
+#include <cstdint>
+
+namespace inlay {
+
+enum class Precision : std::uint8_t { Float32, Float16 };
+
+constexpr const char* enum_names(Precision /*tag*/) { return "float32 float16"; }
+
+}  // namespace inlay
+
 // ---- inlay/runtime/options.hpp
 // What a caller may choose when making a Network.
 
@@ -24867,6 +26614,10 @@ struct NetworkOptions {
   std::string target{};
   /// What blocks are sized for, which changes no result. A size of 0 is detected, or else is the target's usual one.
   CacheSizes caches{};
+  /// Float16 runs most float layers in that type, if the processor computes in it. Context::precision tells.
+  Precision precision = Precision::Float32;
+  /// The layers that then stay in float32, each by its own name or by that of its output.
+  std::vector<std::string> float32_layers{};
 };
 
 }  // namespace inlay
@@ -24883,6 +26634,15 @@ namespace inlay::detail {
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
+  if (options.precision == Precision::Float16 && kernels.find(Cast::traits.id) == nullptr) {
+    return fail(ErrorCode::NotInLayerList, "float16 needs 'Cast' in the layer list");
+  }
+  for (const std::string& name : options.float32_layers) {
+    if (!has_layer_named(graph, name)) {
+      return wrong_argument("the model has no layer named '{}' to keep in float32 (optimising merges some into others)",
+                            name);
+    }
+  }
   auto program = std::make_shared<Program>();
   program->environment = {.level = level,
                           .allocator = options.allocator,
@@ -24891,8 +26651,11 @@ namespace inlay::detail {
                           .merge_steps = options.merge_steps && kernels.tuned,
                           .winograd = options.winograd,
                           .shares_memory = kernels.tuned};
+  if (options.precision == Precision::Float16 && level.target.halves) {
+    program->environment.half_target = level.target.in_half();
+  }
   program->graph = std::move(graph);
-  INLAY_TRY(build_nodes(*program, kernels));
+  INLAY_TRY(build_nodes(*program, kernels, options.float32_layers));
   return program;
 }
 
@@ -24901,6 +26664,9 @@ namespace inlay::detail {
                                                                    const NetworkOptions& options) {
   INLAY_TRY_ASSIGN(Level level, kernels.choose_level(options.target));
   level.target.caches = first_known(options.caches, first_known(detected_cache_sizes(), level.target.caches));
+  if (!kernels.computes_in_half(level.target)) {
+    level.target.halves.reset();
+  }
   return make_program(std::move(graph), kernels, level, options);
 }
 
@@ -24909,6 +26675,7 @@ namespace inlay::detail {
 // ---- inlay/runtime/execution.hpp
 // Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
 
+#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -24981,7 +26748,10 @@ class Execution final : public DynamicOutputs {
     return possible ? configure(0) : Status();
   }
 
-  [[gnu::noinline]] Status run() {
+  /// `cancelled` may be null.
+  [[gnu::noinline]] Status run(const std::atomic<bool>* cancelled = nullptr) {
+    cancelled_ = cancelled;
+    INLAY_TRY(check_cancelled());
     for (std::size_t s = 0; s < segments_.size(); ++s) {
       const Segment& segment = program_->schedule.segments[s];
       if (s >= configured_ || triggers_changed(s)) {
@@ -24998,6 +26768,7 @@ class Execution final : public DynamicOutputs {
         if (!steps_[index].runs) {
           continue;
         }
+        INLAY_TRY(check_cancelled());
         if (const Status status = observer_ == nullptr ? run_step(index) : run_observed(index); !status) {
           return located(describe(graph(), graph().nodes[index]), status.error());
         }
@@ -25031,6 +26802,7 @@ class Execution final : public DynamicOutputs {
 
   /// The rest is for the kernel that is running.
   [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
+  [[nodiscard]] const std::atomic<bool>* cancelled() const { return cancelled_; }
   Nested& running_nested() { return nested_[running_]; }
 
   Fault raise(Status status) override {
@@ -25059,6 +26831,11 @@ class Execution final : public DynamicOutputs {
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
+
+  [[nodiscard]] Status check_cancelled() const {
+    const bool stops = cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed);
+    return stops ? fail(ErrorCode::Cancelled, "the run was cancelled") : Status();
+  }
 
   [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
@@ -25205,6 +26982,8 @@ class Execution final : public DynamicOutputs {
   std::size_t running_ = 0;
   std::size_t running_segment_ = 0;
   Status raised_;
+  /// Valid during a run.
+  const std::atomic<bool>* cancelled_ = nullptr;
   Observer* observer_ = nullptr;
   std::size_t depth_ = 0;
 };
@@ -25255,7 +27034,7 @@ inline Fault run_if(Execution& caller, bool condition) {
   Execution& branch = caller.running_nested().children[condition ? 0 : 1];
   Status status = branch.program().graph.outputs.size() == outputs ? pass_arguments(caller, 1, branch, 0)
                                                                    : malformed("its branches give different outputs");
-  Fault fault = caller.raise(status ? branch.run() : status);
+  Fault fault = caller.raise(status ? branch.run(caller.cancelled()) : status);
   for (std::size_t i = 0; !fault && i < outputs; ++i) {
     fault = yield_copy(caller, i, branch.output(i).info, branch.output(i).data);
   }
@@ -25304,7 +27083,7 @@ class LoopRun {
       for (std::size_t i = 0; i < carried_; ++i) {
         INLAY_TRY(pass_argument(body_, 2 + i, results_[i].info, results_[i].data));
       }
-      INLAY_TRY(body_.run());
+      INLAY_TRY(body_.run(caller_.cancelled()));
       for (std::size_t i = 0; i < results_.size(); ++i) {
         INLAY_TRY(i < carried_ ? carry(i, trip) : stack(i, trip));
       }
@@ -25493,20 +27272,24 @@ struct KernelTable<Backend, LayerList<Layers...>> {
   static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
 
-/// The plan's rewrites, and the kernels of the layers that they bring in.
+/// The plan's rewrites, and the layers that they bring in.
 template <class Backend>
-struct FusedKernels {
-  static constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
-  using Table = KernelTable<Backend, LayerList<Attention>>;
-};
+inline constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+using FusedLayers = LayerList<Attention>;
 
 template <class Backend, class... Layers>
 constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
   set.tuned = Backend::tuned;
-  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
-    set.fusions = FusedKernels<Backend>::fusions;
-    set.next = &FusedKernels<Backend>::Table::set;
+  constexpr bool fuses = Backend::tuned && is_one_of<MatMul, Layers...> && is_one_of<Softmax, Layers...>;
+  if constexpr (fuses) {
+    set.fusions = fusions<Backend>;
+    set.next = &KernelTable<Backend, FusedLayers>::set;
+  }
+  // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
+  if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
+    using Halves = JoinLayers<HalfLayers<Layers...>, std::conditional_t<fuses, FusedLayers, LayerList<>>>;
+    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
   }
   return set;
 }
@@ -25629,6 +27412,7 @@ struct Region {
 // ---- inlay/runtime/context_interface.hpp
 // What a Context calls. It is abstract so that a file which only uses a network compiles none of the planner.
 
+#include <atomic>
 #include <memory>
 #include <span>
 
@@ -25646,6 +27430,7 @@ class ContextInterface {
     bool allocation_free;
     const char* target;
     std::size_t weight_bytes;
+    Precision precision;
   };
 
   virtual ~ContextInterface() = default;
@@ -25670,7 +27455,7 @@ class ContextInterface {
   virtual void unbind_output(std::size_t output) = 0;
 
   virtual Status prepare() = 0;
-  virtual Status run() = 0;
+  virtual Status run(const std::atomic<bool>* cancelled) = 0;
   virtual void reset() = 0;
   virtual void observe(Observer* observer) = 0;
 };
@@ -25780,7 +27565,10 @@ class Context {
   Status prepare() { return impl_->prepare(); }
 
   /// One inference. After an error the context is still usable, and its state is unchanged.
-  Status run() { return impl_->run(); }
+  Status run() { return impl_->run(nullptr); }
+
+  /// As run(), but fails with ErrorCode::Cancelled at the next layer once any thread sets the flag. It never clears it.
+  Status run_unless(const std::atomic<bool>& cancelled) { return impl_->run(&cancelled); }
 
   /// Returns a stateful model to its initial state.
   void reset() { impl_->reset(); }
@@ -25790,6 +27578,9 @@ class Context {
 
   /// The feature level that it runs at, such as "neon-dot".
   [[nodiscard]] const char* target() const { return impl_->facts().target; }
+
+  /// Float32 where NetworkOptions asked for float16 but the processor or the backend has no such arithmetic.
+  [[nodiscard]] Precision precision() const { return impl_->facts().precision; }
 
   /// This context's tensors: inputs, outputs, inner ones, scratch and state.
   [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }
@@ -27638,27 +29429,141 @@ constexpr Dims order_without(const Dims& order, const Dims& dropped) {
 
 }  // namespace inlay::detail
 
-// ---- inlay/passes/widen_half.hpp
-// Float16 is for storage: every layer computes on float32, and casts remain only where a tensor must be half.
+// ---- inlay/passes/shorten_weights.hpp
+// Stores large weights as float16 or bfloat16 where that changes no value. The other passes work in float32, so this
+// one comes last, and gives a model that came in 16 bits its size back.
+
+#include <bit>
+#include <map>
 
 namespace inlay::detail {
 
-[[gnu::cold]] inline void widen_half(Graph& graph) {
+inline bool reads_short_weights(const Node& node, std::size_t input) {
+  const Op& op = node.op;
+  return input == 0 ? op.is<Gather>() : input == 1 && (op.is<Conv>() || op.is<ConvTranspose>() || op.is<Dense>());
+}
+
+/// Empty if a value would change.
+template <ShortFloat Short>
+[[gnu::cold]] Result<Tensor> exactly_as(const Tensor& floats) {
+  const std::span values(floats.data<float>(), floats.size());
+  const auto exact = [](float value) {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(Short(value))) == std::bit_cast<std::uint32_t>(value);
+  };
+  if (!std::all_of(values.begin(), values.end(), exact)) {
+    return Tensor();
+  }
+  INLAY_TRY_ASSIGN(Tensor result, Tensor::allocate({dtype_of<Short>, floats.shape()}));
+  std::transform(values.begin(), values.end(), result.mutable_data<Short>(), [](float value) { return Short(value); });
+  return result;
+}
+
+class WeightShortener {
+ public:
+  /// A table is shortened only `with_casts`, since one must follow each lookup.
+  explicit WeightShortener(bool with_casts) : with_casts_(with_casts) {}
+
+  [[gnu::cold]] Status apply(Graph& graph) {
+    std::vector<std::uint8_t> stays(graph.values.size());
+    for_each_boundary_id(graph, [&](ValueId id) { stays[id] = 1; });
+    for (Node& node : graph.nodes) {
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (node.inputs[i] != no_value && (!reads_short_weights(node, i) || (i == 0 && !with_casts_))) {
+          stays[node.inputs[i]] = 1;
+        }
+      }
+      for (Graph& subgraph : node.subgraphs) {
+        INLAY_TRY(apply(subgraph));
+      }
+    }
+    for (ValueId id = 0; id < stays.size(); ++id) {
+      INLAY_TRY(stays[id] == 0 ? shorten(graph.values[id]) : Status());
+    }
+    widen_lookups(graph);
+    return {};
+  }
+
+ private:
+  /// Smaller weights stay in cache, where widening them would cost time and save nothing.
+  static constexpr std::size_t least_elements = 4096;
+
+  Status shorten(Value& value) {
+    const Tensor& floats = value.constant;
+    if (!floats || floats.type() != DType::Float32 || floats.size() < least_elements) {
+      return {};
+    }
+    Tensor& shortened = done_[floats.data()];
+    if (!shortened || shortened.size() != floats.size()) {
+      INLAY_TRY_ASSIGN(shortened, exactly_as<Half>(floats));
+    }
+    if (!shortened) {
+      INLAY_TRY_ASSIGN(shortened, exactly_as<BFloat16>(floats));
+    }
+    if (shortened) {
+      INLAY_TRY_ASSIGN(value.constant, shortened.reshaped(floats.shape()));
+      value.info.type = shortened.type();
+    }
+    return {};
+  }
+
+  static void widen_lookups(Graph& graph) {
+    for (Node& node : std::exchange(graph.nodes, {})) {
+      const ValueId result = node.outputs[0];
+      const TensorInfo info = graph.values[result].info;
+      if (!node.op.is<Gather>() || graph.values[node.inputs[0]].info.type == info.type) {
+        graph.nodes.push_back(std::move(node));
+        continue;
+      }
+      node.outputs[0] = add_value(graph, {graph.values[node.inputs[0]].info.type, info.shape});
+      graph.nodes.push_back(node);
+      graph.nodes.push_back({node.name, Cast{info.type}, node.outputs, {result}, {}});
+    }
+  }
+
+  bool with_casts_;
+  /// By the address of the floats, so that values which shared them still do. All were allocated before this pass, so
+  /// no address comes up twice.
+  std::map<const void*, Tensor> done_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/widen_half.hpp
+// A model's float16 and bfloat16 are for storage: every layer gets float32, and casts remain only where a tensor must
+// be short.
+
+namespace inlay::detail {
+
+/// With `keeps_weights`, the constants that shorten_weights() would make stay as they are.
+[[gnu::cold]] inline void widen_half(Graph& graph, bool keeps_weights) {
   std::vector<ValueId> wide(graph.values.size(), no_value);
-  const auto is_half = [&](ValueId id) { return id != no_value && graph.values[id].info.type == DType::Float16; };
+  const auto is_half = [&](ValueId id) { return id != no_value && is_short_float(graph.values[id].info.type); };
   const auto twin = [&](ValueId id) {
     return wide[id] = add_value(graph, {DType::Float32, graph.values[id].info.shape});
   };
   std::vector<Node> nodes = std::exchange(graph.nodes, {});
   for (Node& node : nodes) {
-    const Cast* cast = node.op.get_if<Cast>();
-    const bool keeps_types = cast != nullptr || !node.subgraphs.empty() || node.op.traits().id >= first_user_layer_id;
-    for (Graph& subgraph : node.subgraphs) {
-      widen_half(subgraph);
+    Cast* cast = node.op.get_if<Cast>();
+    if (cast != nullptr && std::exchange(cast->may_stay_wide, false) && is_half(node.outputs[0]) &&
+        graph.values[node.inputs[0]].info.type == DType::Float32) {
+      wide[node.outputs[0]] = node.inputs[0];
+      graph.nodes.push_back(std::move(node));
+      continue;
     }
-    for (ValueId& id : node.inputs) {
+    const auto is_kept_weight = [&](std::size_t i) {
+      return keeps_weights && reads_short_weights(node, i) && is_half(node.input(i)) &&
+             graph.values[node.inputs[i]].constant;
+    };
+    const bool keeps_types =
+        cast != nullptr || is_kept_weight(0) || !node.subgraphs.empty() || node.op.traits().id >= first_user_layer_id;
+    for (Graph& subgraph : node.subgraphs) {
+      widen_half(subgraph, keeps_weights);
+    }
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      ValueId& id = node.inputs[i];
       // A cast from half to another type may as well read the wider original.
-      if (is_half(id) && (!keeps_types || (cast != nullptr && !cast->bitwise && wide[id] != no_value))) {
+      if (is_half(id) && !is_kept_weight(i) &&
+          (!keeps_types || (cast != nullptr && !cast->bitwise && wide[id] != no_value))) {
         if (wide[id] == no_value) {
           graph.nodes.push_back({node.name, Cast{DType::Float32}, {id}, {twin(id)}, {}});
         }
@@ -27673,7 +29578,7 @@ namespace inlay::detail {
     graph.nodes.push_back(std::move(node));
     for (const ValueId id : outputs) {
       if (wide[id] != no_value) {
-        graph.nodes.push_back({name, Cast{DType::Float16}, {wide[id]}, {id}, {}});
+        graph.nodes.push_back({name, Cast{graph.values[id].info.type}, {wide[id]}, {id}, {}});
       }
     }
   }
@@ -27726,9 +29631,13 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 
 /// Takes a verified graph. Without `optimize`, does only what kernels depend on.
 [[gnu::cold]] inline Status run_passes(Graph& graph, const Evaluator& evaluator, bool optimize) {
-  widen_half(graph);
+  widen_half(graph, !optimize);
   prune(graph);
-  return optimize ? rewrite(graph, evaluator) : Status();
+  if (!optimize) {
+    return {};
+  }
+  INLAY_TRY(rewrite(graph, evaluator));
+  return WeightShortener(evaluator.has(Cast::traits)).apply(graph);
 }
 
 }  // namespace inlay::detail
@@ -28197,7 +30106,8 @@ class ContextImpl final : public ContextInterface {
   [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
 
   [[nodiscard]] Facts facts() const override {
-    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes};
+    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes,
+            program_->environment.half_target ? Precision::Float16 : Precision::Float32};
   }
 
   [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
@@ -28271,16 +30181,16 @@ class ContextImpl final : public ContextInterface {
     return plan();
   }
 
-  Status run() override {
+  Status run(const std::atomic<bool>* cancelled) override {
     INLAY_TRY(sources_.check_feedback());
     forget_results();
     INLAY_TRY(plan());
     sources_.point(execution_);
     if (allocation_free()) {
       INLAY_TRY(results_.aim(execution_));
-      INLAY_TRY(execution_.run());
+      INLAY_TRY(execution_.run(cancelled));
     } else {
-      INLAY_TRY(within_budget(&ContextImpl::run_and_place));
+      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
     }
     INLAY_TRY(sources_.stage_states(execution_));
     INLAY_TRY(results_.deliver(execution_));
@@ -28355,13 +30265,13 @@ class ContextImpl final : public ContextInterface {
     return {};
   }
 
-  Status prepare_and_place() {
+  Status prepare_and_place(const std::atomic<bool>* /*cancelled*/) {
     INLAY_TRY(execution_.prepare(results_.outside_arena()));
     return allocation_free() ? place_outputs() : Status();
   }
 
-  Status run_and_place() {
-    INLAY_TRY(execution_.run());
+  Status run_and_place(const std::atomic<bool>* cancelled) {
+    INLAY_TRY(execution_.run(cancelled));
     return place_outputs();
   }
 
@@ -28373,11 +30283,12 @@ class ContextImpl final : public ContextInterface {
 
   /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
   /// refusal frees it, and one by the limit is tried once more.
-  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)()) {
+  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)(const std::atomic<bool>*),
+                                         const std::atomic<bool>* cancelled = nullptr) {
     for (bool first = true;; first = false) {
       sources_.point(execution_);
       execution_.budget().source_bytes = sources_.memory_bytes();
-      Status status = (this->*work)();
+      Status status = (this->*work)(cancelled);
       if (status || status.error().code() != ErrorCode::OverLimit) {
         return status;
       }
@@ -28603,6 +30514,164 @@ Status save(Result<Graph> graph, std::ostream& stream, const NetworkOptions& opt
 
 }  // namespace inlay
 
+// ---- inlay/target/affinity.hpp
+// The cores that a thread may run on.
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace inlay::detail {
+
+inline std::vector<std::size_t> all_cores() {
+  std::vector<std::size_t> cores(std::max(std::thread::hardware_concurrency(), 1U));
+  std::iota(cores.begin(), cores.end(), std::size_t{0});
+  return cores;
+}
+
+#ifdef __linux__
+/// The calling thread's affinity mask.
+inline std::vector<std::size_t> allowed_cores() {
+  cpu_set_t mask{};
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) {
+    return all_cores();
+  }
+  std::vector<std::size_t> cores;
+  for (std::size_t core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &mask)) {
+      cores.push_back(core);
+    }
+  }
+  return cores;
+}
+
+/// A refusal, as by a sandbox, leaves the thread free.
+inline void pin_this_thread(std::size_t core) {
+  cpu_set_t mask{};
+  CPU_SET(core, &mask);
+  sched_setaffinity(0, sizeof mask, &mask);
+}
+#else
+inline std::vector<std::size_t> allowed_cores() { return all_cores(); }
+inline void pin_this_thread(std::size_t /*core*/) {}
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/target/cores.hpp
+// Which cores are worth a thread: the big ones that the process may use, within its container's quota.
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace inlay::detail {
+
+/// 0 if the text does not begin with a positive number.
+inline std::uint64_t leading_number(const char* text) {
+  return static_cast<std::uint64_t>(std::max(std::strtoll(text, nullptr, 10), 0LL));
+}
+
+/// The speed of each core, from the first file that all of them have. Empty if there is none.
+[[gnu::cold]] inline std::vector<std::uint64_t> core_speeds(const std::string& folder,
+                                                            std::span<const std::size_t> cores) {
+  for (const char* file : {"cpu_capacity", "cpufreq/cpuinfo_max_freq"}) {
+    std::vector<std::uint64_t> speeds;
+    for (const std::size_t core : cores) {
+      speeds.push_back(leading_number(read_system_file(format("{}/cpu{}/{}", folder, core, file)).c_str()));
+    }
+    if (std::count(speeds.begin(), speeds.end(), 0) == 0) {
+      return speeds;
+    }
+  }
+  return {};
+}
+
+/// Of `allowed`, by a folder such as /sys/devices/system/cpu: the big cores, with one hardware thread of each. Where
+/// the folder does not tell, a core counts as big.
+[[gnu::cold]] inline std::vector<std::size_t> big_cores(const std::string& folder,
+                                                        std::span<const std::size_t> allowed) {
+  const std::vector<std::uint64_t> speeds = core_speeds(folder, allowed);
+  const auto [slowest, fastest] = std::minmax_element(speeds.begin(), speeds.end());
+  // Cores of one kind may differ by a few percent in their top frequency.
+  const std::uint64_t least =
+      speeds.empty() ? 0 : std::min(*slowest + (*fastest - *slowest) / 2, *fastest - *fastest / 8);
+  std::vector<std::size_t> big;
+  std::set<std::string> taken;
+  for (std::size_t i = 0; i < allowed.size(); ++i) {
+    const std::string siblings = read_system_file(format("{}/cpu{}/topology/thread_siblings_list", folder, allowed[i]));
+    const bool is_big = speeds.empty() || speeds[i] >= least;
+    if (is_big && (siblings.find_first_of(",-") == std::string::npos || taken.insert(siblings).second)) {
+      big.push_back(allowed[i]);
+    }
+  }
+  return big;
+}
+
+/// The whole cores' worth of time that one control group may use, which is at least 1. The most there is, without a
+/// limit.
+[[gnu::cold]] inline std::uint64_t group_quota(const std::string& folder) {
+  // Version 2 has both numbers in one file, and version 1 has a file for each.
+  std::string limit = read_system_file(folder + "/cpu.max");
+  if (limit.empty()) {
+    limit = read_system_file(folder + "/cpu.cfs_quota_us") + " " + read_system_file(folder + "/cpu.cfs_period_us");
+  }
+  const std::uint64_t quota = leading_number(limit.c_str());
+  const std::uint64_t period = leading_number(limit.c_str() + std::min(limit.find(' '), limit.size()));
+  return quota != 0 && period != 0 ? std::max<std::uint64_t>(quota / period, 1) : UINT64_MAX;
+}
+
+/// The least quota of the process's control groups and of those above them. `root` is "" but in tests.
+[[gnu::cold]] inline std::uint64_t core_quota(const std::string& root) {
+  std::uint64_t least = UINT64_MAX;
+  const std::string lines = read_system_file(root + "/proc/self/cgroup");
+  for (std::size_t start = 0, end = 0; start < lines.size(); start = end + 1) {
+    end = std::min(lines.find('\n', start), lines.size());
+    // A line is "number:controllers:path". The controllers name its folder, and version 2 has none.
+    const std::string line = lines.substr(start, end - start);
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) {
+      continue;
+    }
+    const std::string mount = root + "/sys/fs/cgroup/" + line.substr(first + 1, second - first - 1);
+    for (std::string path = "/" + line.substr(second + 1); !path.empty(); path.resize(path.rfind('/'))) {
+      least = std::min(least, group_quota(mount + path));
+    }
+  }
+  return least;
+}
+
+/// One for each thread that the library would start unasked.
+[[gnu::cold]] inline std::vector<std::size_t> useful_cores(const std::string& root,
+                                                           std::span<const std::size_t> allowed) {
+  std::vector<std::size_t> cores = big_cores(root + "/sys/devices/system/cpu", allowed);
+  cores.resize(static_cast<std::size_t>(std::min<std::uint64_t>(cores.size(), core_quota(root))));
+  return cores;
+}
+
+/// The order in which threads are pinned.
+[[gnu::cold]] inline std::vector<std::size_t> big_cores_first(const std::string& root,
+                                                              std::span<const std::size_t> allowed) {
+  std::vector<std::size_t> cores = big_cores(root + "/sys/devices/system/cpu", allowed);
+  for (const std::size_t core : allowed) {
+    if (std::count(cores.begin(), cores.end(), core) == 0) {
+      cores.push_back(core);
+    }
+  }
+  return cores;
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/inlay.hpp
 // All that a program needs to build, load, save and run a network. Nothing has to be linked.
 // The parsers (formats/) and the reference backend (backends/cpu_ref.hpp) are opt-in.
@@ -28622,11 +30691,26 @@ Status save(Result<Graph> graph, std::ostream& stream, const NetworkOptions& opt
 
 namespace inlay {
 
+struct ThreadOptions {
+  /// With the one that calls run(). 0 means one for each big core that the affinity mask and the container's quota
+  /// allow.
+  std::size_t threads = 0;
+  /// Whether to keep each thread that the pool starts on a core of its own, the big ones first. The caller stays free.
+  bool pin = false;
+};
+
 class ThreadPool final : public Executor {
  public:
   /// `threads` counts the thread that calls run(), so 1 starts none. If one cannot start, this throws an Error.
-  explicit ThreadPool(std::size_t threads) : ThreadPool(std::vector<Share>(std::max<std::size_t>(threads, 1))) {
-    for (std::size_t worker = 1; worker < threads; ++worker) {
+  explicit ThreadPool(std::size_t threads) : ThreadPool(ThreadOptions{.threads = std::max<std::size_t>(threads, 1)}) {}
+
+  explicit ThreadPool(const ThreadOptions& options)
+      : ThreadPool(std::vector<Share>(
+            options.threads != 0 ? options.threads : detail::useful_cores("", detail::allowed_cores()).size())) {
+    if (options.pin) {
+      cores_ = detail::big_cores_first("", detail::allowed_cores());
+    }
+    for (std::size_t worker = 1; worker < workers(); ++worker) {
       start(worker);
     }
   }
@@ -28704,6 +30788,9 @@ class ThreadPool final : public Executor {
   }
 
   void serve(std::size_t worker) {
+    if (worker < cores_.size()) {
+      detail::pin_this_thread(cores_[worker]);
+    }
     for (std::uint32_t seen = 0; !stopping_;) {
       for (int spins = 0; round_ == seen; ++spins) {
         if (spins > spins_before_yielding + yields_before_sleeping) {
@@ -28729,6 +30816,8 @@ class ThreadPool final : public Executor {
   Task task_ = nullptr;
   const void* work_ = nullptr;
   std::vector<Share> shares_;
+  /// By worker, if they are pinned.
+  std::vector<std::size_t> cores_;
   std::vector<std::thread> threads_;
   alignas(64) std::atomic<std::size_t> inside_{0};
   std::atomic<bool> busy_{false};

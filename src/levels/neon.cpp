@@ -6,6 +6,7 @@ namespace inlay::detail {
 #if defined(__ARM_NEON)
 constinit const MicroKernels neon_micro_kernels = MicroKernels::of<BaseNeonIsa>();
 constinit const CompiledLevel neon_level = level_of<BaseNeonIsa>(neon_micro_kernels);
+constinit const CompiledLevel emulated_half_level = emulating_halves<BaseNeonIsa, neon_micro_kernels>();
 #else
 constinit const CompiledLevel neon_level{};
 #endif

@@ -92,6 +92,32 @@ def many_layers():
     ]
 
 
+def half_layers():
+    """Every kind of layer that has a kernel for float16, with channels on both sides of a vector's length."""
+    model = OnnxModel()
+
+    def weights(*shape):
+        return model.real(*shape) / np.float32(np.prod(shape[1:])) ** np.float32(0.5)
+
+    y = model.add("Conv", model.input(model.real(1, 3, 12, 12)), weights(25, 3, 3, 3), model.real(25), pads=[1] * 4)
+    y = model.add("Conv", model.add("HardSwish", y), weights(25, 1, 3, 3), group=25, pads=[1] * 4)
+    y = model.add("Add", y, model.add("Conv", model.add("Relu", y), weights(25, 1, 5, 5), group=25, pads=[2] * 4))
+    y = model.add("Conv", model.add("MaxPool", y, kernel_shape=[2, 2]), weights(23, 25, 3, 3), strides=[2, 2])
+    y = model.add("Mul", y, model.add("Sigmoid", model.add("GlobalAveragePool", y)))
+    y = model.add("ConvTranspose", model.add("AveragePool", y, kernel_shape=[2, 2]), weights(23, 9, 2, 2))
+    y = model.add("Resize", y, "", np.float32([1, 1, 2, 2]), mode="linear")
+    y = model.add("LayerNormalization", model.add("Reshape", y, np.int64([9, 100])), model.real(100))
+    y = model.add("Div", model.add("MatMul", y, weights(17, 100).T.copy()), model.real(17) ** 2 + np.float32(1))
+    return model, [y, model.add("MatMul", model.add("Softmax", y), model.add("Transpose", y))]
+
+
+def short_weights():
+    """Weights that float16 holds, against one row and against many."""
+    model = OnnxModel()
+    matrix = model.real(65, 131).astype(np.float16).astype(np.float32)
+    return model, [model.add("MatMul", model.input(model.real(rows, 65)), matrix) for rows in (1, 7)]
+
+
 def integer_layers():
     model, random = Model(), np.random.default_rng(1)
     graph = model.main

@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 import numpy as np
-from codegen_models import OnnxModel, integer_layers, many_layers
+from codegen_models import OnnxModel, integer_layers, many_layers, short_weights
 from generated import ROOT
 
 RECORD = Path(__file__).parent / "formats.txt"
 TARGETS = ["cortex-m55", "neon", "neon-dot", "neon-i8mm", "avx2", "portable"]
+TARGETS += [f"{target} --precision float16" for target in ("cortex-m55", "neon-dot")]
 
 
 def packed_layers():
@@ -42,13 +43,13 @@ def packed_layers():
 
 def test_a_change_of_format_raises_its_version(command):
     models = [integer_layers().saved(command)]
-    for make in (many_layers, packed_layers):
+    for make in (many_layers, packed_layers, short_weights):
         model, outputs = make()
         models.append(model.save(command.folder / f"{make.__name__}.onnx", outputs))
     digest = hashlib.sha256()
     for target in TARGETS:
         for model in models:
-            command("generate", model, "-o", "model.hpp", "--name", "Model", "--target", target, "--no-strips")
+            command("generate", model, "-o", "model.hpp", "--name", "Model", "--no-strips", "--target", *target.split())
             text = (command.folder / "model.hpp").read_text()
             # Places in the arena are left out, since any plan is as right as another.
             for part in re.findall(r"\.params = .*?(?=\.inputs)|data_\d+\[\] =.*?;\n", text, re.DOTALL):

@@ -5,7 +5,16 @@ import shutil
 
 import numpy as np
 import pytest
-from codegen_models import OnnxModel, activation_products, delay_line, integer_layers, many_layers, window_chain
+from codegen_models import (
+    OnnxModel,
+    activation_products,
+    delay_line,
+    half_layers,
+    integer_layers,
+    many_layers,
+    short_weights,
+    window_chain,
+)
 from generated import COMPILER, FLAGS, ROOT, Program, execute
 
 
@@ -37,6 +46,7 @@ def test_every_target_gives_the_reference_results(command, build):
     program, integers = Program(command), integer_layers()
     expected = {"Floats": add_onnx(program, "Floats", targets[0], *many_layers())[1]}
     expected["Products"] = add_onnx(program, "Products", targets[-1], *activation_products())[1]
+    expected["Short"] = add_onnx(program, "Short", targets[-1], *short_weights())[1]
     for index, target in enumerate(targets):
         program.add(f"Integers{index}", target, integers.saved(command), inputs=integers.feeds)
         expected[f"Integers{index}"] = integers.reference()
@@ -44,6 +54,27 @@ def test_every_target_gives_the_reference_results(command, build):
     program.run(*flags, "-idirafter", "/usr/include", **tools)
     for name, outputs in expected.items():
         program.expect(name, outputs)
+
+
+@pytest.mark.parametrize(("build", "target"), [("host", "cortex-m55"), ("aarch64", "neon-dot")])
+def test_float16_halves_the_memory_and_stays_close(command, build, target):
+    _, flags, tools = BUILDS[build]
+    if tools and not all(map(shutil.which, [tools["compiler"], *tools["emulator"]])):
+        pytest.skip("no cross compiler or emulator")
+    program, (model, outputs) = Program(command), half_layers()
+    path = model.save(command.folder / "model.onnx", outputs)
+    whole = command.json("generate", path, "-owhole.hpp", "--name=M", "--target", target)
+    half = program.add("Half", target, path, "--precision", "float16", inputs=model.inputs)
+    assert (whole["precision"], half["precision"]) == ("float32", "float16")
+    assert half["weight_bytes"] < 0.6 * whole["weight_bytes"]
+    assert half["arena_bytes"] < 0.6 * whole["arena_bytes"]
+    program.run(*flags, "-idirafter", "/usr/include", **tools)
+    program.expect("Half", model.reference(path), tolerance=5e-3)
+
+
+def test_a_target_without_float16_says_so(command):
+    call = ["generate", gather_model(command), "-oout.hpp", "--name=M", "--target=cortex-m4", "--precision=float16"]
+    assert "runs in float32" in command(*call).stderr
 
 
 def test_strips_save_memory_and_state_persists(command):

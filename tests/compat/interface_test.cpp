@@ -78,6 +78,20 @@ TEST(Compat, RunsTheCallsOf2308) {
   EXPECT_EQ(got, (std::vector<float>{25, 250, 250, 2500}));
 }
 
+TEST(Compat, ReducesToFloat16OrSaysThatItCannot) {
+  Sketch s;
+  Doubling(s);
+  std::vector<std::string> messages;
+  const IRuntimePtr runtime = IRuntime::Create({});
+  NetworkId id = -1;
+  ASSERT_EQ(runtime->LoadNetwork(id, Optimize(*s.net, {Compute::CpuAcc}, IDeviceSpec(), OptimizerOptions(true, false),
+                                              Optional<std::vector<std::string>&>(messages))),
+            Status::Success);
+  const auto& kernels = inlay::detail::compiled_kernels();
+  ASSERT_EQ(messages.empty(), kernels.computes_in_half(kernels.choose_level("").value().target));
+  EXPECT_TRUE(messages.empty() || messages[0].find("runs in float32") != std::string::npos);
+}
+
 TEST(Compat, SkipsGpuAccWithAMessage) {
   Sketch s;
   Doubling(s);

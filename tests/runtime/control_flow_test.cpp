@@ -1,6 +1,9 @@
 #include "inlay/layers/control_flow.hpp"
 
+#include <thread>
+
 #include "inlay/layers/concat.hpp"
+#include "inlay/runtime/observer.hpp"
 #include "runtime/fixtures.hpp"
 
 namespace inlay::test::control_flow {
@@ -76,6 +79,30 @@ TEST(Loop, StopsAtTheLimitAndStaysUsable) {
   EXPECT_EQ(status.error().code(), ErrorCode::OverLimit);
   net.input<std::int64_t>(0).value()[0] = 5;
   EXPECT_TRUE(succeeds(net.run()));
+}
+
+TEST(Loop, IsCancelledFromAnotherThreadAndStaysUsable) {
+  struct Canceller final : Observer {
+    void after(const StepView& step) override {
+      if (step.depth() == 1 && ++steps == 3) {
+        std::thread([this] { cancelled = true; }).join();
+      }
+    }
+    std::atomic<bool> cancelled{false};
+    int steps = 0;
+  } canceller;
+  Context net = swapping_loop();
+  net.observe(&canceller);
+  net.input<std::int64_t>(0).value()[0] = 9;
+  const Status status = net.run_unless(canceller.cancelled);
+  ASSERT_TRUE(fails_with(status, {"cancelled"}));
+  EXPECT_EQ(status.error().code(), ErrorCode::Cancelled);
+  EXPECT_EQ(canceller.steps, 3);
+  EXPECT_EQ(net.run_unless(canceller.cancelled).error().code(), ErrorCode::Cancelled);
+
+  net.input<std::int64_t>(0).value()[0] = 3;
+  net.run().value();
+  EXPECT_EQ(elements<std::int64_t>(net, 2), (std::vector<std::int64_t>{0, 1, 2}));
 }
 
 }  // namespace inlay::test::control_flow

@@ -47,6 +47,8 @@ Result<std::vector<Tensor>> run_context(Context& context, const std::vector<Tens
 const std::vector<std::string>& backends() {
   static const std::vector<std::string> names = [] {
     std::vector<std::string> all = target_names();
+    // But for float16 it is the slowest level again.
+    std::erase(all, "emulated-half");
     all.insert(all.begin(), "headers");
     if (const char* prefix = std::getenv("INLAY_TEST_BACKENDS")) {
       std::erase_if(all, [&](const std::string& name) { return !name.starts_with(prefix); });
@@ -54,6 +56,18 @@ const std::vector<std::string>& backends() {
     }
     all.insert(all.begin(), "ref");
     return all;
+  }();
+  return names;
+}
+
+const std::vector<std::string>& half_backends() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> all = backends();
+    const Graph empty = make_graph({floats({1}, {0})}, [](GraphBuilder&, const std::vector<ValueId>& x) { return x; });
+    std::erase_if(all, [&](const std::string& name) {
+      return create_context(name, empty, {.precision = Precision::Float16}).value().precision() != Precision::Float16;
+    });
+    return all.empty() ? std::vector<std::string>{"emulated-half"} : all;
   }();
   return names;
 }
@@ -80,7 +94,9 @@ Result<Outcome> run(const Graph& graph, const std::vector<Tensor>& inputs, const
   const NetworkOptions options{.optimize = settings.optimize && !settings.through_file,
                                .merge_steps = settings.merge_steps,
                                .winograd = settings.winograd,
-                               .executor = settings.threads > 1 ? &pool : nullptr};
+                               .executor = settings.threads > 1 ? &pool : nullptr,
+                               .precision = settings.precision,
+                               .float32_layers = settings.float32_layers};
   INLAY_TRY_ASSIGN(Context context, create_context(settings.backend, std::move(source), options));
   Outcome outcome;
   INLAY_TRY_ASSIGN(outcome.outputs, run_context(context, inputs, settings));

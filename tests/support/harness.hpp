@@ -25,7 +25,10 @@ using Random = std::mt19937;
 /// keeps, of the tuned ones, those that begin with it.
 const std::vector<std::string>& backends();
 
-/// `backend` is one of backends().
+/// Those of backends() that compute in float16, or else its emulation.
+const std::vector<std::string>& half_backends();
+
+/// `backend` is one of those.
 Result<Context> create_context(const std::string& backend, Graph graph, NetworkOptions options = {});
 Result<Graph> optimize_on(const std::string& backend, Graph graph, NetworkOptions options = {});
 
@@ -41,6 +44,8 @@ struct RunSettings {
   bool winograd = true;
   /// Whether outputs are written to the caller's memory where that is possible, or else read from the context's.
   bool bind_outputs = true;
+  Precision precision = Precision::Float32;
+  std::vector<std::string> float32_layers{};
 };
 
 struct Outcome {

@@ -10,6 +10,7 @@
 
 #include "inlay/devices/opencl/options.hpp"
 #include "inlay/graph/import_options.hpp"
+#include "inlay/plan/precision.hpp"
 
 namespace inlay::cli {
 
@@ -36,6 +37,8 @@ struct Tolerances {
   /// Its default depends on whether float16 is involved.
   std::optional<double> relative;
   double quantized_steps = 1;
+  /// Whether `relative` is a share of the tensor's largest magnitude, as suits arithmetic in float16.
+  bool of_largest = false;
 };
 
 struct Arguments {
@@ -63,7 +66,11 @@ struct Arguments {
   bool extern_c = false;
   bool no_strips = false;
   bool no_winograd = false;
+  Precision precision = Precision::Float32;
+  std::vector<std::string> float32_layers;
+  /// 0 leaves the count to the library.
   std::size_t threads = 1;
+  bool pin = false;
   std::size_t runs = 50;
   bool profile = false;
   bool json = false;
@@ -80,6 +87,8 @@ std::string default_cache_folder();
 /// The feature levels that --target takes in the commands that run a model.
 std::vector<std::string> levels();
 std::string backend_of(const std::string& level);
+/// Of the fastest level.
+bool has_half_arithmetic();
 
 /// The names that --target takes in `generate`.
 std::vector<std::string> targets();

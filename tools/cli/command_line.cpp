@@ -121,7 +121,8 @@ class CommandLine {
     };
     Tolerances& tolerances = arguments_.tolerances;
     add_tolerance("--rtol", tolerances.relative, "R=1e-3",
-                  "For floats, times the element or the tensor's mean magnitude; 1e-2 for float16");
+                  "For floats, times the element or the tensor's mean magnitude; 1e-2 for float16. With "
+                  "--precision float16, 2e-2 times its largest");
     add_tolerance("--atol", tolerances.absolute, "A=1e-5", "For floats, in addition");
     add_tolerance("--qtol", tolerances.quantized_steps, "STEPS=1",
                   "For quantized tensors; other integers must be equal");
@@ -138,7 +139,7 @@ class CommandLine {
         ->required();
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
     command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
-    add_winograd(command);
+    add_arithmetic(command);
   }
 
   CLI::App* add_command(const char* name, const char* help, Action action, const char* examples) {
@@ -202,12 +203,28 @@ class CommandLine {
         ->group(group);
   }
 
-  void add_winograd(CLI::App* command) {
+  void add_arithmetic(CLI::App* command) {
     command->add_flag("--no-winograd", arguments_.no_winograd, "Convolve floats directly: slower, with less rounding");
+    CLI::Option* precision = command
+                                 ->add_option_function<std::string>(
+                                     "--precision",
+                                     [this](const std::string& name) {
+                                       arguments_.precision =
+                                           name == "float16" ? Precision::Float16 : Precision::Float32;
+                                     },
+                                     "Compute floats in this type, where the processor can")
+                                 ->type_name("P")
+                                 ->check(CLI::IsMember({"float32", "float16"}));
+    command
+        ->add_option("--keep-float32", arguments_.float32_layers,
+                     "Leave this layer in float32, by its name or its output's")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->needs(precision);
   }
 
   void add_backend(CLI::App* command) {
-    add_winograd(command);
+    add_arithmetic(command);
     command->add_option("--backend", arguments_.backend, "What to run on")
         ->type_name("B")
         ->check(CLI::IsMember(backends()))
@@ -215,7 +232,12 @@ class CommandLine {
     command->add_option("--target", arguments_.target, "A feature level; the default is the backend's fastest")
         ->type_name("T")
         ->check(CLI::IsMember(levels()));
-    add_count(command, "--threads", arguments_.threads, "Threads for one inference", 256)->capture_default_str();
+    command
+        ->add_option_function<std::string>(
+            "--threads", [this](const std::string& text) { arguments_.threads = parse_threads(text); },
+            "Threads for one inference, or 'auto' for one on each big core")
+        ->type_name("N=1");
+    command->add_flag("--pin", arguments_.pin, "Keep each further thread on one core");
     OpenClOptions& opencl = arguments_.opencl;
     const std::string group = "With --backend opencl";
     command->add_option("--device", opencl.device, "A number or part of a name from 'inlay devices'")

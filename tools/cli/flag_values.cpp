@@ -87,4 +87,14 @@ double parse_tolerance(const char* flag, const std::string& text) {
   return number;
 }
 
+std::size_t parse_threads(const std::string& text) {
+  constexpr std::size_t most = 256;
+  std::size_t count = 0;
+  const char* end = text.data() + text.size();
+  if (text != "auto" && (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > most)) {
+    throw UsageError(detail::format("--threads takes a number from 1 to {}, or 'auto', not '{}'", most, text));
+  }
+  return count;
+}
+
 }  // namespace inlay::cli

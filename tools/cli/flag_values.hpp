@@ -17,4 +17,7 @@ std::vector<double> parse_numbers(const char* flag, const std::string& text);
 /// One number that is not negative.
 double parse_tolerance(const char* flag, const std::string& text);
 
+/// From 1 to 256, or "auto", which gives 0.
+std::size_t parse_threads(const std::string& text);
+
 }  // namespace inlay::cli

@@ -60,16 +60,27 @@ std::string backend_of(const std::string& level) {
   return detail::compiled_kernels().choose_level(level).value().target.backend;
 }
 
+bool has_half_arithmetic() {
+  const detail::KernelSet& kernels = detail::compiled_kernels();
+  return kernels.computes_in_half(kernels.choose_level("").value().target);
+}
+
 Session::Session(Model model, const Arguments& arguments, const std::string& backend, const std::string& target)
-    : pool_(arguments.threads) {
+    : pool_(ThreadOptions{.threads = arguments.threads, .pin = arguments.pin}) {
   model.options.target = target;
-  model.options.executor = arguments.threads > 1 ? &pool_ : nullptr;
+  model.options.executor = threads() > 1 ? &pool_ : nullptr;
   if (backend == "opencl") {
     auto started = create_opencl_context(std::move(model.graph), model.options, arguments.opencl).value();
     placement_ = report_placement(started);
     context_ = std::move(started.context);
   } else {
     context_ = create_network(backend, std::move(model.graph), model.options).value();
+  }
+  if (context_->precision() != model.options.precision) {
+    notice("{} has no float16 arithmetic, so the model runs in float32{}",
+           backend == "opencl" || backend == "ref" ? "the backend " + backend
+                                                   : detail::format("the target {}", context_->target()),
+           backend == "opencl" ? "; --half stores tensors in float16" : "");
   }
 }
 

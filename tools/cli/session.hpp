@@ -18,6 +18,7 @@ class Session {
   NamedTensors fill(const NamedTensors& inputs, bool announce_seeded);
 
   Context& context() { return *context_; }
+  [[nodiscard]] std::size_t threads() const { return pool_.workers(); }
 
   /// The device and where each layer runs, as members for a report. A CPU backend has none.
   [[nodiscard]] const Json& placement() const { return placement_; }

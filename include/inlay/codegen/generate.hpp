@@ -3,6 +3,7 @@
 
 #include "inlay/codegen/header_writer.hpp"
 #include "inlay/codegen/strips.hpp"
+#include "inlay/plan/half_plan.hpp"
 
 namespace inlay::detail {
 
@@ -19,6 +20,11 @@ namespace inlay::detail {
   }};
   INLAY_TRY_ASSIGN(Graph optimized, optimize(std::move(graph), host, zeroed));
   INLAY_TRY_ASSIGN(StaticGraph fixed, make_static(std::move(optimized), host, zeroed));
+  // It renumbers the values, so it cannot wait until strips refer to them.
+  if (network.precision == Precision::Float16 && target.level->halves) {
+    INLAY_TRY(HalfPlan::apply(fixed.graph, network.float32_layers));
+  }
+  zeroed.float32_layers.clear();
   INLAY_TRY_ASSIGN(const StaticPlan plan, plan_with_strips(std::move(fixed), target, zeroed, options.strips ? 16 : 0));
   return HeaderWriter(plan, options.name).write(options.extern_c);
 }

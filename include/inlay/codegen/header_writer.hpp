@@ -35,6 +35,13 @@ class HeaderWriter {
         "static_assert(::inlay::detail::has_tile_signature<Backend>({}U),\n"
         "              \"{} is for {}: it needs {}the inlay that generated it\");\n\n",
         tile_signature(*target.level), name_, target.name, target.flags);
+    if (has_half_steps_) {
+      text += format("using HalfBackend = ::inlay::detail::InHalf<::inlay::{}>;\n", target.half_backend);
+      text += format(
+          "static_assert(::inlay::detail::has_half_signature<HalfBackend>({}U), \"{} needs the inlay that generated "
+          "it\");\n\n",
+          tile_signature(target.level->in_half()), name_);
+    }
     for (std::size_t i = 0; i < data_.size(); ++i) {
       text +=
           format("alignas({}) inline constexpr char data_{}[] ={};\n", target.alignment, i, bytes_literal(data_[i]));
@@ -43,7 +50,8 @@ class HeaderWriter {
     text +=
         format("\n}  // namespace {}_plan\n\nusing {} = ::inlay::StaticModel<{}_plan::Plan>;\n", name_, name_, name_);
     text += extern_c ? c_definitions() : "";
-    return {std::move(text), plan_.arena_bytes(), weight_bytes_};
+    return {std::move(text), plan_.arena_bytes(), weight_bytes_,
+            plan_.program().environment.half_target ? Precision::Float16 : Precision::Float32};
   }
 
  private:
@@ -93,7 +101,8 @@ class HeaderWriter {
     const Node& node = graph().nodes[index];
     const Step& step = plan_.step(index);
     const PackedNode& shared = plan_.program().nodes[index];
-    const KernelSource& source = plan_.target().source_of(shared.kernel);
+    const KernelSource& source = plan_.target().source_of(shared.kernel, shared.in_half);
+    has_half_steps_ = has_half_steps_ || shared.in_half;
     headers_.insert(kernel_header(node.op.traits().name));
     const std::string call = format("run_step<step_{}>(arena)", index);
     calls_ += format(
@@ -111,8 +120,9 @@ class HeaderWriter {
     std::string text = format("\n// {}: {}\n// {}\n",
                               string_literal(node.name.empty() ? graph().values[node.outputs[0]].name : node.name),
                               info(node.outputs[0]), node.op);
-    text += format("inline constexpr StaticStep<::inlay::{}, Backend, {}, {}> step_{}{\n", node.op.traits().name,
-                   step.pointers.size() - node.outputs.size(), node.outputs.size(), index);
+    text += format("inline constexpr StaticStep<::inlay::{}, {}, {}, {}> step_{}{\n", node.op.traits().name,
+                   shared.in_half ? "HalfBackend" : "Backend", step.pointers.size() - node.outputs.size(),
+                   node.outputs.size(), index);
     text += wrapped("    .params = " + source.params_literal(step.params.data()) + ",");
     text += wrapped("    .inputs = {{" + inputs + "}},") + wrapped("    .outputs = {" + outputs + "},");
     if (shared.packed.bytes != 0) {
@@ -133,6 +143,9 @@ class HeaderWriter {
 
   static std::string element_type(DType type) {
     constexpr const char* floats = "float ::inlay::Half double";
+    if (type == DType::BFloat16) {
+      return "::inlay::BFloat16";
+    }
     return is_float(type)        ? std::string(word_at(floats, static_cast<std::size_t>(type)))
            : type == DType::Bool ? "bool"
                                  : format("std::{}_t", type);
@@ -180,6 +193,10 @@ class HeaderWriter {
   [[nodiscard]] std::string includes() const {
     std::string text = "#include <inlay/codegen/static_model.hpp>\n";
     text += format("#include <inlay/{}>\n", plan_.target().header);
+    if (has_half_steps_) {
+      text +=
+          format("#include <inlay/{}>\n#include <inlay/kernels/half/half_layers.hpp>\n", plan_.target().half_header);
+    }
     for (const std::string_view header : headers_) {
       text += format("#include <inlay/kernels/{}.hpp>\n", header);
     }
@@ -238,6 +255,7 @@ inline const void* @_output(const void* arena, size_t index, size_t* bytes) {
   const StaticPlan& plan_;
   std::string name_;
   std::set<std::string_view> headers_;
+  bool has_half_steps_ = false;
   std::string calls_;
   std::vector<std::string_view> data_;
   std::map<std::string_view, std::size_t> data_index_;

@@ -10,6 +10,7 @@ namespace inlay::detail {
 constexpr std::string_view kernel_header(std::string_view layer) {
   constexpr std::pair<std::string_view, std::string_view> headers[]{
       {"Binary", "elementwise/binary"},
+      {"Cast", "elementwise/cast"},
       {"Concat", "movement/concat"},
       {"Conv", "conv/conv"},
       {"Dense", "matmul/dense"},

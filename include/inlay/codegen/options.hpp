@@ -6,6 +6,7 @@
 #include <string>
 
 #include "inlay/core/result.hpp"
+#include "inlay/plan/precision.hpp"
 
 namespace inlay::detail {
 
@@ -41,6 +42,7 @@ struct GeneratedHeader {
   std::string text;
   std::uint64_t arena_bytes;
   std::uint64_t weight_bytes;
+  Precision precision;
 };
 
 }  // namespace inlay::detail

@@ -52,6 +52,7 @@ struct StaticGraph {
   // Fusing would renumber the values.
   NetworkOptions unfused = options;
   unfused.merge_steps = unfused.winograd = false;
+  unfused.precision = Precision::Float32;
   INLAY_TRY_ASSIGN(const auto program, make_program(graph, host, unfused));
   Execution execution(*program);
   INLAY_TRY(execution.prepare());

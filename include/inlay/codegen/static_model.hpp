@@ -132,7 +132,7 @@ template <const auto& Step>
 }
 
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 5;
+inline constexpr std::uint32_t generated_format_version = 6;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -162,6 +162,11 @@ constexpr bool has_tile_signature(LevelList<Isa, Others...> /*levels*/, std::uin
 template <class Backend, bool = false>
 constexpr bool has_tile_signature(std::uint32_t signature) {
   return has_tile_signature(LevelsOf<Backend>{}, signature);
+}
+
+template <class Backend>
+constexpr bool has_half_signature(std::uint32_t signature) {
+  return tile_signature(MicroKernelsOf<Backend>::target) == signature;
 }
 
 struct StaticBinding {

@@ -29,8 +29,14 @@ struct GenerationTarget {
   const KernelSet* kernels;
   std::span<const KernelSource> sources;
 
-  [[nodiscard]] const KernelSource& source_of(const KernelEntry* kernel) const {
-    return sources[static_cast<std::size_t>(kernel - kernels->kernels.data())];
+  /// The same for the steps in float16, where the level has it.
+  const char* half_backend = backend;
+  const char* half_header = header;
+  std::span<const KernelSource> half_sources{};
+
+  [[nodiscard]] const KernelSource& source_of(const KernelEntry* kernel, bool in_half) const {
+    const KernelSet& set = in_half ? *kernels->half.kernels : *kernels;
+    return (in_half ? half_sources : sources)[static_cast<std::size_t>(kernel - set.kernels.data())];
   }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "inlay/backends/cortex_m.hpp"
+#include "inlay/backends/cortex_m/helium.hpp"
 #include "inlay/codegen/static_model.hpp"
 #include "inlay/codegen/target.hpp"
 #include "inlay/kernels/all_layers.hpp"
@@ -47,19 +48,48 @@ struct PlanningTable<Backend, LayerList<Layers...>> {
   static constexpr KernelSet set{Backend::name, nullptr, 0, layers, kernels};
 };
 
-constexpr GenerationTarget cortex_m_target(const char* name, std::size_t alignment) {
-  using Table = PlanningTable<CortexM>;
-  return {name, &portable_target, "CortexM", "backends/cortex_m.hpp", alignment, "", &Table::set, Table::sources};
+template <class... Layers>
+HalfLayers<Layers...> half_layers_of(LayerList<Layers...> /*layers*/);
+
+/// Likewise, one backend's serve every level with float16.
+using HalfPlanningTable = PlanningTable<InHalf<Helium>, decltype(half_layers_of(AllLayers{}))>;
+
+template <class Backend>
+inline constexpr KernelSet planning_set = [] {
+  KernelSet set = PlanningTable<Backend>::set;
+  set.half.kernels = &HalfPlanningTable::set;
+  return set;
+}();
+
+constexpr GenerationTarget cortex_m_target(const char* name, const Target& level, std::size_t alignment) {
+  return {.name = name,
+          .level = &level,
+          .backend = "CortexM",
+          .header = "backends/cortex_m.hpp",
+          .alignment = alignment,
+          .flags = "",
+          .kernels = &planning_set<CortexM>,
+          .sources = PlanningTable<CortexM>::sources,
+          .half_backend = "detail::Helium",
+          .half_header = "backends/cortex_m/helium.hpp",
+          .half_sources = HalfPlanningTable::sources};
 }
 
 constexpr GenerationTarget cpu_target(const Target& level, const char* backend, const char* flags) {
-  using Table = PlanningTable<CpuPortable>;
-  return {level.name, &level, backend, "backends/cpu.hpp", buffer_alignment, flags, &Table::set, Table::sources};
+  return {.name = level.name,
+          .level = &level,
+          .backend = backend,
+          .header = "backends/cpu.hpp",
+          .alignment = buffer_alignment,
+          .flags = flags,
+          .kernels = &planning_set<CpuPortable>,
+          .sources = PlanningTable<CpuPortable>::sources,
+          .half_sources = HalfPlanningTable::sources};
 }
 
 inline constexpr std::array generation_targets{
-    cortex_m_target("cortex-m4", 8),
-    cortex_m_target("cortex-m55", 16),
+    cortex_m_target("cortex-m4", portable_target, 8),
+    cortex_m_target("cortex-m55", helium_target, 16),
     cpu_target(neon_target, "detail::OneLevel<::inlay::detail::NeonIsa>", "an AArch64 compiler, and "),
     cpu_target(neon_dot_target, "detail::OneLevel<::inlay::detail::NeonDotIsa>", "an AArch64 compiler, and "),
     cpu_target(neon_i8mm_target, "detail::OneLevel<::inlay::detail::NeonI8mmIsa>", "an AArch64 compiler, and "),

@@ -12,7 +12,7 @@
 
 namespace inlay::detail {
 
-/// Calls `visit` with a value of the C++ type of `type`. Every use instantiates it twelve times.
+/// Calls `visit` with a value of the C++ type of `type`. Every use instantiates it thirteen times.
 template <class Visitor>
 decltype(auto) visit_dtype(DType type, Visitor&& visit) {
   switch (type) {
@@ -27,6 +27,7 @@ decltype(auto) visit_dtype(DType type, Visitor&& visit) {
     case DType::UInt16: return visit(std::uint16_t{});
     case DType::UInt32: return visit(std::uint32_t{});
     case DType::UInt64: return visit(std::uint64_t{});
+    case DType::BFloat16: return visit(BFloat16{});
     case DType::Bool: break;
   }
   return visit(bool{});
@@ -44,10 +45,10 @@ decltype(auto) visit_wide(DType type, Visitor&& visit) {
 /// static_cast, with a defined result everywhere: floats saturate into integers, and NaN becomes 0.
 template <class To, class From>
 constexpr To convert_element(From value) {
-  if constexpr (std::same_as<From, Half>) {
+  if constexpr (ShortFloat<From>) {
     return convert_element<To>(static_cast<float>(value));
-  } else if constexpr (std::same_as<To, Half>) {
-    return Half(static_cast<float>(value));
+  } else if constexpr (ShortFloat<To>) {
+    return To(static_cast<float>(value));
   } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
     using Range = std::numeric_limits<To>;
     if (value >= static_cast<From>(Range::max())) {

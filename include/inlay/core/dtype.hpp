@@ -26,10 +26,11 @@ enum class DType : std::uint8_t {
   UInt32,
   UInt64,
   Bool,
+  BFloat16,
 };
 
 constexpr const char* enum_names(DType /*tag*/) {
-  return "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool";
+  return "float32 float16 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool bfloat16";
 }
 
 namespace detail {
@@ -68,7 +69,7 @@ struct DTypeTraits {
 /// A row for each DType.
 inline constexpr auto dtype_rows = [] {
   using enum DTypeTraits::Kind;
-  return std::array<DTypeTraits, 12>{{{4, Float},
+  return std::array<DTypeTraits, 13>{{{4, Float},
                                       {2, Float},
                                       {8, Float},
                                       {1, Signed},
@@ -79,7 +80,8 @@ inline constexpr auto dtype_rows = [] {
                                       {2, Unsigned},
                                       {4, Unsigned},
                                       {8, Unsigned},
-                                      {1, Truth}}};
+                                      {1, Truth},
+                                      {2, Float}}};
 }();
 
 constexpr DTypeTraits traits_of(DType type) { return dtype_rows[static_cast<std::size_t>(type)]; }
@@ -93,8 +95,18 @@ constexpr bool is_signed_integer(DType type) { return detail::traits_of(type).ki
 constexpr bool is_unsigned_integer(DType type) { return detail::traits_of(type).kind == detail::DTypeTraits::Unsigned; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
 
+namespace detail {
+
+/// Float16 or bfloat16.
+constexpr bool is_short_float(DType type) { return is_float(type) && size_of(type) == 2; }
+
 template <class T>
-concept Element = std::same_as<std::remove_const_t<T>, Half> || std::same_as<std::remove_const_t<T>, float> ||
+concept ShortFloat = std::same_as<T, Half> || std::same_as<T, BFloat16>;
+
+}  // namespace detail
+
+template <class T>
+concept Element = detail::ShortFloat<std::remove_const_t<T>> || std::same_as<std::remove_const_t<T>, float> ||
                   std::same_as<std::remove_const_t<T>, double> || std::integral<T>;
 
 template <Element T>
@@ -102,7 +114,8 @@ inline constexpr DType dtype_of = [] {
   using Plain = std::remove_const_t<T>;
   const DType narrowest = std::is_signed_v<Plain> ? DType::Int8 : DType::UInt8;
   const auto integer = static_cast<DType>(static_cast<int>(narrowest) + std::countr_zero(sizeof(T)));
-  const DType real = sizeof(T) == 2 ? DType::Float16 : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
+  const DType short_real = std::same_as<Plain, Half> ? DType::Float16 : DType::BFloat16;
+  const DType real = sizeof(T) == 2 ? short_real : (sizeof(T) == 4 ? DType::Float32 : DType::Float64);
   return std::same_as<Plain, bool> ? DType::Bool : (std::integral<Plain> ? integer : real);
 }();
 

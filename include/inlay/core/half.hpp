@@ -1,4 +1,4 @@
-// IEEE binary16 as a storage type. Arithmetic happens in float.
+// IEEE binary16 and bfloat16 as storage types. They have conversions, and no arithmetic.
 #pragma once
 
 #include <bit>
@@ -34,6 +34,32 @@ struct Half {
     const auto small = std::bit_cast<std::int32_t>(static_cast<float>(magnitude) * 0x1p-24F);
     const std::int32_t is_small = -std::int32_t{magnitude < 0x400};
     return std::bit_cast<float>((small & is_small) | (normal & ~is_small) | ((bits & 0x8000) << 16));
+  }
+};
+
+namespace detail {
+
+inline constexpr float largest_half = 65504;
+/// Below it, a half has fewer than eleven bits.
+inline constexpr float smallest_normal_half = 0x1p-14F;
+
+}  // namespace detail
+
+/// The upper half of a float.
+struct BFloat16 {
+  std::uint16_t bits = 0;
+
+  constexpr BFloat16() = default;
+
+  /// Rounds to nearest, ties to even.
+  constexpr explicit BFloat16(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    const bool is_nan = (word & 0x7fffffffU) > 0x7f800000U;
+    bits = static_cast<std::uint16_t>(is_nan ? word >> 16 | 0x40U : (word + 0x7fffU + ((word >> 16) & 1U)) >> 16);
+  }
+
+  [[gnu::always_inline]] constexpr explicit operator float() const {
+    return std::bit_cast<float>(std::uint32_t{bits} << 16);
   }
 };
 

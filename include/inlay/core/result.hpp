@@ -23,6 +23,7 @@ enum class ErrorCode : std::uint8_t {
   WrongArgument,   ///< The call, or the data given to it, is wrong.
   Device,          ///< The processor or accelerator cannot do the work.
   Io,              ///< A file or stream could not be read or written.
+  Cancelled,       ///< The caller stopped the run.
 };
 
 class Error : public std::exception {

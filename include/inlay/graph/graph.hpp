@@ -75,6 +75,15 @@ namespace detail {
   return format("{} node '{}'", node.op.traits().name, by_output ? graph.values[node.outputs[0]].name : node.name);
 }
 
+/// Whether a user may mean the node by that name: its own, or an output's.
+[[gnu::cold]] inline bool has_name(const Graph& graph, const Node& node, const std::string& name) {
+  bool found = node.name == name;
+  for (const ValueId id : node.outputs) {
+    found = found || graph.values[id].name == name;
+  }
+  return found && !name.empty();
+}
+
 [[gnu::noinline]] inline ValueId add_value(Graph& graph, const TensorInfo& info = {}) {
   graph.values.emplace_back().info = info;
   return static_cast<ValueId>(graph.values.size() - 1);

@@ -149,6 +149,9 @@ inline Status save_npy(const Tensor& tensor, const std::string& path) {
   if (!tensor) {
     return wrong_argument("the tensor to save as '{}' has no data", path);
   }
+  if (tensor.type() == DType::BFloat16) {
+    return unsupported("the tensor to save as '{}' is bfloat16, which a .npy file cannot hold", path);
+  }
   std::string extents;
   for (const std::int64_t extent : tensor.shape()) {
     append_item(extents, std::to_string(extent));

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "inlay/core/half.hpp"
 #include "inlay/isa/portable/integers.hpp"
 #include "inlay/target/target.hpp"
 
@@ -20,7 +21,20 @@ concept FloatVectors =
       V::low_bits_as_exponent(V::opaque(x + x * x - x));
       { V::sum(x) + V::largest(x) } -> std::same_as<float>;
       V::transpose(square);
+      V::load_short(static_cast<const Half*>(nullptr)) + V::load_short(static_cast<const BFloat16*>(nullptr));
     };
+
+template <class V>
+concept HalfVectors = std::same_as<typename V::Scalar, Half> && requires(typename V::Float x, typename V::Total total,
+                                                                         Half* data, float* floats, std::size_t count) {
+  requires V::tile.lanes == V::lanes;
+  V::store(data, V::fma(V::load(data), V::splat(0), V::accumulate(x, V::splat(*data), V::held(x))));
+  V::store_part(data, V::load_part(data, count), count);
+  V::if_less(V::div(x, x), x + x * x - x, x, V::if_nan(x, V::min(x, x), V::max(x, x)));
+  V::add_to(total, V::scaled(total, 1));
+  V::widen(data, floats);
+  V::narrow(floats, data);
+};
 
 template <class I>
 concept IntegerVectors = FloatVectors<typename I::Vectors> &&
@@ -46,5 +60,8 @@ concept InstructionSet = FloatVectors<typename Isa::Vectors> && IntegerVectors<t
                          Isa::WordDot::tile == Isa::target.words &&
                          (!Isa::target.bytes.has_value() ||
                           (DotOf<typename Isa::ByteDot, std::int8_t> && Isa::ByteDot::tile == *Isa::target.bytes));
+
+template <class Isa>
+concept HasHalves = HalfVectors<typename Isa::Halves> && Isa::Halves::tile == Isa::target.halves;
 
 }  // namespace inlay::detail

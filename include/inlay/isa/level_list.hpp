@@ -14,11 +14,14 @@ struct LevelList {};
 
 struct MicroKernels;
 struct IntegerProducts;
+struct HalfKernels;
 
 struct CompiledLevel {
   const Target* target;
   const MicroKernels* micro;
   const IntegerProducts* products;
+  /// Null without float16 arithmetic.
+  const HalfKernels* halves = nullptr;
 };
 
 /// The levels of inlay::compiled, which defines the functions.

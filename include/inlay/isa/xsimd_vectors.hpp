@@ -9,8 +9,22 @@
 
 namespace inlay::detail::INLAY_FLAGS {
 
+/// Up to `Lanes` elements, with no loop and no call.
+template <std::size_t Lanes, class T>
+INLAY_FORCE_INLINE void copy_lanes(T* to, const T* from, std::size_t count) {
+  INLAY_UNROLL
+  for (int bit = std::countr_zero(Lanes); bit >= 0; --bit) {
+    if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
+      std::memcpy(to, from, piece * sizeof(T));
+      to += piece;
+      from += piece;
+    }
+  }
+}
+
 template <class Arch>
 struct XsimdVectors {
+  using Scalar = float;
   using Float = xsimd::batch<float, Arch>;
   static constexpr std::size_t lanes = Float::size;
   static constexpr bool fma_by_lane = false;
@@ -19,14 +33,24 @@ struct XsimdVectors {
   INLAY_FORCE_INLINE static Float load(const float* from) { return Float::load_unaligned(from); }
   INLAY_FORCE_INLINE static void store(float* to, Float value) { value.store_unaligned(to); }
 
+  /// Compilers vectorise the loop, which has no branch.
+  template <class Short>
+  INLAY_FORCE_INLINE static Float load_short(const Short* from) {
+    std::array<float, lanes> wide;
+    for (std::size_t i = 0; i < lanes; ++i) {
+      wide[i] = static_cast<float>(from[i]);
+    }
+    return load(wide.data());
+  }
+
   [[gnu::noinline]] static Float load_part(const float* from, std::size_t count) {
     std::array<float, lanes> part{};
-    copy_lanes(part.data(), from, count);
+    copy_lanes<lanes>(part.data(), from, count);
     return load(part.data());
   }
 
   [[gnu::noinline]] static void store_part(float* to, Float value, std::size_t count) {
-    copy_lanes(to, spilled(value).data(), count);
+    copy_lanes<lanes>(to, spilled(value).data(), count);
   }
 
   INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return xsimd::fma(a, b, c); }
@@ -71,17 +95,6 @@ struct XsimdVectors {
   }
 
  private:
-  INLAY_FORCE_INLINE static void copy_lanes(float* to, const float* from, std::size_t count) {
-    INLAY_UNROLL
-    for (int bit = std::countr_zero(lanes); bit >= 0; --bit) {
-      if (const std::size_t piece = std::size_t{1} << bit; (count & piece) != 0) {
-        std::memcpy(to, from, piece * sizeof(float));
-        to += piece;
-        from += piece;
-      }
-    }
-  }
-
   template <class Combine>
   INLAY_FORCE_INLINE static float fold_lanes(Float x, Combine combine) {
     std::array<float, lanes> values = spilled(x);

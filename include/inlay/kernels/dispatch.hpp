@@ -33,11 +33,22 @@ inline const MicroKernels& micro_kernels(CompiledLevels /*levels*/, LevelIndex l
 }
 
 template <class Backend>
+struct Dispatch {
+  using Scalar = float;
+
+  INLAY_FORCE_INLINE static const auto& kernels(LevelIndex level) { return micro_kernels(LevelsOf<Backend>{}, level); }
+};
+
+template <class Backend>
 INLAY_FORCE_INLINE const auto& micro_kernels(const Operands& io) {
-  return micro_kernels(LevelsOf<Backend>{}, io.chosen.level);
+  return Dispatch<Backend>::kernels(io.chosen.level);
 }
 
 template <class Backend>
-using MicroKernelsOf = std::remove_cvref_t<decltype(micro_kernels(LevelsOf<Backend>{}, 0))>;
+using MicroKernelsOf = std::remove_cvref_t<decltype(Dispatch<Backend>::kernels(0))>;
+
+/// What the backend's float kernels compute in.
+template <class Backend>
+using ScalarOf = typename Dispatch<Backend>::Scalar;
 
 }  // namespace inlay::detail

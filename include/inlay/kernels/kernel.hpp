@@ -76,6 +76,10 @@ class KernelData {
   std::uint64_t limit_;
 };
 
+inline Status require_type(const Inputs& in, std::size_t i, DType type) {
+  return in.type(i) == type ? Status() : unsupported("type {} is not supported here", in.type(i));
+}
+
 using KeptObject = std::shared_ptr<void>;
 
 /// What the plan decided for one step, which the kernel could not know when it was configured.
@@ -217,10 +221,8 @@ class Setup : public Inputs {
   /// Names the code path, for profiles and tests.
   void name_kernel(const char* name) { needs_.name = name; }
 
-  /// For kernels that exist in float32 only. Float16 never gets this far: graphs widen it first.
-  Status require_float32(std::size_t i = 0) const {
-    return type(i) == DType::Float32 ? Status() : detail::unsupported("type {} is not supported here", type(i));
-  }
+  /// For kernels that exist in float32 only. A model's float16 never gets this far: graphs widen it first.
+  Status require_float32(std::size_t i = 0) const { return detail::require_type(*this, i, DType::Float32); }
 
   [[nodiscard]] const detail::Target& target() const { return target_; }
   /// For an object with a destructor. It lasts from one configuration to the next, and dies with the context.

@@ -12,10 +12,13 @@ struct Cast {
   DType to = DType::Float32;
   /// Keep the bits instead of the value. The two types must be of one size.
   bool bitwise = false;
+  /// From float32 to a float of 16 bits: the layers that compute in float32 may read the input instead, unrounded.
+  bool may_stay_wide = false;
 
   [[gnu::cold]] void fields(Fields& field) {
     field(1, "to", to);
     field(2, "bitwise", bitwise);
+    field(3, "may_stay_wide", may_stay_wide);
   }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/layers/unary.hpp"
+#include "inlay/layers/weight_types.hpp"
 #include "inlay/layers/window.hpp"
 
 namespace inlay {
@@ -57,7 +58,7 @@ struct Conv {
   }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 
@@ -90,7 +91,7 @@ struct ConvTranspose {
   }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/layers/unary.hpp"
+#include "inlay/layers/weight_types.hpp"
 
 namespace inlay {
 namespace detail {
@@ -64,7 +65,7 @@ struct Dense {
   void fields(Fields& field) { activation.activation_fields(field); }
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
-    INLAY_TRY(in.expect_same_types());
+    INLAY_TRY(detail::expect_weight_types(in));
     return detail::check_unary(activation.op, in.type(0));
   }
 

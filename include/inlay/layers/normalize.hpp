@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/core/layer.hpp"
+#include "inlay/layers/weight_types.hpp"
 
 namespace inlay {
 
@@ -45,7 +46,7 @@ struct LayerNorm {
 
   [[gnu::cold]] static Status infer_types(Inference& in) {
     INLAY_TRY(in.expect_float(0, "the input"));
-    return in.expect_same_types();
+    return detail::expect_weight_types(in, false);
   }
 
   [[gnu::cold]] Status infer_shapes(Inference& in) const {

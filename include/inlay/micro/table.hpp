@@ -1,11 +1,12 @@
 // The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
-// when compiling, and the table MicroKernels. Integer products have a table of their own, in integer_table.hpp.
+// when compiling, and the table MicroKernels. Integer products and float16 have tables of their own.
 #pragma once
 
 #include "inlay/isa/portable/level.hpp"
 #include "inlay/micro/depthwise/float_3x3.hpp"
 #include "inlay/micro/gemm/float_gemm.hpp"
 #include "inlay/micro/gemm/narrow_gemm.hpp"
+#include "inlay/micro/gemm/short_gemm.hpp"
 #include "inlay/micro/rows/arithmetic.hpp"
 #include "inlay/micro/rows/attention.hpp"
 #include "inlay/micro/rows/binary.hpp"
@@ -30,7 +31,8 @@ namespace inlay::detail {
 // ENTRY(member, function), where V and I are the float and the integer vectors of the level Isa.
 #define INLAY_MICRO_KERNELS(ENTRY)                                   \
   /* Products and windows of floats. */                              \
-  ENTRY(gemm, Gemm<V, Float32Panels>::multiply)                      \
+  ENTRY(gemm, Gemm<V>::multiply)                                     \
+  ENTRY(short_gemm, ShortGemm<V>::multiply)                          \
   ENTRY(narrow_gemm, detail::narrow_gemm<V>)                         \
   ENTRY(depthwise, Depthwise<V>::run)                                \
   ENTRY(depthwise_3x3, Depthwise3x3<V>::run)                         \
@@ -80,6 +82,7 @@ namespace inlay::detail {
 /// of its layers.
 template <class Isa>
 struct DirectCalls {
+  using Scalar = float;
   using V = typename Isa::Vectors;
   using I = typename Isa::Integers;
   static constexpr const Target& target = Isa::target;
@@ -92,16 +95,22 @@ struct DirectCalls {
 
 /// With it, one copy of each driver serves every level.
 struct MicroKernels {
+  using Scalar = float;
   const Target& target;
 
-#define INLAY_ENTRY(member, ...) decltype(DirectCalls<PortableIsa>::member) member;
+  /// Only for the types of the members. Given those of DirectCalls, g++ would instantiate their functions.
+  using Isa = PortableIsa;
+  using V = Isa::Vectors;
+  using I = Isa::Integers;
+
+#define INLAY_ENTRY(member, ...) decltype(&__VA_ARGS__) member;
   INLAY_MICRO_KERNELS(INLAY_ENTRY)
 #undef INLAY_ENTRY
 
-  template <class Isa>
+  template <class Level>
   static constexpr MicroKernels of() {
-#define INLAY_ENTRY(member, ...) DirectCalls<Isa>::member,
-    return {Isa::target, INLAY_MICRO_KERNELS(INLAY_ENTRY)};
+#define INLAY_ENTRY(member, ...) DirectCalls<Level>::member,
+    return {Level::target, INLAY_MICRO_KERNELS(INLAY_ENTRY)};
 #undef INLAY_ENTRY
   }
 };

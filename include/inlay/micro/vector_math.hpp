@@ -9,6 +9,10 @@
 
 namespace inlay::detail {
 
+/// Whether V computes in float16. Of VectorMath, only the clamps and the choices are then exact enough.
+template <class V>
+inline constexpr bool in_half = sizeof(typename V::Scalar) == 2;
+
 template <class V>
 struct VectorMath {
   using Float = typename V::Float;

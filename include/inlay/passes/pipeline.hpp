@@ -49,9 +49,13 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 
 /// Takes a verified graph. Without `optimize`, does only what kernels depend on.
 [[gnu::cold]] inline Status run_passes(Graph& graph, const Evaluator& evaluator, bool optimize) {
-  widen_half(graph);
+  widen_half(graph, !optimize);
   prune(graph);
-  return optimize ? rewrite(graph, evaluator) : Status();
+  if (!optimize) {
+    return {};
+  }
+  INLAY_TRY(rewrite(graph, evaluator));
+  return WeightShortener(evaluator.has(Cast::traits)).apply(graph);
 }
 
 }  // namespace inlay::detail

@@ -26,6 +26,16 @@ struct KernelEntry {
 /// A rewrite that the plan applies, and that is never saved.
 using Fusion = void (*)(Graph&);
 
+struct KernelSet;
+
+/// What a backend with float16 arithmetic adds.
+struct HalfSupport {
+  /// Null where graphs come with their layers in float16 already.
+  Status (*plan)(Graph&, std::span<const std::string> float32_layers) = nullptr;
+  /// For the nodes that read or write float16. One that is not here only moves its elements.
+  const KernelSet* kernels = nullptr;
+};
+
 /// The level that a network runs at.
 struct Level {
   Target target;
@@ -46,6 +56,7 @@ struct KernelSet {
   std::span<const Fusion> fusions{};
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
+  HalfSupport half{};
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -62,6 +73,11 @@ struct KernelSet {
 
   [[nodiscard]] bool suits_this_processor(const Target& target) const {
     return target.suits == 0 || (target.suits & ~processor_features(assumed)) == 0;
+  }
+
+  /// On this processor.
+  [[nodiscard]] bool computes_in_half(const Target& target) const {
+    return half.kernels != nullptr && target.halves && (target.half_needs & ~processor_features(assumed)) == 0;
   }
 
   /// The level of that name, or else the fastest that this processor runs.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "inlay/core/limits.hpp"
@@ -20,6 +21,8 @@ struct Environment {
   bool winograd = false;
   /// Whether tensors may share memory, or take turns with it.
   bool shares_memory = true;
+  /// What the layers in float16 are planned for, if the network has that precision.
+  std::optional<Target> half_target{};
 };
 
 struct Program;
@@ -27,6 +30,8 @@ struct Program;
 /// What all contexts share of one node: its kernel and its packed weights.
 struct PackedNode {
   const KernelEntry* kernel = nullptr;
+  /// Whether that is one of HalfSupport's.
+  bool in_half = false;
   PackedWeights packed;
   /// Empty where it borrows the bytes of an earlier node.
   Buffer packed_memory;
@@ -45,6 +50,10 @@ struct Program {
   /// One for each node of the graph.
   std::vector<PackedNode> nodes;
   std::size_t weight_bytes = 0;
+
+  [[nodiscard]] const Target& target_of(std::size_t node) const {
+    return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
+  }
 };
 
 [[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
@@ -118,7 +127,7 @@ class EarlierNodes final : public PackedStore {
     const std::vector<Operand> operands = operands_of(graph, node);
     earlier.move_to(index);
     Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes},
-                    environment.level.target, environment.winograd, &earlier);
+                    program.target_of(index), environment.winograd, &earlier);
     if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
         !status) {
       return located(describe(graph, node), status.error());
@@ -144,25 +153,61 @@ class EarlierNodes final : public PackedStore {
   return {};
 }
 
-/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
-[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels) {
-  if (program.environment.merge_steps) {
-    for (const Fusion fusion : kernels.fusions) {
-      fusion(program.graph);
+[[gnu::cold]] inline bool has_layer_named(const Graph& graph, const std::string& name) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+    return has_name(graph, node, name) ||
+           std::any_of(node.subgraphs.begin(), node.subgraphs.end(),
+                       [&](const Graph& subgraph) { return has_layer_named(subgraph, name); });
+  });
+}
+
+/// A fusion that would swallow a layer which is to stay in float32 is left out.
+[[gnu::cold]] inline void apply_fusions(Graph& graph, const KernelSet& kernels,
+                                        std::span<const std::string> float32_layers) {
+  for (const Fusion fusion : kernels.fusions) {
+    Graph before = float32_layers.empty() ? Graph() : graph;
+    fusion(graph);
+    for (const std::string& name : float32_layers) {
+      if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
+        graph = std::move(before);
+        break;
+      }
     }
   }
+}
+
+[[gnu::cold]] inline void choose_kernel(const Program& program, const KernelSet& kernels, const Node& node,
+                                        PackedNode& packed) {
+  const auto is_half = [&](ValueId id) {
+    return id != no_value && program.graph.values[id].info.type == DType::Float16;
+  };
+  if (program.environment.half_target && (is_half(node.input(0)) || is_half(node.outputs[0]))) {
+    packed.kernel = kernels.half.kernels->find(node.op.traits().id);
+  }
+  packed.in_half = packed.kernel != nullptr;
+  packed.kernel = packed.in_half ? packed.kernel : kernels.find(node.op.traits().id);
+}
+
+/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
+[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels,
+                                        std::span<const std::string> float32_layers) {
+  const bool in_half = program.environment.half_target.has_value();
+  if (program.environment.merge_steps) {
+    apply_fusions(program.graph, kernels, in_half ? float32_layers : std::span<const std::string>());
+  }
+  INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
   program.schedule = make_schedule(program.graph);
   program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
   for (std::size_t index = 0; index < program.nodes.size(); ++index) {
     Node& node = program.graph.nodes[index];
     PackedNode& packed = program.nodes[index];
-    packed.kernel = kernels.find(node.op.traits().id);
+    choose_kernel(program, kernels, node, packed);
     packed.subgraph_outputs = subgraph_outputs_of(node);
     packed.subprograms = std::vector<Program>(node.subgraphs.size());
     for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
       packed.subprograms[i].environment = program.environment;
       packed.subprograms[i].graph = std::move(node.subgraphs[i]);
-      INLAY_TRY(build_nodes(packed.subprograms[i], kernels));
+      INLAY_TRY(build_nodes(packed.subprograms[i], kernels, float32_layers));
       program.weight_bytes += packed.subprograms[i].weight_bytes;
     }
   }

@@ -86,7 +86,7 @@ struct Step {
   step.params.resize(shared.kernel->params_size);
   const Environment& environment = program.environment;
   Setup setup(operands, outputs, shared.packed, {step.table, environment.allocator, environment.limits.arena_bytes},
-              environment.level.target, &step.kept);
+              program.target_of(index), &step.kept);
   INLAY_TRY(shared.kernel->configure(node.op.layer(), setup, step.params.data()));
   step.needs = setup.needs();
   const std::size_t inputs = traits.inputs.most == any_number ? node.inputs.size() : traits.inputs.most;

@@ -102,7 +102,10 @@ class Context {
   Status prepare() { return impl_->prepare(); }
 
   /// One inference. After an error the context is still usable, and its state is unchanged.
-  Status run() { return impl_->run(); }
+  Status run() { return impl_->run(nullptr); }
+
+  /// As run(), but fails with ErrorCode::Cancelled at the next layer once any thread sets the flag. It never clears it.
+  Status run_unless(const std::atomic<bool>& cancelled) { return impl_->run(&cancelled); }
 
   /// Returns a stateful model to its initial state.
   void reset() { impl_->reset(); }
@@ -112,6 +115,9 @@ class Context {
 
   /// The feature level that it runs at, such as "neon-dot".
   [[nodiscard]] const char* target() const { return impl_->facts().target; }
+
+  /// Float32 where NetworkOptions asked for float16 but the processor or the backend has no such arithmetic.
+  [[nodiscard]] Precision precision() const { return impl_->facts().precision; }
 
   /// This context's tensors: inputs, outputs, inner ones, scratch and state.
   [[nodiscard]] std::size_t arena_bytes() const { return impl_->memory_bytes(); }

@@ -30,7 +30,8 @@ class ContextImpl final : public ContextInterface {
   [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
 
   [[nodiscard]] Facts facts() const override {
-    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes};
+    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes,
+            program_->environment.half_target ? Precision::Float16 : Precision::Float32};
   }
 
   [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
@@ -104,16 +105,16 @@ class ContextImpl final : public ContextInterface {
     return plan();
   }
 
-  Status run() override {
+  Status run(const std::atomic<bool>* cancelled) override {
     INLAY_TRY(sources_.check_feedback());
     forget_results();
     INLAY_TRY(plan());
     sources_.point(execution_);
     if (allocation_free()) {
       INLAY_TRY(results_.aim(execution_));
-      INLAY_TRY(execution_.run());
+      INLAY_TRY(execution_.run(cancelled));
     } else {
-      INLAY_TRY(within_budget(&ContextImpl::run_and_place));
+      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
     }
     INLAY_TRY(sources_.stage_states(execution_));
     INLAY_TRY(results_.deliver(execution_));
@@ -188,13 +189,13 @@ class ContextImpl final : public ContextInterface {
     return {};
   }
 
-  Status prepare_and_place() {
+  Status prepare_and_place(const std::atomic<bool>* /*cancelled*/) {
     INLAY_TRY(execution_.prepare(results_.outside_arena()));
     return allocation_free() ? place_outputs() : Status();
   }
 
-  Status run_and_place() {
-    INLAY_TRY(execution_.run());
+  Status run_and_place(const std::atomic<bool>* cancelled) {
+    INLAY_TRY(execution_.run(cancelled));
     return place_outputs();
   }
 
@@ -206,11 +207,12 @@ class ContextImpl final : public ContextInterface {
 
   /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
   /// refusal frees it, and one by the limit is tried once more.
-  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)()) {
+  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)(const std::atomic<bool>*),
+                                         const std::atomic<bool>* cancelled = nullptr) {
     for (bool first = true;; first = false) {
       sources_.point(execution_);
       execution_.budget().source_bytes = sources_.memory_bytes();
-      Status status = (this->*work)();
+      Status status = (this->*work)(cancelled);
       if (status || status.error().code() != ErrorCode::OverLimit) {
         return status;
       }

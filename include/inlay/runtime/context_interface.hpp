@@ -1,10 +1,12 @@
 // What a Context calls. It is abstract so that a file which only uses a network compiles none of the planner.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 
 #include "inlay/core/tensor.hpp"
+#include "inlay/plan/precision.hpp"
 #include "inlay/runtime/binding.hpp"
 #include "inlay/runtime/region.hpp"
 
@@ -22,6 +24,7 @@ class ContextInterface {
     bool allocation_free;
     const char* target;
     std::size_t weight_bytes;
+    Precision precision;
   };
 
   virtual ~ContextInterface() = default;
@@ -46,7 +49,7 @@ class ContextInterface {
   virtual void unbind_output(std::size_t output) = 0;
 
   virtual Status prepare() = 0;
-  virtual Status run() = 0;
+  virtual Status run(const std::atomic<bool>* cancelled) = 0;
   virtual void reset() = 0;
   virtual void observe(Observer* observer) = 0;
 };

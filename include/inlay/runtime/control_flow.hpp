@@ -45,7 +45,7 @@ inline Fault run_if(Execution& caller, bool condition) {
   Execution& branch = caller.running_nested().children[condition ? 0 : 1];
   Status status = branch.program().graph.outputs.size() == outputs ? pass_arguments(caller, 1, branch, 0)
                                                                    : malformed("its branches give different outputs");
-  Fault fault = caller.raise(status ? branch.run() : status);
+  Fault fault = caller.raise(status ? branch.run(caller.cancelled()) : status);
   for (std::size_t i = 0; !fault && i < outputs; ++i) {
     fault = yield_copy(caller, i, branch.output(i).info, branch.output(i).data);
   }
@@ -94,7 +94,7 @@ class LoopRun {
       for (std::size_t i = 0; i < carried_; ++i) {
         INLAY_TRY(pass_argument(body_, 2 + i, results_[i].info, results_[i].data));
       }
-      INLAY_TRY(body_.run());
+      INLAY_TRY(body_.run(caller_.cancelled()));
       for (std::size_t i = 0; i < results_.size(); ++i) {
         INLAY_TRY(i < carried_ ? carry(i, trip) : stack(i, trip));
       }

@@ -1,6 +1,7 @@
 // Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
 #pragma once
 
+#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -79,7 +80,10 @@ class Execution final : public DynamicOutputs {
     return possible ? configure(0) : Status();
   }
 
-  [[gnu::noinline]] Status run() {
+  /// `cancelled` may be null.
+  [[gnu::noinline]] Status run(const std::atomic<bool>* cancelled = nullptr) {
+    cancelled_ = cancelled;
+    INLAY_TRY(check_cancelled());
     for (std::size_t s = 0; s < segments_.size(); ++s) {
       const Segment& segment = program_->schedule.segments[s];
       if (s >= configured_ || triggers_changed(s)) {
@@ -96,6 +100,7 @@ class Execution final : public DynamicOutputs {
         if (!steps_[index].runs) {
           continue;
         }
+        INLAY_TRY(check_cancelled());
         if (const Status status = observer_ == nullptr ? run_step(index) : run_observed(index); !status) {
           return located(describe(graph(), graph().nodes[index]), status.error());
         }
@@ -129,6 +134,7 @@ class Execution final : public DynamicOutputs {
 
   /// The rest is for the kernel that is running.
   [[nodiscard]] const Node& running_node() const { return graph().nodes[running_]; }
+  [[nodiscard]] const std::atomic<bool>* cancelled() const { return cancelled_; }
   Nested& running_nested() { return nested_[running_]; }
 
   Fault raise(Status status) override {
@@ -157,6 +163,11 @@ class Execution final : public DynamicOutputs {
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
+
+  [[nodiscard]] Status check_cancelled() const {
+    const bool stops = cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed);
+    return stops ? fail(ErrorCode::Cancelled, "the run was cancelled") : Status();
+  }
 
   [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
@@ -303,6 +314,8 @@ class Execution final : public DynamicOutputs {
   std::size_t running_ = 0;
   std::size_t running_segment_ = 0;
   Status raised_;
+  /// Valid during a run.
+  const std::atomic<bool>* cancelled_ = nullptr;
   Observer* observer_ = nullptr;
   std::size_t depth_ = 0;
 };

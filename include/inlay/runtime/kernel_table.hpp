@@ -4,8 +4,10 @@
 #include <array>
 
 #include "inlay/backends/cpu.hpp"
+#include "inlay/kernels/half/half_layers.hpp"
 #include "inlay/kernels/matmul/attention.hpp"
 #include "inlay/plan/attention_fusion.hpp"
+#include "inlay/plan/half_plan.hpp"
 #include "inlay/plan/kernel_set.hpp"
 #include "inlay/runtime/control_flow.hpp"
 
@@ -95,20 +97,24 @@ struct KernelTable<Backend, LayerList<Layers...>> {
   static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
 
-/// The plan's rewrites, and the kernels of the layers that they bring in.
+/// The plan's rewrites, and the layers that they bring in.
 template <class Backend>
-struct FusedKernels {
-  static constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
-  using Table = KernelTable<Backend, LayerList<Attention>>;
-};
+inline constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+using FusedLayers = LayerList<Attention>;
 
 template <class Backend, class... Layers>
 constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
   set.tuned = Backend::tuned;
-  if constexpr (Backend::tuned && (std::is_same_v<Layers, MatMul> || ...) && (std::is_same_v<Layers, Softmax> || ...)) {
-    set.fusions = FusedKernels<Backend>::fusions;
-    set.next = &FusedKernels<Backend>::Table::set;
+  constexpr bool fuses = Backend::tuned && is_one_of<MatMul, Layers...> && is_one_of<Softmax, Layers...>;
+  if constexpr (fuses) {
+    set.fusions = fusions<Backend>;
+    set.next = &KernelTable<Backend, FusedLayers>::set;
+  }
+  // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
+  if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
+    using Halves = JoinLayers<HalfLayers<Layers...>, std::conditional_t<fuses, FusedLayers, LayerList<>>>;
+    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
   }
   return set;
 }

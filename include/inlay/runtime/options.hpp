@@ -9,6 +9,7 @@
 #include "inlay/core/limits.hpp"
 #include "inlay/core/memory.hpp"
 #include "inlay/core/shape.hpp"
+#include "inlay/plan/precision.hpp"
 #include "inlay/target/caches.hpp"
 
 namespace inlay {
@@ -33,6 +34,10 @@ struct NetworkOptions {
   std::string target{};
   /// What blocks are sized for, which changes no result. A size of 0 is detected, or else is the target's usual one.
   CacheSizes caches{};
+  /// Float16 runs most float layers in that type, if the processor computes in it. Context::precision tells.
+  Precision precision = Precision::Float32;
+  /// The layers that then stay in float32, each by its own name or by that of its output.
+  std::vector<std::string> float32_layers{};
 };
 
 }  // namespace inlay

@@ -1,6 +1,7 @@
 // Makes a Program from a graph and the caller's options.
 #pragma once
 
+#include "inlay/layers/cast.hpp"
 #include "inlay/plan/program.hpp"
 #include "inlay/runtime/options.hpp"
 
@@ -13,6 +14,15 @@ namespace inlay::detail {
   if (!missing.empty()) {
     return fail(ErrorCode::NotInLayerList, "the model needs layers that are not in the layer list: {}", missing);
   }
+  if (options.precision == Precision::Float16 && kernels.find(Cast::traits.id) == nullptr) {
+    return fail(ErrorCode::NotInLayerList, "float16 needs 'Cast' in the layer list");
+  }
+  for (const std::string& name : options.float32_layers) {
+    if (!has_layer_named(graph, name)) {
+      return wrong_argument("the model has no layer named '{}' to keep in float32 (optimising merges some into others)",
+                            name);
+    }
+  }
   auto program = std::make_shared<Program>();
   program->environment = {.level = level,
                           .allocator = options.allocator,
@@ -21,8 +31,11 @@ namespace inlay::detail {
                           .merge_steps = options.merge_steps && kernels.tuned,
                           .winograd = options.winograd,
                           .shares_memory = kernels.tuned};
+  if (options.precision == Precision::Float16 && level.target.halves) {
+    program->environment.half_target = level.target.in_half();
+  }
   program->graph = std::move(graph);
-  INLAY_TRY(build_nodes(*program, kernels));
+  INLAY_TRY(build_nodes(*program, kernels, options.float32_layers));
   return program;
 }
 
@@ -31,6 +44,9 @@ namespace inlay::detail {
                                                                    const NetworkOptions& options) {
   INLAY_TRY_ASSIGN(Level level, kernels.choose_level(options.target));
   level.target.caches = first_known(options.caches, first_known(detected_cache_sizes(), level.target.caches));
+  if (!kernels.computes_in_half(level.target)) {
+    level.target.halves.reset();
+  }
   return make_program(std::move(graph), kernels, level, options);
 }
 

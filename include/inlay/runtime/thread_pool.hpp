@@ -10,14 +10,31 @@
 
 #include "inlay/core/executor.hpp"
 #include "inlay/core/result.hpp"
+#include "inlay/target/affinity.hpp"
+#include "inlay/target/cores.hpp"
 
 namespace inlay {
+
+struct ThreadOptions {
+  /// With the one that calls run(). 0 means one for each big core that the affinity mask and the container's quota
+  /// allow.
+  std::size_t threads = 0;
+  /// Whether to keep each thread that the pool starts on a core of its own, the big ones first. The caller stays free.
+  bool pin = false;
+};
 
 class ThreadPool final : public Executor {
  public:
   /// `threads` counts the thread that calls run(), so 1 starts none. If one cannot start, this throws an Error.
-  explicit ThreadPool(std::size_t threads) : ThreadPool(std::vector<Share>(std::max<std::size_t>(threads, 1))) {
-    for (std::size_t worker = 1; worker < threads; ++worker) {
+  explicit ThreadPool(std::size_t threads) : ThreadPool(ThreadOptions{.threads = std::max<std::size_t>(threads, 1)}) {}
+
+  explicit ThreadPool(const ThreadOptions& options)
+      : ThreadPool(std::vector<Share>(
+            options.threads != 0 ? options.threads : detail::useful_cores("", detail::allowed_cores()).size())) {
+    if (options.pin) {
+      cores_ = detail::big_cores_first("", detail::allowed_cores());
+    }
+    for (std::size_t worker = 1; worker < workers(); ++worker) {
       start(worker);
     }
   }
@@ -95,6 +112,9 @@ class ThreadPool final : public Executor {
   }
 
   void serve(std::size_t worker) {
+    if (worker < cores_.size()) {
+      detail::pin_this_thread(cores_[worker]);
+    }
     for (std::uint32_t seen = 0; !stopping_;) {
       for (int spins = 0; round_ == seen; ++spins) {
         if (spins > spins_before_yielding + yields_before_sleeping) {
@@ -120,6 +140,8 @@ class ThreadPool final : public Executor {
   Task task_ = nullptr;
   const void* work_ = nullptr;
   std::vector<Share> shares_;
+  /// By worker, if they are pinned.
+  std::vector<std::size_t> cores_;
   std::vector<std::thread> threads_;
   alignas(64) std::atomic<std::size_t> inside_{0};
   std::atomic<bool> busy_{false};

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
-#include <cstdio>
 #include <cstdlib>
 
-#include "inlay/core/text.hpp"
+#include "inlay/target/system_files.hpp"
 
 namespace inlay {
 
@@ -28,14 +26,10 @@ constexpr CacheSizes first_known(CacheSizes preferred, CacheSizes otherwise) {
 #ifdef __linux__
 /// The largest of each level in a folder such as /sys/devices/system/cpu, since the big cores do most of the work.
 [[gnu::cold]] inline CacheSizes read_cache_sizes(const char* folder) {
-  std::array<char, 32> line{};
+  std::string line;
   const auto read = [&](std::size_t cpu, std::size_t index, const char* name) {
-    std::FILE* file = std::fopen(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name).c_str(), "re");
-    const bool found = file != nullptr && std::fgets(line.data(), line.size(), file) != nullptr;
-    if (file != nullptr) {
-      std::fclose(file);
-    }
-    return found;
+    line = read_system_file(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name));
+    return !line.empty();
   };
   CacheSizes sizes;
   for (std::size_t cpu = 0; read(cpu, 0, "level"); ++cpu) {

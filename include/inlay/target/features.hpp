@@ -27,6 +27,10 @@ constexpr Features sve(std::size_t bits) {
   return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
 }
 
+inline constexpr Features half_arithmetic = 1U << 11;
+
+/// No processor has it, so a level that it suits is never chosen unasked.
+inline constexpr Features emulation = 1U << 30;
 /// No instruction, but a trait: the core has one integer multiplier to two or three adders.
 inline constexpr Features one_multiplier = 1U << 31;
 
@@ -44,7 +48,8 @@ constexpr const char* feature_name(Features features) {
                              "the Arm i8mm extension",
                              "SVE with 128-bit vectors",
                              "SVE with 256-bit vectors",
-                             "SVE with 512-bit vectors"};
+                             "SVE with 512-bit vectors",
+                             "float16 arithmetic"};
   return names[static_cast<std::size_t>(std::bit_width(features)) - 1];
 }
 

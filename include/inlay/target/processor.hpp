@@ -39,6 +39,7 @@ inline Features processor_features(Features /*assumed*/) {
   constexpr int get_sve_length = 51;
   const int sve = prctl(get_sve_length, 0, 0, 0, 0);
   return feature_if((getauxval(AT_HWCAP) & 1UL << 20) != 0, feature::dot_product) |
+         feature_if((getauxval(AT_HWCAP) & 1UL << 10) != 0, feature::half_arithmetic) |
          feature_if((getauxval(AT_HWCAP2) & 1UL << 13) != 0, feature::i8mm) |
          feature_if(sve > 0, feature::sve(8 * static_cast<std::size_t>(sve & 0xffff)));
 }
@@ -52,10 +53,14 @@ inline Features processor_features(Features assumed) {
   // Not svcntb(), which compilers replace with the length that they were promised.
   std::size_t bits = 0;
   asm volatile("rdvl %0, #8" : "=r"(bits));
-  return (assumed & ~(feature::sve(128) | feature::sve(256) | feature::sve(512))) | feature::sve(bits);
+  return (assumed & ~(feature::sve(128) | feature::sve(256) | feature::sve(512))) | feature::sve(bits) |
+         feature::half_arithmetic;
 }
 #else
-inline Features processor_features(Features assumed) { return assumed; }
+inline Features processor_features(Features assumed) {
+  // Every core with Arm's dot product also computes in float16.
+  return assumed | feature_if((assumed & feature::dot_product) != 0, feature::half_arithmetic);
+}
 #endif
 
 }  // namespace inlay::detail

@@ -51,6 +51,9 @@ struct Target {
   DotTile words;
   std::optional<DotTile> bytes{};
   std::optional<DotTile> paired_words{};
+  /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
+  std::optional<GemmTile> halves{};
+  Features half_needs = 0;
   /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
   bool has_winograd = true;
   /// Without them, no scratch and no copy is spent on arranging data for vectors.
@@ -62,6 +65,13 @@ struct Target {
 
   [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
     return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
+  }
+
+  /// What the layers that run in float16 are planned for.
+  [[nodiscard]] constexpr Target in_half() const {
+    Target target = *this;
+    target.floats = halves.value_or(floats);
+    return target;
   }
 
   /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.

@@ -14,6 +14,19 @@ constexpr Target with_byte_dot(Target level, const char* name, Features needs, D
   return level;
 }
 
+constexpr Target with_halves(Target level, GemmTile halves, Features needs) {
+  level.halves = halves;
+  level.half_needs = needs;
+  return level;
+}
+
+/// Rounds as AArch64's float16 does, slowly, so that a model's accuracy can be checked on any processor.
+constexpr Target with_emulated_halves(Target level) {
+  level.name = "emulated-half";
+  level.suits = feature::emulation;
+  return with_halves(level, aarch64_half_tile, 0);
+}
+
 inline constexpr Target portable_target{.name = "portable",
                                         .backend = "portable",
                                         .floats = scalar_tile,
@@ -21,6 +34,8 @@ inline constexpr Target portable_target{.name = "portable",
                                         .has_winograd = false,
                                         .has_vectors = false,
                                         .narrowest_lanes = 1};
+
+inline constexpr Target helium_target = with_halves(portable_target, helium_half_tile, 0);
 
 inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
 
@@ -70,7 +85,8 @@ inline constexpr Target armv7_target{.name = "armv7",
 inline constexpr Target neon_target{
     .name = "neon", .backend = "neon", .floats = aarch64_tile, .words = aarch64_word_tile, .bytes = aarch64_byte_tile};
 inline constexpr Target neon_dot_target =
-    with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25);
+    with_halves(with_byte_dot(neon_target, "neon-dot", feature::dot_product, sdot_byte_tile, 0.25), aarch64_half_tile,
+                feature::half_arithmetic);
 inline constexpr Target neon_i8mm_target =
     with_byte_dot(neon_dot_target, "neon-i8mm", feature::i8mm, i8mm_byte_tile, 0.125);
 
@@ -81,6 +97,7 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
+                                   .halves = aarch64_half_tile,
                                    .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
                                    .costs = {.byte_product = 32.0 / Bits}};
 /// NEON's i8mm instruction takes eight steps at once, and so does as much as a dot product on 256 bits.

@@ -7,11 +7,12 @@
 
 namespace inlay::detail {
 
-/// For float32.
+/// For float32 or float16.
 struct GemmTile {
   std::size_t lanes;
   std::size_t mr;
   std::size_t nr_vectors;
+  std::size_t element_bytes = sizeof(float);
 
   [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
 
@@ -26,6 +27,13 @@ inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
 inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
 /// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
 inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
+
+inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
+/// Helium has eight vector registers, and multiplies by a general one.
+inline constexpr GemmTile helium_half_tile{.lanes = 8, .mr = 3, .nr_vectors = 2, .element_bytes = 2};
+
+/// The most terms that are added in float16. A longer sum is cut into such runs, whose totals are added in float32.
+inline constexpr std::size_t half_sum_terms = 128;
 
 constexpr GemmTile sve_tile(std::size_t bits) {
   return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};

@@ -51,6 +51,18 @@ TEST_F(OpenClProducts, ConvolutionOfEveryKind) {
   t.check({Pretend::BusyGpu, Pretend::Cpu});
 }
 
+TEST_F(OpenClProducts, WeightsInSixteenBits) {
+  Trial t;
+  for (std::size_t n = 0; n < 6; ++n) {
+    const Problem p = random_problem(t, n / 2 * 2 + n / 4);
+    t.add(Conv{p.window, p.groups},
+          {t.input(p.input), t.constant(p.weights, n % 2 == 0 ? DType::Float16 : DType::BFloat16)});
+  }
+  t.add(Dense{}, {t.input({1, 40}), t.constant({9, 40}, DType::BFloat16)});
+  t.add(Cast{}, {t.input({3, 4}, DType::BFloat16)});
+  t.check({Pretend::BusyGpu, Pretend::Cpu});
+}
+
 TEST_F(OpenClProducts, TransposedConvolution) {
   Trial t;
   for (std::size_t n = 1; n < 6; ++n) {

@@ -20,7 +20,7 @@ struct Exclusion {
 
 /// Each must be refused with a message that holds the reason.
 constexpr auto exclusions = std::to_array<Exclusion>({
-    {"BFLOAT16", "bfloat16"},
+
     {"STRING", "string"},
     {"strnorm", "StringNormalizer"},
     {"tfidf", "TfIdfVectorizer"},
@@ -45,6 +45,9 @@ constexpr auto skipped = std::to_array<Exclusion>({
     {"downsample_scales_linear_align_corners", "ONNX has since corrected its values: see docs/onnx.md"},
     {"downsample_scales_cubic_align_corners", "the same"},
     {"maxunpool_export_with_output_shape", "the same"},
+    {"FLOAT_to_BFLOAT16", "it expects truncation, and ONNX has since rounded to nearest"},
+    {"castlike_BFLOAT16", "its second input has another shape than its model declares"},
+
 });
 
 template <std::size_t Count>
@@ -73,7 +76,11 @@ void check_case(const fs::path& folder) {
     return;
   }
   ASSERT_TRUE(succeeds(graph));
-  const std::vector<Tensor> inputs = read_tensors(folder / "test_data_set_0", "input");
+  std::vector<Tensor> inputs = read_tensors(folder / "test_data_set_0", "input");
+  // The files hold bfloat16 as uint16.
+  if (!inputs.empty() && graph->values[graph->inputs[0].value].info.type == DType::BFloat16) {
+    inputs[0] = Tensor::copy({DType::BFloat16, inputs[0].shape()}, inputs[0].bytes()).value();
+  }
   const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");
   for (const std::string& backend : backends()) {
     const Result<Outcome> outcome = run(*graph, inputs, {.backend = backend, .through_file = backend != "ref"});

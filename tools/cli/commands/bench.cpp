@@ -130,7 +130,8 @@ void bench(const Arguments& arguments) {
   if (arguments.json) {
     Json report{{"backend", arguments.backend},
                 {"target", context.target()},
-                {"threads", arguments.threads},
+                {"precision", to_string(context.precision())},
+                {"threads", session.threads()},
                 {"runs", arguments.runs},
                 {"median_ms", median},
                 {"min_ms", times[0]},
@@ -144,8 +145,8 @@ void bench(const Arguments& arguments) {
     report.update(session.placement());
     print_json(report);
   } else {
-    print_line("backend {}, {}, {}, target {}", arguments.backend, counted(arguments.threads, "thread"),
-               counted(arguments.runs, "run"), context.target());
+    print_line("backend {}, {}, {}, target {}, {}", arguments.backend, counted(session.threads(), "thread"),
+               counted(arguments.runs, "run"), context.target(), context.precision());
     print_line("median {} ms, min {} ms, p99 {} ms", median, times[0], p99);
     print_line("load {} ms, arena {} bytes, weights {} bytes", load_ms, context.arena_bytes(), context.weight_bytes());
     if (arguments.profile) {

@@ -32,10 +32,22 @@ void add_saved_inputs(ModelAndInputs& opened, const std::string& folder) {
   }
 }
 
+/// The level to check. Float16 is emulated where the backend's own level lacks it.
+std::string level_to_check(const Arguments& arguments) {
+  if (arguments.precision != Precision::Float16 || !arguments.target.empty() || arguments.backend == "ref" ||
+      arguments.backend == "opencl" || has_half_arithmetic()) {
+    return arguments.target;
+  }
+  notice("this processor has no float16 arithmetic, so it is emulated");
+  return "emulated-half";
+}
+
 class Comparer {
  public:
   Comparer(ModelAndInputs opened, const Arguments& arguments)
       : arguments_(arguments),
+        target_(level_to_check(arguments)),
+        backend_(target_ == arguments.target ? arguments.backend : backend_of(target_)),
         model_(std::move(opened.model)),
         tensors_(model_),
         inputs_(std::move(opened.inputs)),
@@ -43,12 +55,18 @@ class Comparer {
     if (arguments.opencl.half_storage && !tolerances_.relative) {
       tolerances_.relative = default_relative_tolerance(true);
     }
+    if (arguments.precision == Precision::Float16) {
+      tolerances_.relative = tolerances_.relative.value_or(half_arithmetic_tolerance);
+      tolerances_.of_largest = true;
+    }
   }
 
   Comparison compare() {
-    Comparison comparison{arguments_.backend, arguments_.saved.empty() ? arguments_.against : "the saved tensors"};
+    Comparison comparison{backend_, arguments_.saved.empty() ? arguments_.against : "the saved tensors"};
     if (arguments_.saved.empty()) {
-      run(tensors_.layer_by_layer(model_), arguments_.against, "",
+      Model exact = tensors_.layer_by_layer(model_);
+      exact.options.precision = Precision::Float32;
+      run(std::move(exact), arguments_.against, "",
           [&](const Write& write, const Tensor& tensor) { expected_[write] = owned_copy(tensor); });
     } else {
       saved_ = match_saved(arguments_.saved, tensors_);
@@ -94,7 +112,7 @@ class Comparer {
   /// An output that nothing is expected of is expected to be the same in the next run.
   std::vector<Finding> check(Model model) {
     std::multimap<std::size_t, Finding> by_place;
-    run(std::move(model), arguments_.backend, arguments_.target, [&](const Write& write, const Tensor& found) {
+    run(std::move(model), backend_, target_, [&](const Write& write, const Tensor& found) {
       const auto path = saved_.paths.find(write);
       const auto held = expected_.find(write);
       if (path == saved_.paths.end() && held == expected_.end()) {
@@ -118,6 +136,8 @@ class Comparer {
   }
 
   const Arguments& arguments_;
+  std::string target_;
+  std::string backend_;
   Model model_;
   InnerTensors tensors_;
   NamedTensors inputs_;

@@ -20,11 +20,15 @@ void generate(const Arguments& arguments) {
   const detail::GenerateOptions options{
       .name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
   const auto header = tools::generate_header(arguments.target, std::move(model.graph), model.options, options).value();
+  if (header.precision != arguments.precision) {
+    notice("the target {} has no float16 arithmetic, so the model runs in float32", arguments.target);
+  }
   write_text(arguments.destination, header.text);
   if (arguments.json) {
     print_json({{"file", arguments.destination},
                 {"name", arguments.name},
                 {"target", arguments.target},
+                {"precision", to_string(header.precision)},
                 {"arena_bytes", header.arena_bytes},
                 {"weight_bytes", header.weight_bytes}});
   } else {

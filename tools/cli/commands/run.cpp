@@ -173,6 +173,7 @@ void run(const Arguments& arguments) {
     report["outputs"] = reporter.report(context, count, arguments.destination);
   }
   if (arguments.json) {
+    report["precision"] = to_string(session.context().precision());
     report.update(session.placement());
     print_json(report);
   }

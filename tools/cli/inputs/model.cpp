@@ -67,7 +67,9 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
           {.input_shapes = import.input_shapes,
            .outputs = import.outputs,
            .optimize = format != nullptr,
-           .winograd = !arguments.no_winograd},
+           .winograd = !arguments.no_winograd,
+           .precision = arguments.precision,
+           .float32_layers = arguments.float32_layers},
           format};
 }
 

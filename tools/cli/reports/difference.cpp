@@ -4,18 +4,20 @@ namespace inlay::cli {
 namespace {
 
 /// A sum that cancels to nearly 0 keeps the rounding errors of its terms, whose size is more like this.
-double mean_magnitude(const Tensor& tensor) {
+double typical_magnitude(const Tensor& tensor, bool of_largest) {
   // Masks of "minus infinity" are often just huge, and would hide every difference.
   constexpr double mask_magnitude = 1e8;
   double sum = 0;
   double count = 0;
+  double largest = 0;
   for (std::size_t i = 0, size = tensor.size(); i < size; ++i) {
     if (const double magnitude = std::abs(tensor.real(i)); magnitude < mask_magnitude) {
       sum += magnitude;
       count += 1;
+      largest = std::max(largest, magnitude);
     }
   }
-  return count > 0 ? sum / count : 0;
+  return of_largest || count == 0 ? largest : sum / count;
 }
 
 Dims element_at(const Shape& shape, std::size_t index) {
@@ -58,7 +60,7 @@ std::optional<Difference> find_difference(const Tensor& found, const Tensor& exp
   const bool half = found.type() == DType::Float16 || expected.type() == DType::Float16;
   const double relative = floats ? tolerances.relative.value_or(default_relative_tolerance(half)) : 0;
   const double least = (floats ? tolerances.absolute : 0) + step * tolerances.quantized_steps;
-  const double typical = floats ? mean_magnitude(expected) : 0;
+  const double typical = floats ? typical_magnitude(expected, tolerances.of_largest) : 0;
   double worst = 0;
   for (std::size_t i = 0, size = found.size(); i < size; ++i) {
     const double error = element_error(found, expected, i);

@@ -27,6 +27,9 @@ struct Difference {
 /// The default of Tolerances::relative.
 constexpr double default_relative_tolerance(bool half) { return half ? 1e-2 : 1e-3; }
 
+/// With --precision float16.
+inline constexpr double half_arithmetic_tolerance = 2e-2;
+
 /// `step` is InnerTensor::step. NaN equals NaN, and an infinity equals itself.
 std::optional<Difference> find_difference(const Tensor& found, const Tensor& expected, double step,
                                           const Tolerances& tolerances);

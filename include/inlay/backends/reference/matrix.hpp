@@ -16,6 +16,20 @@ inline void finish(const Operands& io, const float* residual, const Unary& activ
   io.output<float>()[index] = static_cast<float>(apply_unary(activation, sum));
 }
 
+/// Of `count` inputs with as many weights from `first` on. The weights are input 1.
+inline double weighted_sum(const float* inputs, const Operands& io, DType type, std::size_t first, std::size_t count) {
+  if (type == DType::Float32) {
+    return dot(inputs, 1, io.input<float>(1) + first, 1, count);
+  }
+  double sum = 0;
+  for (std::size_t k = 0; k < count; ++k) {
+    const float weight = type == DType::Float16 ? static_cast<float>(io.input<Half>(1)[first + k])
+                                                : static_cast<float>(io.input<BFloat16>(1)[first + k]);
+    sum += double{inputs[k]} * weight;
+  }
+  return sum;
+}
+
 /// One side of a MatMul, as lines along the depth: the rows of a, or the columns of b.
 class Factor {
  public:
@@ -76,17 +90,19 @@ struct Kernel<Dense, CpuRef> {
     std::size_t count;
     std::size_t columns;
     std::size_t depth;
+    DType weights;
   };
 
   static Status configure(const Dense& layer, Setup& setup, Params& params) {
-    params = {layer.activation, setup.output().count(), setup.shape(1).count(0, 1), setup.shape(1).count(1)};
+    params = {layer.activation, setup.output().count(), setup.shape(1).count(0, 1), setup.shape(1).count(1),
+              setup.type(1)};
     return setup.require_float32();
   }
 
   static void run(const Params& p, const Operands& io) {
     for (std::size_t i = 0; i < p.count; ++i) {
-      const double sum = detail::reference::dot(io.input<float>(0) + i / p.columns * p.depth, 1,
-                                                io.input<float>(1) + i % p.columns * p.depth, 1, p.depth);
+      const double sum = detail::reference::weighted_sum(io.input<float>(0) + i / p.columns * p.depth, io, p.weights,
+                                                         i % p.columns * p.depth, p.depth);
       detail::reference::finish(io, io.input<float>(3), p.activation, i % p.columns, i, sum);
     }
   }

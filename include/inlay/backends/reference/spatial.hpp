@@ -65,11 +65,12 @@ struct Convolution {
     Taps taps;
     std::size_t groups;
     Unary activation;
+    DType weights;
   };
 
   template <class L, class Axis>
   static Status configure(const L& layer, Setup& setup, Params& params, Axis axis) {
-    params = {Taps::of(setup, axis), static_cast<std::size_t>(layer.groups), layer.activation};
+    params = {Taps::of(setup, axis), static_cast<std::size_t>(layer.groups), layer.activation, setup.type(1)};
     params.taps.transposed = std::same_as<L, ConvTranspose>;
     setup.request_scratch(params.taps.outputs * sizeof(double));
     return setup.require_float32();
@@ -86,7 +87,7 @@ struct Convolution {
         for (std::size_t o = 0; source >= 0 && o < taps.outputs; ++o) {
           const std::size_t first =
               static_cast<std::size_t>(source) * taps.inputs + o / (taps.outputs / p.groups) * depth;
-          sums[o] += dot(io.input<float>(0) + first, 1, io.input<float>(1) + (o * taps.count + tap) * depth, 1, depth);
+          sums[o] += weighted_sum(io.input<float>(0) + first, io, p.weights, (o * taps.count + tap) * depth, depth);
         }
       }
       for (std::size_t o = 0; o < taps.outputs; ++o) {

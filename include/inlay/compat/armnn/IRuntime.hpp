@@ -52,8 +52,9 @@ class IRuntime {
     const auto loaded = std::make_shared<Loaded>();
     loaded->bindings = source.bindings;
     loaded->pool = source.threads > 1 ? std::make_unique<inlay::ThreadPool>(source.threads) : nullptr;
-    inlay::Result<inlay::Context> context = inlay::detail::start_context(
-        std::move(source.graph), source.kernels, {.executor = loaded->pool.get()}, source.owner);
+    inlay::Result<inlay::Context> context =
+        inlay::detail::start_context(std::move(source.graph), source.kernels,
+                                     {.executor = loaded->pool.get(), .precision = source.precision}, source.owner);
     if (!context) {
       error = context.error().message();
       return Status::Failure;

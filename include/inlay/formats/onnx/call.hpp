@@ -63,7 +63,7 @@ class Call : public Attributes {
     }
     inputs_[i].read = true;
     const Term term = inputs_[i].term;
-    return widened_ && term.type() == DType::Float16 ? cast(term, DType::Float32) : term;
+    return widened_ && is_short_float(term.type()) ? cast(term, DType::Float32) : term;
   }
 
   [[gnu::noinline]] Term input(std::size_t i) {
@@ -87,8 +87,8 @@ class Call : public Attributes {
     return has(name) ? none_.ints(integers(name)) : none_;
   }
 
-  /// Gives the rule its float16 inputs as float32, so that its own constants keep their precision. If input 0 is
-  /// float16, the float32 outputs become so again.
+  /// Gives the rule its float16 and bfloat16 inputs as float32, so that its own constants keep their precision. If
+  /// input 0 is one of those, the float32 outputs become so again.
   void widen() { widened_ = true; }
 
   [[nodiscard]] bool wants(std::size_t i) const {
@@ -98,8 +98,8 @@ class Call : public Attributes {
   /// Output 0 is what the rule returns.
   [[gnu::noinline]] void set_output(std::size_t i, Term term) {
     if (wants(i)) {
-      const bool narrow = widened_ && !inputs_.empty() && inputs_[0].term.type() == DType::Float16;
-      outputs_[i] = narrow && term.type() == DType::Float32 ? cast(term, DType::Float16) : term;
+      const bool narrow = widened_ && !inputs_.empty() && is_short_float(inputs_[0].term.type());
+      outputs_[i] = narrow && term.type() == DType::Float32 ? narrowed(term, inputs_[0].term.type()) : term;
     }
   }
 
@@ -171,6 +171,11 @@ class Call : public Attributes {
   }
 
  private:
+  /// The model asked for no rounding here, and one would come between the layers of a pattern.
+  static Term narrowed(Term term, DType type) {
+    return term.data() ? cast(term, type) : formula::add(Cast{.to = type, .may_stay_wide = true}, {term});
+  }
+
   struct Input {
     Term term;
     bool read;

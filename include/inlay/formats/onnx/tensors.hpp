@@ -24,7 +24,7 @@ namespace proto = ::onnx;
       "complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 "
       "uint2 int2",
       static_cast<std::size_t>(std::clamp<std::int64_t>(code, 0, max_extent)));
-  for (std::uint8_t type = 0; type <= static_cast<std::uint8_t>(DType::Bool); ++type) {
+  for (std::uint8_t type = 0; type <= static_cast<std::uint8_t>(DType::BFloat16); ++type) {
     if (to_string(DType{type}) == name) {
       return DType{type};
     }
@@ -92,6 +92,7 @@ class TensorReader {
       case DType::UInt32:
       case DType::UInt64: return take(*stored.mutable_uint64_data(), info, info.type);
       // Halves are listed as bit patterns.
+      case DType::BFloat16:
       case DType::Float16: return take(*stored.mutable_int32_data(), info, DType::UInt16);
       default: return take(*stored.mutable_int32_data(), info, info.type);
     }

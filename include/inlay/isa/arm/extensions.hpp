@@ -1,5 +1,5 @@
-// The instructions of the dot product and i8mm extensions, whatever the compiler's flags. That is how CpuNeon holds
-// every level, with no function that is compiled for another processor.
+// The instructions of the dot product, i8mm and float16 extensions, whatever the compiler's flags. That is how CpuNeon
+// holds every level, with no function that is compiled for another processor.
 //
 // They are written as opcodes. The assembler knows their names only after an .arch directive, which cannot be undone,
 // and would take the user's own extensions from the rest of the file.
@@ -54,6 +54,42 @@ INLAY_FORCE_INLINE void smmla(NeonSum& square, int8x16_t a, int8x16_t b) {
   asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("0x4e80a400", 0, 1, 2)
                       : "+w"(square.data)
                       : "w"(a), "w"(b));
+}
+
+/// The opcodes of those that take two vectors of float16.
+enum class HalfOpcode {
+  Add = 0x4e401400,
+  Subtract = 0x4ec01400,
+  Multiply = 0x6e401c00,
+  Divide = 0x6e403c00,
+  Max = 0x4e403400,
+  Min = 0x4ec03400,
+  Equal = 0x4e402400,
+  Greater = 0x6ec02400,
+};
+
+/// It is volatile so that it is never moved ahead of the check that the processor has it.
+template <HalfOpcode Opcode>
+INLAY_FORCE_INLINE uint16x8_t on_halves(uint16x8_t a, uint16x8_t b) {
+  uint16x8_t result;
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("%c3", 0, 1, 2)
+                      : "=w"(result)
+                      : "w"(a), "w"(b), "i"(static_cast<int>(Opcode)));
+  return result;
+}
+
+/// fmla sum.8h, a.8h, b.8h
+INLAY_FORCE_INLINE void fmla_halves(uint16x8_t& sum, uint16x8_t a, uint16x8_t b) {
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("0x4e400c00", 0, 1, 2) : "+w"(sum) : "w"(a), "w"(b));
+}
+
+/// fmla sum.8h, a.8h, b.h[Lane]. The lane takes a bit from b's number, so b is one of the first sixteen registers.
+template <int Lane>
+INLAY_FORCE_INLINE void fmla_half_lane(uint16x8_t& sum, uint16x8_t a, uint16x8_t b) {
+  constexpr int opcode = 0x4f001000 | (Lane & 3) << 20 | (Lane >> 2) << 11;
+  asm volatile inline(INLAY_NUMBER_REGISTERS INLAY_INSTRUCTION("%c3", 0, 1, 2)
+                      : "+w"(sum)
+                      : "w"(a), "x"(b), "i"(opcode));
 }
 
 #undef INLAY_NUMBER_REGISTERS

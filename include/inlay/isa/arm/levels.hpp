@@ -1,6 +1,7 @@
 // The feature levels of Arm's application processors. One that the compiler cannot build is only declared.
 #pragma once
 
+#include "inlay/isa/arm/neon_halves.hpp"
 #include "inlay/isa/arm/sve_integers.hpp"
 #include "inlay/isa/level_list.hpp"
 #include "inlay/target/targets.hpp"
@@ -24,9 +25,10 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
+  using Halves = NeonHalves;
 };
 
-struct NeonI8mmIsa : NeonIsa {
+struct NeonI8mmIsa : NeonDotIsa {
   static constexpr const Target& target = neon_i8mm_target;
   using ByteDot = NeonSmmla;
 };
@@ -54,7 +56,7 @@ struct SveI8mmIsa;
 
 #ifdef INLAY_HAS_SVE
 template <>
-struct SveIsa<sve_built_bits> : NeonIsa {
+struct SveIsa<sve_built_bits> : NeonDotIsa {
   static constexpr const Target& target = sve_target<sve_built_bits>;
   using Vectors = SveVectors<sve_built_bits>;
   using ByteDot = SveDot;

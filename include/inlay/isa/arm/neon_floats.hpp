@@ -31,6 +31,13 @@ struct NeonGeneration : XsimdVectors<xsimd::neon64> {
     return c;
   }
 
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    return vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(&from->bits), 16));
+  }
+
   // xsimd 8 only estimates these two, even on AArch64.
   INLAY_FORCE_INLINE static Float div(Float a, Float b) { return vdivq_f32(a, b); }
   INLAY_FORCE_INLINE static Float sqrt(Float x) { return vsqrtq_f32(x); }

@@ -28,6 +28,13 @@ struct SveVectors<sve_built_bits> : XsimdVectors<xsimd::sve> {
     svst1_f32(svwhilelt_b32_u64(0, count), to, value.data);
   }
 
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return wrap(svcvt_f32_f16_x(svptrue_b32(), svreinterpret_f16_u32(svld1uh_u32(svptrue_b32(), &from->bits))));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    return wrap(svreinterpret_f32_u32(svlsl_n_u32_x(svptrue_b32(), svld1uh_u32(svptrue_b32(), &from->bits), 16)));
+  }
+
   /// Given an intrinsic, g++ moves the sums between registers, and spills some.
   INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) {
     svfloat32_t sum = c.data;

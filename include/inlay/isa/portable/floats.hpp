@@ -7,14 +7,27 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "inlay/core/half.hpp"
 #include "inlay/core/macros.hpp"
 #include "inlay/target/build_flags.hpp"
 #include "inlay/target/tiles.hpp"
 
 namespace inlay::detail::INLAY_FLAGS {
 
+#if defined(__arm__) && defined(__ARM_FP) && (__ARM_FP & 2) != 0
+INLAY_FORCE_INLINE float widened(Half value) {
+  auto wide = std::bit_cast<float>(std::uint32_t{value.bits});
+  asm("vcvtb.f32.f16 %0, %0" : "+t"(wide));
+  return wide;
+}
+#else
+INLAY_FORCE_INLINE float widened(Half value) { return static_cast<float>(value); }
+#endif
+
 /// Float also has +, - and *. No pointer needs alignment.
 struct ScalarVectors {
+  /// What memory holds.
+  using Scalar = float;
   using Float = float;
   static constexpr GemmTile tile = scalar_tile;
   static constexpr std::size_t lanes = 1;
@@ -24,6 +37,10 @@ struct ScalarVectors {
   static Float splat(float value) { return value; }
   static Float load(const float* from) { return *from; }
   static void store(float* to, Float value) { *to = value; }
+
+  /// Each widens `lanes` weights.
+  static Float load_short(const Half* from) { return widened(*from); }
+  static Float load_short(const BFloat16* from) { return static_cast<float>(*from); }
 
   /// The first `count` lanes, from 1 to `lanes`. The other lanes load as 0, and their memory is not touched.
   static Float load_part(const float* from, std::size_t /*count*/) { return *from; }

@@ -18,6 +18,17 @@ struct Avx2Vectors : XsimdVectors<xsimd::fma3<xsimd::avx2>> {
     return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), lane));
   }
 
+  // Every processor with AVX2 and FMA has F16C, which as assembly needs no flag.
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    __m256 wide;
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(wide) : "xm"(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+    return wide;
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    const __m256i words = _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+    return _mm256_castsi256_ps(_mm256_slli_epi32(words, 16));
+  }
+
   // The masked store is microcoded on AMD's processors.
   INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
     __m128 rest = _mm256_castps256_ps128(value);

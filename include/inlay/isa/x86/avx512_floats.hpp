@@ -24,6 +24,14 @@ struct Avx512Vectors : XsimdVectors<xsimd::avx512f> {
     _mm512_mask_storeu_ps(to, first_lanes(count), value);
   }
 
+  INLAY_FORCE_INLINE static Float load_short(const Half* from) {
+    return _mm512_maskz_cvtph_ps(all, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+  }
+  INLAY_FORCE_INLINE static Float load_short(const BFloat16* from) {
+    const __m512i words = _mm512_maskz_cvtepu16_epi32(all, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, words, 16));
+  }
+
   INLAY_FORCE_INLINE static Float sqrt(Float x) { return _mm512_maskz_sqrt_ps(all, x); }
   INLAY_FORCE_INLINE static Float abs(Float x) { return _mm512_abs_ps(x); }
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return _mm512_maskz_max_ps(all, bound, x); }

@@ -15,6 +15,23 @@ void activate(const Micro& micro, const Unary& f, const float* input, float* out
   }
 }
 
+/// The elements that a driver of float16 widens at a time, on the stack.
+inline constexpr std::size_t widened_chunk = 256;
+
+template <class Micro>
+void activate(const Micro& micro, const Unary& f, const Half* input, Half* output, std::size_t count) {
+  if (micro.unary(f, input, output, count)) {
+    return;
+  }
+  std::array<float, widened_chunk> wide;
+  for (std::size_t done = 0; done < count; done += wide.size()) {
+    const std::size_t size = std::min(wide.size(), count - done);
+    micro.widen(input + done, wide.data(), size);
+    activate(micro.wide, f, wide.data(), wide.data(), size);
+    micro.narrow(wide.data(), output + done, size);
+  }
+}
+
 /// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
 struct Epilogue {
   float low = -std::numeric_limits<float>::infinity();
@@ -26,7 +43,8 @@ struct Epilogue {
   }
 
   template <class Micro>
-  void finish(const Micro& micro, float* output, std::size_t rows, std::size_t columns, std::size_t stride) const {
+  void finish(const Micro& micro, typename Micro::Scalar* output, std::size_t rows, std::size_t columns,
+              std::size_t stride) const {
     if (rest.op == UnaryOp::Identity) {
       return;
     }

@@ -43,15 +43,15 @@ struct ConvLayout {
       return pack_depthwise(tile, groups * columns, depth, weights, bias, packed);
     }
     for (std::size_t group = 0; group < groups; ++group) {
-      const GemmWeights source{weights + group * columns * depth, depth, 1,
-                               bias != nullptr ? bias + group * columns : nullptr};
+      const GemmWeights<float> source{weights + group * columns * depth, depth, 1,
+                                      bias != nullptr ? bias + group * columns : nullptr};
       float* to = packed + group * group_size();
       if (narrow()) {
         std::fill_n(to, narrow_columns, 0.0F);
         std::copy_n(source.bias, bias != nullptr ? columns : 0, to);
         std::copy_n(source.data, columns * depth, to + narrow_columns);
       } else {
-        pack_gemm(tile, columns, depth, source, to);
+        pack_gemm<float>(tile, columns, depth, source, to);
       }
     }
   }
@@ -61,6 +61,8 @@ struct ConvLayout {
 
 template <class Backend>
 struct Kernel<Conv, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::ConvLayout layout;
     detail::Geometry geometry;
@@ -69,6 +71,9 @@ struct Kernel<Conv, Backend> {
     detail::Blocking blocking;
     detail::Indirection taps;
     bool pointwise;
+    DType short_weights;
+    /// In a worker's scratch, where it follows any widened panel.
+    std::size_t taps_offset;
     /// For the depthwise path.
     std::size_t table_columns;
     std::size_t input_count;
@@ -88,11 +93,14 @@ struct Kernel<Conv, Backend> {
         return detail::pack_weights(packing, detail::WinogradLayout::of(weights, tile, target.floats));
       }
     }
+    if (detail::has_short_weights(packing) && layout.format() == detail::PackedFormat::FloatPanels) {
+      return detail::pack_short_panels(packing, layout.groups);
+    }
     return detail::pack_weights(packing, layout);
   }
 
   [[gnu::cold]] static Status configure(const Conv& layer, Setup& setup, Params& p) {
-    INLAY_TRY(setup.require_float32());
+    INLAY_TRY(detail::require_product_types<Scalar>(setup));
     p.layout = detail::ConvLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::Geometry::sliding(layer.window, setup.shape(0), detail::kernel_extents(setup.shape(1)));
     p.epilogue = detail::Epilogue::of(layer.activation);
@@ -108,8 +116,8 @@ struct Kernel<Conv, Backend> {
       setup.needs().rows = p.geometry.row_window();
     }
     const std::size_t zeros = p.pointwise ? 0 : std::max(p.taps.padding_size(p.geometry), winograd ? outputs(p) : 0);
-    INLAY_TRY_ASSIGN(float* padding, setup.allocate_table<float>(zeros));
-    std::fill_n(padding, zeros, 0.0F);
+    INLAY_TRY_ASSIGN(Scalar * padding, setup.allocate_table<Scalar>(zeros));
+    std::fill_n(padding, zeros, Scalar{});
     return {};
   }
 
@@ -119,22 +127,22 @@ struct Kernel<Conv, Backend> {
     if (micro.target.has_winograd && p.winograd.tile != 0) {
       return detail::WinogradConv<Micro>{micro, p.winograd, p.geometry, p.epilogue, p.layout.columns, pitch}.run(io);
     }
-    const float* weights = detail::packed_weights(io, p.layout);
-    const float* input = io.input<float>(0);
+    const Scalar* weights = detail::packed_weights<Scalar>(io, p.layout);
+    const Scalar* input = io.input<Scalar>(0);
     if (p.layout.depthwise()) {
       if (p.layout.columns > 1) {
-        auto* repeated = reinterpret_cast<float*>(io.shared_scratch + p.repeated_offset);
+        auto* repeated = reinterpret_cast<Scalar*>(io.shared_scratch + p.repeated_offset);
         detail::repeat_channels(std::exchange(input, repeated), p.input_count, p.layout.columns, repeated);
       }
-      return detail::DepthwiseConv<Micro>{micro, p.geometry, p.table_columns, input, weights, io.table<float>()}.run(
+      return detail::DepthwiseConv<Micro>{micro, p.geometry, p.table_columns, input, weights, io.table<Scalar>()}.run(
           p.epilogue, io);
     }
     const detail::Blocking blocking = p.blocking.with_rows(p.geometry.pixels());
     if (p.pointwise) {
-      detail::multiply(
-          micro, blocking,
-          {input, p.layout.depth, weights, io.output<float>(), pitch, io.input<float>(3), p.layout.columns, p.epilogue},
-          io);
+      detail::multiply(micro, blocking,
+                       {input, p.layout.depth, weights, io.output<Scalar>(), pitch, io.input<Scalar>(3),
+                        p.layout.columns, p.epilogue, p.short_weights},
+                       io);
     } else {
       io.parallel(blocking.count(), blocking.cost() * p.layout.groups, [&](std::size_t index, std::size_t worker) {
         run_block(p, io, weights, blocking.block(index), worker);
@@ -168,7 +176,7 @@ struct Kernel<Conv, Backend> {
     if (!slides) {
       INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
-    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(float) : 0;
+    const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(Scalar) : 0;
     setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
     setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
@@ -181,27 +189,41 @@ struct Kernel<Conv, Backend> {
                             g.channels < setup.target().costs.few_channels && g.channels > 0;
     p.pointwise = p.layout.groups == 1 && g.is_pointwise() && !p.layout.narrow();
     p.taps = detail::Indirection::of(g, p.layout.groups, whole_rows);
+    p.short_weights = detail::short_panel_type(setup);
+    p.taps_offset = detail::panel_scratch_bytes(setup, p.layout);
     p.blocking = detail::Blocking::of(setup.target(), g.pixels(), p.layout.columns, p.layout.depth,
-                                      g.fresh_pixels() * g.channels * sizeof(float));
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout),
-                          p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(float)));
+                                      g.fresh_pixels() * g.channels * sizeof(Scalar), p.short_weights);
+    setup.request_scratch(
+        detail::late_packing_bytes(setup, p.layout),
+        p.taps_offset + (p.pointwise ? 0 : p.taps.scratch_bytes(p.blocking.block_rows, sizeof(Scalar))));
     setup.allow_in_place(3);
     setup.needs().output_row = outputs(p);
     setup.name_kernel(p.layout.narrow() ? "narrow" : p.pointwise ? "gemm" : whole_rows ? "stem" : "indirect");
   }
 
-  static void run_block(const Params& p, const Operands& io, const float* weights, const detail::Blocking::Block& block,
-                        std::size_t worker) {
-    const float** table = io.worker_scratch<const float*>(worker);
-    p.taps.fill(p.geometry, io.input<float>(0), io.table<float>(), block.row, block.rows, table);
+  static void run_block(const Params& p, const Operands& io, const Scalar* weights,
+                        const detail::Blocking::Block& block, std::size_t worker) {
+    auto* table = reinterpret_cast<const Scalar**>(io.worker_scratch<std::byte>(worker) + p.taps_offset);
+    p.taps.fill(p.geometry, io.input<Scalar>(0), io.table<Scalar>(), block.row, block.rows, table);
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const auto multiply = p.layout.narrow() ? micro.narrow_gemm : micro.gemm;
+    const auto multiply = [&](const detail::GemmBlock<Scalar>& part) {
+      if constexpr (std::is_same_v<Scalar, float>) {
+        if (p.layout.narrow()) {
+          return micro.narrow_gemm(part);
+        }
+      }
+      detail::gemm(micro, p.short_weights, io.worker_scratch<float>(worker), part);
+    };
+    const std::size_t group_size =
+        p.short_weights != DType::Float32
+            ? detail::short_panels_bytes(p.layout.tile, p.layout.columns, p.layout.depth) / sizeof(Scalar)
+            : p.layout.group_size();
     const std::size_t channels = outputs(p);
     const std::size_t pitch = io.chosen.pitch_or(channels);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     for (std::size_t group = 0; group < p.layout.groups; ++group) {
       const std::size_t column = group * p.layout.columns + block.column;
-      float* output = io.output<float>() + block.row * pitch + column;
+      Scalar* output = io.output<Scalar>() + block.row * pitch + column;
       multiply({.inputs = table,
                 .segment_stride = block.rows,
                 .input_offset = group * p.taps.segment_depth,
@@ -209,7 +231,7 @@ struct Kernel<Conv, Backend> {
                 .segment_depth = p.taps.segment_depth,
                 .rows = block.rows,
                 .columns = block.columns,
-                .panels = weights + group * p.layout.group_size(),
+                .panels = weights + group * group_size,
                 .first_column = block.column,
                 .output = output,
                 .output_stride = pitch,

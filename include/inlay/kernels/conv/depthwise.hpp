@@ -17,18 +17,20 @@ namespace inlay::detail {
 }
 
 /// For each kernel row of a line, a pointer to each padded input column.
-inline void point_at_line(const Geometry& g, const float* input, std::size_t line, std::size_t columns,
-                          const float* zeros, const float** table) {
-  g.for_each_input_row(input, line, [&](const float* row) {
+template <class Scalar>
+void point_at_line(const Geometry& g, const Scalar* input, std::size_t line, std::size_t columns, const Scalar* zeros,
+                   const Scalar** table) {
+  g.for_each_input_row(input, line, [&](const Scalar* row) {
     g.point_along(row, -g.width.pad_begin, 1, columns, zeros, std::exchange(table, table + columns));
   });
 }
 
 /// With a depth multiplier, each input channel is first repeated, so that output channel c reads input channel c.
 /// The input may be the end of the output.
-inline void repeat_channels(const float* input, std::size_t count, std::size_t times, float* output) {
+template <class Scalar>
+void repeat_channels(const Scalar* input, std::size_t count, std::size_t times, Scalar* output) {
   for (std::size_t i = 0; i < count; ++i) {
-    std::fill_n(output + i * times, times, float{input[i]});
+    std::fill_n(output + i * times, times, Scalar{input[i]});
   }
 }
 
@@ -41,29 +43,31 @@ constexpr bool slides_3x3(const Geometry& g, std::size_t lanes) {
 /// One run. `g.channels` counts the output's, and `zeros` holds that many.
 template <class Micro>
 struct DepthwiseConv {
+  using Scalar = typename Micro::Scalar;
+
   const Micro& micro;
   const Geometry& g;
   /// From depthwise_columns(), or 0 where the window slides_3x3().
   std::size_t columns;
-  const float* input;
-  const float* weights;
-  const float* zeros;
+  const Scalar* input;
+  const Scalar* weights;
+  const Scalar* zeros;
 
   void run(const Epilogue& epilogue, const Operands& io) const {
     const std::size_t line_size = g.line_pixels() * g.channels;
-    const std::size_t most_lines = std::min(divide_up<std::size_t>(16384, line_size), SlidingLines::most);
+    const std::size_t most_lines = std::min(divide_up<std::size_t>(16384, line_size), most_sliding_lines);
     const std::size_t tasks = divide_up(g.lines(), most_lines);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     const Epilogue in_tile = residual != nullptr ? Epilogue{} : epilogue;
     io.parallel(tasks, std::uint64_t{2} * g.lines() * line_size * g.taps(), [&](std::size_t task, std::size_t worker) {
       const std::size_t first = task * most_lines;
       const std::size_t count = std::min(most_lines, g.lines() - first);
-      float* output = io.output<float>() + first * line_size;
+      Scalar* output = io.output<Scalar>() + first * line_size;
       if (columns == 0) {
         slide(first, count, in_tile, output);
       }
       for (std::size_t i = 0; columns != 0 && i < count; ++i) {
-        run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const float*>(worker));
+        run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const Scalar*>(worker));
       }
       if (residual != nullptr) {
         micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
@@ -73,11 +77,11 @@ struct DepthwiseConv {
     });
   }
 
-  void slide(std::size_t first, std::size_t count, const Epilogue& clamp, float* output) const {
-    std::array<const float*, 3 * SlidingLines::most> rows;
-    const float** next = rows.data();
+  void slide(std::size_t first, std::size_t count, const Epilogue& clamp, Scalar* output) const {
+    std::array<const Scalar*, 3 * most_sliding_lines> rows;
+    const Scalar** next = rows.data();
     for (std::size_t line = first; line < first + count; ++line) {
-      g.for_each_input_row(input, line, [&](const float* row) { *next++ = row != nullptr ? row : zeros; });
+      g.for_each_input_row(input, line, [&](const Scalar* row) { *next++ = row != nullptr ? row : zeros; });
     }
     micro.depthwise_3x3({.rows = rows.data(),
                          .zeros = zeros,
@@ -93,7 +97,7 @@ struct DepthwiseConv {
                          .high = clamp.high});
   }
 
-  void run_line(std::size_t line, const Epilogue& clamp, float* output, const float** table) const {
+  void run_line(std::size_t line, const Epilogue& clamp, Scalar* output, const Scalar** table) const {
     point_at_line(g, input, line, columns, zeros, table);
     micro.depthwise({.inputs = table,
                      .columns = columns,

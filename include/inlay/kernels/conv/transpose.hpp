@@ -65,6 +65,8 @@ struct ConvTransposeLayout {
 
 template <class Backend>
 struct Kernel<ConvTranspose, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::ConvTransposeLayout layout;
     detail::Geometry geometry;
@@ -83,41 +85,41 @@ struct Kernel<ConvTranspose, Backend> {
   }
 
   [[gnu::cold]] static Status configure(const ConvTranspose& layer, Setup& setup, Params& p) {
-    INLAY_TRY(setup.require_float32());
+    INLAY_TRY(detail::require_product_types<Scalar>(setup));
     p.layout = detail::ConvTransposeLayout::of(setup.shape(1), layer, setup.target().floats);
     p.geometry = detail::spreading_geometry(layer, setup.shape(0), setup.shape(1));
     p.activation = layer.activation;
     const std::size_t columns = p.layout.taps * p.layout.outputs;
     const std::size_t fitting =
-        std::max(setup.target().gemm_block_bytes() / sizeof(float) / columns, 8 * p.layout.tile.mr);
+        std::max(setup.target().gemm_block_bytes() / sizeof(Scalar) / columns, 8 * p.layout.tile.mr);
     p.bands = detail::SpreadBands::of(p.geometry, setup.shape(0), setup.output().shape);
     if (const std::size_t pixels = p.bands.most_inputs(); pixels != 0) {
       p.blocking = detail::Blocking::of(setup.target(), std::min(fitting, pixels), columns, p.layout.depth);
     }
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(float));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), p.blocking.rows * columns * sizeof(Scalar));
     setup.name_kernel(p.layout.depthwise() ? "depthwise" : "gemm");
     return {};
   }
 
   static void run(const Params& p, const Operands& io) {
-    const float* weights = detail::packed_weights(io, p.layout);
+    const Scalar* weights = detail::packed_weights<Scalar>(io, p.layout);
     const std::size_t tasks = p.geometry.batch * p.bands.count;
     const std::uint64_t cost = std::uint64_t{tasks} * p.bands.most_inputs() * p.layout.size();
     // A lone band shares out its products instead.
     Operands within = io;
     within.executor = tasks == 1 ? io.executor : nullptr;
     io.parallel(tasks, cost, [&](std::size_t task, std::size_t worker) {
-      run_band(p, p.bands.band(task), weights, io.worker_scratch<float>(worker), within);
+      run_band(p, p.bands.band(task), weights, io.worker_scratch<Scalar>(worker), within);
     });
   }
 
  private:
-  static void run_band(const Params& p, const detail::SpreadBand& band, const float* weights, float* products,
+  static void run_band(const Params& p, const detail::SpreadBand& band, const Scalar* weights, Scalar* products,
                        const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
     const std::size_t channels = layout.groups * layout.outputs;
-    float* output = io.output<float>();
+    Scalar* output = io.output<Scalar>();
     for (std::size_t pixel = band.first_output; pixel < band.end_output; ++pixel) {
       std::copy_n(weights + layout.groups * layout.group_size(), channels, output + pixel * channels);
     }
@@ -126,18 +128,18 @@ struct Kernel<ConvTranspose, Backend> {
     }
     for (std::size_t pixel = band.first_input; layout.depthwise() && pixel < band.end_input; ++pixel) {
       spread(p.geometry, band, pixel, [&](std::size_t tap, std::size_t target) {
-        micro.add_product_of_rows(output + target * channels, channels, io.input<float>(0) + pixel * channels,
+        micro.add_product_of_rows(output + target * channels, channels, io.input<Scalar>(0) + pixel * channels,
                                   weights + tap * channels);
       });
     }
     if (p.activation.op != UnaryOp::Identity) {
-      float* results = output + band.first_output * channels;
+      Scalar* results = output + band.first_output * channels;
       detail::activate(micro, p.activation, results, results, (band.end_output - band.first_output) * channels);
     }
   }
 
-  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const float* weights,
-                                  float* products, const Operands& io) {
+  static void multiply_and_spread(const Params& p, const detail::SpreadBand& band, const Scalar* weights,
+                                  Scalar* products, const Operands& io) {
     const detail::ConvTransposeLayout& layout = p.layout;
     const auto& micro = detail::micro_kernels<Backend>(io);
     const std::size_t columns = layout.taps * layout.outputs;
@@ -145,12 +147,12 @@ struct Kernel<ConvTranspose, Backend> {
       const std::size_t count = std::min(p.blocking.rows, band.end_input - first);
       const auto blocking = p.blocking.with_rows(count);
       for (std::size_t group = 0; group < layout.groups; ++group) {
-        const float* input = io.input<float>(0) + first * p.geometry.channels + group * layout.depth;
+        const Scalar* input = io.input<Scalar>(0) + first * p.geometry.channels + group * layout.depth;
         detail::multiply(micro, blocking,
                          {input, p.geometry.channels, weights + group * layout.group_size(), products, columns}, io);
         for (std::size_t i = 0; i < count; ++i) {
           spread(p.geometry, band, first + i, [&](std::size_t tap, std::size_t target) {
-            float* sums = io.output<float>() + (target * layout.groups + group) * layout.outputs;
+            Scalar* sums = io.output<Scalar>() + (target * layout.groups + group) * layout.outputs;
             micro.add_rows(sums, layout.outputs, sums, products + i * columns + tap * layout.outputs);
           });
         }

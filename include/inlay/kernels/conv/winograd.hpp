@@ -36,7 +36,9 @@ namespace inlay::detail {
   const float direct = cost(1, 9, 0) * costs.direct_product;
   const float by_two = cost(2, 16, costs.winograd2_transform);
   const float by_four = cost(4, 36, costs.winograd4_transform);
-  return by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
+  // In float16 the large tile rounds several times as much as the direct method.
+  const bool allows_four = target.floats.element_bytes == sizeof(float);
+  return allows_four && by_four < std::min(direct, by_two) ? 4 : by_two < direct ? 2 : 0;
 }
 
 /// A matrix for each point, and then the bias.
@@ -71,7 +73,7 @@ struct WinogradPlan {
   std::size_t tiles = 0;
   std::size_t block_tiles = 0;
   std::size_t matrix_size = 0;
-  /// Between the points of a block, in floats. A line more than they need, so that they fall in different cache sets.
+  /// Between the points of a block, in elements. A line more than they need, so that they fall in different cache sets.
   std::size_t input_stride = 0;
   std::size_t product_stride = 0;
   /// Whether each thread takes whole blocks. If there are too few for that, the threads share each phase of a block.
@@ -86,16 +88,17 @@ struct WinogradPlan {
     p.matrix_size = packed_gemm_size(gemm, outputs, channels);
     // A block should stay in L2, but must be long enough to repay reading all the weights.
     const std::size_t padded = round_up(outputs, gemm.lanes);
-    const std::size_t cached_floats = setup.target().winograd_block_bytes() / sizeof(float);
-    const std::size_t least = p.points() * p.matrix_size > 6 * cached_floats ? 64 : 2 * gemm.mr;
-    const std::size_t wanted = std::clamp<std::size_t>(cached_floats / (p.points() * (g.channels + padded)), least, 64);
+    const std::size_t cached_elements = setup.target().winograd_block_bytes() / gemm.element_bytes;
+    const std::size_t least = p.points() * p.matrix_size > 6 * cached_elements ? 64 : 2 * gemm.mr;
+    const std::size_t wanted =
+        std::clamp<std::size_t>(cached_elements / (p.points() * (g.channels + padded)), least, 64);
     p.block_tiles = std::min(round_up(divide_up(p.tiles, divide_up(p.tiles, wanted)), gemm.mr), p.tiles);
     p.input_stride = round_up(p.block_tiles * g.channels, 32) + 16;
     p.product_stride = round_up(p.block_tiles * padded, 32) + 16;
     p.own_blocks = p.blocks() >= 6;
-    const std::size_t block_bytes = p.points() * (p.input_stride + p.product_stride) * sizeof(float);
+    const std::size_t block_bytes = p.points() * (p.input_stride + p.product_stride) * gemm.element_bytes;
     // Each worker's scratch begins with a pixel that takes the results outside the picture.
-    const std::size_t spare_bytes = round_up(outputs * sizeof(float), buffer_alignment);
+    const std::size_t spare_bytes = round_up(outputs * gemm.element_bytes, buffer_alignment);
     setup.request_scratch(p.own_blocks ? 0 : block_bytes, spare_bytes + (p.own_blocks ? block_bytes : 0));
     setup.name_kernel(p.tile == 2 ? "winograd2" : "winograd4");
     return p;
@@ -108,6 +111,8 @@ struct WinogradPlan {
 /// One run. The table holds a pixel of zeros, of the input's or the output's channels, whichever is more.
 template <class Micro>
 struct WinogradConv {
+  using Scalar = typename Micro::Scalar;
+
   const Micro& micro;
   const WinogradPlan& plan;
   const Geometry& g;
@@ -118,7 +123,7 @@ struct WinogradConv {
   void run(const Operands& io) const {
     if (!plan.own_blocks) {
       for (std::size_t block = 0; block < plan.blocks(); ++block) {
-        run_block(block, io.scratch<float>(), io);
+        run_block(block, io.scratch<Scalar>(), io);
       }
       return;
     }
@@ -126,7 +131,7 @@ struct WinogradConv {
       Operands alone = io;
       alone.executor = nullptr;
       alone.first_worker_scratch = io.worker_scratch<std::byte>(worker);
-      run_block(block, io.worker_scratch<float>(worker) + round_up(outputs, buffer_alignment / sizeof(float)), alone);
+      run_block(block, io.worker_scratch<Scalar>(worker) + round_up(outputs, buffer_alignment / sizeof(Scalar)), alone);
     });
   }
 
@@ -147,62 +152,70 @@ struct WinogradConv {
     return std::uint64_t{tiles} * plan.points() * plan.matrix_size / 4;
   }
 
-  [[gnu::noinline]] void run_block(std::size_t block, float* points, const Operands& io) const {
+  [[gnu::noinline]] void run_block(std::size_t block, Scalar* points, const Operands& io) const {
     const std::size_t first = block * plan.block_tiles;
     const std::size_t count = std::min(plan.block_tiles, plan.tiles - first);
     const std::size_t padded = round_up(outputs, micro.target.floats.lanes);
-    float* products = points + plan.points() * plan.input_stride;
+    Scalar* products = points + plan.points() * plan.input_stride;
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t /*worker*/) {
       transform_input(corner(first + i), points + i * g.channels, io);
     });
     io.parallel(plan.points(), cost(count), [&](std::size_t point, std::size_t /*worker*/) {
       multiply_block(micro, {count, padded, g.channels, count, padded}, 0,
-                     {points + point * plan.input_stride, g.channels, io.packed<float>() + point * plan.matrix_size,
+                     {points + point * plan.input_stride, g.channels, io.packed<Scalar>() + point * plan.matrix_size,
                       products + point * plan.product_stride, padded});
     });
     io.parallel(count, cost(count) / 4, [&](std::size_t i, std::size_t worker) {
-      transform_output(corner(first + i), products + i * padded, io.worker_scratch<float>(worker), io);
+      transform_output(corner(first + i), products + i * padded, io.worker_scratch<Scalar>(worker), io);
     });
   }
 
-  void transform_input(const Corner& at, float* points, const Operands& io) const {
+  void transform_input(const Corner& at, Scalar* points, const Operands& io) const {
     const std::size_t side = plan.tile + 2;
-    WinogradInput tile;
+    WinogradInput<Scalar> tile;
     tile.channels = g.channels;
     tile.points = points;
     tile.point_stride = plan.input_stride;
     for (std::size_t i = 0; i < side; ++i) {
       const std::int64_t y = at.y + static_cast<std::int64_t>(i) - g.height.pad_begin;
-      const float* row = y >= 0 && y < g.height.input ? io.input<float>(0) + g.row_offset(at.image, 0, y) : nullptr;
-      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<float>(), &tile.pixels[i * side]);
+      const Scalar* row = y >= 0 && y < g.height.input ? io.input<Scalar>(0) + g.row_offset(at.image, 0, y) : nullptr;
+      g.point_along(row, at.x - g.width.pad_begin, 1, side, io.table<Scalar>(), &tile.pixels[i * side]);
     }
-    (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
+    if constexpr (std::is_same_v<Scalar, Half>) {
+      micro.winograd2_input(tile);
+    } else {
+      (plan.tile == 2 ? micro.winograd2_input : micro.winograd4_input)(tile);
+    }
   }
 
-  void transform_output(const Corner& at, const float* products, float* spare, const Operands& io) const {
-    WinogradOutput tile{.products = products,
-                        .point_stride = plan.product_stride,
-                        .channels = outputs,
-                        .bias = io.packed<float>() + plan.points() * plan.matrix_size,
-                        .pixels = {},
-                        .residuals = {},
-                        .low = epilogue.low,
-                        .high = epilogue.high};
+  void transform_output(const Corner& at, const Scalar* products, Scalar* spare, const Operands& io) const {
+    WinogradOutput<Scalar> tile{.products = products,
+                                .point_stride = plan.product_stride,
+                                .channels = outputs,
+                                .bias = io.packed<Scalar>() + plan.points() * plan.matrix_size,
+                                .pixels = {},
+                                .residuals = {},
+                                .low = epilogue.low,
+                                .high = epilogue.high};
     const std::size_t rows = std::min(plan.tile, static_cast<std::size_t>(g.height.output - at.y));
     const std::size_t columns = std::min(plan.tile, static_cast<std::size_t>(g.width.output - at.x));
     const auto first = static_cast<std::size_t>((at.image * g.height.output + at.y) * g.width.output + at.x);
-    const float* residual = io.input<float>(3);
+    const Scalar* residual = io.input<Scalar>(3);
     for (std::size_t y = 0, i = 0; y < plan.tile; ++y) {
       for (std::size_t x = 0; x < plan.tile; ++x, ++i) {
         const bool inside = y < rows && x < columns;
         const std::size_t pixel = first + y * g.line_pixels() + x;
-        tile.pixels[i] = inside ? io.output<float>() + pixel * output_pitch : spare;
+        tile.pixels[i] = inside ? io.output<Scalar>() + pixel * output_pitch : spare;
         if (residual != nullptr) {
-          tile.residuals[i] = inside ? residual + pixel * outputs : io.table<float>();
+          tile.residuals[i] = inside ? residual + pixel * outputs : io.table<Scalar>();
         }
       }
     }
-    (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
+    if constexpr (std::is_same_v<Scalar, Half>) {
+      micro.winograd2_output(tile);
+    } else {
+      (plan.tile == 2 ? micro.winograd2_output : micro.winograd4_output)(tile);
+    }
     for (std::size_t y = 0; y < rows; ++y) {
       epilogue.finish(micro, tile.pixels[y * plan.tile], columns, outputs, output_pitch);
     }

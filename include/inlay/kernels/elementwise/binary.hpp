@@ -9,6 +9,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Binary, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     Binary function;
     DType type;
@@ -33,9 +35,9 @@ struct Kernel<Binary, Backend> {
       const auto epilogue = detail::Epilogue::of(f.activation);
       io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
         const detail::BinaryPlane plane = params.walk.plane(task);
-        micro.binary(f.op, plane, io.input<float>(0), io.input<float>(1), io.output<float>(), epilogue.low,
+        micro.binary(f.op, plane, io.input<Scalar>(0), io.input<Scalar>(1), io.output<Scalar>(), epilogue.low,
                      epilogue.high);
-        epilogue.finish(micro, io.output<float>() + plane.output, plane.rows, plane.columns, plane.columns);
+        epilogue.finish(micro, io.output<Scalar>() + plane.output, plane.rows, plane.columns, plane.columns);
       });
       return {};
     }
@@ -52,7 +54,7 @@ struct Kernel<Binary, Backend> {
 
  private:
   static bool vectorised(const Params& params) {
-    return params.type == DType::Float32 && detail::has_vector_version(params.function.op);
+    return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
   }
 };
 

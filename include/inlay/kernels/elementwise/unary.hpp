@@ -8,6 +8,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Unary, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     Unary function;
     DType type;
@@ -30,13 +32,13 @@ struct Kernel<Unary, Backend> {
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
                   const std::size_t first = index * chunk;
-                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<float>(0) + first,
-                                   io.output<float>() + first, std::min(chunk, params.count - first));
+                  detail::activate(detail::micro_kernels<Backend>(io), params.function, io.input<Scalar>(0) + first,
+                                   io.output<Scalar>() + first, std::min(chunk, params.count - first));
                 });
   }
 
  private:
-  static bool vectorised(const Params& params) { return params.type == DType::Float32; }
+  static bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
 };
 
 }  // namespace inlay

@@ -75,7 +75,7 @@ struct IntegerReduction {
   FixedFactor factor;
 
   [[gnu::cold]] Status configure(const IntegerReduce& layer, Setup& setup) {
-    INLAY_TRY(walk.configure(layer.reduce, setup));
+    INLAY_TRY(walk.configure(layer.reduce, setup, DType::Float32));
     walk.width = walk.kept.rank > 0 && walk.kept.axes[walk.kept.rank - 1].steps[0] == 1 ? walk.kept.pop().extent : 1;
     merge = {walk.type};
     ends = layer.ends;

@@ -8,6 +8,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<detail::Attention, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::GemmTile tile;
     /// [..., rows, width]
@@ -46,7 +48,8 @@ struct Kernel<detail::Attention, Backend> {
         0x1p28F) {
       return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
     }
-    setup.request_scratch(0, (scores_offset(p) + p.block_rows * padded_columns(p)) * sizeof(float));
+    const std::size_t score_bytes = sizeof(Scalar) + (std::is_same_v<Scalar, Half> ? sizeof(float) : 0);
+    setup.request_scratch(0, scores_offset(p) * sizeof(Scalar) + p.block_rows * padded_columns(p) * score_bytes);
     setup.name_kernel("fused");
     return {};
   }
@@ -59,7 +62,7 @@ struct Kernel<detail::Attention, Backend> {
     io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
                 [&](std::size_t task, std::size_t worker) {
                   run_queries(p, io, task / pieces, task % pieces * p.rows / pieces,
-                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<float>(worker));
+                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<Scalar>(worker));
                 });
   }
 
@@ -93,45 +96,65 @@ struct Kernel<detail::Attention, Backend> {
   }
 
   [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t head, std::size_t first,
-                                            std::size_t end, float* scratch) {
+                                            std::size_t end, Scalar* scratch) {
     const auto& micro = detail::micro_kernels<Backend>(io);
     const Matrix q = matrix(p, queries, head);
     const Matrix k = matrix(p, keys, head);
     const Matrix v = matrix(p, values, head);
     const Matrix m = matrix(p, mask, head);
     const Matrix out = matrix(p, result, head);
-    float* packed_values = scratch + values_offset(p);
-    float* scores = scratch + scores_offset(p);
+    Scalar* packed_values = scratch + values_offset(p);
+    Scalar* scores = scratch + scores_offset(p);
     const std::size_t padded = padded_columns(p);
-    detail::pack_gemm(p.tile, p.columns, p.depth, {io.input<float>(keys) + k.first, k.column_stride, k.row_stride},
-                      scratch);
-    detail::pack_gemm(p.tile, p.width, p.columns, {io.input<float>(values) + v.first, v.column_stride, v.row_stride},
-                      packed_values);
+    detail::pack_gemm<Scalar>(p.tile, p.columns, p.depth,
+                              {io.input<Scalar>(keys) + k.first, k.column_stride, k.row_stride}, scratch);
+    detail::pack_gemm<Scalar>(p.tile, p.width, p.columns,
+                              {io.input<Scalar>(values) + v.first, v.column_stride, v.row_stride}, packed_values);
     for (std::size_t count = 0; first < end; first += count) {
       count = std::min(p.block_rows, end - first);
       if (padded != 0) {
         detail::multiply_block(
             micro, {count, padded, p.depth, count, padded}, 0,
-            {io.input<float>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
+            {io.input<Scalar>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
       }
       const float* terms = io.input<float>(mask);
-      std::array<float, max_block_rows> sums;
-      micro.exponentiate_scores({.scores = scores,
-                                 .rows = count,
-                                 .columns = p.columns,
-                                 .scale = p.scale,
-                                 .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
-                                 .mask_row_stride = m.row_stride,
-                                 .mask_column_stride = m.column_stride,
-                                 .mask_scale = p.mask_scale},
-                                sums.data());
-      float* output = io.output<float>() + out.first + first * out.row_stride;
-      detail::multiply_block(micro, {count, p.width, p.columns, count, p.width}, 0,
-                             {scores, padded, packed_values, output, out.row_stride});
-      if (padded != 0) {
-        micro.divide_by_sums(output, out.row_stride, count, p.width, sums.data());
-      }
+      const detail::ScoreRows rows{.rows = count,
+                                   .columns = p.columns,
+                                   .padded = padded,
+                                   .scale = p.scale,
+                                   .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
+                                   .mask_row_stride = m.row_stride,
+                                   .mask_column_stride = m.column_stride,
+                                   .mask_scale = p.mask_scale};
+      Scalar* output = io.output<Scalar>() + out.first + first * out.row_stride;
+      weigh_values(micro, rows, scores, p.width, {scores, padded, packed_values, output, out.row_stride});
     }
+  }
+
+  /// The softmax of the scores, times the values. Its division waits for the product, whose rows are shorter.
+  template <class Micro>
+  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, float* scores, std::size_t width,
+                           const detail::MatrixProduct<float>& product) {
+    std::array<float, max_block_rows> sums;
+    micro.exponentiate_scores(rows, scores, sums.data());
+    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
+    if (rows.columns != 0) {
+      micro.divide_by_sums(product.output, product.output_stride, rows.rows, width, sums.data());
+    }
+  }
+
+  /// The softmax is in float32, after the scores. It divides first, since the product could otherwise overflow.
+  template <class Micro>
+  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, Half* scores, std::size_t width,
+                           const detail::MatrixProduct<Half>& product) {
+    const std::size_t count = rows.rows * rows.padded;
+    auto* wide = reinterpret_cast<float*>(scores + count);
+    std::array<float, max_block_rows> sums;
+    micro.widen(scores, wide, count);
+    micro.wide.exponentiate_scores(rows, wide, sums.data());
+    micro.wide.divide_by_sums(wide, rows.padded, rows.rows, rows.columns, sums.data());
+    micro.narrow(wide, scores, count);
+    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
   }
 };
 

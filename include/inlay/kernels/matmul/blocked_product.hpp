@@ -29,17 +29,20 @@ struct Blocking {
 
   /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
   [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
-                                                            std::size_t depth, std::size_t row_bytes) {
+                                                            std::size_t depth, std::size_t row_bytes,
+                                                            DType short_weights = DType::Float32) {
     INLAY_ASSERT(rows != 0 && columns != 0);
     const std::size_t mr = target.floats.mr;
     const std::size_t cached_bytes = target.gemm_block_bytes();
     constexpr std::size_t wanted_tasks = 8;
     // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
     // should be streamed as seldom as possible, past as many input rows as L2 holds.
-    const bool weights_stay = columns * depth * sizeof(float) <= cached_bytes;
+    const bool weights_stay = columns * depth * target.floats.element_bytes <= cached_bytes;
+    // Each block widens short weights again.
+    const std::size_t least_tiles = is_short_float(short_weights) ? 16 : 2;
     const std::size_t most_tiles = max_block_rows / mr;
     const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), 2, 16)
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
                                   : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
     const std::size_t row_blocks = divide_up(rows, tiles * mr);
     const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
@@ -50,7 +53,7 @@ struct Blocking {
   }
 
   static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
-    return of(target, rows, columns, depth, depth * sizeof(float));
+    return of(target, rows, columns, depth, depth * target.floats.element_bytes);
   }
 
   /// For a band of the rows.
@@ -86,55 +89,70 @@ struct Blocking {
   return first;
 }
 
+/// `panel` is scratch, for short weights.
+template <class Micro>
+INLAY_FORCE_INLINE void gemm(const Micro& micro, DType short_weights, float* panel,
+                             const GemmBlock<typename Micro::Scalar>& block) {
+  if constexpr (std::is_same_v<typename Micro::Scalar, float>) {
+    if (short_weights != DType::Float32) {
+      return micro.short_gemm(block, short_weights, panel);
+    }
+  }
+  micro.gemm(block);
+}
+
 /// output = activation(input * packed weights + residual), on plain row-major matrices.
+template <class Scalar>
 struct MatrixProduct {
-  const float* input = nullptr;
+  const Scalar* input = nullptr;
   std::size_t input_stride = 0;
   /// From pack_gemm().
   const void* panels = nullptr;
-  float* output = nullptr;
+  Scalar* output = nullptr;
   std::size_t output_stride = 0;
   /// Null, or a matrix of the output's shape, which may be the output itself.
-  const float* residual = nullptr;
+  const Scalar* residual = nullptr;
   std::size_t residual_stride = 0;
   Epilogue epilogue{};
+  /// As short_panel_type() gives it.
+  DType short_weights = DType::Float32;
 };
 
 template <class Micro>
 [[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
-                                      const MatrixProduct& product) {
+                                      const MatrixProduct<typename Micro::Scalar>& product, float* panel = nullptr) {
   const Blocking::Block block = blocking.block(index);
-  std::array<const float*, Blocking::max_block_rows> inputs;
+  std::array<const typename Micro::Scalar*, Blocking::max_block_rows> inputs;
   for (std::size_t row = 0; row < block.rows; ++row) {
     inputs[row] = product.input + (block.row + row) * product.input_stride;
   }
   const std::size_t origin = block.row * product.output_stride + block.column;
-  micro.gemm({.inputs = inputs.data(),
-              .segment_stride = 0,
-              .input_offset = 0,
-              .segments = 1,
-              .segment_depth = blocking.depth,
-              .rows = block.rows,
-              .columns = block.columns,
-              .panels = product.panels,
-              .first_column = block.column,
-              .output = product.output + origin,
-              .output_stride = product.output_stride,
-              .residual = product.residual != nullptr
-                              ? product.residual + block.row * product.residual_stride + block.column
-                              : nullptr,
-              .residual_stride = product.residual_stride,
-              .low = product.epilogue.low,
-              .high = product.epilogue.high});
+  gemm(micro, product.short_weights, panel,
+       {.inputs = inputs.data(),
+        .segment_stride = 0,
+        .input_offset = 0,
+        .segments = 1,
+        .segment_depth = blocking.depth,
+        .rows = block.rows,
+        .columns = block.columns,
+        .panels = product.panels,
+        .first_column = block.column,
+        .output = product.output + origin,
+        .output_stride = product.output_stride,
+        .residual = product.residual != nullptr ? product.residual + block.row * product.residual_stride + block.column
+                                                : nullptr,
+        .residual_stride = product.residual_stride,
+        .low = product.epilogue.low,
+        .high = product.epilogue.high});
   product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
 }
 
-/// The whole product, on the run's threads.
+/// The whole product, on the run's threads. Short weights are widened at the start of each worker's scratch.
 template <class Micro>
-[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking, const MatrixProduct& product,
-                                const Operands& operands) {
-  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t /*worker*/) {
-    multiply_block(micro, blocking, index, product);
+[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking,
+                                const MatrixProduct<typename Micro::Scalar>& product, const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t worker) {
+    multiply_block(micro, blocking, index, product, operands.worker_scratch<float>(worker));
   });
 }
 

@@ -21,7 +21,7 @@ struct DenseLayout {
   [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
 
   [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm(tile, columns, depth, {weights, depth, 1, bias}, packed);
+    pack_gemm<float>(tile, columns, depth, {weights, depth, 1, bias}, packed);
   }
 };
 
@@ -29,8 +29,11 @@ struct DenseLayout {
 
 template <class Backend>
 struct Kernel<Dense, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::DenseLayout layout;
+    DType short_weights;
     detail::Blocking blocking;
     detail::Epilogue epilogue;
   };
@@ -39,25 +42,30 @@ struct Kernel<Dense, Backend> {
     if (!detail::has_constant_weights(packing)) {
       return {};
     }
+    if (detail::has_short_weights(packing)) {
+      return detail::pack_short_panels(packing, 1);
+    }
     return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
   }
 
   [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
     p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
+    p.short_weights = detail::short_panel_type(setup);
     p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
-                                      p.layout.depth);
+                                      p.layout.depth, p.layout.depth * sizeof(Scalar), p.short_weights);
     p.epilogue = detail::Epilogue::of(layer.activation);
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout));
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), detail::panel_scratch_bytes(setup, p.layout));
     setup.allow_in_place(3);
     setup.name_kernel("gemm");
-    return setup.require_float32();
+    return detail::require_product_types<Scalar>(setup);
   }
 
   static void run(const Params& p, const Operands& io) {
-    detail::multiply(detail::micro_kernels<Backend>(io), p.blocking,
-                     {io.input<float>(0), p.layout.depth, detail::packed_weights(io, p.layout), io.output<float>(),
-                      p.layout.columns, io.input<float>(3), p.layout.columns, p.epilogue},
-                     io);
+    detail::multiply(
+        detail::micro_kernels<Backend>(io), p.blocking,
+        {io.input<Scalar>(0), p.layout.depth, detail::packed_weights<Scalar>(io, p.layout), io.output<Scalar>(),
+         p.layout.columns, io.input<Scalar>(3), p.layout.columns, p.epilogue, p.short_weights},
+        io);
   }
 };
 

@@ -43,6 +43,8 @@ inline void plain_matmul(const MatMulPlan& plan, const Operands& io) {
 
 template <class Backend>
 struct Kernel<MatMul, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::MatMulPlan plan;
     detail::Blocking blocking;
@@ -50,12 +52,12 @@ struct Kernel<MatMul, Backend> {
 
   [[gnu::cold]] static Status configure(const MatMul& layer, Setup& setup, Params& params) {
     const detail::MatMulPlan& p = params.plan = detail::MatMulPlan::of(layer, setup);
-    if (p.type == DType::Float32) {
+    if (p.type == dtype_of<Scalar>) {
       params.blocking = detail::Blocking::of(setup.target(), p.rows, p.columns, p.depth);
-      const std::size_t floats = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
-                                 (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
-      p.batch.count() == 1 ? setup.request_scratch(floats * sizeof(float))
-                           : setup.request_scratch(0, floats * sizeof(float));
+      const std::size_t elements = detail::packed_gemm_size(setup.target().floats, p.columns, p.depth) +
+                                   (p.a.depth_stride != 1 ? p.rows * p.depth : 0);
+      p.batch.count() == 1 ? setup.request_scratch(elements * sizeof(Scalar))
+                           : setup.request_scratch(0, elements * sizeof(Scalar));
       setup.name_kernel("gemm");
     }
     return {};
@@ -63,28 +65,29 @@ struct Kernel<MatMul, Backend> {
 
   static void run(const Params& params, const Operands& io) {
     const detail::MatMulPlan& p = params.plan;
-    if (p.type != DType::Float32) {
+    if (p.type != dtype_of<Scalar>) {
       return detail::plain_matmul(p, io);
     }
     const auto& micro = detail::micro_kernels<Backend>(io);
     if (p.batch.count() == 1) {
-      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<float>()), io);
+      return detail::multiply(micro, params.blocking, prepare(p, io, 0, io.scratch<Scalar>()), io);
     }
     io.parallel(p.batch.count(), p.batch.count() * params.blocking.cost(), [&](std::size_t index, std::size_t worker) {
-      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<float>(worker)), Operands());
+      detail::multiply(micro, params.blocking, prepare(p, io, index, io.worker_scratch<Scalar>(worker)), Operands());
     });
   }
 
  private:
   /// Packs b, and copies a if its rows are not contiguous.
-  [[gnu::noinline]] static detail::MatrixProduct prepare(const detail::MatMulPlan& p, const Operands& io,
-                                                         std::size_t index, float* scratch) {
+  [[gnu::noinline]] static detail::MatrixProduct<Scalar> prepare(const detail::MatMulPlan& p, const Operands& io,
+                                                                 std::size_t index, Scalar* scratch) {
     const detail::GemmTile& tile = detail::micro_kernels<Backend>(io).target.floats;
-    detail::pack_gemm(tile, p.columns, p.depth,
-                      {io.input<float>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride}, scratch);
-    const float* a = io.input<float>(0) + p.offset(p.a, index);
+    detail::pack_gemm<Scalar>(tile, p.columns, p.depth,
+                              {io.input<Scalar>(1) + p.offset(p.b, index), p.b.outer_stride, p.b.depth_stride},
+                              scratch);
+    const Scalar* a = io.input<Scalar>(0) + p.offset(p.a, index);
     if (p.a.depth_stride != 1) {
-      float* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
+      Scalar* rows = scratch + detail::packed_gemm_size(tile, p.columns, p.depth);
       for (std::size_t row = 0; row < p.rows; ++row) {
         for (std::size_t k = 0; k < p.depth; ++k) {
           rows[row * p.depth + k] = a[k * p.a.depth_stride + row];
@@ -92,7 +95,7 @@ struct Kernel<MatMul, Backend> {
       }
       a = rows;
     }
-    return {a, p.depth, scratch, io.output<float>() + index * p.rows * p.columns, p.columns};
+    return {a, p.depth, scratch, io.output<Scalar>() + index * p.rows * p.columns, p.columns};
   }
 };
 

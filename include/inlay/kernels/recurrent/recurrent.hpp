@@ -51,7 +51,7 @@ struct RecurrentMatrices {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
-        pack_gemm(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+        pack_gemm<float>(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
       }
     }
   }

@@ -16,12 +16,18 @@ struct Kernel<LayerNorm, Backend> {
     std::size_t rows;
     std::size_t columns;
     bool vectorised;
+
+    static Params of(const LayerNorm& layer, const Setup& setup) {
+      const Shape& shape = setup.shape(0);
+      const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+      return {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
+    }
   };
 
   [[gnu::cold]] static Status configure(const LayerNorm& layer, Setup& setup, Params& p) {
-    const Shape& shape = setup.shape(0);
-    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
-    p = {layer, setup.type(0), shape.count(0, axis), shape.count(axis), setup.type(0) == DType::Float32};
+    // Its type rule lets float16 pass with a scale in float32, which only the plan for float16 can run.
+    INLAY_TRY(setup.type(0) == DType::Float16 ? setup.require_float32() : Status());
+    p = Params::of(layer, setup);
     setup.allow_in_place(0);
     setup.name_kernel(p.vectorised ? "vector" : "plain");
     return {};

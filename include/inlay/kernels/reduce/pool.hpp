@@ -10,6 +10,8 @@ namespace inlay {
 
 template <class Backend>
 struct Kernel<Pool, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
     detail::PoolWalk walk;
     PoolOp op;
@@ -19,7 +21,7 @@ struct Kernel<Pool, Backend> {
     params = {detail::PoolWalk::configure(layer, setup), layer.op};
     setup.name_kernel("vector");
     setup.needs().rows = params.walk.geometry.row_window();
-    return setup.require_float32();
+    return detail::require_type(setup, 0, dtype_of<Scalar>);
   }
 
   static void run_rows(Params params, const detail::RowBand& band, const Operands& io) {
@@ -29,11 +31,13 @@ struct Kernel<Pool, Backend> {
 
   static void run(const Params& params, const Operands& io) {
     const auto& micro = detail::micro_kernels<Backend>(io);
+    constexpr float lowest =
+        std::is_same_v<Scalar, float> ? std::numeric_limits<float>::lowest() : -detail::largest_half;
     const std::size_t channels = params.walk.geometry.channels;
-    params.walk.template run<float>(
-        io, [&](const float* const* pixels, std::size_t count, std::int64_t divisor, float* output) {
+    params.walk.template run<Scalar>(
+        io, [&](const Scalar* const* pixels, std::size_t count, std::int64_t divisor, Scalar* output) {
           if (count == 0) {
-            std::fill_n(output, channels, params.op == PoolOp::Max ? std::numeric_limits<float>::lowest() : 0);
+            std::fill_n(output, channels, Scalar(params.op == PoolOp::Max ? lowest : 0));
           } else if (params.op == PoolOp::Max) {
             micro.max_pool(pixels, count, channels, 1, output);
           } else {

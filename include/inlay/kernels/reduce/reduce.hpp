@@ -1,4 +1,5 @@
-// Reduce: a plain version for every type and operation, and vector ones for the float32 sum, mean, minimum and maximum.
+// Reduce: a plain version for every type and operation, and vector ones for the sum, mean, minimum and maximum of
+// floats.
 #pragma once
 
 #include <cmath>
@@ -24,7 +25,8 @@ struct Reduction {
   std::size_t count = 0;
   bool vectorised = false;
 
-  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup) {
+  /// `floats` is the type that has the vector versions.
+  [[gnu::cold]] Status configure(const Reduce& layer, Setup& setup, DType floats) {
     INLAY_TRY_ASSIGN(const Dims axes, reduced_axes(setup, layer.empty_means_all));
     const Shape& x = setup.shape(0);
     *this = {layer.op, setup.type(0)};
@@ -33,7 +35,7 @@ struct Reduction {
     }
     count = runs.count();
     run = runs.pop();
-    vectorised = type == DType::Float32 && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
+    vectorised = type == floats && count > 1 && op != ReduceOp::Product && op != ReduceOp::LogSumExp;
     if (vectorised) {
       width = run.steps[0] == 1 ? 1 : kept.pop().extent;
       setup.name_kernel(width == 1 ? "rows" : "columns");
@@ -95,9 +97,12 @@ struct Reduction {
   }
 };
 
+/// Float16 is widened as it is read, so that every sum is in float32.
 template <class Micro>
 class VectorReduction {
  public:
+  using Scalar = typename Micro::Scalar;
+
   VectorReduction(const Micro& micro, const Reduction& r)
       : micro_(micro),
         r_(r),
@@ -107,14 +112,14 @@ class VectorReduction {
 
   void run(const Operands& io) const {
     const std::size_t strips = divide_up(r_.width, reduction_strip);
-    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(float);
+    const std::size_t strip_bytes = r_.count * std::min(r_.width, reduction_strip) * sizeof(Scalar);
     parallel_pieces(io, r_.kept.count() * strips, strip_bytes, [&](std::size_t task, std::size_t tasks, std::size_t) {
       std::size_t column = task % strips * reduction_strip;
-      float* y = io.output<float>() + task / strips * r_.width;
+      Scalar* y = io.output<Scalar>() + task / strips * r_.width;
       for (Cursor at(r_.kept, task / strips, tasks); tasks > 0; --tasks) {
-        const float* x = io.input<float>(0) + at[0];
+        const Scalar* x = io.input<Scalar>(0) + at[0];
         if (r_.width == 1) {
-          *y = along_rows(x);
+          *y = Scalar(along_rows(x));
         } else {
           down_columns(x + column, y + column, std::min(reduction_strip, r_.width - column));
         }
@@ -130,11 +135,28 @@ class VectorReduction {
  private:
   [[nodiscard]] float identity() const { return adds_ ? 0 : -std::numeric_limits<float>::infinity(); }
 
+  double merged_row(double total, const auto& floats, const float* x, std::size_t count) const {
+    const float part = (adds_ ? floats.sum_row : floats.max_row)(x, count, sign_);
+    return combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
+  }
+
+  float along_rows(const Half* x) const {
+    double total = identity();
+    std::array<float, reduction_strip> wide;
+    for (Cursor at(r_.runs); at; at.advance()) {
+      for (std::size_t done = 0; done < r_.run.extent; done += wide.size()) {
+        const std::size_t count = std::min(wide.size(), r_.run.extent - done);
+        micro_.widen(x + at[0] + done, wide.data(), count);
+        total = merged_row(total, micro_.wide, wide.data(), count);
+      }
+    }
+    return static_cast<float>(total) / divisor_;
+  }
+
   float along_rows(const float* x) const {
     double total = identity();
     for (Cursor at(r_.runs); at; at.advance()) {
-      const float part = (adds_ ? micro_.sum_row : micro_.max_row)(x + at[0], r_.run.extent, sign_);
-      total = combine<double>(adds_ ? ReduceOp::Sum : ReduceOp::Max, total, part);
+      total = merged_row(total, micro_, x + at[0], r_.run.extent);
     }
     return static_cast<float>(total) / divisor_;
   }
@@ -145,6 +167,26 @@ class VectorReduction {
       (adds_ ? micro_.sum_columns : micro_.max_columns)(x + at[0], r_.run.steps[0], r_.run.extent, sign_, y, width);
     }
     micro_.divide_row(y, width, divisor_);
+  }
+
+  void down_columns(const Half* x, Half* y, std::size_t width) const {
+    std::array<float, reduction_strip> totals;
+    std::array<float, reduction_strip> wide;
+    const std::size_t most_rows = wide.size() / width;
+    std::fill_n(totals.data(), width, identity());
+    for (Cursor at(r_.runs); at; at.advance()) {
+      for (std::size_t done = 0; done < r_.run.extent; done += most_rows) {
+        const std::size_t rows = std::min(most_rows, r_.run.extent - done);
+        for (std::size_t row = 0; row < rows; ++row) {
+          micro_.widen(x + at[0] + static_cast<std::ptrdiff_t>(done + row) * r_.run.steps[0], &wide[row * width],
+                       width);
+        }
+        (adds_ ? micro_.wide.sum_columns : micro_.wide.max_columns)(wide.data(), static_cast<std::ptrdiff_t>(width),
+                                                                    rows, sign_, totals.data(), width);
+      }
+    }
+    micro_.wide.divide_row(totals.data(), width, divisor_);
+    micro_.narrow(totals.data(), y, width);
   }
 
   const Micro& micro_;
@@ -162,7 +204,7 @@ struct Kernel<Reduce, Backend> {
   using Params = detail::Reduction;
 
   [[gnu::cold]] static Status configure(const Reduce& layer, Setup& setup, Params& r) {
-    return r.configure(layer, setup);
+    return r.configure(layer, setup, dtype_of<detail::ScalarOf<Backend>>);
   }
 
   static void run(const Params& r, const Operands& io) {

@@ -17,6 +17,19 @@ struct Kernel<Softmax, Backend> {
     std::size_t extent;
     std::size_t inner;
     bool vectorised;
+
+    [[nodiscard]] std::size_t slab() const { return extent * inner; }
+    [[nodiscard]] std::size_t slabs_per_task() const { return detail::divide_up<std::size_t>(4096, slab()); }
+
+    /// Calls work(first element, slabs, worker), on the run's threads.
+    template <class Work>
+    void for_each_task(const Operands& io, const Work& work) const {
+      const std::size_t most = slabs_per_task();
+      io.parallel(detail::divide_up(outer, most), std::uint64_t{16} * outer * slab(),
+                  [&](std::size_t task, std::size_t worker) {
+                    work(task * most * slab(), std::min(most, outer - task * most), worker);
+                  });
+    }
   };
 
   [[gnu::cold]] static Status configure(const Softmax& layer, Setup& setup, Params& p) {
@@ -37,16 +50,10 @@ struct Kernel<Softmax, Backend> {
     if (!p.vectorised) {
       return run_plain(p, io);
     }
-    const std::size_t slab = p.extent * p.inner;
-    const std::size_t slabs_per_task = detail::divide_up<std::size_t>(4096, slab);
-    io.parallel(detail::divide_up(p.outer, slabs_per_task), std::uint64_t{16} * p.outer * slab,
-                [&](std::size_t task, std::size_t /*worker*/) {
-                  const std::size_t first = task * slabs_per_task;
-                  const std::size_t count = std::min(slabs_per_task, p.outer - first);
-                  detail::micro_kernels<Backend>(io).softmax({p.layer, p.extent, p.inner}, count,
-                                                             io.input<float>(0) + first * slab,
-                                                             io.output<float>() + first * slab);
-                });
+    p.for_each_task(io, [&](std::size_t first, std::size_t slabs, std::size_t /*worker*/) {
+      detail::micro_kernels<Backend>(io).softmax({p.layer, p.extent, p.inner}, slabs, io.input<float>(0) + first,
+                                                 io.output<float>() + first);
+    });
   }
 
  private:

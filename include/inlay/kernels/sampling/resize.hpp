@@ -34,13 +34,14 @@ struct Resizing {
   /// In the type that the method computes in.
   std::uint64_t outside = 0;
 
-  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup) {
+  /// `floats` is the type that the Blender of run() takes.
+  [[gnu::cold]] Status configure(const Resize& layer, Setup& setup, DType floats) {
     INLAY_TRY(plan.configure(layer, setup));
     type = setup.type(0);
     input_count = setup.input(0).count();
     output_count = setup.output().count();
     const bool copies = layer.interpolation == Interpolation::Nearest || plan.rank == 0;
-    method = copies ? Method::Copies : (type == DType::Float32 ? Method::Floats : Method::Doubles);
+    method = copies ? Method::Copies : (type == floats ? Method::Floats : Method::Doubles);
     const double extrapolation = layer.extrapolation;
     store_element(method == Method::Doubles ? DType::Float64 : type, &outside, 0, extrapolation);
     std::size_t blends = 0;
@@ -146,7 +147,7 @@ struct Kernel<Resize, Backend> {
   using Params = detail::Resizing;
 
   [[gnu::cold]] static Status configure(const Resize& layer, Setup& setup, Params& p) {
-    return p.configure(layer, setup);
+    return p.configure(layer, setup, dtype_of<detail::ScalarOf<Backend>>);
   }
 
   static void run(const Params& p, const Operands& io) { p.run(io, detail::micro_kernels<Backend>(io).blend); }

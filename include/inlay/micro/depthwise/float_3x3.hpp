@@ -6,13 +6,14 @@
 
 namespace inlay::detail {
 
-/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
-struct SlidingLines {
-  static constexpr std::size_t most = 8;
+inline constexpr std::size_t most_sliding_lines = 8;
 
+/// There are at least two columns and a vector of channels, and at most one column of padding on either side.
+template <class Scalar>
+struct SlidingLines {
   /// Three input rows for each line. A row of padding is `zeros`, which holds one pixel.
-  const float* const* rows;
-  const float* zeros;
+  const Scalar* const* rows;
+  const Scalar* zeros;
   std::size_t count;
   std::size_t columns;
   bool padded;
@@ -20,8 +21,8 @@ struct SlidingLines {
   std::size_t pixels;
   std::size_t channels;
   /// From pack_depthwise().
-  const float* weights;
-  float* output;
+  const Scalar* weights;
+  Scalar* output;
   float low;
   float high;
 };
@@ -29,8 +30,11 @@ struct SlidingLines {
 template <class V>
 class Depthwise3x3 {
  public:
-  static void run(const SlidingLines& lines) {
-    const float* weights = lines.weights;
+  using Scalar = typename V::Scalar;
+  using Lines = SlidingLines<Scalar>;
+
+  static void run(const Lines& lines) {
+    const Scalar* weights = lines.weights;
     for_each_depthwise_chunk(V::lanes, lines.channels, [&](std::size_t channel, std::size_t width) {
       (width == V::lanes ? slide<1> : slide<2>)(lines, channel, weights);
       weights += 10 * width;
@@ -41,8 +45,7 @@ class Depthwise3x3 {
   using Float = typename V::Float;
 
   template <std::size_t Vectors>
-  [[gnu::noinline, gnu::flatten]] static void slide(const SlidingLines& lines, std::size_t channel,
-                                                    const float* weights) {
+  [[gnu::noinline, gnu::flatten]] static void slide(const Lines& lines, std::size_t channel, const Scalar* weights) {
     // With sixteen registers some of these stay in memory, as operands of the multiply-adds.
     std::array<std::array<Float, Vectors>, 10> packed;
     INLAY_UNROLL
@@ -55,11 +58,11 @@ class Depthwise3x3 {
   }
 
   template <std::size_t Vectors>
-  static void slide_line(const SlidingLines& lines, std::size_t line, std::size_t channel,
+  static void slide_line(const Lines& lines, std::size_t line, std::size_t channel,
                          const std::array<std::array<Float, Vectors>, 10>& packed) {
     using Chunk = std::array<Float, Vectors>;
     const std::size_t channels = lines.channels;
-    std::array<const float*, 3> rows;
+    std::array<const Scalar*, 3> rows;
     std::array<std::size_t, 3> pitches;
     INLAY_UNROLL
     for (std::size_t row = 0; row < 3; ++row) {
@@ -84,7 +87,7 @@ class Depthwise3x3 {
     };
     const Float low = V::splat(lines.low);
     const Float high = V::splat(lines.high);
-    float* output = lines.output + line * lines.pixels * channels + channel;
+    Scalar* output = lines.output + line * lines.pixels * channels + channel;
     std::size_t done = 0;
     const auto emit = [&](const Chunk& sum) {
       INLAY_UNROLL

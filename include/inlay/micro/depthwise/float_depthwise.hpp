@@ -48,9 +48,10 @@ constexpr std::size_t packed_depthwise_size(const GemmTile& tile, std::size_t ch
   });
 }
 
+template <class Scalar>
 struct DepthwiseLine {
   /// Kernel row r, padded input column c is at inputs[r * columns + c]. There are columns for whole tiles.
-  const float* const* inputs;
+  const Scalar* const* inputs;
   std::size_t columns;
   std::size_t kernel_rows;
   std::size_t kernel_width;
@@ -58,8 +59,8 @@ struct DepthwiseLine {
   std::size_t dilation;
   std::size_t pixels;
   std::size_t channels;
-  const float* weights;
-  float* output;
+  const Scalar* weights;
+  Scalar* output;
   float low;
   float high;
 };
@@ -67,7 +68,10 @@ struct DepthwiseLine {
 template <class V>
 class Depthwise {
  public:
-  static void run(const DepthwiseLine& line) {
+  using Scalar = typename V::Scalar;
+  using Line = DepthwiseLine<Scalar>;
+
+  static void run(const Line& line) {
     if (line.channels < V::lanes) {
       return run_line<0, 0, true>(line);
     }
@@ -83,11 +87,11 @@ class Depthwise {
 
   /// A Width of 0 takes any window.
   template <std::size_t Width, std::size_t Stride, bool Partial = false>
-  [[gnu::flatten]] static void run_line(const DepthwiseLine& original) {
-    const DepthwiseLine line = original;
+  [[gnu::flatten]] static void run_line(const Line& original) {
+    const Line line = original;
     const std::size_t taps = line.kernel_rows * line.kernel_width;
     for (std::size_t pixel = 0; pixel < line.pixels; pixel += pixels) {
-      const float* weights = line.weights;
+      const Scalar* weights = line.weights;
       std::size_t channel = 0;
       if constexpr (!Partial) {
         for (; channel + 2 * V::lanes <= line.channels; channel += 2 * V::lanes, weights += 2 * V::lanes * (taps + 1)) {
@@ -102,10 +106,10 @@ class Depthwise {
   }
 
   template <std::size_t Vectors, std::size_t Width, std::size_t Stride, bool Partial>
-  INLAY_FORCE_INLINE static void run_tile(const DepthwiseLine& line, std::size_t pixel, std::size_t channel,
-                                          const float* weights) {
+  INLAY_FORCE_INLINE static void run_tile(const Line& line, std::size_t pixel, std::size_t channel,
+                                          const Scalar* weights) {
     constexpr std::size_t chunk = Vectors * V::lanes;
-    const auto load = [&](const float* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
+    const auto load = [&](const Scalar* from) { return Partial ? V::load_part(from, line.channels) : V::load(from); };
     std::array<Float, pixels * Vectors> sums;
     INLAY_UNROLL
     for (std::size_t i = 0; i < pixels * Vectors; ++i) {
@@ -113,13 +117,13 @@ class Depthwise {
     }
     weights += chunk;
 
-    const float* const* inputs = line.inputs + pixel * line.stride;
+    const Scalar* const* inputs = line.inputs + pixel * line.stride;
     for (std::size_t row = 0; row < line.kernel_rows; ++row, inputs += line.columns) {
       if constexpr (Width == 0) {
         for (std::size_t tap = 0; tap < line.kernel_width; ++tap, weights += chunk) {
           INLAY_UNROLL
           for (std::size_t i = 0; i < pixels * Vectors; ++i) {
-            const float* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
+            const Scalar* input = inputs[i / Vectors * line.stride + tap * line.dilation] + channel;
             sums[i] = V::fma(load(input + i % Vectors * V::lanes), V::load(weights + i % Vectors * V::lanes), sums[i]);
           }
         }
@@ -143,7 +147,7 @@ class Depthwise {
   }
 
   template <std::size_t Vectors, std::size_t Width, std::size_t Stride>
-  INLAY_FORCE_INLINE static void add_row(const float* const* inputs, std::size_t channel, const float* weights,
+  INLAY_FORCE_INLINE static void add_row(const Scalar* const* inputs, std::size_t channel, const Scalar* weights,
                                          std::array<Float, pixels * Vectors>& sums) {
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {

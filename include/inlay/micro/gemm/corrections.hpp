@@ -61,6 +61,9 @@ class Corrections {
   /// `sums` needs room for whole vectors of rows.
   [[gnu::noinline]] static void add(const IntegerRows& a, const std::int32_t* transposed,
                                     std::span<const Correction> corrections, std::int32_t* sums) {
+    if (a.rows == 1) {
+      return add_to_one_row(transposed, corrections, sums);
+    }
     for (std::size_t row = 0; row < a.rows; row += correction_rows) {
       const std::size_t rows = std::min(a.rows - row, correction_rows);
       (rows <= lanes ? add_chunk<lanes> : add_chunk<correction_rows>)(transposed, corrections, rows,
@@ -74,6 +77,16 @@ class Corrections {
   static constexpr std::size_t lanes = Dot::lanes;
   using Square = std::array<typename Dot::Sum, lanes>;
   static_assert(integer_block == 2 * lanes);
+
+  /// Turning the sums around and back would take longer than the corrections.
+  static void add_to_one_row(const std::int32_t* transposed, std::span<const Correction> corrections,
+                             std::int32_t* sums) {
+    for (const auto& [weights, place] : corrections) {
+      const std::int32_t inputs = transposed[place / integer_block * correction_rows];
+      std::int32_t& sum = sums[place % integer_block];
+      sum = ScalarIntegers::add(sum, weights[0] * (inputs & 0xff) + weights[1] * (inputs >> 16));
+    }
+  }
 
   template <std::size_t Height>
   static void add_chunk(const std::int32_t* transposed, std::span<const Correction> corrections, std::size_t rows,

@@ -8,14 +8,16 @@
 #include <utility>
 
 #include "inlay/micro/gemm/float_panels.hpp"
+#include "inlay/micro/gemm/long_sums.hpp"
 #include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
 
 /// Some rows by some columns of output = clamp(input * weights + bias + residual).
+template <class Scalar>
 struct GemmBlock {
   /// Segment s of row r starts at inputs[s * segment_stride + r] + input_offset.
-  const float* const* inputs;
+  const Scalar* const* inputs;
   std::size_t segment_stride;
   std::size_t input_offset;
   std::size_t segments;
@@ -25,31 +27,33 @@ struct GemmBlock {
   /// All the panels of the matrix, and the block's first column in it: a multiple of NR.
   const void* panels;
   std::size_t first_column;
-  float* output;
+  Scalar* output;
   std::size_t output_stride;
   /// May be null, or the output itself.
-  const float* residual;
+  const Scalar* residual;
   std::size_t residual_stride;
   float low;
   float high;
+  /// What to fetch while the block's one panel is multiplied, if it is not what follows that panel.
+  const void* next_panel = nullptr;
 };
 
-template <class V, class Panels>
+template <class V, class Panels = PlainPanels<typename V::Scalar>>
 class Gemm {
  public:
+  using Scalar = typename V::Scalar;
+  using Block = GemmBlock<Scalar>;
+
   /// Each panel of weights meets all the rows while it is in cache. Every path adds in the order of the depth, so a
   /// result does not depend on the block that it falls in.
-  [[gnu::noinline]] static void multiply(const GemmBlock& block) {
+  [[gnu::noinline]] static void multiply(const Block& block) {
     INLAY_ASSERT(block.rows != 0 && block.first_column % max_columns == 0);
-    const std::size_t panel_bytes =
-        max_columns * (sizeof(float) + block.segments * block.segment_depth * sizeof(Weight));
-    Run run{.panel = static_cast<const std::byte*>(block.panels) + block.first_column / max_columns * panel_bytes};
+    const std::size_t panel_bytes = bytes_of_panel(block);
+    Run run;
     if constexpr (row_panels > 1) {
-      for (; block.rows == 1 && run.column + row_panels * max_columns <= block.columns;
-           run.column += row_panels * max_columns, run.panel += row_panels * panel_bytes) {
-        run_row(block, run, panel_bytes);
-      }
+      run.column = block.rows == 1 ? multiply_row(block) : 0;
     }
+    run.panel = panel_at(block, run.column);
     Cut cut = Cut::template of<max_rows>(block.rows);
     for (; run.column < block.columns; run.column += max_columns, run.panel += panel_bytes) {
       run.columns = std::min(max_columns, block.columns - run.column);
@@ -57,7 +61,8 @@ class Gemm {
       if (vectors == 1 && narrow_rows != max_rows) {
         cut = Cut::template of<narrow_rows>(block.rows);
       }
-      run.ahead = reinterpret_cast<std::uintptr_t>(run.panel + panel_bytes);
+      run.ahead =
+          reinterpret_cast<std::uintptr_t>(block.next_panel != nullptr ? block.next_panel : run.panel + panel_bytes);
       run.ahead_step = cut.ahead_step;
       run.row = 0;
       for (const auto [tiles, rows] : cut.runs) {
@@ -70,6 +75,26 @@ class Gemm {
     }
   }
 
+  /// For a block of one row. Returns how many columns it did, which are whole groups of panels.
+  static std::size_t multiply_row(const Block& block) {
+    Run run;
+    for (; run.column + row_panels * max_columns <= block.columns; run.column += row_panels * max_columns) {
+      run.panel = panel_at(block, run.column);
+      run_row(block, run, bytes_of_panel(block));
+    }
+    return run.column;
+  }
+
+  static std::size_t bytes_of_panel(const Block& block) {
+    return max_columns * (sizeof(Scalar) + block.segments * block.segment_depth * sizeof(Weight));
+  }
+
+  /// `column` counts from the block's first.
+  static const std::byte* panel_at(const Block& block, std::size_t column) {
+    return static_cast<const std::byte*>(block.panels) +
+           (block.first_column + column) / max_columns * bytes_of_panel(block);
+  }
+
  private:
   using Float = typename V::Float;
   using Weight = typename Panels::Weight;
@@ -78,9 +103,11 @@ class Gemm {
   static constexpr std::size_t max_columns = V::tile.nr();
   /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
   /// panels.
-  static constexpr std::size_t narrow_rows = V::lanes > 1 ? std::max<std::size_t>(max_rows, 8) : max_rows;
-  static constexpr std::size_t row_panels = V::lanes > 1 ? 8 / max_vectors : 1;
-  static constexpr std::size_t unrolled = 4;
+  static constexpr std::size_t narrow_rows = V::lanes > 1 && (V::fma_by_lane || !in_half<V>)
+                                                 ? std::max<std::size_t>(max_rows, 8)
+                                                 : max_rows;
+  static constexpr std::size_t row_panels = V::lanes > 1 && !in_half<V> ? 8 / max_vectors : 1;
+  static constexpr std::size_t unrolled = V::fma_by_lane ? V::lanes : 4;
 
   /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
   struct Cut {
@@ -110,7 +137,7 @@ class Gemm {
     std::size_t ahead_step = 0;
   };
 
-  using RunFunction = void (*)(const GemmBlock&, Run&);
+  using RunFunction = void (*)(const Block&, Run&);
 
   /// Whether a shape of tile has a function to itself. The others also serve fewer rows, by repeating their last.
   static constexpr bool is_exact(std::size_t rows, std::size_t vectors) {
@@ -152,13 +179,13 @@ class Gemm {
       }
     }
 
-    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                       std::size_t k) {
       step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
     }
 
     template <int... Lanes>
-    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const float*, Rows>& rows,
+    INLAY_FORCE_INLINE void step_unrolled(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                           std::size_t k, std::integer_sequence<int, Lanes...> /*lanes*/) {
       if constexpr (V::fma_by_lane) {
         std::array<Float, Rows> inputs;
@@ -175,7 +202,7 @@ class Gemm {
     }
 
     /// Rows past `last` repeat it. Every residual is read before any result is written.
-    INLAY_FORCE_INLINE void finish(const GemmBlock& block, std::size_t row, std::size_t column, std::size_t last) {
+    INLAY_FORCE_INLINE void finish(const Block& block, std::size_t row, std::size_t column, std::size_t last) {
       const auto each = [&](auto* first, std::size_t stride, auto visit) {
         first += row * stride + column;
         INLAY_UNROLL
@@ -185,10 +212,10 @@ class Gemm {
         }
       };
       if (block.residual != nullptr) {
-        each(block.residual, block.residual_stride, [](Float& sum, const float* from) { sum = sum + V::load(from); });
+        each(block.residual, block.residual_stride, [](Float& sum, const Scalar* from) { sum = sum + V::load(from); });
       }
       VectorMath<V>::clamp_all(at, block.low, block.high);
-      each(block.output, block.output_stride, [](const Float& sum, float* to) { V::store(to, sum); });
+      each(block.output, block.output_stride, [](const Float& sum, Scalar* to) { V::store(to, sum); });
     }
   };
 
@@ -197,10 +224,9 @@ class Gemm {
   }
 
   template <std::size_t Rows, std::size_t Vectors>
-  [[gnu::flatten]] static void run_tiles(const GemmBlock& block, Run& run) {
+  [[gnu::flatten]] static void run_tiles(const Block& block, Run& run) {
     const std::size_t last = is_exact(Rows, Vectors) ? Rows - 1 : run.rows - 1;
     const std::size_t end = block.input_offset + block.segment_depth;
-    const std::size_t unrolled_end = end - block.segment_depth % unrolled;
     const std::size_t ahead_step = run.ahead_step;
     std::uintptr_t ahead = run.ahead;
     for (; run.tiles > 0; --run.tiles, run.row += last + 1) {
@@ -209,7 +235,7 @@ class Gemm {
           __builtin_prefetch(block.residual + (run.row + row) * block.residual_stride + run.column);
         }
       }
-      const auto* bias = reinterpret_cast<const float*>(run.panel);
+      const auto* bias = reinterpret_cast<const Scalar*>(run.panel);
       Sums<Rows, Vectors> sums;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
@@ -217,29 +243,35 @@ class Gemm {
       }
       const auto* weights = reinterpret_cast<const Weight*>(bias + Vectors * V::lanes);
 
-      const float* const* inputs = block.inputs + run.row;
+      LongSums<V, Rows * Vectors> carry;
+      const Scalar* const* inputs = block.inputs + run.row;
       for (std::size_t left = block.segments; left > 0; --left, inputs += block.segment_stride) {
-        std::array<const float*, Rows> rows;
+        std::array<const Scalar*, Rows> rows;
         INLAY_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
           rows[row] = inputs[std::min(row, last)];
         }
         std::size_t k = block.input_offset;
-        for (; k != unrolled_end; k += unrolled, ahead += ahead_step) {
-          prefetch(ahead);
-          prefetch(ahead + 64);
-          sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
-        }
-        for (; k != end; ++k) {
-          sums.step_once(weights, rows, k);
-        }
+        do {
+          const std::size_t stop = k + carry.make_room(sums.at, end - k);
+          for (const std::size_t unrolled_end = stop - (stop - k) % unrolled; k != unrolled_end;
+               k += unrolled, ahead += ahead_step) {
+            prefetch(ahead);
+            prefetch(ahead + 64);
+            sums.step_unrolled(weights, rows, k, std::make_integer_sequence<int, unrolled>());
+          }
+          for (; k != stop; ++k) {
+            sums.step_once(weights, rows, k);
+          }
+        } while (in_half<V> && k != end);
       }
+      carry.add_back(sums.at);
 
       if (run.columns == Vectors * V::lanes) {
         sums.finish(block, run.row, run.column, last);
         continue;
       }
-      std::array<float, Rows * Vectors * V::lanes> spilled;
+      std::array<Scalar, Rows * Vectors * V::lanes> spilled;
       INLAY_UNROLL
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         V::store(spilled.data() + i * V::lanes, sums.at[i]);
@@ -250,9 +282,9 @@ class Gemm {
   }
 
   /// A matrix-vector product. Reading several panels at once also keeps more loads from memory in flight.
-  [[gnu::noinline, gnu::flatten]] static void run_row(const GemmBlock& block, const Run& run, std::size_t panel_bytes) {
+  [[gnu::noinline, gnu::flatten]] static void run_row(const Block& block, const Run& run, std::size_t panel_bytes) {
     constexpr std::size_t vectors = row_panels * max_vectors;
-    const auto* bias = reinterpret_cast<const float*>(run.panel);
+    const auto* bias = reinterpret_cast<const Scalar*>(run.panel);
     const auto* weights = reinterpret_cast<const Weight*>(bias + max_columns);
     // Vector v of a row that begins at `row` in the first panel.
     const auto in_panel = [&]<class T>(const T* row, std::size_t v) {
@@ -265,7 +297,7 @@ class Gemm {
       sums.at[v] = V::load(in_panel(bias, v));
     }
     for (std::size_t segment = 0; segment < block.segments; ++segment) {
-      const float* input = block.inputs[segment * block.segment_stride] + block.input_offset;
+      const Scalar* input = block.inputs[segment * block.segment_stride] + block.input_offset;
       for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
@@ -276,8 +308,7 @@ class Gemm {
     sums.finish(block, 0, run.column, 0);
   }
 
-  [[gnu::noinline]] static void finish_part(const GemmBlock& block, const Run& run, const float* sums,
-                                            std::size_t width) {
+  [[gnu::noinline]] static void finish_part(const Block& block, const Run& run, const Scalar* sums, std::size_t width) {
     for (std::size_t row = run.row; row < run.row + run.rows; ++row, sums += width) {
       for (std::size_t column = 0; column < run.columns; column += V::lanes) {
         const std::size_t count = std::min(V::lanes, run.columns - column);

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 
 #include "inlay/core/macros.hpp"
 #include "inlay/core/shape.hpp"
@@ -19,8 +20,9 @@
 namespace inlay::detail {
 
 /// A panel format says how the rows after the bias are stored. The GEMM and its one-row twin read them only through it.
-struct Float32Panels {
-  using Weight = float;
+template <class Scalar>
+struct PlainPanels {
+  using Weight = Scalar;
 
   template <class V>
   INLAY_FORCE_INLINE static typename V::Float load(const Weight* weights) {
@@ -33,25 +35,28 @@ constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns
 }
 
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
+template <class Weight, class Bias = Weight>
 struct GemmWeights {
-  const float* data;
+  const Weight* data;
   std::size_t column_stride;
   std::size_t depth_stride;
   /// May be null.
-  const float* bias = nullptr;
+  const Bias* bias = nullptr;
 };
 
-/// Writes packed_gemm_size() floats.
-[[gnu::noinline]] inline void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
-                                        const GemmWeights& weights, float* packed) {
+/// Writes packed_gemm_size() elements.
+template <class Weight, class Bias = Weight>
+[[gnu::noinline]] void pack_gemm(const GemmTile& tile, std::size_t columns, std::size_t depth,
+                                 const GemmWeights<Weight, std::type_identity_t<Bias>>& weights, Bias* panel) {
   for (std::size_t first = 0; first < columns; first += tile.nr()) {
     const std::size_t used = std::min(tile.nr(), columns - first);
     const std::size_t width = round_up(used, tile.lanes);
     for (std::size_t column = 0; column < width; ++column) {
-      *packed++ = weights.bias != nullptr && column < used ? weights.bias[first + column] : 0;
+      panel[column] = weights.bias != nullptr && column < used ? weights.bias[first + column] : Bias{};
     }
+    auto* packed = reinterpret_cast<Weight*>(panel + width);
     for (std::size_t k = 0; k < depth; ++k, packed += width) {
-      const float* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
+      const Weight* source = weights.data + first * weights.column_stride + k * weights.depth_stride;
       if (weights.column_stride == 1) {
         std::copy_n(source, used, packed);
       } else {
@@ -59,8 +64,9 @@ struct GemmWeights {
           packed[column] = source[column * weights.column_stride];
         }
       }
-      std::fill(packed + used, packed + width, 0.0F);
+      std::fill(packed + used, packed + width, Weight{});
     }
+    panel = reinterpret_cast<Bias*>(packed);
   }
 }
 

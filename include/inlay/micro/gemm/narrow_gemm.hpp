@@ -12,12 +12,13 @@ inline constexpr std::size_t narrow_columns = 2;
 
 /// Each result ends with a sum across a vector, which only a long depth repays.
 constexpr bool suits_narrow_gemm(const GemmTile& tile, std::size_t columns, std::size_t channels, std::size_t depth) {
-  return tile.lanes > narrow_columns && columns <= narrow_columns && channels >= tile.lanes && depth >= 8 * tile.lanes;
+  return tile.element_bytes == sizeof(float) && tile.lanes > narrow_columns && columns <= narrow_columns &&
+         channels >= tile.lanes && depth >= 8 * tile.lanes;
 }
 
 /// A lone column is computed twice, and rows past the block's last repeat that.
 template <class V>
-[[gnu::flatten]] void narrow_gemm(const GemmBlock& block) {
+[[gnu::flatten]] void narrow_gemm(const GemmBlock<float>& block) {
   constexpr std::size_t height = 4;
   const auto* bias = static_cast<const float*>(block.panels);
   const std::size_t depth = block.segment_depth;

@@ -10,7 +10,8 @@ namespace inlay::detail {
 
 /// out[i] = function(inputs[i]...)
 template <class V, class Function, class... Floats>
-INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function function, const Floats*... inputs) {
+INLAY_FORCE_INLINE void map_rows(typename V::Scalar* out, std::size_t count, Function function,
+                                 const Floats*... inputs) {
   std::size_t i = 0;
   for (; i + V::lanes <= count; i += V::lanes) {
     V::store(out + i, function(V::load(inputs + i)...));
@@ -20,8 +21,8 @@ INLAY_FORCE_INLINE void map_rows(float* out, std::size_t count, Function functio
   }
 }
 
-template <class V>
-[[gnu::noinline]] void add_rows(float* out, std::size_t count, const float* a, const float* b) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] void add_rows(Scalar* out, std::size_t count, const Scalar* a, const Scalar* b) {
   map_rows<V>(out, count, [](auto x, auto y) { return x + y; }, a, b);
 }
 
@@ -31,8 +32,8 @@ template <class V>
 }
 
 /// out += a * b
-template <class V>
-[[gnu::noinline]] void add_product_of_rows(float* out, std::size_t count, const float* a, const float* b) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] void add_product_of_rows(Scalar* out, std::size_t count, const Scalar* a, const Scalar* b) {
   map_rows<V>(out, count, [](auto x, auto y, auto sum) { return V::fma(x, y, sum); }, a, b, out);
 }
 

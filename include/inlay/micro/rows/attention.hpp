@@ -1,4 +1,4 @@
-// The softmax between attention's two products. Its division waits for the second product, whose rows are shorter.
+// The softmax between attention's two products, with its division apart.
 #pragma once
 
 #include <limits>
@@ -10,10 +10,10 @@
 namespace inlay::detail {
 
 struct ScoreRows {
-  /// Each row is padded to whole vectors.
-  float* scores;
   std::size_t rows;
   std::size_t columns;
+  /// The length of a row in memory, which is whole vectors.
+  std::size_t padded;
   float scale;
   /// May be null. Its column stride is 1 or 0.
   const float* mask;
@@ -26,15 +26,14 @@ template <class V>
 class AttentionRows {
  public:
   /// Leaves exp(score - the row's largest) in place of each score, and each row's sum of those in `sums`.
-  [[gnu::flatten]] static void exponentiate_scores(const ScoreRows& original, float* sums) {
+  [[gnu::flatten]] static void exponentiate_scores(const ScoreRows& original, float* scores, float* sums) {
     const ScoreRows p = original;
-    const std::size_t padded = round_up(p.columns, V::lanes);
     // Each phase goes through all the rows, so that the next row need not wait for this one's reduction.
     for (std::size_t i = 0; i < p.rows; ++i) {
-      sums[i] = scale_and_mask(p, p.scores + i * padded, p.mask != nullptr ? p.mask + i * p.mask_row_stride : nullptr);
+      sums[i] = scale_and_mask(p, scores + i * p.padded, p.mask != nullptr ? p.mask + i * p.mask_row_stride : nullptr);
     }
     for (std::size_t i = 0; i < p.rows; ++i) {
-      sums[i] = exponentiate(p.scores + i * padded, padded, sums[i]);
+      sums[i] = exponentiate(scores + i * p.padded, round_up(p.columns, V::lanes), sums[i]);
     }
   }
 

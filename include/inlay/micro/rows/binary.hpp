@@ -27,9 +27,9 @@ struct BinaryPlane {
 constexpr bool has_vector_version(BinaryOp op) { return op <= BinaryOp::SquaredDifference; }
 
 /// For an op that has_vector_version. The results are clamped to [low, high].
-template <class V>
-[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const float* a, const float* b,
-                                                  float* output, float low, float high) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline, gnu::flatten]] void binary_plane(BinaryOp op, const BinaryPlane& plane, const Scalar* a,
+                                                  const Scalar* b, Scalar* output, float low, float high) {
   using Float = typename V::Float;
   const Float lows = V::splat(low);
   const Float highs = V::splat(high);
@@ -38,11 +38,11 @@ template <class V>
     const std::size_t left_step = plane.a.step * V::lanes;
     const std::size_t right_step = plane.b.step * V::lanes;
     // An operand that repeats along the row is read from here, so that one loop serves every case.
-    std::array<float, V::lanes> repeated;
-    float* out = output + plane.output;
+    std::array<Scalar, V::lanes> repeated;
+    Scalar* out = output + plane.output;
     for (std::size_t row = 0; row < plane.rows; ++row, out += columns) {
-      const float* left = a + plane.a.first + row * plane.a.row_stride;
-      const float* right = b + plane.b.first + row * plane.b.row_stride;
+      const Scalar* left = a + plane.a.first + row * plane.a.row_stride;
+      const Scalar* right = b + plane.b.first + row * plane.b.row_stride;
       if (left_step == 0) {
         V::store(repeated.data(), V::splat(*std::exchange(left, repeated.data())));
       } else if (right_step == 0) {
@@ -72,13 +72,13 @@ template <class V>
 
 /// As binary_plane(). If b is one short row that would end in a partial vector, as a few channels' slopes are, it is
 /// repeated so that several rows become one of whole vectors.
-template <class V>
-void binary_plane_widened(BinaryOp op, BinaryPlane plane, const float* a, const float* b, float* output, float low,
+template <class V, class Scalar = typename V::Scalar>
+void binary_plane_widened(BinaryOp op, BinaryPlane plane, const Scalar* a, const Scalar* b, Scalar* output, float low,
                           float high) {
   constexpr std::size_t short_row = 32;
   if (plane.columns % V::lanes != 0 && plane.columns < short_row && plane.rows >= 4 * V::lanes && plane.a.step == 1 &&
       plane.a.row_stride == plane.columns && plane.b.step == 1 && plane.b.row_stride == 0) {
-    std::array<float, short_row * V::lanes> repeated;
+    std::array<Scalar, short_row * V::lanes> repeated;
     const std::size_t columns = plane.columns * V::lanes;
     for (std::size_t i = 0; i < columns; ++i) {
       repeated[i] = i < plane.columns ? b[plane.b.first + i] : repeated[i - plane.columns];

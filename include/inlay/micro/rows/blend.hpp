@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "inlay/isa/portable/floats.hpp"
+#include "inlay/core/half.hpp"
+#include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
 
@@ -21,20 +22,37 @@ struct ResizeCells {
 /// Writes `count` output cells.
 using Blender = void (*)(const ResizeCells&, std::size_t count, const void* from, void* to);
 
-/// A last vector that would not fit overlaps the one before it.
+/// For cells that are shorter than a vector.
 template <class V>
+void blend_short_halves(const ResizeCells& cells, std::size_t count, const Half* from, Half* to) {
+  for (std::size_t i = 0; i < count; ++i, to += cells.size) {
+    const Half* x = from + cells.firsts[i] * cells.size;
+    auto sum = V::splat(0);
+    for (std::size_t tap = 0; tap < cells.counts[i]; ++tap, x += cells.size) {
+      sum = V::fma(V::load_part(x, cells.size), V::splat(cells.weights[i * cells.taps + tap]), sum);
+    }
+    V::store_part(to, sum, cells.size);
+  }
+}
+
+/// A last vector that would not fit overlaps the one before it.
+template <class V, class Scalar = typename V::Scalar>
 void blend_floats(const ResizeCells& cells, std::size_t count, const void* from, void* to) {
   const std::size_t size = cells.size;
-  if constexpr (V::lanes > 1) {
+  if constexpr (in_half<V>) {
+    if (size < V::lanes) {
+      return blend_short_halves<V>(cells, count, static_cast<const Half*>(from), static_cast<Half*>(to));
+    }
+  } else if constexpr (V::lanes > 1) {
     if (size < V::lanes) {
       return blend_floats<ScalarVectors>(cells, count, from, to);
     }
   }
   const std::size_t last = size - V::lanes;
   const float* weights = cells.weights;
-  auto* y = static_cast<float*>(to);
+  auto* y = static_cast<Scalar*>(to);
   for (std::size_t i = 0; i < count; ++i, weights += cells.taps, y += size) {
-    const float* x = static_cast<const float*>(from) + cells.firsts[i] * size;
+    const Scalar* x = static_cast<const Scalar*>(from) + cells.firsts[i] * size;
     const std::size_t taps = cells.counts[i];
     const auto weight = V::splat(weights[0]);
     if (taps == 2) {

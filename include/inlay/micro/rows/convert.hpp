@@ -27,6 +27,7 @@ class Conversions {
       case DType::Int8: return widen(static_cast<const std::uint8_t*>(from), floats, count, 128);
       case DType::Int32: return widen(static_cast<const std::int32_t*>(from), floats, count);
       case DType::Float16: return widen(static_cast<const Half*>(from), floats, count);
+      case DType::BFloat16: return widen(static_cast<const BFloat16*>(from), floats, count);
       default: return 0;
     }
   }
@@ -43,7 +44,7 @@ class Conversions {
     return whole;
   }
 
-  /// For float16, and for int32, which follows each product in a dynamically quantized model.
+  /// For the short floats, and for int32, which follows each product in a dynamically quantized model.
   template <class From>
   [[gnu::noinline]] static std::size_t widen(const From* __restrict from, float* __restrict to, std::size_t count) {
     const std::size_t whole = count / block * block;

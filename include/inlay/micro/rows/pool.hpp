@@ -3,34 +3,57 @@
 
 #include <algorithm>
 
-#include "inlay/isa/portable/floats.hpp"
+#include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
 
-/// The maximum of at least one pixel, or their sum times `scale`.
+/// What a pool keeps for one vector of channels.
 template <class V, bool Largest>
-[[gnu::flatten]] void pool_pixels(const float* const* pixels, std::size_t count, std::size_t channels, float scale,
-                                  float* output) {
+struct Pooled {
   using Float = typename V::Float;
-  const auto merge = [](Float a, Float b) { return Largest ? V::max(a, b) : a + b; };
-  const auto finish = [scale](Float a) { return Largest ? a : a * V::splat(scale); };
+  Float value;
+
+  void start(Float x) { value = x; }
+  void add(Float x) { value = Largest ? V::max(value, x) : value + x; }
+  [[nodiscard]] Float finish(float scale) const { return Largest ? value : value * V::splat(scale); }
+};
+
+/// A sum of float16 could overflow where the average does not.
+template <class V>
+  requires in_half<V>
+struct Pooled<V, false> {
+  using Float = typename V::Float;
+  typename V::Total total;
+
+  void start(Float x) {
+    total = typename V::Total{};
+    add(x);
+  }
+  void add(Float x) { V::add_to(total, x); }
+  [[nodiscard]] Float finish(float scale) const { return V::scaled(total, scale); }
+};
+
+/// The maximum of at least one pixel, or their sum times `scale`.
+template <class V, bool Largest, class Scalar = typename V::Scalar>
+[[gnu::flatten]] void pool_pixels(const Scalar* const* pixels, std::size_t count, std::size_t channels, float scale,
+                                  Scalar* output) {
   constexpr std::size_t vectors = 4;
   std::size_t first = 0;
   for (; first + vectors * V::lanes <= channels; first += vectors * V::lanes) {
-    std::array<Float, vectors> results;
+    std::array<Pooled<V, Largest>, vectors> results;
     INLAY_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      results[v] = V::load(pixels[0] + first + v * V::lanes);
+      results[v].start(V::load(pixels[0] + first + v * V::lanes));
     }
     for (std::size_t i = 1; i < count; ++i) {
       INLAY_UNROLL
       for (std::size_t v = 0; v < vectors; ++v) {
-        results[v] = merge(results[v], V::load(pixels[i] + first + v * V::lanes));
+        results[v].add(V::load(pixels[i] + first + v * V::lanes));
       }
     }
     INLAY_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      V::store(output + first + v * V::lanes, finish(results[v]));
+      V::store(output + first + v * V::lanes, results[v].finish(scale));
     }
   }
   for (; first < channels; first += V::lanes) {
@@ -40,11 +63,13 @@ template <class V, bool Largest>
     const auto load = [&](std::size_t i) {
       return rest < V::lanes ? V::load_part(pixels[i] + first, rest) : V::load(pixels[i] + first);
     };
-    Float result = load(0);
+    Pooled<V, Largest> pooled;
+    pooled.start(load(0));
     for (std::size_t i = 1; i < count; ++i) {
-      result = merge(result, load(i));
+      pooled.add(load(i));
     }
-    rest < V::lanes ? V::store_part(output + first, finish(result), rest) : V::store(output + first, finish(result));
+    const typename V::Float result = pooled.finish(scale);
+    rest < V::lanes ? V::store_part(output + first, result, rest) : V::store(output + first, result);
   }
 }
 

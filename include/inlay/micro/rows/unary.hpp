@@ -7,8 +7,8 @@
 namespace inlay::detail {
 
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
-template <class V>
-[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const float* input, float* output,
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
                                                    std::size_t count) {
   using Float = typename V::Float;
   using Math = VectorMath<V>;
@@ -26,38 +26,45 @@ template <class V>
     case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
     case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
     case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
-    case UnaryOp::Elu:
-      return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
     case UnaryOp::HardSigmoid: return map([=](Float x) { return Math::clamp(V::fma(alpha, x, beta), zero, one); });
     case UnaryOp::HardSwish:
       return map([=](Float x) { return x * Math::clamp(V::fma(x, V::splat(1.0F / 6), V::splat(0.5F)), zero, one); });
-    case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
-    case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
-    case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
-    case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
-    case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
-    case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
-    case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
     case UnaryOp::Neg: return map([](Float x) { return x * V::splat(-1); });
-    case UnaryOp::Square: return map([](Float x) { return x * x; });
-    case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
-    case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
-    case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
-    case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
-    case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
-    default: return false;
+    default: break;
   }
+  // Float16 would lose too much in these.
+  if constexpr (!in_half<V>) {
+    switch (f.op) {
+      case UnaryOp::Elu:
+        return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
+      case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
+      case UnaryOp::Silu: return map([=](Float x) { return V::div(x, one + Math::exp(zero - x)); });
+      case UnaryOp::Tanh: return map([](Float x) { return Math::tanh(x); });
+      case UnaryOp::Gelu: return map([](Float x) { return Math::gelu(x); });
+      case UnaryOp::GeluTanh: return map([](Float x) { return Math::gelu_tanh(x); });
+      case UnaryOp::Mish: return map([](Float x) { return Math::mish(x); });
+      case UnaryOp::Abs: return map([](Float x) { return V::abs(x); });
+      case UnaryOp::Square: return map([](Float x) { return x * x; });
+      case UnaryOp::Reciprocal: return map([=](Float x) { return V::div(one, x); });
+      case UnaryOp::Sqrt: return map([](Float x) { return V::sqrt(x); });
+      case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
+      case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
+      case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+      default: break;
+    }
+  }
+  return false;
 }
 
 /// In place or not. Returns false, with nothing done, for a function that has no vector version.
-template <class V>
-[[gnu::noinline]] bool unary_floats(const Unary& f, const float* input, float* output, std::size_t count) {
+template <class V, class Scalar = typename V::Scalar>
+[[gnu::noinline]] bool unary_floats(const Unary& f, const Scalar* input, Scalar* output, std::size_t count) {
   const std::size_t whole = count - count % V::lanes;
   if (!unary_vectors<V>(f, input, output, whole)) {
     return false;
   }
   if (whole < count) {
-    std::array<float, V::lanes> rest;
+    std::array<Scalar, V::lanes> rest;
     V::store(rest.data(), V::load_part(input + whole, count - whole));
     unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
     V::store_part(output + whole, V::load(rest.data()), count - whole);

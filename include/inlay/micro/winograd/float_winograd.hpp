@@ -65,24 +65,26 @@ inline constexpr float winograd_b = 1.414213562F;
   }
 }
 
+template <class Scalar>
 struct WinogradInput {
   /// The (tile + 2)^2 input pixels, row by row.
-  std::array<const float*, max_winograd_points> pixels;
+  std::array<const Scalar*, max_winograd_points> pixels;
   std::size_t channels;
   /// Point i goes to points + i * point_stride.
-  float* points;
+  Scalar* points;
   std::size_t point_stride;
 };
 
 /// One tile of output. Pixels outside the picture point at memory that may be overwritten.
+template <class Scalar>
 struct WinogradOutput {
-  const float* products;
+  const Scalar* products;
   std::size_t point_stride;
   std::size_t channels;
-  const float* bias;
-  std::array<float*, 16> pixels;
+  const Scalar* bias;
+  std::array<Scalar*, 16> pixels;
   /// All null if there is none. They may be the pixels, if the channels fill whole vectors.
-  std::array<const float*, 16> residuals;
+  std::array<const Scalar*, 16> residuals;
   float low;
   float high;
 };
@@ -91,10 +93,12 @@ struct WinogradOutput {
 template <class V, std::size_t Tile>
 class Winograd {
  public:
-  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput& tile) {
+  using Scalar = typename V::Scalar;
+
+  [[gnu::noinline, gnu::flatten]] static void transform_input(const WinogradInput<Scalar>& tile) {
     INLAY_ASSERT(tile.channels >= V::lanes);
     const std::size_t channels = tile.channels;
-    float* const points = tile.points;
+    Scalar* const points = tile.points;
     const std::size_t point_stride = tile.point_stride;
     for (std::size_t next = 0; next < channels; next += V::lanes) {
       const std::size_t channel = std::min(next, channels - V::lanes);
@@ -110,12 +114,12 @@ class Winograd {
     }
   }
 
-  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput& tile) {
+  [[gnu::noinline, gnu::flatten]] static void transform_output(const WinogradOutput<Scalar>& tile) {
     const std::size_t stride = tile.point_stride;
     for (std::size_t next = 0; next < tile.channels; next += V::lanes) {
       const std::size_t channel = std::min(next, tile.channels - V::lanes);
       std::array<std::array<Float, Tile>, side> columns;
-      const float* products = tile.products + channel;
+      const Scalar* products = tile.products + channel;
       for (std::size_t x = 0; x < side; ++x, products += stride) {
         gather([&](std::size_t y) { return V::load(products + y * side * stride); }, columns[x]);
       }

@@ -9,8 +9,8 @@
 
 namespace armnn {
 
-/// inlay always infers and checks shapes, computes in float32 and uses the caller's memory in place. So only the
-/// model options change anything, and on GpuAcc float16 reduction.
+/// inlay always infers and checks shapes, and uses the caller's memory in place. So only the model options and the
+/// reduction to float16 change anything.
 struct OptimizerOptions {
   OptimizerOptions() = default;
   OptimizerOptions(bool reduceFp32ToFp16, bool debug, bool reduceFp32ToBf16 = false,
@@ -86,6 +86,7 @@ struct Optimized {
   Bindings bindings;
   std::size_t threads = 1;
   std::shared_ptr<const void> owner{};
+  inlay::Precision precision = inlay::Precision::Float32;
 };
 
 }  // namespace detail
@@ -197,6 +198,12 @@ inline IOptimizedNetworkPtr OptimizeWith(const inlay::detail::KernelSet& (*kerne
     }
   }
   result.graph = checked(inlay::detail::optimize(std::move(result.graph), result.kernels, {}));
+  if (options.m_ReduceFp32ToFp16 && *backend != Compute::GpuAcc) {
+    result.precision = inlay::Precision::Float16;
+    if (!result.kernels.computes_in_half(result.kernels.choose_level("").value().target)) {
+      messages.push_back("WARNING: " + cpu.Get() + " has no float16 arithmetic on this processor, and runs in float32");
+    }
+  }
   if (*backend == Compute::GpuAcc) {
     const inlay::OpenClOptions opencl = GpuOptions(device, options.m_ModelOptions, options.m_ReduceFp32ToFp16);
     const auto offloaded = OffloadToGpu(result.graph, kernels(cpu.IsCpuRef()), opencl, listed_cpu != preferences.end());

@@ -77,7 +77,8 @@ inline Status lower_binary(Lowering& at) {
 inline std::string refuse_cast(const Site& site) {
   const DType from = site.type(0);
   const DType to = site.output().type;
-  const bool fits = std::max(size_of(from), size_of(to)) <= 4 && is_float(to) && !site.layer<Cast>().bitwise;
+  const bool fits =
+      std::max(size_of(from), size_of(to)) <= 4 && is_float(to) && to != DType::BFloat16 && !site.layer<Cast>().bitwise;
   return fits ? "" : format("it has no kernel for this cast from {} to {}", from, to);
 }
 

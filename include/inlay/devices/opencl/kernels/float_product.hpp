@@ -43,17 +43,27 @@ std::string refuse_float_product(const Site& site) {
   return reason.empty() ? refuse_product(site, window_of<L>(site), groups_of<L>(site)) : reason;
 }
 
-inline Result<std::vector<Tensor>> pack_floats(const Site& site, const ProductLayout& layout, bool half_storage) {
-  const auto* weights = site.data<float>(1);
+/// Weights that came in 16 bits stay so. With `half_storage` float32 becomes float16, if that can hold them.
+inline Result<Tensor> pack_weights(const Site& site, const ProductLayout& layout, bool half_storage) {
   const std::int64_t depth = layout.taps * layout.channels;
-  const auto weight = [&](std::size_t o, std::size_t k) { return weights[o * static_cast<std::size_t>(depth) + k]; };
-  const auto halved = [&](std::size_t o, std::size_t k) { return Half(weight(o, k)); };
-  const auto bias = [&](std::size_t o, std::size_t /*k*/) { return site.has(2) ? site.data<float>(2)[o] : 0.0F; };
-  // Weights that float16 cannot hold stay as they are.
+  const auto pack_as = [&]<class Packed, class Stored>(Packed /*tag*/, const Stored* weights) {
+    return layout.pack<Packed>(
+        depth, [&](std::size_t o, std::size_t k) { return Packed(weights[o * static_cast<std::size_t>(depth) + k]); });
+  };
+  if (site.type(1) != DType::Float32) {
+    return site.type(1) == DType::Float16 ? pack_as(Half(), site.data<Half>(1))
+                                          : pack_as(BFloat16(), site.data<BFloat16>(1));
+  }
+  const auto* weights = site.data<float>(1);
   const bool halves = half_storage && std::all_of(weights, weights + site.input(1).count(),
-                                                  [](float w) { return std::fabs(w) <= 65504; });
+                                                  [](float w) { return std::fabs(w) <= largest_half; });
+  return halves ? pack_as(Half(), weights) : pack_as(0.0F, weights);
+}
+
+inline Result<std::vector<Tensor>> pack_floats(const Site& site, const ProductLayout& layout, bool half_storage) {
+  const auto bias = [&](std::size_t o, std::size_t /*k*/) { return site.has(2) ? site.data<float>(2)[o] : 0.0F; };
   std::vector<Tensor> packed(2);
-  INLAY_TRY_ASSIGN(packed[0], halves ? layout.pack<Half>(depth, halved) : layout.pack<float>(depth, weight));
+  INLAY_TRY_ASSIGN(packed[0], pack_weights(site, layout, half_storage));
   INLAY_TRY_ASSIGN(packed[1], layout.pack<float>(1, bias));
   return packed;
 }

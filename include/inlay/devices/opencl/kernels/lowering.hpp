@@ -90,8 +90,10 @@ inline std::string refuse_type(DType type, bool accepted) {
 
 inline std::string only_float32(const Site& site) { return refuse_type(site.type(0), site.type(0) == DType::Float32); }
 
-/// For layers that only move elements. Types of 64 bits are optional in OpenCL.
-inline std::string only_narrow_types(const Site& site) { return refuse_type(site.type(0), size_of(site.type(0)) <= 4); }
+/// For layers that only move elements. Types of 64 bits are optional in OpenCL, and no kernel writes bfloat16.
+inline std::string only_narrow_types(const Site& site) {
+  return refuse_type(site.type(0), size_of(site.type(0)) <= 4 && site.type(0) != DType::BFloat16);
+}
 
 /// Four elements at a time, if runs of `length` hold whole vectors.
 constexpr std::int64_t width_for(std::int64_t length) { return length % 4 == 0 ? 4 : 1; }

@@ -26,7 +26,8 @@ struct Memory {
 inline std::string kernel_name(std::size_t number) { return format("layer_{}", number); }
 
 inline std::string_view stored_name(DType type) {
-  return word_at("float half double char short int long uchar ushort uint ulong uchar", static_cast<std::size_t>(type));
+  return word_at("float half double char short int long uchar ushort uint ulong uchar ushort",
+                 static_cast<std::size_t>(type));
 }
 
 /// "float4"; "float" for a width of 1.
@@ -34,9 +35,9 @@ inline std::string widened(std::string_view name, std::int64_t width) {
   return std::string(name) + (width == 1 ? "" : decimal(width));
 }
 
-/// What a load gives. Half is only for storage, since its arithmetic is optional.
+/// What a load gives. The short floats are only for storage, since arithmetic in half is optional.
 inline std::string loaded_name(DType type, std::int64_t width) {
-  return widened(type == DType::Float16 ? "float" : stored_name(type), width);
+  return widened(is_short_float(type) ? "float" : stored_name(type), width);
 }
 
 /// Exact, whatever the locale, and for infinities too.
@@ -46,6 +47,10 @@ inline std::string literal(float number) { return format("as_float({}u)", std::b
 inline std::string load(DType type, std::int64_t width, const std::string& address, bool aligned = true) {
   if (type == DType::Float16) {
     return format("{}(0, {})", widened("vload_half", width), address);
+  }
+  if (type == DType::BFloat16) {
+    return format("{}({}({}) << 16)", widened("as_float", width), widened("convert_uint", width),
+                  load(DType::UInt16, width, address, aligned));
   }
   return aligned || width == 1 ? format("(*(global const {}*)({}))", loaded_name(type, width), address)
                                : format("vload{}(0, {})", width, address);

@@ -80,7 +80,7 @@ inline Term clip(Call& c) {
   const Term high = c.optional(2);
   const std::optional<double> least = low ? low.number() : -infinity;
   const std::optional<double> most = high ? high.number() : infinity;
-  if (least && most && (x.type() == DType::Float32 || x.type() == DType::Float16)) {
+  if (least && most && (x.type() == DType::Float32 || is_short_float(x.type()))) {
     return unary(UnaryOp::Clamp, x, static_cast<float>(*least), static_cast<float>(*most));
   }
   x = low ? maximum(x, as_scalar(low)) : x;

@@ -34,7 +34,7 @@ inline Term quantize_linear(Call& c) {
     return c.fail(malformed("precision is {}, expected a floating-point type", precision));
   }
   // Layers compute float16 in float32, and round only at a cast from another type.
-  const DType wide = precision == DType::Float16 ? DType::Float32 : precision;
+  const DType wide = is_short_float(precision) ? DType::Float32 : precision;
   const auto rounded = [&](Term term) { return cast(cast(cast(term, wide), precision), wide); };
   const Term steps = unary(UnaryOp::Round, rounded(rounded(x) / spread_scale(rounded(scale), x, layer)));
   const Term ones = expand(x.scalar(1, DType::Float32), {shape_of(scale)});

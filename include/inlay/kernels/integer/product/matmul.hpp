@@ -81,7 +81,7 @@ struct IntegerMatMulPlan {
     std::memset(packed, 0, packed_bytes);
     for (std::size_t index = 0; index < layout.group_panels; ++index) {
       const std::size_t width = layout.width(index);
-      const std::size_t columns = std::min(width, matrices.columns - index * layout.nr);
+      const std::size_t columns = std::min<std::size_t>(width, matrices.columns - index * layout.nr);
       const std::uint8_t* source = b + index * layout.nr * matrices.b.outer_stride;
       std::byte* start = packed + index * product.panel_bytes;
       std::byte* weights = start + IntegerLayout::weights_offset(width);
