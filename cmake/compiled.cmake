@@ -1,5 +1,6 @@
-# Defines inlay::compiled, alike for the source tree and the installed package. It is built with the caller's compiler
-# and flags, when something links it. The caller sets _inlay_source to the folder of its sources.
+# Defines inlay::compiled and inlay::shared, alike for the source tree and the installed package.
+# They are built with the caller's compiler and flags, when something links them.
+# The caller sets _inlay_source to the folder of its sources.
 function(_inlay_add_compiled)
   set(levels portable sse avx2 avx_vnni avx512 avx512_vnni neon neon_dot neon_i8mm sve)
   set(flags_avx2 -mavx2 -mfma)
@@ -15,7 +16,7 @@ function(_inlay_add_compiled)
   endif()
 
   add_library(inlay_compiled STATIC EXCLUDE_FROM_ALL ${_inlay_source}/networks.cpp ${_inlay_source}/drivers.cpp
-                                                     ${_inlay_source}/levels.cpp)
+                                                     ${_inlay_source}/levels.cpp ${_inlay_source}/c_interface.cpp)
   add_library(inlay::compiled ALIAS inlay_compiled)
   set_target_properties(inlay_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   target_link_libraries(inlay_compiled PUBLIC inlay::inlay)
@@ -36,4 +37,14 @@ function(_inlay_add_compiled)
       set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS -O2 ${flags_${level}})
     endif()
   endforeach()
+
+  # The C interface alone.
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    add_library(inlay_shared SHARED EXCLUDE_FROM_ALL ${_inlay_source}/c_interface.cpp)
+    add_library(inlay::shared ALIAS inlay_shared)
+    set_target_properties(inlay_shared PROPERTIES OUTPUT_NAME inlay SOVERSION 1)
+    target_include_directories(inlay_shared INTERFACE $<TARGET_PROPERTY:inlay::inlay,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_link_libraries(inlay_shared PRIVATE inlay_compiled)
+    target_link_options(inlay_shared PRIVATE "LINKER:--version-script=${_inlay_source}/exports.map")
+  endif()
 endfunction()

@@ -24,6 +24,7 @@ BELOW = {
     "backends": ["kernels"],
     "runtime": ["plan", "backends", "formats/native"],
     "codegen": ["runtime"],
+    "quantize": ["runtime"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
     "compiled": ["runtime"],

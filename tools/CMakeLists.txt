@@ -1,5 +1,6 @@
 # Packing and configuring run once, so they are built for a short compile.
 add_library(inlay_generator STATIC EXCLUDE_FROM_ALL generator/generator.cpp generator/targets.cpp)
+set_target_properties(inlay_generator PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(inlay_generator PUBLIC .)
 target_link_libraries(inlay_generator PUBLIC inlay_program inlay::compiled)
 set_source_files_properties(generator/targets.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -17,19 +18,25 @@ if(INLAY_BUILD_TOOLS)
 #define STBI_NO_LINEAR
 #include <stb_image.h>
 ]])
-  add_executable(inlay_cli ${cli_sources} ${stb_source})
-  set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_link_libraries(inlay_cli PRIVATE inlay_generator inlay_dependency_cli11 inlay_dependency_json
-                                          inlay_dependency_stb)
+  # All but main(), since the Python module holds the command too.
+  list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
+  add_library(inlay_commands OBJECT EXCLUDE_FROM_ALL ${cli_sources} ${stb_source})
+  set_target_properties(inlay_commands PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(inlay_commands PRIVATE -fno-semantic-interposition)
+  target_link_libraries(inlay_commands PUBLIC inlay_generator PRIVATE inlay_dependency_cli11 inlay_dependency_json
+                                                                      inlay_dependency_stb)
+  add_executable(inlay_cli cli/main.cpp)
+  set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay)
+  target_link_libraries(inlay_cli PRIVATE inlay_commands)
   # Third-party code's warnings are not ours to mend, and reading the arguments needs no speed.
   set_source_files_properties(${stb_source} PROPERTIES COMPILE_OPTIONS -w)
   set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
-  target_include_directories(inlay_cli PRIVATE cli)
-  target_compile_definitions(inlay_cli PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
+  target_include_directories(inlay_commands PUBLIC cli)
+  target_compile_definitions(inlay_commands PRIVATE INLAY_VERSION="${PROJECT_VERSION}")
 
   set_source_files_properties(cli/opencl.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   if(TARGET inlay::opencl)
-    target_link_libraries(inlay_cli PRIVATE inlay::opencl)
+    target_link_libraries(inlay_commands PRIVATE inlay::opencl)
     # The host only writes and launches kernels, so it is built for a short compile.
     set_source_files_properties(cli/opencl.cpp PROPERTIES COMPILE_DEFINITIONS INLAY_HAS_OPENCL COMPILE_OPTIONS -O1)
   endif()
@@ -41,8 +48,8 @@ if(INLAY_BUILD_TOOLS)
   foreach(source IN LISTS parser_sources)
     inlay_libraries_for(libraries ${source})
     if(libraries)
-      target_sources(inlay_cli PRIVATE ${source})
-      target_link_libraries(inlay_cli PRIVATE ${libraries})
+      target_sources(inlay_commands PRIVATE ${source})
+      target_link_libraries(inlay_commands PRIVATE ${libraries})
     endif()
   endforeach()
 endif()

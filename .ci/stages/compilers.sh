@@ -20,23 +20,9 @@ runner_agrees() {
   done
 }
 
-# Unpacks Debian's armhf packages, since installing them would add an architecture to the system.
-need_armhf_onnx() (
-  [[ ! -d $compilers_tree/armhf/usr ]] || return 0
-  mkdir -p "$compilers_tree"/armhf/lists/partial
-  cd "$compilers_tree/armhf" || return
-  local apt=(apt-get -qq -o APT::Architecture=armhf -o APT::Architectures=armhf -o Dir::State::Lists="$PWD/lists"
-    -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)") package
-  "${apt[@]}" update
-  "${apt[@]}" download libonnx-dev libonnx1 libprotobuf-dev libprotobuf32 zlib1g
-  for package in *.deb; do
-    dpkg-deb --extract "$package" .
-  done
-)
-
 check_armhf() {
-  need_armhf_onnx
   local root=$compilers_tree/armhf program=$compilers_tree/run_armhf
+  unpack_packages armhf "$root" "${onnx_packages[@]}"
   local libraries=$root/usr/lib/arm-linux-gnueabihf:$root/lib/arm-linux-gnueabihf
   compile_runner armhf ccache arm-linux-gnueabihf-g++ -march=armv7-a -mfpu=neon-vfpv4 -Wno-psabi -DONNX_ML=1 \
     -DONNX_NAMESPACE=onnx -isystem "$root/usr/include"
@@ -44,7 +30,7 @@ check_armhf() {
   arm-linux-gnueabihf-g++ -std=c++20 -march=armv7-a -mfpu=neon-vfpv4 -I include tools/cli/processor.cpp \
     "$compilers_tree/armhf.o" -o "$program" -L "${libraries%:*}" -Wl,-rpath-link,"$libraries" -lonnx_proto -lprotobuf
   local qemu="qemu-arm -L /usr/arm-linux-gnueabihf -E LD_LIBRARY_PATH=$libraries -cpu cortex-a7"
-  runner_agrees "$qemu $program" "$@" examples/{fashion/model,firmware/fashion_int8}.onnx \
+  runner_agrees "$qemu $program" "$@" examples/fashion/model.onnx \
     tests/fuzz/seeds/onnx/{attention,conv_transpose,functions,loop,quantized_conv,resize}.onnx
   local without_neon="$qemu,neon=off $program"
   ($without_neon "$1" "$compilers_tree" 2>&1 || true) | grep 'this processor lacks'
@@ -60,7 +46,7 @@ stage_compilers() {
   mkdir -p "$tree/headers"
   ln -sfn /usr/include/{xsimd,flatbuffers} "$tree/headers"
   "$inlay" convert examples/fashion/model.onnx -o "$tree/float.inlay"
-  "$inlay" convert examples/firmware/fashion_int8.onnx -o "$tree/int8.inlay"
+  quantize_example "$tree/int8.inlay"
   local models=("$tree"/{float,int8}.inlay tests/fuzz/seeds/{tflite/{conv_int8,while}.tflite,armnn/new_layout.armnn})
 
   compile_runner libc++ ccache clang++-19 -stdlib=libc++ -march=native

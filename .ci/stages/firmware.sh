@@ -13,7 +13,7 @@ stage_firmware() {
   for core in cortex-m4 cortex-m55; do
     "$support/board.sh" "$core" "$out/trials.elf" -I include tests/backends/cortex_m_on_board.cpp "$support/heap.cpp"
   done
-  INLAY=$inlay "$venv/bin/pytest" --quiet tests/codegen/test_helium.py
+  INLAY=$inlay "$venv/bin/pytest" --quiet tests/codegen/test_helium.py tests/formats/caffe/test_firmware.py
   if [[ -d $shared/corpus ]]; then
     "$venv/bin/python" benchmarks/cortex_m.py --inlay "$inlay" \
       "$shared"/corpus/tflite/{kws_dscnn,resnet8,vww_mobilenet,anomaly_autoencoder}_int8 |

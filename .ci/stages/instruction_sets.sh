@@ -41,7 +41,7 @@ check_sve_length() {
 
 # reports_target "COMMAND" TARGET
 reports_target() {
-  "$inlay" convert examples/firmware/fashion_int8.onnx -o "build/$2.inlay"
+  quantize_example "build/$2.inlay"
   $1 bench "build/$2.inlay" --runs 1 --json | grep "\"target\": *\"$2\""
 }
 

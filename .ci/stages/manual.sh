@@ -19,7 +19,7 @@ stage_examples() (
   mkdir -p build/examples
   cd build/examples || return
   "$inlay" convert ../../examples/fashion/model.onnx -o model.inlay
-  "$inlay" convert ../../examples/firmware/fashion_int8.onnx -o int8.inlay
+  quantize_example int8.inlay
 
   example_prints graph 'edges [1, 1, 6, 1]: 0 4 4 0 4 4'
   example_prints custom_layer 'clean: 0 0 1 3 4 4'

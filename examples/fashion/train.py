@@ -1,31 +1,22 @@
-"""Trains the demo's clothes classifier on Fashion-MNIST, and writes it with a few sample pictures.
+"""Trains the demo's clothes classifier on Fashion-MNIST, and writes it.
 
 Needs torch, onnx, pillow and Debian's dataset-fashion-mnist. It takes about two minutes on one core.
 """
 
 import argparse
-import gzip
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image
+from dataset import DEBIAN_FOLDER, read_split
 from torch import nn
 
-LABELS = ["t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle-boot"]
-SAMPLES = 6
 EPOCHS = 5
 BATCH = 128
 
 
-def read_split(folder: Path, split: str) -> tuple[torch.Tensor, torch.Tensor]:
-    """Pictures as uint8 [N, 1, 28, 28], and their labels."""
-
-    def read(kind: str, header_bytes: int) -> torch.Tensor:
-        data = gzip.decompress((folder / f"{split}-{kind}-ubyte.gz").read_bytes())
-        return torch.from_numpy(np.frombuffer(data, np.uint8, offset=header_bytes).copy())
-
-    return read("images-idx3", 16).reshape(-1, 1, 28, 28), read("labels-idx1", 8).long()
+def read_tensors(folder: Path, split: str) -> tuple[torch.Tensor, torch.Tensor]:
+    pictures, labels = read_split(folder, split)
+    return torch.from_numpy(pictures), torch.from_numpy(labels).long()
 
 
 def block(inputs: int, outputs: int, stride: int) -> list[nn.Module]:
@@ -48,24 +39,20 @@ def train(pictures: torch.Tensor, labels: torch.Tensor) -> nn.Module:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
+    parser.add_argument("--data", type=Path, default=DEBIAN_FOLDER)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent)
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
 
-    model = train(*read_split(options.data, "train"))
-    pictures, labels = read_split(options.data, "t10k")
+    model = train(*read_tensors(options.data, "train"))
+    pictures, labels = read_tensors(options.data, "t10k")
     with torch.no_grad():
         right = int((model(pictures / 255).argmax(1) == labels).sum())
     print(f"{right} of {len(labels)} held-out pictures are classified correctly")
 
     file = str(options.out / "model.onnx")
     torch.onnx.export(model, (pictures[:1] / 255,), file, input_names=["image"], output_names=["scores"], dynamo=False)
-    (options.out / "labels.txt").write_text("\n".join(LABELS) + "\n")
-    # The first test picture of each of the first classes to appear, whether the model gets it right or not.
-    for label in list(dict.fromkeys(labels.tolist()))[:SAMPLES]:
-        Image.fromarray(pictures[labels == label][0, 0].numpy()).save(options.out / f"{LABELS[label]}.png")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ namespace {
 
 // `inlay inspect` prints this list. A model with any other layer is refused.
 using Layers = inlay::LayerList<inlay::Dequantize, inlay::Flatten, inlay::IntegerConv, inlay::IntegerDense,
-                                inlay::Quantize, inlay::Reshape, inlay::Softmax, inlay::Transpose>;
+                                inlay::IntegerSoftmax, inlay::Quantize, inlay::Reshape, inlay::Transpose>;
 
 /// Tensors and packed weights come from here, and the graph's description from the heap.
 struct Pool {

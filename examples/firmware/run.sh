@@ -26,8 +26,8 @@ if [[ -z ${INLAY-} ]]; then
 fi
 
 mkdir -p "$out"
+"$INLAY" quantize examples/fashion/model.onnx --calibration examples/fashion/calibration -o "$out/fashion.inlay"
 if [[ $program == loaded ]]; then
-  "$INLAY" convert "$here/fashion_int8.onnx" -o "$out/fashion.inlay"
   # The cross compiler must see flatbuffers, but not the host's C library beside it.
   install_packages libflatbuffers-dev
   ln -sfn /usr/include/flatbuffers "$out/flatbuffers"
@@ -37,7 +37,7 @@ fi
 for core in "${cores[@]}"; do
   echo "--- $core"
   if [[ $program == generated ]]; then
-    "$INLAY" generate "$here/fashion_int8.onnx" -o "$out/Fashion.hpp" --name Fashion --target "$core"
+    "$INLAY" generate "$out/fashion.inlay" -o "$out/Fashion.hpp" --name Fashion --target "$core"
   fi
   "$here/board/board.sh" "$core" "$out/$program-$core.elf" "$here/$program.cpp" "${flags[@]}"
   arm-none-eabi-size "$out/$program-$core.elf"

@@ -12,7 +12,8 @@ import pytest
 from pages import PAGES, PROGRAM, ROOT, Block, blocks_of, prose_of
 
 COMPILED = {"cpp", "c"}
-NOT_COMPILED = {"sh", "console", "cmake", "text", "json", "fbs"}
+# tests/python/test_manual.py runs the blocks of Python.
+NOT_COMPILED = {"python", "sh", "console", "cmake", "text", "json", "fbs"}
 DECLARATION = re.compile(r"(//.*\n)*(#|(struct|template|using|extern|namespace)\b|[\w:<>*& ]+ \w+\(.*\) \{)")
 
 # What a page takes for granted, beyond inlay.hpp.

@@ -3,6 +3,7 @@
 
 #include "fuzzer.hpp"
 #include "inlay/formats/native.hpp"
+#include "inlay/plan/kernel_set.hpp"
 #include "support/exercise.hpp"
 
 namespace inlay::fuzz {

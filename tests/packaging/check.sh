@@ -38,10 +38,11 @@ check_installed() {
 
 # With no build type, all but the newer levels is unoptimised. That is when the linker has most copies to choose among.
 check_compiled() {
-  CXX=$clang quietly configure compiled "$with_prefix"
+  CXX=$clang quietly configure compiled "$with_prefix" -DEXAMPLES="$source/examples"
   build_out
   find out -name 'avx*.o' -exec "$source/tools/check_level_symbols.sh" {} +
   [[ $(out/app) == "class 1 on "* ]]
+  classifies out/classify_c
   [[ $(uname -m) != x86_64 || $(qemu-x86_64 -cpu Nehalem out/app) == "class 1 on sse" ]]
 }
 
@@ -79,6 +80,19 @@ check_pkg_config() {
   # shellcheck disable=SC2162 # pkg-config escapes spaces with backslashes.
   read -a flags < <(pkg-config --cflags --libs inlay)
   bare "${flags[@]}"
+}
+
+check_c() {
+  local flags compiler=(gcc -std=c99 -pedantic -Wall -Wextra -Werror "$source/examples/classify.c" -o classify_c)
+  # shellcheck disable=SC2162
+  read -a flags < <(pkg-config --cflags --libs inlay-c)
+  "${compiler[@]}" -fsanitize=address "${flags[@]}"
+  LD_LIBRARY_PATH=$prefix/lib classifies ./classify_c
+  # shellcheck disable=SC2162
+  read -a flags < <(pkg-config --cflags --libs --static inlay-c)
+  "${compiler[@]}" -static "${flags[@]}"
+  classifies ./classify_c
+  if nm --dynamic --defined-only "$prefix/lib/libinlay.so" | grep -v ' inlay_'; then false; fi
 }
 
 check_components() {

@@ -41,6 +41,18 @@ struct Tolerances {
   bool of_largest = false;
 };
 
+struct QuantizeArguments {
+  std::string mode = "int8";
+  std::string ranges = "least-error";
+  bool integer_inputs = false;
+  bool integer_outputs = false;
+  bool no_equalize = false;
+  bool no_bias_correction = false;
+  std::vector<std::string> int16_layers;
+  double error_budget = 0;
+  std::string chart;
+};
+
 struct Arguments {
   std::string model;
   std::string weights;
@@ -56,7 +68,8 @@ struct Arguments {
   std::string saved;
   Tolerances tolerances;
   std::string trace;
-  /// A folder for `run`, and a file for `convert` and `generate`.
+  QuantizeArguments quantize;
+  /// A folder for `run`, and a file for the commands that write one.
   std::string destination;
   std::string backend;
   OpenClOptions opencl;
@@ -95,11 +108,14 @@ std::vector<std::string> targets();
 
 /// Reads the command line, and runs its command. Returns the exit status, unless it throws.
 int execute(int argc, char** argv);
+/// The same, but it prints what is thrown.
+int exit_status_of(int argc, char** argv);
 
 void run(const Arguments& arguments);
 void bench(const Arguments& arguments);
 void compare(const Arguments& arguments);
 void convert(const Arguments& arguments);
+void quantize(const Arguments& arguments);
 void generate(const Arguments& arguments);
 void inspect(const Arguments& arguments);
 void list_devices(const Arguments& arguments);

@@ -23,6 +23,7 @@ class CommandLine {
         ->add_option("-o", arguments_.destination, "The file to write")
         ->type_name("OUT.inlay")
         ->required();
+    add_quantize();
     add_generate();
     add_command("operators", "List the operators of each format, as Markdown", list_operators, examples::operators);
     add_command("devices", "List the OpenCL devices", list_devices, examples::devices)
@@ -128,6 +129,47 @@ class CommandLine {
                   "For quantized tensors; other integers must be equal");
   }
 
+  void add_quantize() {
+    CLI::App* command =
+        add_model_command("quantize", "Turn a float model into an integer one", quantize, examples::quantize);
+    QuantizeArguments& asked = arguments_.quantize;
+    command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.inlay")->required();
+    command->add_option("--mode", asked.mode, "The activations' type; weights are int8")
+        ->type_name("M")
+        ->check(CLI::IsMember({"int8", "int16"}))
+        ->capture_default_str();
+    add_list(command, "--calibration", inputs_, "[NAME=]FOLDER", "Typical inputs, as .npy, PNG or JPEG files");
+    command->get_option("--calibration")->required();
+    add_picture_flags(command);
+    command->add_flag("--integer-inputs", asked.integer_inputs, "Take stored integers, and not floats");
+    command->add_flag("--integer-outputs", asked.integer_outputs, "Give stored integers, and not floats");
+    add_path(command, "--chart", asked.chart, "FILE.svg", "Draw each layer's error");
+    add_count(command, "--top", arguments_.top, "How many of the worst layers to print; the default is 10",
+              100'000'000);
+    add_threads(command);
+    const std::string group = "Accuracy";
+    add_list(command, "--keep-float32", arguments_.float32_layers, "NAME", "Leave this layer in float");
+    add_list(command, "--keep-int16", asked.int16_layers, "NAME", "Give this layer int16 activations");
+    command->get_option("--keep-float32")->group(group);
+    command->get_option("--keep-int16")->group(group);
+    command
+        ->add_option_function<std::string>(
+            "--error-budget",
+            [&asked](const std::string& text) { asked.error_budget = parse_tolerance("--error-budget", text); },
+            "Keep layers in int16 or float until the outputs' relative error is at most this")
+        ->type_name("E")
+        ->group(group);
+    command->add_option("--ranges", asked.ranges, "How each tensor's range is chosen")
+        ->type_name("R")
+        ->check(CLI::IsMember({"least-error", "min-max"}))
+        ->capture_default_str()
+        ->group(group);
+    command->add_flag("--no-equalize", asked.no_equalize, "Do not rescale the channels before depthwise layers")
+        ->group(group);
+    command->add_flag("--no-bias-correction", asked.no_bias_correction, "Do not correct biases for rounded weights")
+        ->group(group);
+  }
+
   void add_generate() {
     CLI::App* command =
         add_model_command("generate", "Write a header in which the model is a C++ type", generate, examples::generate);
@@ -179,6 +221,10 @@ class CommandLine {
 
   void add_inputs(CLI::App* command, const char* help) {
     add_list(command, "--input", inputs_, "[NAME=]FILE", help);
+    add_picture_flags(command);
+  }
+
+  void add_picture_flags(CLI::App* command) {
     PictureOptions& picture = arguments_.picture;
     const std::string group = "A picture becomes (pixel - mean) * scale, from pixels of 0 to 255";
     const auto add_numbers = [&](const char* flag, std::vector<double>& numbers, const char* type, const char* text) {
@@ -223,6 +269,14 @@ class CommandLine {
         ->needs(precision);
   }
 
+  void add_threads(CLI::App* command) {
+    command
+        ->add_option_function<std::string>(
+            "--threads", [this](const std::string& text) { arguments_.threads = parse_threads(text); },
+            "Threads for one inference, or 'auto' for one on each big core")
+        ->type_name("N=1");
+  }
+
   void add_backend(CLI::App* command) {
     add_arithmetic(command);
     command->add_option("--backend", arguments_.backend, "What to run on")
@@ -232,11 +286,7 @@ class CommandLine {
     command->add_option("--target", arguments_.target, "A feature level; the default is the backend's fastest")
         ->type_name("T")
         ->check(CLI::IsMember(levels()));
-    command
-        ->add_option_function<std::string>(
-            "--threads", [this](const std::string& text) { arguments_.threads = parse_threads(text); },
-            "Threads for one inference, or 'auto' for one on each big core")
-        ->type_name("N=1");
+    add_threads(command);
     command->add_flag("--pin", arguments_.pin, "Keep each further thread on one core");
     OpenClOptions& opencl = arguments_.opencl;
     const std::string group = "With --backend opencl";
@@ -262,7 +312,7 @@ class CommandLine {
     });
   }
 
-  CLI::App app_{"Inspects, runs, times, debugs and converts neural network models.", "inlay"};
+  CLI::App app_{"Inspects, runs, times, debugs, converts and quantizes neural network models.", "inlay"};
   Arguments arguments_ = [] {
     Arguments defaults;
     defaults.backend = backends().back();

@@ -31,6 +31,10 @@ inline constexpr const char* convert = R"(Examples:
   inlay convert model.onnx -o model.inlay
   inlay convert deploy.prototxt --weights net.caffemodel -o net.inlay)";
 
+inline constexpr const char* quantize = R"(Examples:
+  inlay quantize model.onnx -o int8.inlay --calibration photos --chart errors.svg
+  inlay quantize model.onnx -o int8.inlay --calibration photos --error-budget 0.01 --integer-inputs)";
+
 inline constexpr const char* generate = R"(Examples:
   inlay generate model.onnx -o model.hpp --name Model --target cortex-m4)";
 

@@ -1,9 +1,9 @@
 #include "session.hpp"
 
-#include <cmath>
 #include <random>
 
 #include "commands/devices.hpp"
+#include "inputs/inputs.hpp"
 #include "opencl.hpp"
 
 namespace inlay::cli {
@@ -22,25 +22,6 @@ Tensor seeded_tensor(const TensorInfo& info, std::mt19937& random) {
     }
   }
   return tensor;
-}
-
-/// NumPy's default types are float64 and int64, so those are narrowed where no value overflows. Any other difference
-/// is left for the context to refuse.
-Tensor narrowed(const Tensor& given, const Binding& input) {
-  const DType to = input.info.type;
-  const bool floats = given.type() == DType::Float64 && is_float(to);
-  if (given.type() == to || !(floats || (given.type() == DType::Int64 && is_integer(to)))) {
-    return given;
-  }
-  Tensor result = given.converted(to).value();
-  for (std::size_t i = 0, count = given.size(); i < count; ++i) {
-    if (floats ? std::isinf(result.real(i)) != std::isinf(given.real(i)) : result.real(i) != given.real(i)) {
-      throw Error(ErrorCode::WrongArgument, detail::format("input '{}' is {}, but was given {} whose element {} is {}",
-                                                           input.name, input.info, given.info(), i, given.real(i)));
-    }
-  }
-  notice("input '{}' is converted from {} to {}", input.name, given.type(), to);
-  return result;
 }
 
 }  // namespace
@@ -94,6 +75,9 @@ NamedTensors Session::fill(const NamedTensors& inputs, bool announce_seeded) {
       notice("input '{}' was not given, and gets seeded values", input.name);
     }
     filled[input.name] = file == inputs.end() ? seeded_tensor(input.info, random) : narrowed(file->second, input);
+    if (file != inputs.end() && file->second.type() != filled[input.name].type()) {
+      notice("input '{}' is converted from {} to {}", input.name, file->second.type(), input.info.type);
+    }
     context_->set_input(i, filled[input.name]).value();
   }
   return filled;

@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
-project(app CXX)
+project(app C CXX)
 find_package(inlay REQUIRED COMPONENTS compiled)
 add_executable(app main.cpp)
 target_link_libraries(app PRIVATE inlay::compiled)
+add_executable(classify_c ${EXAMPLES}/classify.c)
+target_link_libraries(classify_c PRIVATE inlay::shared)

@@ -1,6 +1,4 @@
 // inlay convert
-#include <filesystem>
-
 #include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
 #include "inputs/model.hpp"
@@ -9,12 +7,7 @@
 namespace inlay::cli {
 
 void convert(const Arguments& arguments) {
-  const std::string extension = std::filesystem::path(arguments.destination).extension();
-  for (const char* foreign : {".onnx", ".tflite", ".armnn", ".caffemodel", ".prototxt"}) {
-    if (extension == foreign) {
-      throw UsageError(detail::format("convert writes .inlay files, not {} files", extension));
-    }
-  }
+  check_inlay_destination(arguments.destination, "convert");
   Model model = load_model(arguments);
   // New shapes or outputs can leave more to fold, even in an .inlay file.
   model.options.optimize = true;

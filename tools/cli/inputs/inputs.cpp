@@ -1,5 +1,6 @@
 #include "inputs/inputs.hpp"
 
+#include <cmath>
 #include <filesystem>
 
 #include "inlay/interop/npy.hpp"
@@ -59,6 +60,8 @@ bool looks_like_input(const std::string& path) {
          (by_name || is_array(head) || is_picture(head));
 }
 
+}  // namespace
+
 Series list_series(const std::vector<std::string>& paths) {
   Series series;
   for (const std::string& path : paths) {
@@ -82,7 +85,6 @@ Series list_series(const std::vector<std::string>& paths) {
   return series;
 }
 
-/// Without a name, it is the one input that no other --input names.
 const Port& find_input(const Graph& graph, const std::string& name, const Arguments& arguments) {
   const std::string names = detail::quoted_names(graph.inputs);
   if (!name.empty()) {
@@ -101,7 +103,32 @@ const Port& find_input(const Graph& graph, const std::string& name, const Argume
   return *std::find_if(graph.inputs.begin(), graph.inputs.end(), is_free);
 }
 
-}  // namespace
+Tensor narrowed(const Tensor& given, const Binding& input) {
+  const DType to = input.info.type;
+  const bool floats = given.type() == DType::Float64 && is_float(to);
+  if (given.type() == to || !(floats || (given.type() == DType::Int64 && is_integer(to)))) {
+    return given;
+  }
+  Tensor result = given.converted(to).value();
+  for (std::size_t i = 0, count = given.size(); i < count; ++i) {
+    if (floats ? std::isinf(result.real(i)) != std::isinf(given.real(i)) : result.real(i) != given.real(i)) {
+      throw Error(ErrorCode::WrongArgument, detail::format("input '{}' is {}, but was given {} whose element {} is {}",
+                                                           input.name, input.info, given.info(), i, given.real(i)));
+    }
+  }
+  return result;
+}
+
+void check_picture_flags(const Arguments& arguments, bool has_pictures) {
+  if (!has_pictures && arguments.picture != PictureOptions()) {
+    throw UsageError("--mean, --scale, --bgr, --resize and --layout apply to PNG and JPEG inputs, but there is none");
+  }
+}
+
+std::size_t Series::picture_count() const {
+  return static_cast<std::size_t>(
+      std::count_if(files.begin(), files.end(), [](const std::string& path) { return is_picture(first_bytes(path)); }));
+}
 
 Tensor Series::read(const std::string& path) const {
   return decode_input(path, read_text(path), pictures ? &*pictures : nullptr);
@@ -143,17 +170,14 @@ ModelAndInputs open_with_inputs(const Arguments& arguments) {
   if (std::optional<Series>& series = opened.series) {
     const Port& port = find_input(model.graph, series->input, arguments);
     series->input = port.name;
-    const auto pictures = std::count_if(series->files.begin(), series->files.end(),
-                                        [](const std::string& path) { return is_picture(first_bytes(path)); });
+    const std::size_t pictures = series->picture_count();
     series->pictures = pictures_for(port, pictures != 0);
     // A fixed shape leaves more to fold, and to run on a device.
-    if (pictures == std::ssize(series->files)) {
+    if (pictures == series->files.size()) {
       opened.model.options.input_shapes[port.name] = series->pictures->shape();
     }
   }
-  if (!has_pictures && arguments.picture != PictureOptions()) {
-    throw UsageError("--mean, --scale, --bgr, --resize and --layout apply to PNG and JPEG inputs, but there is none");
-  }
+  check_picture_flags(arguments, has_pictures);
   return opened;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "inlay/runtime/binding.hpp"
 #include "inputs/picture_input.hpp"
 
 namespace inlay::cli {
@@ -18,7 +19,20 @@ struct Series {
 
   /// Errors name the file.
   [[nodiscard]] Tensor read(const std::string& path) const;
+  [[nodiscard]] std::size_t picture_count() const;
 };
+
+/// Each path is a file, or a folder of them.
+Series list_series(const std::vector<std::string>& paths);
+
+/// Without a name, it is the one input that the arguments do not name.
+const Port& find_input(const Graph& graph, const std::string& name, const Arguments& arguments);
+
+/// NumPy's default types are float64 and int64, so those are narrowed where no value overflows. Any other difference
+/// is left for the context to refuse.
+Tensor narrowed(const Tensor& given, const Binding& input);
+
+void check_picture_flags(const Arguments& arguments, bool has_pictures);
 
 struct ModelAndInputs {
   Model model;

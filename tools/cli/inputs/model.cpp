@@ -73,6 +73,15 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
           format};
 }
 
+void check_inlay_destination(const std::string& path, const char* command) {
+  const std::string extension = std::filesystem::path(path).extension();
+  for (const char* foreign : {".onnx", ".tflite", ".armnn", ".caffemodel", ".prototxt"}) {
+    if (extension == foreign) {
+      throw UsageError(detail::format("{} writes .inlay files, not {} files", command, extension));
+    }
+  }
+}
+
 void spare_model(const Arguments& arguments, const std::string& path) {
   for (const std::string& source : {arguments.model, arguments.weights}) {
     if (std::error_code missing; std::filesystem::equivalent(source, path, missing)) {

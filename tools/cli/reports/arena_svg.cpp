@@ -5,19 +5,6 @@
 namespace inlay::cli {
 namespace {
 
-/// Text from a model as XML's character data, which must be UTF-8 without control characters, U+FFFE or U+FFFF.
-std::string xml_text(const std::string& raw) {
-  const std::string text = Json::parse(json_text(printable(raw))).get<std::string>();
-  std::string escaped;
-  for (const char c : text) {
-    escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
-    if (escaped.ends_with("\xef\xbf\xbe") || escaped.ends_with("\xef\xbf\xbf")) {
-      escaped.back() = '\xbd';
-    }
-  }
-  return escaped;
-}
-
 /// "1.5 MiB"
 std::string size_text(std::uint64_t bytes) {
   auto size = static_cast<double>(bytes);

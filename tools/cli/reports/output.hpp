@@ -55,6 +55,19 @@ inline std::string json_text(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+/// Text from a model as XML's character data, which must be UTF-8 without control characters, U+FFFE or U+FFFF.
+inline std::string xml_text(const std::string& raw) {
+  const std::string text = Json::parse(json_text(printable(raw))).get<std::string>();
+  std::string escaped;
+  for (const char c : text) {
+    escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
+    if (escaped.ends_with("\xef\xbf\xbe") || escaped.ends_with("\xef\xbf\xbf")) {
+      escaped.back() = '\xbd';
+    }
+  }
+  return escaped;
+}
+
 inline void print_json(const Json& object) {
   Progress::erase();
   std::cout << json_text(object, 2) << '\n';

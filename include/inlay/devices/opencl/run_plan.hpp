@@ -12,6 +12,7 @@ class RunPlan {
   /// After an error, the plan must be configured again before it runs.
   Status configure(const Run& run, const Inputs& inputs) {
     std::vector<Shape> shapes;
+    shapes.reserve(inputs.input_count());
     for (std::size_t i = 0; i < inputs.input_count(); ++i) {
       shapes.push_back(inputs.shape(i));
     }
