@@ -20,25 +20,18 @@ std::size_t position_of(std::span<const Binding> bindings, const char* kind, std
 
 class ArrayNetwork {
  public:
-  /// An output that becomes an input for the next run.
-  struct Carried {
-    std::size_t output;
-    std::size_t input;
-  };
-
   /// What the contexts of one network share.
   struct Shared {
     std::unique_ptr<ThreadPool> pool;
     /// With their declared shapes.
     std::vector<Binding> inputs{};
     std::vector<Binding> outputs{};
-    std::vector<Carried> carried{};
+    /// By input.
+    std::vector<bool> is_carried{};
   };
 
   ArrayNetwork(std::shared_ptr<const Shared> shared, Context context)
-      : shared_(std::move(shared)), context_(std::move(context)) {
-    restart_carried();
-  }
+      : shared_(std::move(shared)), context_(std::move(context)) {}
 
   static ArrayNetwork* load(const ModelSource& source, const std::string& backend, std::size_t threads, bool half,
                             std::vector<std::string> float32_layers, const std::map<std::string, std::string>& carry) {
@@ -48,12 +41,20 @@ class ArrayNetwork {
     model.options.executor = shared->pool->workers() > 1 ? shared->pool.get() : nullptr;
     model.options.precision = half ? Precision::Float16 : Precision::Float32;
     model.options.float32_layers = std::move(float32_layers);
+    model.options.carry = carry;
+    std::map<std::string, Shape> declared;
+    for (const Port& port : model.graph.inputs) {
+      const auto fixed = model.options.input_shapes.find(port.name);
+      declared[port.name] =
+          fixed != model.options.input_shapes.end() ? fixed->second : model.graph.values[port.value].info.shape;
+    }
     Context context = create_network(backend, std::move(model.graph), model.options).value();
-    shared->inputs.assign(context.inputs().begin(), context.inputs().end());
     shared->outputs.assign(context.outputs().begin(), context.outputs().end());
-    for (const auto& [output, input] : carry) {
-      shared->carried.push_back(
-          {position_of(shared->outputs, "output", output), position_of(shared->inputs, "input", input)});
+    for (Binding input : context.inputs()) {
+      const auto is_target = [&](const auto& pair) { return pair.second == input.name; };
+      shared->is_carried.push_back(std::any_of(carry.begin(), carry.end(), is_target));
+      input.info.shape = shared->is_carried.back() ? declared[input.name] : input.info.shape;
+      shared->inputs.push_back(std::move(input));
     }
     return new ArrayNetwork(shared, std::move(context));
   }
@@ -73,9 +74,7 @@ class ArrayNetwork {
     }
     nb::dict results;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i]) {
-        results[text_of(shared_->outputs[i].name)] = array_of(std::move(outputs[i]));
-      }
+      results[text_of(shared_->outputs[i].name)] = array_of(std::move(outputs[i]));
     }
     return results;
   }
@@ -99,31 +98,19 @@ class ArrayNetwork {
   void reset() {
     const std::lock_guard lock(mutex_);
     context_.reset();
-    restart_carried();
+  }
+
+  void seed(std::uint64_t value) {
+    const std::lock_guard lock(mutex_);
+    context_.seed(value);
+  }
+
+  void release_memory() {
+    const std::lock_guard lock(mutex_);
+    context_.release_memory().value();
   }
 
  private:
-  [[nodiscard]] bool is_carried(std::size_t Carried::* side, std::size_t index) const {
-    return std::any_of(shared_->carried.begin(), shared_->carried.end(),
-                       [&](const Carried& pair) { return pair.*side == index; });
-  }
-
-  /// Zeros, which are empty along their last dynamic axis. Any other dynamic extent is 1.
-  void restart_carried() {
-    for (const Carried& pair : shared_->carried) {
-      TensorInfo info = shared_->inputs[pair.input].info;
-      bool emptied = false;
-      for (std::size_t axis = info.shape.rank(); axis-- > 0;) {
-        if (info.shape[axis] == dynamic) {
-          info.shape[axis] = std::exchange(emptied, true) ? 1 : 0;
-        }
-      }
-      Tensor zeros = Tensor::allocate(info).value();
-      std::fill_n(zeros.mutable_data<std::byte>(), info.bytes(), std::byte{0});
-      context_.set_input(pair.input, zeros).value();
-    }
-  }
-
   /// By input. A carried one may be left out.
   [[nodiscard]] std::vector<Tensor> tensors_of(const nb::dict& arrays) const {
     const std::vector<Binding>& bindings = shared_->inputs;
@@ -133,7 +120,7 @@ class ArrayNetwork {
       inputs[index] = tensor_for(bindings[index], array);
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!inputs[i] && !is_carried(&Carried::input, i)) {
+      if (!inputs[i] && !shared_->is_carried[i]) {
         throw Error(ErrorCode::WrongArgument, detail::format("input '{}' was not given", bindings[i].name));
       }
     }
@@ -146,27 +133,22 @@ class ArrayNetwork {
     // Every run binds every input again, so none is read after its array has gone.
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i]) {
-        (is_carried(&Carried::input, i) ? context_.set_input(i, inputs[i])
-                                        : context_.bind_input(i, inputs[i].info(), inputs[i].data()))
+        (shared_->is_carried[i] ? context_.set_input(i, inputs[i])
+                                : context_.bind_input(i, inputs[i].info(), inputs[i].data()))
             .value();
       }
     }
     context_.prepare().value();
     std::vector<Tensor> outputs(shared_->outputs.size());
     for (std::size_t i = 0; context_.allocation_free() && i < outputs.size(); ++i) {
-      if (!is_carried(&Carried::output, i)) {
-        outputs[i] = Tensor::allocate(context_.outputs()[i].info).value();
-      }
+      outputs[i] = Tensor::allocate(context_.outputs()[i].info).value();
     }
     run_into(outputs, observer).value();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i] && !is_carried(&Carried::output, i)) {
+      if (!outputs[i]) {
         const Tensor result = context_.output_tensor(i).value();
         outputs[i] = Tensor::copy(result.info(), result.bytes()).value();
       }
-    }
-    for (const Carried& pair : shared_->carried) {
-      context_.set_input(pair.input, context_.output_tensor(pair.output).value()).value();
     }
     return outputs;
   }
@@ -215,6 +197,8 @@ void bind_network(nb::module_& module) {
       .def("run", &ArrayNetwork::run)
       .def("profile", &ArrayNetwork::profile)
       .def("reset", &ArrayNetwork::reset, without_gil)
+      .def("seed", &ArrayNetwork::seed, without_gil)
+      .def("release_memory", &ArrayNetwork::release_memory, without_gil)
       .def("inputs", [](const ArrayNetwork& net) { return describe(net.shared().inputs); })
       .def("outputs", [](const ArrayNetwork& net) { return describe(net.shared().outputs); })
       .def("target", [](const ArrayNetwork& net) { return net.context().target(); })

@@ -54,6 +54,16 @@ QuantizedModel quantize_file(const ModelSource& source, const std::string& desti
   return quantized;
 }
 
+QuantizedModel quantize_weights_of(const ModelSource& source, const std::string& destination, WeightOptions options) {
+  const nb::gil_scoped_release unlocked;
+  cli::check_inlay_destination(destination, "quantize");
+  cli::Model model = source.load();
+  options.network = model.options;
+  QuantizedModel quantized = quantize_weights<CpuAny>(std::move(model.graph), options).value();
+  detail::write_inlay(quantized.graph, destination).value();
+  return quantized;
+}
+
 nb::tuple report_of(const QuantizedModel& model) {
   nb::list layers;
   for (const LayerError& layer : model.layers) {
@@ -82,6 +92,11 @@ void bind_quantize(nb::module_& module) {
   module.def("quantize", [](const ModelSource& source, const std::string& destination, std::size_t count,
                             const nb::callable& read, const QuantizeOptions& options, std::size_t threads) {
     return report_of(quantize_file(source, destination, count, read, options, threads));
+  });
+  module.def("quantize_weights", [](const ModelSource& source, const std::string& destination, bool int4,
+                                    std::int64_t block, const std::vector<std::string>& float_layers) {
+    const WeightMode mode = int4 ? WeightMode::Int4 : WeightMode::Dynamic;
+    return report_of(quantize_weights_of(source, destination, {mode, block, float_layers}));
   });
 }
 

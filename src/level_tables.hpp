@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/isa/levels.hpp"
+#include "inlay/micro/block_table.hpp"
 #include "inlay/micro/half_table.hpp"
 #include "inlay/micro/integer_table.hpp"
 #include "inlay/micro/table.hpp"
@@ -13,8 +14,11 @@ template <InstructionSet Isa>
 inline constexpr IntegerProducts products_of = IntegerProducts::of<Isa>();
 
 template <InstructionSet Isa>
+inline constexpr BlockProducts blocks_of = BlockProducts::of<Isa>();
+
+template <InstructionSet Isa>
 constexpr CompiledLevel level_of(const MicroKernels& micro, const HalfKernels* halves = nullptr) {
-  return {&Isa::target, &micro, &products_of<Isa>, halves};
+  return {&Isa::target, &micro, &products_of<Isa>, &blocks_of<Isa>, halves};
 }
 
 template <class Isa, const MicroKernels& Micro>
@@ -23,7 +27,7 @@ inline constexpr HalfKernels emulated_halves = HalfKernels::of<WithEmulatedHalve
 /// The file of the architecture's slowest level defines emulated_half_level with this.
 template <InstructionSet Isa, const MicroKernels& Micro>
 constexpr CompiledLevel emulating_halves() {
-  return {&WithEmulatedHalves<Isa>::target, &Micro, &products_of<Isa>, &emulated_halves<Isa, Micro>};
+  return {&WithEmulatedHalves<Isa>::target, &Micro, &products_of<Isa>, &blocks_of<Isa>, &emulated_halves<Isa, Micro>};
 }
 
 }  // namespace inlay::detail

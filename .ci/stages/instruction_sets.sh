@@ -63,7 +63,7 @@ stage_arm() {
   build aarch64 inlay_cli test_kernels
   qemu-aarch64 -cpu cortex-a53 "$arm_tree/bin/test_kernels" --gtest_brief=1
   # The levels share all their other kernels.
-  qemu-aarch64 -cpu max "$arm_tree/bin/test_kernels" --gtest_brief=1 --gtest_filter='*Integer*:Half*'
+  qemu-aarch64 -cpu max "$arm_tree/bin/test_kernels" --gtest_brief=1 --gtest_filter='*Integer*:Half*:BlockDense*:DynamicDense*'
 
   gives_precision cortex-a53 float32 neon
   gives_precision cortex-a76 float16 neon-dot

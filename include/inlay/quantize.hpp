@@ -1,7 +1,8 @@
-// Quantizes a float model, from samples of its inputs. Include it after inlay.hpp, or after compiled.hpp for CpuAny.
+// Quantizes a float model. Include it after inlay.hpp, or after compiled.hpp for CpuAny.
 #pragma once
 
 #include "inlay/quantize/quantizer.hpp"
+#include "inlay/quantize/weights_only.hpp"
 #include "inlay/runtime/network_class.hpp"
 
 namespace inlay {
@@ -12,6 +13,13 @@ Result<QuantizedModel> quantize_model(Result<Graph> graph, const Calibration& ca
                                       const QuantizeOptions& options = {}) {
   INLAY_TRY_ASSIGN(Graph source, std::move(graph));
   return detail::Quantizer::run(std::move(source), detail::network_kernels<Backend, AllLayers>(), calibration, options);
+}
+
+/// Needs no samples, and leaves the tensors between layers in float. The backend folds constants.
+template <class Backend>
+Result<QuantizedModel> quantize_weights(Result<Graph> graph, const WeightOptions& options = {}) {
+  INLAY_TRY_ASSIGN(Graph source, std::move(graph));
+  return detail::WeightQuantizer::run(std::move(source), detail::network_kernels<Backend, AllLayers>(), options);
 }
 
 }  // namespace inlay

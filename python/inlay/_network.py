@@ -104,6 +104,14 @@ class Network:
         """Returns state and carried inputs to their start."""
         self._net.reset()
 
+    def seed(self, value: int) -> None:
+        """Starts the model's random numbers again from this seed, now and after each reset(). The first seed is 0."""
+        self._net.seed(value % 2**64)
+
+    def release_memory(self) -> None:
+        """Frees what earlier shapes needed, such as a long prompt. State and carried inputs stay."""
+        self._net.release_memory()
+
     def make_context(self) -> "Network":
         """Another network on the same weights, with its own state, for another thread."""
         other = copy.copy(self)

@@ -1,4 +1,4 @@
-"""Quantizes a float model, from any iterable of samples."""
+"""Quantizes a float model: from any iterable of samples, or its weights alone."""
 
 import os
 import pickle
@@ -35,6 +35,11 @@ class QuantizeReport(NamedTuple):
     float_layers: list[str]
     """These two are what the error budget added."""
     int16_layers: list[str]
+
+
+def _report(found: "_inlay._Report") -> QuantizeReport:
+    layers = sorted((LayerError(*row) for row in found[1]), key=lambda layer: -layer.error)
+    return QuantizeReport(found[0], layers, *found[2:])
 
 
 def _plain(sample: object) -> object:
@@ -100,6 +105,30 @@ def quantize(
     options.float_layers, options.int16_layers = names(float_layers), names(int16_layers)
     options.error_budget = error_budget or 0
     with opened(model, weights, input_shapes, outputs) as source, _indexed(calibration) as (count, read):
-        found = _inlay.quantize(source, os.fspath(destination), count, read, options, thread_count(threads))
-    layers = sorted((LayerError(*row) for row in found[1]), key=lambda layer: -layer.error)
-    return QuantizeReport(found[0], layers, *found[2:])
+        return _report(_inlay.quantize(source, os.fspath(destination), count, read, options, thread_count(threads)))
+
+
+def quantize_weights(
+    model: File,
+    destination: Path,
+    *,
+    mode: Literal["int4", "dynamic"] = "int4",
+    block: int = 32,
+    float_layers: Iterable[str] = (),
+    weights: File | None = None,
+    input_shapes: Shapes | None = None,
+    outputs: Iterable[str] = (),
+) -> QuantizeReport:
+    """Writes an .inlay file with integer weights in its dense layers and embeddings. It needs no samples.
+
+    The report's errors are those of the weights.
+
+    Args:
+        mode: "int4" has a scale for each block of weights, and "dynamic" is int8 with one for each output.
+        block: For "int4": how many weights share a scale. It is a multiple of 32.
+
+    The other arguments are as for quantize().
+    """
+    int4 = one_of("mode", mode, ["int4", "dynamic"]) == "int4"
+    with opened(model, weights, input_shapes, outputs) as source:
+        return _report(_inlay.quantize_weights(source, os.fspath(destination), int4, block, names(float_layers)))

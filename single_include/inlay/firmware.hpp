@@ -39,9 +39,13 @@ namespace inlay::detail {
 
 [[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
-/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+/// One for every integer type. std::to_string is most of a kilobyte, and firmware's snprintf has no 64 bits.
 [[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
-  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+  std::string digits;
+  do {
+    digits.insert(0, 1, static_cast<char>('0' + magnitude % 10));
+  } while ((magnitude /= 10) != 0);
+  return digits.insert(0, negative ? 1 : 0, '-');
 }
 
 template <std::integral T>
@@ -401,6 +405,8 @@ struct Target {
   DotTile words;
   std::optional<DotTile> bytes{};
   std::optional<DotTile> paired_words{};
+  /// Whether it multiplies weights of 4 bits by bytes. Otherwise they are widened to floats.
+  bool has_nibble_dot = false;
   /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
   std::optional<GemmTile> halves{};
   Features half_needs = 0;
@@ -456,12 +462,14 @@ struct LevelList {};
 
 struct MicroKernels;
 struct IntegerProducts;
+struct BlockProducts;
 struct HalfKernels;
 
 struct CompiledLevel {
   const Target* target;
   const MicroKernels* micro;
   const IntegerProducts* products;
+  const BlockProducts* blocks;
   /// Null without float16 arithmetic.
   const HalfKernels* halves = nullptr;
 };
@@ -916,6 +924,10 @@ constexpr To convert_element(From value) {
   }
 }
 
+/// Between integers, uint64 converts to the same bits as int64, so the two share that code.
+template <class Wide, class T>
+inline constexpr bool converts_as_int64 = std::same_as<Wide, std::uint64_t> && std::integral<T>;
+
 /// Reads `count` elements of `type`, starting at element `first` and `step` elements apart.
 template <class Wide>
 [[gnu::noinline]] void load_elements(DType type, const void* data, std::ptrdiff_t first, std::ptrdiff_t step,
@@ -923,8 +935,12 @@ template <class Wide>
   visit_dtype(type, [&]<class T>(T) {
     // A file or a caller may hold any byte in a bool.
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+    if constexpr (converts_as_int64<Wide, T>) {
+      load_elements(type, data, first, step, count, reinterpret_cast<std::int64_t*>(out));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+      }
     }
   });
 }
@@ -933,8 +949,12 @@ template <class Wide>
 [[gnu::noinline]] void store_elements(DType type, void* data, std::ptrdiff_t first, std::ptrdiff_t step,
                                       std::size_t count, const Wide* values) {
   visit_dtype(type, [&]<class T>(T) {
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+    if constexpr (converts_as_int64<Wide, T>) {
+      store_elements(type, data, first, step, count, reinterpret_cast<const std::int64_t*>(values));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+      }
     }
   });
 }
@@ -1374,7 +1394,7 @@ class Shape : public Dims {
 namespace detail {
 
 /// After this check, no arithmetic on the shape's extents or byte size overflows.
-inline Status check_shape(const Shape& shape) {
+[[gnu::noinline]] inline Status check_shape(const Shape& shape) {
   if (shape.overflowed()) {
     return unsupported("a tensor has more than {} axes", max_rank);
   }
@@ -2118,10 +2138,12 @@ enum class PackedFormat : std::uint8_t {
   IntegerQuads,
   NarrowColumns,
   ShortPanels,
+  BlockPanels,
+  DynamicBlocks,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 10> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1};
+inline constexpr std::array<std::uint8_t, 12> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {
@@ -2187,6 +2209,7 @@ constexpr Target with_byte_dot(Target level, const char* name, Features needs, D
   level.name = name;
   level.needs |= needs;
   level.bytes = bytes;
+  level.has_nibble_dot = true;
   level.costs.byte_product = byte_product;
   return level;
 }
@@ -2222,6 +2245,7 @@ inline constexpr Target avx2_target{.name = "avx2",
                                     .floats = avx2_tile,
                                     .words = avx2_word_tile,
                                     .bytes = avx2_byte_tile,
+                                    .has_nibble_dot = true,
                                     .narrowest_lanes = 8};
 /// For Zen, Zen 2, Haswell and Broadwell. There a product of bytes takes the multiplier as long as one of words.
 inline constexpr Target avx2_paired_target = [] {
@@ -2241,6 +2265,7 @@ inline constexpr Target avx512_target{.name = "avx512",
                                       .needs = feature::avx2 | feature::avx512,
                                       .floats = avx512_tile,
                                       .words = avx512_word_tile,
+                                      .has_nibble_dot = true,
                                       .narrowest_lanes = 8,
                                       .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
 inline constexpr Target avx512_vnni_target = [] {
@@ -2274,6 +2299,7 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
+                                   .has_nibble_dot = true,
                                    .halves = aarch64_half_tile,
                                    .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
                                    .costs = {.byte_product = 32.0 / Bits}};
@@ -2939,6 +2965,7 @@ struct PortableIsa {
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 namespace inlay::detail {
 
@@ -3072,6 +3099,70 @@ struct VectorMath {
     const Float e = exp(V::min(x, V::splat(20)));
     const Float n = e * (e + V::splat(2));
     return x * V::div(n, n + V::splat(2));
+  }
+
+  /// Up to this, the multiple of pi that is taken from an angle has exact products with the first parts of pi.
+  static constexpr float largest_angle = 16384;
+
+  /// Either one, of an angle up to largest_angle. x is n pi + r, where n is whole for the sine and halfway for the
+  /// cosine. The result is then sin r, with the sign of every other n.
+  INLAY_FORCE_INLINE static Float sine(Float x, bool cosine) {
+    const Float offset = V::splat(cosine ? 0.5F : 0);
+    const Float whole = nearest(V::fma(x, V::splat(0.318309886F), offset));
+    const Float n = whole - offset;
+    Float r = x;
+    for (const float part : {-3.140625F, -9.67025757e-4F, -6.27711415e-7F, -1.21542013e-10F}) {
+      r = V::opaque(V::fma(n, V::splat(part), r));
+    }
+    const Float is_odd = V::abs(V::fma(nearest(whole * V::splat(0.5F)), V::splat(-2), whole));
+    r = r * V::fma(is_odd, V::splat(-2), V::splat(1));
+    return r * polynomial<7>(r * r, {1.0F / 6227020800.0F, -1.0F / 39916800.0F, 1.0F / 362880, -1.0F / 5040, 1.0F / 120,
+                                     -1.0F / 6, 1});
+  }
+
+  /// Powers of two bring x to m, about 1, whose logarithm is 2 atanh((m - 1) / (m + 1)).
+  INLAY_FORCE_INLINE static Float log(Float x) {
+    Float m = x;
+    Float exponent = V::splat(0);
+    const auto raise_below = [&](float bound, float factor, float bits) {
+      exponent = V::if_less(m, V::splat(bound), exponent - V::splat(bits), exponent);
+      m = V::if_less(m, V::splat(bound), m * V::splat(factor), m);
+    };
+    raise_below(0x1p-63F, 0x1p100F, 100);
+    raise_below(0.75F, 0x1p64F, 64);
+    float bits = 64;
+    for (const float power : {0x1p64F, 0x1p32F, 0x1p16F, 0x1p8F, 0x1p4F, 0x1p2F, 0x1p1F}) {
+      exponent = V::if_less(m, V::splat(0.75F * power), exponent, exponent + V::splat(std::exchange(bits, bits / 2)));
+      m = V::if_less(m, V::splat(0.75F * power), m, m * V::splat(1 / power));
+    }
+    const Float s = V::div(m - V::splat(1), m + V::splat(1));
+    const Float series = s * polynomial<6>(s * s, {2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    const Float finite = V::fma(exponent, V::splat(0.693147181F), series);
+    const Float positive = V::if_less(x, V::splat(infinity), finite, x);
+    const Float other = if_negative(x, V::splat(std::numeric_limits<float>::quiet_NaN()), V::splat(-infinity));
+    return V::if_nan(x, x, V::if_less(V::splat(0), x, positive, other));
+  }
+
+  /// It is turned by a quarter or an eighth of a circle, to where the Taylor series is short.
+  INLAY_FORCE_INLINE static Float atan(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const auto by_size = [&](Float small, Float middle, Float large) {
+      return V::if_less(size, V::splat(0.41421356F), small, V::if_less(size, V::splat(2.41421356F), middle, large));
+    };
+    const Float z = V::div(by_size(x, size - one, V::splat(-1)), by_size(one, size + one, size));
+    const Float series = z * polynomial<9>(z * z, {1.0F / 17, -1.0F / 15, 1.0F / 13, -1.0F / 11, 1.0F / 9, -1.0F / 7,
+                                                   1.0F / 5, -1.0F / 3, 1});
+    const Float turned = series + by_size(one, V::splat(0.785398163F), V::splat(1.57079633F));
+    return V::if_less(size, V::splat(0.41421356F), series, if_negative(x, V::splat(0) - turned, turned));
+  }
+
+ private:
+  /// For a magnitude below 2^22.
+  INLAY_FORCE_INLINE static Float nearest(Float x) {
+    const Float shifter = V::splat(12582912.0F);
+    return V::opaque(x + shifter) - shifter;
   }
 };
 
@@ -4571,6 +4662,87 @@ class Conversions {
     return whole;
   }
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/dynamic.hpp
+// The loops of DynamicDense before and after its integer product.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+struct FloatRange {
+  float low = 0;
+  float high = 0;
+};
+
+/// It holds 0. Its high end is NaN unless every element is finite.
+template <class V>
+FloatRange range_of_floats(const float* input, std::size_t count) {
+  // Two of each, since every step waits for the one before.
+  std::array<typename V::Float, 2> low{V::splat(0), V::splat(0)};
+  auto high = low;
+  auto nan_unless_finite = low;
+  const auto add = [&](std::size_t side, typename V::Float x) {
+    low[side] = V::min(x, low[side]);
+    high[side] = V::max(x, high[side]);
+    nan_unless_finite[side] = V::fma(x, V::splat(0), nan_unless_finite[side]);
+  };
+  std::size_t i = 0;
+  for (; i + 2 * V::lanes <= count; i += 2 * V::lanes) {
+    add(0, V::load(input + i));
+    add(1, V::load(input + i + V::lanes));
+  }
+  for (; i < count; i += V::lanes) {
+    add(0, V::load_part(input + i, std::min(V::lanes, count - i)));
+  }
+  return {-V::largest(V::splat(0) - V::min(low[0], low[1])),
+          V::largest(V::max(high[0], high[1])) + V::sum(nan_unless_finite[0] + nan_unless_finite[1])};
+}
+
+/// How one row of the input was rounded. The sum is that of its bytes.
+struct RoundedRow {
+  float scale;
+  std::int32_t zero_point;
+  std::int32_t sum;
+};
+
+/// What turns the sums of 16 columns into floats. The weights are int8 by now.
+struct ColumnTerms {
+  std::array<float, integer_block> scale;
+  std::array<float, integer_block> bias;
+  std::array<std::int32_t, integer_block> negated_zero_point;
+  /// Of the weights less their zero point.
+  std::array<std::int32_t, integer_block> negated_sum;
+};
+
+/// In place: `output` comes with int32 sums of stored inputs times stored weights.
+template <class I>
+void scale_sums(const RoundedRow& original, const ColumnTerms* terms, std::size_t columns, float* output) {
+  using V = typename I::Vectors;
+  const RoundedRow row = original;
+  const auto scale_block = [&](const ColumnTerms& column, const std::int32_t* sums, float* to) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+      const auto offsets = I::add(I::multiply(I::load(&column.negated_zero_point[i]), I::splat(row.sum)),
+                                  I::multiply(I::load(&column.negated_sum[i]), I::splat(row.zero_point)));
+      V::store(to + i, V::fma(I::to_float(I::add(I::load(sums + i), offsets)),
+                              V::load(&column.scale[i]) * V::splat(row.scale), V::load(&column.bias[i])));
+    }
+  };
+  std::array<std::int32_t, integer_block> sums{};
+  for (; columns >= integer_block; columns -= integer_block, output += integer_block) {
+    std::memcpy(sums.data(), output, sizeof sums);
+    scale_block(*terms++, sums.data(), output);
+  }
+  if (columns != 0) {
+    std::array<float, integer_block> results;
+    std::memcpy(sums.data(), output, columns * sizeof(float));
+    scale_block(*terms, sums.data(), results.data());
+    std::memcpy(output, results.data(), columns * sizeof(float));
+  }
+}
 
 }  // namespace inlay::detail
 
@@ -6788,6 +6960,137 @@ void divide_by_response(const Lrn& original, const float* x, const float* square
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/rows/one_query.hpp
+// Attention's two products for a decoder's step. There are too few queries to repay packing the keys and the values, so
+// those are read where they lie, once for all the heads that share them.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// Rows of contiguous floats.
+struct FloatRows {
+  const float* data;
+  std::size_t stride;
+  std::size_t count;
+};
+
+template <class V>
+class OneQuery {
+ public:
+  /// Each row of scores is written up to a whole vector.
+  [[gnu::flatten]] static void score_keys(const FloatRows& queries, const FloatRows& keys, std::size_t depth,
+                                          float* scores, std::size_t pitch) {
+    const std::size_t whole = depth - depth % V::lanes;
+    for (std::size_t first = 0; first < keys.count; first += V::lanes) {
+      std::array<const float*, V::lanes> key;
+      for (std::size_t i = 0; i < V::lanes; ++i) {
+        key[i] = keys.data + std::min(first + i, keys.count - 1) * keys.stride;
+        fetch_later_row(key[i], keys.stride, depth);
+      }
+      for (std::size_t row = 0; row < queries.count; ++row) {
+        const float* query = queries.data + row * queries.stride;
+        std::array<Float, V::lanes> sums;
+        sums.fill(V::splat(0));
+        for (std::size_t k = 0; k < whole; k += V::lanes) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < V::lanes; ++i) {
+            sums[i] = V::fma(V::load(key[i] + k), V::load(query + k), sums[i]);
+          }
+        }
+        if (const std::size_t rest = depth - whole; rest != 0) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < V::lanes; ++i) {
+            sums[i] = V::fma(V::load_part(key[i] + whole, rest), V::load_part(query + whole, rest), sums[i]);
+          }
+        }
+        V::transpose(sums);
+        INLAY_UNROLL
+        for (std::size_t i = V::lanes - 1; i > 0; --i) {
+          sums[i / 2] = sums[i / 2] + sums[i];
+        }
+        V::store(scores + row * pitch + first, sums[0]);
+      }
+    }
+  }
+
+  /// Each row of the output is the values, weighted by a row of `weights`.
+  [[gnu::flatten]] static void mix_values(const FloatRows& weights, const FloatRows& values, std::size_t width,
+                                          float* output, std::size_t output_stride) {
+    for (std::size_t row = 0; row < weights.count; ++row) {
+      std::fill_n(output + row * output_stride, width, 0.0F);
+    }
+    // So many stay in L1 for all the rows.
+    constexpr std::size_t band = 16;
+    for (std::size_t first = 0; first < values.count; first += band) {
+      const FloatRows part{values.data + first * values.stride, values.stride, std::min(band, values.count - first)};
+      for (std::size_t i = 0; i < part.count; ++i) {
+        fetch_later_row(part.data + i * part.stride, part.stride, width);
+      }
+      for (std::size_t row = 0; row < weights.count; ++row) {
+        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride);
+      }
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+
+  /// The rows of a carried cache have those of the other heads between them. The address may lie past the last.
+  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width) {
+    constexpr std::size_t rows_ahead = 16;
+    constexpr std::size_t line = 64;
+    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(row) + rows_ahead * stride * sizeof(float);
+    for (std::size_t offset = 0; offset < width * sizeof(float); offset += line) {
+      __builtin_prefetch(reinterpret_cast<const void*>(later + offset));  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+
+  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output) {
+    constexpr std::size_t vectors = 8;
+    std::size_t column = 0;
+    for (; column + vectors * V::lanes <= width; column += vectors * V::lanes) {
+      add_columns<vectors>(weights, values, column, output);
+    }
+    for (; column + 2 * V::lanes <= width; column += 2 * V::lanes) {
+      add_columns<2>(weights, values, column, output);
+    }
+    for (; column < width; column += V::lanes) {
+      const std::size_t count = std::min(V::lanes, width - column);
+      Float sum = V::load_part(output + column, count);
+      for (std::size_t i = 0; i < values.count; ++i) {
+        sum = V::fma(V::load_part(values.data + i * values.stride + column, count), V::splat(weights[i]), sum);
+      }
+      V::store_part(output + column, sum, count);
+    }
+  }
+
+  template <std::size_t Vectors>
+  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output) {
+    std::array<Float, Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      sums[v] = V::load(output + column + v * V::lanes);
+    }
+    for (std::size_t i = 0; i < values.count; ++i) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        sums[v] =
+            V::fma(V::load(values.data + i * values.stride + column + v * V::lanes), V::splat(weights[i]), sums[v]);
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      V::store(output + column + v * V::lanes, sums[v]);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/rows/pool.hpp
 // Pooling of float pixels. Vectors run across channels.
 
@@ -7270,6 +7573,26 @@ void transpose_words(const Transposition& shape, std::byte* target, const std::b
 
 namespace inlay::detail {
 
+/// Whole vectors, in place or not. The standard library takes the rare angles that are too large.
+template <class V>
+void sine_vectors(bool cosine, const float* input, float* output, std::size_t count) {
+  using Math = VectorMath<V>;
+  for (std::size_t i = 0; i < count; i += V::lanes) {
+    const auto x = V::load(input + i);
+    const auto is_large = V::if_less(V::abs(x), V::splat(Math::largest_angle), V::splat(0), V::splat(1));
+    V::store(output + i, Math::sine(x, cosine));
+    if (V::sum(is_large) != 0) [[unlikely]] {
+      std::array<float, V::lanes> angles;
+      V::store(angles.data(), x);
+      for (std::size_t lane = 0; lane < V::lanes; ++lane) {
+        if (!(std::fabs(angles[lane]) < Math::largest_angle)) {
+          output[i + lane] = cosine ? std::cos(angles[lane]) : std::sin(angles[lane]);
+        }
+      }
+    }
+  }
+}
+
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
 template <class V, class Scalar = typename V::Scalar>
 [[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
@@ -7314,6 +7637,10 @@ template <class V, class Scalar = typename V::Scalar>
       case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
       case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
       case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+      case UnaryOp::Log: return map([](Float x) { return Math::log(x); });
+      case UnaryOp::Atan: return map([](Float x) { return Math::atan(x); });
+      case UnaryOp::Sin:
+      case UnaryOp::Cos: sine_vectors<V>(f.op == UnaryOp::Cos, input, output, count); return true;
       default: break;
     }
   }
@@ -7537,7 +7864,7 @@ class Winograd {
 
 // ---- inlay/micro/table.hpp
 // The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
-// when compiling, and the table MicroKernels. Integer products and float16 have tables of their own.
+// when compiling, and the table MicroKernels. Integer products, blocks and float16 have tables of their own.
 
 namespace inlay::detail {
 
@@ -7570,6 +7897,8 @@ namespace inlay::detail {
   ENTRY(softmax, VectorSoftmax<V>::run)                              \
   ENTRY(exponentiate_scores, AttentionRows<V>::exponentiate_scores)  \
   ENTRY(divide_by_sums, AttentionRows<V>::divide_by_sums)            \
+  ENTRY(score_keys, OneQuery<V>::score_keys)                         \
+  ENTRY(mix_values, OneQuery<V>::mix_values)                         \
   ENTRY(layer_norm, layer_norm_row<V>)                               \
   ENTRY(divide_by_response, detail::divide_by_response<V>)           \
   ENTRY(blend, blend_floats<V>)                                      \
@@ -7580,6 +7909,8 @@ namespace inlay::detail {
   /* Rows of integers. */                                            \
   ENTRY(quantize, quantize_blocks<I>)                                \
   ENTRY(dequantize, dequantize_blocks<I>)                            \
+  ENTRY(range_of_floats, detail::range_of_floats<V>)                 \
+  ENTRY(scale_sums, detail::scale_sums<I>)                           \
   ENTRY(binary_in_float, integer_binary_plane<I, true>)              \
   ENTRY(binary_in_fixed_point, integer_binary_plane<I, false>)       \
   ENTRY(map_bytes, detail::map_bytes<I>)                             \
@@ -11210,6 +11541,267 @@ struct Kernel<LayerNorm, detail::InHalf<Backend>> {
 
 }  // namespace inlay
 
+// ---- inlay/layers/transpose.hpp
+// Layers that reorder axes, or move blocks between the spatial axes and the channels.
+
+namespace inlay {
+namespace detail {
+
+/// A Transpose's order with no negative axes and no shorthand.
+[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
+  if (order.empty()) {
+    Dims reversed = axis_range(0, rank);
+    std::reverse(reversed.begin(), reversed.end());
+    return reversed;
+  }
+  if (order.size() != rank) {
+    return malformed("the order {} does not fit an input of rank {}", order, rank);
+  }
+  return resolve_axes(order, rank);
+}
+
+}  // namespace detail
+
+/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
+struct Transpose {
+  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
+
+  Dims order{};
+
+  void fields(Fields& field) { field(1, "order", order); }
+
+  /// [N, C, spatial...] to [N, spatial..., C], and back.
+  static constexpr Transpose to_channels_last(std::size_t rank) {
+    Dims axes{0};
+    axes.append(detail::axis_range(2, rank));
+    axes.push_back(1);
+    return {axes};
+  }
+  static constexpr Transpose to_channels_first(std::size_t rank) {
+    return {detail::inverse_permutation(to_channels_last(rank).order)};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    if (!in.shape(0).ranked() && order.empty()) {
+      return {};
+    }
+    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
+    return in.yield(detail::permute(x, axes));
+  }
+};
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
+  if (block < 1 || block > (1 << 15)) {
+    return malformed("the block size {} is out of range", block);
+  }
+  return in.expect_rank(0, "the input", 4, 4);
+}
+
+inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
+  if (extent != dynamic && extent % divisor != 0) {
+    return malformed("an extent of {} does not divide by {}", extent, divisor);
+  }
+  return extent == dynamic ? dynamic : extent / divisor;
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
+struct DepthToSpace {
+  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
+
+  std::int64_t block = 1;
+  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
+  bool channels_outer = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "block", block);
+    field(2, "channels_outer", channels_outer);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
+    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
+  }
+};
+
+/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
+struct SpaceToDepth {
+  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
+
+  std::int64_t block = 1;
+
+  void fields(Fields& field) { field(1, "block", block); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
+    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
+    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/attention.hpp
+// Attention, and the update of its cache of keys and values.
+
+#include <limits>
+
+namespace inlay {
+
+/// Inputs: queries [..., heads, rows, depth], keys [..., heads / group, columns, depth],
+/// values [..., heads / group, columns, width], mask?, starts?. The leading axes broadcast.
+/// Computes softmax(scale * queries * transposed keys, masked) * values, in memory that is linear in the length.
+///
+/// The mask broadcasts against the scores [..., heads, rows, columns]. A float one is added to them, and a bool one is
+/// true for those that count. `starts` is int64, with one element for each index of the first axis. It is the first
+/// query's position among the keys. Without it, the last query is at the last key.
+struct Attention {
+  static constexpr LayerTraits traits{.id = 92, .name = "Attention", .inputs = {3, 5}};
+
+  /// The inputs are transposed by these into the shapes above, and the result by the last, at no cost. Empty means no
+  /// change. The queries and the result keep their last axis.
+  Dims query_order{};
+  Dims key_order{};
+  Dims value_order{};
+  Dims output_order{};
+  float scale = 1;
+  /// If above 0, a score s becomes softcap * tanh(s / softcap) before it is masked.
+  float softcap = 0;
+  /// A float mask is multiplied by this.
+  float mask_scale = 1;
+  /// What a bool mask puts in place of a score, and whether it is true for those instead.
+  float masked_score = -std::numeric_limits<float>::infinity();
+  bool mask_hides = false;
+  /// How many consecutive heads of queries share one of keys and values.
+  std::int64_t group = 1;
+  /// Whether a query sees no key after its own position.
+  bool causal = false;
+  /// If above 0, a query sees no key that is so many positions before its own, or more.
+  std::int64_t window = 0;
+  /// Whether a query gives zeros where its softmax is NaN, as when it sees no key.
+  bool zeros_for_nan = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "query_order", query_order);
+    field(2, "key_order", key_order);
+    field(3, "value_order", value_order);
+    field(4, "output_order", output_order);
+    field(5, "scale", scale);
+    field(6, "softcap", softcap);
+    field(7, "mask_scale", mask_scale);
+    field(8, "masked_score", masked_score);
+    field(9, "mask_hides", mask_hides);
+    field(10, "group", group);
+    field(11, "causal", causal);
+    field(12, "window", window);
+    field(13, "zeros_for_nan", zeros_for_nan);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the queries"));
+    INLAY_TRY(in.expect_type(1, "the keys", in.type(0)));
+    INLAY_TRY(in.expect_type(2, "the values", in.type(0)));
+    INLAY_TRY(in.has(3) && in.type(3) == DType::Bool ? Status() : in.expect_float(3, "the mask"));
+    return in.expect_type(4, "the start", DType::Int64);
+  }
+
+  Status infer_shapes(Inference& in) const;
+};
+
+namespace detail {
+
+/// An Attention's shapes, once its operands are transposed.
+struct AttentionShapes {
+  /// Of the queries, the keys, the values and the result. None is empty.
+  std::array<Dims, 4> orders;
+  /// [..., heads, rows, width]
+  Shape result;
+  std::int64_t columns;
+
+  [[gnu::cold]] static Result<AttentionShapes> of(const Attention& layer, const Inputs& in) {
+    const std::size_t rank = in.shape(0).rank();
+    AttentionShapes shapes{{layer.query_order, layer.key_order, layer.value_order, layer.output_order}, {}, 0};
+    for (Dims& order : shapes.orders) {
+      INLAY_TRY_ASSIGN(order, order.empty() ? axis_range(0, rank) : resolve_order(order, rank));
+    }
+    if (const auto last = static_cast<std::int64_t>(rank - 1);
+        shapes.orders[0].back() != last || shapes.orders[3].back() != last) {
+      return unsupported("the queries and the result must keep their last axis");
+    }
+    const auto operand = [&](std::size_t i) {
+      Shape shape = permute(in.shape(i), shapes.orders[i]);
+      if (i != 0 && layer.group != 1) {
+        shape[rank - 3] = extent_product(shape[rank - 3], layer.group);
+      }
+      return shape;
+    };
+    INLAY_TRY_ASSIGN(const Shape scores, matmul_shape(operand(0), operand(1), false, true));
+    INLAY_TRY_ASSIGN(const Shape masked, broadcast(scores, in.has(3) ? in.shape(3) : scores));
+    INLAY_TRY_ASSIGN(shapes.result, matmul_shape(masked, operand(2)));
+    shapes.columns = masked.back();
+    return shapes;
+  }
+};
+
+}  // namespace detail
+
+[[gnu::cold]] inline Status Attention::infer_shapes(Inference& in) const {
+  if (group < 1 || group > max_extent || window < 0 || window > max_extent) {
+    return detail::malformed("the group {} or the window {} is out of range", group, window);
+  }
+  const std::size_t rank = in.shape(0).rank();
+  INLAY_TRY(in.expect_rank(0, "the queries", 2 + (group != 1 ? 1 : 0) + (in.has(4) ? 1 : 0)));
+  INLAY_TRY(in.expect_rank(1, "the keys", rank, rank));
+  INLAY_TRY(in.expect_rank(2, "the values", rank, rank));
+  INLAY_TRY(in.expect_rank(3, "the mask", 0, rank));
+  INLAY_TRY_ASSIGN(const detail::AttentionShapes shapes, detail::AttentionShapes::of(*this, in));
+  INLAY_TRY(in.expect_count(4, "the start", shapes.result[0]));
+  return in.yield(detail::permute(shapes.result, shapes.orders[3]));
+}
+
+/// Inputs: cache, entries (of its shape, but for `axis`), starts (int64, one for each index of `batch_axis`), length
+/// (one integer). Gives the cache, with zeros after it up to `length` along `axis`, and with the entries written from
+/// their start on.
+struct CacheUpdate {
+  static constexpr LayerTraits traits{.id = 93, .name = "CacheUpdate", .inputs = {4}, .shape_inputs = 0b1000};
+
+  std::int64_t axis = 2;
+  std::int64_t batch_axis = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "batch_axis", batch_axis);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the entry", in.type(0)));
+    INLAY_TRY(in.expect_type(2, "the start", DType::Int64));
+    return in.expect_integer(3, "the length");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    Shape shape = in.shape(0);
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_axes(Dims{axis, batch_axis}, shape.rank()));
+    std::int64_t& length = shape[static_cast<std::size_t>(axes[0])];
+    const std::int64_t before = std::exchange(length, dynamic);
+    INLAY_TRY(in.expect_shape(1, "the entry", shape));
+    INLAY_TRY(in.expect_count(2, "the start", shape[static_cast<std::size_t>(axes[1])]));
+    INLAY_TRY(in.expect_count(3, "the length", 1));
+    length = before != dynamic && in.known(3) ? std::max(before, in.integer(3)) : dynamic;
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/concat.hpp
 // Joining tensors along an axis, and cutting one apart.
 
@@ -12061,6 +12653,162 @@ struct Dequantize {
 
 }  // namespace inlay
 
+// ---- inlay/layers/quantized_dense.hpp
+// Dense layers on float tensors, whose weights stay as the integers that they came as.
+
+namespace inlay {
+namespace detail {
+
+/// For both layers. The scales and the zero points have the shape `scaled`.
+[[gnu::cold]] inline Status infer_quantized_dense(Inference& in, std::int64_t depth, const Shape& scaled) {
+  const std::int64_t columns = in.shape(1)[0];
+  if (depth < 1 || columns < 1) {
+    return unsupported("its weights are empty");
+  }
+  INLAY_TRY(in.expect_rank(0, "the input", 1));
+  INLAY_TRY(in.expect_shape(2, "the scale", scaled));
+  INLAY_TRY(in.expect_shape(3, "the zero point", scaled));
+  INLAY_TRY(in.expect_shape(4, "the bias", {columns}));
+  Shape shape = in.shape(0);
+  if (shape.ranked() && !extents_agree(std::exchange(shape.back(), columns), depth)) {
+    return malformed("the input has shape {}, but the weights take rows of {}", in.shape(0), depth);
+  }
+  return in.yield(shape);
+}
+
+}  // namespace detail
+
+/// Inputs: x [..., depth], weights [N, blocks, bytes of a block], scales [N, blocks], zero points [N, blocks]?,
+/// bias [N]?. All but x are constants. A weight stands for (weight - zero point) * scale.
+///
+/// Weights and zero points are unsigned. With 4 bits, a byte holds two weights, the first in its low half, but only one
+/// zero point. The default one is half the range. The last block of each row is padded.
+struct BlockDense {
+  static constexpr LayerTraits traits{.id = 90, .name = "BlockDense", .inputs = {3, 5}, .takes_unranked = true};
+
+  std::int64_t depth = 0;
+  /// 4 or 8.
+  std::int64_t bits = 4;
+  /// Whether each 32 elements of a row of x are first rounded, to whole multiples of their largest magnitude / 127.
+  /// That is several times faster. It needs 4 bits, and blocks of a multiple of 32.
+  bool rounds_input = false;
+  Unary activation{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "depth", depth);
+    field(2, "bits", bits);
+    field(3, "rounds_input", rounds_input);
+    activation.activation_fields(field);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_type(1, "the weight matrix", DType::UInt8));
+    INLAY_TRY(in.expect_float(2, "the scale"));
+    INLAY_TRY(in.expect_type(3, "the zero point", DType::UInt8));
+    return in.expect_float(4, "the bias");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    const Shape& weights = in.shape(1);
+    if (bits != 4 && bits != 8) {
+      return detail::unsupported("weights of {} bits are not supported", bits);
+    }
+    const std::int64_t block = weights.rank() == 3 && weights.is_static() ? weights[2] * 8 / bits : 0;
+    if (block == 0 || depth < 0 || depth > max_extent / 2 || detail::divide_up(depth, block) != weights[1]) {
+      return detail::malformed("weights of shape {} are not blocks for rows of {}", weights, depth);
+    }
+    if (rounds_input && (bits != 4 || block % 32 != 0)) {
+      return detail::unsupported("rounding the input needs 4 bits, in blocks of a multiple of 32");
+    }
+    return detail::infer_quantized_dense(in, depth, {weights[0], weights[1]});
+  }
+};
+
+/// Inputs: x [..., K], weights [N, K] of 8 bits, scales [N], zero points [N]? (of the weights' type), bias [N]?. All
+/// but x are constants.
+///
+/// Each run rounds x to 256 steps that span its range and 0, as ONNX's DynamicQuantizeLinear does, and multiplies
+/// integers. A range that is not finite gives NaN.
+struct DynamicDense {
+  static constexpr LayerTraits traits{.id = 91, .name = "DynamicDense", .inputs = {3, 5}, .takes_unranked = true};
+
+  /// Whether each row has a range of its own, which is more exact.
+  bool by_row = false;
+  Unary activation{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "by_row", by_row);
+    activation.activation_fields(field);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_type(1, "the weight matrix", in.type(1) == DType::UInt8 ? DType::UInt8 : DType::Int8));
+    INLAY_TRY(in.expect_float(2, "the scale"));
+    INLAY_TRY(in.expect_type(3, "the zero point", in.type(1)));
+    return in.expect_float(4, "the bias");
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    const Shape& weights = in.shape(1);
+    if (weights.rank() != 2 || !weights.is_static()) {
+      return detail::malformed("the weights have shape {}, expected a matrix", weights);
+    }
+    return detail::infer_quantized_dense(in, weights[1], {weights[0]});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/random.hpp
+// RandomNumbers. Its generator is a state of the graph, so each context has its own, and reset() starts it again.
+
+namespace inlay {
+
+/// Inputs: generator (int64 [2]: a seed, and how many numbers it has given), shape. Outputs: float32 numbers, and the
+/// generator after them. Context::seed() sets the seed of every state that is such an input.
+struct RandomNumbers {
+  static constexpr LayerTraits traits{
+      .id = 94, .name = "RandomNumbers", .inputs = {2}, .outputs = {2}, .shape_inputs = 0b10};
+
+  /// With mean 0 and deviation 1. Otherwise they are uniform in [0, 1).
+  bool normal = false;
+  /// Layers with different streams give unrelated numbers for one seed.
+  std::int64_t stream = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "normal", normal);
+    field(2, "stream", stream);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Float32;
+    in.output(1).shape = {2};
+    INLAY_TRY(in.expect_type(0, "the generator", DType::Int64));
+    return in.expect_integer(1, "the shape");
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_shape(0, "the generator", {2}));
+    INLAY_TRY(in.expect_rank(1, "the shape", 1, 1));
+    if (!in.shape(1).is_static()) {
+      return {};
+    }
+    INLAY_TRY(in.shape(1).count() <= max_rank ? Status() : detail::unsupported("it has more than {} axes", max_rank));
+    Shape shape;
+    for (const std::int64_t extent : in.ints(1)) {
+      if (extent < 0 && extent != unknown_element) {
+        return detail::malformed("it cannot have the extent {}", extent);
+      }
+      shape.push_back(extent < 0 ? dynamic : extent);
+    }
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/recurrent.hpp
 // Recurrent: a plain RNN, a GRU or an LSTM over a whole sequence, with ONNX's layouts and formulas.
 
@@ -12581,127 +13329,19 @@ struct Range {
 
 }  // namespace inlay
 
-// ---- inlay/layers/transpose.hpp
-// Layers that reorder axes, or move blocks between the spatial axes and the channels.
-
-namespace inlay {
-namespace detail {
-
-/// A Transpose's order with no negative axes and no shorthand.
-[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
-  if (order.empty()) {
-    Dims reversed = axis_range(0, rank);
-    std::reverse(reversed.begin(), reversed.end());
-    return reversed;
-  }
-  if (order.size() != rank) {
-    return malformed("the order {} does not fit an input of rank {}", order, rank);
-  }
-  return resolve_axes(order, rank);
-}
-
-}  // namespace detail
-
-/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
-struct Transpose {
-  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
-
-  Dims order{};
-
-  void fields(Fields& field) { field(1, "order", order); }
-
-  /// [N, C, spatial...] to [N, spatial..., C], and back.
-  static constexpr Transpose to_channels_last(std::size_t rank) {
-    Dims axes{0};
-    axes.append(detail::axis_range(2, rank));
-    axes.push_back(1);
-    return {axes};
-  }
-  static constexpr Transpose to_channels_first(std::size_t rank) {
-    return {detail::inverse_permutation(to_channels_last(rank).order)};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    if (!in.shape(0).ranked() && order.empty()) {
-      return {};
-    }
-    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
-    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
-    return in.yield(detail::permute(x, axes));
-  }
-};
-
-namespace detail {
-
-[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
-  if (block < 1 || block > (1 << 15)) {
-    return malformed("the block size {} is out of range", block);
-  }
-  return in.expect_rank(0, "the input", 4, 4);
-}
-
-inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
-  if (extent != dynamic && extent % divisor != 0) {
-    return malformed("an extent of {} does not divide by {}", extent, divisor);
-  }
-  return extent == dynamic ? dynamic : extent / divisor;
-}
-
-}  // namespace detail
-
-/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
-struct DepthToSpace {
-  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
-
-  std::int64_t block = 1;
-  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
-  bool channels_outer = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "block", block);
-    field(2, "channels_outer", channels_outer);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
-    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
-  }
-};
-
-/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
-struct SpaceToDepth {
-  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
-
-  std::int64_t block = 1;
-
-  void fields(Fields& field) { field(1, "block", block); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
-    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
-    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/layers/all.hpp
 // AllLayers: every layer of the library.
 
 namespace inlay {
 
 using AllLayers =
-    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
-              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
-              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
-              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
-              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
-              TopK, Transpose, Unary, Unique, Unsqueeze>;
+    LayerList<Accumulate, ArgReduce, Attention, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv, ConvTranspose,
+              Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant, DynamicDense, Expand,
+              Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary, IntegerConv,
+              IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax,
+              LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize, RandomNumbers,
+              Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize, ScatterElements, ScatterNd, Select,
+              ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK, Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay
 
@@ -12937,6 +13577,13 @@ inline constexpr bool avx512_is_built = false;
 
 // ---- inlay/isa/x86/avx512_integers.hpp
 // The integer interface of portable/integers.hpp on AVX-512, with and without VNNI. No product here can saturate.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/x86/nibble_dots.hpp
+// The NibbleDots of micro/gemm/nibble_gemm.hpp on x86.
 
 namespace inlay::detail::INLAY_FLAGS {
 
@@ -13313,8 +13960,9 @@ struct DepthwiseConv {
         run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const Scalar*>(worker));
       }
       if (residual != nullptr) {
-        micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
-                     output, epilogue.low, epilogue.high);
+        // micro.binary would take one pass, but bring all its operations into each program with a convolution.
+        micro.add_rows(output, count * line_size, output, residual + first * line_size);
+        micro.unary(Unary::clamp(epilogue.low, epilogue.high), output, output, count * line_size);
       }
       epilogue.finish(micro, output, count, line_size, line_size);
     });
@@ -14742,6 +15390,50 @@ struct Kernel<Binary, Backend> {
  private:
   static bool vectorised(const Params& params) {
     return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/random.hpp
+// The RandomNumbers kernel. Each number is a hash of its seed, stream and count, by SplitMix64.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<RandomNumbers, Backend> {
+  struct Params {
+    RandomNumbers layer;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const RandomNumbers& layer, Setup& setup, Params& p) {
+    p = {layer, setup.output().count()};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::uint64_t seed = io.input<std::uint64_t>(0)[0];
+    std::uint64_t drawn = io.input<std::uint64_t>(0)[1];
+    const std::uint64_t origin = mix(mix(seed) + static_cast<std::uint64_t>(p.layer.stream));
+    for (float& number : std::span(io.output<float>(), p.count)) {
+      const std::uint64_t bits = mix(origin + ++drawn * 0x9e3779b97f4a7c15);
+      const float first = static_cast<float>(bits >> 40) * 0x1p-24F;
+      const float second = static_cast<float>(bits & 0xffffff) * 0x1p-24F;
+      // The transform of Box and Muller.
+      number = p.layer.normal ? std::sqrt(-2 * std::log(1 - first)) * std::cos(6.2831853F * second) : first;
+    }
+    io.output<std::uint64_t>(1)[0] = seed;
+    io.output<std::uint64_t>(1)[1] = drawn;
+  }
+
+ private:
+  static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
   }
 };
 
@@ -17491,6 +18183,159 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<detail::Leve
 
 }  // namespace inlay
 
+// ---- inlay/kernels/integer/product/dynamic.hpp
+// The DynamicDense kernel. It rounds the input to bytes, has the direct path leave int32 sums in the output, and scales
+// them there. The zero points are known only then, so the packed product has none.
+//
+// The packed bytes are an IntegerLayout, and then a ColumnTerms for each 16 columns.
+
+#include <numeric>
+
+namespace inlay {
+namespace detail {
+
+inline IntegerProblem dynamic_problem(const Inputs& in) {
+  return {.product = {.weight_zero_point = flip_of(in.type(1)), .output = {.type = DType::Int32}},
+          .input_type = DType::UInt8,
+          .weight_type = in.type(1),
+          .bias_type = DType::Int32,
+          .per_channel = false,
+          .groups = 1,
+          .columns = in.shape(1).count(0, 1),
+          .channels = in.shape(1).count(1),
+          .kernel_width = 1,
+          .taps = 1};
+}
+
+[[gnu::cold]] inline void pack_column_terms(const IntegerProblem& problem, const Inputs& product, const Inputs& layer,
+                                            ColumnTerms* terms) {
+  std::fill_n(terms, divide_up(problem.columns, integer_block), ColumnTerms{});
+  const IntegerWeights weights(problem, product);
+  for (std::size_t column = 0; column < problem.columns; ++column) {
+    const std::int64_t zero_point = (layer.has(3) ? layer.integer(3, column) : 0) - flip_of(problem.weight_type);
+    const auto [positive, negative] = weights.totals(column);
+    ColumnTerms& block = terms[column / integer_block];
+    const std::size_t i = column % integer_block;
+    block.scale[i] = static_cast<float>(layer.real(2, column));
+    block.bias[i] = layer.has(4) ? static_cast<float>(layer.real(4, column)) : 0;
+    block.negated_zero_point[i] = static_cast<std::int32_t>(-zero_point);
+    block.negated_sum[i] =
+        static_cast<std::int32_t>(zero_point * static_cast<std::int64_t>(problem.channels) - positive + negative);
+  }
+}
+
+[[gnu::cold]] inline Status pack_dynamic_dense(Packing& packing) {
+  if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
+    return unsupported("its weights, scales, zero points and bias must be constants");
+  }
+  const IntegerProblem problem = dynamic_problem(packing);
+  if (problem.channels > max_extent / (4 * max_panel_width)) {
+    return over_limit("{} weights for one output channel are too many", problem.channels);
+  }
+  // The layout is chosen as for an IntegerDense. Rows that are not known yet may be few, as in a decoder.
+  const Shape& x = packing.shape(0);
+  const TensorInfo input{DType::UInt8, x.is_static() ? x : Shape{2, packing.shape(1)[1]}};
+  const TensorInfo scale{DType::Float32, {}};
+  const float one = 1;
+  const std::array<Operand, 4> operands{
+      {{&input}, {&packing.input(1), true, packing.data(1)}, {}, {&scale, true, &one}}};
+  Buffer unused;
+  const Allocator allocator;
+  const Packing product(operands, {unused, allocator}, packing.target());
+  const IntegerLayout layout = IntegerLayoutChoice(problem, Window{}, product).choose();
+
+  const std::size_t terms_offset = round_up(layout.bytes(), buffer_alignment);
+  const std::size_t bytes = terms_offset + divide_up(problem.columns, integer_block) * sizeof(ColumnTerms);
+  return packing.pack_as(PackedLayout::of(PackedFormat::DynamicBlocks, layout, 0b11110, bytes), [&](std::byte* packed) {
+    IntegerPacker(problem, layout, product).fill(packed);
+    std::fill(packed + layout.bytes(), packed + terms_offset, std::byte{0});
+    pack_column_terms(problem, product, packing, reinterpret_cast<ColumnTerms*>(packed + terms_offset));
+  });
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<DynamicDense, Backend> {
+  /// The shared scratch holds a RoundedRow for each row, and then the rows' bytes.
+  struct Params {
+    detail::IntegerParams product;
+    DynamicDense layer;
+    std::size_t terms_offset;
+    std::size_t bytes_offset;
+    /// Whether any weight has a zero point, whose part in the result needs the sum of each row.
+    bool needs_row_sums;
+  };
+
+  static Status pack(const DynamicDense& /*layer*/, Packing& packing) { return detail::pack_dynamic_dense(packing); }
+
+  [[gnu::cold]] static Status configure(const DynamicDense& layer, Setup& setup, Params& p) {
+    const detail::IntegerProblem problem = detail::dynamic_problem(setup);
+    const std::size_t count = setup.input(0).count();
+    const std::size_t rows = count / problem.channels;
+    p.product = {.problem = problem, .geometry = {rows, problem.channels}, .input_count = count, .packed = true};
+    p.product.adopt(setup.layout().described_as<detail::IntegerLayout>(), setup.target());
+    INLAY_TRY(detail::IntegerDirectPath::configure(setup, p.product));
+    p.layer = layer;
+    p.terms_offset = detail::round_up(p.product.layout.bytes(), buffer_alignment);
+    p.bytes_offset = detail::round_up(rows * sizeof(detail::RoundedRow), buffer_alignment);
+    const auto* terms = reinterpret_cast<const detail::ColumnTerms*>(setup.packed<std::byte>() + p.terms_offset);
+    for (const detail::ColumnTerms& block :
+         std::span(terms, detail::divide_up(problem.columns, detail::integer_block))) {
+      p.needs_row_sums = p.needs_row_sums || block.negated_zero_point != decltype(block.negated_zero_point){};
+    }
+    setup.request_scratch(p.bytes_offset + count, setup.needs().worker_scratch);
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const std::size_t rows = p.product.geometry.pixels();
+    const std::size_t depth = p.product.problem.channels;
+    const std::size_t columns = p.product.problem.columns;
+    const detail::FloatRange whole =
+        p.layer.by_row ? detail::FloatRange{} : micro.range_of_floats(io.input<float>(0), rows * depth);
+    auto* rounded = io.scratch<detail::RoundedRow>();
+    auto* bytes = io.scratch<std::uint8_t>() + p.bytes_offset;
+    io.parallel(rows, std::uint64_t{rows} * depth * 8, [&](std::size_t row, std::size_t /*worker*/) {
+      const float* x = io.input<float>(0) + row * depth;
+      rounded[row] = round_row(p, io, x, p.layer.by_row ? micro.range_of_floats(x, depth) : whole, bytes + row * depth);
+    });
+
+    const void* const input = bytes;
+    Operands within = io;
+    within.inputs = &input;
+    detail::IntegerDirectPath::run(
+        {p.product, detail::integer_products(detail::LevelsOf<Backend>{}, io.chosen.level), within});
+
+    const auto* terms = reinterpret_cast<const detail::ColumnTerms*>(io.packed<std::byte>() + p.terms_offset);
+    io.parallel(rows, std::uint64_t{rows} * columns * 8, [&](std::size_t row, std::size_t /*worker*/) {
+      float* y = io.output<float>() + row * columns;
+      micro.scale_sums(rounded[row], terms, columns, y);
+      detail::Epilogue{.rest = p.layer.activation}.finish(micro, y, 1, columns, columns);
+    });
+  }
+
+ private:
+  static detail::RoundedRow round_row(const Params& p, const Operands& io, const float* x, detail::FloatRange range,
+                                      std::uint8_t* bytes) {
+    const std::size_t depth = p.product.problem.channels;
+    const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;
+    const auto stored = [&](float real, std::uint8_t zero_point) {
+      return detail::convert_element<std::uint8_t>(std::nearbyint(real / scale) + static_cast<float>(zero_point));
+    };
+    const std::uint8_t zero_point = stored(-range.low, 0);
+    const IntegerOutput output{.type = DType::UInt8, .quantization = {scale, zero_point}};
+    for (std::size_t k = detail::micro_kernels<Backend>(io).quantize(x, depth, output, true, bytes); k < depth; ++k) {
+      bytes[k] = stored(x[k], zero_point);
+    }
+    const std::uint32_t sum = p.needs_row_sums ? std::accumulate(bytes, bytes + depth, 0U) : 0;
+    return {scale, zero_point, static_cast<std::int32_t>(sum)};
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/kernels/matmul/matmul_plan.hpp
 // MatMulPlan: where the matrices of a MatMul lie.
 
@@ -18028,6 +18873,929 @@ struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/kernels/matmul/attention_plan.hpp
+// Where an Attention's heads lie, and which keys each query sees.
+
+#include <limits>
+
+namespace inlay::detail {
+
+/// Some queries that meet one head of keys: rows of one head, or the only row of each head in a group.
+struct QueryBlock {
+  struct Rows {
+    std::size_t first;
+    std::size_t stride;
+  };
+
+  std::size_t rows;
+  /// In elements.
+  Rows queries;
+  Rows mask;
+  Rows output;
+  /// The first query's position among the keys, and the step to the next one's.
+  std::int64_t position;
+  std::int64_t position_step;
+};
+
+struct AttentionPlan {
+  enum OperandIndex : std::uint8_t { Queries, Keys, Values, Mask, Result };
+  static constexpr std::size_t starts_input = 4;
+  static constexpr std::size_t max_block_rows = 64;
+  static constexpr float hidden = -std::numeric_limits<float>::infinity();
+
+  Attention layer;
+  GemmTile tile;
+  /// [..., heads, rows, width], and the same with the heads of keys.
+  Shape shape;
+  Shape key_shape;
+  /// By OperandIndex, along the axes of the transposed shapes. 0 where they broadcast.
+  std::array<Dims, 5> strides;
+  std::size_t rows;
+  std::size_t depth;
+  std::size_t columns;
+  std::size_t width;
+  std::size_t group;
+  std::size_t block_rows;
+  bool has_bool_mask;
+
+  [[gnu::cold]] Status configure(const Attention& attention, const Setup& setup) {
+    INLAY_TRY_ASSIGN(const AttentionShapes shapes, AttentionShapes::of(attention, setup));
+    layer = attention;
+    tile = setup.target().floats;
+    key_shape = shape = shapes.result;
+    const std::size_t rank = shape.rank();
+    if (layer.group != 1) {
+      key_shape[rank - 3] /= layer.group;
+    }
+    for (const OperandIndex i : {Queries, Keys, Values}) {
+      strides[i] = permute(broadcast_strides(setup.shape(i), rank), shapes.orders[i]);
+    }
+    strides[Mask] = broadcast_strides(setup.has(Mask) ? setup.shape(Mask) : Shape{}, rank);
+    strides[Result] = permute(broadcast_strides(setup.output().shape, rank), inverse_permutation(shapes.orders[3]));
+    rows = shape.count(rank - 2, rank - 1);
+    depth = setup.shape(Queries).count(rank - 1);
+    columns = static_cast<std::size_t>(shapes.columns);
+    width = shape.count(rank - 1);
+    group = static_cast<std::size_t>(layer.group);
+    block_rows = tile.mr * std::clamp<std::size_t>(1024 / (columns + 1), 4, max_block_rows / tile.mr);
+    has_bool_mask = setup.has(Mask) && setup.type(Mask) == DType::Bool;
+    // In floats, so that a sum of products cannot wrap.
+    if (static_cast<float>(columns + tile.lanes) * static_cast<float>(depth + width + max_block_rows + 2 * tile.lanes) >
+        0x1p28F) {
+      return over_limit("attention to {} keys exceeds the memory limit", columns);
+    }
+    return has_bool_mask || !setup.has(Mask) ? Status() : setup.require_float32(Mask);
+  }
+
+  [[nodiscard]] std::size_t key_heads() const { return key_shape.count(0, shape.rank() - 2); }
+  [[nodiscard]] std::size_t padded_columns() const { return round_up(columns, tile.lanes); }
+
+  /// Along an axis, counted from the last one at 1.
+  [[nodiscard]] std::size_t stride(OperandIndex i, std::size_t from_end) const {
+    return from_end <= shape.rank() ? static_cast<std::size_t>(strides[i][shape.rank() - from_end]) : 0;
+  }
+
+  /// Where a head begins. Those of keys and values are counted without the groups.
+  [[nodiscard]] std::size_t offset(OperandIndex i, std::size_t head) const {
+    return batch_offset(i == Keys || i == Values ? key_shape : shape, shape.rank() - 2, strides[i], head);
+  }
+
+  /// The rows run along the heads if `of_heads`.
+  [[nodiscard, gnu::noinline]] QueryBlock block(const Operands& io, std::size_t head, std::size_t row,
+                                                std::size_t count, bool of_heads) const {
+    const auto rows_of = [&](OperandIndex i) {
+      return QueryBlock::Rows{offset(i, head) + row * stride(i, 2), stride(i, of_heads ? 3 : 2)};
+    };
+    const auto* starts = io.input<std::int64_t>(starts_input);
+    const std::int64_t start =
+        starts != nullptr ? std::clamp(starts[head / shape.count(1, shape.rank() - 2)], -max_extent, max_extent)
+                          : static_cast<std::int64_t>(columns) - static_cast<std::int64_t>(rows);
+    return {count,           rows_of(Queries), rows_of(Mask), rows_of(Result), start + static_cast<std::int64_t>(row),
+            of_heads ? 0 : 1};
+  }
+
+  /// The keys after these are hidden from all of the block, as about half are in a prompt. At least one, if there is
+  /// any, so that a query which sees none still gets its NaN.
+  [[nodiscard, gnu::noinline]] std::size_t visible_columns(const Operands& io, const QueryBlock& block) const {
+    const std::size_t most = layer.causal ? column_at(block, block.rows - 1, 1) : columns;
+    const bool can_hide = has_bool_mask ? layer.masked_score == hidden : layer.mask_scale > 0;
+    if (io.input(Mask) == nullptr || !can_hide || stride(Mask, 1) == 0) {
+      return std::min(std::max<std::size_t>(most, 1), columns);
+    }
+    std::size_t visible = 1;
+    for (std::size_t row = block.rows; row-- > 0;) {
+      const std::size_t first = block.mask.first + row * block.mask.stride;
+      std::size_t end = most;
+      while (end > visible && (has_bool_mask ? (io.input<std::uint8_t>(Mask)[first + end - 1] != 0) == layer.mask_hides
+                                             : io.input<float>(Mask)[first + end - 1] == hidden)) {
+        --end;
+      }
+      visible = std::max(visible, end);
+    }
+    return visible;
+  }
+
+  /// Whether hide_keys() has work to do.
+  [[nodiscard]] bool hides_keys() const { return has_bool_mask || layer.causal || layer.window != 0; }
+
+  /// Applies all but a float mask to the first `count` scores of one row.
+  [[gnu::noinline]] void hide_keys(const Operands& io, const QueryBlock& block, std::size_t row, float* scores,
+                                   std::size_t count) const {
+    if (has_bool_mask) {
+      const std::uint8_t* flags = io.input<std::uint8_t>(Mask) + block.mask.first + row * block.mask.stride;
+      const std::size_t step = stride(Mask, 1);
+      const bool hides = layer.mask_hides;
+      for (std::size_t column = 0; column < count; ++column) {
+        if ((flags[column * step] != 0) == hides) {
+          scores[column] = layer.masked_score;
+        }
+      }
+    }
+    if (layer.causal) {
+      std::fill(scores + std::min(count, column_at(block, row, 1)), scores + count, hidden);
+    }
+    if (layer.window != 0) {
+      std::fill_n(scores, std::min(count, column_at(block, row, 1 - layer.window)), hidden);
+    }
+  }
+
+ private:
+  /// A row's own position plus `shift`, within the keys.
+  [[nodiscard]] std::size_t column_at(const QueryBlock& block, std::size_t row, std::int64_t shift) const {
+    const std::int64_t position = block.position + static_cast<std::int64_t>(row) * block.position_step + shift;
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(position, 0, static_cast<std::int64_t>(columns)));
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matmul/attention.hpp
+// The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Attention, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+  using Params = detail::AttentionPlan;
+
+  [[gnu::cold]] static Status configure(const Attention& layer, Setup& setup, Params& p) {
+    INLAY_TRY(p.configure(layer, setup));
+    const std::size_t score_bytes = p.padded_columns() * (sizeof(Scalar) + (in_half ? sizeof(float) : 0));
+    setup.request_scratch(
+        0, is_one_query(p) ? p.group * score_bytes : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
+    setup.name_kernel(is_one_query(p) ? "query" : "fused");
+    return detail::require_type(setup, 0, dtype_of<Scalar>);
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t heads = p.key_heads();
+    // Each piece of a head packs its keys and values again, so there are no more than the threads need.
+    const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
+    const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
+    io.parallel(heads * pieces, std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16),
+                [&](std::size_t task, std::size_t worker) {
+                  if constexpr (!in_half) {
+                    if (is_one_query(p)) {
+                      return run_one_query(p, io, task, io.worker_scratch<float>(worker));
+                    }
+                  }
+                  run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
+                });
+  }
+
+ private:
+  using enum Params::OperandIndex;
+  using RowSums = std::array<float, Params::max_block_rows>;
+  static constexpr bool in_half = std::is_same_v<Scalar, Half>;
+
+  static bool is_one_query(const Params& p) {
+    return !in_half && p.rows == 1 && p.columns != 0 && p.group <= Params::max_block_rows && p.stride(Keys, 1) == 1 &&
+           p.stride(Values, 1) == 1;
+  }
+
+  /// Otherwise the scratch holds the packed keys, the packed values and the scores.
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
+  static std::size_t scores_offset(const Params& p) {
+    return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
+  }
+
+  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t key_head,
+                                              float* scores) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const detail::QueryBlock block = p.block(io, key_head * p.group, 0, p.group, true);
+    const std::size_t columns = p.visible_columns(io, block);
+    const std::size_t pitch = detail::round_up(columns, p.tile.lanes);
+    micro.score_keys({io.input<float>(Queries) + block.queries.first, block.queries.stride, block.rows},
+                     {io.input<float>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), columns}, p.depth, scores,
+                     pitch);
+    const RowSums sums = exponentiate(micro, p, io, block, scores, columns, pitch);
+    float* output = io.output<float>() + block.output.first;
+    micro.mix_values({scores, pitch, block.rows},
+                     {io.input<float>(Values) + p.offset(Values, key_head), p.stride(Values, 2), columns}, p.width,
+                     output, block.output.stride);
+    micro.divide_by_sums(output, block.output.stride, block.rows, p.width, sums.data());
+  }
+
+  /// A piece takes blocks of rows in turn with the others, since under a causal mask the later ones take longer.
+  [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t key_head,
+                                            std::size_t piece, std::size_t pieces, Scalar* scratch) {
+    detail::pack_gemm<Scalar>(p.tile, p.columns, p.depth,
+                              {io.input<Scalar>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), p.stride(Keys, 1)},
+                              scratch);
+    detail::pack_gemm<Scalar>(
+        p.tile, p.width, p.columns,
+        {io.input<Scalar>(Values) + p.offset(Values, key_head), p.stride(Values, 1), p.stride(Values, 2)},
+        scratch + values_offset(p));
+    for (std::size_t row = piece * p.block_rows; row < p.rows; row += pieces * p.block_rows) {
+      std::size_t columns = 0;
+      for (std::size_t i = 0; i < p.group; ++i) {
+        const detail::QueryBlock block =
+            p.block(io, key_head * p.group + i, row, std::min(p.block_rows, p.rows - row), false);
+        columns = i == 0 || p.stride(Mask, 3) != 0 ? p.visible_columns(io, block) : columns;
+        run_block(p, io, block, columns, scratch);
+      }
+    }
+  }
+
+  static void run_block(const Params& p, const Operands& io, const detail::QueryBlock& block, std::size_t columns,
+                        Scalar* scratch) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    Scalar* scores = scratch + scores_offset(p);
+    // Whole panels of the keys.
+    const std::size_t pitch = std::min(detail::round_up(columns, p.tile.nr()), p.padded_columns());
+    if (pitch != 0) {
+      detail::multiply_block(
+          micro, {block.rows, pitch, p.depth, block.rows, pitch}, 0,
+          {io.input<Scalar>(Queries) + block.queries.first, block.queries.stride, scratch, scores, pitch});
+    }
+    RowSums sums;
+    if constexpr (in_half) {
+      // The softmax is in float32. It divides first, since the product could otherwise overflow.
+      auto* wide = reinterpret_cast<float*>(scores + block.rows * pitch);
+      micro.widen(scores, wide, block.rows * pitch);
+      sums = exponentiate(micro.wide, p, io, block, wide, columns, pitch);
+      micro.wide.divide_by_sums(wide, pitch, block.rows, columns, sums.data());
+      micro.narrow(wide, scores, block.rows * pitch);
+    } else {
+      sums = exponentiate(micro, p, io, block, scores, columns, pitch);
+    }
+    // One panel at a time, since only the start of each is used.
+    Scalar* output = io.output<Scalar>() + block.output.first;
+    for (std::size_t first = 0; first < p.width; first += p.tile.nr()) {
+      const std::size_t width = std::min(p.tile.nr(), p.width - first);
+      const Scalar* panel = scratch + values_offset(p) + detail::packed_gemm_size(p.tile, first, p.columns);
+      detail::multiply_block(micro, {block.rows, width, columns, block.rows, width}, 0,
+                             {scores, pitch, panel, output + first, block.output.stride});
+    }
+    if constexpr (!in_half) {
+      // The division waits for the product, whose rows are shorter.
+      micro.divide_by_sums(output, block.output.stride, columns != 0 ? block.rows : 0, p.width, sums.data());
+    }
+  }
+
+  /// Turns products into the softmax's numerators, and returns its denominators.
+  template <class Micro>
+  [[gnu::noinline]] static RowSums exponentiate(const Micro& micro, const Params& p, const Operands& io,
+                                                const detail::QueryBlock& block, float* scores, std::size_t columns,
+                                                std::size_t pitch) {
+    const Attention& layer = p.layer;
+    const auto apply = [&](const Unary& f) { micro.unary(f, scores, scores, block.rows * pitch); };
+    if (layer.softcap > 0) {
+      apply({UnaryOp::Affine, layer.scale / layer.softcap});
+      apply({UnaryOp::Tanh});
+    }
+    float scale = layer.softcap > 0 ? layer.softcap : layer.scale;
+    if (p.hides_keys()) {
+      apply({UnaryOp::Affine, std::exchange(scale, 1)});
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        p.hide_keys(io, block, row, scores + row * pitch, columns);
+      }
+    }
+    const float* terms = p.has_bool_mask ? nullptr : io.input<float>(Mask);
+    RowSums sums;
+    micro.exponentiate_scores({.rows = block.rows,
+                               .columns = columns,
+                               .padded = pitch,
+                               .scale = scale,
+                               .mask = terms != nullptr ? terms + block.mask.first : nullptr,
+                               .mask_row_stride = block.mask.stride,
+                               .mask_column_stride = terms != nullptr ? p.stride(Mask, 1) : 0,
+                               .mask_scale = layer.mask_scale},
+                              scores, sums.data());
+    for (std::size_t row = 0; layer.zeros_for_nan && row < block.rows; ++row) {
+      if (std::isnan(sums[row])) {
+        std::fill_n(scores + row * pitch, columns, 0.0F);
+        sums[row] = 1;
+      }
+    }
+    return sums;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/micro/gemm/block_panels.hpp
+// The weights of a BlockDense, in panels of 16 output columns. The last one is padded. Each is contiguous:
+//
+//     16 biases | block 0 | block 1 | ..
+//     a block:    16 scales | 16 zero points, if any | 16 words | 16 words | ..
+//
+// A word is 32 bits of one column, so a vector of any length holds whole columns. It has four steps of K in 8 bits. In
+// 4 bits it has eight: the low halves of its bytes are steps 0 to 3, and the high halves steps 4 to 7. So a mask, and a
+// shift and a mask, each give the operand of a dot product of bytes.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t block_panel_width = integer_block;
+inline constexpr std::size_t word_row_bytes = block_panel_width * sizeof(std::int32_t);
+
+struct BlockLayout {
+  std::size_t bits = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  /// The steps of one block.
+  std::size_t block = 0;
+  /// 0 if they are all half the range.
+  std::size_t zero_point_bytes = 0;
+
+  [[nodiscard]] constexpr std::size_t blocks() const { return divide_up(depth, block); }
+  [[nodiscard]] constexpr std::size_t word_steps() const { return 32 / bits; }
+  [[nodiscard]] constexpr std::size_t block_words() const { return divide_up(block, word_steps()); }
+  [[nodiscard]] constexpr std::size_t words_offset() const { return word_row_bytes + zero_point_bytes; }
+  [[nodiscard]] constexpr std::size_t block_bytes() const { return words_offset() + block_words() * word_row_bytes; }
+  [[nodiscard]] constexpr std::size_t panel_bytes() const { return word_row_bytes + blocks() * block_bytes(); }
+  [[nodiscard]] constexpr std::size_t panels() const { return divide_up(columns, block_panel_width); }
+};
+
+/// Which of a word's steps its field holds. Fields count from the lowest bits.
+constexpr std::size_t step_of_field(std::size_t bits, std::size_t field) {
+  return bits == 8 ? field : field / 2 + field % 2 * 4;
+}
+
+/// Some rows by some panels of the output.
+struct BlockTask {
+  const std::byte* panels;
+  std::size_t rows;
+  std::size_t columns;
+  float* output;
+  std::size_t output_stride;
+};
+
+/// One row of a panel, as floats in the vectors of `I`.
+template <class I>
+struct PanelRow {
+  using V = typename I::Vectors;
+  static constexpr std::size_t vectors = block_panel_width / I::lanes;
+
+  std::array<typename V::Float, vectors> values;
+
+  INLAY_FORCE_INLINE static PanelRow load(const std::byte* from) {
+    PanelRow row;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      row.values[v] = V::load(reinterpret_cast<const float*>(from) + v * I::lanes);
+    }
+    return row;
+  }
+
+  INLAY_FORCE_INLINE static PanelRow zero_points(const BlockLayout& layout, const std::byte* block) {
+    PanelRow row;
+    if (layout.zero_point_bytes == 0) {
+      row.values.fill(V::splat(layout.bits == 4 ? 8 : 128));
+      return row;
+    }
+    const auto less_128 = I::load_bytes(reinterpret_cast<const std::uint8_t*>(block + word_row_bytes), 0x80);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      row.values[v] = I::to_float(less_128[v]) + V::splat(128);
+    }
+    return row;
+  }
+
+  INLAY_FORCE_INLINE void store(float* to, std::size_t count) const {
+    std::array<float, block_panel_width> part;
+    float* whole = count >= block_panel_width ? to : part.data();
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      V::store(whole + v * I::lanes, values[v]);
+    }
+    if (whole != to) {
+      std::memcpy(to, whole, count * sizeof(float));
+    }
+  }
+};
+
+/// One row streams its weights from memory, which the processor's own prefetch does not keep up with. The address may
+/// lie past the weights.
+INLAY_FORCE_INLINE void fetch_ahead_of(const std::byte* weights) {
+  constexpr std::uintptr_t distance = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/block_gemm.hpp
+// BlockDense on floats. One row is bound by memory, and widens the weights in registers. More rows share a widened copy
+// of a few columns at a time, which the float GEMM multiplies.
+
+#include <numeric>
+
+namespace inlay::detail {
+
+/// A field is masked where it lies in its word, which spares a shift, and the input is divided to match. Only the
+/// highest is shifted down, since it holds the sign.
+constexpr bool is_highest_field(std::size_t bits, std::size_t field) { return (field + 1) * bits == 32; }
+
+/// For each block: an element for each field of each word, and then minus the sum of the block's inputs.
+constexpr std::size_t field_row_size(const BlockLayout& layout) {
+  return layout.blocks() * (layout.block_words() * layout.word_steps() + 1);
+}
+
+template <class I>
+class BlockGemm {
+ public:
+  /// Writes field_row_size() floats.
+  static void arrange_row(const BlockLayout& layout, const float* input, float* fields) {
+    layout.bits == 4 ? arrange<4>(layout, input, fields) : arrange<8>(layout, input, fields);
+  }
+
+  static void multiply_row(const BlockLayout& layout, const float* fields, const BlockTask& task) {
+    const std::byte* panel = task.panels;
+    for (std::size_t column = 0; column < task.columns; column += block_panel_width, panel += layout.panel_bytes()) {
+      const Row totals = layout.bits == 4 ? row_totals<4>(layout, fields, panel) : row_totals<8>(layout, fields, panel);
+      totals.store(task.output + column, task.columns - column);
+    }
+  }
+
+  /// Writes the bias and then each step, `pitch` floats apart, of the vector that begins at a column of the panel.
+  static void widen(const BlockLayout& layout, const std::byte* panel, std::size_t column, float* to,
+                    std::size_t pitch) {
+    const std::size_t v = column / I::lanes;
+    V::store(to, Row::load(panel).values[v]);
+    (layout.bits == 4 ? widen_steps<4> : widen_steps<8>)(layout, panel + word_row_bytes, v, to + pitch, pitch);
+  }
+
+ private:
+  using V = typename I::Vectors;
+  using Float = typename V::Float;
+  using Row = PanelRow<I>;
+
+  INLAY_FORCE_INLINE static auto load_words(const std::byte* words, std::size_t v) {
+    return I::load(reinterpret_cast<const std::int32_t*>(words) + v * I::lanes);
+  }
+
+  template <std::size_t Bits>
+  static void arrange(const BlockLayout& layout, const float* input, float* fields) {
+    constexpr std::size_t steps = 32 / Bits;
+    for (std::size_t first = 0; first < layout.depth; first += layout.block) {
+      const std::size_t count = std::min(layout.block, layout.depth - first);
+      std::array<float, steps> sums{};
+      for (std::size_t k = 0; k < layout.block; k += steps) {
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < steps; ++field) {
+          const std::size_t step = k + step_of_field(Bits, field);
+          const float x = step < count ? input[first + step] : 0;
+          sums[field] += x;
+          *fields++ = is_highest_field(Bits, field) ? x : x / static_cast<float>(1U << (Bits * field));
+        }
+      }
+      *fields++ = -std::accumulate(sums.begin(), sums.end(), 0.0F);
+    }
+  }
+
+  template <std::size_t Bits>
+  [[gnu::noinline]] static Row row_totals(const BlockLayout& layout, const float* fields, const std::byte* panel) {
+    // Eight sums hide the latency of a multiply-add.
+    constexpr std::size_t ways = std::clamp<std::size_t>(8 / Row::vectors, 1, 4);
+    constexpr std::int32_t mask = (1 << Bits) - 1;
+    const std::size_t words = layout.block_words();
+    Row totals = Row::load(panel);
+    panel += word_row_bytes;
+    for (std::size_t blocks = layout.blocks(); blocks > 0; --blocks) {
+      const std::byte* block = std::exchange(panel, panel + layout.words_offset());
+      std::array<Float, ways * Row::vectors> sums;
+      sums.fill(V::splat(0));
+      for (std::size_t word = 0; word < words; ++word, panel += word_row_bytes) {
+        fetch_ahead_of(panel);
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < 32 / Bits; ++field) {
+          const Float x = V::splat(*fields++);
+          INLAY_UNROLL
+          for (std::size_t v = 0; v < Row::vectors; ++v) {
+            const auto bits = is_highest_field(Bits, field)
+                                  ? I::shift_down(load_words(panel, v), 32 - Bits) & I::splat(mask)
+                                  : load_words(panel, v) & I::splat(mask << (Bits * field));
+            Float& sum = sums[field % ways * Row::vectors + v];
+            sum = V::fma(I::to_float(bits), x, sum);
+          }
+        }
+      }
+      const Float negated_inputs = V::splat(*fields++);
+      const Row scales = Row::load(block);
+      const Row zero_points = Row::zero_points(layout, block);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Row::vectors; ++v) {
+        INLAY_UNROLL
+        for (std::size_t way = 1; way < ways; ++way) {
+          sums[v] = sums[v] + sums[way * Row::vectors + v];
+        }
+        totals.values[v] =
+            V::fma(V::fma(zero_points.values[v], negated_inputs, sums[v]), scales.values[v], totals.values[v]);
+      }
+    }
+    return totals;
+  }
+
+  template <std::size_t Bits>
+  static void widen_steps(const BlockLayout& original, const std::byte* block, std::size_t v, float* to,
+                          std::size_t pitch) {
+    const BlockLayout layout = original;
+    for (std::size_t first = 0; first < layout.depth; first += layout.block, block += layout.block_bytes()) {
+      const Float scale = Row::load(block).values[v];
+      const Float zero_point = Row::zero_points(layout, block).values[v];
+      const std::size_t end = std::min(first + layout.block, layout.depth);
+      const std::byte* words = block + layout.words_offset();
+      for (std::size_t k = first; k < end; k += 32 / Bits, words += word_row_bytes) {
+        const auto word = load_words(words, v);
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < 32 / Bits; ++field) {
+          if (const std::size_t step = k + step_of_field(Bits, field); step < end) {
+            const auto weight = I::shift_down(word, static_cast<int>(Bits * field)) & I::splat((1 << Bits) - 1);
+            V::store(to + step * pitch, (I::to_float(weight) - zero_point) * scale);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/nibble_gemm.hpp
+// BlockDense on weights of 4 bits and inputs that are rounded to 8. Each 32 steps are summed in integers, and then
+// scaled into a float total.
+//
+// A NibbleDot has `Integers`, `rows` for the height of its tile, add_products<Lane>(sum, weights, inputs), which adds
+// the products of each 32-bit lane's four weights with inputs 4 * Lane to 4 * Lane + 3 of sixteen, and total(sum).
+
+#include <utility>
+
+namespace inlay::detail {
+
+struct RoundedRun {
+  static constexpr std::size_t size = 32;
+
+  std::array<std::int8_t, size> steps;
+  float scale;
+  float negated_sum;
+};
+
+/// Writes the runs that hold `count` inputs. The scale of one that is not finite is NaN.
+template <class I>
+[[gnu::flatten]] void round_runs(const float* input, std::size_t count, RoundedRun* runs) {
+  using V = typename I::Vectors;
+  std::array<float, RoundedRun::size> last{};
+  for (std::size_t first = 0; first < count; first += RoundedRun::size, ++runs) {
+    const float* x = input + first;
+    if (count - first < RoundedRun::size) {
+      x = static_cast<const float*>(std::memcpy(last.data(), x, (count - first) * sizeof(float)));
+    }
+    auto largest = V::splat(0);
+    auto nan_unless_finite = V::splat(0);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < RoundedRun::size; i += I::lanes) {
+      largest = V::max(V::abs(V::load(x + i)), largest);
+      nan_unless_finite = V::fma(V::load(x + i), V::splat(0), nan_unless_finite);
+    }
+    const float magnitude = V::largest(largest) + V::sum(nan_unless_finite);
+    *runs = {.steps = {}, .scale = magnitude / 127, .negated_sum = 0};
+    // Below this the factor could overflow.
+    if (!(magnitude > 1e-30F)) {
+      continue;
+    }
+    const auto factor = V::splat(127 / magnitude);
+    auto sum = I::splat(0);
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < RoundedRun::size; half += integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block.size(); ++v) {
+        block[v] = I::round(V::load(x + half + v * I::lanes) * factor);
+        sum = I::add(sum, block[v]);
+      }
+      I::store_bytes(reinterpret_cast<std::uint8_t*>(runs->steps.data() + half), block, {0, -127, 127, 0});
+    }
+    runs->negated_sum = -V::sum(I::to_float(sum));
+  }
+}
+
+template <class Dot>
+class NibbleGemm {
+ public:
+  /// `runs` has the rows one after another.
+  static void multiply(const BlockLayout& layout, const RoundedRun* runs, const BlockTask& task) {
+    const std::size_t row_runs = divide_up(layout.depth, RoundedRun::size);
+    BlockTask part = task;
+    for (std::size_t column = 0; column < task.columns; column += block_panel_width) {
+      part.columns = task.columns - column;
+      for (std::size_t row = 0; row < task.rows; row += part.rows) {
+        part.rows = task.rows - row >= Dot::rows ? Dot::rows : 1;
+        part.output = task.output + row * task.output_stride + column;
+        (part.rows == 1 ? run_tile<1> : run_tile<Dot::rows>)(layout, runs + row * row_runs, row_runs, part);
+      }
+      part.panels += layout.panel_bytes();
+    }
+  }
+
+ private:
+  using I = typename Dot::Integers;
+  using V = typename I::Vectors;
+  using Int = typename I::Int;
+  using Row = PanelRow<I>;
+  static constexpr std::size_t vectors = Row::vectors;
+  static constexpr std::size_t run_words = RoundedRun::size / 8;
+
+  template <std::size_t Rows>
+  [[gnu::noinline]] static void run_tile(const BlockLayout& original, const RoundedRun* runs, std::size_t row_runs,
+                                         const BlockTask& tile) {
+    const BlockLayout layout = original;
+    std::array<Row, Rows> totals;
+    totals.fill(Row::load(tile.panels));
+    const std::byte* words = tile.panels + word_row_bytes;
+    const std::byte* block = nullptr;
+    for (std::size_t run = 0, left = 0; run < row_runs; ++run, --left, words += run_words * word_row_bytes) {
+      if (left == 0) {
+        left = layout.block / RoundedRun::size;
+        block = std::exchange(words, words + layout.words_offset());
+        fetch_ahead_of(block);
+      }
+      std::array<Int, Rows * vectors> sums;
+      sums.fill(I::splat(0));
+      add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+
+      const Row scales = Row::load(block);
+      const Row zero_points = Row::zero_points(layout, block);
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const RoundedRun& inputs = runs[row * row_runs + run];
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          const auto sum = I::to_float(Dot::total(sums[row * vectors + v]));
+          auto& total = totals[row].values[v];
+          total = V::fma(V::fma(zero_points.values[v], V::splat(inputs.negated_sum), sum),
+                         scales.values[v] * V::splat(inputs.scale), total);
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < Rows; ++row) {
+      totals[row].store(tile.output + row * tile.output_stride, tile.columns);
+    }
+  }
+
+  /// A quad is four steps: the low or the high halves of one word.
+  template <std::size_t Rows, std::size_t... Quads>
+  INLAY_FORCE_INLINE static void add_run(std::array<Int, Rows * vectors>& sums, const RoundedRun* runs,
+                                         std::size_t row_runs, const std::byte* words,
+                                         std::index_sequence<Quads...> /*quads*/) {
+    const auto add_quad = [&]<std::size_t Quad>() __attribute__((always_inline)) {
+      const std::byte* row_of_words = words + Quad / 2 * word_row_bytes;
+      if constexpr (Rows == 1 && Quad % 2 == 0) {
+        fetch_ahead_of(row_of_words);
+      }
+      typename I::Block weights = load_block<I>(reinterpret_cast<const std::int32_t*>(row_of_words));
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        weights[v] = (Quad % 2 == 0 ? weights[v] : I::shift_down(weights[v], 4)) & I::splat(0x0f0f0f0f);
+      }
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * vectors; ++i) {
+        const std::int8_t* sixteen = runs[i / vectors * row_runs].steps.data() + Quad / 4 * 16;
+        Dot::template add_products<Quad % 4>(sums[i], weights[i % vectors], sixteen);
+      }
+    };
+    (add_quad.template operator()<Quads>(), ...);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/block_table.hpp
+// The micro-kernels of BlockDense, as a table, since levels that share all others differ in these.
+
+namespace inlay::detail {
+
+struct BlockProducts {
+  /// The columns of one call of widen().
+  std::size_t lanes;
+  decltype(&BlockGemm<ScalarIntegers>::arrange_row) arrange_row;
+  decltype(&BlockGemm<ScalarIntegers>::multiply_row) multiply_row;
+  decltype(&BlockGemm<ScalarIntegers>::widen) widen;
+  decltype(&detail::round_runs<ScalarIntegers>) round_runs;
+  /// Null unless the target has_nibble_dot.
+  void (*multiply_rounded)(const BlockLayout&, const RoundedRun*, const BlockTask&) = nullptr;
+
+  template <class Isa>
+  static constexpr BlockProducts of() {
+    using I = typename Isa::Integers;
+    BlockProducts products{I::lanes, BlockGemm<I>::arrange_row, BlockGemm<I>::multiply_row, BlockGemm<I>::widen,
+                           detail::round_runs<I>};
+    if constexpr (Isa::target.has_nibble_dot) {
+      products.multiply_rounded = NibbleGemm<typename Isa::NibbleDot>::multiply;
+    }
+    return products;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matmul/block_dense.hpp
+// The BlockDense kernel.
+
+namespace inlay {
+namespace detail {
+
+template <class... Isas>
+const BlockProducts& block_products(LevelList<Isas...> /*levels*/, LevelIndex level) {
+  static constexpr std::array tables{BlockProducts::of<Isas>()...};
+  return tables[level];
+}
+
+inline const BlockProducts& block_products(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].blocks;
+}
+
+/// One column's weights of one block, from the layer's order into words.
+inline void pack_block_words(const BlockLayout& layout, const std::uint8_t* source, std::byte* word) {
+  const std::size_t bytes = layout.block * layout.bits / 8;
+  for (std::size_t first = 0; first < bytes; first += 4, word += word_row_bytes) {
+    std::array<std::uint8_t, 4> b{};
+    std::copy_n(source + first, std::min<std::size_t>(4, bytes - first), b.begin());
+    const auto join = [](int low, int high) { return static_cast<std::uint8_t>((low & 15) | (high & 15) << 4); };
+    if (layout.bits == 4) {
+      b = {join(b[0], b[2]), join(b[0] >> 4, b[2] >> 4), join(b[1], b[3]), join(b[1] >> 4, b[3] >> 4)};
+    }
+    std::memcpy(word, b.data(), b.size());
+  }
+}
+
+[[gnu::noinline]] inline void pack_block_panels(const BlockLayout& layout, const Inputs& in, std::byte* packed) {
+  std::memset(packed, 0, layout.panels() * layout.panel_bytes());
+  const std::size_t blocks = layout.blocks();
+  const std::size_t source_bytes = layout.block * layout.bits / 8;
+  for (std::size_t column = 0; column < layout.columns; ++column) {
+    const std::size_t lane = column % block_panel_width;
+    std::byte* panel = packed + column / block_panel_width * layout.panel_bytes();
+    reinterpret_cast<float*>(panel)[lane] = in.has(4) ? static_cast<float>(in.real(4, column)) : 0;
+    std::byte* block = panel + word_row_bytes;
+    for (std::size_t i = column * blocks; i < (column + 1) * blocks; ++i, block += layout.block_bytes()) {
+      reinterpret_cast<float*>(block)[lane] = static_cast<float>(in.real(2, i));
+      if (in.has(3)) {
+        block[word_row_bytes + lane] = in.data<std::byte>(3)[i];
+      }
+      pack_block_words(layout, in.data<std::uint8_t>(1) + i * source_bytes,
+                       block + layout.words_offset() + lane * sizeof(std::int32_t));
+    }
+  }
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<BlockDense, Backend> {
+  enum class Path : std::uint8_t { Nibbles, OneRow, Widened };
+
+  /// The shared scratch holds the rounded runs; then, off the path of nibbles, the floats that they stand for; and then
+  /// the arranged row.
+  struct Params {
+    detail::BlockLayout layout;
+    Path path;
+    bool rounds_input;
+    detail::GemmTile tile;
+    detail::Blocking blocking;
+    std::size_t floats_offset;
+    std::size_t fields_offset;
+    Unary activation;
+  };
+
+  [[gnu::cold]] static Status pack(const BlockDense& layer, Packing& packing) {
+    if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
+      return detail::unsupported("its weights, scales, zero points and bias must be constants");
+    }
+    const auto bits = static_cast<std::size_t>(layer.bits);
+    const detail::BlockLayout layout{.bits = bits,
+                                     .columns = packing.shape(1).count(0, 1),
+                                     .depth = static_cast<std::size_t>(layer.depth),
+                                     .block = packing.shape(1).count(2) * 8 / bits,
+                                     .zero_point_bytes = packing.has(3) ? detail::block_panel_width : 0};
+    return packing.pack_as(detail::PackedLayout::of(detail::PackedFormat::BlockPanels, layout, 0b11110,
+                                                    layout.panels() * layout.panel_bytes()),
+                           [&](std::byte* packed) { detail::pack_block_panels(layout, packing, packed); });
+  }
+
+  [[gnu::cold]] static Status configure(const BlockDense& layer, Setup& setup, Params& p) {
+    const detail::Target& target = setup.target();
+    const auto layout = setup.layout().described_as<detail::BlockLayout>();
+    const std::size_t rows = setup.output().count() / layout.columns;
+    const bool nibbles = layer.rounds_input && target.has_nibble_dot;
+    const Path path = nibbles ? Path::Nibbles : rows == 1 ? Path::OneRow : Path::Widened;
+    const std::size_t run_bytes = layer.rounds_input ? row_runs(layout) * sizeof(detail::RoundedRun) : 0;
+    const std::size_t float_bytes = layer.rounds_input && !nibbles ? layout.depth * sizeof(float) : 0;
+
+    // A task's rows stay in L2 while its weights stream past.
+    const std::size_t row_bytes = nibbles ? run_bytes : layout.depth * sizeof(float);
+    const std::size_t most_rows =
+        std::clamp<std::size_t>(target.gemm_block_bytes() / row_bytes, 48, detail::Blocking::max_block_rows) / 24 * 24;
+    const std::size_t unit = std::max(detail::block_panel_width, target.floats.nr());
+    constexpr std::size_t wanted_tasks = 8;
+    const std::size_t task_columns =
+        std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), rows == 1 ? 1024 : 256);
+    p = {.layout = layout,
+         .path = path,
+         .rounds_input = layer.rounds_input,
+         .tile = target.floats,
+         .blocking = {rows, layout.columns, layout.depth, std::min(rows, most_rows),
+                      detail::round_up(task_columns, unit)},
+         .floats_offset = rows * run_bytes,
+         .fields_offset = rows * (run_bytes + float_bytes),
+         .activation = layer.activation};
+    setup.request_scratch(
+        p.fields_offset + (path == Path::OneRow ? detail::field_row_size(layout) * sizeof(float) : 0),
+        path == Path::Widened ? detail::widened_panel_bytes(p.tile, layout.columns, layout.depth) : 0);
+    setup.name_kernel(std::array{"nibbles", "row", "widened"}[static_cast<std::size_t>(path)]);
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const detail::BlockProducts& products = detail::block_products(detail::LevelsOf<Backend>{}, io.chosen.level);
+    const detail::BlockLayout& layout = p.layout;
+    const float* input = p.rounds_input ? round_input(p, products, io) : io.input<float>(0);
+    auto* fields = reinterpret_cast<float*>(io.shared_scratch + p.fields_offset);
+    if (p.path == Path::OneRow) {
+      products.arrange_row(layout, input, fields);
+    }
+    io.parallel(p.blocking.count(), p.blocking.cost(), [&](std::size_t index, std::size_t worker) {
+      const detail::Blocking::Block block = p.blocking.block(index);
+      const detail::BlockTask task{
+          .panels = io.packed<std::byte>() + block.column / detail::block_panel_width * layout.panel_bytes(),
+          .rows = block.rows,
+          .columns = block.columns,
+          .output = io.output<float>() + block.row * layout.columns + block.column,
+          .output_stride = layout.columns};
+      if (p.path == Path::Nibbles) {
+        products.multiply_rounded(layout, io.scratch<detail::RoundedRun>() + block.row * row_runs(layout), task);
+      } else if (p.path == Path::OneRow) {
+        products.multiply_row(layout, fields, task);
+      } else {
+        multiply_widened(p, products, io, input + block.row * layout.depth, task, io.worker_scratch<float>(worker));
+      }
+      detail::Epilogue{.rest = p.activation}.finish(detail::micro_kernels<Backend>(io), task.output, task.rows,
+                                                    task.columns, task.output_stride);
+    });
+  }
+
+ private:
+  static std::size_t row_runs(const detail::BlockLayout& layout) {
+    return detail::divide_up(layout.depth, detail::RoundedRun::size);
+  }
+
+  /// Returns where the rounded values are as floats, if the path takes those.
+  static const float* round_input(const Params& p, const detail::BlockProducts& products, const Operands& io) {
+    const std::size_t depth = p.layout.depth;
+    auto* floats = reinterpret_cast<float*>(io.shared_scratch + p.floats_offset);
+    io.parallel(p.blocking.rows, std::uint64_t{p.blocking.rows} * depth * 8, [&](std::size_t row, std::size_t) {
+      detail::RoundedRun* runs = io.scratch<detail::RoundedRun>() + row * row_runs(p.layout);
+      products.round_runs(io.input<float>(0) + row * depth, depth, runs);
+      for (std::size_t k = 0; p.path != Path::Nibbles && k < depth; ++k) {
+        const detail::RoundedRun& run = runs[k / detail::RoundedRun::size];
+        floats[row * depth + k] = run.scale * static_cast<float>(run.steps[k % detail::RoundedRun::size]);
+      }
+    });
+    return floats;
+  }
+
+  static void multiply_widened(const Params& p, const detail::BlockProducts& products, const Operands& io,
+                               const float* input, const detail::BlockTask& task, float* panel) {
+    const detail::BlockLayout& layout = p.layout;
+    for (std::size_t first = 0; first < task.columns; first += p.tile.nr()) {
+      const std::size_t columns = std::min(p.tile.nr(), task.columns - first);
+      const std::size_t width = detail::round_up(columns, p.tile.lanes);
+      for (std::size_t column = first; column < first + width; column += products.lanes) {
+        products.widen(layout, task.panels + column / detail::block_panel_width * layout.panel_bytes(),
+                       column % detail::block_panel_width, panel + (column - first), width);
+      }
+      detail::multiply_block(detail::micro_kernels<Backend>(io), {task.rows, columns, layout.depth, task.rows, columns},
+                             0, {input, layout.depth, panel, task.output + first, task.output_stride});
+    }
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/kernels/matmul/dense.hpp
 // The tuned Dense kernel.
 
@@ -18420,6 +20188,70 @@ struct Kernel<MatMul, Backend> {
       a = rows;
     }
     return {a, p.depth, scratch, io.output<Scalar>() + index * p.rows * p.columns, p.columns};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/cache_update.hpp
+// The CacheUpdate kernel. Where the output lies on the cache, as when it is carried, only the entries move.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<CacheUpdate, Backend> {
+  /// Each tensor is [lines, positions, pieces, piece_bytes]. The batch lies among the lines, or else among the pieces.
+  struct Params {
+    std::size_t lines;
+    std::size_t cached;
+    std::size_t entries;
+    std::size_t length;
+    std::size_t pieces;
+    std::size_t piece_bytes;
+    std::size_t batch;
+    /// The consecutive lines that belong to one index of the batch. 0 if it lies among the pieces.
+    std::size_t batch_lines;
+  };
+
+  [[gnu::cold]] static Status configure(const CacheUpdate& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.output().shape;
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    const std::size_t batch_axis = detail::wrap_axis(layer.batch_axis, shape.rank());
+    const std::size_t inner = std::max(axis, batch_axis) + 1;
+    p = {.lines = shape.count(0, axis),
+         .cached = setup.shape(0).count(axis, axis + 1),
+         .entries = setup.shape(1).count(axis, axis + 1),
+         .length = shape.count(axis, axis + 1),
+         .pieces = shape.count(axis + 1, inner),
+         .piece_bytes = shape.count(inner) * size_of(setup.type(0)),
+         .batch = shape.count(batch_axis, batch_axis + 1),
+         .batch_lines = batch_axis < axis ? shape.count(batch_axis + 1, axis) : 0};
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const std::span starts(io.input<std::int64_t>(2), p.batch);
+    const auto length = static_cast<std::int64_t>(p.length);
+    for (const std::int64_t start : starts) {
+      if (start < 0 || start > length - static_cast<std::int64_t>(p.entries)) {
+        return {"the entries from position {} on do not fit a cache of length {}", start, length};
+      }
+    }
+    const std::size_t position_bytes = p.pieces * p.piece_bytes;
+    const auto* entry = io.input<std::byte>(1);
+    for (std::size_t line = 0; line < p.lines; ++line) {
+      std::byte* output = io.output<std::byte>() + line * p.length * position_bytes;
+      if (const std::byte* cache = io.input<std::byte>(0) + line * p.cached * position_bytes; cache != output) {
+        detail::copy_bytes(output, cache, p.cached * position_bytes);
+      }
+      std::memset(output + p.cached * position_bytes, 0, (p.length - p.cached) * position_bytes);
+      for (std::size_t piece = 0; piece < p.entries * p.pieces; ++piece, entry += p.piece_bytes) {
+        const std::int64_t start = starts[(p.batch_lines != 0 ? line / p.batch_lines : piece) % p.batch];
+        std::memcpy(output + static_cast<std::size_t>(start) * position_bytes + piece * p.piece_bytes, entry,
+                    p.piece_bytes);
+      }
+    }
+    return {};
   }
 };
 

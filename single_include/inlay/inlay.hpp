@@ -39,9 +39,13 @@ namespace inlay::detail {
 
 [[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
-/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+/// One for every integer type. std::to_string is most of a kilobyte, and firmware's snprintf has no 64 bits.
 [[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
-  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+  std::string digits;
+  do {
+    digits.insert(0, 1, static_cast<char>('0' + magnitude % 10));
+  } while ((magnitude /= 10) != 0);
+  return digits.insert(0, negative ? 1 : 0, '-');
 }
 
 template <std::integral T>
@@ -401,6 +405,8 @@ struct Target {
   DotTile words;
   std::optional<DotTile> bytes{};
   std::optional<DotTile> paired_words{};
+  /// Whether it multiplies weights of 4 bits by bytes. Otherwise they are widened to floats.
+  bool has_nibble_dot = false;
   /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
   std::optional<GemmTile> halves{};
   Features half_needs = 0;
@@ -456,12 +462,14 @@ struct LevelList {};
 
 struct MicroKernels;
 struct IntegerProducts;
+struct BlockProducts;
 struct HalfKernels;
 
 struct CompiledLevel {
   const Target* target;
   const MicroKernels* micro;
   const IntegerProducts* products;
+  const BlockProducts* blocks;
   /// Null without float16 arithmetic.
   const HalfKernels* halves = nullptr;
 };
@@ -916,6 +924,10 @@ constexpr To convert_element(From value) {
   }
 }
 
+/// Between integers, uint64 converts to the same bits as int64, so the two share that code.
+template <class Wide, class T>
+inline constexpr bool converts_as_int64 = std::same_as<Wide, std::uint64_t> && std::integral<T>;
+
 /// Reads `count` elements of `type`, starting at element `first` and `step` elements apart.
 template <class Wide>
 [[gnu::noinline]] void load_elements(DType type, const void* data, std::ptrdiff_t first, std::ptrdiff_t step,
@@ -923,8 +935,12 @@ template <class Wide>
   visit_dtype(type, [&]<class T>(T) {
     // A file or a caller may hold any byte in a bool.
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+    if constexpr (converts_as_int64<Wide, T>) {
+      load_elements(type, data, first, step, count, reinterpret_cast<std::int64_t*>(out));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+      }
     }
   });
 }
@@ -933,8 +949,12 @@ template <class Wide>
 [[gnu::noinline]] void store_elements(DType type, void* data, std::ptrdiff_t first, std::ptrdiff_t step,
                                       std::size_t count, const Wide* values) {
   visit_dtype(type, [&]<class T>(T) {
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+    if constexpr (converts_as_int64<Wide, T>) {
+      store_elements(type, data, first, step, count, reinterpret_cast<const std::int64_t*>(values));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+      }
     }
   });
 }
@@ -1374,7 +1394,7 @@ class Shape : public Dims {
 namespace detail {
 
 /// After this check, no arithmetic on the shape's extents or byte size overflows.
-inline Status check_shape(const Shape& shape) {
+[[gnu::noinline]] inline Status check_shape(const Shape& shape) {
   if (shape.overflowed()) {
     return unsupported("a tensor has more than {} axes", max_rank);
   }
@@ -2118,10 +2138,12 @@ enum class PackedFormat : std::uint8_t {
   IntegerQuads,
   NarrowColumns,
   ShortPanels,
+  BlockPanels,
+  DynamicBlocks,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 10> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1};
+inline constexpr std::array<std::uint8_t, 12> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {
@@ -2187,6 +2209,7 @@ constexpr Target with_byte_dot(Target level, const char* name, Features needs, D
   level.name = name;
   level.needs |= needs;
   level.bytes = bytes;
+  level.has_nibble_dot = true;
   level.costs.byte_product = byte_product;
   return level;
 }
@@ -2222,6 +2245,7 @@ inline constexpr Target avx2_target{.name = "avx2",
                                     .floats = avx2_tile,
                                     .words = avx2_word_tile,
                                     .bytes = avx2_byte_tile,
+                                    .has_nibble_dot = true,
                                     .narrowest_lanes = 8};
 /// For Zen, Zen 2, Haswell and Broadwell. There a product of bytes takes the multiplier as long as one of words.
 inline constexpr Target avx2_paired_target = [] {
@@ -2241,6 +2265,7 @@ inline constexpr Target avx512_target{.name = "avx512",
                                       .needs = feature::avx2 | feature::avx512,
                                       .floats = avx512_tile,
                                       .words = avx512_word_tile,
+                                      .has_nibble_dot = true,
                                       .narrowest_lanes = 8,
                                       .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
 inline constexpr Target avx512_vnni_target = [] {
@@ -2274,6 +2299,7 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
+                                   .has_nibble_dot = true,
                                    .halves = aarch64_half_tile,
                                    .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
                                    .costs = {.byte_product = 32.0 / Bits}};
@@ -2939,6 +2965,7 @@ struct PortableIsa {
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 namespace inlay::detail {
 
@@ -3072,6 +3099,70 @@ struct VectorMath {
     const Float e = exp(V::min(x, V::splat(20)));
     const Float n = e * (e + V::splat(2));
     return x * V::div(n, n + V::splat(2));
+  }
+
+  /// Up to this, the multiple of pi that is taken from an angle has exact products with the first parts of pi.
+  static constexpr float largest_angle = 16384;
+
+  /// Either one, of an angle up to largest_angle. x is n pi + r, where n is whole for the sine and halfway for the
+  /// cosine. The result is then sin r, with the sign of every other n.
+  INLAY_FORCE_INLINE static Float sine(Float x, bool cosine) {
+    const Float offset = V::splat(cosine ? 0.5F : 0);
+    const Float whole = nearest(V::fma(x, V::splat(0.318309886F), offset));
+    const Float n = whole - offset;
+    Float r = x;
+    for (const float part : {-3.140625F, -9.67025757e-4F, -6.27711415e-7F, -1.21542013e-10F}) {
+      r = V::opaque(V::fma(n, V::splat(part), r));
+    }
+    const Float is_odd = V::abs(V::fma(nearest(whole * V::splat(0.5F)), V::splat(-2), whole));
+    r = r * V::fma(is_odd, V::splat(-2), V::splat(1));
+    return r * polynomial<7>(r * r, {1.0F / 6227020800.0F, -1.0F / 39916800.0F, 1.0F / 362880, -1.0F / 5040, 1.0F / 120,
+                                     -1.0F / 6, 1});
+  }
+
+  /// Powers of two bring x to m, about 1, whose logarithm is 2 atanh((m - 1) / (m + 1)).
+  INLAY_FORCE_INLINE static Float log(Float x) {
+    Float m = x;
+    Float exponent = V::splat(0);
+    const auto raise_below = [&](float bound, float factor, float bits) {
+      exponent = V::if_less(m, V::splat(bound), exponent - V::splat(bits), exponent);
+      m = V::if_less(m, V::splat(bound), m * V::splat(factor), m);
+    };
+    raise_below(0x1p-63F, 0x1p100F, 100);
+    raise_below(0.75F, 0x1p64F, 64);
+    float bits = 64;
+    for (const float power : {0x1p64F, 0x1p32F, 0x1p16F, 0x1p8F, 0x1p4F, 0x1p2F, 0x1p1F}) {
+      exponent = V::if_less(m, V::splat(0.75F * power), exponent, exponent + V::splat(std::exchange(bits, bits / 2)));
+      m = V::if_less(m, V::splat(0.75F * power), m, m * V::splat(1 / power));
+    }
+    const Float s = V::div(m - V::splat(1), m + V::splat(1));
+    const Float series = s * polynomial<6>(s * s, {2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    const Float finite = V::fma(exponent, V::splat(0.693147181F), series);
+    const Float positive = V::if_less(x, V::splat(infinity), finite, x);
+    const Float other = if_negative(x, V::splat(std::numeric_limits<float>::quiet_NaN()), V::splat(-infinity));
+    return V::if_nan(x, x, V::if_less(V::splat(0), x, positive, other));
+  }
+
+  /// It is turned by a quarter or an eighth of a circle, to where the Taylor series is short.
+  INLAY_FORCE_INLINE static Float atan(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const auto by_size = [&](Float small, Float middle, Float large) {
+      return V::if_less(size, V::splat(0.41421356F), small, V::if_less(size, V::splat(2.41421356F), middle, large));
+    };
+    const Float z = V::div(by_size(x, size - one, V::splat(-1)), by_size(one, size + one, size));
+    const Float series = z * polynomial<9>(z * z, {1.0F / 17, -1.0F / 15, 1.0F / 13, -1.0F / 11, 1.0F / 9, -1.0F / 7,
+                                                   1.0F / 5, -1.0F / 3, 1});
+    const Float turned = series + by_size(one, V::splat(0.785398163F), V::splat(1.57079633F));
+    return V::if_less(size, V::splat(0.41421356F), series, if_negative(x, V::splat(0) - turned, turned));
+  }
+
+ private:
+  /// For a magnitude below 2^22.
+  INLAY_FORCE_INLINE static Float nearest(Float x) {
+    const Float shifter = V::splat(12582912.0F);
+    return V::opaque(x + shifter) - shifter;
   }
 };
 
@@ -4571,6 +4662,87 @@ class Conversions {
     return whole;
   }
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/dynamic.hpp
+// The loops of DynamicDense before and after its integer product.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+struct FloatRange {
+  float low = 0;
+  float high = 0;
+};
+
+/// It holds 0. Its high end is NaN unless every element is finite.
+template <class V>
+FloatRange range_of_floats(const float* input, std::size_t count) {
+  // Two of each, since every step waits for the one before.
+  std::array<typename V::Float, 2> low{V::splat(0), V::splat(0)};
+  auto high = low;
+  auto nan_unless_finite = low;
+  const auto add = [&](std::size_t side, typename V::Float x) {
+    low[side] = V::min(x, low[side]);
+    high[side] = V::max(x, high[side]);
+    nan_unless_finite[side] = V::fma(x, V::splat(0), nan_unless_finite[side]);
+  };
+  std::size_t i = 0;
+  for (; i + 2 * V::lanes <= count; i += 2 * V::lanes) {
+    add(0, V::load(input + i));
+    add(1, V::load(input + i + V::lanes));
+  }
+  for (; i < count; i += V::lanes) {
+    add(0, V::load_part(input + i, std::min(V::lanes, count - i)));
+  }
+  return {-V::largest(V::splat(0) - V::min(low[0], low[1])),
+          V::largest(V::max(high[0], high[1])) + V::sum(nan_unless_finite[0] + nan_unless_finite[1])};
+}
+
+/// How one row of the input was rounded. The sum is that of its bytes.
+struct RoundedRow {
+  float scale;
+  std::int32_t zero_point;
+  std::int32_t sum;
+};
+
+/// What turns the sums of 16 columns into floats. The weights are int8 by now.
+struct ColumnTerms {
+  std::array<float, integer_block> scale;
+  std::array<float, integer_block> bias;
+  std::array<std::int32_t, integer_block> negated_zero_point;
+  /// Of the weights less their zero point.
+  std::array<std::int32_t, integer_block> negated_sum;
+};
+
+/// In place: `output` comes with int32 sums of stored inputs times stored weights.
+template <class I>
+void scale_sums(const RoundedRow& original, const ColumnTerms* terms, std::size_t columns, float* output) {
+  using V = typename I::Vectors;
+  const RoundedRow row = original;
+  const auto scale_block = [&](const ColumnTerms& column, const std::int32_t* sums, float* to) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < integer_block; i += I::lanes) {
+      const auto offsets = I::add(I::multiply(I::load(&column.negated_zero_point[i]), I::splat(row.sum)),
+                                  I::multiply(I::load(&column.negated_sum[i]), I::splat(row.zero_point)));
+      V::store(to + i, V::fma(I::to_float(I::add(I::load(sums + i), offsets)),
+                              V::load(&column.scale[i]) * V::splat(row.scale), V::load(&column.bias[i])));
+    }
+  };
+  std::array<std::int32_t, integer_block> sums{};
+  for (; columns >= integer_block; columns -= integer_block, output += integer_block) {
+    std::memcpy(sums.data(), output, sizeof sums);
+    scale_block(*terms++, sums.data(), output);
+  }
+  if (columns != 0) {
+    std::array<float, integer_block> results;
+    std::memcpy(sums.data(), output, columns * sizeof(float));
+    scale_block(*terms, sums.data(), results.data());
+    std::memcpy(output, results.data(), columns * sizeof(float));
+  }
+}
 
 }  // namespace inlay::detail
 
@@ -6788,6 +6960,137 @@ void divide_by_response(const Lrn& original, const float* x, const float* square
 
 }  // namespace inlay::detail
 
+// ---- inlay/micro/rows/one_query.hpp
+// Attention's two products for a decoder's step. There are too few queries to repay packing the keys and the values, so
+// those are read where they lie, once for all the heads that share them.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// Rows of contiguous floats.
+struct FloatRows {
+  const float* data;
+  std::size_t stride;
+  std::size_t count;
+};
+
+template <class V>
+class OneQuery {
+ public:
+  /// Each row of scores is written up to a whole vector.
+  [[gnu::flatten]] static void score_keys(const FloatRows& queries, const FloatRows& keys, std::size_t depth,
+                                          float* scores, std::size_t pitch) {
+    const std::size_t whole = depth - depth % V::lanes;
+    for (std::size_t first = 0; first < keys.count; first += V::lanes) {
+      std::array<const float*, V::lanes> key;
+      for (std::size_t i = 0; i < V::lanes; ++i) {
+        key[i] = keys.data + std::min(first + i, keys.count - 1) * keys.stride;
+        fetch_later_row(key[i], keys.stride, depth);
+      }
+      for (std::size_t row = 0; row < queries.count; ++row) {
+        const float* query = queries.data + row * queries.stride;
+        std::array<Float, V::lanes> sums;
+        sums.fill(V::splat(0));
+        for (std::size_t k = 0; k < whole; k += V::lanes) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < V::lanes; ++i) {
+            sums[i] = V::fma(V::load(key[i] + k), V::load(query + k), sums[i]);
+          }
+        }
+        if (const std::size_t rest = depth - whole; rest != 0) {
+          INLAY_UNROLL
+          for (std::size_t i = 0; i < V::lanes; ++i) {
+            sums[i] = V::fma(V::load_part(key[i] + whole, rest), V::load_part(query + whole, rest), sums[i]);
+          }
+        }
+        V::transpose(sums);
+        INLAY_UNROLL
+        for (std::size_t i = V::lanes - 1; i > 0; --i) {
+          sums[i / 2] = sums[i / 2] + sums[i];
+        }
+        V::store(scores + row * pitch + first, sums[0]);
+      }
+    }
+  }
+
+  /// Each row of the output is the values, weighted by a row of `weights`.
+  [[gnu::flatten]] static void mix_values(const FloatRows& weights, const FloatRows& values, std::size_t width,
+                                          float* output, std::size_t output_stride) {
+    for (std::size_t row = 0; row < weights.count; ++row) {
+      std::fill_n(output + row * output_stride, width, 0.0F);
+    }
+    // So many stay in L1 for all the rows.
+    constexpr std::size_t band = 16;
+    for (std::size_t first = 0; first < values.count; first += band) {
+      const FloatRows part{values.data + first * values.stride, values.stride, std::min(band, values.count - first)};
+      for (std::size_t i = 0; i < part.count; ++i) {
+        fetch_later_row(part.data + i * part.stride, part.stride, width);
+      }
+      for (std::size_t row = 0; row < weights.count; ++row) {
+        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride);
+      }
+    }
+  }
+
+ private:
+  using Float = typename V::Float;
+
+  /// The rows of a carried cache have those of the other heads between them. The address may lie past the last.
+  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width) {
+    constexpr std::size_t rows_ahead = 16;
+    constexpr std::size_t line = 64;
+    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(row) + rows_ahead * stride * sizeof(float);
+    for (std::size_t offset = 0; offset < width * sizeof(float); offset += line) {
+      __builtin_prefetch(reinterpret_cast<const void*>(later + offset));  // NOLINT(performance-no-int-to-ptr)
+    }
+  }
+
+  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output) {
+    constexpr std::size_t vectors = 8;
+    std::size_t column = 0;
+    for (; column + vectors * V::lanes <= width; column += vectors * V::lanes) {
+      add_columns<vectors>(weights, values, column, output);
+    }
+    for (; column + 2 * V::lanes <= width; column += 2 * V::lanes) {
+      add_columns<2>(weights, values, column, output);
+    }
+    for (; column < width; column += V::lanes) {
+      const std::size_t count = std::min(V::lanes, width - column);
+      Float sum = V::load_part(output + column, count);
+      for (std::size_t i = 0; i < values.count; ++i) {
+        sum = V::fma(V::load_part(values.data + i * values.stride + column, count), V::splat(weights[i]), sum);
+      }
+      V::store_part(output + column, sum, count);
+    }
+  }
+
+  template <std::size_t Vectors>
+  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output) {
+    std::array<Float, Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      sums[v] = V::load(output + column + v * V::lanes);
+    }
+    for (std::size_t i = 0; i < values.count; ++i) {
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        sums[v] =
+            V::fma(V::load(values.data + i * values.stride + column + v * V::lanes), V::splat(weights[i]), sums[v]);
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      V::store(output + column + v * V::lanes, sums[v]);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/micro/rows/pool.hpp
 // Pooling of float pixels. Vectors run across channels.
 
@@ -7270,6 +7573,26 @@ void transpose_words(const Transposition& shape, std::byte* target, const std::b
 
 namespace inlay::detail {
 
+/// Whole vectors, in place or not. The standard library takes the rare angles that are too large.
+template <class V>
+void sine_vectors(bool cosine, const float* input, float* output, std::size_t count) {
+  using Math = VectorMath<V>;
+  for (std::size_t i = 0; i < count; i += V::lanes) {
+    const auto x = V::load(input + i);
+    const auto is_large = V::if_less(V::abs(x), V::splat(Math::largest_angle), V::splat(0), V::splat(1));
+    V::store(output + i, Math::sine(x, cosine));
+    if (V::sum(is_large) != 0) [[unlikely]] {
+      std::array<float, V::lanes> angles;
+      V::store(angles.data(), x);
+      for (std::size_t lane = 0; lane < V::lanes; ++lane) {
+        if (!(std::fabs(angles[lane]) < Math::largest_angle)) {
+          output[i + lane] = cosine ? std::cos(angles[lane]) : std::sin(angles[lane]);
+        }
+      }
+    }
+  }
+}
+
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
 template <class V, class Scalar = typename V::Scalar>
 [[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
@@ -7314,6 +7637,10 @@ template <class V, class Scalar = typename V::Scalar>
       case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
       case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
       case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+      case UnaryOp::Log: return map([](Float x) { return Math::log(x); });
+      case UnaryOp::Atan: return map([](Float x) { return Math::atan(x); });
+      case UnaryOp::Sin:
+      case UnaryOp::Cos: sine_vectors<V>(f.op == UnaryOp::Cos, input, output, count); return true;
       default: break;
     }
   }
@@ -7537,7 +7864,7 @@ class Winograd {
 
 // ---- inlay/micro/table.hpp
 // The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
-// when compiling, and the table MicroKernels. Integer products and float16 have tables of their own.
+// when compiling, and the table MicroKernels. Integer products, blocks and float16 have tables of their own.
 
 namespace inlay::detail {
 
@@ -7570,6 +7897,8 @@ namespace inlay::detail {
   ENTRY(softmax, VectorSoftmax<V>::run)                              \
   ENTRY(exponentiate_scores, AttentionRows<V>::exponentiate_scores)  \
   ENTRY(divide_by_sums, AttentionRows<V>::divide_by_sums)            \
+  ENTRY(score_keys, OneQuery<V>::score_keys)                         \
+  ENTRY(mix_values, OneQuery<V>::mix_values)                         \
   ENTRY(layer_norm, layer_norm_row<V>)                               \
   ENTRY(divide_by_response, detail::divide_by_response<V>)           \
   ENTRY(blend, blend_floats<V>)                                      \
@@ -7580,6 +7909,8 @@ namespace inlay::detail {
   /* Rows of integers. */                                            \
   ENTRY(quantize, quantize_blocks<I>)                                \
   ENTRY(dequantize, dequantize_blocks<I>)                            \
+  ENTRY(range_of_floats, detail::range_of_floats<V>)                 \
+  ENTRY(scale_sums, detail::scale_sums<I>)                           \
   ENTRY(binary_in_float, integer_binary_plane<I, true>)              \
   ENTRY(binary_in_fixed_point, integer_binary_plane<I, false>)       \
   ENTRY(map_bytes, detail::map_bytes<I>)                             \
@@ -11210,6 +11541,267 @@ struct Kernel<LayerNorm, detail::InHalf<Backend>> {
 
 }  // namespace inlay
 
+// ---- inlay/layers/transpose.hpp
+// Layers that reorder axes, or move blocks between the spatial axes and the channels.
+
+namespace inlay {
+namespace detail {
+
+/// A Transpose's order with no negative axes and no shorthand.
+[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
+  if (order.empty()) {
+    Dims reversed = axis_range(0, rank);
+    std::reverse(reversed.begin(), reversed.end());
+    return reversed;
+  }
+  if (order.size() != rank) {
+    return malformed("the order {} does not fit an input of rank {}", order, rank);
+  }
+  return resolve_axes(order, rank);
+}
+
+}  // namespace detail
+
+/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
+struct Transpose {
+  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
+
+  Dims order{};
+
+  void fields(Fields& field) { field(1, "order", order); }
+
+  /// [N, C, spatial...] to [N, spatial..., C], and back.
+  static constexpr Transpose to_channels_last(std::size_t rank) {
+    Dims axes{0};
+    axes.append(detail::axis_range(2, rank));
+    axes.push_back(1);
+    return {axes};
+  }
+  static constexpr Transpose to_channels_first(std::size_t rank) {
+    return {detail::inverse_permutation(to_channels_last(rank).order)};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    if (!in.shape(0).ranked() && order.empty()) {
+      return {};
+    }
+    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
+    return in.yield(detail::permute(x, axes));
+  }
+};
+
+namespace detail {
+
+[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
+  if (block < 1 || block > (1 << 15)) {
+    return malformed("the block size {} is out of range", block);
+  }
+  return in.expect_rank(0, "the input", 4, 4);
+}
+
+inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
+  if (extent != dynamic && extent % divisor != 0) {
+    return malformed("an extent of {} does not divide by {}", extent, divisor);
+  }
+  return extent == dynamic ? dynamic : extent / divisor;
+}
+
+}  // namespace detail
+
+/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
+struct DepthToSpace {
+  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
+
+  std::int64_t block = 1;
+  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
+  bool channels_outer = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "block", block);
+    field(2, "channels_outer", channels_outer);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
+    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
+  }
+};
+
+/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
+struct SpaceToDepth {
+  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
+
+  std::int64_t block = 1;
+
+  void fields(Fields& field) { field(1, "block", block); }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(detail::check_block(in, block));
+    const Shape& x = in.shape(0);
+    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
+    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
+    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/attention.hpp
+// Attention, and the update of its cache of keys and values.
+
+#include <limits>
+
+namespace inlay {
+
+/// Inputs: queries [..., heads, rows, depth], keys [..., heads / group, columns, depth],
+/// values [..., heads / group, columns, width], mask?, starts?. The leading axes broadcast.
+/// Computes softmax(scale * queries * transposed keys, masked) * values, in memory that is linear in the length.
+///
+/// The mask broadcasts against the scores [..., heads, rows, columns]. A float one is added to them, and a bool one is
+/// true for those that count. `starts` is int64, with one element for each index of the first axis. It is the first
+/// query's position among the keys. Without it, the last query is at the last key.
+struct Attention {
+  static constexpr LayerTraits traits{.id = 92, .name = "Attention", .inputs = {3, 5}};
+
+  /// The inputs are transposed by these into the shapes above, and the result by the last, at no cost. Empty means no
+  /// change. The queries and the result keep their last axis.
+  Dims query_order{};
+  Dims key_order{};
+  Dims value_order{};
+  Dims output_order{};
+  float scale = 1;
+  /// If above 0, a score s becomes softcap * tanh(s / softcap) before it is masked.
+  float softcap = 0;
+  /// A float mask is multiplied by this.
+  float mask_scale = 1;
+  /// What a bool mask puts in place of a score, and whether it is true for those instead.
+  float masked_score = -std::numeric_limits<float>::infinity();
+  bool mask_hides = false;
+  /// How many consecutive heads of queries share one of keys and values.
+  std::int64_t group = 1;
+  /// Whether a query sees no key after its own position.
+  bool causal = false;
+  /// If above 0, a query sees no key that is so many positions before its own, or more.
+  std::int64_t window = 0;
+  /// Whether a query gives zeros where its softmax is NaN, as when it sees no key.
+  bool zeros_for_nan = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "query_order", query_order);
+    field(2, "key_order", key_order);
+    field(3, "value_order", value_order);
+    field(4, "output_order", output_order);
+    field(5, "scale", scale);
+    field(6, "softcap", softcap);
+    field(7, "mask_scale", mask_scale);
+    field(8, "masked_score", masked_score);
+    field(9, "mask_hides", mask_hides);
+    field(10, "group", group);
+    field(11, "causal", causal);
+    field(12, "window", window);
+    field(13, "zeros_for_nan", zeros_for_nan);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the queries"));
+    INLAY_TRY(in.expect_type(1, "the keys", in.type(0)));
+    INLAY_TRY(in.expect_type(2, "the values", in.type(0)));
+    INLAY_TRY(in.has(3) && in.type(3) == DType::Bool ? Status() : in.expect_float(3, "the mask"));
+    return in.expect_type(4, "the start", DType::Int64);
+  }
+
+  Status infer_shapes(Inference& in) const;
+};
+
+namespace detail {
+
+/// An Attention's shapes, once its operands are transposed.
+struct AttentionShapes {
+  /// Of the queries, the keys, the values and the result. None is empty.
+  std::array<Dims, 4> orders;
+  /// [..., heads, rows, width]
+  Shape result;
+  std::int64_t columns;
+
+  [[gnu::cold]] static Result<AttentionShapes> of(const Attention& layer, const Inputs& in) {
+    const std::size_t rank = in.shape(0).rank();
+    AttentionShapes shapes{{layer.query_order, layer.key_order, layer.value_order, layer.output_order}, {}, 0};
+    for (Dims& order : shapes.orders) {
+      INLAY_TRY_ASSIGN(order, order.empty() ? axis_range(0, rank) : resolve_order(order, rank));
+    }
+    if (const auto last = static_cast<std::int64_t>(rank - 1);
+        shapes.orders[0].back() != last || shapes.orders[3].back() != last) {
+      return unsupported("the queries and the result must keep their last axis");
+    }
+    const auto operand = [&](std::size_t i) {
+      Shape shape = permute(in.shape(i), shapes.orders[i]);
+      if (i != 0 && layer.group != 1) {
+        shape[rank - 3] = extent_product(shape[rank - 3], layer.group);
+      }
+      return shape;
+    };
+    INLAY_TRY_ASSIGN(const Shape scores, matmul_shape(operand(0), operand(1), false, true));
+    INLAY_TRY_ASSIGN(const Shape masked, broadcast(scores, in.has(3) ? in.shape(3) : scores));
+    INLAY_TRY_ASSIGN(shapes.result, matmul_shape(masked, operand(2)));
+    shapes.columns = masked.back();
+    return shapes;
+  }
+};
+
+}  // namespace detail
+
+[[gnu::cold]] inline Status Attention::infer_shapes(Inference& in) const {
+  if (group < 1 || group > max_extent || window < 0 || window > max_extent) {
+    return detail::malformed("the group {} or the window {} is out of range", group, window);
+  }
+  const std::size_t rank = in.shape(0).rank();
+  INLAY_TRY(in.expect_rank(0, "the queries", 2 + (group != 1 ? 1 : 0) + (in.has(4) ? 1 : 0)));
+  INLAY_TRY(in.expect_rank(1, "the keys", rank, rank));
+  INLAY_TRY(in.expect_rank(2, "the values", rank, rank));
+  INLAY_TRY(in.expect_rank(3, "the mask", 0, rank));
+  INLAY_TRY_ASSIGN(const detail::AttentionShapes shapes, detail::AttentionShapes::of(*this, in));
+  INLAY_TRY(in.expect_count(4, "the start", shapes.result[0]));
+  return in.yield(detail::permute(shapes.result, shapes.orders[3]));
+}
+
+/// Inputs: cache, entries (of its shape, but for `axis`), starts (int64, one for each index of `batch_axis`), length
+/// (one integer). Gives the cache, with zeros after it up to `length` along `axis`, and with the entries written from
+/// their start on.
+struct CacheUpdate {
+  static constexpr LayerTraits traits{.id = 93, .name = "CacheUpdate", .inputs = {4}, .shape_inputs = 0b1000};
+
+  std::int64_t axis = 2;
+  std::int64_t batch_axis = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "axis", axis);
+    field(2, "batch_axis", batch_axis);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_type(1, "the entry", in.type(0)));
+    INLAY_TRY(in.expect_type(2, "the start", DType::Int64));
+    return in.expect_integer(3, "the length");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    Shape shape = in.shape(0);
+    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_axes(Dims{axis, batch_axis}, shape.rank()));
+    std::int64_t& length = shape[static_cast<std::size_t>(axes[0])];
+    const std::int64_t before = std::exchange(length, dynamic);
+    INLAY_TRY(in.expect_shape(1, "the entry", shape));
+    INLAY_TRY(in.expect_count(2, "the start", shape[static_cast<std::size_t>(axes[1])]));
+    INLAY_TRY(in.expect_count(3, "the length", 1));
+    length = before != dynamic && in.known(3) ? std::max(before, in.integer(3)) : dynamic;
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/concat.hpp
 // Joining tensors along an axis, and cutting one apart.
 
@@ -12061,6 +12653,162 @@ struct Dequantize {
 
 }  // namespace inlay
 
+// ---- inlay/layers/quantized_dense.hpp
+// Dense layers on float tensors, whose weights stay as the integers that they came as.
+
+namespace inlay {
+namespace detail {
+
+/// For both layers. The scales and the zero points have the shape `scaled`.
+[[gnu::cold]] inline Status infer_quantized_dense(Inference& in, std::int64_t depth, const Shape& scaled) {
+  const std::int64_t columns = in.shape(1)[0];
+  if (depth < 1 || columns < 1) {
+    return unsupported("its weights are empty");
+  }
+  INLAY_TRY(in.expect_rank(0, "the input", 1));
+  INLAY_TRY(in.expect_shape(2, "the scale", scaled));
+  INLAY_TRY(in.expect_shape(3, "the zero point", scaled));
+  INLAY_TRY(in.expect_shape(4, "the bias", {columns}));
+  Shape shape = in.shape(0);
+  if (shape.ranked() && !extents_agree(std::exchange(shape.back(), columns), depth)) {
+    return malformed("the input has shape {}, but the weights take rows of {}", in.shape(0), depth);
+  }
+  return in.yield(shape);
+}
+
+}  // namespace detail
+
+/// Inputs: x [..., depth], weights [N, blocks, bytes of a block], scales [N, blocks], zero points [N, blocks]?,
+/// bias [N]?. All but x are constants. A weight stands for (weight - zero point) * scale.
+///
+/// Weights and zero points are unsigned. With 4 bits, a byte holds two weights, the first in its low half, but only one
+/// zero point. The default one is half the range. The last block of each row is padded.
+struct BlockDense {
+  static constexpr LayerTraits traits{.id = 90, .name = "BlockDense", .inputs = {3, 5}, .takes_unranked = true};
+
+  std::int64_t depth = 0;
+  /// 4 or 8.
+  std::int64_t bits = 4;
+  /// Whether each 32 elements of a row of x are first rounded, to whole multiples of their largest magnitude / 127.
+  /// That is several times faster. It needs 4 bits, and blocks of a multiple of 32.
+  bool rounds_input = false;
+  Unary activation{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "depth", depth);
+    field(2, "bits", bits);
+    field(3, "rounds_input", rounds_input);
+    activation.activation_fields(field);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_type(1, "the weight matrix", DType::UInt8));
+    INLAY_TRY(in.expect_float(2, "the scale"));
+    INLAY_TRY(in.expect_type(3, "the zero point", DType::UInt8));
+    return in.expect_float(4, "the bias");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    const Shape& weights = in.shape(1);
+    if (bits != 4 && bits != 8) {
+      return detail::unsupported("weights of {} bits are not supported", bits);
+    }
+    const std::int64_t block = weights.rank() == 3 && weights.is_static() ? weights[2] * 8 / bits : 0;
+    if (block == 0 || depth < 0 || depth > max_extent / 2 || detail::divide_up(depth, block) != weights[1]) {
+      return detail::malformed("weights of shape {} are not blocks for rows of {}", weights, depth);
+    }
+    if (rounds_input && (bits != 4 || block % 32 != 0)) {
+      return detail::unsupported("rounding the input needs 4 bits, in blocks of a multiple of 32");
+    }
+    return detail::infer_quantized_dense(in, depth, {weights[0], weights[1]});
+  }
+};
+
+/// Inputs: x [..., K], weights [N, K] of 8 bits, scales [N], zero points [N]? (of the weights' type), bias [N]?. All
+/// but x are constants.
+///
+/// Each run rounds x to 256 steps that span its range and 0, as ONNX's DynamicQuantizeLinear does, and multiplies
+/// integers. A range that is not finite gives NaN.
+struct DynamicDense {
+  static constexpr LayerTraits traits{.id = 91, .name = "DynamicDense", .inputs = {3, 5}, .takes_unranked = true};
+
+  /// Whether each row has a range of its own, which is more exact.
+  bool by_row = false;
+  Unary activation{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "by_row", by_row);
+    activation.activation_fields(field);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    INLAY_TRY(in.expect_float(0, "the input"));
+    INLAY_TRY(in.expect_type(1, "the weight matrix", in.type(1) == DType::UInt8 ? DType::UInt8 : DType::Int8));
+    INLAY_TRY(in.expect_float(2, "the scale"));
+    INLAY_TRY(in.expect_type(3, "the zero point", in.type(1)));
+    return in.expect_float(4, "the bias");
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    const Shape& weights = in.shape(1);
+    if (weights.rank() != 2 || !weights.is_static()) {
+      return detail::malformed("the weights have shape {}, expected a matrix", weights);
+    }
+    return detail::infer_quantized_dense(in, weights[1], {weights[0]});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/random.hpp
+// RandomNumbers. Its generator is a state of the graph, so each context has its own, and reset() starts it again.
+
+namespace inlay {
+
+/// Inputs: generator (int64 [2]: a seed, and how many numbers it has given), shape. Outputs: float32 numbers, and the
+/// generator after them. Context::seed() sets the seed of every state that is such an input.
+struct RandomNumbers {
+  static constexpr LayerTraits traits{
+      .id = 94, .name = "RandomNumbers", .inputs = {2}, .outputs = {2}, .shape_inputs = 0b10};
+
+  /// With mean 0 and deviation 1. Otherwise they are uniform in [0, 1).
+  bool normal = false;
+  /// Layers with different streams give unrelated numbers for one seed.
+  std::int64_t stream = 0;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "normal", normal);
+    field(2, "stream", stream);
+  }
+
+  [[gnu::cold]] static Status infer_types(Inference& in) {
+    in.output().type = DType::Float32;
+    in.output(1).shape = {2};
+    INLAY_TRY(in.expect_type(0, "the generator", DType::Int64));
+    return in.expect_integer(1, "the shape");
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    INLAY_TRY(in.expect_shape(0, "the generator", {2}));
+    INLAY_TRY(in.expect_rank(1, "the shape", 1, 1));
+    if (!in.shape(1).is_static()) {
+      return {};
+    }
+    INLAY_TRY(in.shape(1).count() <= max_rank ? Status() : detail::unsupported("it has more than {} axes", max_rank));
+    Shape shape;
+    for (const std::int64_t extent : in.ints(1)) {
+      if (extent < 0 && extent != unknown_element) {
+        return detail::malformed("it cannot have the extent {}", extent);
+      }
+      shape.push_back(extent < 0 ? dynamic : extent);
+    }
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/recurrent.hpp
 // Recurrent: a plain RNN, a GRU or an LSTM over a whole sequence, with ONNX's layouts and formulas.
 
@@ -12581,127 +13329,19 @@ struct Range {
 
 }  // namespace inlay
 
-// ---- inlay/layers/transpose.hpp
-// Layers that reorder axes, or move blocks between the spatial axes and the channels.
-
-namespace inlay {
-namespace detail {
-
-/// A Transpose's order with no negative axes and no shorthand.
-[[gnu::cold]] inline Result<Dims> resolve_order(const Dims& order, std::size_t rank) {
-  if (order.empty()) {
-    Dims reversed = axis_range(0, rank);
-    std::reverse(reversed.begin(), reversed.end());
-    return reversed;
-  }
-  if (order.size() != rank) {
-    return malformed("the order {} does not fit an input of rank {}", order, rank);
-  }
-  return resolve_axes(order, rank);
-}
-
-}  // namespace detail
-
-/// Inputs: x. Output axis i is input axis order[i]. An empty order reverses the axes.
-struct Transpose {
-  static constexpr LayerTraits traits{.id = 21, .name = "Transpose", .takes_unranked = true};
-
-  Dims order{};
-
-  void fields(Fields& field) { field(1, "order", order); }
-
-  /// [N, C, spatial...] to [N, spatial..., C], and back.
-  static constexpr Transpose to_channels_last(std::size_t rank) {
-    Dims axes{0};
-    axes.append(detail::axis_range(2, rank));
-    axes.push_back(1);
-    return {axes};
-  }
-  static constexpr Transpose to_channels_first(std::size_t rank) {
-    return {detail::inverse_permutation(to_channels_last(rank).order)};
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    if (!in.shape(0).ranked() && order.empty()) {
-      return {};
-    }
-    const Shape x = in.shape(0).ranked() ? in.shape(0) : Shape::of_rank(order.size());
-    INLAY_TRY_ASSIGN(const Dims axes, detail::resolve_order(order, x.rank()));
-    return in.yield(detail::permute(x, axes));
-  }
-};
-
-namespace detail {
-
-[[gnu::cold]] inline Status check_block(const Inference& in, std::int64_t block) {
-  if (block < 1 || block > (1 << 15)) {
-    return malformed("the block size {} is out of range", block);
-  }
-  return in.expect_rank(0, "the input", 4, 4);
-}
-
-inline Result<std::int64_t> divide_extent(std::int64_t extent, std::int64_t divisor) {
-  if (extent != dynamic && extent % divisor != 0) {
-    return malformed("an extent of {} does not divide by {}", extent, divisor);
-  }
-  return extent == dynamic ? dynamic : extent / divisor;
-}
-
-}  // namespace detail
-
-/// Inputs: x [N, H, W, C * block * block]. Output: [N, H * block, W * block, C].
-struct DepthToSpace {
-  static constexpr LayerTraits traits{.id = 22, .name = "DepthToSpace"};
-
-  std::int64_t block = 1;
-  /// The input's channels are ordered [C, block, block] (PyTorch's pixel shuffle) instead of [block, block, C].
-  bool channels_outer = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "block", block);
-    field(2, "channels_outer", channels_outer);
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t channels, detail::divide_extent(x[3], block * block));
-    return in.yield({x[0], detail::extent_product(x[1], block), detail::extent_product(x[2], block), channels});
-  }
-};
-
-/// Inputs: x [N, H * block, W * block, C]. Output: [N, H, W, block * block * C].
-struct SpaceToDepth {
-  static constexpr LayerTraits traits{.id = 23, .name = "SpaceToDepth"};
-
-  std::int64_t block = 1;
-
-  void fields(Fields& field) { field(1, "block", block); }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY(detail::check_block(in, block));
-    const Shape& x = in.shape(0);
-    INLAY_TRY_ASSIGN(const std::int64_t height, detail::divide_extent(x[1], block));
-    INLAY_TRY_ASSIGN(const std::int64_t width, detail::divide_extent(x[2], block));
-    return in.yield({x[0], height, width, detail::extent_product(x[3], block * block)});
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/layers/all.hpp
 // AllLayers: every layer of the library.
 
 namespace inlay {
 
 using AllLayers =
-    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
-              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
-              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
-              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
-              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
-              TopK, Transpose, Unary, Unique, Unsqueeze>;
+    LayerList<Accumulate, ArgReduce, Attention, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv, ConvTranspose,
+              Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant, DynamicDense, Expand,
+              Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary, IntegerConv,
+              IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax,
+              LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize, RandomNumbers,
+              Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize, ScatterElements, ScatterNd, Select,
+              ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK, Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay
 
@@ -12885,14 +13525,14 @@ class Tensor {
   Tensor(const TensorInfo& info, const void* data, std::shared_ptr<const void> owner)
       : info_(info), data_(data), owner_(std::move(owner)) {}
 
-  static Status check_static(const Shape& shape) {
+  [[gnu::noinline]] static Status check_static(const Shape& shape) {
     if (!shape.is_static()) {
       return detail::wrong_argument("a tensor with data needs a static shape, not {}", shape);
     }
     return detail::check_shape(shape);
   }
 
-  static Status check_size(const TensorInfo& info, std::size_t bytes) {
+  [[gnu::noinline]] static Status check_size(const TensorInfo& info, std::size_t bytes) {
     INLAY_TRY(check_static(info.shape));
     if (bytes != info.bytes()) {
       return detail::malformed("{} needs {} bytes of data, but has {}", info, info.bytes(), bytes);
@@ -15109,8 +15749,9 @@ struct DepthwiseConv {
         run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const Scalar*>(worker));
       }
       if (residual != nullptr) {
-        micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
-                     output, epilogue.low, epilogue.high);
+        // micro.binary would take one pass, but bring all its operations into each program with a convolution.
+        micro.add_rows(output, count * line_size, output, residual + first * line_size);
+        micro.unary(Unary::clamp(epilogue.low, epilogue.high), output, output, count * line_size);
       }
       epilogue.finish(micro, output, count, line_size, line_size);
     });
@@ -16538,6 +17179,50 @@ struct Kernel<Binary, Backend> {
  private:
   static bool vectorised(const Params& params) {
     return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/random.hpp
+// The RandomNumbers kernel. Each number is a hash of its seed, stream and count, by SplitMix64.
+
+#include <cmath>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<RandomNumbers, Backend> {
+  struct Params {
+    RandomNumbers layer;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const RandomNumbers& layer, Setup& setup, Params& p) {
+    p = {layer, setup.output().count()};
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::uint64_t seed = io.input<std::uint64_t>(0)[0];
+    std::uint64_t drawn = io.input<std::uint64_t>(0)[1];
+    const std::uint64_t origin = mix(mix(seed) + static_cast<std::uint64_t>(p.layer.stream));
+    for (float& number : std::span(io.output<float>(), p.count)) {
+      const std::uint64_t bits = mix(origin + ++drawn * 0x9e3779b97f4a7c15);
+      const float first = static_cast<float>(bits >> 40) * 0x1p-24F;
+      const float second = static_cast<float>(bits & 0xffffff) * 0x1p-24F;
+      // The transform of Box and Muller.
+      number = p.layer.normal ? std::sqrt(-2 * std::log(1 - first)) * std::cos(6.2831853F * second) : first;
+    }
+    io.output<std::uint64_t>(1)[0] = seed;
+    io.output<std::uint64_t>(1)[1] = drawn;
+  }
+
+ private:
+  static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
   }
 };
 
@@ -19287,6 +19972,159 @@ struct Kernel<IntegerDense, Backend> : detail::IntegerProductKernel<detail::Leve
 
 }  // namespace inlay
 
+// ---- inlay/kernels/integer/product/dynamic.hpp
+// The DynamicDense kernel. It rounds the input to bytes, has the direct path leave int32 sums in the output, and scales
+// them there. The zero points are known only then, so the packed product has none.
+//
+// The packed bytes are an IntegerLayout, and then a ColumnTerms for each 16 columns.
+
+#include <numeric>
+
+namespace inlay {
+namespace detail {
+
+inline IntegerProblem dynamic_problem(const Inputs& in) {
+  return {.product = {.weight_zero_point = flip_of(in.type(1)), .output = {.type = DType::Int32}},
+          .input_type = DType::UInt8,
+          .weight_type = in.type(1),
+          .bias_type = DType::Int32,
+          .per_channel = false,
+          .groups = 1,
+          .columns = in.shape(1).count(0, 1),
+          .channels = in.shape(1).count(1),
+          .kernel_width = 1,
+          .taps = 1};
+}
+
+[[gnu::cold]] inline void pack_column_terms(const IntegerProblem& problem, const Inputs& product, const Inputs& layer,
+                                            ColumnTerms* terms) {
+  std::fill_n(terms, divide_up(problem.columns, integer_block), ColumnTerms{});
+  const IntegerWeights weights(problem, product);
+  for (std::size_t column = 0; column < problem.columns; ++column) {
+    const std::int64_t zero_point = (layer.has(3) ? layer.integer(3, column) : 0) - flip_of(problem.weight_type);
+    const auto [positive, negative] = weights.totals(column);
+    ColumnTerms& block = terms[column / integer_block];
+    const std::size_t i = column % integer_block;
+    block.scale[i] = static_cast<float>(layer.real(2, column));
+    block.bias[i] = layer.has(4) ? static_cast<float>(layer.real(4, column)) : 0;
+    block.negated_zero_point[i] = static_cast<std::int32_t>(-zero_point);
+    block.negated_sum[i] =
+        static_cast<std::int32_t>(zero_point * static_cast<std::int64_t>(problem.channels) - positive + negative);
+  }
+}
+
+[[gnu::cold]] inline Status pack_dynamic_dense(Packing& packing) {
+  if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
+    return unsupported("its weights, scales, zero points and bias must be constants");
+  }
+  const IntegerProblem problem = dynamic_problem(packing);
+  if (problem.channels > max_extent / (4 * max_panel_width)) {
+    return over_limit("{} weights for one output channel are too many", problem.channels);
+  }
+  // The layout is chosen as for an IntegerDense. Rows that are not known yet may be few, as in a decoder.
+  const Shape& x = packing.shape(0);
+  const TensorInfo input{DType::UInt8, x.is_static() ? x : Shape{2, packing.shape(1)[1]}};
+  const TensorInfo scale{DType::Float32, {}};
+  const float one = 1;
+  const std::array<Operand, 4> operands{
+      {{&input}, {&packing.input(1), true, packing.data(1)}, {}, {&scale, true, &one}}};
+  Buffer unused;
+  const Allocator allocator;
+  const Packing product(operands, {unused, allocator}, packing.target());
+  const IntegerLayout layout = IntegerLayoutChoice(problem, Window{}, product).choose();
+
+  const std::size_t terms_offset = round_up(layout.bytes(), buffer_alignment);
+  const std::size_t bytes = terms_offset + divide_up(problem.columns, integer_block) * sizeof(ColumnTerms);
+  return packing.pack_as(PackedLayout::of(PackedFormat::DynamicBlocks, layout, 0b11110, bytes), [&](std::byte* packed) {
+    IntegerPacker(problem, layout, product).fill(packed);
+    std::fill(packed + layout.bytes(), packed + terms_offset, std::byte{0});
+    pack_column_terms(problem, product, packing, reinterpret_cast<ColumnTerms*>(packed + terms_offset));
+  });
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<DynamicDense, Backend> {
+  /// The shared scratch holds a RoundedRow for each row, and then the rows' bytes.
+  struct Params {
+    detail::IntegerParams product;
+    DynamicDense layer;
+    std::size_t terms_offset;
+    std::size_t bytes_offset;
+    /// Whether any weight has a zero point, whose part in the result needs the sum of each row.
+    bool needs_row_sums;
+  };
+
+  static Status pack(const DynamicDense& /*layer*/, Packing& packing) { return detail::pack_dynamic_dense(packing); }
+
+  [[gnu::cold]] static Status configure(const DynamicDense& layer, Setup& setup, Params& p) {
+    const detail::IntegerProblem problem = detail::dynamic_problem(setup);
+    const std::size_t count = setup.input(0).count();
+    const std::size_t rows = count / problem.channels;
+    p.product = {.problem = problem, .geometry = {rows, problem.channels}, .input_count = count, .packed = true};
+    p.product.adopt(setup.layout().described_as<detail::IntegerLayout>(), setup.target());
+    INLAY_TRY(detail::IntegerDirectPath::configure(setup, p.product));
+    p.layer = layer;
+    p.terms_offset = detail::round_up(p.product.layout.bytes(), buffer_alignment);
+    p.bytes_offset = detail::round_up(rows * sizeof(detail::RoundedRow), buffer_alignment);
+    const auto* terms = reinterpret_cast<const detail::ColumnTerms*>(setup.packed<std::byte>() + p.terms_offset);
+    for (const detail::ColumnTerms& block :
+         std::span(terms, detail::divide_up(problem.columns, detail::integer_block))) {
+      p.needs_row_sums = p.needs_row_sums || block.negated_zero_point != decltype(block.negated_zero_point){};
+    }
+    setup.request_scratch(p.bytes_offset + count, setup.needs().worker_scratch);
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const std::size_t rows = p.product.geometry.pixels();
+    const std::size_t depth = p.product.problem.channels;
+    const std::size_t columns = p.product.problem.columns;
+    const detail::FloatRange whole =
+        p.layer.by_row ? detail::FloatRange{} : micro.range_of_floats(io.input<float>(0), rows * depth);
+    auto* rounded = io.scratch<detail::RoundedRow>();
+    auto* bytes = io.scratch<std::uint8_t>() + p.bytes_offset;
+    io.parallel(rows, std::uint64_t{rows} * depth * 8, [&](std::size_t row, std::size_t /*worker*/) {
+      const float* x = io.input<float>(0) + row * depth;
+      rounded[row] = round_row(p, io, x, p.layer.by_row ? micro.range_of_floats(x, depth) : whole, bytes + row * depth);
+    });
+
+    const void* const input = bytes;
+    Operands within = io;
+    within.inputs = &input;
+    detail::IntegerDirectPath::run(
+        {p.product, detail::integer_products(detail::LevelsOf<Backend>{}, io.chosen.level), within});
+
+    const auto* terms = reinterpret_cast<const detail::ColumnTerms*>(io.packed<std::byte>() + p.terms_offset);
+    io.parallel(rows, std::uint64_t{rows} * columns * 8, [&](std::size_t row, std::size_t /*worker*/) {
+      float* y = io.output<float>() + row * columns;
+      micro.scale_sums(rounded[row], terms, columns, y);
+      detail::Epilogue{.rest = p.layer.activation}.finish(micro, y, 1, columns, columns);
+    });
+  }
+
+ private:
+  static detail::RoundedRow round_row(const Params& p, const Operands& io, const float* x, detail::FloatRange range,
+                                      std::uint8_t* bytes) {
+    const std::size_t depth = p.product.problem.channels;
+    const float scale = range.high == range.low ? 1 : (range.high - range.low) / 255;
+    const auto stored = [&](float real, std::uint8_t zero_point) {
+      return detail::convert_element<std::uint8_t>(std::nearbyint(real / scale) + static_cast<float>(zero_point));
+    };
+    const std::uint8_t zero_point = stored(-range.low, 0);
+    const IntegerOutput output{.type = DType::UInt8, .quantization = {scale, zero_point}};
+    for (std::size_t k = detail::micro_kernels<Backend>(io).quantize(x, depth, output, true, bytes); k < depth; ++k) {
+      bytes[k] = stored(x[k], zero_point);
+    }
+    const std::uint32_t sum = p.needs_row_sums ? std::accumulate(bytes, bytes + depth, 0U) : 0;
+    return {scale, zero_point, static_cast<std::int32_t>(sum)};
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/kernels/matmul/matmul_plan.hpp
 // MatMulPlan: where the matrices of a MatMul lie.
 
@@ -19824,6 +20662,929 @@ struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/kernels/matmul/attention_plan.hpp
+// Where an Attention's heads lie, and which keys each query sees.
+
+#include <limits>
+
+namespace inlay::detail {
+
+/// Some queries that meet one head of keys: rows of one head, or the only row of each head in a group.
+struct QueryBlock {
+  struct Rows {
+    std::size_t first;
+    std::size_t stride;
+  };
+
+  std::size_t rows;
+  /// In elements.
+  Rows queries;
+  Rows mask;
+  Rows output;
+  /// The first query's position among the keys, and the step to the next one's.
+  std::int64_t position;
+  std::int64_t position_step;
+};
+
+struct AttentionPlan {
+  enum OperandIndex : std::uint8_t { Queries, Keys, Values, Mask, Result };
+  static constexpr std::size_t starts_input = 4;
+  static constexpr std::size_t max_block_rows = 64;
+  static constexpr float hidden = -std::numeric_limits<float>::infinity();
+
+  Attention layer;
+  GemmTile tile;
+  /// [..., heads, rows, width], and the same with the heads of keys.
+  Shape shape;
+  Shape key_shape;
+  /// By OperandIndex, along the axes of the transposed shapes. 0 where they broadcast.
+  std::array<Dims, 5> strides;
+  std::size_t rows;
+  std::size_t depth;
+  std::size_t columns;
+  std::size_t width;
+  std::size_t group;
+  std::size_t block_rows;
+  bool has_bool_mask;
+
+  [[gnu::cold]] Status configure(const Attention& attention, const Setup& setup) {
+    INLAY_TRY_ASSIGN(const AttentionShapes shapes, AttentionShapes::of(attention, setup));
+    layer = attention;
+    tile = setup.target().floats;
+    key_shape = shape = shapes.result;
+    const std::size_t rank = shape.rank();
+    if (layer.group != 1) {
+      key_shape[rank - 3] /= layer.group;
+    }
+    for (const OperandIndex i : {Queries, Keys, Values}) {
+      strides[i] = permute(broadcast_strides(setup.shape(i), rank), shapes.orders[i]);
+    }
+    strides[Mask] = broadcast_strides(setup.has(Mask) ? setup.shape(Mask) : Shape{}, rank);
+    strides[Result] = permute(broadcast_strides(setup.output().shape, rank), inverse_permutation(shapes.orders[3]));
+    rows = shape.count(rank - 2, rank - 1);
+    depth = setup.shape(Queries).count(rank - 1);
+    columns = static_cast<std::size_t>(shapes.columns);
+    width = shape.count(rank - 1);
+    group = static_cast<std::size_t>(layer.group);
+    block_rows = tile.mr * std::clamp<std::size_t>(1024 / (columns + 1), 4, max_block_rows / tile.mr);
+    has_bool_mask = setup.has(Mask) && setup.type(Mask) == DType::Bool;
+    // In floats, so that a sum of products cannot wrap.
+    if (static_cast<float>(columns + tile.lanes) * static_cast<float>(depth + width + max_block_rows + 2 * tile.lanes) >
+        0x1p28F) {
+      return over_limit("attention to {} keys exceeds the memory limit", columns);
+    }
+    return has_bool_mask || !setup.has(Mask) ? Status() : setup.require_float32(Mask);
+  }
+
+  [[nodiscard]] std::size_t key_heads() const { return key_shape.count(0, shape.rank() - 2); }
+  [[nodiscard]] std::size_t padded_columns() const { return round_up(columns, tile.lanes); }
+
+  /// Along an axis, counted from the last one at 1.
+  [[nodiscard]] std::size_t stride(OperandIndex i, std::size_t from_end) const {
+    return from_end <= shape.rank() ? static_cast<std::size_t>(strides[i][shape.rank() - from_end]) : 0;
+  }
+
+  /// Where a head begins. Those of keys and values are counted without the groups.
+  [[nodiscard]] std::size_t offset(OperandIndex i, std::size_t head) const {
+    return batch_offset(i == Keys || i == Values ? key_shape : shape, shape.rank() - 2, strides[i], head);
+  }
+
+  /// The rows run along the heads if `of_heads`.
+  [[nodiscard, gnu::noinline]] QueryBlock block(const Operands& io, std::size_t head, std::size_t row,
+                                                std::size_t count, bool of_heads) const {
+    const auto rows_of = [&](OperandIndex i) {
+      return QueryBlock::Rows{offset(i, head) + row * stride(i, 2), stride(i, of_heads ? 3 : 2)};
+    };
+    const auto* starts = io.input<std::int64_t>(starts_input);
+    const std::int64_t start =
+        starts != nullptr ? std::clamp(starts[head / shape.count(1, shape.rank() - 2)], -max_extent, max_extent)
+                          : static_cast<std::int64_t>(columns) - static_cast<std::int64_t>(rows);
+    return {count,           rows_of(Queries), rows_of(Mask), rows_of(Result), start + static_cast<std::int64_t>(row),
+            of_heads ? 0 : 1};
+  }
+
+  /// The keys after these are hidden from all of the block, as about half are in a prompt. At least one, if there is
+  /// any, so that a query which sees none still gets its NaN.
+  [[nodiscard, gnu::noinline]] std::size_t visible_columns(const Operands& io, const QueryBlock& block) const {
+    const std::size_t most = layer.causal ? column_at(block, block.rows - 1, 1) : columns;
+    const bool can_hide = has_bool_mask ? layer.masked_score == hidden : layer.mask_scale > 0;
+    if (io.input(Mask) == nullptr || !can_hide || stride(Mask, 1) == 0) {
+      return std::min(std::max<std::size_t>(most, 1), columns);
+    }
+    std::size_t visible = 1;
+    for (std::size_t row = block.rows; row-- > 0;) {
+      const std::size_t first = block.mask.first + row * block.mask.stride;
+      std::size_t end = most;
+      while (end > visible && (has_bool_mask ? (io.input<std::uint8_t>(Mask)[first + end - 1] != 0) == layer.mask_hides
+                                             : io.input<float>(Mask)[first + end - 1] == hidden)) {
+        --end;
+      }
+      visible = std::max(visible, end);
+    }
+    return visible;
+  }
+
+  /// Whether hide_keys() has work to do.
+  [[nodiscard]] bool hides_keys() const { return has_bool_mask || layer.causal || layer.window != 0; }
+
+  /// Applies all but a float mask to the first `count` scores of one row.
+  [[gnu::noinline]] void hide_keys(const Operands& io, const QueryBlock& block, std::size_t row, float* scores,
+                                   std::size_t count) const {
+    if (has_bool_mask) {
+      const std::uint8_t* flags = io.input<std::uint8_t>(Mask) + block.mask.first + row * block.mask.stride;
+      const std::size_t step = stride(Mask, 1);
+      const bool hides = layer.mask_hides;
+      for (std::size_t column = 0; column < count; ++column) {
+        if ((flags[column * step] != 0) == hides) {
+          scores[column] = layer.masked_score;
+        }
+      }
+    }
+    if (layer.causal) {
+      std::fill(scores + std::min(count, column_at(block, row, 1)), scores + count, hidden);
+    }
+    if (layer.window != 0) {
+      std::fill_n(scores, std::min(count, column_at(block, row, 1 - layer.window)), hidden);
+    }
+  }
+
+ private:
+  /// A row's own position plus `shift`, within the keys.
+  [[nodiscard]] std::size_t column_at(const QueryBlock& block, std::size_t row, std::int64_t shift) const {
+    const std::int64_t position = block.position + static_cast<std::int64_t>(row) * block.position_step + shift;
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(position, 0, static_cast<std::int64_t>(columns)));
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matmul/attention.hpp
+// The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Attention, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+  using Params = detail::AttentionPlan;
+
+  [[gnu::cold]] static Status configure(const Attention& layer, Setup& setup, Params& p) {
+    INLAY_TRY(p.configure(layer, setup));
+    const std::size_t score_bytes = p.padded_columns() * (sizeof(Scalar) + (in_half ? sizeof(float) : 0));
+    setup.request_scratch(
+        0, is_one_query(p) ? p.group * score_bytes : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
+    setup.name_kernel(is_one_query(p) ? "query" : "fused");
+    return detail::require_type(setup, 0, dtype_of<Scalar>);
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const std::size_t heads = p.key_heads();
+    // Each piece of a head packs its keys and values again, so there are no more than the threads need.
+    const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
+    const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
+    io.parallel(heads * pieces, std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16),
+                [&](std::size_t task, std::size_t worker) {
+                  if constexpr (!in_half) {
+                    if (is_one_query(p)) {
+                      return run_one_query(p, io, task, io.worker_scratch<float>(worker));
+                    }
+                  }
+                  run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
+                });
+  }
+
+ private:
+  using enum Params::OperandIndex;
+  using RowSums = std::array<float, Params::max_block_rows>;
+  static constexpr bool in_half = std::is_same_v<Scalar, Half>;
+
+  static bool is_one_query(const Params& p) {
+    return !in_half && p.rows == 1 && p.columns != 0 && p.group <= Params::max_block_rows && p.stride(Keys, 1) == 1 &&
+           p.stride(Values, 1) == 1;
+  }
+
+  /// Otherwise the scratch holds the packed keys, the packed values and the scores.
+  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
+  static std::size_t scores_offset(const Params& p) {
+    return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
+  }
+
+  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t key_head,
+                                              float* scores) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const detail::QueryBlock block = p.block(io, key_head * p.group, 0, p.group, true);
+    const std::size_t columns = p.visible_columns(io, block);
+    const std::size_t pitch = detail::round_up(columns, p.tile.lanes);
+    micro.score_keys({io.input<float>(Queries) + block.queries.first, block.queries.stride, block.rows},
+                     {io.input<float>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), columns}, p.depth, scores,
+                     pitch);
+    const RowSums sums = exponentiate(micro, p, io, block, scores, columns, pitch);
+    float* output = io.output<float>() + block.output.first;
+    micro.mix_values({scores, pitch, block.rows},
+                     {io.input<float>(Values) + p.offset(Values, key_head), p.stride(Values, 2), columns}, p.width,
+                     output, block.output.stride);
+    micro.divide_by_sums(output, block.output.stride, block.rows, p.width, sums.data());
+  }
+
+  /// A piece takes blocks of rows in turn with the others, since under a causal mask the later ones take longer.
+  [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t key_head,
+                                            std::size_t piece, std::size_t pieces, Scalar* scratch) {
+    detail::pack_gemm<Scalar>(p.tile, p.columns, p.depth,
+                              {io.input<Scalar>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), p.stride(Keys, 1)},
+                              scratch);
+    detail::pack_gemm<Scalar>(
+        p.tile, p.width, p.columns,
+        {io.input<Scalar>(Values) + p.offset(Values, key_head), p.stride(Values, 1), p.stride(Values, 2)},
+        scratch + values_offset(p));
+    for (std::size_t row = piece * p.block_rows; row < p.rows; row += pieces * p.block_rows) {
+      std::size_t columns = 0;
+      for (std::size_t i = 0; i < p.group; ++i) {
+        const detail::QueryBlock block =
+            p.block(io, key_head * p.group + i, row, std::min(p.block_rows, p.rows - row), false);
+        columns = i == 0 || p.stride(Mask, 3) != 0 ? p.visible_columns(io, block) : columns;
+        run_block(p, io, block, columns, scratch);
+      }
+    }
+  }
+
+  static void run_block(const Params& p, const Operands& io, const detail::QueryBlock& block, std::size_t columns,
+                        Scalar* scratch) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    Scalar* scores = scratch + scores_offset(p);
+    // Whole panels of the keys.
+    const std::size_t pitch = std::min(detail::round_up(columns, p.tile.nr()), p.padded_columns());
+    if (pitch != 0) {
+      detail::multiply_block(
+          micro, {block.rows, pitch, p.depth, block.rows, pitch}, 0,
+          {io.input<Scalar>(Queries) + block.queries.first, block.queries.stride, scratch, scores, pitch});
+    }
+    RowSums sums;
+    if constexpr (in_half) {
+      // The softmax is in float32. It divides first, since the product could otherwise overflow.
+      auto* wide = reinterpret_cast<float*>(scores + block.rows * pitch);
+      micro.widen(scores, wide, block.rows * pitch);
+      sums = exponentiate(micro.wide, p, io, block, wide, columns, pitch);
+      micro.wide.divide_by_sums(wide, pitch, block.rows, columns, sums.data());
+      micro.narrow(wide, scores, block.rows * pitch);
+    } else {
+      sums = exponentiate(micro, p, io, block, scores, columns, pitch);
+    }
+    // One panel at a time, since only the start of each is used.
+    Scalar* output = io.output<Scalar>() + block.output.first;
+    for (std::size_t first = 0; first < p.width; first += p.tile.nr()) {
+      const std::size_t width = std::min(p.tile.nr(), p.width - first);
+      const Scalar* panel = scratch + values_offset(p) + detail::packed_gemm_size(p.tile, first, p.columns);
+      detail::multiply_block(micro, {block.rows, width, columns, block.rows, width}, 0,
+                             {scores, pitch, panel, output + first, block.output.stride});
+    }
+    if constexpr (!in_half) {
+      // The division waits for the product, whose rows are shorter.
+      micro.divide_by_sums(output, block.output.stride, columns != 0 ? block.rows : 0, p.width, sums.data());
+    }
+  }
+
+  /// Turns products into the softmax's numerators, and returns its denominators.
+  template <class Micro>
+  [[gnu::noinline]] static RowSums exponentiate(const Micro& micro, const Params& p, const Operands& io,
+                                                const detail::QueryBlock& block, float* scores, std::size_t columns,
+                                                std::size_t pitch) {
+    const Attention& layer = p.layer;
+    const auto apply = [&](const Unary& f) { micro.unary(f, scores, scores, block.rows * pitch); };
+    if (layer.softcap > 0) {
+      apply({UnaryOp::Affine, layer.scale / layer.softcap});
+      apply({UnaryOp::Tanh});
+    }
+    float scale = layer.softcap > 0 ? layer.softcap : layer.scale;
+    if (p.hides_keys()) {
+      apply({UnaryOp::Affine, std::exchange(scale, 1)});
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        p.hide_keys(io, block, row, scores + row * pitch, columns);
+      }
+    }
+    const float* terms = p.has_bool_mask ? nullptr : io.input<float>(Mask);
+    RowSums sums;
+    micro.exponentiate_scores({.rows = block.rows,
+                               .columns = columns,
+                               .padded = pitch,
+                               .scale = scale,
+                               .mask = terms != nullptr ? terms + block.mask.first : nullptr,
+                               .mask_row_stride = block.mask.stride,
+                               .mask_column_stride = terms != nullptr ? p.stride(Mask, 1) : 0,
+                               .mask_scale = layer.mask_scale},
+                              scores, sums.data());
+    for (std::size_t row = 0; layer.zeros_for_nan && row < block.rows; ++row) {
+      if (std::isnan(sums[row])) {
+        std::fill_n(scores + row * pitch, columns, 0.0F);
+        sums[row] = 1;
+      }
+    }
+    return sums;
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/micro/gemm/block_panels.hpp
+// The weights of a BlockDense, in panels of 16 output columns. The last one is padded. Each is contiguous:
+//
+//     16 biases | block 0 | block 1 | ..
+//     a block:    16 scales | 16 zero points, if any | 16 words | 16 words | ..
+//
+// A word is 32 bits of one column, so a vector of any length holds whole columns. It has four steps of K in 8 bits. In
+// 4 bits it has eight: the low halves of its bytes are steps 0 to 3, and the high halves steps 4 to 7. So a mask, and a
+// shift and a mask, each give the operand of a dot product of bytes.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t block_panel_width = integer_block;
+inline constexpr std::size_t word_row_bytes = block_panel_width * sizeof(std::int32_t);
+
+struct BlockLayout {
+  std::size_t bits = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  /// The steps of one block.
+  std::size_t block = 0;
+  /// 0 if they are all half the range.
+  std::size_t zero_point_bytes = 0;
+
+  [[nodiscard]] constexpr std::size_t blocks() const { return divide_up(depth, block); }
+  [[nodiscard]] constexpr std::size_t word_steps() const { return 32 / bits; }
+  [[nodiscard]] constexpr std::size_t block_words() const { return divide_up(block, word_steps()); }
+  [[nodiscard]] constexpr std::size_t words_offset() const { return word_row_bytes + zero_point_bytes; }
+  [[nodiscard]] constexpr std::size_t block_bytes() const { return words_offset() + block_words() * word_row_bytes; }
+  [[nodiscard]] constexpr std::size_t panel_bytes() const { return word_row_bytes + blocks() * block_bytes(); }
+  [[nodiscard]] constexpr std::size_t panels() const { return divide_up(columns, block_panel_width); }
+};
+
+/// Which of a word's steps its field holds. Fields count from the lowest bits.
+constexpr std::size_t step_of_field(std::size_t bits, std::size_t field) {
+  return bits == 8 ? field : field / 2 + field % 2 * 4;
+}
+
+/// Some rows by some panels of the output.
+struct BlockTask {
+  const std::byte* panels;
+  std::size_t rows;
+  std::size_t columns;
+  float* output;
+  std::size_t output_stride;
+};
+
+/// One row of a panel, as floats in the vectors of `I`.
+template <class I>
+struct PanelRow {
+  using V = typename I::Vectors;
+  static constexpr std::size_t vectors = block_panel_width / I::lanes;
+
+  std::array<typename V::Float, vectors> values;
+
+  INLAY_FORCE_INLINE static PanelRow load(const std::byte* from) {
+    PanelRow row;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      row.values[v] = V::load(reinterpret_cast<const float*>(from) + v * I::lanes);
+    }
+    return row;
+  }
+
+  INLAY_FORCE_INLINE static PanelRow zero_points(const BlockLayout& layout, const std::byte* block) {
+    PanelRow row;
+    if (layout.zero_point_bytes == 0) {
+      row.values.fill(V::splat(layout.bits == 4 ? 8 : 128));
+      return row;
+    }
+    const auto less_128 = I::load_bytes(reinterpret_cast<const std::uint8_t*>(block + word_row_bytes), 0x80);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      row.values[v] = I::to_float(less_128[v]) + V::splat(128);
+    }
+    return row;
+  }
+
+  INLAY_FORCE_INLINE void store(float* to, std::size_t count) const {
+    std::array<float, block_panel_width> part;
+    float* whole = count >= block_panel_width ? to : part.data();
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      V::store(whole + v * I::lanes, values[v]);
+    }
+    if (whole != to) {
+      std::memcpy(to, whole, count * sizeof(float));
+    }
+  }
+};
+
+/// One row streams its weights from memory, which the processor's own prefetch does not keep up with. The address may
+/// lie past the weights.
+INLAY_FORCE_INLINE void fetch_ahead_of(const std::byte* weights) {
+  constexpr std::uintptr_t distance = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/block_gemm.hpp
+// BlockDense on floats. One row is bound by memory, and widens the weights in registers. More rows share a widened copy
+// of a few columns at a time, which the float GEMM multiplies.
+
+#include <numeric>
+
+namespace inlay::detail {
+
+/// A field is masked where it lies in its word, which spares a shift, and the input is divided to match. Only the
+/// highest is shifted down, since it holds the sign.
+constexpr bool is_highest_field(std::size_t bits, std::size_t field) { return (field + 1) * bits == 32; }
+
+/// For each block: an element for each field of each word, and then minus the sum of the block's inputs.
+constexpr std::size_t field_row_size(const BlockLayout& layout) {
+  return layout.blocks() * (layout.block_words() * layout.word_steps() + 1);
+}
+
+template <class I>
+class BlockGemm {
+ public:
+  /// Writes field_row_size() floats.
+  static void arrange_row(const BlockLayout& layout, const float* input, float* fields) {
+    layout.bits == 4 ? arrange<4>(layout, input, fields) : arrange<8>(layout, input, fields);
+  }
+
+  static void multiply_row(const BlockLayout& layout, const float* fields, const BlockTask& task) {
+    const std::byte* panel = task.panels;
+    for (std::size_t column = 0; column < task.columns; column += block_panel_width, panel += layout.panel_bytes()) {
+      const Row totals = layout.bits == 4 ? row_totals<4>(layout, fields, panel) : row_totals<8>(layout, fields, panel);
+      totals.store(task.output + column, task.columns - column);
+    }
+  }
+
+  /// Writes the bias and then each step, `pitch` floats apart, of the vector that begins at a column of the panel.
+  static void widen(const BlockLayout& layout, const std::byte* panel, std::size_t column, float* to,
+                    std::size_t pitch) {
+    const std::size_t v = column / I::lanes;
+    V::store(to, Row::load(panel).values[v]);
+    (layout.bits == 4 ? widen_steps<4> : widen_steps<8>)(layout, panel + word_row_bytes, v, to + pitch, pitch);
+  }
+
+ private:
+  using V = typename I::Vectors;
+  using Float = typename V::Float;
+  using Row = PanelRow<I>;
+
+  INLAY_FORCE_INLINE static auto load_words(const std::byte* words, std::size_t v) {
+    return I::load(reinterpret_cast<const std::int32_t*>(words) + v * I::lanes);
+  }
+
+  template <std::size_t Bits>
+  static void arrange(const BlockLayout& layout, const float* input, float* fields) {
+    constexpr std::size_t steps = 32 / Bits;
+    for (std::size_t first = 0; first < layout.depth; first += layout.block) {
+      const std::size_t count = std::min(layout.block, layout.depth - first);
+      std::array<float, steps> sums{};
+      for (std::size_t k = 0; k < layout.block; k += steps) {
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < steps; ++field) {
+          const std::size_t step = k + step_of_field(Bits, field);
+          const float x = step < count ? input[first + step] : 0;
+          sums[field] += x;
+          *fields++ = is_highest_field(Bits, field) ? x : x / static_cast<float>(1U << (Bits * field));
+        }
+      }
+      *fields++ = -std::accumulate(sums.begin(), sums.end(), 0.0F);
+    }
+  }
+
+  template <std::size_t Bits>
+  [[gnu::noinline]] static Row row_totals(const BlockLayout& layout, const float* fields, const std::byte* panel) {
+    // Eight sums hide the latency of a multiply-add.
+    constexpr std::size_t ways = std::clamp<std::size_t>(8 / Row::vectors, 1, 4);
+    constexpr std::int32_t mask = (1 << Bits) - 1;
+    const std::size_t words = layout.block_words();
+    Row totals = Row::load(panel);
+    panel += word_row_bytes;
+    for (std::size_t blocks = layout.blocks(); blocks > 0; --blocks) {
+      const std::byte* block = std::exchange(panel, panel + layout.words_offset());
+      std::array<Float, ways * Row::vectors> sums;
+      sums.fill(V::splat(0));
+      for (std::size_t word = 0; word < words; ++word, panel += word_row_bytes) {
+        fetch_ahead_of(panel);
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < 32 / Bits; ++field) {
+          const Float x = V::splat(*fields++);
+          INLAY_UNROLL
+          for (std::size_t v = 0; v < Row::vectors; ++v) {
+            const auto bits = is_highest_field(Bits, field)
+                                  ? I::shift_down(load_words(panel, v), 32 - Bits) & I::splat(mask)
+                                  : load_words(panel, v) & I::splat(mask << (Bits * field));
+            Float& sum = sums[field % ways * Row::vectors + v];
+            sum = V::fma(I::to_float(bits), x, sum);
+          }
+        }
+      }
+      const Float negated_inputs = V::splat(*fields++);
+      const Row scales = Row::load(block);
+      const Row zero_points = Row::zero_points(layout, block);
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Row::vectors; ++v) {
+        INLAY_UNROLL
+        for (std::size_t way = 1; way < ways; ++way) {
+          sums[v] = sums[v] + sums[way * Row::vectors + v];
+        }
+        totals.values[v] =
+            V::fma(V::fma(zero_points.values[v], negated_inputs, sums[v]), scales.values[v], totals.values[v]);
+      }
+    }
+    return totals;
+  }
+
+  template <std::size_t Bits>
+  static void widen_steps(const BlockLayout& original, const std::byte* block, std::size_t v, float* to,
+                          std::size_t pitch) {
+    const BlockLayout layout = original;
+    for (std::size_t first = 0; first < layout.depth; first += layout.block, block += layout.block_bytes()) {
+      const Float scale = Row::load(block).values[v];
+      const Float zero_point = Row::zero_points(layout, block).values[v];
+      const std::size_t end = std::min(first + layout.block, layout.depth);
+      const std::byte* words = block + layout.words_offset();
+      for (std::size_t k = first; k < end; k += 32 / Bits, words += word_row_bytes) {
+        const auto word = load_words(words, v);
+        INLAY_UNROLL
+        for (std::size_t field = 0; field < 32 / Bits; ++field) {
+          if (const std::size_t step = k + step_of_field(Bits, field); step < end) {
+            const auto weight = I::shift_down(word, static_cast<int>(Bits * field)) & I::splat((1 << Bits) - 1);
+            V::store(to + step * pitch, (I::to_float(weight) - zero_point) * scale);
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/nibble_gemm.hpp
+// BlockDense on weights of 4 bits and inputs that are rounded to 8. Each 32 steps are summed in integers, and then
+// scaled into a float total.
+//
+// A NibbleDot has `Integers`, `rows` for the height of its tile, add_products<Lane>(sum, weights, inputs), which adds
+// the products of each 32-bit lane's four weights with inputs 4 * Lane to 4 * Lane + 3 of sixteen, and total(sum).
+
+#include <utility>
+
+namespace inlay::detail {
+
+struct RoundedRun {
+  static constexpr std::size_t size = 32;
+
+  std::array<std::int8_t, size> steps;
+  float scale;
+  float negated_sum;
+};
+
+/// Writes the runs that hold `count` inputs. The scale of one that is not finite is NaN.
+template <class I>
+[[gnu::flatten]] void round_runs(const float* input, std::size_t count, RoundedRun* runs) {
+  using V = typename I::Vectors;
+  std::array<float, RoundedRun::size> last{};
+  for (std::size_t first = 0; first < count; first += RoundedRun::size, ++runs) {
+    const float* x = input + first;
+    if (count - first < RoundedRun::size) {
+      x = static_cast<const float*>(std::memcpy(last.data(), x, (count - first) * sizeof(float)));
+    }
+    auto largest = V::splat(0);
+    auto nan_unless_finite = V::splat(0);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < RoundedRun::size; i += I::lanes) {
+      largest = V::max(V::abs(V::load(x + i)), largest);
+      nan_unless_finite = V::fma(V::load(x + i), V::splat(0), nan_unless_finite);
+    }
+    const float magnitude = V::largest(largest) + V::sum(nan_unless_finite);
+    *runs = {.steps = {}, .scale = magnitude / 127, .negated_sum = 0};
+    // Below this the factor could overflow.
+    if (!(magnitude > 1e-30F)) {
+      continue;
+    }
+    const auto factor = V::splat(127 / magnitude);
+    auto sum = I::splat(0);
+    INLAY_UNROLL
+    for (std::size_t half = 0; half < RoundedRun::size; half += integer_block) {
+      typename I::Block block;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < block.size(); ++v) {
+        block[v] = I::round(V::load(x + half + v * I::lanes) * factor);
+        sum = I::add(sum, block[v]);
+      }
+      I::store_bytes(reinterpret_cast<std::uint8_t*>(runs->steps.data() + half), block, {0, -127, 127, 0});
+    }
+    runs->negated_sum = -V::sum(I::to_float(sum));
+  }
+}
+
+template <class Dot>
+class NibbleGemm {
+ public:
+  /// `runs` has the rows one after another.
+  static void multiply(const BlockLayout& layout, const RoundedRun* runs, const BlockTask& task) {
+    const std::size_t row_runs = divide_up(layout.depth, RoundedRun::size);
+    BlockTask part = task;
+    for (std::size_t column = 0; column < task.columns; column += block_panel_width) {
+      part.columns = task.columns - column;
+      for (std::size_t row = 0; row < task.rows; row += part.rows) {
+        part.rows = task.rows - row >= Dot::rows ? Dot::rows : 1;
+        part.output = task.output + row * task.output_stride + column;
+        (part.rows == 1 ? run_tile<1> : run_tile<Dot::rows>)(layout, runs + row * row_runs, row_runs, part);
+      }
+      part.panels += layout.panel_bytes();
+    }
+  }
+
+ private:
+  using I = typename Dot::Integers;
+  using V = typename I::Vectors;
+  using Int = typename I::Int;
+  using Row = PanelRow<I>;
+  static constexpr std::size_t vectors = Row::vectors;
+  static constexpr std::size_t run_words = RoundedRun::size / 8;
+
+  template <std::size_t Rows>
+  [[gnu::noinline]] static void run_tile(const BlockLayout& original, const RoundedRun* runs, std::size_t row_runs,
+                                         const BlockTask& tile) {
+    const BlockLayout layout = original;
+    std::array<Row, Rows> totals;
+    totals.fill(Row::load(tile.panels));
+    const std::byte* words = tile.panels + word_row_bytes;
+    const std::byte* block = nullptr;
+    for (std::size_t run = 0, left = 0; run < row_runs; ++run, --left, words += run_words * word_row_bytes) {
+      if (left == 0) {
+        left = layout.block / RoundedRun::size;
+        block = std::exchange(words, words + layout.words_offset());
+        fetch_ahead_of(block);
+      }
+      std::array<Int, Rows * vectors> sums;
+      sums.fill(I::splat(0));
+      add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+
+      const Row scales = Row::load(block);
+      const Row zero_points = Row::zero_points(layout, block);
+      INLAY_UNROLL
+      for (std::size_t row = 0; row < Rows; ++row) {
+        const RoundedRun& inputs = runs[row * row_runs + run];
+        INLAY_UNROLL
+        for (std::size_t v = 0; v < vectors; ++v) {
+          const auto sum = I::to_float(Dot::total(sums[row * vectors + v]));
+          auto& total = totals[row].values[v];
+          total = V::fma(V::fma(zero_points.values[v], V::splat(inputs.negated_sum), sum),
+                         scales.values[v] * V::splat(inputs.scale), total);
+        }
+      }
+    }
+    INLAY_UNROLL
+    for (std::size_t row = 0; row < Rows; ++row) {
+      totals[row].store(tile.output + row * tile.output_stride, tile.columns);
+    }
+  }
+
+  /// A quad is four steps: the low or the high halves of one word.
+  template <std::size_t Rows, std::size_t... Quads>
+  INLAY_FORCE_INLINE static void add_run(std::array<Int, Rows * vectors>& sums, const RoundedRun* runs,
+                                         std::size_t row_runs, const std::byte* words,
+                                         std::index_sequence<Quads...> /*quads*/) {
+    const auto add_quad = [&]<std::size_t Quad>() __attribute__((always_inline)) {
+      const std::byte* row_of_words = words + Quad / 2 * word_row_bytes;
+      if constexpr (Rows == 1 && Quad % 2 == 0) {
+        fetch_ahead_of(row_of_words);
+      }
+      typename I::Block weights = load_block<I>(reinterpret_cast<const std::int32_t*>(row_of_words));
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < vectors; ++v) {
+        weights[v] = (Quad % 2 == 0 ? weights[v] : I::shift_down(weights[v], 4)) & I::splat(0x0f0f0f0f);
+      }
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < Rows * vectors; ++i) {
+        const std::int8_t* sixteen = runs[i / vectors * row_runs].steps.data() + Quad / 4 * 16;
+        Dot::template add_products<Quad % 4>(sums[i], weights[i % vectors], sixteen);
+      }
+    };
+    (add_quad.template operator()<Quads>(), ...);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/block_table.hpp
+// The micro-kernels of BlockDense, as a table, since levels that share all others differ in these.
+
+namespace inlay::detail {
+
+struct BlockProducts {
+  /// The columns of one call of widen().
+  std::size_t lanes;
+  decltype(&BlockGemm<ScalarIntegers>::arrange_row) arrange_row;
+  decltype(&BlockGemm<ScalarIntegers>::multiply_row) multiply_row;
+  decltype(&BlockGemm<ScalarIntegers>::widen) widen;
+  decltype(&detail::round_runs<ScalarIntegers>) round_runs;
+  /// Null unless the target has_nibble_dot.
+  void (*multiply_rounded)(const BlockLayout&, const RoundedRun*, const BlockTask&) = nullptr;
+
+  template <class Isa>
+  static constexpr BlockProducts of() {
+    using I = typename Isa::Integers;
+    BlockProducts products{I::lanes, BlockGemm<I>::arrange_row, BlockGemm<I>::multiply_row, BlockGemm<I>::widen,
+                           detail::round_runs<I>};
+    if constexpr (Isa::target.has_nibble_dot) {
+      products.multiply_rounded = NibbleGemm<typename Isa::NibbleDot>::multiply;
+    }
+    return products;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matmul/block_dense.hpp
+// The BlockDense kernel.
+
+namespace inlay {
+namespace detail {
+
+template <class... Isas>
+const BlockProducts& block_products(LevelList<Isas...> /*levels*/, LevelIndex level) {
+  static constexpr std::array tables{BlockProducts::of<Isas>()...};
+  return tables[level];
+}
+
+inline const BlockProducts& block_products(CompiledLevels /*levels*/, LevelIndex level) {
+  return *CompiledLevels::all()[level].blocks;
+}
+
+/// One column's weights of one block, from the layer's order into words.
+inline void pack_block_words(const BlockLayout& layout, const std::uint8_t* source, std::byte* word) {
+  const std::size_t bytes = layout.block * layout.bits / 8;
+  for (std::size_t first = 0; first < bytes; first += 4, word += word_row_bytes) {
+    std::array<std::uint8_t, 4> b{};
+    std::copy_n(source + first, std::min<std::size_t>(4, bytes - first), b.begin());
+    const auto join = [](int low, int high) { return static_cast<std::uint8_t>((low & 15) | (high & 15) << 4); };
+    if (layout.bits == 4) {
+      b = {join(b[0], b[2]), join(b[0] >> 4, b[2] >> 4), join(b[1], b[3]), join(b[1] >> 4, b[3] >> 4)};
+    }
+    std::memcpy(word, b.data(), b.size());
+  }
+}
+
+[[gnu::noinline]] inline void pack_block_panels(const BlockLayout& layout, const Inputs& in, std::byte* packed) {
+  std::memset(packed, 0, layout.panels() * layout.panel_bytes());
+  const std::size_t blocks = layout.blocks();
+  const std::size_t source_bytes = layout.block * layout.bits / 8;
+  for (std::size_t column = 0; column < layout.columns; ++column) {
+    const std::size_t lane = column % block_panel_width;
+    std::byte* panel = packed + column / block_panel_width * layout.panel_bytes();
+    reinterpret_cast<float*>(panel)[lane] = in.has(4) ? static_cast<float>(in.real(4, column)) : 0;
+    std::byte* block = panel + word_row_bytes;
+    for (std::size_t i = column * blocks; i < (column + 1) * blocks; ++i, block += layout.block_bytes()) {
+      reinterpret_cast<float*>(block)[lane] = static_cast<float>(in.real(2, i));
+      if (in.has(3)) {
+        block[word_row_bytes + lane] = in.data<std::byte>(3)[i];
+      }
+      pack_block_words(layout, in.data<std::uint8_t>(1) + i * source_bytes,
+                       block + layout.words_offset() + lane * sizeof(std::int32_t));
+    }
+  }
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<BlockDense, Backend> {
+  enum class Path : std::uint8_t { Nibbles, OneRow, Widened };
+
+  /// The shared scratch holds the rounded runs; then, off the path of nibbles, the floats that they stand for; and then
+  /// the arranged row.
+  struct Params {
+    detail::BlockLayout layout;
+    Path path;
+    bool rounds_input;
+    detail::GemmTile tile;
+    detail::Blocking blocking;
+    std::size_t floats_offset;
+    std::size_t fields_offset;
+    Unary activation;
+  };
+
+  [[gnu::cold]] static Status pack(const BlockDense& layer, Packing& packing) {
+    if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
+      return detail::unsupported("its weights, scales, zero points and bias must be constants");
+    }
+    const auto bits = static_cast<std::size_t>(layer.bits);
+    const detail::BlockLayout layout{.bits = bits,
+                                     .columns = packing.shape(1).count(0, 1),
+                                     .depth = static_cast<std::size_t>(layer.depth),
+                                     .block = packing.shape(1).count(2) * 8 / bits,
+                                     .zero_point_bytes = packing.has(3) ? detail::block_panel_width : 0};
+    return packing.pack_as(detail::PackedLayout::of(detail::PackedFormat::BlockPanels, layout, 0b11110,
+                                                    layout.panels() * layout.panel_bytes()),
+                           [&](std::byte* packed) { detail::pack_block_panels(layout, packing, packed); });
+  }
+
+  [[gnu::cold]] static Status configure(const BlockDense& layer, Setup& setup, Params& p) {
+    const detail::Target& target = setup.target();
+    const auto layout = setup.layout().described_as<detail::BlockLayout>();
+    const std::size_t rows = setup.output().count() / layout.columns;
+    const bool nibbles = layer.rounds_input && target.has_nibble_dot;
+    const Path path = nibbles ? Path::Nibbles : rows == 1 ? Path::OneRow : Path::Widened;
+    const std::size_t run_bytes = layer.rounds_input ? row_runs(layout) * sizeof(detail::RoundedRun) : 0;
+    const std::size_t float_bytes = layer.rounds_input && !nibbles ? layout.depth * sizeof(float) : 0;
+
+    // A task's rows stay in L2 while its weights stream past.
+    const std::size_t row_bytes = nibbles ? run_bytes : layout.depth * sizeof(float);
+    const std::size_t most_rows =
+        std::clamp<std::size_t>(target.gemm_block_bytes() / row_bytes, 48, detail::Blocking::max_block_rows) / 24 * 24;
+    const std::size_t unit = std::max(detail::block_panel_width, target.floats.nr());
+    constexpr std::size_t wanted_tasks = 8;
+    const std::size_t task_columns =
+        std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), rows == 1 ? 1024 : 256);
+    p = {.layout = layout,
+         .path = path,
+         .rounds_input = layer.rounds_input,
+         .tile = target.floats,
+         .blocking = {rows, layout.columns, layout.depth, std::min(rows, most_rows),
+                      detail::round_up(task_columns, unit)},
+         .floats_offset = rows * run_bytes,
+         .fields_offset = rows * (run_bytes + float_bytes),
+         .activation = layer.activation};
+    setup.request_scratch(
+        p.fields_offset + (path == Path::OneRow ? detail::field_row_size(layout) * sizeof(float) : 0),
+        path == Path::Widened ? detail::widened_panel_bytes(p.tile, layout.columns, layout.depth) : 0);
+    setup.name_kernel(std::array{"nibbles", "row", "widened"}[static_cast<std::size_t>(path)]);
+    return setup.require_float32();
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    const detail::BlockProducts& products = detail::block_products(detail::LevelsOf<Backend>{}, io.chosen.level);
+    const detail::BlockLayout& layout = p.layout;
+    const float* input = p.rounds_input ? round_input(p, products, io) : io.input<float>(0);
+    auto* fields = reinterpret_cast<float*>(io.shared_scratch + p.fields_offset);
+    if (p.path == Path::OneRow) {
+      products.arrange_row(layout, input, fields);
+    }
+    io.parallel(p.blocking.count(), p.blocking.cost(), [&](std::size_t index, std::size_t worker) {
+      const detail::Blocking::Block block = p.blocking.block(index);
+      const detail::BlockTask task{
+          .panels = io.packed<std::byte>() + block.column / detail::block_panel_width * layout.panel_bytes(),
+          .rows = block.rows,
+          .columns = block.columns,
+          .output = io.output<float>() + block.row * layout.columns + block.column,
+          .output_stride = layout.columns};
+      if (p.path == Path::Nibbles) {
+        products.multiply_rounded(layout, io.scratch<detail::RoundedRun>() + block.row * row_runs(layout), task);
+      } else if (p.path == Path::OneRow) {
+        products.multiply_row(layout, fields, task);
+      } else {
+        multiply_widened(p, products, io, input + block.row * layout.depth, task, io.worker_scratch<float>(worker));
+      }
+      detail::Epilogue{.rest = p.activation}.finish(detail::micro_kernels<Backend>(io), task.output, task.rows,
+                                                    task.columns, task.output_stride);
+    });
+  }
+
+ private:
+  static std::size_t row_runs(const detail::BlockLayout& layout) {
+    return detail::divide_up(layout.depth, detail::RoundedRun::size);
+  }
+
+  /// Returns where the rounded values are as floats, if the path takes those.
+  static const float* round_input(const Params& p, const detail::BlockProducts& products, const Operands& io) {
+    const std::size_t depth = p.layout.depth;
+    auto* floats = reinterpret_cast<float*>(io.shared_scratch + p.floats_offset);
+    io.parallel(p.blocking.rows, std::uint64_t{p.blocking.rows} * depth * 8, [&](std::size_t row, std::size_t) {
+      detail::RoundedRun* runs = io.scratch<detail::RoundedRun>() + row * row_runs(p.layout);
+      products.round_runs(io.input<float>(0) + row * depth, depth, runs);
+      for (std::size_t k = 0; p.path != Path::Nibbles && k < depth; ++k) {
+        const detail::RoundedRun& run = runs[k / detail::RoundedRun::size];
+        floats[row * depth + k] = run.scale * static_cast<float>(run.steps[k % detail::RoundedRun::size]);
+      }
+    });
+    return floats;
+  }
+
+  static void multiply_widened(const Params& p, const detail::BlockProducts& products, const Operands& io,
+                               const float* input, const detail::BlockTask& task, float* panel) {
+    const detail::BlockLayout& layout = p.layout;
+    for (std::size_t first = 0; first < task.columns; first += p.tile.nr()) {
+      const std::size_t columns = std::min(p.tile.nr(), task.columns - first);
+      const std::size_t width = detail::round_up(columns, p.tile.lanes);
+      for (std::size_t column = first; column < first + width; column += products.lanes) {
+        products.widen(layout, task.panels + column / detail::block_panel_width * layout.panel_bytes(),
+                       column % detail::block_panel_width, panel + (column - first), width);
+      }
+      detail::multiply_block(detail::micro_kernels<Backend>(io), {task.rows, columns, layout.depth, task.rows, columns},
+                             0, {input, layout.depth, panel, task.output + first, task.output_stride});
+    }
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/kernels/matmul/dense.hpp
 // The tuned Dense kernel.
 
@@ -20216,6 +21977,70 @@ struct Kernel<MatMul, Backend> {
       a = rows;
     }
     return {a, p.depth, scratch, io.output<Scalar>() + index * p.rows * p.columns, p.columns};
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/movement/cache_update.hpp
+// The CacheUpdate kernel. Where the output lies on the cache, as when it is carried, only the entries move.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<CacheUpdate, Backend> {
+  /// Each tensor is [lines, positions, pieces, piece_bytes]. The batch lies among the lines, or else among the pieces.
+  struct Params {
+    std::size_t lines;
+    std::size_t cached;
+    std::size_t entries;
+    std::size_t length;
+    std::size_t pieces;
+    std::size_t piece_bytes;
+    std::size_t batch;
+    /// The consecutive lines that belong to one index of the batch. 0 if it lies among the pieces.
+    std::size_t batch_lines;
+  };
+
+  [[gnu::cold]] static Status configure(const CacheUpdate& layer, Setup& setup, Params& p) {
+    const Shape& shape = setup.output().shape;
+    const std::size_t axis = detail::wrap_axis(layer.axis, shape.rank());
+    const std::size_t batch_axis = detail::wrap_axis(layer.batch_axis, shape.rank());
+    const std::size_t inner = std::max(axis, batch_axis) + 1;
+    p = {.lines = shape.count(0, axis),
+         .cached = setup.shape(0).count(axis, axis + 1),
+         .entries = setup.shape(1).count(axis, axis + 1),
+         .length = shape.count(axis, axis + 1),
+         .pieces = shape.count(axis + 1, inner),
+         .piece_bytes = shape.count(inner) * size_of(setup.type(0)),
+         .batch = shape.count(batch_axis, batch_axis + 1),
+         .batch_lines = batch_axis < axis ? shape.count(batch_axis + 1, axis) : 0};
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const std::span starts(io.input<std::int64_t>(2), p.batch);
+    const auto length = static_cast<std::int64_t>(p.length);
+    for (const std::int64_t start : starts) {
+      if (start < 0 || start > length - static_cast<std::int64_t>(p.entries)) {
+        return {"the entries from position {} on do not fit a cache of length {}", start, length};
+      }
+    }
+    const std::size_t position_bytes = p.pieces * p.piece_bytes;
+    const auto* entry = io.input<std::byte>(1);
+    for (std::size_t line = 0; line < p.lines; ++line) {
+      std::byte* output = io.output<std::byte>() + line * p.length * position_bytes;
+      if (const std::byte* cache = io.input<std::byte>(0) + line * p.cached * position_bytes; cache != output) {
+        detail::copy_bytes(output, cache, p.cached * position_bytes);
+      }
+      std::memset(output + p.cached * position_bytes, 0, (p.length - p.cached) * position_bytes);
+      for (std::size_t piece = 0; piece < p.entries * p.pieces; ++piece, entry += p.piece_bytes) {
+        const std::int64_t start = starts[(p.batch_lines != 0 ? line / p.batch_lines : piece) % p.batch];
+        std::memcpy(output + static_cast<std::size_t>(start) * position_bytes + piece * p.piece_bytes, entry,
+                    p.piece_bytes);
+      }
+    }
+    return {};
   }
 };
 
@@ -23184,6 +25009,21 @@ struct NeonIntegers {
   }
 };
 
+#ifdef __aarch64__
+/// See micro/gemm/nibble_gemm.hpp.
+struct NeonNibbleDot {
+  using Integers = NeonIntegers;
+  using Int = Integers::Int;
+  static constexpr std::size_t rows = 4;
+
+  template <std::size_t Lane>
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
+    sdot_lane<Lane>(sum, vreinterpretq_s8_s32(weights), vld1q_s8(inputs));
+  }
+
+  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
+};
+#endif
 #endif
 
 }  // namespace inlay::detail::INLAY_FLAGS
@@ -23335,6 +25175,7 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
+  using NibbleDot = NeonNibbleDot;
   using Halves = NeonHalves;
 };
 
@@ -24439,6 +26280,69 @@ struct Avx512VnniByteDot {
 
 }  // namespace inlay::detail::INLAY_FLAGS
 
+// ---- inlay/isa/x86/nibble_dots.hpp
+// The NibbleDots of micro/gemm/nibble_gemm.hpp on x86.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#ifdef INLAY_HAS_AVX2
+template <std::size_t Lane>
+INLAY_FORCE_INLINE std::int32_t four_bytes(const std::int8_t* sixteen) {
+  std::int32_t bytes = 0;
+  std::memcpy(&bytes, sixteen + 4 * Lane, sizeof bytes);
+  return bytes;
+}
+
+/// The sums stay in 16 bits for a whole run: each gets sixteen products, of at most 15 * 127.
+struct Avx2NibbleDot {
+  using Integers = Avx2Integers;
+  using Int = Integers::Int;
+  static constexpr std::size_t rows = 4;
+
+  template <std::size_t Lane>
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
+    __m256i total = _mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, Int(four_bytes<Lane>(inputs))));
+    // Unpinned, compilers take all the products first, and spill them.
+    asm volatile("" : "+x"(total));
+    sum = total;
+  }
+
+  INLAY_FORCE_INLINE static Int total(Int sum) { return _mm256_madd_epi16(sum, _mm256_set1_epi16(1)); }
+};
+
+#ifdef __AVXVNNI__
+struct AvxVnniNibbleDot {
+  using Integers = Avx2Integers;
+  using Int = Integers::Int;
+  static constexpr std::size_t rows = 4;
+
+  template <std::size_t Lane>
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
+    AvxVnniByteDot::add_products(sum, weights, Int(four_bytes<Lane>(inputs)));
+  }
+
+  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
+};
+#endif
+#endif
+
+#if defined(INLAY_HAS_AVX512) && defined(__AVX512VNNI__)
+struct Avx512VnniNibbleDot {
+  using Integers = Avx512Integers;
+  using Int = Integers::Int;
+  static constexpr std::size_t rows = 8;
+
+  template <std::size_t Lane>
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
+    Avx512VnniByteDot::add_products(sum, weights, Int(four_bytes<Lane>(inputs)));
+  }
+
+  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
+};
+#endif
+
+}  // namespace inlay::detail::INLAY_FLAGS
+
 // ---- inlay/isa/x86/levels.hpp
 // The feature levels of x86. One that the compiler's flags leave out is only declared.
 
@@ -24465,6 +26369,7 @@ struct Avx2Isa {
   using Integers = Avx2Integers;
   using WordDot = PairwiseDot<Avx2Integers>;
   using ByteDot = Avx2ByteDot;
+  using NibbleDot = Avx2NibbleDot;
 };
 
 struct Avx2PairedIsa : Avx2Isa {
@@ -24477,6 +26382,7 @@ struct Avx2PairedIsa : Avx2Isa {
 struct AvxVnniIsa : Avx2Isa {
   static constexpr const Target& target = avx_vnni_target;
   using ByteDot = AvxVnniByteDot;
+  using NibbleDot = AvxVnniNibbleDot;
 };
 using Avx2Levels = LevelList<AvxVnniIsa>;
 #else
@@ -24489,6 +26395,7 @@ struct Avx512Isa {
   using Vectors = Avx512Vectors;
   using Integers = Avx512Integers;
   using WordDot = PairwiseDot<Avx512Integers>;
+  using NibbleDot = Avx2NibbleDot;
 };
 #endif
 
@@ -24497,6 +26404,7 @@ struct Avx512VnniIsa : Avx512Isa {
   static constexpr const Target& target = avx512_vnni_target;
   using WordDot = PairwiseDot<Avx512VnniWords>;
   using ByteDot = Avx512VnniByteDot;
+  using NibbleDot = Avx512VnniNibbleDot;
 };
 using Avx512Levels = LevelList<Avx512VnniIsa>;
 #else
@@ -24621,203 +26529,6 @@ constexpr bool check_backend_is_built() {
 
 /// The best backend that the compiler's flags allow.
 using CpuNative = decltype(detail::best_backend());
-
-}  // namespace inlay
-
-// ---- inlay/layers/attention.hpp
-// Attention: the layer that a plan puts in place of MatMul, Softmax and MatMul. It is never in a file.
-
-#include <array>
-
-namespace inlay::detail {
-
-/// Inputs: queries, keys and values of one rank, and a mask?. Each of the three is first transposed by its order, to
-/// [..., rows, depth], [..., depth, columns] and [..., columns, width]. The last order transposes the result, which is
-/// softmax(scale * queries * keys + mask_scale * mask) * values. The first and the last keep their last axis.
-struct Attention {
-  static constexpr LayerTraits traits{.id = first_user_layer_id - 2, .name = "Attention", .inputs = {3, 4}};
-
-  std::array<Dims, 4> orders{};
-  float scale = 1;
-  float mask_scale = 1;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "scale", scale);
-    field(2, "mask_scale", mask_scale);
-  }
-
-  /// The result's shape before its transposition.
-  [[nodiscard]] Result<Shape> product_shape(const Inputs& in) const {
-    const auto operand = [&](std::size_t i) { return permute(in.shape(i), orders[i]); };
-    INLAY_TRY_ASSIGN(const Shape scores, matmul_shape(operand(0), operand(1)));
-    INLAY_TRY_ASSIGN(const Shape masked, broadcast(scores, in.has(3) ? in.shape(3) : scores));
-    return matmul_shape(masked, operand(2));
-  }
-
-  [[gnu::cold]] Status infer_shapes(Inference& in) const {
-    INLAY_TRY_ASSIGN(const Shape shape, product_shape(in));
-    return in.yield(permute(shape, orders[3]));
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/matmul/attention.hpp
-// The Attention kernel. Heads are read and written where they lie, and only a few rows of scores exist at a time.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<detail::Attention, Backend> {
-  using Scalar = detail::ScalarOf<Backend>;
-
-  struct Params {
-    detail::GemmTile tile;
-    /// [..., rows, width]
-    Shape shape;
-    /// Of the four inputs and the output, along the axes of their transposed shapes. 0 where they broadcast.
-    std::array<Dims, 5> strides;
-    std::size_t rows;
-    std::size_t depth;
-    std::size_t columns;
-    std::size_t width;
-    std::size_t block_rows;
-    float scale;
-    float mask_scale;
-  };
-
-  [[gnu::cold]] static Status configure(const detail::Attention& layer, Setup& setup, Params& p) {
-    p.tile = setup.target().floats;
-    p.shape = *layer.product_shape(setup);
-    const std::size_t rank = p.shape.rank();
-    for (std::size_t i = 0; i < 3; ++i) {
-      p.strides[i] = detail::permute(detail::broadcast_strides(setup.shape(i), rank), layer.orders[i]);
-    }
-    p.strides[mask] = detail::broadcast_strides(setup.has(mask) ? setup.shape(mask) : Shape{}, rank);
-    p.strides[result] = detail::permute(detail::broadcast_strides(setup.output().shape, rank),
-                                        detail::inverse_permutation(layer.orders[3]));
-    p.rows = p.shape.count(rank - 2, rank - 1);
-    p.width = p.shape.count(rank - 1);
-    p.depth = setup.shape(queries).count(rank - 1);
-    p.columns = static_cast<std::size_t>(detail::permute(setup.shape(values), layer.orders[values])[rank - 2]);
-    p.block_rows = p.tile.mr * std::clamp<std::size_t>(1024 / (p.columns + 1), 4, max_block_rows / p.tile.mr);
-    p.scale = layer.scale;
-    p.mask_scale = layer.mask_scale;
-    // In floats, so that a sum of products cannot wrap.
-    if ((static_cast<float>(p.columns + p.tile.lanes)) *
-            static_cast<float>(p.depth + p.width + p.block_rows + 2 * p.tile.lanes) >
-        0x1p28F) {
-      return detail::over_limit("attention to {} keys exceeds the memory limit", p.columns);
-    }
-    const std::size_t score_bytes = sizeof(Scalar) + (std::is_same_v<Scalar, Half> ? sizeof(float) : 0);
-    setup.request_scratch(0, scores_offset(p) * sizeof(Scalar) + p.block_rows * padded_columns(p) * score_bytes);
-    setup.name_kernel("fused");
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    const std::size_t heads = p.shape.count(0, p.shape.rank() - 2);
-    // Each piece of a head packs its keys and values again, so there are no more than the threads need.
-    const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
-    const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
-    io.parallel(heads * pieces, std::uint64_t{heads} * p.rows * p.columns * (p.depth + p.width + 16),
-                [&](std::size_t task, std::size_t worker) {
-                  run_queries(p, io, task / pieces, task % pieces * p.rows / pieces,
-                              (task % pieces + 1) * p.rows / pieces, io.worker_scratch<Scalar>(worker));
-                });
-  }
-
- private:
-  static constexpr std::size_t queries = 0;
-  static constexpr std::size_t keys = 1;
-  static constexpr std::size_t values = 2;
-  static constexpr std::size_t mask = 3;
-  static constexpr std::size_t result = 4;
-  static constexpr std::size_t max_block_rows = 64;
-
-  /// The scratch holds the packed keys, the packed values and the scores.
-  static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
-  static std::size_t scores_offset(const Params& p) {
-    return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
-  }
-  static std::size_t padded_columns(const Params& p) { return detail::round_up(p.columns, p.tile.lanes); }
-
-  /// One head's matrix of an operand.
-  struct Matrix {
-    std::size_t first;
-    std::size_t row_stride;
-    std::size_t column_stride;
-  };
-
-  static Matrix matrix(const Params& p, std::size_t operand, std::size_t head) {
-    const Dims& strides = p.strides[operand];
-    const std::size_t axes = p.shape.rank() - 2;
-    return {detail::batch_offset(p.shape, axes, strides, head), static_cast<std::size_t>(strides[axes]),
-            static_cast<std::size_t>(strides[axes + 1])};
-  }
-
-  [[gnu::noinline]] static void run_queries(const Params& p, const Operands& io, std::size_t head, std::size_t first,
-                                            std::size_t end, Scalar* scratch) {
-    const auto& micro = detail::micro_kernels<Backend>(io);
-    const Matrix q = matrix(p, queries, head);
-    const Matrix k = matrix(p, keys, head);
-    const Matrix v = matrix(p, values, head);
-    const Matrix m = matrix(p, mask, head);
-    const Matrix out = matrix(p, result, head);
-    Scalar* packed_values = scratch + values_offset(p);
-    Scalar* scores = scratch + scores_offset(p);
-    const std::size_t padded = padded_columns(p);
-    detail::pack_gemm<Scalar>(p.tile, p.columns, p.depth,
-                              {io.input<Scalar>(keys) + k.first, k.column_stride, k.row_stride}, scratch);
-    detail::pack_gemm<Scalar>(p.tile, p.width, p.columns,
-                              {io.input<Scalar>(values) + v.first, v.column_stride, v.row_stride}, packed_values);
-    for (std::size_t count = 0; first < end; first += count) {
-      count = std::min(p.block_rows, end - first);
-      if (padded != 0) {
-        detail::multiply_block(
-            micro, {count, padded, p.depth, count, padded}, 0,
-            {io.input<Scalar>(queries) + q.first + first * q.row_stride, q.row_stride, scratch, scores, padded});
-      }
-      const float* terms = io.input<float>(mask);
-      const detail::ScoreRows rows{.rows = count,
-                                   .columns = p.columns,
-                                   .padded = padded,
-                                   .scale = p.scale,
-                                   .mask = terms != nullptr ? terms + m.first + first * m.row_stride : nullptr,
-                                   .mask_row_stride = m.row_stride,
-                                   .mask_column_stride = m.column_stride,
-                                   .mask_scale = p.mask_scale};
-      Scalar* output = io.output<Scalar>() + out.first + first * out.row_stride;
-      weigh_values(micro, rows, scores, p.width, {scores, padded, packed_values, output, out.row_stride});
-    }
-  }
-
-  /// The softmax of the scores, times the values. Its division waits for the product, whose rows are shorter.
-  template <class Micro>
-  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, float* scores, std::size_t width,
-                           const detail::MatrixProduct<float>& product) {
-    std::array<float, max_block_rows> sums;
-    micro.exponentiate_scores(rows, scores, sums.data());
-    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
-    if (rows.columns != 0) {
-      micro.divide_by_sums(product.output, product.output_stride, rows.rows, width, sums.data());
-    }
-  }
-
-  /// The softmax is in float32, after the scores. It divides first, since the product could otherwise overflow.
-  template <class Micro>
-  static void weigh_values(const Micro& micro, const detail::ScoreRows& rows, Half* scores, std::size_t width,
-                           const detail::MatrixProduct<Half>& product) {
-    const std::size_t count = rows.rows * rows.padded;
-    auto* wide = reinterpret_cast<float*>(scores + count);
-    std::array<float, max_block_rows> sums;
-    micro.widen(scores, wide, count);
-    micro.wide.exponentiate_scores(rows, wide, sums.data());
-    micro.wide.divide_by_sums(wide, rows.padded, rows.rows, rows.columns, sums.data());
-    micro.narrow(wide, scores, count);
-    detail::multiply_block(micro, {rows.rows, width, rows.columns, rows.rows, width}, 0, product);
-  }
-};
 
 }  // namespace inlay
 
@@ -24960,11 +26671,8 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
 
 [[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
   const std::size_t count = graph.values.size();
-  Schedule schedule{{Segment{}},
-                    std::vector<std::uint8_t>(count),
-                    std::vector<std::size_t>(count),
-                    std::vector<std::size_t>(count),
-                    std::vector<std::size_t>(count, Schedule::after_the_run)};
+  Schedule schedule{std::vector<Segment>(1), std::vector<std::uint8_t>(count), std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count), std::vector<std::size_t>(count, Schedule::after_the_run)};
   // By value: the first segment that can know its elements, and its shape.
   std::vector<std::size_t> elements_from(count);
   std::vector<std::size_t> shape_from(count);
@@ -25017,7 +26725,8 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
 }  // namespace inlay::detail
 
 // ---- inlay/plan/attention_fusion.hpp
-// Finds attention in an optimised graph. This is a choice of the plan, so it also applies to a loaded file.
+// Finds attention in an optimised graph. This is a choice of the plan, so it also applies to a loaded file, and a
+// device or the quantizer still sees the plain layers.
 
 namespace inlay::detail {
 
@@ -25029,8 +26738,11 @@ class AttentionFinder {
     }
     const AttentionFinder finder(graph);
     bool found = false;
-    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-      found = finder.replace(graph, index) || found;
+    for (Node& node : graph.nodes) {
+      const TensorInfo& info = graph.values[node.outputs[0]].info;
+      if (info.type == DType::Float32 && finder.has_rank(node.outputs[0], 2, max_rank)) {
+        found = (node.op.is<Transpose>() ? finder.absorb_transpose(node) : finder.replace_product(node)) || found;
+      }
     }
     if (found) {
       prune(graph);
@@ -25038,14 +26750,22 @@ class AttentionFinder {
   }
 
  private:
+  /// An Attention, as far as it has been found.
+  struct Match {
+    std::size_t rank;
+    Attention layer{};
+    ValueId mask = no_value;
+  };
+
   explicit AttentionFinder(const Graph& graph) : graph_(graph), schedule_(make_schedule(graph)) {}
 
-  /// The node of that layer that makes the value, if just one node reads it.
-  [[nodiscard, gnu::cold, gnu::noinline]] const Node* made_by(ValueId id, const LayerTraits& layer) const {
+  /// The node of that layer that makes the value, if it has just so many readers.
+  [[nodiscard, gnu::cold, gnu::noinline]] const Node* made_by(ValueId id, const LayerTraits& layer,
+                                                              std::size_t readers = 1) const {
     const std::size_t index = schedule_.producer[id];
-    const bool alone =
-        index < graph_.nodes.size() && schedule_.readers[id] == 1 && schedule_.last_use[id] != Schedule::after_the_run;
-    return alone && graph_.nodes[index].op.traits().id == layer.id ? &graph_.nodes[index] : nullptr;
+    const bool is_private = index < graph_.nodes.size() && schedule_.readers[id] == readers &&
+                            schedule_.last_use[id] != Schedule::after_the_run;
+    return is_private && graph_.nodes[index].op.traits().id == layer.id ? &graph_.nodes[index] : nullptr;
   }
 
   [[nodiscard, gnu::cold]] const Node* made_by(ValueId id, BinaryOp op) const {
@@ -25059,15 +26779,19 @@ class AttentionFinder {
     return shape.ranked() && shape.rank() >= least && shape.rank() <= most;
   }
 
-  /// Looks through a multiplication or a division by a constant, and adds it to `scale`.
-  [[gnu::cold, gnu::noinline]] ValueId unscaled(ValueId id, std::size_t rank, float& scale) const {
+  /// NaN unless it is a constant of one element.
+  [[nodiscard, gnu::cold]] float number(ValueId id) const {
+    const Tensor& constant = graph_.values[id].constant;
+    return constant && constant.size() == 1 ? static_cast<float>(constant.real(0)) : std::nanf("");
+  }
+
+  /// Looks through a multiplication or a division by a constant, and adds it to the scale.
+  [[gnu::cold, gnu::noinline]] ValueId unscaled(ValueId id, Match& match) const {
     for (const BinaryOp op : {BinaryOp::Mul, BinaryOp::Div}) {
       const Node* node = made_by(id, op);
-      if (node != nullptr && has_rank(node->inputs[0], rank, rank)) {
-        const Tensor& constant = graph_.values[node->inputs[1]].constant;
-        const auto factor = constant && constant.size() == 1 ? static_cast<float>(constant.real(0)) : 0;
-        if (factor > 1e-6F && factor < 1e6F) {
-          scale = op == BinaryOp::Mul ? scale * factor : scale / factor;
+      if (node != nullptr && has_rank(node->inputs[0], match.rank, match.rank)) {
+        if (const float factor = number(node->inputs[1]); factor > 1e-6F && factor < 1e6F) {
+          match.layer.scale = op == BinaryOp::Mul ? match.layer.scale * factor : match.layer.scale / factor;
           return node->inputs[0];
         }
       }
@@ -25089,57 +26813,122 @@ class AttentionFinder {
     return node->inputs[0];
   }
 
-  /// Tries node `index` as the last MatMul, or as a Transpose of it.
-  [[gnu::cold]] bool replace(Graph& graph, std::size_t index) const {
-    Node& last = graph.nodes[index];
-    const TensorInfo& info = graph.values[last.outputs[0]].info;
-    if (info.type != DType::Float32 || !has_rank(last.outputs[0], 2, max_rank)) {
+  /// How often each head comes, if the value is a Gather that only repeats them. Otherwise 1.
+  [[nodiscard, gnu::cold]] std::int64_t repeats_of_heads(ValueId id, const Dims& order) const {
+    const Node* node = order.size() >= 3 ? made_by(id, Gather::traits) : nullptr;
+    const Tensor indices = node != nullptr ? graph_.values[node->inputs[1]].constant : Tensor();
+    if (!indices || indices.shape().rank() != 1 || node->op.get_if<Gather>()->batch_dims != 0) {
+      return 1;
+    }
+    const std::size_t axis = wrap_axis(node->op.get_if<Gather>()->axis, order.size());
+    const std::int64_t heads = graph_.values[node->inputs[0]].info.shape[axis];
+    const std::int64_t repeats = heads > 0 ? indices.shape()[0] / heads : 0;
+    bool suits = repeats > 0 && repeats * heads == indices.shape()[0] &&
+                 static_cast<std::int64_t>(axis) == order[order.size() - 3];
+    for (std::size_t i = 0; suits && i < indices.size(); ++i) {
+      suits = indices.integer(i) == static_cast<std::int64_t>(i) / repeats;
+    }
+    return suits ? repeats : 1;
+  }
+
+  /// PyTorch follows the softmax by Where(IsNaN(weights), 0, weights).
+  [[gnu::cold]] const Node* softmax_of(ValueId weights, Match& match) const {
+    const Node* guard = made_by(weights, Select::traits);
+    const Node* test = guard != nullptr ? made_by(guard->inputs[0], BinaryOp::NotEqual) : nullptr;
+    if (test == nullptr) {
+      return made_by(weights, Softmax::traits);
+    }
+    weights = guard->inputs[2];
+    match.layer.zeros_for_nan = true;
+    const bool guards = test->inputs[0] == weights && test->inputs[1] == weights && number(guard->inputs[1]) == 0;
+    return guards ? made_by(weights, Softmax::traits, 3) : nullptr;
+  }
+
+  /// The MatMul behind the softmax's input, through a mask that is added or selects.
+  [[gnu::cold]] const Node* product_of(ValueId scores, Match& match) const {
+    const Node* sum = made_by(scores, BinaryOp::Add);
+    const Node* choice = made_by(scores, Select::traits);
+    if (sum == nullptr && choice == nullptr) {
+      return made_by(unscaled(scores, match), MatMul::traits);
+    }
+    for (std::size_t side = 0; side < 2; ++side) {
+      Match tried = match;
+      if (choice != nullptr) {
+        tried.layer.masked_score = number(choice->inputs[2 - side]) * match.layer.scale;
+        tried.layer.mask_hides = side == 1;
+      }
+      tried.mask = choice != nullptr ? choice->inputs[0] : sum->inputs[1 - side];
+      const ValueId masked = choice != nullptr ? choice->inputs[1 + side] : sum->inputs[side];
+      const Node* product = made_by(unscaled(masked, tried), MatMul::traits);
+      if (product != nullptr && !std::isnan(tried.layer.masked_score) && has_rank(tried.mask, 0, match.rank)) {
+        match = tried;
+        return product;
+      }
+    }
+    return nullptr;
+  }
+
+  /// A mask that is added as Where(seen, 0, -infinity) can stay bool.
+  [[gnu::cold]] void narrow_mask(Match& match) const {
+    const Node* choice = match.mask != no_value ? made_by(match.mask, Select::traits) : nullptr;
+    if (choice != nullptr && graph_.values[match.mask].info.type == DType::Float32 && match.layer.mask_scale > 0 &&
+        number(choice->inputs[1]) == 0 && number(choice->inputs[2]) == match.layer.masked_score) {
+      match.mask = choice->inputs[0];
+    }
+  }
+
+  [[gnu::cold]] bool absorb_transpose(Node& transpose) const {
+    const Node* fused = made_by(transpose.inputs[0], Attention::traits);
+    if (fused == nullptr) {
       return false;
     }
-    const std::size_t rank = info.shape.rank();
-    Attention layer;
-    layer.orders.fill(axis_range(0, rank));
-    if (const Node* fused = last.op.is<Transpose>() ? made_by(last.inputs[0], Attention::traits) : nullptr) {
-      layer = *fused->op.get_if<Attention>();
-      const Dims axes = *resolve_order(last.op.get_if<Transpose>()->order, rank);
-      layer.orders[3] = permute(layer.orders[3], axes);
-      if (axes.back() + 1 == static_cast<std::int64_t>(rank)) {
-        last = {fused->name, layer, fused->inputs, last.outputs, {}};
-      }
-      return true;
+    const std::size_t rank = graph_.values[transpose.outputs[0]].info.shape.rank();
+    const Dims axes = *resolve_order(transpose.op.get_if<Transpose>()->order, rank);
+    Attention layer = *fused->op.get_if<Attention>();
+    layer.output_order = layer.output_order.empty() ? axes : permute(layer.output_order, axes);
+    if (axes.back() + 1 == static_cast<std::int64_t>(rank)) {
+      transpose = {fused->name, layer, fused->inputs, transpose.outputs, {}};
     }
+    return true;
+  }
 
-    const Node* weights = last.op.is<MatMul>() ? made_by(last.inputs[0], Softmax::traits) : nullptr;
+  /// Tries the node as the product with the values.
+  [[gnu::cold]] bool replace_product(Node& last) const {
+    const std::size_t rank = graph_.values[last.outputs[0]].info.shape.rank();
+    Match match{rank};
+    const Node* weights = last.op.is<MatMul>() ? softmax_of(last.inputs[0], match) : nullptr;
     if (weights == nullptr || !has_rank(weights->inputs[0], rank, rank)) {
       return false;
     }
     const Softmax& softmax = *weights->op.get_if<Softmax>();
+    Attention& layer = match.layer;
     layer.scale = layer.mask_scale = softmax.scale;
-    ValueId mask = no_value;
-    const Node* scores = made_by(unscaled(weights->inputs[0], rank, layer.scale), MatMul::traits);
-    if (const Node* sum = made_by(weights->inputs[0], BinaryOp::Add)) {
-      for (std::size_t side = 0; side < 2 && scores == nullptr; ++side) {
-        layer.scale = softmax.scale;
-        scores = made_by(unscaled(sum->inputs[side], rank, layer.scale), MatMul::traits);
-        mask = sum->inputs[1 - side];
-      }
-    }
-    if (scores == nullptr || softmax.log || wrap_axis(softmax.axis, rank) + 1 != rank ||
-        (mask != no_value && !has_rank(mask, 0, rank))) {
+    const Node* scores = product_of(weights->inputs[0], match);
+    if (scores == nullptr || softmax.log || wrap_axis(softmax.axis, rank) + 1 != rank) {
       return false;
     }
-    std::vector<ValueId> inputs{scores->inputs[0], scores->inputs[1], last.inputs[1], mask};
-    for (std::size_t i = 0; i < 3; ++i) {
+    narrow_mask(match);
+
+    std::vector<ValueId> inputs{scores->inputs[0], scores->inputs[1], last.inputs[1], match.mask};
+    const std::array orders{&layer.query_order, &layer.key_order, &layer.value_order};
+    for (std::size_t i = 0; i < orders.size(); ++i) {
       const MatMul& product = *(i < 2 ? scores : &last)->op.get_if<MatMul>();
       if (product.transpose_a || !has_rank(inputs[i], rank, rank)) {
         return false;
       }
-      Dims& order = layer.orders[i];
-      inputs[i] = untransposed(i < 2 ? unscaled(inputs[i], rank, layer.scale) : inputs[i], i == 0, order);
-      inputs[i] = i < 2 ? unscaled(inputs[i], rank, layer.scale) : inputs[i];
-      if (i != 0 && product.transpose_b) {
+      Dims& order = *orders[i] = axis_range(0, rank);
+      inputs[i] = untransposed(i < 2 ? unscaled(inputs[i], match) : inputs[i], i == 0, order);
+      inputs[i] = i < 2 ? unscaled(inputs[i], match) : inputs[i];
+      // The layer transposes the keys itself.
+      if (i != 0 && product.transpose_b == (i == 2)) {
         std::swap(order[rank - 2], order[rank - 1]);
       }
+    }
+    if (const std::int64_t group = repeats_of_heads(inputs[1], layer.key_order);
+        group > 1 && group == repeats_of_heads(inputs[2], layer.value_order)) {
+      layer.group = group;
+      inputs[1] = made_by(inputs[1], Gather::traits)->inputs[0];
+      inputs[2] = made_by(inputs[2], Gather::traits)->inputs[0];
     }
     last.op = layer;
     last.inputs = std::move(inputs);
@@ -25495,6 +27284,7 @@ inline Features processor_features(Features assumed) {
 
 namespace inlay {
 struct Graph;
+struct NetworkOptions;
 }  // namespace inlay
 
 namespace inlay::detail {
@@ -25510,9 +27300,10 @@ struct KernelEntry {
 };
 
 /// A rewrite that the plan applies, and that is never saved.
-using Fusion = void (*)(Graph&);
+using Fusion = void (*)(Graph&, std::span<const std::string> float32_layers);
 
 struct KernelSet;
+struct Program;
 
 /// What a backend with float16 arithmetic adds.
 struct HalfSupport {
@@ -25543,6 +27334,8 @@ struct KernelSet {
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
   HalfSupport half{};
+  /// Builds a program that carries outputs. Null if the layer list leaves that code out.
+  Status (*build_carrying)(Program&, const KernelSet&, const NetworkOptions&) = nullptr;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -25589,6 +27382,201 @@ struct KernelSet {
     }
     return fail(ErrorCode::Device, "the {} backend has no target '{}'; it has {}", backend, name, names);
   }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/core/names.hpp
+// Lists of things that have a `name`: ports, values and bindings.
+
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+/// "'a', 'b'"
+template <class Named>
+[[gnu::cold]] std::string quoted_names(const Named& items) {
+  std::string names;
+  for (const auto& item : items) {
+    append_item(names, format("'{}'", item.name));
+  }
+  return names.empty() ? "none" : names;
+}
+
+/// The index of the first item of that name, or the number of items.
+template <class Named>
+std::size_t index_of_name(const Named& items, std::string_view name) {
+  std::size_t index = 0;
+  while (index < items.size() && items[index].name != name) {
+    ++index;
+  }
+  return index;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/carry.hpp
+// Carried outputs, which become inputs for the next run.
+
+#include <map>
+
+namespace inlay::detail {
+
+struct Carry {
+  /// Positions among the graph's ports. Carried outputs come after all the others.
+  std::size_t input;
+  std::size_t output;
+  /// The input's shape, as callers see it.
+  Shape declared;
+  /// Which of those axes is stored first.
+  std::size_t first_axis = 0;
+  /// Whether the output can be computed where the input lies.
+  bool in_place = false;
+
+  /// Transposes the callers' layout into the stored one.
+  [[nodiscard]] Dims stored_order() const {
+    Dims order = axis_range(0, declared.rank());
+    std::rotate(order.begin(), order.begin() + first_axis, order.begin() + std::min(first_axis + 1, order.size()));
+    return order;
+  }
+};
+
+[[gnu::cold]] inline Result<std::vector<Carry>> resolve_carries(Graph& graph,
+                                                                const std::map<std::string, std::string>& names) {
+  std::vector<Carry> carries;
+  for (const auto& [output_name, input_name] : names) {
+    const std::size_t output = index_of_name(graph.outputs, output_name);
+    const std::size_t input = index_of_name(graph.inputs, input_name);
+    if (output == graph.outputs.size()) {
+      return wrong_argument("there is no output named '{}' to carry; the outputs are {}", output_name,
+                            quoted_names(graph.outputs));
+    }
+    if (input == graph.inputs.size()) {
+      return wrong_argument("there is no input named '{}'; the inputs are {}", input_name, quoted_names(graph.inputs));
+    }
+    const TensorInfo& given = graph.values[graph.outputs[output].value].info;
+    const TensorInfo& taken = graph.values[graph.inputs[input].value].info;
+    if (given.type != taken.type || !taken.shape.ranked() || !given.shape.agrees_with(taken.shape)) {
+      return wrong_argument("output '{}' is {}, so it cannot be carried to input '{}', which is {}", output_name, given,
+                            input_name, taken);
+    }
+    if (std::any_of(carries.begin(), carries.end(), [&](const Carry& carry) { return carry.input == input; })) {
+      return wrong_argument("two outputs are carried to input '{}'", input_name);
+    }
+    for (std::size_t i = output; i + 1 < graph.outputs.size(); ++i) {
+      std::swap(graph.outputs[i], graph.outputs[i + 1]);
+    }
+    graph.inputs[input].initial_shape.reset();
+    carries.push_back({input, graph.outputs.size() - names.size() + carries.size(), taken.shape});
+  }
+  return carries;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/cache_layout.hpp
+// How a carried cache is stored.
+//
+// A cache of keys is [batch, heads, positions, size], so a new position moves all that follows the first head. Nobody
+// sees a carried tensor, and Attention reads any layout, so the plan stores it with the positions first. A step then
+// only appends to it.
+
+namespace inlay::detail {
+
+class CacheLayout {
+ public:
+  CacheLayout(Graph& graph, Carry& carry)
+      : graph_(graph),
+        carry_(carry),
+        past_(graph.inputs[carry.input].value),
+        present_(graph.outputs[carry.output].value) {}
+
+  /// Stores the positions first, if every reader can follow. The graph's shapes must be inferred again afterwards.
+  [[gnu::cold]] void put_positions_first() {
+    Node* update = find_update();
+    if (update == nullptr || axis_of(*update) == 0 || !is_read_only_by(*update, true)) {
+      return;
+    }
+    carry_.first_axis = axis_of(*update);
+    const Dims order = carry_.stored_order();
+    const Dims places = inverse_permutation(order);
+    for (Node& node : graph_.nodes) {
+      if (auto* shape_of = node.op.get_if<ShapeOf>(); shape_of != nullptr && is_cache(node.inputs[0])) {
+        const std::int64_t axis = places[static_cast<std::size_t>(shape_of->start)];
+        *shape_of = {axis, axis + 1};
+      }
+      auto* attention = node.op.get_if<Attention>();
+      for (std::size_t i = 1; attention != nullptr && i <= 2; ++i) {
+        if (Dims& own = i == 1 ? attention->key_order : attention->value_order; is_cache(node.inputs[i])) {
+          own = own.empty() ? places : permute(places, *resolve_order(own, own.size()));
+        }
+      }
+    }
+    if (auto* cache = update->op.get_if<CacheUpdate>()) {
+      *cache = {0, places[wrap_axis(cache->batch_axis, order.size())]};
+    } else {
+      update->op = Concat{0};
+    }
+    graph_.values[past_].info.shape = permute(carry_.declared, order);
+    const ValueId entries = add_value(graph_);
+    Node transpose{update->name, Transpose{order}, {std::exchange(update->inputs[1], entries)}, {entries}, {}};
+    graph_.nodes.insert(graph_.nodes.begin() + (update - graph_.nodes.data()), std::move(transpose));
+  }
+
+  /// A Concat leaves the past as it is, and a CacheUpdate may write over part of it.
+  [[nodiscard, gnu::cold]] bool grows_in_place() {
+    const Node* update = find_update();
+    return update != nullptr && axis_of(*update) == 0 && (update->op.is<Concat>() || is_read_only_by(*update, false));
+  }
+
+ private:
+  [[nodiscard]] bool is_cache(ValueId id) const { return id == past_ || id == present_; }
+
+  Node* find_update() {
+    for (Node& node : graph_.nodes) {
+      const bool appends = node.op.is<CacheUpdate>() || (node.op.is<Concat>() && node.inputs.size() == 2);
+      if (appends && node.outputs[0] == present_ && node.inputs[0] == past_ && node.inputs[1] != past_) {
+        return &node;
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::size_t axis_of(const Node& update) const {
+    const auto* concat = update.op.get_if<Concat>();
+    return wrap_axis(concat != nullptr ? concat->axis : update.op.get_if<CacheUpdate>()->axis, carry_.declared.rank());
+  }
+
+  /// Whether nothing else reads the past, but for single extents. With `any_layout`, the same goes for the present,
+  /// which attention may read too.
+  [[nodiscard]] bool is_read_only_by(const Node& update, bool any_layout) const {
+    const auto matters = [&](ValueId id) { return id == past_ || (any_layout && id == present_); };
+    for (const Node& node : graph_.nodes) {
+      const auto* shape_of = node.op.get_if<ShapeOf>();
+      const bool takes_one_extent = shape_of != nullptr && shape_of->start >= 0 &&
+                                    shape_of->start < static_cast<std::int64_t>(carry_.declared.rank()) &&
+                                    shape_of->end == shape_of->start + 1;
+      for (std::size_t i = 0; i < node.inputs.size() && !takes_one_extent; ++i) {
+        const bool attends = node.op.is<Attention>() && (i == 1 || i == 2) && node.inputs[i] == present_;
+        if (matters(node.inputs[i]) && !attends && (&node != &update || i != 0)) {
+          return false;
+        }
+      }
+    }
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+      if (i != carry_.output && matters(graph_.outputs[i].value)) {
+        return false;
+      }
+    }
+    return std::none_of(graph_.states.begin(), graph_.states.end(),
+                        [&](const State& state) { return matters(state.next); });
+  }
+
+  Graph& graph_;
+  Carry& carry_;
+  ValueId past_;
+  ValueId present_;
 };
 
 }  // namespace inlay::detail
@@ -25710,6 +27698,8 @@ struct Slot {
   /// For a root in an arena: its block, and the first node that writes to it.
   std::size_t block = no_block;
   std::size_t producer = 0;
+  /// For a root: whether its block is left out of the arena, since each run is told where it lies.
+  bool elsewhere = false;
 };
 
 /// What a step's kernel allows of its outputs.
@@ -25786,7 +27776,10 @@ class MemoryPlan {
   }
 
   /// Takes a value's block out of the arena.
-  void leave_out(ValueId id) { block_of(id)->bytes = 0; }
+  void leave_out(ValueId id) {
+    block_of(id)->bytes = 0;
+    slots_[slots_[id].root].elsewhere = true;
+  }
 
   /// In the order of their first steps.
   std::vector<ArenaBlock>& blocks() { return blocks_; }
@@ -25858,8 +27851,19 @@ struct Environment {
   bool shares_memory = true;
   /// What the layers in float16 are planned for, if the network has that precision.
   std::optional<Target> half_target{};
+  /// NetworkOptions::carry_capacity. It is 0 if nothing is carried, and no memory then has room to grow.
+  std::size_t carry_capacity = 0;
+
+  /// What to reserve for so many bytes. A decoder's masks and scores grow a little with each token.
+  [[nodiscard]] std::uint64_t with_room(std::uint64_t bytes) const {
+    return carry_capacity == 0 || bytes == 0
+               ? bytes
+               : bytes +
+                     std::clamp<std::uint64_t>(round_up<std::uint64_t>(bytes, buffer_alignment), 4 << 10, 256 << 10);
+  }
 };
 
+class ContextInterface;
 struct Program;
 
 /// What all contexts share of one node: its kernel and its packed weights.
@@ -25885,6 +27889,12 @@ struct Program {
   /// One for each node of the graph.
   std::vector<PackedNode> nodes;
   std::size_t weight_bytes = 0;
+  std::vector<Carry> carries;
+  /// Null unless it has carries.
+  Result<std::unique_ptr<ContextInterface>> (*create_context)(std::shared_ptr<const Program>) = nullptr;
+
+  /// Those that are not carried.
+  [[nodiscard]] std::size_t listed_outputs() const { return graph.outputs.size() - carries.size(); }
 
   [[nodiscard]] const Target& target_of(std::size_t node) const {
     return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
@@ -25996,18 +28006,22 @@ class EarlierNodes final : public PackedStore {
   });
 }
 
-/// A fusion that would swallow a layer which is to stay in float32 is left out.
-[[gnu::cold]] inline void apply_fusions(Graph& graph, const KernelSet& kernels,
-                                        std::span<const std::string> float32_layers) {
-  for (const Fusion fusion : kernels.fusions) {
-    Graph before = float32_layers.empty() ? Graph() : graph;
-    fusion(graph);
-    for (const std::string& name : float32_layers) {
-      if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
-        graph = std::move(before);
-        break;
-      }
+/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
+template <void (*Rewrite)(Graph&)>
+[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
+  Graph before = float32_layers.empty() ? Graph() : graph;
+  Rewrite(graph);
+  for (const std::string& name : float32_layers) {
+    if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
+      graph = std::move(before);
+      return;
     }
+  }
+}
+
+inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
+  for (const Fusion fusion : kernels.fusions) {
+    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
   }
 }
 
@@ -26028,7 +28042,7 @@ class EarlierNodes final : public PackedStore {
                                         std::span<const std::string> float32_layers) {
   const bool in_half = program.environment.half_target.has_value();
   if (program.environment.merge_steps) {
-    apply_fusions(program.graph, kernels, in_half ? float32_layers : std::span<const std::string>());
+    apply_fusions(program, kernels, float32_layers);
   }
   INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
   program.schedule = make_schedule(program.graph);
@@ -26099,20 +28113,37 @@ struct Step {
   }
 };
 
+/// Kept from one step to the next, so that configuring allocates nothing once it has seen them all.
+struct StepWorkspace {
+  std::vector<Operand> operands;
+  std::vector<TensorInfo> outputs;
+};
+
+/// Grows the vector if it must, and then keeps none of its elements.
+template <class T>
+std::span<T> first_of(std::vector<T>& items, std::size_t count) {
+  if (items.size() < count) {
+    items = std::vector<T>(count);
+  }
+  return {items.data(), count};
+}
+
 /// Infers the node's output shapes into `slots`, and configures its kernel.
-[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
-                                           Step& step) {
+[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots, Step& step,
+                                           StepWorkspace& workspace) {
   const Node& node = program.graph.nodes[index];
   const PackedNode& shared = program.nodes[index];
   const LayerTraits& traits = node.op.traits();
-  std::vector<Operand> operands(node.inputs.size());
+  const std::span operands = first_of(workspace.operands, node.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (const ValueId id = node.inputs[i]; id != no_value) {
       const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
       operands[i] = {&slots[id].info, known, slots[id].data};
+    } else {
+      operands[i] = {};
     }
   }
-  std::vector<TensorInfo> outputs(node.outputs.size());
+  const std::span outputs = first_of(workspace.outputs, node.outputs.size());
   INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
 
   step.runs = traits.data_dependent;
@@ -26334,6 +28365,69 @@ class Chain {
   std::size_t weight_bytes_ = 0;
   /// How far, in lines of the last output, the work of two neighbouring pieces overlaps.
   float overlap_ = 0;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/refit.hpp
+// Gives one step new shapes, and keeps the memory that was planned for its old ones if they still fit. From one token
+// to the next, a decoder changes the shapes of a few steps among thousands.
+
+namespace inlay::detail {
+
+/// What the memory plan decided for a step with one output. Configuring forgets that.
+class PlannedPlace {
+ public:
+  PlannedPlace(const Node& node, const Step& step, std::span<const Slot> slots)
+      : node_(node),
+        output_(slots[node.outputs[0]]),
+        runs_(step.runs),
+        shares_(step.shares),
+        in_place_(step.needs.in_place),
+        scratch_block_(step.scratch_block),
+        scratch_(step.operands.shared_scratch) {}
+
+  /// Whether the step's memory depends on no other step's sizes, as it does in a chain, a Concat or a Split.
+  [[nodiscard]] static bool stands_alone(const Node& node, const Step& step, std::span<const Slot> slots) {
+    const ValueId id = node.outputs[0];
+    const auto shares_root = [&](ValueId input) { return input != no_value && slots[input].root == slots[id].root; };
+    const bool lies_on_an_input = std::any_of(node.inputs.begin(), node.inputs.end(), shares_root);
+    const bool is_own = slots[id].root == id;
+    return node.outputs.size() == 1 && !node.op.traits().data_dependent && step.chained == 0 &&
+           (is_own != lies_on_an_input) && (is_own || step.needs.joined_rows == 0) && step.needs.split_rows == 0;
+  }
+
+  /// After the step is configured again. False if it no longer fits, and then the whole segment needs a new plan.
+  [[nodiscard]] bool restore(Step& step, std::span<Slot> slots, std::span<const ArenaBlock> blocks) const {
+    Slot& output = slots[node_.outputs[0]];
+    const TensorInfo info = std::exchange(output, output_).info;
+    output.info = info;
+    step.shares = shares_;
+    step.scratch_block = scratch_block_;
+    if (step.runs != runs_ || step.needs.in_place != in_place_ ||
+        (runs_ && step.scratch_bytes() > (scratch_block_ != no_block ? blocks[scratch_block_].bytes : 0))) {
+      return false;
+    }
+    if (scratch_block_ != no_block) {
+      step.set_scratch(scratch_);
+    }
+    if (node_.op.traits().view) {
+      return true;
+    }
+    if (shares_) {
+      return info.bytes() == slots[output.root].info.bytes();
+    }
+    return output.elsewhere || info.bytes() <= blocks[output.block].bytes;
+  }
+
+ private:
+  const Node& node_;
+  Slot output_;
+  bool runs_;
+  bool shares_;
+  std::uint32_t in_place_;
+  std::size_t scratch_block_;
+  std::byte* scratch_;
 };
 
 }  // namespace inlay::detail
@@ -26618,6 +28712,11 @@ struct NetworkOptions {
   Precision precision = Precision::Float32;
   /// The layers that then stay in float32, each by its own name or by that of its output.
   std::vector<std::string> float32_layers{};
+  /// By an output's name: the input that it becomes for the next run. Such an output is not listed. The input starts as
+  /// zeros: empty along its last dynamic axis, and 1 along any other.
+  std::map<std::string, std::string> carry{};
+  /// The positions that a carried cache gets room for at once. Beyond them, its room doubles when it is full.
+  std::size_t carry_capacity = 64;
 };
 
 }  // namespace inlay
@@ -26637,6 +28736,9 @@ namespace inlay::detail {
   if (options.precision == Precision::Float16 && kernels.find(Cast::traits.id) == nullptr) {
     return fail(ErrorCode::NotInLayerList, "float16 needs 'Cast' in the layer list");
   }
+  if (!options.carry.empty() && kernels.build_carrying == nullptr) {
+    return fail(ErrorCode::NotInLayerList, "carrying outputs needs 'CacheUpdate' in the layer list");
+  }
   for (const std::string& name : options.float32_layers) {
     if (!has_layer_named(graph, name)) {
       return wrong_argument("the model has no layer named '{}' to keep in float32 (optimising merges some into others)",
@@ -26655,7 +28757,8 @@ namespace inlay::detail {
     program->environment.half_target = level.target.in_half();
   }
   program->graph = std::move(graph);
-  INLAY_TRY(build_nodes(*program, kernels, options.float32_layers));
+  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers)
+                                  : kernels.build_carrying(*program, kernels, options));
   return program;
 }
 
@@ -26694,6 +28797,7 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(make_slots(program.graph)),
         own_(slots_.size()),
+        changed_at_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
@@ -26703,6 +28807,10 @@ class Execution final : public DynamicOutputs {
       }
     }
   }
+
+  [[gnu::cold, gnu::noinline]] Execution(Execution&&) = default;
+  [[gnu::cold]] Execution& operator=(Execution&&) = default;
+  [[gnu::cold]] ~Execution() = default;
 
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] Budget& budget() const { return *budget_; }
@@ -26717,6 +28825,7 @@ class Execution final : public DynamicOutputs {
   void set_source(ValueId id, const Shape& shape, const void* data) {
     if (slots_[id].info.shape != shape) {
       slots_[id].info.shape = shape;
+      note_change(id);
       configured_ = 0;
     }
     slots_[id].data = const_cast<void*>(data);
@@ -26736,6 +28845,17 @@ class Execution final : public DynamicOutputs {
     for (Nested& nested : nested_) {
       for (Execution& child : nested.children) {
         child.observe(observer, depth + 1);
+      }
+    }
+  }
+
+  /// From now on, a change of shape keeps the plan if it fits. That suits a decoder. Other networks gain more from a
+  /// plan for their new shapes.
+  void keep_plans() {
+    if (refit_ == nullptr && program_->environment.shares_memory) {
+      refit_ = &Execution::refit;
+      for (Nested& nested : nested_) {
+        std::for_each(nested.children.begin(), nested.children.end(), [](Execution& child) { child.keep_plans(); });
       }
     }
   }
@@ -26814,6 +28934,7 @@ class Execution final : public DynamicOutputs {
     const ValueId id = running_node().outputs[output];
     if (slots_[id].info.shape != shape) {
       slots_[id].info.shape = shape;
+      note_change(id);
       configured_ = std::min(configured_, running_segment_ + 1);
     }
     const Fault fault = raise(allocate_own(id));
@@ -26828,6 +28949,8 @@ class Execution final : public DynamicOutputs {
     std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
+    /// The clock at that time. 0 if it has no whole plan.
+    std::uint64_t configured_at = 0;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
@@ -26840,7 +28963,9 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
-    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
+    const std::size_t bytes = slots_[id].info.bytes();
+    const bool grows = own_[id].size() != 0 && bytes > own_[id].size();
+    INLAY_TRY(reserve(own_[id], grows ? program_->environment.with_room(bytes) : bytes));
     slots_[id].data = own_[id].data();
     return {};
   }
@@ -26903,24 +29028,90 @@ class Execution final : public DynamicOutputs {
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
-  [[gnu::cold]] Status configure(std::size_t s) {
-    configured_ = s;
-    const Segment& segment = program_->schedule.segments[s];
+  void note_change(ValueId id) { changed_at_[id] = ++clock_; }
+
+  [[gnu::noinline]] Status configure_node(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    budget_->planned_bytes -= steps_[index].table.size();
+    Status status = configure_step(*program_, index, slots_, steps_[index], workspace_);
+    budget_->planned_bytes += steps_[index].table.size();
+    status = status ? budget_->check_room(0) : status;
+    if (status && program_->schedule.early[node.outputs[0]] != 0) {
+      status = run_early(index);
+    }
+    return status ? status : located(describe(graph(), node), status.error());
+  }
+
+  /// An early value counts as changed unless it is a short one with the same elements, as most extents are.
+  Status refit_early(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    const Slot& output = slots_[node.outputs[0]];
+    const Slot before = output;
+    std::array<std::byte, 64> elements;
+    const bool is_short = node.outputs.size() == 1 && !node.op.traits().view && before.info.bytes() <= elements.size();
+    copy_bytes(elements.data(), before.data, is_short ? before.info.bytes() : 0);
+    INLAY_TRY(configure_node(index));
+    if (!is_short || output.info != before.info ||
+        !std::equal(elements.begin(), elements.begin() + before.info.bytes(), static_cast<std::byte*>(output.data))) {
+      std::for_each(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { note_change(id); });
+    }
+    return {};
+  }
+
+  /// Configures only the steps whose inputs have changed since `then`. False if one of them needs other memory.
+  [[gnu::noinline]] Result<bool> refit(const Segment& segment, const SegmentMemory& memory, std::uint64_t then) {
+    for (const ValueId id : segment.triggers) {
+      note_change(id);
+    }
+    const auto has_changed = [&](ValueId id) { return id != no_value && changed_at_[id] > then; };
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
-      budget_->planned_bytes -= steps_[index].table.size();
-      Status status = configure_step(*program_, index, slots_, steps_[index]);
-      budget_->planned_bytes += steps_[index].table.size();
-      status = status ? budget_->check_room(0) : status;
-      if (status && program_->schedule.early[node.outputs[0]] != 0) {
-        status = run_early(index);
+      const ValueId id = node.outputs[0];
+      if (std::none_of(node.inputs.begin(), node.inputs.end(), has_changed)) {
+        continue;
       }
-      if (!status) {
-        return located(describe(graph(), node), status.error());
+      if (program_->schedule.early[id] != 0) {
+        INLAY_TRY(refit_early(index));
+        continue;
+      }
+      if (!PlannedPlace::stands_alone(node, steps_[index], slots_)) {
+        return false;
+      }
+      const Shape before = slots_[id].info.shape;
+      const PlannedPlace place(node, steps_[index], slots_);
+      INLAY_TRY(configure_node(index));
+      if (!place.restore(steps_[index], slots_, memory.blocks)) {
+        return false;
+      }
+      if (slots_[id].info.shape != before) {
+        note_change(id);
       }
     }
+    return true;
+  }
+
+  [[gnu::cold]] Status plan_anew(const Segment& segment, SegmentMemory& memory) {
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      INLAY_TRY(configure_node(index));
+    }
+    // Their steps read this segment's values, which may all have changed.
+    for (SegmentMemory& later : std::span(&memory, segments_.data() + segments_.size())) {
+      later.configured_at = 0;
+    }
+    return program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory);
+  }
+
+  [[gnu::noinline]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
     SegmentMemory& memory = segments_[s];
-    INLAY_TRY(program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory));
+    const std::uint64_t then = std::exchange(memory.configured_at, 0);
+    bool fits = false;
+    if (then != 0 && refit_ != nullptr) {
+      INLAY_TRY_ASSIGN(fits, (this->*refit_)(segment, memory, then));
+    }
+    INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
+    memory.configured_at = ++clock_;
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -26934,6 +29125,12 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
     if (program_->environment.merge_steps) {
       memory.chains = Chain::plan(*program_, segment, steps_, slots_);
+      // Where a cache's new entries go changes with each run.
+      for (const Carry& carry : program_->carries) {
+        if (carry.in_place) {
+          steps_[program_->schedule.producer[graph().outputs[carry.output].value]].needs.joined_rows = 0;
+        }
+      }
       place_joined_parts(*program_, segment, steps_, slots_);
     }
     MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
@@ -26942,6 +29139,9 @@ class Execution final : public DynamicOutputs {
       if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
         plan.leave_out(port.value);
       }
+    }
+    for (ArenaBlock& block : plan.blocks()) {
+      block.bytes = program_->environment.with_room(block.bytes);
     }
     INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
     point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
@@ -26973,6 +29173,12 @@ class Execution final : public DynamicOutputs {
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
+  /// By value: the clock when its shape last changed, or the elements that a configuration reads.
+  std::vector<std::uint64_t> changed_at_;
+  std::uint64_t clock_ = 0;
+  /// A pointer, so that a program without decoders leaves the function out.
+  Result<bool> (Execution::*refit_)(const Segment&, const SegmentMemory&, std::uint64_t) = nullptr;
+  StepWorkspace workspace_;
   std::vector<Step> steps_;
   std::vector<Nested> nested_;
   std::vector<SegmentMemory> segments_;
@@ -26986,6 +29192,1169 @@ class Execution final : public DynamicOutputs {
   const std::atomic<bool>* cancelled_ = nullptr;
   Observer* observer_ = nullptr;
   std::size_t depth_ = 0;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/region.hpp
+// Region: a tensor and its address.
+
+#include <algorithm>
+#include <cstdint>
+
+namespace inlay::detail {
+
+struct Region {
+  TensorInfo info{};
+  void* data = nullptr;
+
+  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
+  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
+  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
+    return std::max(begin(), other.begin()) < std::min(end(), other.end());
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/carried_memory.hpp
+// Where a context's carried tensors lie. One that grows in place has a single buffer. Any other has two, which change
+// places after each run. A run that fails leaves it as it was, but for old entries that a CacheUpdate wrote over.
+
+#include <vector>
+
+namespace inlay::detail {
+
+class CarriedMemory {
+ public:
+  static constexpr std::size_t not_carried = ~std::size_t{0};
+
+  [[gnu::cold]] explicit CarriedMemory(const Program& program) : program_(program), tensors_(program.carries.size()) {}
+
+  /// The position of the input's Carry.
+  [[nodiscard]] std::size_t find(std::size_t input) const {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      if (carry(i).input == input) {
+        return i;
+      }
+    }
+    return not_carried;
+  }
+
+  [[nodiscard]] Region stored(std::size_t i) const { return {tensors_[i].info, tensors_[i].current.data()}; }
+
+  /// As callers see it.
+  [[nodiscard]] Shape shape(std::size_t i) const {
+    Shape shape = tensors_[i].info.shape;
+    std::rotate(shape.begin(), shape.begin() + std::min<std::size_t>(1, shape.rank()),
+                shape.begin() + std::min(carry(i).first_axis + 1, shape.rank()));
+    return shape;
+  }
+
+  [[nodiscard]] Shape first_shape(std::size_t i) const {
+    Shape shape = carry(i).declared;
+    bool emptied = false;
+    for (std::size_t axis = shape.rank(); axis-- > 0;) {
+      shape[axis] = shape[axis] != dynamic ? shape[axis] : std::exchange(emptied, true) ? 1 : 0;
+    }
+    return shape;
+  }
+
+  /// Sets a tensor from the callers' layout, or to zeros. It cannot fail for first_shape(), after the first time.
+  [[gnu::cold]] Status fill(std::size_t i, const Shape& shape, const void* contents) {
+    Carried& tensor = tensors_[i];
+    const TensorInfo info{port(i).info.type, permute(shape, carry(i).stored_order())};
+    INLAY_TRY(make_room(i, tensor.current, info, 0));
+    tensor.info = info;
+    if (contents == nullptr) {
+      std::memset(tensor.current.data(), 0, info.bytes());
+      return {};
+    }
+    const std::size_t lines = shape.count(0, carry(i).first_axis);
+    const std::size_t positions = info.shape.count(0, 1);
+    const std::size_t bytes = shape.count(carry(i).first_axis + 1) * size_of(info.type);
+    for (std::size_t piece = 0; bytes != 0 && piece < lines * positions; ++piece) {
+      std::memcpy(tensor.current.data() + (piece % positions * lines + piece / positions) * bytes,
+                  static_cast<const std::byte*>(contents) + piece * bytes, bytes);
+    }
+    return {};
+  }
+
+  /// Before a run whose shapes are known: has it compute each tensor where it will stay.
+  [[gnu::noinline]] Status aim(Execution& execution) {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      INLAY_TRY_ASSIGN(void* const target, place(i, execution));
+      execution.redirect(program_.graph.outputs[carry(i).output].value, target);
+    }
+    return {};
+  }
+
+  /// After a run, copies those that it computed elsewhere.
+  [[gnu::noinline]] Status stage(const Execution& execution) {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      const Slot& next = execution.output(carry(i).output);
+      Carried& tensor = tensors_[i];
+      tensor.changes_places = !carry(i).in_place && next.data != tensor.current.data();
+      INLAY_TRY_ASSIGN(void* const target, place(i, execution));
+      if (next.data != target && next.data != tensor.current.data()) {
+        copy_bytes(target, next.data, next.info.bytes());
+      }
+    }
+    return {};
+  }
+
+  void commit(const Execution& execution) {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      tensors_[i].info.shape = execution.output(carry(i).output).info.shape;
+      if (tensors_[i].changes_places) {
+        std::swap(tensors_[i].current, tensors_[i].spare);
+      }
+    }
+  }
+
+  /// Frees what the tensors do not need at their present size.
+  [[gnu::cold]] Status shrink() {
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+      Carried& tensor = tensors_[i];
+      tensor.spare = {};
+      INLAY_TRY(make_room(i, tensor.spare, tensor.info, 0));
+      copy_bytes(tensor.spare.data(), tensor.current.data(), tensor.info.bytes());
+      tensor.current = std::exchange(tensor.spare, {});
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const Carried& tensor : tensors_) {
+      bytes += tensor.current.size() + tensor.spare.size();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Carried {
+    TensorInfo info;
+    Buffer current;
+    Buffer spare;
+    bool changes_places = false;
+  };
+
+  [[nodiscard]] const Carry& carry(std::size_t i) const { return program_.carries[i]; }
+  [[nodiscard]] const Value& port(std::size_t i) const {
+    return program_.graph.values[program_.graph.inputs[carry(i).input].value];
+  }
+
+  /// Where the run's result is to be.
+  Result<void*> place(std::size_t i, const Execution& execution) {
+    const TensorInfo& next = execution.output(carry(i).output).info;
+    if (!next.shape.agrees_with(port(i).info.shape)) {
+      return wrong_argument("output '{}' is {}, which input '{}' cannot take",
+                            program_.graph.outputs[carry(i).output].name, next,
+                            program_.graph.inputs[carry(i).input].name);
+    }
+    Carried& tensor = tensors_[i];
+    Buffer& buffer = carry(i).in_place ? tensor.current : tensor.spare;
+    if (buffer.size() == 0 || next.bytes() > buffer.size()) {
+      INLAY_TRY(make_room(i, buffer, next, carry(i).in_place ? tensor.info.bytes() : 0));
+    }
+    return static_cast<void*>(buffer.data());
+  }
+
+  /// Keeps the first bytes. Every buffer can hold the tensor's first shape too.
+  [[gnu::cold]] Status make_room(std::size_t i, Buffer& buffer, const TensorInfo& info, std::size_t kept) {
+    const std::uint64_t needed =
+        std::max({info.bytes(), TensorInfo{info.type, first_shape(i)}.bytes(), std::size_t{1}});
+    if (needed <= buffer.size()) {
+      return {};
+    }
+    Budget budget(program_.environment.limits);
+    budget.source_bytes = memory_bytes() - buffer.size();
+    std::uint64_t wanted = needed;
+    if (!carry(i).declared.is_static() && info.bytes() != 0) {
+      const std::uint64_t capacity = std::min<std::uint64_t>(program_.environment.carry_capacity, max_extent);
+      const std::uint64_t position =
+          carry(i).in_place ? std::min<std::uint64_t>(needed / info.shape.count(0, 1), max_extent) : 0;
+      wanted = needed <= position * capacity ? position * capacity : 2 * needed;
+    }
+    Buffer larger;
+    INLAY_TRY(budget.reserve(larger, budget.check_room(wanted) ? wanted : needed, program_.environment.allocator));
+    copy_bytes(larger.data(), buffer.data(), kept);
+    buffer = std::move(larger);
+    return {};
+  }
+
+  const Program& program_;
+  std::vector<Carried> tensors_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/binding.hpp
+// How callers list and name a network's inputs and outputs.
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace inlay {
+
+struct Binding {
+  std::string name;
+  /// The file's binding id where its format has them, and else the position.
+  std::int32_t id = 0;
+  /// With the present shape: an extent is dynamic until reshape() or, where the data decides, run() settles it.
+  TensorInfo info;
+};
+
+/// A binding's name, or its position.
+class Key {
+ public:
+  template <std::integral Index>
+  Key(Index index) : index_(static_cast<std::int64_t>(index)), by_name_(false) {}
+  Key(const char* name) : name_(name) {}
+  Key(std::string_view name) : name_(name) {}
+  Key(const std::string& name) : name_(name) {}
+
+ private:
+  friend class Context;
+
+  [[nodiscard, gnu::noinline]] Result<std::size_t> find(std::span<const Binding> bindings, const char* kind) const {
+    const std::uint64_t index = by_name_ ? detail::index_of_name(bindings, name_) : static_cast<std::uint64_t>(index_);
+    if (index < bindings.size()) {
+      return static_cast<std::size_t>(index);
+    }
+    const std::string asked = by_name_ ? detail::format("named '{}'", name_) : detail::format("number {}", index_);
+    return detail::wrong_argument("there is no {} {}; the {}s are {}", kind, asked, kind,
+                                  detail::quoted_names(bindings));
+  }
+
+  std::string_view name_;
+  std::int64_t index_ = 0;
+  bool by_name_ = true;
+};
+
+/// One layer that a run executes.
+struct StepInfo {
+  std::string node;
+  const char* layer = "";
+  /// The code path chosen for the present shapes.
+  const char* kernel = "";
+};
+
+}  // namespace inlay
+
+// ---- inlay/runtime/context_interface.hpp
+// What a Context calls. It is abstract so that a file which only uses a network compiles none of the planner.
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+namespace inlay {
+
+class Observer;
+
+namespace detail {
+
+/// Context documents each of these. Inputs and outputs are given by a position that has been checked.
+class ContextInterface {
+ public:
+  /// What the program says of itself.
+  struct Facts {
+    bool allocation_free;
+    const char* target;
+    std::size_t weight_bytes;
+    Precision precision;
+  };
+
+  virtual ~ContextInterface() = default;
+
+  [[nodiscard]] virtual Facts facts() const = 0;
+  [[nodiscard]] virtual std::span<const Binding> inputs() const = 0;
+  [[nodiscard]] virtual std::span<const Binding> outputs() const = 0;
+  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  [[nodiscard]] virtual std::size_t node_count() const = 0;
+  /// Its kernel is null if the node does not run.
+  [[nodiscard]] virtual StepInfo step(std::size_t node) const = 0;
+  virtual Result<std::unique_ptr<ContextInterface>> sibling() const = 0;
+
+  virtual Status reshape(std::size_t input, const Shape& shape) = 0;
+  virtual Result<void*> input_data(std::size_t input, DType type) = 0;
+  virtual Status copy_input(std::size_t input, const Tensor& tensor) = 0;
+  virtual Status bind_input(std::size_t input, const TensorInfo& info, const void* data) = 0;
+
+  virtual Result<Region> output(std::size_t output) = 0;
+  virtual Result<Region> output_view(std::size_t output, DType type) = 0;
+  virtual Status bind_output(std::size_t output, const TensorInfo& info, void* data) = 0;
+  virtual void unbind_output(std::size_t output) = 0;
+
+  virtual Status prepare() = 0;
+  virtual Status run(const std::atomic<bool>* cancelled) = 0;
+  virtual void reset() = 0;
+  virtual void seed(std::uint64_t value) = 0;
+  virtual Status release_memory() = 0;
+  virtual void observe(Observer* observer) = 0;
+};
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/runtime/output_memory.hpp
+// Where a context's outputs lie, so that a run's results last until the next run whatever happens to the inputs.
+//
+// An output stays where the plan computed it only if that memory is stable. One that is just an input or a state, and
+// any output of a model that may be planned again between runs, has a buffer of its own. A run computes straight into
+// that buffer, or into the caller's, where it can.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+/// Where a tensor begins within an output of some shape.
+struct OutputPart {
+  std::size_t output;
+  Shape shape;
+  std::size_t offset;
+  /// False before the run that first writes there.
+  bool has_values;
+};
+
+class OutputMemory {
+ public:
+  [[gnu::cold]] explicit OutputMemory(const Program& program) : program_(program), outputs_(program.listed_outputs()) {
+    for (const Port& port : program.graph.inputs) {
+      outside_arena_ |= program.schedule.allocation_free && !program.graph.values[port.value].info.shape.is_static();
+    }
+  }
+
+  /// Whether every output has a buffer of its own, and so needs no room in the arena.
+  [[nodiscard]] bool outside_arena() const { return outside_arena_; }
+
+  [[nodiscard]] bool has_result(std::size_t i) const { return outputs_[i].has_result; }
+
+  /// Where the last run left an output, and where the next will put it. Both fail if it is bound to another shape.
+  [[nodiscard]] Result<Region> last(std::size_t i) const { return unless_bound(i, outputs_[i].last); }
+  [[nodiscard]] Result<Region> next(std::size_t i) const { return unless_bound(i, outputs_[i].next); }
+
+  /// An empty region unbinds. Runs may have computed the output in the caller's memory alone, so its result is gone.
+  void bind(std::size_t i, const Region& region) {
+    Output& output = outputs_[i];
+    if (program_.schedule.allocation_free && (output.bound.data != nullptr || region.data != nullptr)) {
+      output.has_result = false;
+    }
+    output.bound = region;
+  }
+
+  /// Empty unless the tensor lies in the context's own memory for an output.
+  [[nodiscard]] std::optional<OutputPart> part_at(const Region& tensor) const {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const bool in_result = has_result(i) && outputs_[i].last.overlaps(tensor);
+      const Region& whole = in_result ? outputs_[i].last : outputs_[i].next;
+      if (whole.overlaps(tensor) && whole.begin() <= tensor.begin() && tensor.end() <= whole.end()) {
+        return OutputPart{i, whole.info.shape, tensor.begin() - whole.begin(), in_result};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[gnu::noinline]] void forget_results() {
+    for (Output& output : outputs_) {
+      output.has_result = false;
+      output.outgrown = {};
+      output.next.data = program_.schedule.allocation_free ? output.next.data : nullptr;
+    }
+  }
+
+  /// Before a new plan. Bindings stay.
+  [[gnu::cold]] void release() {
+    for (Output& output : outputs_) {
+      output = {.own = {}, .outgrown = {}, .last = {}, .next = {}, .bound = output.bound};
+    }
+  }
+
+  /// Finds each output its place, once `execution` knows the shapes.
+  [[gnu::cold, gnu::noinline]] Status place(Execution& execution) {
+    std::uint64_t bytes = 0;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      bytes += needs_buffer(execution.output(i)) ? execution.output(i).info.bytes() : 0;
+    }
+    INLAY_TRY(execution.budget().check_room(bytes));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Slot& computed = execution.output(i);
+      Output& output = outputs_[i];
+      output.next = {computed.info, needs_buffer(computed) ? nullptr : computed.data};
+      if (needs_buffer(computed)) {
+        INLAY_TRY(fit_buffer(output));
+      }
+    }
+    return {};
+  }
+
+  /// Before a run whose shapes are known: has it compute each output where it is wanted.
+  [[gnu::noinline]] Status aim(Execution& execution) {
+    INLAY_TRY(check_bindings(execution));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      Output& output = outputs_[i];
+      const bool bound = output.bound.data != nullptr;
+      // In the arena, other outputs may be views of this one, and must find it there.
+      const bool moves = outside_arena_ || (bound && !shares_memory(execution, i));
+      output.target = bound && moves && !overlaps_an_input(execution, output.bound) ? output.bound.data : nullptr;
+      execution.redirect(program_.graph.outputs[i].value, output.first_stop());
+    }
+    return {};
+  }
+
+  /// After a run. The caller's memory may also be an input's, and so is written only once all outputs are safe.
+  [[gnu::noinline]] Status deliver(const Execution& execution) {
+    INLAY_TRY(program_.schedule.allocation_free ? Status() : check_bindings(execution));
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      if (const Slot& computed = execution.output(i); computed.data != outputs_[i].first_stop()) {
+        copy_bytes(outputs_[i].first_stop(), computed.data, computed.info.bytes());
+      }
+    }
+    for (Output& output : outputs_) {
+      if (output.bound.data != nullptr && output.bound.data != output.first_stop()) {
+        copy_bytes(output.bound.data, output.first_stop(), output.bound.info.bytes());
+      }
+      output.last = output.next;
+      output.has_result = true;
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const Output& output : outputs_) {
+      bytes += output.own.size() + output.outgrown.size();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Output {
+    Buffer own;
+    /// The buffer of the last result, once a plan for another shape has replaced it.
+    Buffer outgrown;
+    /// Its place in the context's memory: in the last run, and in the present plan.
+    Region last;
+    Region next;
+    Region bound;
+    /// The caller's memory, if this run may write there at any time.
+    void* target = nullptr;
+    bool has_result = false;
+
+    [[nodiscard]] void* first_stop() const { return target != nullptr ? target : next.data; }
+  };
+
+  [[nodiscard]] const std::string& name(std::size_t i) const { return program_.graph.outputs[i].name; }
+
+  [[nodiscard]] bool needs_buffer(const Slot& computed) const {
+    const Schedule& schedule = program_.schedule;
+    const bool is_input_or_state =
+        schedule.producer[computed.root] == Schedule::after_the_run && schedule.early[computed.root] == 0;
+    return outside_arena_ || is_input_or_state;
+  }
+
+  /// An output keeps its address for as long as it keeps its shape, and a result is never written over or freed.
+  Status fit_buffer(Output& output) const {
+    if (output.has_result && output.last.data == output.own.data()) {
+      output.outgrown = std::move(output.own);
+    }
+    const std::size_t bytes = std::max<std::size_t>(output.next.info.bytes(), 1);
+    if (output.has_result && output.last.info.shape == output.next.info.shape) {
+      output.own = std::move(output.outgrown);
+    } else if (output.own.size() != bytes) {
+      output.own = {};
+      INLAY_TRY(output.own.reserve(bytes, program_.environment.allocator));
+    }
+    output.next.data = output.own.data();
+    return {};
+  }
+
+  [[nodiscard, gnu::noinline]] Result<Region> unless_bound(std::size_t i, const Region& own) const {
+    const Region& bound = outputs_[i].bound;
+    if (bound.data != nullptr && bound.info.shape != own.info.shape) {
+      return wrong_argument("output '{}' is {}, but is bound to {}", name(i), own.info, bound.info);
+    }
+    return bound.data != nullptr ? bound : own;
+  }
+
+  [[nodiscard]] bool shares_memory(const Execution& execution, std::size_t i) const {
+    for (std::size_t other = 0; other < outputs_.size(); ++other) {
+      if (other != i && execution.output(other).root == execution.output(i).root) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool overlaps_an_input(const Execution& execution, const Region& region) const {
+    return std::any_of(program_.graph.inputs.begin(), program_.graph.inputs.end(), [&](const Port& port) {
+      return region.overlaps({execution.slot(port.value).info, execution.slot(port.value).data});
+    });
+  }
+
+  /// Two outputs may have one address only if they are the same bytes.
+  Status check_bindings(const Execution& execution) const {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const Region& bound = outputs_[i].bound;
+      if (bound.data == nullptr) {
+        continue;
+      }
+      INLAY_TRY(next(i));
+      for (std::size_t other = 0; other < outputs_.size(); ++other) {
+        const Region& theirs = outputs_[other].bound.data != nullptr ? outputs_[other].bound : outputs_[other].next;
+        const bool same_bytes = bound.data == theirs.data && execution.output(i).root == execution.output(other).root &&
+                                execution.output(i).offset == execution.output(other).offset;
+        if (!same_bytes && bound.overlaps(theirs)) {
+          return wrong_argument("the memory bound to output '{}' also holds output '{}'", name(i), name(other));
+        }
+      }
+    }
+    return {};
+  }
+
+  const Program& program_;
+  std::vector<Output> outputs_;
+  bool outside_arena_ = false;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/source_memory.hpp
+// Where a context's inputs and state lie: the memory that a run only reads, and that outlasts any plan.
+
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+class SourceMemory {
+ public:
+  [[gnu::cold]] explicit SourceMemory(const Program& program)
+      : program_(program), inputs_(program.graph.inputs.size()), states_(2 * program.graph.states.size()) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      inputs_[i].region.info = graph().values[graph().inputs[i].value].info;
+    }
+  }
+
+  [[gnu::cold]] Status allocate_states() {
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      INLAY_TRY_ASSIGN(states_[i], allocate(graph().values[graph().states[i / 2].current].info.bytes(), 0));
+    }
+    reset_states();
+    return {};
+  }
+
+  [[nodiscard]] const Region& input(std::size_t i) const { return inputs_[i].region; }
+  [[nodiscard]] bool is_bound(std::size_t i) const {
+    return inputs_[i].region.data != inputs_[i].own.data() || inputs_[i].feedback;
+  }
+
+  /// Gives an input its own memory, with a copy of `contents` or else with zeros. They may lie in that very memory.
+  /// The size is exact, so that a shape that was too large leaves nothing behind. Only a decoder's has room to grow.
+  [[gnu::noinline]] Status fill_input(std::size_t i, const TensorInfo& info, const void* contents) {
+    Input& input = inputs_[i];
+    Buffer replaced;
+    const std::size_t bytes = std::max<std::size_t>(info.bytes(), 1);
+    const auto roomy = static_cast<std::size_t>(program_.environment.with_room(bytes));
+    if (bytes > input.own.size() || roomy < input.own.size()) {
+      INLAY_TRY_ASSIGN(Buffer fitting, allocate(roomy, input.own.size()));
+      replaced = std::exchange(input.own, std::move(fitting));
+    }
+    if (contents != nullptr) {
+      std::memmove(input.own.data(), contents, info.bytes());
+    } else {
+      std::memset(input.own.data(), 0, info.bytes());
+    }
+    input.region = {info, input.own.data()};
+    input.feedback.reset();
+    return {};
+  }
+
+  /// A run overwrites its outputs' memory, so an input that is bound to that gets a copy of each result instead.
+  [[gnu::noinline]] Status bind_input(std::size_t i, const Region& region, const OutputMemory& outputs) {
+    Input& input = inputs_[i];
+    if (const std::optional<OutputPart> part = outputs.part_at(region)) {
+      INLAY_TRY(fill_input(i, region.info, part->has_values ? region.data : nullptr));
+      input.feedback = part;
+      input.outdated = false;
+      return {};
+    }
+    const Region own{{DType::UInt8, {static_cast<std::int64_t>(input.own.size())}}, input.own.data()};
+    if (region.info.shape != input.region.info.shape && !region.overlaps(own)) {
+      input.own = {};
+    }
+    input.region = region;
+    input.feedback.reset();
+    return {};
+  }
+
+  /// For a carried input, whose memory is not kept here.
+  void point_input(std::size_t i, const Region& region) { inputs_[i].region = region; }
+
+  /// After a run, copies the results that inputs are bound to.
+  [[gnu::noinline]] void feed_back(const OutputMemory& outputs) {
+    for (Input& input : inputs_) {
+      if (const std::optional<OutputPart>& part = input.feedback) {
+        const Region result = *outputs.last(part->output);
+        input.outdated = result.info.shape != part->shape;
+        if (!input.outdated) {
+          copy_bytes(input.own.data(), static_cast<std::byte*>(result.data) + part->offset, input.region.info.bytes());
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline]] Status check_feedback() const {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (const std::optional<OutputPart>& part = inputs_[i].feedback; part && inputs_[i].outdated) {
+        return wrong_argument("input '{}' is bound to output '{}', whose shape has changed: bind it again",
+                              graph().inputs[i].name, graph().outputs[part->output].name);
+      }
+    }
+    return {};
+  }
+
+  /// Every input must have a static shape by now.
+  [[gnu::noinline]] void point(Execution& execution) const {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      execution.set_source(graph().inputs[i].value, input(i).info.shape, input(i).data);
+    }
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const ValueId id = graph().states[i].current;
+      execution.set_source(id, graph().values[id].info.shape, states_[2 * i + side_].data());
+    }
+  }
+
+  void reset_states() {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Tensor& initial = graph().values[graph().states[i].initial].constant;
+      copy_bytes(states_[2 * i + side_].data(), initial.data(), initial.bytes().size());
+    }
+    if (seed_) {
+      seed(*seed_);
+    }
+  }
+
+  /// Starts each generator of random numbers from that seed, now and after each reset.
+  [[gnu::cold]] void seed(std::uint64_t value) {
+    seed_ = value;
+    for (const Node& node : graph().nodes) {
+      for (std::size_t i = 0; node.op.is<RandomNumbers>() && i < graph().states.size(); ++i) {
+        if (const std::array<std::uint64_t, 2> generator{value, 0}; graph().states[i].current == node.inputs[0]) {
+          std::memcpy(states_[2 * i + side_].data(), generator.data(), sizeof generator);
+        }
+      }
+    }
+  }
+
+  /// Each state has two sides, because one state's next value may be another's current one, and a run may yet fail.
+  Status stage_states(const Execution& execution) {
+    for (std::size_t i = 0; i < graph().states.size(); ++i) {
+      const Value& current = graph().values[graph().states[i].current];
+      const Slot& next = execution.slot(graph().states[i].next);
+      if (next.info.shape != current.info.shape) {
+        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
+      }
+      copy_bytes(states_[2 * i + 1 - side_].data(), next.data, next.info.bytes());
+    }
+    return {};
+  }
+
+  void commit_states() { side_ = 1 - side_; }
+
+  [[nodiscard, gnu::noinline]] std::size_t memory_bytes() const {
+    std::size_t bytes = 0;
+    for (const Input& input : inputs_) {
+      bytes += input.own.size();
+    }
+    for (const Buffer& state : states_) {
+      bytes += state.size();
+    }
+    return bytes;
+  }
+
+ private:
+  struct Input {
+    Buffer own;
+    Region region;
+    /// What it is bound to, if that is an output, and whether the output has since changed its shape.
+    std::optional<OutputPart> feedback;
+    bool outdated = false;
+  };
+
+  [[nodiscard]] const Graph& graph() const { return program_.graph; }
+
+  /// The plan's memory is not counted here, since new shapes get a new plan, which counts this.
+  [[gnu::noinline]] Result<Buffer> allocate(std::size_t bytes, std::size_t replaced_bytes) const {
+    Budget budget(program_.environment.limits);
+    budget.source_bytes = memory_bytes() - replaced_bytes;
+    Buffer buffer;
+    INLAY_TRY(budget.reserve(buffer, bytes, program_.environment.allocator));
+    return buffer;
+  }
+
+  const Program& program_;
+  std::vector<Input> inputs_;
+  std::vector<Buffer> states_;
+  std::size_t side_ = 0;
+  std::optional<std::uint64_t> seed_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/context_impl.hpp
+// What stands behind a Context: it checks the caller's arguments, and decides when to plan.
+
+#include <memory>
+#include <vector>
+
+namespace inlay::detail {
+
+class ContextImpl : public ContextInterface {
+ public:
+  [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
+      : program_(std::move(program)),
+        execution_(*program_),
+        sources_(*program_),
+        results_(*program_),
+        inputs_(bindings_of(graph().inputs)),
+        outputs_(bindings_of(std::span(graph().outputs).first(program_->listed_outputs()))) {}
+
+  [[gnu::cold]] ~ContextImpl() override = default;
+
+  [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> program) {
+    if (const auto create_carrying = program->create_context) {
+      return create_carrying(std::move(program));
+    }
+    std::unique_ptr<ContextInterface> impl(new ContextImpl(std::move(program)));
+    INLAY_TRY(static_cast<ContextImpl&>(*impl).start());
+    return impl;
+  }
+
+  [[gnu::cold]] Result<std::unique_ptr<ContextInterface>> sibling() const override { return create(program_); }
+
+  [[nodiscard]] const Program& program() const { return *program_; }
+  [[nodiscard]] const Execution& execution() const { return execution_; }
+  [[nodiscard]] std::span<const Binding> inputs() const override { return inputs_; }
+  [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
+
+  [[nodiscard]] Facts facts() const override {
+    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes,
+            program_->environment.half_target ? Precision::Float16 : Precision::Float32};
+  }
+
+  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
+    const TensorInfo info{inputs_[i].info.type, shape};
+    INLAY_TRY(check_fit("input", graph().inputs[i], info));
+    if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
+      INLAY_TRY(sources_.fill_input(i, info, nullptr));
+      reshaped_ = note_shape(i) || reshaped_;
+    }
+    return {};
+  }
+
+  Result<void*> input_data(std::size_t i, DType type) override {
+    INLAY_TRY(check_type("input", inputs_[i], type));
+    INLAY_TRY(check_settled(i));
+    if (sources_.is_bound(i)) {
+      return wrong_argument("input '{}' is bound to the caller's memory: call unbind_input() first", inputs_[i].name);
+    }
+    return sources_.input(i).data;
+  }
+
+  /// The last run's output or, without one, the memory of the next run's.
+  [[gnu::noinline]] Result<Region> output(std::size_t i) override {
+    if (results_.has_result(i)) {
+      return results_.last(i);
+    }
+    INLAY_TRY(plan());
+    if (!allocation_free()) {
+      return wrong_argument(
+          "output '{}' does not exist before a successful run, since data decides shapes in this model",
+          outputs_[i].name);
+    }
+    return results_.next(i);
+  }
+
+  /// Programs take their views again after reshape(), to keep them for the runs that follow.
+  Result<Region> output_view(std::size_t i, DType type) override {
+    INLAY_TRY(check_type("output", outputs_[i], type));
+    return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
+  }
+
+  Status copy_input(std::size_t i, const Tensor& tensor) override {
+    if (!tensor) {
+      return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
+    }
+    INLAY_TRY(check_fit("input", graph().inputs[i], tensor.info()));
+    INLAY_TRY(sources_.fill_input(i, {tensor.type(), tensor.shape()}, tensor.data()));
+    note_shape(i);
+    return {};
+  }
+
+  Status bind_input(std::size_t i, const TensorInfo& info, const void* data) override {
+    INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
+    INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
+    note_shape(i);
+    return {};
+  }
+
+  Status bind_output(std::size_t i, const TensorInfo& info, void* data) override {
+    INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
+    results_.bind(i, {info, data});
+    return {};
+  }
+
+  void unbind_output(std::size_t i) override { results_.bind(i, {}); }
+
+  Status prepare() override {
+    if (shapes_changed_) {
+      forget_results();
+    }
+    return plan();
+  }
+
+  Status run(const std::atomic<bool>* cancelled) override {
+    INLAY_TRY(begin_run());
+    INLAY_TRY(run_steps(cancelled));
+    return end_run();
+  }
+
+  void observe(Observer* observer) override { execution_.observe(observer_ = observer); }
+  void seed(std::uint64_t value) override { sources_.seed(value); }
+
+  void reset() override { sources_.reset_states(); }
+
+  [[gnu::cold]] Status release_memory() override {
+    results_.release();
+    renew_execution();
+    planned_ = false;
+    return {};
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    return execution_.memory_bytes() + sources_.memory_bytes() + carried_bytes_ + results_.memory_bytes();
+  }
+
+  [[nodiscard]] std::size_t node_count() const override { return graph().nodes.size(); }
+
+  [[nodiscard, gnu::cold]] StepInfo step(std::size_t index) const override {
+    const Node& node = graph().nodes[index];
+    return {node.name, node.op.traits().name,
+            execution_.step(index).runs ? execution_.step(index).needs.name : nullptr};
+  }
+
+ protected:
+  [[nodiscard]] const Graph& graph() const { return program_->graph; }
+  [[nodiscard]] bool allocation_free() const { return program_->schedule.allocation_free; }
+  [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
+
+  [[nodiscard, gnu::cold, gnu::noinline]] std::vector<Binding> bindings_of(std::span<const Port> ports) const {
+    std::vector<Binding> bindings(ports.size());
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      const Port& port = ports[i];
+      bindings[i] = {port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}};
+    }
+    return bindings;
+  }
+
+  [[gnu::cold]] Status start() {
+    INLAY_TRY(sources_.allocate_states());
+    bool settled = true;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
+      settled = settled && shape.is_static();
+      INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
+    }
+    return settled ? plan() : Status();
+  }
+
+  Status begin_run() {
+    INLAY_TRY(sources_.check_feedback());
+    forget_results();
+    return plan();
+  }
+
+  Status run_steps(const std::atomic<bool>* cancelled) {
+    sources_.point(execution_);
+    if (allocation_free()) {
+      INLAY_TRY(results_.aim(execution_));
+      INLAY_TRY(execution_.run(cancelled));
+    } else {
+      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
+    }
+    return sources_.stage_states(execution_);
+  }
+
+  /// State changes only after all that can fail.
+  Status end_run() {
+    INLAY_TRY(results_.deliver(execution_));
+    sources_.commit_states();
+    sources_.feed_back(results_);
+    return {};
+  }
+
+  [[gnu::cold]] void renew_execution() {
+    execution_ = Execution(*program_);
+    execution_.observe(observer_);
+  }
+
+  /// Returns whether the input's shape has changed.
+  [[gnu::noinline]] bool note_shape(std::size_t i) {
+    if (sources_.input(i).info.shape == inputs_[i].info.shape) {
+      return false;
+    }
+    inputs_[i].info.shape = sources_.input(i).info.shape;
+    if (std::exchange(planned_, false)) {
+      show_output_shapes(false);
+    }
+    return shapes_changed_ = true;
+  }
+
+  void forget_results() {
+    results_.forget_results();
+    shapes_changed_ = reshaped_ = false;
+  }
+
+  /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
+  [[gnu::noinline]] Status plan() {
+    if (!planned_) {
+      for (std::size_t i = 0; i < inputs_.size(); ++i) {
+        INLAY_TRY(check_settled(i));
+      }
+      INLAY_TRY(within_budget(&ContextImpl::prepare_and_place));
+      planned_ = true;
+    }
+    return {};
+  }
+
+  Status prepare_and_place(const std::atomic<bool>* /*cancelled*/) {
+    INLAY_TRY(execution_.prepare(results_.outside_arena()));
+    return allocation_free() ? place_outputs() : Status();
+  }
+
+  Status run_and_place(const std::atomic<bool>* cancelled) {
+    INLAY_TRY(execution_.run(cancelled));
+    return place_outputs();
+  }
+
+  Status place_outputs() {
+    INLAY_TRY(results_.place(execution_));
+    show_output_shapes(true);
+    return {};
+  }
+
+  /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
+  /// refusal frees it, and one by the limit is tried once more.
+  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)(const std::atomic<bool>*),
+                                         const std::atomic<bool>* cancelled = nullptr) {
+    for (bool first = true;; first = false) {
+      sources_.point(execution_);
+      execution_.budget().source_bytes = sources_.memory_bytes() + carried_bytes_;
+      Status status = (this->*work)(cancelled);
+      if (status || status.error().code() != ErrorCode::OverLimit) {
+        return status;
+      }
+      const bool again = first && execution_.budget().exhausted;
+      renew_execution();
+      if (!again) {
+        return status;
+      }
+    }
+  }
+
+  void show_output_shapes(bool computed) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
+    }
+  }
+
+  [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
+    if (type != binding.info.type) {
+      return wrong_argument("{} '{}' holds {}, not {}", kind, binding.name, binding.info.type, type);
+    }
+    return {};
+  }
+
+  [[gnu::noinline]] Status check_settled(std::size_t i) const {
+    if (!inputs_[i].info.shape.is_static()) {
+      return wrong_argument("input '{}' has the dynamic shape {}: call reshape() first", inputs_[i].name,
+                            inputs_[i].info.shape);
+    }
+    return {};
+  }
+
+  Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
+    return check_fit(kind, port.name, declared(port), given);
+  }
+
+  [[gnu::noinline]] static Status check_fit(const char* kind, const std::string& name, const TensorInfo& declared,
+                                            const TensorInfo& given) {
+    if (given.type != declared.type || !given.shape.is_static() || !given.shape.agrees_with(declared.shape)) {
+      return wrong_argument("{} '{}' is {}, but was given {}", kind, name, declared, given);
+    }
+    return check_shape(given.shape);
+  }
+
+  Status check_buffer(const char* kind, const Port& port, const TensorInfo& info, const void* data) const {
+    INLAY_TRY(check_fit(kind, port, info));
+    if ((data == nullptr && info.count() != 0) || reinterpret_cast<std::uintptr_t>(data) % size_of(info.type) != 0) {
+      return wrong_argument("the memory for {} '{}' is null, or not aligned for {}", kind, port.name, info.type);
+    }
+    return {};
+  }
+
+  std::shared_ptr<const Program> program_;
+  Execution execution_;
+  SourceMemory sources_;
+  OutputMemory results_;
+  std::vector<Binding> inputs_;
+  std::vector<Binding> outputs_;
+  /// What a CarryingContext holds besides.
+  std::size_t carried_bytes_ = 0;
+  Observer* observer_ = nullptr;
+  /// Whether the plan is for the inputs' present shapes.
+  bool planned_ = false;
+  /// Whether a shape has changed since the last run, and whether reshape() changed one.
+  bool shapes_changed_ = false;
+  bool reshaped_ = false;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/carrying_context.hpp
+// The context of a network that carries outputs. A program holds this code only if its layer list has CacheUpdate.
+
+namespace inlay::detail {
+
+class CarryingContext final : public ContextImpl {
+ public:
+  /// In place of build_nodes().
+  [[gnu::cold]] static Status build(Program& program, const KernelSet& kernels, const NetworkOptions& options) {
+    INLAY_TRY_ASSIGN(program.carries, resolve_carries(program.graph, options.carry));
+    program.environment.carry_capacity = std::max<std::size_t>(options.carry_capacity, 1);
+    program.create_context = &create;
+    if (program.environment.merge_steps && kernels.find(Transpose::traits.id) != nullptr) {
+      // Only attention that has been found can follow a new layout.
+      apply_fusions(program, kernels, options.float32_layers);
+      for (Carry& carry : program.carries) {
+        CacheLayout(program.graph, carry).put_positions_first();
+      }
+      INLAY_TRY(verify(program.graph, program.environment.limits));
+    }
+    INLAY_TRY(build_nodes(program, kernels, options.float32_layers));
+    for (Carry& carry : program.carries) {
+      carry.in_place = program.schedule.allocation_free && program.environment.shares_memory &&
+                       CacheLayout(program.graph, carry).grows_in_place();
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status reshape(std::size_t i, const Shape& shape) override {
+    if (!is_carried(i)) {
+      return ContextImpl::reshape(i, shape);
+    }
+    return shape == inputs_[i].info.shape ? Status() : fill(i, {inputs_[i].info.type, shape}, nullptr);
+  }
+
+  Result<void*> input_data(std::size_t i, DType type) override {
+    INLAY_TRY(check_not_carried(i));
+    return ContextImpl::input_data(i, type);
+  }
+
+  Status copy_input(std::size_t i, const Tensor& tensor) override {
+    return is_carried(i) && tensor ? fill(i, tensor.info(), tensor.data()) : ContextImpl::copy_input(i, tensor);
+  }
+
+  Status bind_input(std::size_t i, const TensorInfo& info, const void* data) override {
+    INLAY_TRY(check_not_carried(i));
+    return ContextImpl::bind_input(i, info, data);
+  }
+
+  Status run(const std::atomic<bool>* cancelled) override {
+    execution_.keep_plans();
+    INLAY_TRY(begin_run());
+    const Status aimed = allocation_free() ? carried_.aim(execution_) : Status();
+    // Even if that failed, some may have moved.
+    point_at_carried();
+    INLAY_TRY(aimed);
+    INLAY_TRY(run_steps(cancelled));
+    INLAY_TRY(carried_.stage(execution_));
+    INLAY_TRY(end_run());
+    carried_.commit(execution_);
+    point_at_carried();
+    return {};
+  }
+
+  void reset() override {
+    ContextImpl::reset();
+    // It allocated when the context started.
+    static_cast<void>(restart());
+  }
+
+  [[gnu::cold]] Status release_memory() override {
+    INLAY_TRY(ContextImpl::release_memory());
+    Status status = carried_.shrink();
+    point_at_carried();
+    return status;
+  }
+
+ private:
+  explicit CarryingContext(std::shared_ptr<const Program> shared)
+      : ContextImpl(std::move(shared)), carried_(program()) {}
+
+  [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> shared) {
+    std::unique_ptr<CarryingContext> context(new CarryingContext(std::move(shared)));
+    INLAY_TRY(context->restart());
+    INLAY_TRY(context->start());
+    return std::unique_ptr<ContextInterface>(std::move(context));
+  }
+
+  [[nodiscard]] bool is_carried(std::size_t input) const { return carried_.find(input) != CarriedMemory::not_carried; }
+
+  Status check_not_carried(std::size_t input) const {
+    return is_carried(input)
+               ? wrong_argument("input '{}' is carried, so only set_input() can give it values", inputs_[input].name)
+               : Status();
+  }
+
+  [[gnu::cold]] Status restart() {
+    for (std::size_t i = 0; i < program().carries.size(); ++i) {
+      INLAY_TRY(carried_.fill(i, carried_.first_shape(i), nullptr));
+    }
+    point_at_carried();
+    return {};
+  }
+
+  [[gnu::cold]] Status fill(std::size_t input, const TensorInfo& given, const void* contents) {
+    const std::size_t i = carried_.find(input);
+    INLAY_TRY(
+        check_fit("input", inputs_[input].name, {inputs_[input].info.type, program().carries[i].declared}, given));
+    INLAY_TRY(carried_.fill(i, given.shape, contents));
+    point_at_carried();
+    return {};
+  }
+
+  /// After anything that may have moved or resized a carried tensor.
+  [[gnu::noinline]] void point_at_carried() {
+    for (std::size_t i = 0; i < program().carries.size(); ++i) {
+      const std::size_t input = program().carries[i].input;
+      sources_.point_input(input, carried_.stored(i));
+      if (const Shape shape = carried_.shape(i); shape != inputs_[input].info.shape) {
+        inputs_[input].info.shape = shape;
+        planned_ = false;
+        shapes_changed_ = true;
+      }
+    }
+    carried_bytes_ = carried_.memory_bytes();
+  }
+
+  CarriedMemory carried_;
 };
 
 }  // namespace inlay::detail
@@ -27274,7 +30643,7 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
 /// The plan's rewrites, and the layers that they bring in.
 template <class Backend>
-inline constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+inline constexpr std::array<Fusion, 1> fusions{&fuse_unless_named<&AttentionFinder::apply>};
 using FusedLayers = LayerList<Attention>;
 
 template <class Backend, class... Layers>
@@ -27288,8 +30657,12 @@ constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   }
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
-    using Halves = JoinLayers<HalfLayers<Layers...>, std::conditional_t<fuses, FusedLayers, LayerList<>>>;
+    using Halves = JoinLayers<HalfLayers<Layers...>,
+                              std::conditional_t<fuses || is_one_of<Attention, Layers...>, FusedLayers, LayerList<>>>;
     set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
+  }
+  if constexpr (is_one_of<CacheUpdate, Layers...>) {
+    set.build_carrying = &CarryingContext::build;
   }
   return set;
 }
@@ -27302,166 +30675,6 @@ const KernelSet& kernel_set() {
 }
 
 }  // namespace inlay::detail::INLAY_FLAGS
-
-// ---- inlay/core/names.hpp
-// Lists of things that have a `name`: ports, values and bindings.
-
-#include <string>
-#include <string_view>
-
-namespace inlay::detail {
-
-/// "'a', 'b'"
-template <class Named>
-[[gnu::cold]] std::string quoted_names(const Named& items) {
-  std::string names;
-  for (const auto& item : items) {
-    append_item(names, format("'{}'", item.name));
-  }
-  return names.empty() ? "none" : names;
-}
-
-/// The index of the first item of that name, or the number of items.
-template <class Named>
-std::size_t index_of_name(const Named& items, std::string_view name) {
-  std::size_t index = 0;
-  while (index < items.size() && items[index].name != name) {
-    ++index;
-  }
-  return index;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/binding.hpp
-// How callers list and name a network's inputs and outputs.
-
-#include <concepts>
-#include <span>
-#include <string>
-#include <string_view>
-
-namespace inlay {
-
-struct Binding {
-  std::string name;
-  /// The file's binding id where its format has them, and else the position.
-  std::int32_t id = 0;
-  /// With the present shape: an extent is dynamic until reshape() or, where the data decides, run() settles it.
-  TensorInfo info;
-};
-
-/// A binding's name, or its position.
-class Key {
- public:
-  template <std::integral Index>
-  Key(Index index) : index_(static_cast<std::int64_t>(index)), by_name_(false) {}
-  Key(const char* name) : name_(name) {}
-  Key(std::string_view name) : name_(name) {}
-  Key(const std::string& name) : name_(name) {}
-
- private:
-  friend class Context;
-
-  [[nodiscard, gnu::noinline]] Result<std::size_t> find(std::span<const Binding> bindings, const char* kind) const {
-    const std::uint64_t index = by_name_ ? detail::index_of_name(bindings, name_) : static_cast<std::uint64_t>(index_);
-    if (index < bindings.size()) {
-      return static_cast<std::size_t>(index);
-    }
-    const std::string asked = by_name_ ? detail::format("named '{}'", name_) : detail::format("number {}", index_);
-    return detail::wrong_argument("there is no {} {}; the {}s are {}", kind, asked, kind,
-                                  detail::quoted_names(bindings));
-  }
-
-  std::string_view name_;
-  std::int64_t index_ = 0;
-  bool by_name_ = true;
-};
-
-/// One layer that a run executes.
-struct StepInfo {
-  std::string node;
-  const char* layer = "";
-  /// The code path chosen for the present shapes.
-  const char* kernel = "";
-};
-
-}  // namespace inlay
-
-// ---- inlay/runtime/region.hpp
-// Region: a tensor and its address.
-
-#include <algorithm>
-#include <cstdint>
-
-namespace inlay::detail {
-
-struct Region {
-  TensorInfo info{};
-  void* data = nullptr;
-
-  [[nodiscard]] std::uintptr_t begin() const { return reinterpret_cast<std::uintptr_t>(data); }
-  [[nodiscard]] std::uintptr_t end() const { return data != nullptr ? begin() + info.bytes() : 0; }
-  [[nodiscard, gnu::noinline]] bool overlaps(const Region& other) const {
-    return std::max(begin(), other.begin()) < std::min(end(), other.end());
-  }
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/context_interface.hpp
-// What a Context calls. It is abstract so that a file which only uses a network compiles none of the planner.
-
-#include <atomic>
-#include <memory>
-#include <span>
-
-namespace inlay {
-
-class Observer;
-
-namespace detail {
-
-/// Context documents each of these. Inputs and outputs are given by a position that has been checked.
-class ContextInterface {
- public:
-  /// What the program says of itself.
-  struct Facts {
-    bool allocation_free;
-    const char* target;
-    std::size_t weight_bytes;
-    Precision precision;
-  };
-
-  virtual ~ContextInterface() = default;
-
-  [[nodiscard]] virtual Facts facts() const = 0;
-  [[nodiscard]] virtual std::span<const Binding> inputs() const = 0;
-  [[nodiscard]] virtual std::span<const Binding> outputs() const = 0;
-  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
-  [[nodiscard]] virtual std::size_t node_count() const = 0;
-  /// Its kernel is null if the node does not run.
-  [[nodiscard]] virtual StepInfo step(std::size_t node) const = 0;
-  virtual Result<std::unique_ptr<ContextInterface>> sibling() const = 0;
-
-  virtual Status reshape(std::size_t input, const Shape& shape) = 0;
-  virtual Result<void*> input_data(std::size_t input, DType type) = 0;
-  virtual Status copy_input(std::size_t input, const Tensor& tensor) = 0;
-  virtual Status bind_input(std::size_t input, const TensorInfo& info, const void* data) = 0;
-
-  virtual Result<Region> output(std::size_t output) = 0;
-  virtual Result<Region> output_view(std::size_t output, DType type) = 0;
-  virtual Status bind_output(std::size_t output, const TensorInfo& info, void* data) = 0;
-  virtual void unbind_output(std::size_t output) = 0;
-
-  virtual Status prepare() = 0;
-  virtual Status run(const std::atomic<bool>* cancelled) = 0;
-  virtual void reset() = 0;
-  virtual void observe(Observer* observer) = 0;
-};
-
-}  // namespace detail
-}  // namespace inlay
 
 // ---- inlay/runtime/context_class.hpp
 // Context: the inputs, outputs, state and working memory of one caller. Contexts of one network may run at once.
@@ -27570,8 +30783,15 @@ class Context {
   /// As run(), but fails with ErrorCode::Cancelled at the next layer once any thread sets the flag. It never clears it.
   Status run_unless(const std::atomic<bool>& cancelled) { return impl_->run(&cancelled); }
 
-  /// Returns a stateful model to its initial state.
+  /// Returns state and carried inputs to their start.
   void reset() { impl_->reset(); }
+
+  /// Starts the model's random numbers again from this seed, now and after each reset(). The first seed is 0.
+  void seed(std::uint64_t value) { impl_->seed(value); }
+
+  /// Frees what earlier shapes needed, such as a long prompt. Outputs and their views go too, and the next run plans
+  /// again. Inputs, bindings, state and carried tensors stay.
+  Status release_memory() { return impl_->release_memory(); }
 
   /// Whether run() never allocates once prepared. False where data decides a shape.
   [[nodiscard]] bool allocation_free() const { return impl_->facts().allocation_free; }
@@ -27893,70 +31113,6 @@ class Rewriter {
 
 }  // namespace inlay::detail
 
-// ---- inlay/passes/extents.hpp
-// Proves that two tensors have one shape, although some of its extents are dynamic.
-
-#include <functional>
-
-namespace inlay::detail {
-
-/// One extent of a tensor, as floor((e + offset) / divisor) for the same axis's extent e in an earlier tensor.
-struct DerivedExtent {
-  ValueId source;
-  std::int64_t offset = 0;
-  std::int64_t divisor = 1;
-
-  /// Moves the source one layer back, if the way that layer sets the extent is known. The axis is not the last.
-  [[gnu::cold]] bool step_back(const Rewriter& r, std::size_t axis) {
-    const Node* node = r.producer(source);
-    const auto* conv = node != nullptr ? node->op.get_if<Conv>() : nullptr;
-    if (conv == nullptr &&
-        (node == nullptr || !(node->op.is<Dense>() || node->op.is<Unary>() || node->op.is<LayerNorm>()))) {
-      return false;
-    }
-    if (conv != nullptr && axis != 0) {
-      const Shape weights = r.shape(node->inputs[1]);
-      if (!weights.is_static()) {
-        return false;
-      }
-      const WindowAxis a = stated_axis(conv->window, axis - 1, dynamic, weights[axis]);
-      const std::int64_t growth = conv->window.padding == Padding::Explicit ? a.pad_begin + a.pad_end - a.span() : -1;
-      offset = growth + a.stride + offset * a.stride;
-      divisor *= a.stride;
-    }
-    source = node->inputs[0];
-    return std::abs(offset) < max_extent && divisor < max_extent;
-  }
-
-  friend bool operator==(const DerivedExtent&, const DerivedExtent&) = default;
-};
-
-[[gnu::cold]] inline bool have_one_extent(const Rewriter& r, ValueId first, ValueId second, std::size_t axis) {
-  // The branches of a residual block are short. The bound keeps a pass over a huge graph linear.
-  constexpr int most_layers = 32;
-  DerivedExtent a{first};
-  DerivedExtent b{second};
-  for (int layers = 0; layers < most_layers && a.source != b.source; ++layers) {
-    // Nodes are in order, and an input of the graph has none.
-    DerivedExtent& later = std::less<>()(r.producer(a.source), r.producer(b.source)) ? b : a;
-    if (!later.step_back(r, axis)) {
-      return false;
-    }
-  }
-  return a == b;
-}
-
-[[gnu::cold]] inline bool have_one_shape(const Rewriter& r, ValueId a, ValueId b) {
-  const Shape shape = r.shape(a);
-  bool same = shape.ranked() && shape == r.shape(b);
-  for (std::size_t axis = 0; same && axis < shape.rank(); ++axis) {
-    same = shape[axis] != dynamic || (axis + 1 < shape.rank() && have_one_extent(r, a, b, axis));
-  }
-  return same;
-}
-
-}  // namespace inlay::detail
-
 // ---- inlay/passes/fold.hpp
 // Computes what depends on constants alone, and drops layers that do nothing.
 
@@ -28017,10 +31173,16 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   std::vector<ValueId> inputs = r.producer(node.inputs[0])->inputs;
   const Shape before = r.shape(node.inputs[0]);
   const Shape after = r.shape(node.outputs[0]);
-  if (layer.block != 0 || !after.is_static()) {
+  if ((layer.block != 0 && transpose == nullptr) || !after.is_static()) {
     return false;
   }
-  if (!r.scalar(inputs[1])) {
+  if (layer.block != 0 && inputs.size() > 2 && inputs[2] != no_value) {
+    inputs[2] = r.emit(node.op, {r.emit(Reshape{}, {inputs[2], r.ints(r.shape(inputs[1]))})});
+  }
+  if (layer.block != 0) {
+    inputs[1] = r.emit(node.op, {inputs[1]});
+  }
+  if (layer.block != 0 || !r.scalar(inputs[1])) {
     const std::size_t axis = wrap_axis(layer.axis, before.rank());
     std::size_t moved = 0;
     while (moved < after.rank() &&
@@ -28170,6 +31332,403 @@ class PolynomialReader {
   const Rewriter& r_;
   ValueId variable_;
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/patterns.hpp
+// Finds the activations and normalisations that exporters spell out in arithmetic.
+
+namespace inlay::detail {
+
+inline bool is_unary(const Rewriter& r, ValueId id, UnaryOp op) {
+  return r.made_by<Unary>(id) != nullptr && r.made_by<Unary>(id)->op == op;
+}
+
+inline bool is_binary(const Rewriter& r, ValueId id, BinaryOp op) {
+  return plain_binary(r.producer(id)) != nullptr && r.made_by<Binary>(id)->op == op;
+}
+
+/// Whether a node's output has its operand's shape for certain, so that no constant broadcast it to more axes.
+inline bool keeps_rank(const Rewriter& r, const Node& node, ValueId operand) {
+  const auto is_scalar = [&](ValueId id) { return id == operand || (r.shape(id).ranked() && r.shape(id).rank() == 0); };
+  return r.shape(operand).ranked() ? r.shape(operand).rank() == r.shape(node.outputs[0]).rank()
+                                   : std::all_of(node.inputs.begin(), node.inputs.end(), is_scalar);
+}
+
+/// Min, Max, Pow and Prelu with one number, and x * x.
+[[gnu::cold]] inline bool binary_to_unary(Rewriter& r, const Node& node, BinaryOp op) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const bool swap = (op == BinaryOp::Min || op == BinaryOp::Max) && r.scalar(node.inputs[0]);
+  ValueId x = node.inputs[swap ? 1 : 0];
+  const auto number = static_cast<float>(r.scalar(node.inputs[swap ? 0 : 1]).value_or(std::nan("")));
+  Unary f;
+  if ((op == BinaryOp::Mul && x == node.inputs[1]) || (op == BinaryOp::Pow && number == 2)) {
+    f = {UnaryOp::Square};
+  } else if (op == BinaryOp::Pow && number == 0.5F) {
+    f = {UnaryOp::Sqrt};
+  } else if (op == BinaryOp::Prelu && !std::isnan(number)) {
+    f = {UnaryOp::LeakyRelu, number};
+  } else if ((op == BinaryOp::Min || op == BinaryOp::Max) && !std::isnan(number)) {
+    f = op == BinaryOp::Min ? Unary::clamp(-infinity, number) : Unary::clamp(number, infinity);
+  }
+  if (f.op == UnaryOp::Identity || !keeps_rank(r, node, x)) {
+    return false;
+  }
+  if (f.op == UnaryOp::Clamp && is_unary(r, x, UnaryOp::Clamp)) {
+    const auto clamped = [&](float bound) { return std::min(std::max(bound, f.alpha), f.beta); };
+    f = Unary::clamp(clamped(r.made_by<Unary>(x)->alpha), clamped(r.made_by<Unary>(x)->beta));
+    x = r.source(x);
+  }
+  return r.emit_as(node.outputs, f, {x});
+}
+
+/// Looks through multiplications and divisions by one number, gathering them in `factor`.
+[[gnu::cold]] inline ValueId strip_factors(const Rewriter& r, const Node* node, ValueId id, double& factor) {
+  for (int depth = 0; depth < 3 && plain_binary(node) != nullptr; ++depth) {
+    const BinaryOp op = plain_binary(node)->op;
+    const std::size_t side = op == BinaryOp::Mul && r.scalar(node->inputs[0]) ? 0 : 1;
+    const std::optional<double> number = r.scalar(node->inputs[side]);
+    if (!number || (op != BinaryOp::Mul && op != BinaryOp::Div)) {
+      break;
+    }
+    factor = op == BinaryOp::Mul ? factor * *number : factor / *number;
+    id = node->inputs[1 - side];
+    node = r.has_one_use(id) ? r.producer(id) : nullptr;
+  }
+  return id;
+}
+
+inline ValueId strip_factors(const Rewriter& r, ValueId id, double& factor) {
+  return strip_factors(r, r.has_one_use(id) ? r.producer(id) : nullptr, id, factor);
+}
+
+/// Which activation is x * factor * gate, if any.
+[[gnu::cold]] inline UnaryOp gated_activation(const Rewriter& r, ValueId x, ValueId gate, double factor) {
+  PolynomialReader reader(r, no_value);
+  const Cubic outer = PolynomialReader::product(reader.read(gate), {factor});
+  const Unary* f = r.made_by<Unary>(reader.variable());
+  if (f == nullptr) {
+    return UnaryOp::Identity;
+  }
+  const ValueId argument = r.source(reader.variable());
+  const Cubic inner = PolynomialReader(r, x).read(argument);
+  const auto is = [&](UnaryOp op, const Cubic& wanted_outer, const Cubic& wanted_inner) {
+    return f->op == op && is_close(outer, wanted_outer) && is_close(inner, wanted_inner);
+  };
+  constexpr double root = 0.7978845608;
+  if (is(UnaryOp::Sigmoid, {0, 1}, {0, 1})) {
+    return UnaryOp::Silu;
+  }
+  if (is(UnaryOp::Erf, {0.5, 0.5}, {0, 0.7071067812})) {
+    return UnaryOp::Gelu;
+  }
+  if (is(UnaryOp::Tanh, {0.5, 0.5}, {0, root, 0, root * 0.044715})) {
+    return UnaryOp::GeluTanh;
+  }
+  if ((is(UnaryOp::HardSigmoid, {0, 1}, {0, 1}) && is_close({f->alpha, f->beta}, {1.0 / 6, 0.5})) ||
+      (is(UnaryOp::Clamp, {0, 1.0 / 6}, {3, 1}) && *f == Unary::clamp(0, 6))) {
+    return UnaryOp::HardSwish;
+  }
+  const bool mish = f->op == UnaryOp::Tanh && is_close(outer, {0, 1}) && is_unary(r, argument, UnaryOp::Softplus) &&
+                    r.source(argument) == x;
+  return mish ? UnaryOp::Mish : UnaryOp::Identity;
+}
+
+[[gnu::cold]] inline bool find_gated_activation(Rewriter& r, const Node& node) {
+  double factor = 1;
+  const ValueId inner = strip_factors(r, &node, no_value, factor);
+  const Node* product = inner == no_value ? &node : r.producer(inner);
+  if (plain_binary(product) == nullptr || plain_binary(product)->op != BinaryOp::Mul) {
+    return false;
+  }
+  for (std::size_t side = 0; side < 2; ++side) {
+    double total = factor;
+    const ValueId x = strip_factors(r, product->inputs[side], total);
+    const UnaryOp op = gated_activation(r, x, product->inputs[1 - side], total);
+    if (op != UnaryOp::Identity && r.shape(x).ranked() && keeps_rank(r, node, x)) {
+      return r.emit_as(node.outputs, Unary{op}, {x});
+    }
+  }
+  return false;
+}
+
+/// For a mean over the trailing axes that keeps its axes, the first of them; else max_rank.
+[[gnu::cold]] inline std::size_t trailing_mean_axis(const Rewriter& r, ValueId id) {
+  const Reduce* reduce = r.made_by<Reduce>(id);
+  if (reduce == nullptr || reduce->op != ReduceOp::Mean || !reduce->keep_dims || !r.shape(id).ranked()) {
+    return max_rank;
+  }
+  const std::vector<Operand> operands = operands_of(r.graph(), *r.producer(id));
+  const Inputs in(operands);
+  const Dims axes = in.absent_or_known(1) ? *reduced_axes(in, reduce->empty_means_all) : Dims();
+  const std::size_t first = r.shape(id).rank() - axes.size();
+  return !axes.empty() && *std::min_element(axes.begin(), axes.end()) == static_cast<std::int64_t>(first) ? first
+                                                                                                          : max_rank;
+}
+
+/// d / sqrt(mean(d * d) + epsilon), where d is x, or x less its mean.
+[[gnu::cold]] inline bool find_layer_norm(Rewriter& r, const Node& node, BinaryOp op, std::size_t side) {
+  const ValueId d = node.inputs[side];
+  ValueId root = node.inputs[1 - side];
+  // A list of layers that was made for an earlier release may lack what this finds.
+  const bool divides_one =
+      is_binary(r, root, BinaryOp::Div) && r.scalar(r.source(root)) == 1 && r.evaluator().has(LayerNorm::traits);
+  const bool reciprocal = divides_one || is_unary(r, root, UnaryOp::Reciprocal);
+  root = reciprocal ? r.source(root, divides_one ? 1 : 0) : root;
+  const bool divided = op == BinaryOp::Div ? side == 0 && !reciprocal : op == BinaryOp::Mul && reciprocal;
+  if (!(divided ? is_unary(r, root, UnaryOp::Sqrt) : op == BinaryOp::Mul && is_unary(r, root, UnaryOp::Rsqrt))) {
+    return false;
+  }
+  PolynomialReader reader(r, no_value);
+  const Cubic shifted = reader.read(r.source(root));
+  const std::size_t axis = trailing_mean_axis(r, reader.variable());
+  if (axis == max_rank || shifted != Cubic{shifted[0], 1} ||
+      !is_unary(r, r.source(reader.variable()), UnaryOp::Square) || r.source(r.source(reader.variable())) != d ||
+      !keeps_rank(r, node, d)) {
+    return false;
+  }
+  const bool centred = is_binary(r, d, BinaryOp::Sub) && trailing_mean_axis(r, r.source(d, 1)) == axis &&
+                       r.source(r.source(d, 1)) == r.source(d);
+  return r.emit_as(node.outputs, LayerNorm{static_cast<std::int64_t>(axis), static_cast<float>(shifted[0]), centred},
+                   {centred ? r.source(d) : d});
+}
+
+[[gnu::cold]] inline bool find_patterns(Rewriter& r, const Node& node) {
+  if (r.type(node.outputs[0]) != DType::Float32) {
+    return false;
+  }
+  if (const Binary* binary = plain_binary(&node)) {
+    return binary_to_unary(r, node, binary->op) || find_gated_activation(r, node) ||
+           find_layer_norm(r, node, binary->op, 0) || find_layer_norm(r, node, binary->op, 1);
+  }
+  if (const auto* softmax = node.op.get_if<Softmax>()) {
+    double scale = softmax->scale;
+    const ValueId x = strip_factors(r, node.inputs[0], scale);
+    return x != node.inputs[0] && scale > 1e-30 && scale < 1e30 && r.shape(x).ranked() && keeps_rank(r, node, x) &&
+           r.emit_as(node.outputs, Softmax{softmax->axis, softmax->log, static_cast<float>(scale)}, {x});
+  }
+  return false;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/dynamic_dense.hpp
+// Finds ONNX's dynamic quantization, as the parser writes it: DynamicQuantizeLinear, MatMulInteger, a cast, and the
+// product of the two scales.
+
+namespace inlay::detail {
+
+class DynamicDenseFinder {
+ public:
+  [[gnu::cold]] static bool rule(Rewriter& r, const Node& node) {
+    const Binary* scaling = plain_binary(&node);
+    if (scaling == nullptr || scaling->op != BinaryOp::Mul || r.type(node.outputs[0]) != DType::Float32 ||
+        !r.evaluator().has(DynamicDense::traits)) {
+      return false;
+    }
+    DynamicDenseFinder finder(r);
+    return finder.replace(node, node.inputs[0], node.inputs[1]) || finder.replace(node, node.inputs[1], node.inputs[0]);
+  }
+
+ private:
+  /// Integers less a zero point, which may be absent.
+  struct Centred {
+    ValueId stored = no_value;
+    ValueId zero_point = no_value;
+  };
+
+  explicit DynamicDenseFinder(Rewriter& r) : r_(r) {}
+
+  /// Input i of the value's producer, if that is such a layer.
+  template <Layer L>
+  [[nodiscard]] ValueId input_of(ValueId id, std::size_t i = 0) const {
+    return r_.made_by<L>(id) != nullptr ? r_.source(id, i) : no_value;
+  }
+
+  [[nodiscard]] ValueId input_of(BinaryOp op, ValueId id, std::size_t i = 0) const {
+    return is_binary(r_, id, op) ? r_.source(id, i) : no_value;
+  }
+
+  /// The left operand, if the right one is that number.
+  [[nodiscard]] ValueId left_of(BinaryOp op, ValueId id, double number) const {
+    return r_.scalar(input_of(op, id, 1)) == number ? r_.source(id) : no_value;
+  }
+
+  [[nodiscard]] ValueId reduced_by(ReduceOp op, ValueId id) const {
+    const Reduce* reduce = r_.made_by<Reduce>(id);
+    const bool of_all = reduce != nullptr && reduce->op == op && !reduce->keep_dims && r_.source(id, 1) == no_value;
+    return of_all && r_.shape(id).ranked() && r_.shape(id).rank() == 0 ? r_.source(id) : no_value;
+  }
+
+  [[nodiscard]] bool is_quantized_by(ValueId id, ValueId scale) const {
+    const Quantize* layer = r_.made_by<Quantize>(id);
+    return layer != nullptr && layer->to == DType::UInt8 && layer->rounding == Rounding::NearestEven &&
+           r_.source(id, 1) == scale;
+  }
+
+  /// The float tensor, if these are the three results of its DynamicQuantizeLinear.
+  [[nodiscard, gnu::cold]] ValueId dynamically_quantized(const Centred& input, ValueId scale) const {
+    if (!is_quantized_by(input.stored, scale) || !is_quantized_by(input.zero_point, scale) ||
+        r_.source(input.stored, 2) != input.zero_point || r_.source(input.zero_point, 2) != no_value ||
+        !is_unary(r_, r_.source(input.zero_point), UnaryOp::Neg)) {
+      return no_value;
+    }
+    const ValueId x = r_.source(input.stored);
+    const ValueId low = r_.source(r_.source(input.zero_point));
+    const ValueId width = left_of(BinaryOp::Div, input_of<Select>(scale, 1), 255);
+    const ValueId high = input_of(BinaryOp::Sub, width);
+    const bool spans_x = input_of(BinaryOp::Sub, width, 1) == low &&
+                         reduced_by(ReduceOp::Min, left_of(BinaryOp::Min, low, 0)) == x &&
+                         reduced_by(ReduceOp::Max, left_of(BinaryOp::Max, high, 0)) == x;
+    const bool is_one_for_zeros =
+        left_of(BinaryOp::Greater, input_of<Select>(scale), 0) == width && r_.scalar(input_of<Select>(scale, 2)) == 1;
+    return spans_x && is_one_for_zeros && r_.type(x) == DType::Float32 ? x : no_value;
+  }
+
+  /// Looks through a cast to a wider integer.
+  [[nodiscard]] ValueId uncast(ValueId id) const {
+    const Cast* cast = r_.made_by<Cast>(id);
+    return cast != nullptr && !cast->bitwise && cast->to == DType::Int32 ? r_.source(id) : id;
+  }
+
+  [[nodiscard]] Centred centred(ValueId id) const {
+    if (!is_binary(r_, id, BinaryOp::Sub)) {
+      return {uncast(id)};
+    }
+    // A list of zero points must still run along the last axis.
+    const ValueId zero_point = r_.source(id, 1);
+    const bool is_reshaped = r_.made_by<Reshape>(zero_point) != nullptr && r_.shape(zero_point).rank() <= 1;
+    return {uncast(r_.source(id)), uncast(is_reshaped ? r_.source(zero_point) : zero_point)};
+  }
+
+  [[nodiscard]] bool is_one_or_by_column(ValueId id, std::int64_t columns) const {
+    return r_.is_constant(id) && r_.shape(id).rank() <= 1 &&
+           (r_.shape(id).product() == 1 || r_.shape(id).product() == columns);
+  }
+
+  /// Empty if a value would change.
+  static Tensor by_column(const Tensor& given, DType type, std::int64_t columns) {
+    Result<Tensor> list = Tensor::allocate({type, {columns}});
+    for (std::size_t i = 0; list && i < list->size(); ++i) {
+      store_element(type, list->mutable_data(), i, given.real(i % given.size()));
+      if (list->real(i) != given.real(i % given.size())) {
+        return {};
+      }
+    }
+    return list ? *list : Tensor();
+  }
+
+  [[gnu::cold]] bool replace(const Node& node, ValueId real_sums, ValueId scales) {
+    const ValueId sums = input_of<Cast>(real_sums);
+    const auto* dense = r_.made_by<IntegerDense>(sums);
+    const auto* product = r_.made_by<MatMul>(sums);
+    if (!is_binary(r_, scales, BinaryOp::Mul) || (dense == nullptr && product == nullptr) ||
+        r_.type(sums) != DType::Int32 || r_.made_by<Cast>(real_sums)->bitwise) {
+      return false;
+    }
+    Centred input = centred(r_.source(sums));
+    Centred weights = centred(r_.source(sums, 1));
+    if (dense != nullptr) {
+      const ValueId shifted = input_of<Cast>(r_.source(sums));
+      if (r_.scalar(input_of<Dequantize>(shifted, 1)) != 1 || r_.type(r_.source(sums)) != DType::Int16 ||
+          dense->product.input.zero_point != 0 || r_.source(sums, 2) != no_value) {
+        return false;
+      }
+      input = {r_.source(shifted), r_.source(shifted, 2)};
+      weights.zero_point = r_.ints(Dims{dense->product.weight_zero_point});
+    } else if (product->transpose_a || product->transpose_b) {
+      return false;
+    }
+
+    const std::size_t constant_side = r_.is_constant(r_.source(scales)) ? 0 : 1;
+    const ValueId weight_scale = r_.source(scales, constant_side);
+    const ValueId x = dynamically_quantized(input, r_.source(scales, 1 - constant_side));
+    const Tensor stored = r_.data(weights.stored);
+    if (x == no_value || !stored || stored.shape().rank() != 2 || stored.size() == 0 ||
+        (stored.type() != DType::Int8 && stored.type() != DType::UInt8) || r_.shape(x).rank() == 0) {
+      return false;
+    }
+    const std::int64_t columns = stored.shape()[r_.made_by<MatMul>(sums) != nullptr ? 1 : 0];
+    const ValueId zero_point = weights.zero_point != no_value ? weights.zero_point : r_.ints(Dims{0});
+    if (!is_one_or_by_column(weight_scale, columns) || !is_one_or_by_column(zero_point, columns)) {
+      return false;
+    }
+    const Tensor scale_list = by_column(r_.data(weight_scale), DType::Float32, columns);
+    const Tensor zero_points = by_column(r_.data(zero_point), stored.type(), columns);
+    if (!scale_list || !zero_points) {
+      return false;
+    }
+    r_.label(r_.producer(sums)->name);
+    const ValueId rows = dense != nullptr ? weights.stored : r_.emit(Transpose{}, {weights.stored});
+    return r_.emit_as(node.outputs, DynamicDense{}, {x, rows, r_.constant(scale_list), r_.constant(zero_points)});
+  }
+
+  Rewriter& r_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/extents.hpp
+// Proves that two tensors have one shape, although some of its extents are dynamic.
+
+#include <functional>
+
+namespace inlay::detail {
+
+/// One extent of a tensor, as floor((e + offset) / divisor) for the same axis's extent e in an earlier tensor.
+struct DerivedExtent {
+  ValueId source;
+  std::int64_t offset = 0;
+  std::int64_t divisor = 1;
+
+  /// Moves the source one layer back, if the way that layer sets the extent is known. The axis is not the last.
+  [[gnu::cold]] bool step_back(const Rewriter& r, std::size_t axis) {
+    const Node* node = r.producer(source);
+    const auto* conv = node != nullptr ? node->op.get_if<Conv>() : nullptr;
+    if (conv == nullptr &&
+        (node == nullptr || !(node->op.is<Dense>() || node->op.is<Unary>() || node->op.is<LayerNorm>()))) {
+      return false;
+    }
+    if (conv != nullptr && axis != 0) {
+      const Shape weights = r.shape(node->inputs[1]);
+      if (!weights.is_static()) {
+        return false;
+      }
+      const WindowAxis a = stated_axis(conv->window, axis - 1, dynamic, weights[axis]);
+      const std::int64_t growth = conv->window.padding == Padding::Explicit ? a.pad_begin + a.pad_end - a.span() : -1;
+      offset = growth + a.stride + offset * a.stride;
+      divisor *= a.stride;
+    }
+    source = node->inputs[0];
+    return std::abs(offset) < max_extent && divisor < max_extent;
+  }
+
+  friend bool operator==(const DerivedExtent&, const DerivedExtent&) = default;
+};
+
+[[gnu::cold]] inline bool have_one_extent(const Rewriter& r, ValueId first, ValueId second, std::size_t axis) {
+  // The branches of a residual block are short. The bound keeps a pass over a huge graph linear.
+  constexpr int most_layers = 32;
+  DerivedExtent a{first};
+  DerivedExtent b{second};
+  for (int layers = 0; layers < most_layers && a.source != b.source; ++layers) {
+    // Nodes are in order, and an input of the graph has none.
+    DerivedExtent& later = std::less<>()(r.producer(a.source), r.producer(b.source)) ? b : a;
+    if (!later.step_back(r, axis)) {
+      return false;
+    }
+  }
+  return a == b;
+}
+
+[[gnu::cold]] inline bool have_one_shape(const Rewriter& r, ValueId a, ValueId b) {
+  const Shape shape = r.shape(a);
+  bool same = shape.ranked() && shape == r.shape(b);
+  for (std::size_t axis = 0; same && axis < shape.rank(); ++axis) {
+    same = shape[axis] != dynamic || (axis + 1 < shape.rank() && have_one_extent(r, a, b, axis));
+  }
+  return same;
+}
 
 }  // namespace inlay::detail
 
@@ -28971,177 +32530,516 @@ namespace inlay::detail {
 
 }  // namespace inlay::detail
 
-// ---- inlay/passes/patterns.hpp
-// Finds the activations and normalisations that exporters spell out in arithmetic.
+// ---- inlay/layers/block_weights.hpp
+// Lays out rows of integer weights as BlockDense takes them.
 
 namespace inlay::detail {
 
-inline bool is_unary(const Rewriter& r, ValueId id, UnaryOp op) {
-  return r.made_by<Unary>(id) != nullptr && r.made_by<Unary>(id)->op == op;
-}
-
-inline bool is_binary(const Rewriter& r, ValueId id, BinaryOp op) {
-  return plain_binary(r.producer(id)) != nullptr && r.made_by<Binary>(id)->op == op;
-}
-
-/// Whether a node's output has its operand's shape for certain, so that no constant broadcast it to more axes.
-inline bool keeps_rank(const Rewriter& r, const Node& node, ValueId operand) {
-  const auto is_scalar = [&](ValueId id) { return id == operand || (r.shape(id).ranked() && r.shape(id).rank() == 0); };
-  return r.shape(operand).ranked() ? r.shape(operand).rank() == r.shape(node.outputs[0]).rank()
-                                   : std::all_of(node.inputs.begin(), node.inputs.end(), is_scalar);
-}
-
-/// Min, Max, Pow and Prelu with one number, and x * x.
-[[gnu::cold]] inline bool binary_to_unary(Rewriter& r, const Node& node, BinaryOp op) {
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  const bool swap = (op == BinaryOp::Min || op == BinaryOp::Max) && r.scalar(node.inputs[0]);
-  ValueId x = node.inputs[swap ? 1 : 0];
-  const auto number = static_cast<float>(r.scalar(node.inputs[swap ? 0 : 1]).value_or(std::nan("")));
-  Unary f;
-  if ((op == BinaryOp::Mul && x == node.inputs[1]) || (op == BinaryOp::Pow && number == 2)) {
-    f = {UnaryOp::Square};
-  } else if (op == BinaryOp::Pow && number == 0.5F) {
-    f = {UnaryOp::Sqrt};
-  } else if (op == BinaryOp::Prelu && !std::isnan(number)) {
-    f = {UnaryOp::LeakyRelu, number};
-  } else if ((op == BinaryOp::Min || op == BinaryOp::Max) && !std::isnan(number)) {
-    f = op == BinaryOp::Min ? Unary::clamp(-infinity, number) : Unary::clamp(number, infinity);
+/// From [rows, depth] bytes to [rows, blocks, bytes of a block]. Each weight gets `offset`, and must then fit `bits`.
+[[gnu::cold]] inline Result<Tensor> pack_blocks(const Tensor& weights, std::int64_t block, std::int64_t bits,
+                                                int offset) {
+  const std::size_t depth = weights.shape().count(1);
+  const Shape shape{weights.shape()[0], divide_up(static_cast<std::int64_t>(depth), block), block * bits / 8};
+  INLAY_TRY_ASSIGN(Tensor packed, Tensor::allocate({DType::UInt8, shape}));
+  std::fill_n(packed.mutable_data<std::uint8_t>(), packed.size(), 0);
+  for (std::size_t row = 0; row < shape.count(0, 1); ++row) {
+    const std::uint8_t* from = weights.data<std::uint8_t>() + row * depth;
+    std::uint8_t* to = packed.mutable_data<std::uint8_t>() + row * shape.count(1);
+    for (std::size_t k = 0; k < depth; ++k) {
+      const auto weight = static_cast<std::uint8_t>(from[k] + offset);
+      to[bits == 8 ? k : k / 2] |= static_cast<std::uint8_t>(bits == 8 ? weight : weight << (k % 2 * 4));
+    }
   }
-  if (f.op == UnaryOp::Identity || !keeps_rank(r, node, x)) {
+  return packed;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/narrow_weights.hpp
+// Keeps quantized weights as integers where they feed a float product or a lookup. Folding would make them floats, of
+// four or eight times the size.
+
+namespace inlay::detail {
+
+/// A constant matrix of bytes behind a Dequantize, with a scale for each row or for each block of a row.
+struct QuantizedRows {
+  /// Smaller ones stay in cache as floats, where widening them would cost time and save nothing.
+  static constexpr std::size_t least_elements = 4096;
+
+  Tensor weights;
+  std::int64_t block;
+  /// Each has one element, or one for each block. There may be no zero points.
+  Tensor scales;
+  Tensor zero_points;
+
+  [[gnu::cold]] static std::optional<QuantizedRows> of(const Rewriter& r, ValueId id) {
+    if (!is_quantized_constant(r, id) || r.type(id) != DType::Float32) {
+      return std::nullopt;
+    }
+    const Dequantize& layer = *r.made_by<Dequantize>(id);
+    const Tensor weights = r.data(r.source(id));
+    const Tensor scales = r.data(r.source(id, 1));
+    if (weights.shape().rank() != 2 || size_of(weights.type()) != 1 || weights.size() < least_elements ||
+        (scales.size() != 1 && wrap_axis(layer.axis, 2) != (layer.block != 0 ? 1U : 0U))) {
+      return std::nullopt;
+    }
+    const std::int64_t depth = weights.shape()[1];
+    const bool has_blocks = layer.block != 0 && scales.size() != 1;
+    return QuantizedRows{weights, has_blocks ? std::min(layer.block, depth) : depth, scales, r.data(r.source(id, 2))};
+  }
+
+  [[nodiscard]] Shape blocks() const { return {weights.shape()[0], divide_up(weights.shape()[1], block)}; }
+
+  /// One for each block, plus `offset`. No tensor stands for zeros.
+  [[nodiscard]] Result<Tensor> by_block(const Tensor& given, DType type, int offset = 0) const {
+    INLAY_TRY_ASSIGN(Tensor result, Tensor::allocate({type, blocks()}));
+    for (std::size_t i = 0, count = result.size(), period = given ? given.size() : 1; i < count; ++i) {
+      store_element(type, result.mutable_data(), i, (given ? given.real(i % period) : 0) + offset);
+    }
+    return result;
+  }
+
+  /// What makes the integers of so many bits unsigned.
+  [[nodiscard]] int offset(std::int64_t bits) const { return weights.type() == DType::Int8 ? 1 << (bits - 1) : 0; }
+
+  /// Whether each byte of a tensor, plus the offset, lies in [low, high].
+  [[nodiscard]] bool is_within(const Tensor& tensor, std::int64_t bits, int low, int high) const {
+    return std::all_of(tensor.data<std::uint8_t>(), tensor.data<std::uint8_t>() + tensor.size(),
+                       [&](std::uint8_t byte) {
+                         const auto stored = static_cast<std::uint8_t>(byte + offset(bits));
+                         return stored >= low && stored <= high;
+                       });
+  }
+};
+
+[[gnu::cold]] inline bool dense_on_blocks(Rewriter& r, const Node& node) {
+  const std::optional<QuantizedRows> rows = QuantizedRows::of(r, node.inputs[1]);
+  if (!rows || (node.input(2) != no_value && !is_weight(r, node.inputs[2])) || node.input(3) != no_value) {
     return false;
   }
-  if (f.op == UnaryOp::Clamp && is_unary(r, x, UnaryOp::Clamp)) {
-    const auto clamped = [&](float bound) { return std::min(std::max(bound, f.alpha), f.beta); };
-    f = Unary::clamp(clamped(r.made_by<Unary>(x)->alpha), clamped(r.made_by<Unary>(x)->beta));
-    x = r.source(x);
-  }
-  return r.emit_as(node.outputs, f, {x});
+  const Tensor& zero_points = rows->zero_points;
+  const bool fits_nibbles = rows->block % 2 == 0 && rows->is_within(rows->weights, 4, 0, 15) &&
+                            (!zero_points || rows->is_within(zero_points, 4, 0, 15));
+  const std::int64_t bits = fits_nibbles ? 4 : 8;
+  const int middle = 1 << (bits - 1);
+  const int offset = rows->offset(bits);
+  const bool is_symmetric = zero_points ? rows->is_within(zero_points, bits, middle, middle) : offset == middle;
+  const BlockDense layer{rows->weights.shape()[1], bits, false, node.op.get_if<Dense>()->activation};
+  return r.emit_as(
+      node.outputs, layer,
+      {node.inputs[0], r.constant(pack_blocks(rows->weights, rows->block, bits, offset)),
+       r.constant(rows->by_block(rows->scales, DType::Float32)),
+       is_symmetric ? no_value : r.constant(rows->by_block(zero_points, DType::UInt8, offset)), node.input(2)});
 }
 
-/// Looks through multiplications and divisions by one number, gathering them in `factor`.
-[[gnu::cold]] inline ValueId strip_factors(const Rewriter& r, const Node* node, ValueId id, double& factor) {
-  for (int depth = 0; depth < 3 && plain_binary(node) != nullptr; ++depth) {
-    const BinaryOp op = plain_binary(node)->op;
-    const std::size_t side = op == BinaryOp::Mul && r.scalar(node->inputs[0]) ? 0 : 1;
-    const std::optional<double> number = r.scalar(node->inputs[side]);
-    if (!number || (op != BinaryOp::Mul && op != BinaryOp::Div)) {
-      break;
-    }
-    factor = op == BinaryOp::Mul ? factor * *number : factor / *number;
-    id = node->inputs[1 - side];
-    node = r.has_one_use(id) ? r.producer(id) : nullptr;
+/// Looks up the integers and their scales, and dequantizes only those.
+[[gnu::cold]] inline bool gather_before_dequantizing(Rewriter& r, const Node& node) {
+  const Gather& lookup = *node.op.get_if<Gather>();
+  const std::optional<QuantizedRows> rows = QuantizedRows::of(r, node.inputs[0]);
+  if (!rows || wrap_axis(lookup.axis, 2) != 0 || lookup.batch_dims != 0) {
+    return false;
   }
-  return id;
-}
-
-inline ValueId strip_factors(const Rewriter& r, ValueId id, double& factor) {
-  return strip_factors(r, r.has_one_use(id) ? r.producer(id) : nullptr, id, factor);
-}
-
-/// Which activation is x * factor * gate, if any.
-[[gnu::cold]] inline UnaryOp gated_activation(const Rewriter& r, ValueId x, ValueId gate, double factor) {
-  PolynomialReader reader(r, no_value);
-  const Cubic outer = PolynomialReader::product(reader.read(gate), {factor});
-  const Unary* f = r.made_by<Unary>(reader.variable());
-  if (f == nullptr) {
-    return UnaryOp::Identity;
-  }
-  const ValueId argument = r.source(reader.variable());
-  const Cubic inner = PolynomialReader(r, x).read(argument);
-  const auto is = [&](UnaryOp op, const Cubic& wanted_outer, const Cubic& wanted_inner) {
-    return f->op == op && is_close(outer, wanted_outer) && is_close(inner, wanted_inner);
+  const auto gathered = [&](Result<Tensor> table) {
+    return r.emit(lookup, {r.constant(std::move(table)), node.inputs[1]});
   };
-  constexpr double root = 0.7978845608;
-  if (is(UnaryOp::Sigmoid, {0, 1}, {0, 1})) {
-    return UnaryOp::Silu;
-  }
-  if (is(UnaryOp::Erf, {0.5, 0.5}, {0, 0.7071067812})) {
-    return UnaryOp::Gelu;
-  }
-  if (is(UnaryOp::Tanh, {0.5, 0.5}, {0, root, 0, root * 0.044715})) {
-    return UnaryOp::GeluTanh;
-  }
-  if ((is(UnaryOp::HardSigmoid, {0, 1}, {0, 1}) && is_close({f->alpha, f->beta}, {1.0 / 6, 0.5})) ||
-      (is(UnaryOp::Clamp, {0, 1.0 / 6}, {3, 1}) && *f == Unary::clamp(0, 6))) {
-    return UnaryOp::HardSwish;
-  }
-  const bool mish = f->op == UnaryOp::Tanh && is_close(outer, {0, 1}) && is_unary(r, argument, UnaryOp::Softplus) &&
-                    r.source(argument) == x;
-  return mish ? UnaryOp::Mish : UnaryOp::Identity;
+  return r.emit_as(node.outputs, Dequantize{-1, rows->block},
+                   {gathered(rows->weights), gathered(rows->by_block(rows->scales, DType::Float32)),
+                    gathered(rows->by_block(rows->zero_points, rows->weights.type()))});
 }
 
-[[gnu::cold]] inline bool find_gated_activation(Rewriter& r, const Node& node) {
-  double factor = 1;
-  const ValueId inner = strip_factors(r, &node, no_value, factor);
-  const Node* product = inner == no_value ? &node : r.producer(inner);
-  if (plain_binary(product) == nullptr || plain_binary(product)->op != BinaryOp::Mul) {
+[[gnu::cold]] inline bool keep_weights_narrow(Rewriter& r, const Node& node) {
+  // Without that layer in the list, the weights are folded into floats.
+  if (!r.evaluator().has(BlockDense::traits)) {
     return false;
   }
-  for (std::size_t side = 0; side < 2; ++side) {
-    double total = factor;
-    const ValueId x = strip_factors(r, product->inputs[side], total);
-    const UnaryOp op = gated_activation(r, x, product->inputs[1 - side], total);
-    if (op != UnaryOp::Identity && r.shape(x).ranked() && keeps_rank(r, node, x)) {
-      return r.emit_as(node.outputs, Unary{op}, {x});
+  return node.op.is<Dense>() ? dense_on_blocks(r, node) : node.op.is<Gather>() && gather_before_dequantizing(r, node);
+}
+
+/// Null unless it is a BlockDense or a DynamicDense.
+inline Unary* quantized_dense_activation(Op& op) {
+  auto* blocks = op.get_if<BlockDense>();
+  auto* dynamic_dense = op.get_if<DynamicDense>();
+  return blocks != nullptr ? &blocks->activation : dynamic_dense != nullptr ? &dynamic_dense->activation : nullptr;
+}
+
+/// Merges a bias or an activation into one of those.
+[[gnu::cold]] inline bool fuse_into_quantized_dense(Rewriter& r, const Node& node) {
+  const Binary* binary = node.op.get_if<Binary>();
+  if (!node.op.is<Unary>() && (binary == nullptr || binary->op != BinaryOp::Add)) {
+    return false;
+  }
+  for (std::size_t side = 0; side < node.inputs.size(); ++side) {
+    const Node* producer = r.producer(node.inputs[side]);
+    if (producer == nullptr || !producer->subgraphs.empty() || !r.has_one_use(node.inputs[side])) {
+      continue;
+    }
+    Node fused = *producer;
+    Unary* activation = quantized_dense_activation(fused.op);
+    if (activation == nullptr || activation->op != UnaryOp::Identity) {
+      continue;
+    }
+    *activation = binary != nullptr ? binary->activation : *node.op.get_if<Unary>();
+    if (binary != nullptr) {
+      const ValueId bias = node.inputs[1 - side];
+      if (fused.input(4) != no_value || !r.is_constant(bias) || r.shape(bias) != Shape{r.shape(fused.inputs[1])[0]}) {
+        continue;
+      }
+      fused.inputs.resize(5, no_value);
+      fused.inputs[4] = bias;
+    }
+    return emit_fused(r, node, fused);
+  }
+  return false;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/trace_extents.hpp
+// Traces dynamic extents back to the first tensor that has them. Exporters take an extent from whichever tensor is at
+// hand, again in every layer, and a decoder would work all those out anew for each token.
+
+#include <compare>
+#include <map>
+
+namespace inlay::detail {
+
+/// A number, or one axis of a tensor.
+struct Extent {
+  ValueId tensor = no_value;
+  /// The axis, if there is a tensor.
+  std::int64_t number = 0;
+
+  [[nodiscard]] bool is_number() const { return tensor == no_value; }
+  friend auto operator<=>(const Extent&, const Extent&) = default;
+};
+
+using Extents = std::vector<Extent>;
+
+/// What is known of each value's shape, and of the elements of short integer lists. Nodes are added in order.
+class TracedExtents {
+ public:
+  explicit TracedExtents(const Graph& graph) : graph_(graph) {}
+
+  [[nodiscard]] Extent extent(ValueId id, std::size_t axis) const {
+    if (const std::int64_t stated = shape(id)[axis]; stated != dynamic) {
+      return {no_value, stated};
+    }
+    const auto found = extents_.find({id, axis});
+    return found != extents_.end() ? found->second : Extent{id, static_cast<std::int64_t>(axis)};
+  }
+
+  /// Empty unless all are known.
+  [[nodiscard, gnu::cold]] Extents elements(ValueId id) const {
+    Extents known;
+    if (const Tensor& data = graph_.values[id].constant; data && !is_float(data.type()) && data.size() <= max_rank) {
+      for (std::size_t i = 0; i < data.size(); ++i) {
+        known.push_back({no_value, data.integer(i)});
+      }
+    }
+    const auto found = elements_.find(id);
+    return found != elements_.end() ? found->second : known;
+  }
+
+  [[gnu::cold]] void add(const Node& node) {
+    const ValueId id = node.outputs[0];
+    const auto is_ranked = [&](ValueId input) { return input == no_value || shape(input).ranked(); };
+    if (node.inputs.empty() || !shape(id).ranked() || !std::all_of(node.inputs.begin(), node.inputs.end(), is_ranked)) {
+      return;
+    }
+    for (std::size_t axis = 0; axis < shape(id).rank(); ++axis) {
+      if (const std::optional<Extent> found = shape(id)[axis] == dynamic ? output_extent(node, axis) : std::nullopt) {
+        extents_[{id, axis}] = *found;
+      }
+    }
+    if (shape(id).is_static() && shape(id).rank() <= 1 && shape(id).count() <= max_rank) {
+      if (Extents found = output_elements(node); !found.empty() && found.size() == shape(id).count()) {
+        elements_[id] = std::move(found);
+      }
     }
   }
-  return false;
-}
 
-/// For a mean over the trailing axes that keeps its axes, the first of them; else max_rank.
-[[gnu::cold]] inline std::size_t trailing_mean_axis(const Rewriter& r, ValueId id) {
-  const Reduce* reduce = r.made_by<Reduce>(id);
-  if (reduce == nullptr || reduce->op != ReduceOp::Mean || !reduce->keep_dims || !r.shape(id).ranked()) {
-    return max_rank;
-  }
-  const std::vector<Operand> operands = operands_of(r.graph(), *r.producer(id));
-  const Inputs in(operands);
-  const Dims axes = in.absent_or_known(1) ? *reduced_axes(in, reduce->empty_means_all) : Dims();
-  const std::size_t first = r.shape(id).rank() - axes.size();
-  return !axes.empty() && *std::min_element(axes.begin(), axes.end()) == static_cast<std::int64_t>(first) ? first
-                                                                                                          : max_rank;
-}
+ private:
+  static constexpr Extent one{no_value, 1};
 
-/// d / sqrt(mean(d * d) + epsilon), where d is x, or x less its mean.
-[[gnu::cold]] inline bool find_layer_norm(Rewriter& r, const Node& node, BinaryOp op, std::size_t side) {
-  const ValueId d = node.inputs[side];
-  ValueId root = node.inputs[1 - side];
-  const bool reciprocal = is_unary(r, root, UnaryOp::Reciprocal);
-  root = reciprocal ? r.source(root) : root;
-  const bool divided = op == BinaryOp::Div ? side == 0 && !reciprocal : op == BinaryOp::Mul && reciprocal;
-  if (!(divided ? is_unary(r, root, UnaryOp::Sqrt) : op == BinaryOp::Mul && is_unary(r, root, UnaryOp::Rsqrt))) {
-    return false;
-  }
-  PolynomialReader reader(r, no_value);
-  const Cubic shifted = reader.read(r.source(root));
-  const std::size_t axis = trailing_mean_axis(r, reader.variable());
-  if (axis == max_rank || shifted != Cubic{shifted[0], 1} ||
-      !is_unary(r, r.source(reader.variable()), UnaryOp::Square) || r.source(r.source(reader.variable())) != d ||
-      !keeps_rank(r, node, d)) {
-    return false;
-  }
-  const bool centred = is_binary(r, d, BinaryOp::Sub) && trailing_mean_axis(r, r.source(d, 1)) == axis &&
-                       r.source(r.source(d, 1)) == r.source(d);
-  return r.emit_as(node.outputs, LayerNorm{static_cast<std::int64_t>(axis), static_cast<float>(shifted[0]), centred},
-                   {centred ? r.source(d) : d});
-}
+  [[nodiscard]] const Shape& shape(ValueId id) const { return graph_.values[id].info.shape; }
 
-[[gnu::cold]] inline bool find_patterns(Rewriter& r, const Node& node) {
-  if (r.type(node.outputs[0]) != DType::Float32) {
-    return false;
+  /// Counted from the last axis at 1, as broadcasting does.
+  [[nodiscard]] Extent extent_from_end(ValueId id, std::size_t place) const {
+    return place <= shape(id).rank() ? extent(id, shape(id).rank() - place) : one;
   }
-  if (const Binary* binary = plain_binary(&node)) {
-    return binary_to_unary(r, node, binary->op) || find_gated_activation(r, node) ||
-           find_layer_norm(r, node, binary->op, 0) || find_layer_norm(r, node, binary->op, 1);
+
+  static std::optional<Extent> broadcast(std::optional<Extent> a, Extent b) {
+    return a == one ? b : a == b || b == one ? a : std::nullopt;
   }
-  if (const auto* softmax = node.op.get_if<Softmax>()) {
-    double scale = softmax->scale;
-    const ValueId x = strip_factors(r, node.inputs[0], scale);
-    return x != node.inputs[0] && scale > 1e-30 && scale < 1e30 && r.shape(x).ranked() && keeps_rank(r, node, x) &&
-           r.emit_as(node.outputs, Softmax{softmax->axis, softmax->log, static_cast<float>(scale)}, {x});
+
+  [[nodiscard, gnu::cold]] std::optional<Extent> output_extent(const Node& node, std::size_t axis) const {
+    const Op& op = node.op;
+    const ValueId x = node.inputs[0];
+    const std::size_t rank = shape(node.outputs[0]).rank();
+    const bool keeps_rows = op.is<Dense>() || op.is<IntegerDense>() || op.is<BlockDense>() || op.is<DynamicDense>() ||
+                            (op.is<MatMul>() && !op.get_if<MatMul>()->transpose_a && shape(node.inputs[1]).rank() == 2);
+    if (op.is<Unary>() || op.is<LayerNorm>() || op.is<Softmax>() || (op.is<Cast>() && !op.get_if<Cast>()->bitwise) ||
+        (keeps_rows && axis + 1 < rank) || (op.is<Concat>() && axis != wrap_axis(op.get_if<Concat>()->axis, rank))) {
+      return extent(x, axis);
+    }
+    if (op.is<Binary>() || op.is<Select>()) {
+      std::optional<Extent> found = one;
+      for (const ValueId input : node.inputs) {
+        found = broadcast(found, extent_from_end(input, rank - axis));
+      }
+      return found;
+    }
+    if (const auto* transpose = op.get_if<Transpose>()) {
+      return extent(x, static_cast<std::size_t>((*resolve_order(transpose->order, rank))[axis]));
+    }
+    if (const auto* gather = op.get_if<Gather>(); gather != nullptr && gather->batch_dims == 0) {
+      const std::size_t first = wrap_axis(gather->axis, shape(x).rank());
+      return axis < first                                  ? extent(x, axis)
+             : axis < first + shape(node.inputs[1]).rank() ? extent(node.inputs[1], axis - first)
+                                                           : extent_from_end(x, rank - axis);
+    }
+    return op.is<Unsqueeze>() ? unsqueezed_extent(x, shape(node.outputs[0]), axis) : stated_extent(node, axis);
   }
-  return false;
-}
+
+  /// The dynamic extents keep their order.
+  [[nodiscard]] std::optional<Extent> unsqueezed_extent(ValueId x, const Shape& result, std::size_t axis) const {
+    const auto dynamic_before = [](const Shape& of, std::size_t end) {
+      return std::count(of.begin(), of.begin() + end, dynamic);
+    };
+    const bool corresponds = dynamic_before(shape(x), shape(x).rank()) == dynamic_before(result, result.rank());
+    for (std::size_t i = 0; corresponds && i < shape(x).rank(); ++i) {
+      if (shape(x)[i] == dynamic && dynamic_before(shape(x), i) == dynamic_before(result, axis)) {
+        return extent(x, i);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// For the layers whose input 1 is a shape.
+  [[nodiscard]] std::optional<Extent> stated_extent(const Node& node, std::size_t axis) const {
+    const auto* reshape = node.op.get_if<Reshape>();
+    const Extents stated = reshape != nullptr || node.op.is<Expand>() ? elements(node.inputs[1]) : Extents();
+    const ValueId x = node.inputs[0];
+    const std::size_t place = shape(node.outputs[0]).rank() - axis;
+    if (place > stated.size()) {
+      return std::nullopt;
+    }
+    const Extent asked = stated[stated.size() - place];
+    if (reshape == nullptr) {
+      return broadcast(asked, extent_from_end(x, place));
+    }
+    // An extent that turns out to be 0 may stand for the input's.
+    const bool is_sure = !reshape->zero_copies || (axis < shape(x).rank() && asked == extent(x, axis));
+    return is_sure && !asked.is_number() ? std::optional(asked) : std::nullopt;
+  }
+
+  [[nodiscard, gnu::cold]] Extents output_elements(const Node& node) const {
+    const Op& op = node.op;
+    const std::size_t count = shape(node.outputs[0]).count();
+    Extents found;
+    if (const auto* shape_of = op.get_if<ShapeOf>()) {
+      const auto rank = static_cast<std::int64_t>(shape(node.inputs[0]).rank());
+      const std::int64_t first = std::max<std::int64_t>(shape_of->start + (shape_of->start < 0 ? rank : 0), 0);
+      for (std::size_t i = 0; i < count; ++i) {
+        found.push_back(extent(node.inputs[0], static_cast<std::size_t>(first) + i));
+      }
+      return found;
+    }
+    if (op.traits().view || (op.is<Cast>() && op.get_if<Cast>()->to == DType::Int64 && !op.get_if<Cast>()->bitwise)) {
+      return elements(node.inputs[0]);
+    }
+    if (op.is<Concat>() || op.is<Gather>() || op.is<Slice>()) {
+      return moved_elements(node);
+    }
+    // PyTorch guards the shape of an Expand by Where(Equal(shape, -1), 1, shape).
+    const Binary* binary = op.get_if<Binary>();
+    const bool compares = binary != nullptr && binary->op == BinaryOp::Equal && binary->activation == Unary{};
+    std::vector<Extents> operands;
+    for (const ValueId id : compares || op.is<Select>() ? std::span(node.inputs) : std::span<const ValueId>()) {
+      if (operands.emplace_back(elements(id)).empty()) {
+        return {};
+      }
+    }
+    for (std::size_t i = 0; !operands.empty() && i < count; ++i) {
+      const auto at = [&](std::size_t input) { return operands[input][i % operands[input].size()]; };
+      if (compares && !(at(1).is_number() && (at(0).is_number() || at(1).number < 0))) {
+        return {};
+      }
+      found.push_back(compares ? Extent{no_value, at(0) == at(1) ? 1 : 0} : at(at(0).number != 0 ? 1 : 2));
+    }
+    return found;
+  }
+
+  /// Has the layer's own rule move the positions of its inputs' elements.
+  [[nodiscard]] Extents moved_elements(const Node& node) const {
+    std::vector<Operand> operands = operands_of(graph_, node);
+    std::vector<Ints> positions(node.op.is<Concat>() ? operands.size() : 1);
+    Extents all;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      for (const Extent& element : elements(node.inputs[i])) {
+        positions[i].push_back(static_cast<std::int64_t>(all.size()));
+        all.push_back(element);
+      }
+      if (positions[i].empty()) {
+        return {};
+      }
+      operands[i] = {operands[i].info, false, nullptr, &positions[i]};
+    }
+    Extents found;
+    for (const std::int64_t position : node.op.type().infer_elements(node.op.layer(), Inputs(operands))) {
+      if (position == unknown_element) {
+        return {};
+      }
+      found.push_back(all[static_cast<std::size_t>(position)]);
+    }
+    return found;
+  }
+
+  const Graph& graph_;
+  std::map<std::pair<ValueId, std::size_t>, Extent> extents_;
+  std::map<ValueId, Extents> elements_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/passes/share_extents.hpp
+// Computes each list of extents once, from the tensors that it goes back to. What that proves also turns the three
+// layers by which exporters repeat attention's heads into one.
+
+namespace inlay::detail {
+
+class ExtentSharer {
+ public:
+  [[gnu::cold]] static Status apply(Graph& graph, const Evaluator& evaluator) {
+    if (!evaluator.has(ShapeOf::traits) || !evaluator.has(Concat::traits) || !evaluator.has(Reshape::traits) ||
+        !evaluator.has(Gather::traits)) {
+      return {};
+    }
+    prune(graph);
+    ExtentSharer sharer(graph);
+    for (Node& node : std::exchange(graph.nodes, {})) {
+      INLAY_TRY(sharer.visit(std::move(node)));
+    }
+    return {};
+  }
+
+ private:
+  explicit ExtentSharer(Graph& graph) : graph_(graph), traced_(graph) {}
+
+  [[gnu::cold]] Status visit(Node node) {
+    for (ValueId& id : node.inputs) {
+      const auto found = replacements_.find(id);
+      id = found != replacements_.end() ? found->second : id;
+    }
+    INLAY_TRY(node.op.is<Reshape>() ? gather_if_it_repeats(node) : Status());
+    const ValueId id = node.outputs[0];
+    const std::string name = node.name;
+    append(std::move(node));
+    const Extents elements = traced_.elements(id);
+    if (const TensorInfo info = graph_.values[id].info; info.type == DType::Int64 && !elements.empty()) {
+      INLAY_TRY_ASSIGN(replacements_[id], shared(name, elements, info.shape.rank()));
+    }
+    return {};
+  }
+
+  void append(Node node) {
+    traced_.add(node);
+    producers_[node.outputs[0]] = graph_.nodes.size();
+    graph_.nodes.push_back(std::move(node));
+  }
+
+  Result<ValueId> emit(const std::string& name, const Op& op, std::vector<ValueId> inputs) {
+    const ValueId id = add_value(graph_);
+    Node node{name, op, std::move(inputs), {id}, {}};
+    INLAY_TRY(infer_node(graph_, node));
+    append(std::move(node));
+    return id;
+  }
+
+  Result<ValueId> constant(const Shape& shape, const std::vector<std::int64_t>& numbers) {
+    INLAY_TRY_ASSIGN(Tensor tensor, Tensor::of(shape, numbers));
+    return add_constant(graph_, std::move(tensor));
+  }
+
+  /// The one value with these elements, in no axis or in one.
+  [[gnu::cold]] Result<ValueId> shared(const std::string& name, const Extents& elements, std::size_t rank) {
+    const auto [entry, is_new] = shared_.try_emplace({rank, elements});
+    if (is_new) {
+      INLAY_TRY_ASSIGN(entry->second, compute(name, elements, rank));
+    }
+    return entry->second;
+  }
+
+  Result<ValueId> compute(const std::string& name, const Extents& elements, std::size_t rank) {
+    const Extent first = elements[0];
+    if (elements.size() == 1 && first.is_number()) {
+      return constant(Dims::filled(rank, 1), {first.number});
+    }
+    if (elements.size() == 1 && rank == 1) {
+      return emit(name, ShapeOf{first.number, first.number + 1}, {first.tensor});
+    }
+    std::vector<ValueId> inputs(elements.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      INLAY_TRY_ASSIGN(inputs[i], shared(name, {elements[i]}, 1));
+    }
+    if (rank == 1) {
+      return emit(name, Concat{0}, std::move(inputs));
+    }
+    INLAY_TRY_ASSIGN(const ValueId no_axes, constant({0}, {}));
+    return emit(name, Reshape{}, {inputs[0], no_axes});
+  }
+
+  /// Input 0 of the value's producer, if that is such a layer.
+  template <Layer L>
+  [[nodiscard]] ValueId before(ValueId id) const {
+    const auto found = producers_.find(id);
+    const Node* node = found != producers_.end() ? &graph_.nodes[found->second] : nullptr;
+    return node != nullptr && node->op.is<L>() ? node->inputs[0] : no_value;
+  }
+
+  /// Empty if its rank is not known.
+  [[nodiscard]] Extents extents_of(ValueId id) const {
+    Extents extents;
+    for (std::size_t axis = 0; id != no_value && axis < graph_.values[id].info.shape.rank(); ++axis) {
+      extents.push_back(traced_.extent(id, axis));
+    }
+    return extents;
+  }
+
+  /// From [batch, heads, length, size], Unsqueeze and Expand make [batch, heads, repeats, length, size], and the
+  /// Reshape joins the two axes.
+  [[gnu::cold]] Status gather_if_it_repeats(Node& reshape) {
+    constexpr std::int64_t most_heads = 4096;
+    const ValueId unsqueezed = before<Expand>(reshape.inputs[0]);
+    const ValueId x = before<Unsqueeze>(unsqueezed);
+    const Extents own = extents_of(x);
+    const Extents expanded = extents_of(reshape.inputs[0]);
+    if (own.size() != 4 || expanded.size() != 5 || !own[1].is_number() || !expanded[2].is_number()) {
+      return {};
+    }
+    const std::int64_t repeats = expanded[2].number;
+    const std::int64_t heads = own[1].number * repeats;
+    if (extents_of(unsqueezed) != Extents{own[0], own[1], {no_value, 1}, own[2], own[3]} ||
+        expanded != Extents{own[0], own[1], expanded[2], own[2], own[3]} || heads == 0 || heads > most_heads ||
+        traced_.elements(reshape.inputs[1]) != Extents{own[0], {no_value, heads}, own[2], own[3]}) {
+      return {};
+    }
+    std::vector<std::int64_t> indices(static_cast<std::size_t>(heads));
+    for (std::size_t head = 0; head < indices.size(); ++head) {
+      indices[head] = static_cast<std::int64_t>(head) / repeats;
+    }
+    reshape.op = Gather{1};
+    reshape.inputs[0] = x;
+    INLAY_TRY_ASSIGN(reshape.inputs[1], constant({heads}, indices));
+    return {};
+  }
+
+  Graph& graph_;
+  TracedExtents traced_;
+  std::map<ValueId, ValueId> replacements_;
+  std::map<ValueId, std::size_t> producers_;
+  std::map<std::pair<std::size_t, Extents>, ValueId> shared_;
+};
 
 }  // namespace inlay::detail
 
@@ -29440,6 +33338,9 @@ namespace inlay::detail {
 
 inline bool reads_short_weights(const Node& node, std::size_t input) {
   const Op& op = node.op;
+  if (op.is<BlockDense>()) {
+    return input == 2;
+  }
   return input == 0 ? op.is<Gather>() : input == 1 && (op.is<Conv>() || op.is<ConvTranspose>() || op.is<Dense>());
 }
 
@@ -29618,10 +33519,17 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 }
 
 [[gnu::cold]] inline Status rewrite(Graph& graph, const Evaluator& evaluator) {
-  for (const Rewriter::Rule rule : {fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers,
-                                    fold_all, fuse, transpose_to_view}) {
-    INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
-  }
+  const auto apply = [&](std::initializer_list<Rewriter::Rule> rules) -> Status {
+    for (const Rewriter::Rule rule : rules) {
+      INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
+    }
+    return {};
+  };
+  // Before folding, which would widen its weights.
+  INLAY_TRY(apply({DynamicDenseFinder::rule, fold_but_dequantize}));
+  INLAY_TRY(ExtentSharer::apply(graph, evaluator));
+  INLAY_TRY(apply({fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers, keep_weights_narrow,
+                   fold_all, fuse, fuse_into_quantized_dense, transpose_to_view}));
   prune(graph);
   for (Node& node : graph.nodes) {
     rewrite_subgraphs(graph, node, evaluator);
@@ -29698,662 +33606,6 @@ namespace inlay::detail {
 
 }  // namespace inlay::detail
 
-// ---- inlay/runtime/output_memory.hpp
-// Where a context's outputs lie, so that a run's results last until the next run whatever happens to the inputs.
-//
-// An output stays where the plan computed it only if that memory is stable. One that is just an input or a state, and
-// any output of a model that may be planned again between runs, has a buffer of its own. A run computes straight into
-// that buffer, or into the caller's, where it can.
-
-#include <optional>
-#include <vector>
-
-namespace inlay::detail {
-
-/// Where a tensor begins within an output of some shape.
-struct OutputPart {
-  std::size_t output;
-  Shape shape;
-  std::size_t offset;
-  /// False before the run that first writes there.
-  bool has_values;
-};
-
-class OutputMemory {
- public:
-  [[gnu::cold]] explicit OutputMemory(const Program& program)
-      : program_(program), outputs_(program.graph.outputs.size()) {
-    for (const Port& port : program.graph.inputs) {
-      outside_arena_ |= program.schedule.allocation_free && !program.graph.values[port.value].info.shape.is_static();
-    }
-  }
-
-  /// Whether every output has a buffer of its own, and so needs no room in the arena.
-  [[nodiscard]] bool outside_arena() const { return outside_arena_; }
-
-  [[nodiscard]] bool has_result(std::size_t i) const { return outputs_[i].has_result; }
-
-  /// Where the last run left an output, and where the next will put it. Both fail if it is bound to another shape.
-  [[nodiscard]] Result<Region> last(std::size_t i) const { return unless_bound(i, outputs_[i].last); }
-  [[nodiscard]] Result<Region> next(std::size_t i) const { return unless_bound(i, outputs_[i].next); }
-
-  /// An empty region unbinds. Runs may have computed the output in the caller's memory alone, so its result is gone.
-  void bind(std::size_t i, const Region& region) {
-    Output& output = outputs_[i];
-    if (program_.schedule.allocation_free && (output.bound.data != nullptr || region.data != nullptr)) {
-      output.has_result = false;
-    }
-    output.bound = region;
-  }
-
-  /// Empty unless the tensor lies in the context's own memory for an output.
-  [[nodiscard]] std::optional<OutputPart> part_at(const Region& tensor) const {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const bool in_result = has_result(i) && outputs_[i].last.overlaps(tensor);
-      const Region& whole = in_result ? outputs_[i].last : outputs_[i].next;
-      if (whole.overlaps(tensor) && whole.begin() <= tensor.begin() && tensor.end() <= whole.end()) {
-        return OutputPart{i, whole.info.shape, tensor.begin() - whole.begin(), in_result};
-      }
-    }
-    return std::nullopt;
-  }
-
-  [[gnu::noinline]] void forget_results() {
-    for (Output& output : outputs_) {
-      output.has_result = false;
-      output.outgrown = {};
-      output.next.data = program_.schedule.allocation_free ? output.next.data : nullptr;
-    }
-  }
-
-  /// Finds each output its place, once `execution` knows the shapes.
-  [[gnu::cold, gnu::noinline]] Status place(Execution& execution) {
-    std::uint64_t bytes = 0;
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      bytes += needs_buffer(execution.output(i)) ? execution.output(i).info.bytes() : 0;
-    }
-    INLAY_TRY(execution.budget().check_room(bytes));
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const Slot& computed = execution.output(i);
-      Output& output = outputs_[i];
-      output.next = {computed.info, needs_buffer(computed) ? nullptr : computed.data};
-      if (needs_buffer(computed)) {
-        INLAY_TRY(fit_buffer(output));
-      }
-    }
-    return {};
-  }
-
-  /// Before a run whose shapes are known: has it compute each output where it is wanted.
-  [[gnu::noinline]] Status aim(Execution& execution) {
-    INLAY_TRY(check_bindings(execution));
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      Output& output = outputs_[i];
-      const bool bound = output.bound.data != nullptr;
-      // In the arena, other outputs may be views of this one, and must find it there.
-      const bool moves = outside_arena_ || (bound && !shares_memory(execution, i));
-      output.target = bound && moves && !overlaps_an_input(execution, output.bound) ? output.bound.data : nullptr;
-      execution.redirect(program_.graph.outputs[i].value, output.first_stop());
-    }
-    return {};
-  }
-
-  /// After a run. The caller's memory may also be an input's, and so is written only once all outputs are safe.
-  [[gnu::noinline]] Status deliver(const Execution& execution) {
-    INLAY_TRY(program_.schedule.allocation_free ? Status() : check_bindings(execution));
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      if (const Slot& computed = execution.output(i); computed.data != outputs_[i].first_stop()) {
-        copy_bytes(outputs_[i].first_stop(), computed.data, computed.info.bytes());
-      }
-    }
-    for (Output& output : outputs_) {
-      if (output.bound.data != nullptr && output.bound.data != output.first_stop()) {
-        copy_bytes(output.bound.data, output.first_stop(), output.bound.info.bytes());
-      }
-      output.last = output.next;
-      output.has_result = true;
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::size_t memory_bytes() const {
-    std::size_t bytes = 0;
-    for (const Output& output : outputs_) {
-      bytes += output.own.size() + output.outgrown.size();
-    }
-    return bytes;
-  }
-
- private:
-  struct Output {
-    Buffer own;
-    /// The buffer of the last result, once a plan for another shape has replaced it.
-    Buffer outgrown;
-    /// Its place in the context's memory: in the last run, and in the present plan.
-    Region last;
-    Region next;
-    Region bound;
-    /// The caller's memory, if this run may write there at any time.
-    void* target = nullptr;
-    bool has_result = false;
-
-    [[nodiscard]] void* first_stop() const { return target != nullptr ? target : next.data; }
-  };
-
-  [[nodiscard]] const std::string& name(std::size_t i) const { return program_.graph.outputs[i].name; }
-
-  [[nodiscard]] bool needs_buffer(const Slot& computed) const {
-    const Schedule& schedule = program_.schedule;
-    const bool is_input_or_state =
-        schedule.producer[computed.root] == Schedule::after_the_run && schedule.early[computed.root] == 0;
-    return outside_arena_ || is_input_or_state;
-  }
-
-  /// An output keeps its address for as long as it keeps its shape, and a result is never written over or freed.
-  Status fit_buffer(Output& output) const {
-    if (output.has_result && output.last.data == output.own.data()) {
-      output.outgrown = std::move(output.own);
-    }
-    const std::size_t bytes = std::max<std::size_t>(output.next.info.bytes(), 1);
-    if (output.has_result && output.last.info.shape == output.next.info.shape) {
-      output.own = std::move(output.outgrown);
-    } else if (output.own.size() != bytes) {
-      output.own = {};
-      INLAY_TRY(output.own.reserve(bytes, program_.environment.allocator));
-    }
-    output.next.data = output.own.data();
-    return {};
-  }
-
-  [[nodiscard, gnu::noinline]] Result<Region> unless_bound(std::size_t i, const Region& own) const {
-    const Region& bound = outputs_[i].bound;
-    if (bound.data != nullptr && bound.info.shape != own.info.shape) {
-      return wrong_argument("output '{}' is {}, but is bound to {}", name(i), own.info, bound.info);
-    }
-    return bound.data != nullptr ? bound : own;
-  }
-
-  [[nodiscard]] bool shares_memory(const Execution& execution, std::size_t i) const {
-    for (std::size_t other = 0; other < outputs_.size(); ++other) {
-      if (other != i && execution.output(other).root == execution.output(i).root) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  [[nodiscard]] bool overlaps_an_input(const Execution& execution, const Region& region) const {
-    return std::any_of(program_.graph.inputs.begin(), program_.graph.inputs.end(), [&](const Port& port) {
-      return region.overlaps({execution.slot(port.value).info, execution.slot(port.value).data});
-    });
-  }
-
-  /// Two outputs may have one address only if they are the same bytes.
-  Status check_bindings(const Execution& execution) const {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const Region& bound = outputs_[i].bound;
-      if (bound.data == nullptr) {
-        continue;
-      }
-      INLAY_TRY(next(i));
-      for (std::size_t other = 0; other < outputs_.size(); ++other) {
-        const Region& theirs = outputs_[other].bound.data != nullptr ? outputs_[other].bound : outputs_[other].next;
-        const bool same_bytes = bound.data == theirs.data && execution.output(i).root == execution.output(other).root &&
-                                execution.output(i).offset == execution.output(other).offset;
-        if (!same_bytes && bound.overlaps(theirs)) {
-          return wrong_argument("the memory bound to output '{}' also holds output '{}'", name(i), name(other));
-        }
-      }
-    }
-    return {};
-  }
-
-  const Program& program_;
-  std::vector<Output> outputs_;
-  bool outside_arena_ = false;
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/source_memory.hpp
-// Where a context's inputs and state lie: the memory that a run only reads, and that outlasts any plan.
-
-#include <optional>
-#include <vector>
-
-namespace inlay::detail {
-
-class SourceMemory {
- public:
-  [[gnu::cold]] explicit SourceMemory(const Program& program)
-      : program_(program), inputs_(program.graph.inputs.size()), states_(2 * program.graph.states.size()) {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      inputs_[i].region.info = graph().values[graph().inputs[i].value].info;
-    }
-  }
-
-  [[gnu::cold]] Status allocate_states() {
-    for (std::size_t i = 0; i < states_.size(); ++i) {
-      INLAY_TRY_ASSIGN(states_[i], allocate(graph().values[graph().states[i / 2].current].info.bytes(), 0));
-    }
-    reset_states();
-    return {};
-  }
-
-  [[nodiscard]] const Region& input(std::size_t i) const { return inputs_[i].region; }
-  [[nodiscard]] bool is_bound(std::size_t i) const {
-    return inputs_[i].region.data != inputs_[i].own.data() || inputs_[i].feedback;
-  }
-
-  /// Gives an input its own memory, with a copy of `contents` or else with zeros. They may lie in that very memory.
-  /// The size is exact, so that a shape that was too large leaves nothing behind.
-  [[gnu::noinline]] Status fill_input(std::size_t i, const TensorInfo& info, const void* contents) {
-    Input& input = inputs_[i];
-    Buffer replaced;
-    if (const std::size_t bytes = std::max<std::size_t>(info.bytes(), 1); bytes != input.own.size()) {
-      INLAY_TRY_ASSIGN(Buffer fitting, allocate(bytes, input.own.size()));
-      replaced = std::exchange(input.own, std::move(fitting));
-    }
-    if (contents != nullptr) {
-      std::memmove(input.own.data(), contents, info.bytes());
-    } else {
-      std::memset(input.own.data(), 0, info.bytes());
-    }
-    input.region = {info, input.own.data()};
-    input.feedback.reset();
-    return {};
-  }
-
-  /// A run overwrites its outputs' memory, so an input that is bound to that gets a copy of each result instead.
-  [[gnu::noinline]] Status bind_input(std::size_t i, const Region& region, const OutputMemory& outputs) {
-    Input& input = inputs_[i];
-    if (const std::optional<OutputPart> part = outputs.part_at(region)) {
-      INLAY_TRY(fill_input(i, region.info, part->has_values ? region.data : nullptr));
-      input.feedback = part;
-      input.outdated = false;
-      return {};
-    }
-    const Region own{{DType::UInt8, {static_cast<std::int64_t>(input.own.size())}}, input.own.data()};
-    if (region.info.shape != input.region.info.shape && !region.overlaps(own)) {
-      input.own = {};
-    }
-    input.region = region;
-    input.feedback.reset();
-    return {};
-  }
-
-  /// After a run, copies the results that inputs are bound to.
-  [[gnu::noinline]] void feed_back(const OutputMemory& outputs) {
-    for (Input& input : inputs_) {
-      if (const std::optional<OutputPart>& part = input.feedback) {
-        const Region result = *outputs.last(part->output);
-        input.outdated = result.info.shape != part->shape;
-        if (!input.outdated) {
-          copy_bytes(input.own.data(), static_cast<std::byte*>(result.data) + part->offset, input.region.info.bytes());
-        }
-      }
-    }
-  }
-
-  [[gnu::noinline]] Status check_feedback() const {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (const std::optional<OutputPart>& part = inputs_[i].feedback; part && inputs_[i].outdated) {
-        return wrong_argument("input '{}' is bound to output '{}', whose shape has changed: bind it again",
-                              graph().inputs[i].name, graph().outputs[part->output].name);
-      }
-    }
-    return {};
-  }
-
-  /// Every input must have a static shape by now.
-  [[gnu::noinline]] void point(Execution& execution) const {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      execution.set_source(graph().inputs[i].value, input(i).info.shape, input(i).data);
-    }
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const ValueId id = graph().states[i].current;
-      execution.set_source(id, graph().values[id].info.shape, states_[2 * i + side_].data());
-    }
-  }
-
-  void reset_states() {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Tensor& initial = graph().values[graph().states[i].initial].constant;
-      copy_bytes(states_[2 * i + side_].data(), initial.data(), initial.bytes().size());
-    }
-  }
-
-  /// Each state has two sides, because one state's next value may be another's current one, and a run may yet fail.
-  Status stage_states(const Execution& execution) {
-    for (std::size_t i = 0; i < graph().states.size(); ++i) {
-      const Value& current = graph().values[graph().states[i].current];
-      const Slot& next = execution.slot(graph().states[i].next);
-      if (next.info.shape != current.info.shape) {
-        return wrong_argument("state '{}' is {}, but is assigned {}", current.name, current.info, next.info);
-      }
-      copy_bytes(states_[2 * i + 1 - side_].data(), next.data, next.info.bytes());
-    }
-    return {};
-  }
-
-  void commit_states() { side_ = 1 - side_; }
-
-  [[nodiscard, gnu::noinline]] std::size_t memory_bytes() const {
-    std::size_t bytes = 0;
-    for (const Input& input : inputs_) {
-      bytes += input.own.size();
-    }
-    for (const Buffer& state : states_) {
-      bytes += state.size();
-    }
-    return bytes;
-  }
-
- private:
-  struct Input {
-    Buffer own;
-    Region region;
-    /// What it is bound to, if that is an output, and whether the output has since changed its shape.
-    std::optional<OutputPart> feedback;
-    bool outdated = false;
-  };
-
-  [[nodiscard]] const Graph& graph() const { return program_.graph; }
-
-  /// The plan's memory is not counted here, since new shapes get a new plan, which counts this.
-  [[gnu::noinline]] Result<Buffer> allocate(std::size_t bytes, std::size_t replaced_bytes) const {
-    Budget budget(program_.environment.limits);
-    budget.source_bytes = memory_bytes() - replaced_bytes;
-    Buffer buffer;
-    INLAY_TRY(budget.reserve(buffer, bytes, program_.environment.allocator));
-    return buffer;
-  }
-
-  const Program& program_;
-  std::vector<Input> inputs_;
-  std::vector<Buffer> states_;
-  std::size_t side_ = 0;
-};
-
-}  // namespace inlay::detail
-
-// ---- inlay/runtime/context_impl.hpp
-// What stands behind a Context: it checks the caller's arguments, and decides when to plan.
-
-#include <memory>
-#include <vector>
-
-namespace inlay::detail {
-
-class ContextImpl final : public ContextInterface {
- public:
-  [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
-      : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
-
-  [[gnu::cold]] ~ContextImpl() override = default;
-
-  [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> program) {
-    std::unique_ptr<ContextInterface> impl(new ContextImpl(std::move(program)));
-    INLAY_TRY(static_cast<ContextImpl&>(*impl).start());
-    return impl;
-  }
-
-  [[gnu::cold]] Result<std::unique_ptr<ContextInterface>> sibling() const override { return create(program_); }
-
-  [[nodiscard]] const Program& program() const { return *program_; }
-  [[nodiscard]] const Execution& execution() const { return execution_; }
-  [[nodiscard]] std::span<const Binding> inputs() const override { return inputs_; }
-  [[nodiscard]] std::span<const Binding> outputs() const override { return outputs_; }
-
-  [[nodiscard]] Facts facts() const override {
-    return {allocation_free(), program_->environment.level.target.name, program_->weight_bytes,
-            program_->environment.half_target ? Precision::Float16 : Precision::Float32};
-  }
-
-  [[gnu::cold, gnu::noinline]] Status reshape(std::size_t i, const Shape& shape) override {
-    const TensorInfo info{inputs_[i].info.type, shape};
-    INLAY_TRY(check_fit("input", graph().inputs[i], info));
-    if (shape != inputs_[i].info.shape || sources_.is_bound(i) || sources_.input(i).data == nullptr) {
-      INLAY_TRY(sources_.fill_input(i, info, nullptr));
-      reshaped_ = note_shape(i) || reshaped_;
-    }
-    return {};
-  }
-
-  Result<void*> input_data(std::size_t i, DType type) override {
-    INLAY_TRY(check_type("input", inputs_[i], type));
-    INLAY_TRY(check_settled(i));
-    if (sources_.is_bound(i)) {
-      return wrong_argument("input '{}' is bound to the caller's memory: call unbind_input() first", inputs_[i].name);
-    }
-    return sources_.input(i).data;
-  }
-
-  /// The last run's output or, without one, the memory of the next run's.
-  [[gnu::noinline]] Result<Region> output(std::size_t i) override {
-    if (results_.has_result(i)) {
-      return results_.last(i);
-    }
-    INLAY_TRY(plan());
-    if (!allocation_free()) {
-      return wrong_argument(
-          "output '{}' does not exist before a successful run, since data decides shapes in this model",
-          outputs_[i].name);
-    }
-    return results_.next(i);
-  }
-
-  /// Programs take their views again after reshape(), to keep them for the runs that follow.
-  Result<Region> output_view(std::size_t i, DType type) override {
-    INLAY_TRY(check_type("output", outputs_[i], type));
-    return reshaped_ && allocation_free() && plan() ? results_.next(i) : output(i);
-  }
-
-  Status copy_input(std::size_t i, const Tensor& tensor) override {
-    if (!tensor) {
-      return wrong_argument("the tensor for input '{}' has no data", inputs_[i].name);
-    }
-    INLAY_TRY(check_fit("input", graph().inputs[i], tensor.info()));
-    INLAY_TRY(sources_.fill_input(i, {tensor.type(), tensor.shape()}, tensor.data()));
-    note_shape(i);
-    return {};
-  }
-
-  Status bind_input(std::size_t i, const TensorInfo& info, const void* data) override {
-    INLAY_TRY(check_buffer("input", graph().inputs[i], info, data));
-    INLAY_TRY(sources_.bind_input(i, {info, const_cast<void*>(data)}, results_));
-    note_shape(i);
-    return {};
-  }
-
-  Status bind_output(std::size_t i, const TensorInfo& info, void* data) override {
-    INLAY_TRY(check_buffer("output", graph().outputs[i], info, data));
-    results_.bind(i, {info, data});
-    return {};
-  }
-
-  void unbind_output(std::size_t i) override { results_.bind(i, {}); }
-
-  Status prepare() override {
-    if (shapes_changed_) {
-      forget_results();
-    }
-    return plan();
-  }
-
-  Status run(const std::atomic<bool>* cancelled) override {
-    INLAY_TRY(sources_.check_feedback());
-    forget_results();
-    INLAY_TRY(plan());
-    sources_.point(execution_);
-    if (allocation_free()) {
-      INLAY_TRY(results_.aim(execution_));
-      INLAY_TRY(execution_.run(cancelled));
-    } else {
-      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
-    }
-    INLAY_TRY(sources_.stage_states(execution_));
-    INLAY_TRY(results_.deliver(execution_));
-    sources_.commit_states();
-    sources_.feed_back(results_);
-    return {};
-  }
-
-  void observe(Observer* observer) override { execution_.observe(observer_ = observer); }
-  void reset() override { sources_.reset_states(); }
-
-  [[nodiscard]] std::size_t memory_bytes() const override {
-    return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
-  }
-
-  [[nodiscard]] std::size_t node_count() const override { return graph().nodes.size(); }
-
-  [[nodiscard, gnu::cold]] StepInfo step(std::size_t index) const override {
-    const Node& node = graph().nodes[index];
-    return {node.name, node.op.traits().name,
-            execution_.step(index).runs ? execution_.step(index).needs.name : nullptr};
-  }
-
- private:
-  [[nodiscard]] const Graph& graph() const { return program_->graph; }
-  [[nodiscard]] bool allocation_free() const { return program_->schedule.allocation_free; }
-  [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
-
-  [[gnu::cold]] Status start() {
-    for (const auto& [ports, bindings] :
-         {std::pair(&graph().inputs, &inputs_), std::pair(&graph().outputs, &outputs_)}) {
-      for (const Port& port : *ports) {
-        bindings->push_back({port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}});
-      }
-    }
-    INLAY_TRY(sources_.allocate_states());
-    bool settled = true;
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const Shape shape = graph().inputs[i].initial_shape.value_or(inputs_[i].info.shape);
-      settled = settled && shape.is_static();
-      INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
-    }
-    return settled ? plan() : Status();
-  }
-
-  /// Returns whether the input's shape has changed.
-  [[gnu::noinline]] bool note_shape(std::size_t i) {
-    if (sources_.input(i).info.shape == inputs_[i].info.shape) {
-      return false;
-    }
-    inputs_[i].info.shape = sources_.input(i).info.shape;
-    if (std::exchange(planned_, false)) {
-      show_output_shapes(false);
-    }
-    return shapes_changed_ = true;
-  }
-
-  void forget_results() {
-    results_.forget_results();
-    shapes_changed_ = reshaped_ = false;
-  }
-
-  /// Where data decides shapes, results lie in the plan's memory, and must have been forgotten.
-  [[gnu::noinline]] Status plan() {
-    if (!planned_) {
-      for (std::size_t i = 0; i < inputs_.size(); ++i) {
-        INLAY_TRY(check_settled(i));
-      }
-      INLAY_TRY(within_budget(&ContextImpl::prepare_and_place));
-      planned_ = true;
-    }
-    return {};
-  }
-
-  Status prepare_and_place(const std::atomic<bool>* /*cancelled*/) {
-    INLAY_TRY(execution_.prepare(results_.outside_arena()));
-    return allocation_free() ? place_outputs() : Status();
-  }
-
-  Status run_and_place(const std::atomic<bool>* cancelled) {
-    INLAY_TRY(execution_.run(cancelled));
-    return place_outputs();
-  }
-
-  Status place_outputs() {
-    INLAY_TRY(results_.place(execution_));
-    show_output_shapes(true);
-    return {};
-  }
-
-  /// An execution keeps the memory of earlier shapes, to use again. That must never be why these are refused, so a
-  /// refusal frees it, and one by the limit is tried once more.
-  [[gnu::noinline]] Status within_budget(Status (ContextImpl::*work)(const std::atomic<bool>*),
-                                         const std::atomic<bool>* cancelled = nullptr) {
-    for (bool first = true;; first = false) {
-      sources_.point(execution_);
-      execution_.budget().source_bytes = sources_.memory_bytes();
-      Status status = (this->*work)(cancelled);
-      if (status || status.error().code() != ErrorCode::OverLimit) {
-        return status;
-      }
-      const bool again = first && execution_.budget().exhausted;
-      execution_ = Execution(*program_);
-      execution_.observe(observer_);
-      if (!again) {
-        return status;
-      }
-    }
-  }
-
-  void show_output_shapes(bool computed) {
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      outputs_[i].info.shape = (computed ? execution_.output(i).info : declared(graph().outputs[i])).shape;
-    }
-  }
-
-  [[gnu::noinline]] static Status check_type(const char* kind, const Binding& binding, DType type) {
-    if (type != binding.info.type) {
-      return wrong_argument("{} '{}' holds {}, not {}", kind, binding.name, binding.info.type, type);
-    }
-    return {};
-  }
-
-  [[gnu::noinline]] Status check_settled(std::size_t i) const {
-    if (!inputs_[i].info.shape.is_static()) {
-      return wrong_argument("input '{}' has the dynamic shape {}: call reshape() first", inputs_[i].name,
-                            inputs_[i].info.shape);
-    }
-    return {};
-  }
-
-  [[gnu::noinline]] Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
-    if (given.type != declared(port).type || !given.shape.is_static() ||
-        !given.shape.agrees_with(declared(port).shape)) {
-      return wrong_argument("{} '{}' is {}, but was given {}", kind, port.name, declared(port), given);
-    }
-    return check_shape(given.shape);
-  }
-
-  Status check_buffer(const char* kind, const Port& port, const TensorInfo& info, const void* data) const {
-    INLAY_TRY(check_fit(kind, port, info));
-    if ((data == nullptr && info.count() != 0) || reinterpret_cast<std::uintptr_t>(data) % size_of(info.type) != 0) {
-      return wrong_argument("the memory for {} '{}' is null, or not aligned for {}", kind, port.name, info.type);
-    }
-    return {};
-  }
-
-  std::shared_ptr<const Program> program_;
-  Execution execution_;
-  SourceMemory sources_;
-  OutputMemory results_;
-  std::vector<Binding> inputs_;
-  std::vector<Binding> outputs_;
-  Observer* observer_ = nullptr;
-  /// Whether the plan is for the inputs' present shapes.
-  bool planned_ = false;
-  /// Whether a shape has changed since the last run, and whether reshape() changed one.
-  bool shapes_changed_ = false;
-  bool reshaped_ = false;
-};
-
-}  // namespace inlay::detail
-
 // ---- inlay/runtime/context.hpp
 // Context, and what stands behind it.
 
@@ -30384,8 +33636,10 @@ namespace inlay::detail {
 
 class KernelEvaluator final : public Evaluator {
  public:
-  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
+  /// The passes bring in no layer whose id is `unwanted`.
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options, std::span<const std::uint32_t> unwanted = {})
       : kernels_(kernels),
+        unwanted_(unwanted),
         options_{.allocator = options.allocator,
                  .executor = options.executor,
                  .limits = options.limits,
@@ -30409,19 +33663,23 @@ class KernelEvaluator final : public Evaluator {
     return results;
   }
 
-  [[nodiscard]] bool has(const LayerTraits& layer) const override { return kernels_.find(layer.id) != nullptr; }
+  [[nodiscard]] bool has(const LayerTraits& layer) const override {
+    return kernels_.find(layer.id) != nullptr && std::count(unwanted_.begin(), unwanted_.end(), layer.id) == 0;
+  }
 
  private:
   const KernelSet& kernels_;
+  std::span<const std::uint32_t> unwanted_;
   /// Its folded_bytes is what is left.
   mutable NetworkOptions options_;
 };
 
-[[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
+[[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options,
+                                            std::span<const std::uint32_t> unwanted = {}) {
   INLAY_TRY(kernels.choose_level(options.target));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
 
-  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));
+  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options, unwanted), options.optimize));
   INLAY_TRY(verify(graph, options.limits));
   return graph;
 }

@@ -215,3 +215,12 @@ def test_a_thread_that_cannot_start_is_an_error(command):
     result = subprocess.run(words, capture_output=True, text=True, preexec_fn=leave_room_for_few_stacks)
     assert result.returncode == 1
     assert "of 200 could not start" in result.stderr
+
+
+def test_extents_are_fixed_by_name(command):
+    save_dense(command, batch="batch")
+    assert command.json("inspect", "model", "--dim", "batch=5")["outputs"][0]["shape"] == [5, 3]
+    command.refuses("inspect", "model", "--dim", "rows=5", words=["no input has an extent named 'rows'", "'batch'"])
+    command.refuses("inspect", "model", "--dim", "batch", words=["such as batch=1"], status=2)
+    command("convert", "model", "-o", "model.inlay")
+    command.refuses("inspect", "model.inlay", "--dim", "batch=5", words=["only ONNX files"])

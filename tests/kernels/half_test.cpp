@@ -186,6 +186,22 @@ TEST(HalfAttention, TakesAMaskThatFloat16CannotHold) {
   }
 }
 
+TEST(HalfAttention, GroupsWindowsAndBoolMasks) {
+  Random random(10);
+  for (const std::int64_t rows : {1, 6}) {
+    const std::vector inputs{
+        weights_of(random, {1, 4, rows, 8}), weights_of(random, {1, 2, 19, 8}), weights_of(random, {1, 2, 19, 9}),
+        random_tensor(random, {rows, 19}, DType::UInt8, 0, 3).converted(DType::Bool).value(), ints({11})};
+    const Attention layer{.softcap = 2, .group = 2, .causal = true, .window = 9, .zeros_for_nan = true};
+    const Tensor want = run_layer(layer, inputs).value().outputs[0];
+    for (const std::string& backend : half_backends()) {
+      const Outcome got = run_layer(layer, inputs, {.backend = backend, .precision = Precision::Float16}).value();
+      EXPECT_TRUE(near(got.outputs[0], want, sum_error * largest_magnitude(want))) << backend;
+      EXPECT_EQ(got.kernels.back(), "Cast:plain");
+    }
+  }
+}
+
 TEST(HalfPool, AveragesWhatFloat16CannotSum) {
   Random random(9);
   for (int i = 0; i < 60; ++i) {

@@ -38,3 +38,12 @@ def test_a_failure_writes_nothing(tmp_path):
         with pytest.raises(error, match=words):
             inlay.quantize(FASHION, tmp_path / "out.inlay", samples)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("mode", ["int4", "dynamic"])
+def test_weights_alone_need_no_samples(tmp_path, mode):
+    report = inlay.quantize_weights(FASHION, tmp_path / "out.inlay", mode=mode)
+    assert [layer.layer for layer in report.layers] == ["Dense"]
+    assert report.weight_bytes < 0.7 * report.float_weight_bytes
+    found, exact = (inlay.Network(model).run({"image": SAMPLES[0]}) for model in (tmp_path / "out.inlay", FASHION))
+    np.testing.assert_allclose(found["scores"], exact["scores"], atol=0.1)

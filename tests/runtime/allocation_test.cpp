@@ -14,7 +14,7 @@
 #include "inlay/layers/transpose.hpp"
 #include "inlay/plan/kernel_set.hpp"
 #include "inlay/runtime/thread_pool.hpp"
-#include "runtime/fixtures.hpp"
+#include "runtime/decoder.hpp"
 
 namespace inlay::test::allocation {
 
@@ -84,6 +84,26 @@ TEST(Allocation, RunMakesNone) {
       EXPECT_GT(before_running, before_planning) << "the counters see nothing";
       EXPECT_EQ(after_running, before_running) << backend;
     }
+  }
+}
+
+TEST(Allocation, ATokenMakesNoneWithinTheCapacity) {
+  for (const fixtures::Growth growth : {fixtures::Growth::Concat, fixtures::Growth::CacheUpdate}) {
+    Ledger ledger;
+    NetworkOptions options = fixtures::carrying(200);
+    options.allocator = ledger.allocator();
+    Context net = create_context(backends().back(), fixtures::decoder(growth), options).value();
+    for (const std::int64_t length : {9, 1, 1}) {
+      net.reshape("x", {1, 2, length, 4}).value();
+      net.run().value();
+    }
+    const std::size_t before = calls_to_new + ledger.calls;
+    bool ran = true;
+    for (int token = 0; token < 180; ++token) {
+      ran = ran && net.input<float>("x").ok() && net.run().ok() && net.output<float>("y").ok();
+    }
+    EXPECT_EQ(calls_to_new + ledger.calls, before);
+    EXPECT_TRUE(ran);
   }
 }
 

@@ -144,7 +144,7 @@ TEST(Attention, AgreesWithItsLayersInEveryLayout) {
       const ValueId mixed = b.add(MatMul{}, {b.add(Softmax{}, {scores}), b.add(heads, {in[2]})});
       return std::vector{b.add(pick(random, {heads, heads, Transpose{{0, 1, 3, 2}}}), {mixed})};
     });
-    EXPECT_EQ(compare(graph, inputs, "Attention:fused", 2e-5), 1);
+    EXPECT_EQ(compare(graph, inputs, "Attention:", 2e-5), 1);
   }
 }
 

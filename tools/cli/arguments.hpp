@@ -51,6 +51,9 @@ struct QuantizeArguments {
   std::vector<std::string> int16_layers;
   double error_budget = 0;
   std::string chart;
+  std::size_t block = 32;
+
+  [[nodiscard]] bool needs_samples() const { return mode == "int8" || mode == "int16"; }
 };
 
 struct Arguments {

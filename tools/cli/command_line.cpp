@@ -50,6 +50,7 @@ class CommandLine {
     inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
     arguments_.inputs = parse_inputs(inputs_);
     arguments_.import.input_shapes = parse_shapes(shapes_);
+    arguments_.import.named_extents = parse_named_extents(named_extents_);
     action_(arguments_);
     return 0;
   }
@@ -134,12 +135,11 @@ class CommandLine {
         add_model_command("quantize", "Turn a float model into an integer one", quantize, examples::quantize);
     QuantizeArguments& asked = arguments_.quantize;
     command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.inlay")->required();
-    command->add_option("--mode", asked.mode, "The activations' type; weights are int8")
+    command->add_option("--mode", asked.mode, "int8 and int16 need samples; dynamic and int4 change only dense layers")
         ->type_name("M")
-        ->check(CLI::IsMember({"int8", "int16"}))
+        ->check(CLI::IsMember({"int8", "int16", "dynamic", "int4"}))
         ->capture_default_str();
     add_list(command, "--calibration", inputs_, "[NAME=]FOLDER", "Typical inputs, as .npy, PNG or JPEG files");
-    command->get_option("--calibration")->required();
     add_picture_flags(command);
     command->add_flag("--integer-inputs", asked.integer_inputs, "Take stored integers, and not floats");
     command->add_flag("--integer-outputs", asked.integer_outputs, "Give stored integers, and not floats");
@@ -168,6 +168,29 @@ class CommandLine {
         ->group(group);
     command->add_flag("--no-bias-correction", asked.no_bias_correction, "Do not correct biases for rounded weights")
         ->group(group);
+    add_count(command, "--block", asked.block, "With --mode int4: how many weights share a scale", 1024)
+        ->capture_default_str()
+        ->group(group);
+    command->parse_complete_callback([command, &asked] { check_flags_of_mode(*command, asked); });
+  }
+
+  static void check_flags_of_mode(const CLI::App& command, const QuantizeArguments& asked) {
+    if (command.count("--help") != 0) {
+      return;
+    }
+    if (asked.needs_samples() && command.count("--calibration") == 0) {
+      throw UsageError("--mode " + asked.mode + " needs --calibration (see 'inlay quantize --help')");
+    }
+    if (asked.mode != "int4" && command.count("--block") != 0) {
+      throw UsageError("--block needs --mode int4");
+    }
+    for (const char* flag :
+         {"--calibration", "--mean", "--scale", "--bgr", "--resize", "--layout", "--integer-inputs",
+          "--integer-outputs", "--keep-int16", "--error-budget", "--ranges", "--no-equalize", "--no-bias-correction"}) {
+      if (!asked.needs_samples() && command.count(flag) != 0) {
+        throw UsageError(detail::format("{} needs --mode int8 or int16", flag));
+      }
+    }
   }
 
   void add_generate() {
@@ -197,6 +220,7 @@ class CommandLine {
         ->required();
     command->add_option("--weights", arguments_.weights, "The .caffemodel of a .prototxt")->type_name("FILE");
     add_list(command, "--shape", shapes_, "NAME=1x3x224x224", "Fix or override an input's shape");
+    add_list(command, "--dim", named_extents_, "NAME=1", "Fix the extents of that name in an ONNX model's inputs");
     add_list(command, "--output", arguments_.import.outputs, "NAME", "Compute this tensor; inner ones too");
     command->add_flag("--json", arguments_.json, "Print one JSON object");
     return command;
@@ -322,6 +346,7 @@ class CommandLine {
   std::vector<std::string> inputs_;
   std::vector<std::string> more_inputs_;
   std::vector<std::string> shapes_;
+  std::vector<std::string> named_extents_;
   Action action_ = nullptr;
 };
 

@@ -33,7 +33,8 @@ inline constexpr const char* convert = R"(Examples:
 
 inline constexpr const char* quantize = R"(Examples:
   inlay quantize model.onnx -o int8.inlay --calibration photos --chart errors.svg
-  inlay quantize model.onnx -o int8.inlay --calibration photos --error-budget 0.01 --integer-inputs)";
+  inlay quantize model.onnx -o int8.inlay --calibration photos --error-budget 0.01 --integer-inputs
+  inlay quantize model.onnx -o int4.inlay --mode int4)";
 
 inline constexpr const char* generate = R"(Examples:
   inlay generate model.onnx -o model.hpp --name Model --target cortex-m4)";

@@ -53,6 +53,23 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& items)
   return shapes;
 }
 
+std::map<std::string, std::int64_t> parse_named_extents(const std::vector<std::string>& items) {
+  std::map<std::string, std::int64_t> extents;
+  for (const std::string& item : items) {
+    const std::size_t equals = item.rfind('=');
+    const std::string number = equals != std::string::npos ? item.substr(equals + 1) : "";
+    std::int64_t extent = 0;
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), extent);
+    if (error != std::errc() || *end != '\0' || extent < 0) {
+      throw UsageError(detail::format("--dim takes a name and an extent, such as batch=1; found '{}'", item));
+    }
+    if (!extents.emplace(item.substr(0, equals), extent).second) {
+      throw UsageError(detail::format("--dim names '{}' twice", item.substr(0, equals)));
+    }
+  }
+  return extents;
+}
+
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items) {
   std::map<std::string, std::vector<std::string>> inputs;
   for (const std::string& item : items) {

@@ -8,6 +8,9 @@ namespace inlay::cli {
 /// Each is NAME=1x3x224x224.
 std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& items);
 
+/// Each is NAME=1.
+std::map<std::string, std::int64_t> parse_named_extents(const std::vector<std::string>& items);
+
 /// Each is NAME=PATH or PATH.
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items);
 

@@ -11,3 +11,4 @@
 #include "inlay/backends/reference/resize.hpp"
 #include "inlay/backends/reference/rows.hpp"
 #include "inlay/backends/reference/spatial.hpp"
+#include "inlay/backends/reference/transformer.hpp"

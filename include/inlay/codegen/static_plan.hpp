@@ -105,7 +105,8 @@ class StaticPlan {
     steps_ = std::vector<Step>(graph().nodes.size());
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       const Node& node = graph().nodes[index];
-      if (const Status status = configure_step(*program_, index, slots_, steps_[index]); !status) {
+      StepWorkspace workspace;
+      if (const Status status = configure_step(*program_, index, slots_, steps_[index], workspace); !status) {
         return located(describe(graph(), node), status.error());
       }
       if (const ValueId id = node.outputs[0]; slots_[id].info.shape != graph().values[id].info.shape) {

@@ -63,6 +63,10 @@ constexpr To convert_element(From value) {
   }
 }
 
+/// Between integers, uint64 converts to the same bits as int64, so the two share that code.
+template <class Wide, class T>
+inline constexpr bool converts_as_int64 = std::same_as<Wide, std::uint64_t> && std::integral<T>;
+
 /// Reads `count` elements of `type`, starting at element `first` and `step` elements apart.
 template <class Wide>
 [[gnu::noinline]] void load_elements(DType type, const void* data, std::ptrdiff_t first, std::ptrdiff_t step,
@@ -70,8 +74,12 @@ template <class Wide>
   visit_dtype(type, [&]<class T>(T) {
     // A file or a caller may hold any byte in a bool.
     using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+    if constexpr (converts_as_int64<Wide, T>) {
+      load_elements(type, data, first, step, count, reinterpret_cast<std::int64_t*>(out));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        out[i] = convert_element<Wide>(static_cast<T>(static_cast<const Stored*>(data)[first]));
+      }
     }
   });
 }
@@ -80,8 +88,12 @@ template <class Wide>
 [[gnu::noinline]] void store_elements(DType type, void* data, std::ptrdiff_t first, std::ptrdiff_t step,
                                       std::size_t count, const Wide* values) {
   visit_dtype(type, [&]<class T>(T) {
-    for (std::size_t i = 0; i < count; ++i, first += step) {
-      static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+    if constexpr (converts_as_int64<Wide, T>) {
+      store_elements(type, data, first, step, count, reinterpret_cast<const std::int64_t*>(values));
+    } else {
+      for (std::size_t i = 0; i < count; ++i, first += step) {
+        static_cast<T*>(data)[first] = convert_element<T>(values[i]);
+      }
     }
   });
 }

@@ -117,7 +117,7 @@ class Shape : public Dims {
 namespace detail {
 
 /// After this check, no arithmetic on the shape's extents or byte size overflows.
-inline Status check_shape(const Shape& shape) {
+[[gnu::noinline]] inline Status check_shape(const Shape& shape) {
   if (shape.overflowed()) {
     return unsupported("a tensor has more than {} axes", max_rank);
   }

@@ -106,14 +106,14 @@ class Tensor {
   Tensor(const TensorInfo& info, const void* data, std::shared_ptr<const void> owner)
       : info_(info), data_(data), owner_(std::move(owner)) {}
 
-  static Status check_static(const Shape& shape) {
+  [[gnu::noinline]] static Status check_static(const Shape& shape) {
     if (!shape.is_static()) {
       return detail::wrong_argument("a tensor with data needs a static shape, not {}", shape);
     }
     return detail::check_shape(shape);
   }
 
-  static Status check_size(const TensorInfo& info, std::size_t bytes) {
+  [[gnu::noinline]] static Status check_size(const TensorInfo& info, std::size_t bytes) {
     INLAY_TRY(check_static(info.shape));
     if (bytes != info.bytes()) {
       return detail::malformed("{} needs {} bytes of data, but has {}", info, info.bytes(), bytes);

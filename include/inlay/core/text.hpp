@@ -13,9 +13,13 @@ namespace inlay::detail {
 
 [[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
 
-/// Out of line, and one for every integer type: each inlined std::to_string is half a kilobyte.
+/// One for every integer type. std::to_string is most of a kilobyte, and firmware's snprintf has no 64 bits.
 [[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
-  return std::string(negative ? "-" : "").append(std::to_string(magnitude));
+  std::string digits;
+  do {
+    digits.insert(0, 1, static_cast<char>('0' + magnitude % 10));
+  } while ((magnitude /= 10) != 0);
+  return digits.insert(0, negative ? 1 : 0, '-');
 }
 
 template <std::integral T>

@@ -14,12 +14,14 @@ struct LevelList {};
 
 struct MicroKernels;
 struct IntegerProducts;
+struct BlockProducts;
 struct HalfKernels;
 
 struct CompiledLevel {
   const Target* target;
   const MicroKernels* micro;
   const IntegerProducts* products;
+  const BlockProducts* blocks;
   /// Null without float16 arithmetic.
   const HalfKernels* halves = nullptr;
 };

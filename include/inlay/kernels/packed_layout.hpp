@@ -24,10 +24,12 @@ enum class PackedFormat : std::uint8_t {
   IntegerQuads,
   NarrowColumns,
   ShortPanels,
+  BlockPanels,
+  DynamicBlocks,
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 10> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1};
+inline constexpr std::array<std::uint8_t, 12> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {

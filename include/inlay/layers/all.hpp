@@ -1,6 +1,7 @@
 // AllLayers: every layer of the library.
 #pragma once
 
+#include "inlay/layers/attention.hpp"
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/cast.hpp"
 #include "inlay/layers/concat.hpp"
@@ -19,6 +20,8 @@
 #include "inlay/layers/pad.hpp"
 #include "inlay/layers/pool.hpp"
 #include "inlay/layers/quantize.hpp"
+#include "inlay/layers/quantized_dense.hpp"
+#include "inlay/layers/random.hpp"
 #include "inlay/layers/recurrent.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/require.hpp"
@@ -35,12 +38,12 @@
 namespace inlay {
 
 using AllLayers =
-    LayerList<Accumulate, ArgReduce, Binary, Cast, Concat, Conv, ConvTranspose, Dense, DepthToSpace, Dequantize,
-              DetectionOutput, DetectionPostProcess, Determinant, Expand, Flatten, Fourier, Gather, GatherElements,
-              GatherNd, GridSample, If, IntegerBinary, IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul,
-              IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul,
-              NonMaxSuppression, NonZero, Pad, Pool, Quantize, Range, Recurrent, Reduce, RegionPool, Require, Reshape,
-              Resize, ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile,
-              TopK, Transpose, Unary, Unique, Unsqueeze>;
+    LayerList<Accumulate, ArgReduce, Attention, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv, ConvTranspose,
+              Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant, DynamicDense, Expand,
+              Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary, IntegerConv,
+              IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax,
+              LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize, RandomNumbers,
+              Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize, ScatterElements, ScatterNd, Select,
+              ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK, Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay

@@ -1,5 +1,5 @@
 // The micro-kernels that drivers call, in two forms with the same members: DirectCalls, for one level that is known
-// when compiling, and the table MicroKernels. Integer products and float16 have tables of their own.
+// when compiling, and the table MicroKernels. Integer products, blocks and float16 have tables of their own.
 #pragma once
 
 #include "inlay/isa/portable/level.hpp"
@@ -12,12 +12,14 @@
 #include "inlay/micro/rows/binary.hpp"
 #include "inlay/micro/rows/blend.hpp"
 #include "inlay/micro/rows/convert.hpp"
+#include "inlay/micro/rows/dynamic.hpp"
 #include "inlay/micro/rows/integer_binary.hpp"
 #include "inlay/micro/rows/integer_lstm.hpp"
 #include "inlay/micro/rows/integer_pool.hpp"
 #include "inlay/micro/rows/integer_resize.hpp"
 #include "inlay/micro/rows/lookup.hpp"
 #include "inlay/micro/rows/normalize.hpp"
+#include "inlay/micro/rows/one_query.hpp"
 #include "inlay/micro/rows/pool.hpp"
 #include "inlay/micro/rows/quantize.hpp"
 #include "inlay/micro/rows/reduce.hpp"
@@ -57,6 +59,8 @@ namespace inlay::detail {
   ENTRY(softmax, VectorSoftmax<V>::run)                              \
   ENTRY(exponentiate_scores, AttentionRows<V>::exponentiate_scores)  \
   ENTRY(divide_by_sums, AttentionRows<V>::divide_by_sums)            \
+  ENTRY(score_keys, OneQuery<V>::score_keys)                         \
+  ENTRY(mix_values, OneQuery<V>::mix_values)                         \
   ENTRY(layer_norm, layer_norm_row<V>)                               \
   ENTRY(divide_by_response, detail::divide_by_response<V>)           \
   ENTRY(blend, blend_floats<V>)                                      \
@@ -67,6 +71,8 @@ namespace inlay::detail {
   /* Rows of integers. */                                            \
   ENTRY(quantize, quantize_blocks<I>)                                \
   ENTRY(dequantize, dequantize_blocks<I>)                            \
+  ENTRY(range_of_floats, detail::range_of_floats<V>)                 \
+  ENTRY(scale_sums, detail::scale_sums<I>)                           \
   ENTRY(binary_in_float, integer_binary_plane<I, true>)              \
   ENTRY(binary_in_fixed_point, integer_binary_plane<I, false>)       \
   ENTRY(map_bytes, detail::map_bytes<I>)                             \

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 #include "inlay/isa/portable/floats.hpp"
 
@@ -139,6 +140,70 @@ struct VectorMath {
     const Float e = exp(V::min(x, V::splat(20)));
     const Float n = e * (e + V::splat(2));
     return x * V::div(n, n + V::splat(2));
+  }
+
+  /// Up to this, the multiple of pi that is taken from an angle has exact products with the first parts of pi.
+  static constexpr float largest_angle = 16384;
+
+  /// Either one, of an angle up to largest_angle. x is n pi + r, where n is whole for the sine and halfway for the
+  /// cosine. The result is then sin r, with the sign of every other n.
+  INLAY_FORCE_INLINE static Float sine(Float x, bool cosine) {
+    const Float offset = V::splat(cosine ? 0.5F : 0);
+    const Float whole = nearest(V::fma(x, V::splat(0.318309886F), offset));
+    const Float n = whole - offset;
+    Float r = x;
+    for (const float part : {-3.140625F, -9.67025757e-4F, -6.27711415e-7F, -1.21542013e-10F}) {
+      r = V::opaque(V::fma(n, V::splat(part), r));
+    }
+    const Float is_odd = V::abs(V::fma(nearest(whole * V::splat(0.5F)), V::splat(-2), whole));
+    r = r * V::fma(is_odd, V::splat(-2), V::splat(1));
+    return r * polynomial<7>(r * r, {1.0F / 6227020800.0F, -1.0F / 39916800.0F, 1.0F / 362880, -1.0F / 5040, 1.0F / 120,
+                                     -1.0F / 6, 1});
+  }
+
+  /// Powers of two bring x to m, about 1, whose logarithm is 2 atanh((m - 1) / (m + 1)).
+  INLAY_FORCE_INLINE static Float log(Float x) {
+    Float m = x;
+    Float exponent = V::splat(0);
+    const auto raise_below = [&](float bound, float factor, float bits) {
+      exponent = V::if_less(m, V::splat(bound), exponent - V::splat(bits), exponent);
+      m = V::if_less(m, V::splat(bound), m * V::splat(factor), m);
+    };
+    raise_below(0x1p-63F, 0x1p100F, 100);
+    raise_below(0.75F, 0x1p64F, 64);
+    float bits = 64;
+    for (const float power : {0x1p64F, 0x1p32F, 0x1p16F, 0x1p8F, 0x1p4F, 0x1p2F, 0x1p1F}) {
+      exponent = V::if_less(m, V::splat(0.75F * power), exponent, exponent + V::splat(std::exchange(bits, bits / 2)));
+      m = V::if_less(m, V::splat(0.75F * power), m, m * V::splat(1 / power));
+    }
+    const Float s = V::div(m - V::splat(1), m + V::splat(1));
+    const Float series = s * polynomial<6>(s * s, {2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    const Float finite = V::fma(exponent, V::splat(0.693147181F), series);
+    const Float positive = V::if_less(x, V::splat(infinity), finite, x);
+    const Float other = if_negative(x, V::splat(std::numeric_limits<float>::quiet_NaN()), V::splat(-infinity));
+    return V::if_nan(x, x, V::if_less(V::splat(0), x, positive, other));
+  }
+
+  /// It is turned by a quarter or an eighth of a circle, to where the Taylor series is short.
+  INLAY_FORCE_INLINE static Float atan(Float x) {
+    const Float one = V::splat(1);
+    const Float size = V::abs(x);
+    const auto by_size = [&](Float small, Float middle, Float large) {
+      return V::if_less(size, V::splat(0.41421356F), small, V::if_less(size, V::splat(2.41421356F), middle, large));
+    };
+    const Float z = V::div(by_size(x, size - one, V::splat(-1)), by_size(one, size + one, size));
+    const Float series = z * polynomial<9>(z * z, {1.0F / 17, -1.0F / 15, 1.0F / 13, -1.0F / 11, 1.0F / 9, -1.0F / 7,
+                                                   1.0F / 5, -1.0F / 3, 1});
+    const Float turned = series + by_size(one, V::splat(0.785398163F), V::splat(1.57079633F));
+    return V::if_less(size, V::splat(0.41421356F), series, if_negative(x, V::splat(0) - turned, turned));
+  }
+
+ private:
+  /// For a magnitude below 2^22.
+  INLAY_FORCE_INLINE static Float nearest(Float x) {
+    const Float shifter = V::splat(12582912.0F);
+    return V::opaque(x + shifter) - shifter;
   }
 };
 

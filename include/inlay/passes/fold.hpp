@@ -66,10 +66,16 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   std::vector<ValueId> inputs = r.producer(node.inputs[0])->inputs;
   const Shape before = r.shape(node.inputs[0]);
   const Shape after = r.shape(node.outputs[0]);
-  if (layer.block != 0 || !after.is_static()) {
+  if ((layer.block != 0 && transpose == nullptr) || !after.is_static()) {
     return false;
   }
-  if (!r.scalar(inputs[1])) {
+  if (layer.block != 0 && inputs.size() > 2 && inputs[2] != no_value) {
+    inputs[2] = r.emit(node.op, {r.emit(Reshape{}, {inputs[2], r.ints(r.shape(inputs[1]))})});
+  }
+  if (layer.block != 0) {
+    inputs[1] = r.emit(node.op, {inputs[1]});
+  }
+  if (layer.block != 0 || !r.scalar(inputs[1])) {
     const std::size_t axis = wrap_axis(layer.axis, before.rank());
     std::size_t moved = 0;
     while (moved < after.rank() &&

@@ -137,8 +137,11 @@ inline ValueId strip_factors(const Rewriter& r, ValueId id, double& factor) {
 [[gnu::cold]] inline bool find_layer_norm(Rewriter& r, const Node& node, BinaryOp op, std::size_t side) {
   const ValueId d = node.inputs[side];
   ValueId root = node.inputs[1 - side];
-  const bool reciprocal = is_unary(r, root, UnaryOp::Reciprocal);
-  root = reciprocal ? r.source(root) : root;
+  // A list of layers that was made for an earlier release may lack what this finds.
+  const bool divides_one =
+      is_binary(r, root, BinaryOp::Div) && r.scalar(r.source(root)) == 1 && r.evaluator().has(LayerNorm::traits);
+  const bool reciprocal = divides_one || is_unary(r, root, UnaryOp::Reciprocal);
+  root = reciprocal ? r.source(root, divides_one ? 1 : 0) : root;
   const bool divided = op == BinaryOp::Div ? side == 0 && !reciprocal : op == BinaryOp::Mul && reciprocal;
   if (!(divided ? is_unary(r, root, UnaryOp::Sqrt) : op == BinaryOp::Mul && is_unary(r, root, UnaryOp::Rsqrt))) {
     return false;

@@ -1,9 +1,12 @@
 // The passes, in order.
 #pragma once
 
+#include "inlay/passes/dynamic_dense.hpp"
 #include "inlay/passes/fuse.hpp"
 #include "inlay/passes/integer_lowering.hpp"
+#include "inlay/passes/narrow_weights.hpp"
 #include "inlay/passes/patterns.hpp"
+#include "inlay/passes/share_extents.hpp"
 #include "inlay/passes/sink_transposes.hpp"
 #include "inlay/passes/widen_half.hpp"
 
@@ -36,10 +39,17 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
 }
 
 [[gnu::cold]] inline Status rewrite(Graph& graph, const Evaluator& evaluator) {
-  for (const Rewriter::Rule rule : {fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers,
-                                    fold_all, fuse, transpose_to_view}) {
-    INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
-  }
+  const auto apply = [&](std::initializer_list<Rewriter::Rule> rules) -> Status {
+    for (const Rewriter::Rule rule : rules) {
+      INLAY_TRY(Rewriter::apply(graph, evaluator, rule, rule == fold_all ? fold_all : fold_but_dequantize));
+    }
+    return {};
+  };
+  // Before folding, which would widen its weights.
+  INLAY_TRY(apply({DynamicDenseFinder::rule, fold_but_dequantize}));
+  INLAY_TRY(ExtentSharer::apply(graph, evaluator));
+  INLAY_TRY(apply({fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers, keep_weights_narrow,
+                   fold_all, fuse, fuse_into_quantized_dense, transpose_to_view}));
   prune(graph);
   for (Node& node : graph.nodes) {
     rewrite_subgraphs(graph, node, evaluator);

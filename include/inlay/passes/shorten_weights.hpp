@@ -9,12 +9,16 @@
 #include "inlay/layers/conv.hpp"
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/matmul.hpp"
+#include "inlay/layers/quantized_dense.hpp"
 #include "inlay/passes/prune.hpp"
 
 namespace inlay::detail {
 
 inline bool reads_short_weights(const Node& node, std::size_t input) {
   const Op& op = node.op;
+  if (op.is<BlockDense>()) {
+    return input == 2;
+  }
   return input == 0 ? op.is<Gather>() : input == 1 && (op.is<Conv>() || op.is<ConvTranspose>() || op.is<Dense>());
 }
 

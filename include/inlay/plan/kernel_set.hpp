@@ -9,6 +9,7 @@
 
 namespace inlay {
 struct Graph;
+struct NetworkOptions;
 }  // namespace inlay
 
 namespace inlay::detail {
@@ -24,9 +25,10 @@ struct KernelEntry {
 };
 
 /// A rewrite that the plan applies, and that is never saved.
-using Fusion = void (*)(Graph&);
+using Fusion = void (*)(Graph&, std::span<const std::string> float32_layers);
 
 struct KernelSet;
+struct Program;
 
 /// What a backend with float16 arithmetic adds.
 struct HalfSupport {
@@ -57,6 +59,8 @@ struct KernelSet {
   /// False for a reference, whose plan must have none of the tricks that it judges.
   bool tuned = true;
   HalfSupport half{};
+  /// Builds a program that carries outputs. Null if the layer list leaves that code out.
+  Status (*build_carrying)(Program&, const KernelSet&, const NetworkOptions&) = nullptr;
 
   [[nodiscard]] const KernelEntry* find(std::uint32_t layer_id) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "inlay/layers/conv.hpp"
 #include "inlay/layers/integer.hpp"
 #include "inlay/layers/matmul.hpp"
+#include "inlay/layers/quantized_dense.hpp"
 #include "inlay/layers/recurrent.hpp"
 
 namespace inlay::detail {
@@ -31,10 +32,12 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
     return recurrent.is_static() ? extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
   }
   if (const Attention* attention = op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
-    const std::int64_t columns = permute(input(2), attention->orders[2])[output.rank() - 2];
+    const auto rank = static_cast<std::int64_t>(output.rank());
+    const std::int64_t columns =
+        input(2)[wrap_axis(attention->value_order.at_or(output.rank() - 2, rank - 2), output.rank())];
     return extent_product(extent_product(output.product(0, output.rank() - 1), columns), x.back() + output.back());
   }
-  if (op.is<IntegerMatMul>()) {
+  if (op.is<IntegerMatMul>() || op.is<BlockDense>() || op.is<DynamicDense>()) {
     return extent_product(output.product(), x.back());
   }
   if (const MatMul* product = op.get_if<MatMul>()) {

@@ -26,6 +26,8 @@ struct Slot {
   /// For a root in an arena: its block, and the first node that writes to it.
   std::size_t block = no_block;
   std::size_t producer = 0;
+  /// For a root: whether its block is left out of the arena, since each run is told where it lies.
+  bool elsewhere = false;
 };
 
 /// What a step's kernel allows of its outputs.
@@ -102,7 +104,10 @@ class MemoryPlan {
   }
 
   /// Takes a value's block out of the arena.
-  void leave_out(ValueId id) { block_of(id)->bytes = 0; }
+  void leave_out(ValueId id) {
+    block_of(id)->bytes = 0;
+    slots_[slots_[id].root].elsewhere = true;
+  }
 
   /// In the order of their first steps.
   std::vector<ArenaBlock>& blocks() { return blocks_; }

@@ -7,6 +7,7 @@
 
 #include "inlay/core/limits.hpp"
 #include "inlay/graph/verify.hpp"
+#include "inlay/plan/carry.hpp"
 #include "inlay/plan/kernel_set.hpp"
 #include "inlay/plan/schedule.hpp"
 
@@ -23,8 +24,19 @@ struct Environment {
   bool shares_memory = true;
   /// What the layers in float16 are planned for, if the network has that precision.
   std::optional<Target> half_target{};
+  /// NetworkOptions::carry_capacity. It is 0 if nothing is carried, and no memory then has room to grow.
+  std::size_t carry_capacity = 0;
+
+  /// What to reserve for so many bytes. A decoder's masks and scores grow a little with each token.
+  [[nodiscard]] std::uint64_t with_room(std::uint64_t bytes) const {
+    return carry_capacity == 0 || bytes == 0
+               ? bytes
+               : bytes +
+                     std::clamp<std::uint64_t>(round_up<std::uint64_t>(bytes, buffer_alignment), 4 << 10, 256 << 10);
+  }
 };
 
+class ContextInterface;
 struct Program;
 
 /// What all contexts share of one node: its kernel and its packed weights.
@@ -50,6 +62,12 @@ struct Program {
   /// One for each node of the graph.
   std::vector<PackedNode> nodes;
   std::size_t weight_bytes = 0;
+  std::vector<Carry> carries;
+  /// Null unless it has carries.
+  Result<std::unique_ptr<ContextInterface>> (*create_context)(std::shared_ptr<const Program>) = nullptr;
+
+  /// Those that are not carried.
+  [[nodiscard]] std::size_t listed_outputs() const { return graph.outputs.size() - carries.size(); }
 
   [[nodiscard]] const Target& target_of(std::size_t node) const {
     return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
@@ -161,18 +179,22 @@ class EarlierNodes final : public PackedStore {
   });
 }
 
-/// A fusion that would swallow a layer which is to stay in float32 is left out.
-[[gnu::cold]] inline void apply_fusions(Graph& graph, const KernelSet& kernels,
-                                        std::span<const std::string> float32_layers) {
-  for (const Fusion fusion : kernels.fusions) {
-    Graph before = float32_layers.empty() ? Graph() : graph;
-    fusion(graph);
-    for (const std::string& name : float32_layers) {
-      if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
-        graph = std::move(before);
-        break;
-      }
+/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
+template <void (*Rewrite)(Graph&)>
+[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
+  Graph before = float32_layers.empty() ? Graph() : graph;
+  Rewrite(graph);
+  for (const std::string& name : float32_layers) {
+    if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
+      graph = std::move(before);
+      return;
     }
+  }
+}
+
+inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
+  for (const Fusion fusion : kernels.fusions) {
+    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
   }
 }
 
@@ -193,7 +215,7 @@ class EarlierNodes final : public PackedStore {
                                         std::span<const std::string> float32_layers) {
   const bool in_half = program.environment.half_target.has_value();
   if (program.environment.merge_steps) {
-    apply_fusions(program.graph, kernels, in_half ? float32_layers : std::span<const std::string>());
+    apply_fusions(program, kernels, float32_layers);
   }
   INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
   program.schedule = make_schedule(program.graph);

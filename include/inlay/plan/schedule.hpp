@@ -43,11 +43,8 @@ constexpr bool is_shape_input(const LayerTraits& traits, std::size_t input) {
 
 [[gnu::cold]] inline Schedule make_schedule(const Graph& graph) {
   const std::size_t count = graph.values.size();
-  Schedule schedule{{Segment{}},
-                    std::vector<std::uint8_t>(count),
-                    std::vector<std::size_t>(count),
-                    std::vector<std::size_t>(count),
-                    std::vector<std::size_t>(count, Schedule::after_the_run)};
+  Schedule schedule{std::vector<Segment>(1), std::vector<std::uint8_t>(count), std::vector<std::size_t>(count),
+                    std::vector<std::size_t>(count), std::vector<std::size_t>(count, Schedule::after_the_run)};
   // By value: the first segment that can know its elements, and its shape.
   std::vector<std::size_t> elements_from(count);
   std::vector<std::size_t> shape_from(count);

@@ -49,20 +49,37 @@ struct Step {
   }
 };
 
+/// Kept from one step to the next, so that configuring allocates nothing once it has seen them all.
+struct StepWorkspace {
+  std::vector<Operand> operands;
+  std::vector<TensorInfo> outputs;
+};
+
+/// Grows the vector if it must, and then keeps none of its elements.
+template <class T>
+std::span<T> first_of(std::vector<T>& items, std::size_t count) {
+  if (items.size() < count) {
+    items = std::vector<T>(count);
+  }
+  return {items.data(), count};
+}
+
 /// Infers the node's output shapes into `slots`, and configures its kernel.
-[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots,
-                                           Step& step) {
+[[gnu::cold]] inline Status configure_step(const Program& program, std::size_t index, std::span<Slot> slots, Step& step,
+                                           StepWorkspace& workspace) {
   const Node& node = program.graph.nodes[index];
   const PackedNode& shared = program.nodes[index];
   const LayerTraits& traits = node.op.traits();
-  std::vector<Operand> operands(node.inputs.size());
+  const std::span operands = first_of(workspace.operands, node.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (const ValueId id = node.inputs[i]; id != no_value) {
       const bool known = is_shape_input(traits, i) || (program.schedule.early[id] != 0 && slots[id].data != nullptr);
       operands[i] = {&slots[id].info, known, slots[id].data};
+    } else {
+      operands[i] = {};
     }
   }
-  std::vector<TensorInfo> outputs(node.outputs.size());
+  const std::span outputs = first_of(workspace.outputs, node.outputs.size());
   INLAY_TRY(apply_rules(node, operands, outputs, shared.subgraph_outputs));
 
   step.runs = traits.data_dependent;

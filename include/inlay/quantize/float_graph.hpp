@@ -5,6 +5,13 @@
 
 namespace inlay::detail {
 
+/// Those of its subgraphs too.
+inline std::size_t constant_bytes_of(const Graph& graph) {
+  GraphSize size;
+  size.add(graph);
+  return static_cast<std::size_t>(size.constant_bytes);
+}
+
 /// A convolution or a dense layer in float32, whose weights and bias are constants.
 inline bool has_weights(const Graph& graph, const Node& node) {
   const auto is_constant = [&](ValueId id) { return id == no_value || graph.values[id].constant; };

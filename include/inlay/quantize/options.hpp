@@ -56,7 +56,28 @@ struct QuantizeOptions {
   std::function<void(const char* stage, std::size_t done, std::size_t total)> progress{};
 };
 
-/// Errors are root mean squares over the calibration samples, as a share of the float tensor's.
+/// What quantize_weights() makes of a dense layer. Either layer rounds its input to 8 bits in each run.
+enum class WeightMode : std::uint8_t {
+  /// DynamicDense: int8, with a scale for each output.
+  Dynamic,
+  /// BlockDense: int4, with a scale for each block.
+  Int4,
+};
+
+constexpr const char* enum_names(WeightMode /*tag*/) { return "dynamic int4"; }
+
+struct WeightOptions {
+  WeightMode mode = WeightMode::Int4;
+  /// For Int4: how many weights share a scale. It is a multiple of 32.
+  std::int64_t block = 32;
+  /// Layers by their own name, or by that of their output.
+  std::vector<std::string> float_layers{};
+  /// For the shapes, the outputs and the limits.
+  NetworkOptions network{};
+};
+
+/// Errors are root mean squares over the calibration samples, as a share of the float tensor's. Without samples they
+/// are those of the weights, and the model's is the largest.
 struct LayerError {
   std::string name;
   const char* layer = "";

@@ -33,14 +33,8 @@ class Quantizer {
   Quantizer(Graph graph, const KernelSet& kernels, const Calibration& calibration, const QuantizeOptions& options)
       : graph_(std::move(graph)), options_(options), runner_(kernels, calibration, options) {}
 
-  static std::size_t constant_bytes(const Graph& graph) {
-    GraphSize size;
-    size.add(graph);
-    return static_cast<std::size_t>(size.constant_bytes);
-  }
-
   Result<QuantizedModel> quantize() {
-    QuantizedModel result{.graph = {}, .float_weight_bytes = constant_bytes(graph_)};
+    QuantizedModel result{.graph = {}, .float_weight_bytes = constant_bytes_of(graph_)};
     INLAY_TRY(prepare_for_quantizing(graph_));
     INLAY_TRY_ASSIGN(Types types, asked_types());
     INLAY_TRY(calibrate());
@@ -50,7 +44,7 @@ class Quantizer {
     INLAY_TRY(options_.error_budget > 0 ? meet_budget(types, result) : Status());
     INLAY_TRY(measure_layers(types, result));
     INLAY_TRY_ASSIGN(result.graph, build(types));
-    result.weight_bytes = constant_bytes(result.graph);
+    result.weight_bytes = constant_bytes_of(result.graph);
     return result;
   }
 

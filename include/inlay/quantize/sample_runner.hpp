@@ -15,6 +15,7 @@ class SampleRunner {
     // The first optimisation has applied these.
     network_.input_shapes.clear();
     network_.outputs.clear();
+    network_.carry.clear();
     network_.optimize = true;
     network_.precision = Precision::Float32;
     network_.float32_layers.clear();

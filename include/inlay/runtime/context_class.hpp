@@ -107,8 +107,15 @@ class Context {
   /// As run(), but fails with ErrorCode::Cancelled at the next layer once any thread sets the flag. It never clears it.
   Status run_unless(const std::atomic<bool>& cancelled) { return impl_->run(&cancelled); }
 
-  /// Returns a stateful model to its initial state.
+  /// Returns state and carried inputs to their start.
   void reset() { impl_->reset(); }
+
+  /// Starts the model's random numbers again from this seed, now and after each reset(). The first seed is 0.
+  void seed(std::uint64_t value) { impl_->seed(value); }
+
+  /// Frees what earlier shapes needed, such as a long prompt. Outputs and their views go too, and the next run plans
+  /// again. Inputs, bindings, state and carried tensors stay.
+  Status release_memory() { return impl_->release_memory(); }
 
   /// Whether run() never allocates once prepared. False where data decides a shape.
   [[nodiscard]] bool allocation_free() const { return impl_->facts().allocation_free; }

@@ -9,14 +9,22 @@
 
 namespace inlay::detail {
 
-class ContextImpl final : public ContextInterface {
+class ContextImpl : public ContextInterface {
  public:
   [[gnu::cold]] explicit ContextImpl(std::shared_ptr<const Program> program)
-      : program_(std::move(program)), execution_(*program_), sources_(*program_), results_(*program_) {}
+      : program_(std::move(program)),
+        execution_(*program_),
+        sources_(*program_),
+        results_(*program_),
+        inputs_(bindings_of(graph().inputs)),
+        outputs_(bindings_of(std::span(graph().outputs).first(program_->listed_outputs()))) {}
 
   [[gnu::cold]] ~ContextImpl() override = default;
 
   [[gnu::cold]] static Result<std::unique_ptr<ContextInterface>> create(std::shared_ptr<const Program> program) {
+    if (const auto create_carrying = program->create_context) {
+      return create_carrying(std::move(program));
+    }
     std::unique_ptr<ContextInterface> impl(new ContextImpl(std::move(program)));
     INLAY_TRY(static_cast<ContextImpl&>(*impl).start());
     return impl;
@@ -106,28 +114,25 @@ class ContextImpl final : public ContextInterface {
   }
 
   Status run(const std::atomic<bool>* cancelled) override {
-    INLAY_TRY(sources_.check_feedback());
-    forget_results();
-    INLAY_TRY(plan());
-    sources_.point(execution_);
-    if (allocation_free()) {
-      INLAY_TRY(results_.aim(execution_));
-      INLAY_TRY(execution_.run(cancelled));
-    } else {
-      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
-    }
-    INLAY_TRY(sources_.stage_states(execution_));
-    INLAY_TRY(results_.deliver(execution_));
-    sources_.commit_states();
-    sources_.feed_back(results_);
-    return {};
+    INLAY_TRY(begin_run());
+    INLAY_TRY(run_steps(cancelled));
+    return end_run();
   }
 
   void observe(Observer* observer) override { execution_.observe(observer_ = observer); }
+  void seed(std::uint64_t value) override { sources_.seed(value); }
+
   void reset() override { sources_.reset_states(); }
 
+  [[gnu::cold]] Status release_memory() override {
+    results_.release();
+    renew_execution();
+    planned_ = false;
+    return {};
+  }
+
   [[nodiscard]] std::size_t memory_bytes() const override {
-    return execution_.memory_bytes() + sources_.memory_bytes() + results_.memory_bytes();
+    return execution_.memory_bytes() + sources_.memory_bytes() + carried_bytes_ + results_.memory_bytes();
   }
 
   [[nodiscard]] std::size_t node_count() const override { return graph().nodes.size(); }
@@ -138,18 +143,21 @@ class ContextImpl final : public ContextInterface {
             execution_.step(index).runs ? execution_.step(index).needs.name : nullptr};
   }
 
- private:
+ protected:
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
   [[nodiscard]] bool allocation_free() const { return program_->schedule.allocation_free; }
   [[nodiscard]] const TensorInfo& declared(const Port& port) const { return graph().values[port.value].info; }
 
-  [[gnu::cold]] Status start() {
-    for (const auto& [ports, bindings] :
-         {std::pair(&graph().inputs, &inputs_), std::pair(&graph().outputs, &outputs_)}) {
-      for (const Port& port : *ports) {
-        bindings->push_back({port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}});
-      }
+  [[nodiscard, gnu::cold, gnu::noinline]] std::vector<Binding> bindings_of(std::span<const Port> ports) const {
+    std::vector<Binding> bindings(ports.size());
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      const Port& port = ports[i];
+      bindings[i] = {port.name, port.id, {declared(port).type, declared(port).shape, port.quantization}};
     }
+    return bindings;
+  }
+
+  [[gnu::cold]] Status start() {
     INLAY_TRY(sources_.allocate_states());
     bool settled = true;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -158,6 +166,36 @@ class ContextImpl final : public ContextInterface {
       INLAY_TRY(shape.is_static() ? reshape(i, shape) : Status());
     }
     return settled ? plan() : Status();
+  }
+
+  Status begin_run() {
+    INLAY_TRY(sources_.check_feedback());
+    forget_results();
+    return plan();
+  }
+
+  Status run_steps(const std::atomic<bool>* cancelled) {
+    sources_.point(execution_);
+    if (allocation_free()) {
+      INLAY_TRY(results_.aim(execution_));
+      INLAY_TRY(execution_.run(cancelled));
+    } else {
+      INLAY_TRY(within_budget(&ContextImpl::run_and_place, cancelled));
+    }
+    return sources_.stage_states(execution_);
+  }
+
+  /// State changes only after all that can fail.
+  Status end_run() {
+    INLAY_TRY(results_.deliver(execution_));
+    sources_.commit_states();
+    sources_.feed_back(results_);
+    return {};
+  }
+
+  [[gnu::cold]] void renew_execution() {
+    execution_ = Execution(*program_);
+    execution_.observe(observer_);
   }
 
   /// Returns whether the input's shape has changed.
@@ -211,14 +249,13 @@ class ContextImpl final : public ContextInterface {
                                          const std::atomic<bool>* cancelled = nullptr) {
     for (bool first = true;; first = false) {
       sources_.point(execution_);
-      execution_.budget().source_bytes = sources_.memory_bytes();
+      execution_.budget().source_bytes = sources_.memory_bytes() + carried_bytes_;
       Status status = (this->*work)(cancelled);
       if (status || status.error().code() != ErrorCode::OverLimit) {
         return status;
       }
       const bool again = first && execution_.budget().exhausted;
-      execution_ = Execution(*program_);
-      execution_.observe(observer_);
+      renew_execution();
       if (!again) {
         return status;
       }
@@ -246,10 +283,14 @@ class ContextImpl final : public ContextInterface {
     return {};
   }
 
-  [[gnu::noinline]] Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
-    if (given.type != declared(port).type || !given.shape.is_static() ||
-        !given.shape.agrees_with(declared(port).shape)) {
-      return wrong_argument("{} '{}' is {}, but was given {}", kind, port.name, declared(port), given);
+  Status check_fit(const char* kind, const Port& port, const TensorInfo& given) const {
+    return check_fit(kind, port.name, declared(port), given);
+  }
+
+  [[gnu::noinline]] static Status check_fit(const char* kind, const std::string& name, const TensorInfo& declared,
+                                            const TensorInfo& given) {
+    if (given.type != declared.type || !given.shape.is_static() || !given.shape.agrees_with(declared.shape)) {
+      return wrong_argument("{} '{}' is {}, but was given {}", kind, name, declared, given);
     }
     return check_shape(given.shape);
   }
@@ -268,6 +309,8 @@ class ContextImpl final : public ContextInterface {
   OutputMemory results_;
   std::vector<Binding> inputs_;
   std::vector<Binding> outputs_;
+  /// What a CarryingContext holds besides.
+  std::size_t carried_bytes_ = 0;
   Observer* observer_ = nullptr;
   /// Whether the plan is for the inputs' present shapes.
   bool planned_ = false;

@@ -51,6 +51,8 @@ class ContextInterface {
   virtual Status prepare() = 0;
   virtual Status run(const std::atomic<bool>* cancelled) = 0;
   virtual void reset() = 0;
+  virtual void seed(std::uint64_t value) = 0;
+  virtual Status release_memory() = 0;
   virtual void observe(Observer* observer) = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inlay/plan/chain.hpp"
+#include "inlay/plan/refit.hpp"
 #include "inlay/plan/step_memory.hpp"
 #include "inlay/runtime/budget.hpp"
 #include "inlay/runtime/observer.hpp"
@@ -26,6 +27,7 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(make_slots(program.graph)),
         own_(slots_.size()),
+        changed_at_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
@@ -35,6 +37,10 @@ class Execution final : public DynamicOutputs {
       }
     }
   }
+
+  [[gnu::cold, gnu::noinline]] Execution(Execution&&) = default;
+  [[gnu::cold]] Execution& operator=(Execution&&) = default;
+  [[gnu::cold]] ~Execution() = default;
 
   [[nodiscard]] const Program& program() const { return *program_; }
   [[nodiscard]] Budget& budget() const { return *budget_; }
@@ -49,6 +55,7 @@ class Execution final : public DynamicOutputs {
   void set_source(ValueId id, const Shape& shape, const void* data) {
     if (slots_[id].info.shape != shape) {
       slots_[id].info.shape = shape;
+      note_change(id);
       configured_ = 0;
     }
     slots_[id].data = const_cast<void*>(data);
@@ -68,6 +75,17 @@ class Execution final : public DynamicOutputs {
     for (Nested& nested : nested_) {
       for (Execution& child : nested.children) {
         child.observe(observer, depth + 1);
+      }
+    }
+  }
+
+  /// From now on, a change of shape keeps the plan if it fits. That suits a decoder. Other networks gain more from a
+  /// plan for their new shapes.
+  void keep_plans() {
+    if (refit_ == nullptr && program_->environment.shares_memory) {
+      refit_ = &Execution::refit;
+      for (Nested& nested : nested_) {
+        std::for_each(nested.children.begin(), nested.children.end(), [](Execution& child) { child.keep_plans(); });
       }
     }
   }
@@ -146,6 +164,7 @@ class Execution final : public DynamicOutputs {
     const ValueId id = running_node().outputs[output];
     if (slots_[id].info.shape != shape) {
       slots_[id].info.shape = shape;
+      note_change(id);
       configured_ = std::min(configured_, running_segment_ + 1);
     }
     const Fault fault = raise(allocate_own(id));
@@ -160,6 +179,8 @@ class Execution final : public DynamicOutputs {
     std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
+    /// The clock at that time. 0 if it has no whole plan.
+    std::uint64_t configured_at = 0;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
@@ -172,7 +193,9 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] Status allocate_own(ValueId id) {
     INLAY_TRY(check_shape(slots_[id].info.shape));
     INLAY_TRY(check_bytes(slots_[id].info, program_->environment.limits.tensor_bytes));
-    INLAY_TRY(reserve(own_[id], slots_[id].info.bytes()));
+    const std::size_t bytes = slots_[id].info.bytes();
+    const bool grows = own_[id].size() != 0 && bytes > own_[id].size();
+    INLAY_TRY(reserve(own_[id], grows ? program_->environment.with_room(bytes) : bytes));
     slots_[id].data = own_[id].data();
     return {};
   }
@@ -235,24 +258,90 @@ class Execution final : public DynamicOutputs {
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
-  [[gnu::cold]] Status configure(std::size_t s) {
-    configured_ = s;
-    const Segment& segment = program_->schedule.segments[s];
+  void note_change(ValueId id) { changed_at_[id] = ++clock_; }
+
+  [[gnu::noinline]] Status configure_node(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    budget_->planned_bytes -= steps_[index].table.size();
+    Status status = configure_step(*program_, index, slots_, steps_[index], workspace_);
+    budget_->planned_bytes += steps_[index].table.size();
+    status = status ? budget_->check_room(0) : status;
+    if (status && program_->schedule.early[node.outputs[0]] != 0) {
+      status = run_early(index);
+    }
+    return status ? status : located(describe(graph(), node), status.error());
+  }
+
+  /// An early value counts as changed unless it is a short one with the same elements, as most extents are.
+  Status refit_early(std::size_t index) {
+    const Node& node = graph().nodes[index];
+    const Slot& output = slots_[node.outputs[0]];
+    const Slot before = output;
+    std::array<std::byte, 64> elements;
+    const bool is_short = node.outputs.size() == 1 && !node.op.traits().view && before.info.bytes() <= elements.size();
+    copy_bytes(elements.data(), before.data, is_short ? before.info.bytes() : 0);
+    INLAY_TRY(configure_node(index));
+    if (!is_short || output.info != before.info ||
+        !std::equal(elements.begin(), elements.begin() + before.info.bytes(), static_cast<std::byte*>(output.data))) {
+      std::for_each(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { note_change(id); });
+    }
+    return {};
+  }
+
+  /// Configures only the steps whose inputs have changed since `then`. False if one of them needs other memory.
+  [[gnu::noinline]] Result<bool> refit(const Segment& segment, const SegmentMemory& memory, std::uint64_t then) {
+    for (const ValueId id : segment.triggers) {
+      note_change(id);
+    }
+    const auto has_changed = [&](ValueId id) { return id != no_value && changed_at_[id] > then; };
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       const Node& node = graph().nodes[index];
-      budget_->planned_bytes -= steps_[index].table.size();
-      Status status = configure_step(*program_, index, slots_, steps_[index]);
-      budget_->planned_bytes += steps_[index].table.size();
-      status = status ? budget_->check_room(0) : status;
-      if (status && program_->schedule.early[node.outputs[0]] != 0) {
-        status = run_early(index);
+      const ValueId id = node.outputs[0];
+      if (std::none_of(node.inputs.begin(), node.inputs.end(), has_changed)) {
+        continue;
       }
-      if (!status) {
-        return located(describe(graph(), node), status.error());
+      if (program_->schedule.early[id] != 0) {
+        INLAY_TRY(refit_early(index));
+        continue;
+      }
+      if (!PlannedPlace::stands_alone(node, steps_[index], slots_)) {
+        return false;
+      }
+      const Shape before = slots_[id].info.shape;
+      const PlannedPlace place(node, steps_[index], slots_);
+      INLAY_TRY(configure_node(index));
+      if (!place.restore(steps_[index], slots_, memory.blocks)) {
+        return false;
+      }
+      if (slots_[id].info.shape != before) {
+        note_change(id);
       }
     }
+    return true;
+  }
+
+  [[gnu::cold]] Status plan_anew(const Segment& segment, SegmentMemory& memory) {
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      INLAY_TRY(configure_node(index));
+    }
+    // Their steps read this segment's values, which may all have changed.
+    for (SegmentMemory& later : std::span(&memory, segments_.data() + segments_.size())) {
+      later.configured_at = 0;
+    }
+    return program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory);
+  }
+
+  [[gnu::noinline]] Status configure(std::size_t s) {
+    configured_ = s;
+    const Segment& segment = program_->schedule.segments[s];
     SegmentMemory& memory = segments_[s];
-    INLAY_TRY(program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory));
+    const std::uint64_t then = std::exchange(memory.configured_at, 0);
+    bool fits = false;
+    if (then != 0 && refit_ != nullptr) {
+      INLAY_TRY_ASSIGN(fits, (this->*refit_)(segment, memory, then));
+    }
+    INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
+    memory.configured_at = ++clock_;
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -266,6 +355,12 @@ class Execution final : public DynamicOutputs {
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
     if (program_->environment.merge_steps) {
       memory.chains = Chain::plan(*program_, segment, steps_, slots_);
+      // Where a cache's new entries go changes with each run.
+      for (const Carry& carry : program_->carries) {
+        if (carry.in_place) {
+          steps_[program_->schedule.producer[graph().outputs[carry.output].value]].needs.joined_rows = 0;
+        }
+      }
       place_joined_parts(*program_, segment, steps_, slots_);
     }
     MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
@@ -274,6 +369,9 @@ class Execution final : public DynamicOutputs {
       if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
         plan.leave_out(port.value);
       }
+    }
+    for (ArenaBlock& block : plan.blocks()) {
+      block.bytes = program_->environment.with_room(block.bytes);
     }
     INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
     point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
@@ -305,6 +403,12 @@ class Execution final : public DynamicOutputs {
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
+  /// By value: the clock when its shape last changed, or the elements that a configuration reads.
+  std::vector<std::uint64_t> changed_at_;
+  std::uint64_t clock_ = 0;
+  /// A pointer, so that a program without decoders leaves the function out.
+  Result<bool> (Execution::*refit_)(const Segment&, const SegmentMemory&, std::uint64_t) = nullptr;
+  StepWorkspace workspace_;
   std::vector<Step> steps_;
   std::vector<Nested> nested_;
   std::vector<SegmentMemory> segments_;

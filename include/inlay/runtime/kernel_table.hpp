@@ -9,6 +9,7 @@
 #include "inlay/plan/attention_fusion.hpp"
 #include "inlay/plan/half_plan.hpp"
 #include "inlay/plan/kernel_set.hpp"
+#include "inlay/runtime/carrying_context.hpp"
 #include "inlay/runtime/control_flow.hpp"
 
 namespace inlay::detail::INLAY_FLAGS {
@@ -99,7 +100,7 @@ struct KernelTable<Backend, LayerList<Layers...>> {
 
 /// The plan's rewrites, and the layers that they bring in.
 template <class Backend>
-inline constexpr std::array<Fusion, 1> fusions{&AttentionFinder::apply};
+inline constexpr std::array<Fusion, 1> fusions{&fuse_unless_named<&AttentionFinder::apply>};
 using FusedLayers = LayerList<Attention>;
 
 template <class Backend, class... Layers>
@@ -113,8 +114,12 @@ constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   }
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
-    using Halves = JoinLayers<HalfLayers<Layers...>, std::conditional_t<fuses, FusedLayers, LayerList<>>>;
+    using Halves = JoinLayers<HalfLayers<Layers...>,
+                              std::conditional_t<fuses || is_one_of<Attention, Layers...>, FusedLayers, LayerList<>>>;
     set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
+  }
+  if constexpr (is_one_of<CacheUpdate, Layers...>) {
+    set.build_carrying = &CarryingContext::build;
   }
   return set;
 }

@@ -8,8 +8,10 @@ namespace inlay::detail {
 
 class KernelEvaluator final : public Evaluator {
  public:
-  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options)
+  /// The passes bring in no layer whose id is `unwanted`.
+  KernelEvaluator(const KernelSet& kernels, const NetworkOptions& options, std::span<const std::uint32_t> unwanted = {})
       : kernels_(kernels),
+        unwanted_(unwanted),
         options_{.allocator = options.allocator,
                  .executor = options.executor,
                  .limits = options.limits,
@@ -33,19 +35,23 @@ class KernelEvaluator final : public Evaluator {
     return results;
   }
 
-  [[nodiscard]] bool has(const LayerTraits& layer) const override { return kernels_.find(layer.id) != nullptr; }
+  [[nodiscard]] bool has(const LayerTraits& layer) const override {
+    return kernels_.find(layer.id) != nullptr && std::count(unwanted_.begin(), unwanted_.end(), layer.id) == 0;
+  }
 
  private:
   const KernelSet& kernels_;
+  std::span<const std::uint32_t> unwanted_;
   /// Its folded_bytes is what is left.
   mutable NetworkOptions options_;
 };
 
-[[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options) {
+[[gnu::cold]] inline Result<Graph> optimize(Graph graph, const KernelSet& kernels, const NetworkOptions& options,
+                                            std::span<const std::uint32_t> unwanted = {}) {
   INLAY_TRY(kernels.choose_level(options.target));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
 
-  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options), options.optimize));
+  INLAY_TRY(run_passes(graph, KernelEvaluator(kernels, options, unwanted), options.optimize));
   INLAY_TRY(verify(graph, options.limits));
   return graph;
 }

@@ -38,6 +38,11 @@ struct NetworkOptions {
   Precision precision = Precision::Float32;
   /// The layers that then stay in float32, each by its own name or by that of its output.
   std::vector<std::string> float32_layers{};
+  /// By an output's name: the input that it becomes for the next run. Such an output is not listed. The input starts as
+  /// zeros: empty along its last dynamic axis, and 1 along any other.
+  std::map<std::string, std::string> carry{};
+  /// The positions that a carried cache gets room for at once. Beyond them, its room doubles when it is full.
+  std::size_t carry_capacity = 64;
 };
 
 }  // namespace inlay

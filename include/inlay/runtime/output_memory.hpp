@@ -24,8 +24,7 @@ struct OutputPart {
 
 class OutputMemory {
  public:
-  [[gnu::cold]] explicit OutputMemory(const Program& program)
-      : program_(program), outputs_(program.graph.outputs.size()) {
+  [[gnu::cold]] explicit OutputMemory(const Program& program) : program_(program), outputs_(program.listed_outputs()) {
     for (const Port& port : program.graph.inputs) {
       outside_arena_ |= program.schedule.allocation_free && !program.graph.values[port.value].info.shape.is_static();
     }
@@ -66,6 +65,13 @@ class OutputMemory {
       output.has_result = false;
       output.outgrown = {};
       output.next.data = program_.schedule.allocation_free ? output.next.data : nullptr;
+    }
+  }
+
+  /// Before a new plan. Bindings stay.
+  [[gnu::cold]] void release() {
+    for (Output& output : outputs_) {
+      output = {.own = {}, .outgrown = {}, .last = {}, .next = {}, .bound = output.bound};
     }
   }
 

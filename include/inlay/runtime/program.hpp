@@ -17,6 +17,9 @@ namespace inlay::detail {
   if (options.precision == Precision::Float16 && kernels.find(Cast::traits.id) == nullptr) {
     return fail(ErrorCode::NotInLayerList, "float16 needs 'Cast' in the layer list");
   }
+  if (!options.carry.empty() && kernels.build_carrying == nullptr) {
+    return fail(ErrorCode::NotInLayerList, "carrying outputs needs 'CacheUpdate' in the layer list");
+  }
   for (const std::string& name : options.float32_layers) {
     if (!has_layer_named(graph, name)) {
       return wrong_argument("the model has no layer named '{}' to keep in float32 (optimising merges some into others)",
@@ -35,7 +38,8 @@ namespace inlay::detail {
     program->environment.half_target = level.target.in_half();
   }
   program->graph = std::move(graph);
-  INLAY_TRY(build_nodes(*program, kernels, options.float32_layers));
+  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers)
+                                  : kernels.build_carrying(*program, kernels, options));
   return program;
 }
 

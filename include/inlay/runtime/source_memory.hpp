@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "inlay/layers/random.hpp"
 #include "inlay/runtime/output_memory.hpp"
 
 namespace inlay::detail {
@@ -31,12 +32,14 @@ class SourceMemory {
   }
 
   /// Gives an input its own memory, with a copy of `contents` or else with zeros. They may lie in that very memory.
-  /// The size is exact, so that a shape that was too large leaves nothing behind.
+  /// The size is exact, so that a shape that was too large leaves nothing behind. Only a decoder's has room to grow.
   [[gnu::noinline]] Status fill_input(std::size_t i, const TensorInfo& info, const void* contents) {
     Input& input = inputs_[i];
     Buffer replaced;
-    if (const std::size_t bytes = std::max<std::size_t>(info.bytes(), 1); bytes != input.own.size()) {
-      INLAY_TRY_ASSIGN(Buffer fitting, allocate(bytes, input.own.size()));
+    const std::size_t bytes = std::max<std::size_t>(info.bytes(), 1);
+    const auto roomy = static_cast<std::size_t>(program_.environment.with_room(bytes));
+    if (bytes > input.own.size() || roomy < input.own.size()) {
+      INLAY_TRY_ASSIGN(Buffer fitting, allocate(roomy, input.own.size()));
       replaced = std::exchange(input.own, std::move(fitting));
     }
     if (contents != nullptr) {
@@ -66,6 +69,9 @@ class SourceMemory {
     input.feedback.reset();
     return {};
   }
+
+  /// For a carried input, whose memory is not kept here.
+  void point_input(std::size_t i, const Region& region) { inputs_[i].region = region; }
 
   /// After a run, copies the results that inputs are bound to.
   [[gnu::noinline]] void feed_back(const OutputMemory& outputs) {
@@ -105,6 +111,21 @@ class SourceMemory {
     for (std::size_t i = 0; i < graph().states.size(); ++i) {
       const Tensor& initial = graph().values[graph().states[i].initial].constant;
       copy_bytes(states_[2 * i + side_].data(), initial.data(), initial.bytes().size());
+    }
+    if (seed_) {
+      seed(*seed_);
+    }
+  }
+
+  /// Starts each generator of random numbers from that seed, now and after each reset.
+  [[gnu::cold]] void seed(std::uint64_t value) {
+    seed_ = value;
+    for (const Node& node : graph().nodes) {
+      for (std::size_t i = 0; node.op.is<RandomNumbers>() && i < graph().states.size(); ++i) {
+        if (const std::array<std::uint64_t, 2> generator{value, 0}; graph().states[i].current == node.inputs[0]) {
+          std::memcpy(states_[2 * i + side_].data(), generator.data(), sizeof generator);
+        }
+      }
     }
   }
 
@@ -158,6 +179,7 @@ class SourceMemory {
   std::vector<Input> inputs_;
   std::vector<Buffer> states_;
   std::size_t side_ = 0;
+  std::optional<std::uint64_t> seed_;
 };
 
 }  // namespace inlay::detail

@@ -51,6 +51,8 @@ struct Target {
   DotTile words;
   std::optional<DotTile> bytes{};
   std::optional<DotTile> paired_words{};
+  /// Whether it multiplies weights of 4 bits by bytes. Otherwise they are widened to floats.
+  bool has_nibble_dot = false;
   /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
   std::optional<GemmTile> halves{};
   Features half_needs = 0;

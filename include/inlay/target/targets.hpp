@@ -10,6 +10,7 @@ constexpr Target with_byte_dot(Target level, const char* name, Features needs, D
   level.name = name;
   level.needs |= needs;
   level.bytes = bytes;
+  level.has_nibble_dot = true;
   level.costs.byte_product = byte_product;
   return level;
 }
@@ -45,6 +46,7 @@ inline constexpr Target avx2_target{.name = "avx2",
                                     .floats = avx2_tile,
                                     .words = avx2_word_tile,
                                     .bytes = avx2_byte_tile,
+                                    .has_nibble_dot = true,
                                     .narrowest_lanes = 8};
 /// For Zen, Zen 2, Haswell and Broadwell. There a product of bytes takes the multiplier as long as one of words.
 inline constexpr Target avx2_paired_target = [] {
@@ -64,6 +66,7 @@ inline constexpr Target avx512_target{.name = "avx512",
                                       .needs = feature::avx2 | feature::avx512,
                                       .floats = avx512_tile,
                                       .words = avx512_word_tile,
+                                      .has_nibble_dot = true,
                                       .narrowest_lanes = 8,
                                       .caches = {.l1_bytes = 32 << 10, .l2_bytes = 1024 << 10}};
 inline constexpr Target avx512_vnni_target = [] {
@@ -97,6 +100,7 @@ inline constexpr Target sve_target{.name = "sve",
                                    .floats = sve_tile(Bits),
                                    .words = aarch64_word_tile,
                                    .bytes = sve_byte_tile(Bits),
+                                   .has_nibble_dot = true,
                                    .halves = aarch64_half_tile,
                                    .caches = {.l1_bytes = 64 << 10, .l2_bytes = 1024 << 10},
                                    .costs = {.byte_product = 32.0 / Bits}};

@@ -134,7 +134,7 @@ TEST(OnnxLoading, WhatIsNotSupportedIsNamed) {
   EXPECT_TRUE(fails_with(edited("\"Relu\"", R"("Relu" attribute { name: "alpha" type: FLOAT f: 1 })"), {"'alpha'"}));
   EXPECT_TRUE(
       fails_with(edited("\"Relu\"", R"("Elu" attribute { name: "alpha" type: INT i: 1 })"), {"'alpha'", "FLOAT"}));
-  EXPECT_TRUE(fails_with(edited("data_type: 1", "data_type: 22"), {"'w'", "int4"}));
+  EXPECT_TRUE(fails_with(edited("data_type: 1", "data_type: 17"), {"'w'", "float8"}));
   EXPECT_TRUE(fails_with(edited("elem_type: 1", "elem_type: 8"), {"'x'", "string"}));
   EXPECT_TRUE(fails_with(edited("version: 17", "version: 99"), {"opset 99"}));
 }

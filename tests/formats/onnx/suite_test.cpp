@@ -24,7 +24,6 @@ constexpr auto exclusions = std::to_array<Exclusion>({
     {"STRING", "string"},
     {"strnorm", "StringNormalizer"},
     {"tfidf", "TfIdfVectorizer"},
-    {"bernoulli", "not supported"},
     {"test_sequence", "not supported"},
     {"identity_sequence", "sequences"},
     {"if_seq", "Sequence"},
@@ -41,6 +40,7 @@ constexpr auto exclusions = std::to_array<Exclusion>({
 
 /// Cases that are not run, each with the reason.
 constexpr auto skipped = std::to_array<Exclusion>({
+    {"bernoulli", "it expects the numbers of NumPy's generator"},
     {"test_training_dropout", "its training mode is an input, so it loads, and is refused only when it runs"},
     {"downsample_scales_linear_align_corners", "ONNX has since corrected its values: see docs/onnx.md"},
     {"downsample_scales_cubic_align_corners", "the same"},

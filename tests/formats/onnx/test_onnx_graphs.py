@@ -135,7 +135,7 @@ def test_corners_align_with_the_whole_output_length(command):
 
 
 def test_inspect_lists_every_unsupported_operator(command):
-    model = parse("g (float[1] x) => (float[1] y) { a = Zorb(x)  b = local.Quux(a)  y = RandomNormalLike(b) }")
+    model = parse("g (float[1] x) => (float[1] y) { a = Zorb(x)  b = local.Quux(a)  y = Multinomial(b) }")
     onnx.save(model, command.folder / "model.onnx")
     result = command("inspect", "model.onnx", status=1)
-    assert all(name in result.stdout + result.stderr for name in ("Zorb", "local.Quux", "RandomNormalLike"))
+    assert all(name in result.stdout + result.stderr for name in ("Zorb", "local.Quux", "Multinomial"))

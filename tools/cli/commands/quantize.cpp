@@ -26,13 +26,8 @@ QuantizeOptions quantize_options(const Arguments& arguments, const NetworkOption
           .network = network};
 }
 
-}  // namespace
-
-void quantize(const Arguments& arguments) {
-  check_inlay_destination(arguments.destination, "quantize");
-  spare_model(arguments, arguments.destination);
-  spare_model(arguments, arguments.quantize.chart);
-  Model model = load_model(arguments);
+/// With the number of samples.
+std::pair<QuantizedModel, std::size_t> calibrated(Model model, const Arguments& arguments) {
   const CalibrationFiles files(model, arguments);
   // As in `run`, the files' shapes override those of a Caffe model.
   if (model.is_caffe()) {
@@ -50,14 +45,30 @@ void quantize(const Arguments& arguments) {
     progress->advance();
   };
   const Calibration calibration{files.count(), [&](std::size_t index) { return files.read(index); }};
-  const QuantizedModel quantized = quantize_model<CpuAny>(std::move(model.graph), calibration, options).value();
-  progress.reset();
+  return {quantize_model<CpuAny>(std::move(model.graph), calibration, options).value(), files.count()};
+}
 
+std::pair<QuantizedModel, std::size_t> uncalibrated(Model model, const Arguments& arguments) {
+  const WeightOptions options{.mode = arguments.quantize.mode == "int4" ? WeightMode::Int4 : WeightMode::Dynamic,
+                              .block = static_cast<std::int64_t>(arguments.quantize.block),
+                              .float_layers = arguments.float32_layers,
+                              .network = model.options};
+  return {quantize_weights<CpuAny>(std::move(model.graph), options).value(), 0};
+}
+
+}  // namespace
+
+void quantize(const Arguments& arguments) {
+  check_inlay_destination(arguments.destination, "quantize");
+  spare_model(arguments, arguments.destination);
+  spare_model(arguments, arguments.quantize.chart);
+  const auto method = arguments.quantize.needs_samples() ? calibrated : uncalibrated;
+  const auto [quantized, samples] = method(load_model(arguments), arguments);
   detail::write_inlay(quantized.graph, arguments.destination).value();
   if (!arguments.quantize.chart.empty()) {
     write_text(arguments.quantize.chart, error_chart(quantized.layers));
   }
-  print_quantized(quantized, arguments, files.count());
+  print_quantized(quantized, arguments, samples);
 }
 
 }  // namespace inlay::cli

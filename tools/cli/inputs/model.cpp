@@ -60,6 +60,9 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
     files.given_shapes.emplace(name, tensor.shape());
   }
   const FormatEntry* format = format_of(files);
+  if (format == nullptr) {
+    detail::refuse_named_extents(import).value();
+  }
   Result<Graph> graph = format != nullptr
                             ? format->parser->load(files, import)
                             : detail::read_inlay(files.path, detail::compiled_kernels().layers, {}, import.limits);

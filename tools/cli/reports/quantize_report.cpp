@@ -42,14 +42,18 @@ void print_quantized(const QuantizedModel& model, const Arguments& arguments, st
     return;
   }
   print_line("weights: {} bytes, down from {}", model.weight_bytes, model.float_weight_bytes);
-  print_line("error against float on {}: {} in the outputs, and at worst in these layers:", counted(samples, "sample"),
-             percent(model.error));
+  if (samples == 0) {
+    print_line("error of the weights against float, at worst in these layers:");
+  } else {
+    print_line("error against float on {}: {} in the outputs, and at worst in these layers:",
+               counted(samples, "sample"), percent(model.error));
+  }
   constexpr std::size_t default_top = 10;
   for (const LayerError& layer :
        std::span(layers).first(std::min(layers.size(), arguments.top != 0 ? arguments.top : default_top))) {
     const std::string error = percent(layer.error);
-    print_line("{}{}  {} in {}  {}", std::string(9 - std::min<std::size_t>(error.size(), 8), ' '), error, layer.layer,
-               layer.type, layer.name);
+    print_line("{}{}  {}{}  {}", std::string(9 - std::min<std::size_t>(error.size(), 8), ' '), error, layer.layer,
+               samples != 0 ? detail::format(" in {}", layer.type) : "", layer.name);
   }
   for (const auto& [names, type] :
        {std::pair(&model.int16_layers, DType::Int16), {&model.float_layers, DType::Float32}}) {

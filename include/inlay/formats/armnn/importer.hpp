@@ -123,6 +123,7 @@ class Importer {
   }
 
   Status add_inputs() {
+    INLAY_TRY(refuse_named_extents(options_));
     std::map<std::string, Shape> unused = options_.input_shapes;
     std::string names;
     for (std::size_t index = 0; index < model_.layers.size(); ++index) {

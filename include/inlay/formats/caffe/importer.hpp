@@ -55,7 +55,7 @@ class Importer {
         return wrong_argument("the model has no input named '{}'; its inputs are {}", name, names);
       }
     }
-    return {};
+    return refuse_named_extents(options_);
   }
 
   Result<Graph> build(bool resizable) {

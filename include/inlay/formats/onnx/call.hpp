@@ -48,7 +48,8 @@ class Call : public Attributes {
   /// What the node's subgraphs read from outside.
   std::vector<NamedTerm> captured;
 
-  void push_input(Term term) { inputs_.push_back({term, !term}); }
+  /// With `nibbles`, it is a tensor of 4 bits that comes as bytes.
+  void push_input(Term term, bool nibbles = false) { inputs_.push_back({term, !term, nibbles}); }
 
   [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
@@ -62,6 +63,9 @@ class Call : public Attributes {
       return none_;
     }
     inputs_[i].read = true;
+    if (inputs_[i].nibbles && !takes_nibbles_) {
+      return fail(unsupported("input {} has the type int4 or uint4, which is supported only in weights", i));
+    }
     const Term term = inputs_[i].term;
     return widened_ && is_short_float(term.type()) ? cast(term, DType::Float32) : term;
   }
@@ -90,6 +94,17 @@ class Call : public Attributes {
   /// Gives the rule its float16 and bfloat16 inputs as float32, so that its own constants keep their precision. If
   /// input 0 is one of those, the float32 outputs become so again.
   void widen() { widened_ = true; }
+
+  /// For a rule whose results do not depend on whether its integers have 4 bits or 8.
+  void take_nibbles() { takes_nibbles_ = true; }
+  [[nodiscard]] bool has_nibbles(std::size_t i) const { return i < inputs_.size() && inputs_[i].nibbles; }
+
+  /// For an attribute that is supported only with its default.
+  void expect_integer(std::string_view name, std::int64_t fallback) {
+    if (const std::int64_t given = integer(name, fallback); given != fallback) {
+      fail(unsupported("{} is {}, and only {} is supported", name, given, fallback));
+    }
+  }
 
   [[nodiscard]] bool wants(std::size_t i) const {
     return i < outputs_.size() && !node_.output(static_cast<int>(i)).empty();
@@ -179,6 +194,7 @@ class Call : public Attributes {
   struct Input {
     Term term;
     bool read;
+    bool nibbles;
   };
 
   const proto::NodeProto& node_;
@@ -187,6 +203,7 @@ class Call : public Attributes {
   Terms outputs_;
   Status failure_;
   bool widened_ = false;
+  bool takes_nibbles_ = false;
 };
 
 struct Operator {

@@ -18,7 +18,7 @@ class Scope {
 
   [[gnu::cold]] Status add_initializers(const proto::GraphProto& graph) {
     for (const auto& tensor : graph.initializer()) {
-      INLAY_TRY(insert(tensor.name(), {.dense = &tensor}));
+      INLAY_TRY(insert(tensor.name(), {.dense = &tensor, .nibbles = onnx::holds_nibbles(tensor.data_type())}));
     }
     for (const auto& tensor : graph.sparse_initializer()) {
       INLAY_TRY(insert(tensor.values().name(), {.sparse = &tensor}));
@@ -36,8 +36,11 @@ class Scope {
   /// For what is handed to a subgraph or function. It may be absent.
   void bind(std::string_view name, ValueId id) { entries_[name] = {.id = id}; }
 
+  /// Whether it is an initializer of 4 bits, which comes as bytes.
+  [[nodiscard]] bool holds_nibbles(std::string_view name) const { return contains(name) && entries_.at(name).nibbles; }
+
   /// The empty name gives an absent term.
-  [[gnu::cold]] Result<Term> find(std::string_view name) {
+  [[gnu::cold]] Result<Term> find(std::string_view name, bool takes_nibbles = false) {
     if (name.empty()) {
       return Term{&builder};
     }
@@ -45,9 +48,14 @@ class Scope {
     if (found == entries_.end()) {
       return malformed("no node, input or initializer defines the tensor '{}'", name);
     }
+    if (found->second.nibbles && !takes_nibbles) {
+      return unsupported("tensor '{}' has the type int4 or uint4, which is supported only in weights", name);
+    }
     if (Entry& entry = found->second; entry.dense != nullptr || entry.sparse != nullptr) {
-      INLAY_TRY_ASSIGN(Tensor data, entry.dense ? tensors_.read(*entry.dense) : tensors_.read(*entry.sparse));
-      entry = {.id = builder.constant(std::move(data))};
+      INLAY_TRY_ASSIGN(Tensor data, entry.nibbles ? tensors_.read_nibbles(*entry.dense)
+                                    : entry.dense ? tensors_.read(*entry.dense)
+                                                  : tensors_.read(*entry.sparse));
+      entry = {.id = builder.constant(std::move(data)), .nibbles = entry.nibbles};
       label(entry.id, name);
     }
     return Term{&builder, found->second.id};
@@ -58,6 +66,7 @@ class Scope {
     ValueId id = no_value;
     const proto::TensorProto* dense = nullptr;
     const proto::SparseTensorProto* sparse = nullptr;
+    bool nibbles = false;
   };
 
   Status insert(std::string_view name, const Entry& entry) {
@@ -158,8 +167,8 @@ class Lowering final : public Host {
 
   Status gather_operands(const proto::NodeProto& node, Scope& scope, Call& call) const {
     for (const std::string& name : node.input()) {
-      INLAY_TRY_ASSIGN(const Term term, scope.find(name));
-      call.push_input(term);
+      INLAY_TRY_ASSIGN(const Term term, scope.find(name, true));
+      call.push_input(term, scope.holds_nibbles(name));
     }
     for (const std::string_view name : captured_names(node)) {
       INLAY_TRY_ASSIGN(const Term term, scope.find(name));

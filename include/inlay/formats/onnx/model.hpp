@@ -1,12 +1,14 @@
 // From a parsed ModelProto to a Graph: its inputs, its outputs, and the operators that are missing.
 #pragma once
 
+#include <set>
+
 #include "inlay/formats/onnx/lowering.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::detail::onnx {
 
-[[gnu::cold]] inline Result<TensorInfo> declared_info(const proto::TypeProto& type) {
+[[gnu::cold]] inline Result<TensorInfo> declared_info(const proto::TypeProto& type, const ImportOptions& options) {
   switch (type.value_case()) {
     case proto::TypeProto::kTensorType: break;
     case proto::TypeProto::kSequenceType: return unsupported("sequences are not supported");
@@ -18,9 +20,34 @@ namespace inlay::detail::onnx {
   TensorInfo info{.shape = type.tensor_type().has_shape() ? Shape() : Shape::unranked()};
   INLAY_TRY_ASSIGN(info.type, element_type(type.tensor_type().elem_type()));
   for (const auto& dim : type.tensor_type().shape().dim()) {
-    info.shape.push_back(dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value() : dynamic);
+    const auto named = dim.has_dim_param() ? options.named_extents.find(dim.dim_param()) : options.named_extents.end();
+    const std::int64_t stated = dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value() : dynamic;
+    info.shape.push_back(named != options.named_extents.end() ? named->second : stated);
   }
   return info;
+}
+
+[[gnu::cold]] inline Status check_named_extents(std::span<const proto::ValueInfoProto* const> inputs,
+                                                const ImportOptions& options) {
+  std::set<std::string> known;
+  std::string names;
+  for (const proto::ValueInfoProto* input : inputs) {
+    for (const auto& dim : input->type().tensor_type().shape().dim()) {
+      if (dim.has_dim_param() && known.insert(dim.dim_param()).second) {
+        append_item(names, format("'{}'", dim.dim_param()));
+      }
+    }
+  }
+  for (const auto& [name, extent] : options.named_extents) {
+    if (!known.contains(name)) {
+      return wrong_argument("no input has an extent named '{}'; the names are: {}", name,
+                            names.empty() ? "none" : names);
+    }
+    if (extent < 0) {
+      return wrong_argument("the extent '{}' cannot be {}", name, extent);
+    }
+  }
+  return {};
 }
 
 /// An input that has an initializer is a constant: older files list all their weights as inputs.
@@ -31,10 +58,11 @@ namespace inlay::detail::onnx {
       inputs.push_back(&input);
     }
   }
+  INLAY_TRY(check_named_extents(inputs, options));
   std::map<std::string, Shape> overrides = options.input_shapes;
   std::string names;
   for (const proto::ValueInfoProto* input : inputs) {
-    Result<TensorInfo> info = declared_info(input->type());
+    Result<TensorInfo> info = declared_info(input->type(), options);
     if (!info) {
       return located(format("input '{}'", input->name()), info.error());
     }

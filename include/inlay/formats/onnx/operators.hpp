@@ -2,9 +2,13 @@
 #pragma once
 
 #include "inlay/formats/onnx/rules/attention.hpp"
+#include "inlay/formats/onnx/rules/blocks.hpp"
 #include "inlay/formats/onnx/rules/control_flow.hpp"
+#include "inlay/formats/onnx/rules/fused.hpp"
+#include "inlay/formats/onnx/rules/fused_attention.hpp"
 #include "inlay/formats/onnx/rules/indexing.hpp"
 #include "inlay/formats/onnx/rules/quantized.hpp"
+#include "inlay/formats/onnx/rules/random.hpp"
 #include "inlay/formats/onnx/rules/recurrent.hpp"
 #include "inlay/formats/onnx/rules/reduction.hpp"
 #include "inlay/formats/onnx/rules/sampling.hpp"
@@ -16,13 +20,17 @@ namespace inlay::detail::onnx {
 inline constexpr std::int64_t newest_opset = 26;
 
 inline constexpr auto operator_families = std::to_array<std::span<const Operator>>({
+    rules::block_quantized,
     rules::control_flow,
     rules::elementwise,
+    rules::fused,
+    rules::fused_attention,
     rules::indexing,
     rules::linear,
     rules::movement,
     rules::normalization,
     rules::quantization,
+    rules::random,
     rules::recurrent,
     rules::reduction,
     rules::sampling,

@@ -33,6 +33,9 @@ namespace proto = ::onnx;
                       : unsupported("the element type {} is not supported", name);
 }
 
+/// uint4 or int4.
+constexpr bool holds_nibbles(std::int64_t code) { return code == 21 || code == 22; }
+
 template <class Extents>
 Result<Shape> stored_shape(const Extents& extents) {
   Shape shape;
@@ -66,6 +69,25 @@ class TensorReader {
     return done_[&stored] = *tensor;
   }
 
+  /// Widens uint4 to uint8, and int4 to int8. Two share a byte, the first in its low half.
+  [[gnu::cold]] Result<Tensor> read_nibbles(const proto::TensorProto& stored) {
+    INLAY_TRY_ASSIGN(const Shape shape, stored_shape(stored.dims()));
+    const bool is_signed = stored.data_type() == 22;
+    Tensor& packed = packed_nibbles_[&stored];
+    if (!packed) {
+      const TensorInfo bytes{DType::UInt8, {divide_up<std::int64_t>(shape.product(), 2)}};
+      Result<Tensor> taken = take_data(const_cast<proto::TensorProto&>(stored), bytes);
+      INLAY_TRY_ASSIGN(packed, taken ? taken : located(format("tensor '{}'", stored.name()), taken.error()));
+    }
+    INLAY_TRY_ASSIGN(Tensor wide, allocate_within_limit({is_signed ? DType::Int8 : DType::UInt8, shape}));
+    const int sign = is_signed ? 8 : 0;
+    for (std::size_t i = 0, count = wide.size(); i < count; ++i) {
+      const int nibble = packed.data<std::uint8_t>()[i / 2] >> (i % 2 * 4) & 15;
+      wide.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>((nibble ^ sign) - sign);
+    }
+    return wide;
+  }
+
   [[gnu::cold]] Result<Tensor> read(const proto::SparseTensorProto& stored) {
     Result<Tensor> tensor = densify(stored);
     return tensor ? tensor : located(format("sparse tensor '{}'", stored.values().name()), tensor.error());
@@ -76,6 +98,10 @@ class TensorReader {
     TensorInfo info;
     INLAY_TRY_ASSIGN(info.type, element_type(stored.data_type()));
     INLAY_TRY_ASSIGN(info.shape, stored_shape(stored.dims()));
+    return take_data(stored, info);
+  }
+
+  Result<Tensor> take_data(proto::TensorProto& stored, const TensorInfo& info) const {
     if (stored.has_segment()) {
       return unsupported("it is stored in segments");
     }
@@ -207,6 +233,7 @@ class TensorReader {
   std::optional<std::filesystem::path> folder_;
   Limits limits_;
   std::unordered_map<const proto::TensorProto*, Tensor> done_;
+  std::unordered_map<const proto::TensorProto*, Tensor> packed_nibbles_;
 };
 
 }  // namespace inlay::detail::onnx

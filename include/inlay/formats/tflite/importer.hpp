@@ -177,6 +177,7 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
     }
     return unsupported("unsupported TFLite operators: {}", names);
   }
+  INLAY_TRY(refuse_named_extents(options));
   INLAY_TRY(add_inputs(scope, options.input_shapes));
   INLAY_TRY(lower_operators(scope, operators));
   for (const std::int32_t index : outputs) {

@@ -25,6 +25,7 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
+  using NibbleDot = NeonNibbleDot;
   using Halves = NeonHalves;
 };
 

@@ -118,6 +118,21 @@ struct NeonIntegers {
   }
 };
 
+#ifdef __aarch64__
+/// See micro/gemm/nibble_gemm.hpp.
+struct NeonNibbleDot {
+  using Integers = NeonIntegers;
+  using Int = Integers::Int;
+  static constexpr std::size_t rows = 4;
+
+  template <std::size_t Lane>
+  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
+    sdot_lane<Lane>(sum, vreinterpretq_s8_s32(weights), vld1q_s8(inputs));
+  }
+
+  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
+};
+#endif
 #endif
 
 }  // namespace inlay::detail::INLAY_FLAGS

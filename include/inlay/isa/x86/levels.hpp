@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inlay/isa/level_list.hpp"
-#include "inlay/isa/x86/avx512_integers.hpp"
+#include "inlay/isa/x86/nibble_dots.hpp"
 #include "inlay/target/targets.hpp"
 
 namespace inlay::detail::INLAY_FLAGS {
@@ -28,6 +28,7 @@ struct Avx2Isa {
   using Integers = Avx2Integers;
   using WordDot = PairwiseDot<Avx2Integers>;
   using ByteDot = Avx2ByteDot;
+  using NibbleDot = Avx2NibbleDot;
 };
 
 struct Avx2PairedIsa : Avx2Isa {
@@ -40,6 +41,7 @@ struct Avx2PairedIsa : Avx2Isa {
 struct AvxVnniIsa : Avx2Isa {
   static constexpr const Target& target = avx_vnni_target;
   using ByteDot = AvxVnniByteDot;
+  using NibbleDot = AvxVnniNibbleDot;
 };
 using Avx2Levels = LevelList<AvxVnniIsa>;
 #else
@@ -52,6 +54,7 @@ struct Avx512Isa {
   using Vectors = Avx512Vectors;
   using Integers = Avx512Integers;
   using WordDot = PairwiseDot<Avx512Integers>;
+  using NibbleDot = Avx2NibbleDot;
 };
 #endif
 
@@ -60,6 +63,7 @@ struct Avx512VnniIsa : Avx512Isa {
   static constexpr const Target& target = avx512_vnni_target;
   using WordDot = PairwiseDot<Avx512VnniWords>;
   using ByteDot = Avx512VnniByteDot;
+  using NibbleDot = Avx512VnniNibbleDot;
 };
 using Avx512Levels = LevelList<Avx512VnniIsa>;
 #else

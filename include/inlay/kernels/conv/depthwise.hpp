@@ -70,8 +70,9 @@ struct DepthwiseConv {
         run_line(first + i, in_tile, output + i * line_size, io.worker_scratch<const Scalar*>(worker));
       }
       if (residual != nullptr) {
-        micro.binary(BinaryOp::Add, {1, count * line_size, {0, 0, 1}, {first * line_size, 0, 1}, 0}, output, residual,
-                     output, epilogue.low, epilogue.high);
+        // micro.binary would take one pass, but bring all its operations into each program with a convolution.
+        micro.add_rows(output, count * line_size, output, residual + first * line_size);
+        micro.unary(Unary::clamp(epilogue.low, epilogue.high), output, output, count * line_size);
       }
       epilogue.finish(micro, output, count, line_size, line_size);
     });

@@ -6,6 +6,26 @@
 
 namespace inlay::detail {
 
+/// Whole vectors, in place or not. The standard library takes the rare angles that are too large.
+template <class V>
+void sine_vectors(bool cosine, const float* input, float* output, std::size_t count) {
+  using Math = VectorMath<V>;
+  for (std::size_t i = 0; i < count; i += V::lanes) {
+    const auto x = V::load(input + i);
+    const auto is_large = V::if_less(V::abs(x), V::splat(Math::largest_angle), V::splat(0), V::splat(1));
+    V::store(output + i, Math::sine(x, cosine));
+    if (V::sum(is_large) != 0) [[unlikely]] {
+      std::array<float, V::lanes> angles;
+      V::store(angles.data(), x);
+      for (std::size_t lane = 0; lane < V::lanes; ++lane) {
+        if (!(std::fabs(angles[lane]) < Math::largest_angle)) {
+          output[i + lane] = cosine ? std::cos(angles[lane]) : std::sin(angles[lane]);
+        }
+      }
+    }
+  }
+}
+
 /// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
 template <class V, class Scalar = typename V::Scalar>
 [[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
@@ -50,6 +70,10 @@ template <class V, class Scalar = typename V::Scalar>
       case UnaryOp::Rsqrt: return map([=](Float x) { return V::div(one, V::sqrt(x)); });
       case UnaryOp::Exp: return map([](Float x) { return Math::exp(x); });
       case UnaryOp::Erf: return map([](Float x) { return Math::erf(x); });
+      case UnaryOp::Log: return map([](Float x) { return Math::log(x); });
+      case UnaryOp::Atan: return map([](Float x) { return Math::atan(x); });
+      case UnaryOp::Sin:
+      case UnaryOp::Cos: sine_vectors<V>(f.op == UnaryOp::Cos, input, output, count); return true;
       default: break;
     }
   }

@@ -94,19 +94,9 @@ inline Term attention(Call& c) {
   return c.give({packed ? merge_heads(result) : result, keys, values, stages[stage]});
 }
 
-inline Term rotary_embedding(Call& c) {
-  c.widen();
-  c.ignore("num_heads");
-  const bool packed = c.rank(c.input(0), 3, 4) == 3;
-  const Term x = packed ? split_heads(c.input(0), c.count("num_heads")) : c.input(0);
-  const auto table = [&](std::size_t i) {
-    return unsqueeze(c.optional(3) ? gather(c.input(i), c.input(3)) : c.input(i), {-3});
-  };
-  const Term cosine = table(1);
-  const Term sine = table(2);
-  const std::int64_t stated = c.bounded("rotary_embedding_dim", 0, 0);
+/// Turns pairs of the first `stated` elements on the last of four axes, or of all if that is 0.
+inline Term rotated(Term x, Term cosine, Term sine, std::int64_t stated, bool interleaved) {
   const Term turned = stated == 0 ? extent(x, 3) : x.ints({stated});
-  const bool interleaved = c.flag("interleaved");
   const Term a = interleaved ? slice(x, 3, 0, turned, 2) : slice(x, 3, 0, turned / 2);
   const Term b = interleaved ? slice(x, 3, 1, turned, 2) : slice(x, 3, turned / 2, turned);
   const Term real = a * cosine - b * sine;
@@ -115,10 +105,22 @@ inline Term rotary_embedding(Call& c) {
   if (interleaved) {
     parts = {reshape_keeping(concat({unsqueeze(real, {4}), unsqueeze(imaginary, {4})}, 4), {0, 0, 0, -1})};
   }
-  if (stated != 0) {
+  if (stated != 0 && stated != x.shape().at_or(3, dynamic)) {
     parts.push_back(slice(x, 3, stated));
   }
-  return packed ? merge_heads(concat(parts, 3)) : concat(parts, 3);
+  return concat(parts, 3);
+}
+
+inline Term rotary_embedding(Call& c) {
+  c.widen();
+  c.ignore("num_heads");
+  const bool packed = c.rank(c.input(0), 3, 4) == 3;
+  const Term x = packed ? split_heads(c.input(0), c.count("num_heads")) : c.input(0);
+  const auto table = [&](std::size_t i) {
+    return unsqueeze(c.optional(3) ? gather(c.input(i), c.input(3)) : c.input(i), {-3});
+  };
+  const Term result = rotated(x, table(1), table(2), c.bounded("rotary_embedding_dim", 0, 0), c.flag("interleaved"));
+  return packed ? merge_heads(result) : result;
 }
 
 inline constexpr auto transformer = std::to_array<Operator>({

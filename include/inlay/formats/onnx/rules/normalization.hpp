@@ -146,6 +146,7 @@ inline constexpr auto normalization = std::to_array<Operator>({
     {"LpNormalization", lp_normalization},
     {"MeanVarianceNormalization", mean_variance_normalization},
     {"RMSNormalization", rms_normalization},
+    {"SimplifiedLayerNormalization", rms_normalization},
     {"Softmax", softmax<false>},
 });
 

@@ -42,20 +42,38 @@ inline Term quantize_linear(Call& c) {
 }
 
 inline Term dequantize_linear(Call& c) {
+  c.take_nibbles();
   const Term scale = c.input(1);
   const Dequantize layer{c.axis(1), c.integer("block_size", 0)};
   return cast(add(layer, {c.input(0), cast(scale, DType::Float32), c.optional(2)}),
               c.type("output_dtype", scale.type()));
 }
 
-inline Term dynamic_quantize_linear(Call& c) {
-  const Term x = c.input(0);
+/// The bytes, their scale and their zero point. passes/dynamic_dense.hpp recognises just this form.
+inline Terms quantize_dynamically(Term x) {
   const Term low = minimum(reduce_all(ReduceOp::Min, x), 0);
   const Term width = maximum(reduce_all(ReduceOp::Max, x), 0) - low;
   const Term scale = where(width > 0, width / 255, 1);
   const Quantize layer{DType::UInt8};
   const Term zero_point = add(layer, {unary(UnaryOp::Neg, low), scale});
-  return c.give({add(layer, {x, scale, zero_point}), scale, zero_point});
+  return {add(layer, {x, scale, zero_point}), scale, zero_point};
+}
+
+inline Term dynamic_quantize_linear(Call& c) { return c.give(quantize_dynamically(c.input(0))); }
+
+inline Term scaled_integer_product(Term a, Term a_zero_point, Term b, Term b_zero_point, Term scale, Term bias) {
+  const Term real = cast(matmul(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1)), scale.type()) * scale;
+  return bias ? real + bias : real;
+}
+
+inline Term dynamic_quantize_mat_mul(Call& c) {
+  const Terms a = quantize_dynamically(c.input(0));
+  return scaled_integer_product(a[0], a[2], c.input(1), c.optional(3), a[1] * c.input(2), c.optional(4));
+}
+
+inline Term mat_mul_integer_to_float(Call& c) {
+  return scaled_integer_product(c.input(0), c.optional(4), c.input(1), c.optional(5), c.input(2) * c.input(3),
+                                c.optional(6));
 }
 
 inline Term scale_at(Call& c, std::size_t i) { return cast(c.input(i), DType::Float32); }
@@ -142,6 +160,8 @@ inline constexpr auto quantization = std::to_array<Operator>({
     {"QLinearMatMul", qlinear_mat_mul},
     {"QuantizeLinear", quantize_linear},
     {"com.microsoft.DequantizeLinear", dequantize_linear},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_mat_mul},
+    {"com.microsoft.MatMulIntegerToFloat", mat_mul_integer_to_float},
     {"com.microsoft.QGemm", qgemm},
     {"com.microsoft.QLinearAdd", qlinear_arithmetic<BinaryOp::Add>},
     {"com.microsoft.QLinearAveragePool", qlinear_average_pool},

@@ -58,19 +58,20 @@ inline void read_gate_functions(Call& c, Recurrent& layer) {
   }
 }
 
-inline Term recur(Call& c, RecurrentCell cell) {
+inline Term recur_with(Call& c, RecurrentCell cell, Term input_weights, Term recurrent_weights) {
   c.ignore("output_sequence");
   const bool lstm = cell == RecurrentCell::Lstm;
   Recurrent layer{cell, c.choice<Direction>("direction", "forward reverse bidirectional"), c.real("clip", 0),
                   lstm && c.flag("input_forget"), cell == RecurrentCell::Gru && c.flag("linear_before_reset")};
   read_gate_functions(c, layer);
   const std::int64_t hidden = c.integer("hidden_size", dynamic);
-  if (const Shape weights = c.input(2).shape(); !weights.agrees_with({dynamic, dynamic, hidden})) {
+  if (const Shape weights = recurrent_weights.shape(); !weights.agrees_with({dynamic, dynamic, hidden})) {
     return c.fail(malformed("hidden_size is {}, but the recurrent weights have shape {}", hidden, weights));
   }
   const bool batch_first = c.flag("layout");
   const auto swapped = [&](Term x) { return x && batch_first ? transpose(x, {1, 0, 2}) : x; };
-  Terms inputs{swapped(c.input(0)), c.input(1), c.input(2), c.optional(3), c.optional(4), swapped(c.optional(5))};
+  Terms inputs{swapped(c.input(0)), input_weights, recurrent_weights,
+               c.optional(3),       c.optional(4), swapped(c.optional(5))};
   if (lstm) {
     inputs.insert(inputs.end(), {swapped(c.optional(6)), c.optional(7)});
   }
@@ -81,10 +82,22 @@ inline Term recur(Call& c, RecurrentCell cell) {
   return c.give(outputs);
 }
 
+inline Term recur(Call& c, RecurrentCell cell) { return recur_with(c, cell, c.input(1), c.input(2)); }
+
+/// Its weights are transposed, with a scale for each direction, or for each of their columns too. It runs in float.
+inline Term dynamic_quantize_lstm(Call& c) {
+  const auto weights = [&](std::size_t stored, std::size_t scale) {
+    const auto by_column = [&](std::size_t i) { return reshape_keeping(cast(c.input(i), DType::Float32), {0, -1, 1}); };
+    return (cast(transpose(c.input(stored), {0, 2, 1}), DType::Float32) - by_column(scale + 1)) * by_column(scale);
+  };
+  return recur_with(c, RecurrentCell::Lstm, weights(1, 8), weights(2, 10));
+}
+
 inline constexpr auto recurrent = std::to_array<Operator>({
     {"GRU", [](Call& c) { return recur(c, RecurrentCell::Gru); }},
     {"LSTM", [](Call& c) { return recur(c, RecurrentCell::Lstm); }},
     {"RNN", [](Call& c) { return recur(c, RecurrentCell::Plain); }},
+    {"com.microsoft.DynamicQuantizeLSTM", dynamic_quantize_lstm},
 });
 
 }  // namespace inlay::detail::onnx::rules
