@@ -8,6 +8,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_inlay NB_SUPPRESS_WARNINGS NOMINSIZE module.cpp arrays.cpp network.cpp quantize.cpp)
 # The libraries beside it are found through an RPATH, which unlike a RUNPATH holds for their own dependencies too.
 set_target_properties(_inlay PROPERTIES UNITY_BUILD ON INSTALL_RPATH $ORIGIN/libs)
+# The optimised kernels come first, as in tools/CMakeLists.txt.
+target_sources(_inlay PRIVATE $<TARGET_OBJECTS:inlay_compiled>)
 target_link_libraries(_inlay PRIVATE inlay_commands)
 target_link_options(_inlay PRIVATE LINKER:--disable-new-dtags "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 

@@ -25,7 +25,9 @@ if(INLAY_BUILD_TOOLS)
   target_compile_options(inlay_commands PRIVATE -fno-semantic-interposition)
   target_link_libraries(inlay_commands PUBLIC inlay_generator PRIVATE inlay_dependency_cli11 inlay_dependency_json
                                                                       inlay_dependency_stb)
-  add_executable(inlay_cli cli/main.cpp)
+  # Of each inline function the linker keeps the first copy, and some files here hold kernels that are not optimised.
+  # So the compiled library's objects come before them.
+  add_executable(inlay_cli cli/main.cpp $<TARGET_OBJECTS:inlay_compiled>)
   set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay)
   target_link_libraries(inlay_cli PRIVATE inlay_commands)
   # Third-party code's warnings are not ours to mend, and reading the arguments needs no speed.
