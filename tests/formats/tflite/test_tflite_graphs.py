@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import OpResolverType
 from flatbuffers import flexbuffers
 from tflite_models import Model, Subgraph, Weights, options, quantization_for, quantize
 
@@ -123,6 +124,63 @@ def test_hybrid_embedding(axis, command):
     inputs = [graph.input(np.array([3, 0, 3], np.int32)), graph.constant(*Weights(real(4, 8), axis).stored(np.int8))]
     graph.add("EMBEDDING_LOOKUP", inputs, [graph.output(F32)])
     model.check(command)
+
+
+def blockwise_model(name, *, zero_points=False, scale_shape=(64, 3), **fields):
+    """Returns it with its real weights."""
+    random = np.random.default_rng(5)
+    integers = random.integers(-8, 8, (64, 96), np.int8)
+    scales = random.uniform(0.01, 0.1, (64, 3)).astype(np.float16)
+    offsets = random.integers(-2, 3, (64, 3), np.int32) * zero_points
+    model = Model()
+    model.kernels = OpResolverType.AUTO
+    graph = model.main
+    x = graph.input(np.array([63, 0, 5], np.int32) if name == "EMBEDDING_LOOKUP" else real(2, 96))
+    nibbles = integers.ravel().view(np.uint8) & 15
+    weights = graph.constant(nibbles[::2] | nibbles[1::2] << 4, dtype="INT4", shape=integers.shape)
+    details = {
+        "scales": graph.constant(np.resize(scales, scale_shape)),
+        "zeroPoints": graph.constant(offsets) if zero_points else -1,
+        "blockSize": 32,
+    }
+    graph.table.tensors[weights].quantization = schema.QuantizationParametersT(
+        detailsType=schema.QuantizationDetails.BlockwiseQuantization,
+        details=schema.BlockwiseQuantizationT(**details | fields),
+    )
+    if name == "EMBEDDING_LOOKUP":
+        graph.add(name, [x, weights], [graph.output(F32, (3, 96))])
+    else:
+        graph.add(name, [x, weights, -1], [graph.output(F32, (2, 64))], options("FullyConnected"))
+    return model, (integers - offsets.repeat(32, 1)) * scales.repeat(32, 1).astype(float)
+
+
+@pytest.mark.parametrize("fields", [{}, {"zero_points": True}, {"blockSize": 0, "blockShape": [1, 32]}])
+@pytest.mark.parametrize("name", ["FULLY_CONNECTED", "EMBEDDING_LOOKUP"])
+def test_blockwise_weights(name, fields, command):
+    model, weights = blockwise_model(name, **fields)
+    (x,) = model.feeds.values()
+    (got,) = command.infer(model.saved(command), inputs=model.feeds)
+    np.testing.assert_allclose(got, weights[x] if name == "EMBEDDING_LOOKUP" else x @ weights.T, atol=1e-5)
+    command("convert", "model.tflite", "-o", "model.inlay")
+    assert (command.folder / "model.inlay").stat().st_size < 2 * weights.size
+    if not fields:
+        # LiteRT rounds each input to 1/127 of the largest, and the scales to bfloat16.
+        model.check(command, 0.02 * np.abs(got).max())
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"scale_shape": (64, 2)}, "scales for its blocks"),
+        ({"scales": 1}, "scales for its blocks"),
+        ({"scales": 99}, "only 4 tensors"),
+        ({"blockSize": 0}, "blocks of 0"),
+        ({"blockShape": [2, 32]}, "last axis"),
+    ],
+)
+def test_bad_blocks_are_refused(fields, cause, command):
+    model, _ = blockwise_model("FULLY_CONNECTED", **fields)
+    assert cause in command("inspect", model.saved(command), status=1).stderr
 
 
 def test_block_sparse_weights(command):

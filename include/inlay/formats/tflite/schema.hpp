@@ -41,6 +41,10 @@ struct TensorField {
 struct QuantizationField {
   enum Id : std::uint8_t { Min, Max, Scales, ZeroPoints, DetailsType, Details, Axis };
 };
+struct BlockwiseField {
+  static constexpr std::uint8_t union_tag = 2;
+  enum Id : std::uint8_t { Scales, ZeroPoints, BlockSize, BlockShape };
+};
 
 struct SparsityField {
   enum Id : std::uint8_t { TraversalOrder, BlockMap, Levels };

@@ -7,6 +7,7 @@
 
 #include "inlay/formats/tflite/tensors.hpp"
 #include "inlay/graph/builder.hpp"
+#include "inlay/layers/quantize.hpp"
 
 namespace inlay::detail::tflite {
 
@@ -85,6 +86,8 @@ class Scope {
     if (tensor.variable) {
       found.value = found.state =
           builder.state(filled(tensor.info, tensor.info.type == DType::Int8 ? tensor.quantization().zero_point : 0));
+    } else if (tensor.blockwise) {
+      found.value = dequantized_blocks(index, *tensor.blockwise);
     } else if (tensor.data || tensor.info.shape.product() == 0) {
       found.value = builder.constant(tensor.data ? tensor.data : Tensor::allocate(tensor.info));
     } else {
@@ -129,7 +132,30 @@ class Scope {
                             : malformed("the subgraph has only {} tensors", tensors_.size()));
     INLAY_TRY_ASSIGN(Declaration read, read_declaration(import.model, tensor(index), import.limits));
     import.declared.constant_bytes += read.data || read.variable ? read.info.bytes() : 0;
+    import.declared.constant_bytes += read.blockwise ? read.info.count() : 0;
     return read;
+  }
+
+  /// The passes keep the integers where a product or a lookup reads them.
+  [[gnu::cold]] ValueId dequantized_blocks(std::int32_t index, const Blockwise& weights) {
+    Shape blocks = weights.integers.shape();
+    blocks.back() = divide_up(blocks.back(), weights.block);
+    const auto by_block = [&](std::int32_t source, DType type, const char* role) {
+      const Tensor& given = declared(source).data;
+      const Result<Tensor> converted = given ? given.converted(type) : Result<Tensor>(Tensor());
+      bool fits = converted && *converted && given.size() == blocks.count() && is_float(given.type()) == is_float(type);
+      for (std::size_t i = 0; fits && i < given.size(); ++i) {
+        fits = std::isfinite(given.real(i)) && converted->real(i) == given.real(i);
+      }
+      return fits ? builder.constant(converted->reshaped(blocks))
+                  : builder.fail(malformed("tensor '{}' needs {} {} for its blocks, which tensor {} does not hold",
+                                           name(index), blocks, role, source)
+                                     .error());
+    };
+    const ValueId scales = by_block(weights.scales, DType::Float32, "scales");
+    const ValueId zero_points =
+        weights.zero_points == -1 ? no_value : by_block(weights.zero_points, weights.integers.type(), "zero points");
+    return builder.add(Dequantize{-1, weights.block}, {builder.constant(weights.integers), scales, zero_points});
   }
 
   FlatVector<FlatTable> tensors_;

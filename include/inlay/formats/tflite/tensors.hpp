@@ -9,6 +9,15 @@
 
 namespace inlay::detail::tflite {
 
+/// A constant whose rows have a scale for each block. Operators see it as float32.
+struct Blockwise {
+  /// Tensors of the same subgraph. There may be no zero points, which is -1.
+  std::int32_t scales;
+  std::int32_t zero_points;
+  std::int64_t block;
+  Tensor integers{};
+};
+
 struct Declaration {
   TensorInfo info{};
   /// Empty if it is not quantized; otherwise one each, or one for each index of `axis`.
@@ -16,8 +25,9 @@ struct Declaration {
   std::vector<std::int64_t> zero_points{};
   std::int64_t axis = 0;
   bool variable = false;
-  /// Set for a constant.
+  /// A constant has one or the other.
   Tensor data{};
+  std::optional<Blockwise> blockwise{};
 
   /// Wider integers may carry a scale too, but only a bias or DEQUANTIZE reads it.
   [[nodiscard]] bool quantized() const { return !scales.empty() && size_of(info.type) <= 2; }
@@ -69,12 +79,31 @@ inline Result<Tensor> widened(std::string_view type, const TensorInfo& info, std
   return tensor;
 }
 
+inline Status read_blockwise(const FlatTable& details, Declaration& tensor) {
+  const Shape& shape = tensor.info.shape;
+  std::int64_t block = details.scalar<std::int32_t>(BlockwiseField::BlockSize);
+  if (const Shape stated = shape_in(details, BlockwiseField::BlockShape); stated.rank() != 0) {
+    block = stated.back();
+    if (stated.rank() != shape.rank() ||
+        !std::all_of(stated.begin(), stated.end() - 1, [](auto n) { return n == 1; })) {
+      return unsupported("blocks of shape {} are not supported: they must run along the last axis", stated);
+    }
+  }
+  if (block < 1 || shape.rank() == 0 || size_of(tensor.info.type) != 1) {
+    return unsupported("{} cannot be quantized in blocks of {}", tensor.info, block);
+  }
+  tensor.blockwise = {details.scalar<std::int32_t>(BlockwiseField::Scales),
+                      details.scalar<std::int32_t>(BlockwiseField::ZeroPoints), block};
+  return {};
+}
+
 inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   if (!is_integer(tensor.info.type)) {
     return {};
   }
-  if (table.scalar<std::uint8_t>(QuantizationField::DetailsType) != 0) {
-    return unsupported("blockwise, multi-axis and custom quantization are not supported");
+  if (const auto details = table.scalar<std::uint8_t>(QuantizationField::DetailsType); details != 0) {
+    return details == BlockwiseField::union_tag ? read_blockwise(table.table(QuantizationField::Details), tensor)
+                                                : unsupported("multi-axis and custom quantization are not supported");
   }
   tensor.scales = table.vector<float>(QuantizationField::Scales).to_vector();
   tensor.zero_points = table.vector<std::int64_t>(QuantizationField::ZeroPoints).to_vector();
@@ -120,6 +149,9 @@ inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   INLAY_TRY(check_shape(info.shape));
   INLAY_TRY(read_quantization(table.table(TensorField::Quantization), tensor));
   const FlatTable sparsity = table.table(TensorField::Sparsity);
+  if (tensor.blockwise && (bytes.empty() || tensor.variable)) {
+    return unsupported("only a constant can be quantized in blocks");
+  }
   if (bytes.empty() && !sparsity && !tensor.variable) {
     return tensor;
   }
@@ -138,6 +170,10 @@ inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   } else {
     const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(*type) == 0;
     INLAY_TRY_ASSIGN(tensor.data, aligned ? Tensor::borrow(info, bytes, model.owner()) : Tensor::copy(info, bytes));
+  }
+  if (tensor.blockwise) {
+    tensor.blockwise->integers = std::exchange(tensor.data, {});
+    tensor.info.type = DType::Float32;
   }
   return tensor;
 }
