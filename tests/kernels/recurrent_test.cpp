@@ -137,6 +137,33 @@ TEST(Recurrent, MatchesTheFormulasWithWeightsAsInputsOrConstants) {
   }
 }
 
+TEST(Recurrent, QuantizedWeightsStandForTheirRealValues) {
+  Random random(2);
+  for (int trial = 0; trial < 12; ++trial) {
+    const Recurrent layer{RecurrentCell::Lstm, static_cast<Direction>(trial % 3)};
+    const DType type = trial % 2 == 0 ? DType::Int8 : DType::UInt8;
+    const double low = type == DType::Int8 ? -128 : 0;
+    std::vector<Tensor> real = pick_operands(random, layer);
+    std::vector<Tensor> quantized = real;
+    const Shape by_row{2, layer.directions(), real[Recurrent::InputWeights].shape()[1]};
+    const Tensor scales = random_tensor(random, by_row, DType::Float32, 0.001, 0.004);
+    const Tensor zero_points = random_tensor(random, by_row, type, low, low + 255);
+    for (const std::int64_t which : {0, 1}) {
+      const auto input = static_cast<std::size_t>(Recurrent::InputWeights + which);
+      quantized[input] = random_tensor(random, real[input].shape(), type, low, low + 255);
+      real[input] = tensor_from(DType::Float32, real[input].shape(), [&](const Dims& at) {
+        const Dims row{which, at[0], at[1]};
+        return (element_at(quantized[input], at) - element_at(zero_points, row)) * element_at(scales, row);
+      });
+    }
+    quantized.resize(Recurrent::WeightScales);
+    quantized.insert(quantized.end(), {scales, zero_points});
+    expect_layer(layer, quantized, naive_outputs(layer, real), 1e-5);
+    quantized.pop_back();
+    EXPECT_TRUE(fails_with(run_layer(layer, quantized), {"zero points"}));
+  }
+}
+
 TEST(Recurrent, AppliesEachFunction) {
   const std::vector<std::pair<GateOp, Vector>> cases{
       {GateOp::Relu, {0, 3}},

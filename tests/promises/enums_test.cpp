@@ -50,6 +50,7 @@ static_assert(count_from_zero(Recurrent::Input::X, Recurrent::InputWeights, Recu
                               Recurrent::Biases, Recurrent::Lengths, Recurrent::InitialOutput, Recurrent::InitialCell,
                               Recurrent::Peepholes, Recurrent::Projection, Recurrent::ProjectionBias,
                               Recurrent::NormScales));
+static_assert(Recurrent::WeightScales == 11 && Recurrent::WeightZeroPoints == 12);
 
 static_assert([] {
   using enum ReduceOp;

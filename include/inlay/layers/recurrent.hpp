@@ -51,12 +51,15 @@ struct GateFunction {
 /// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
 /// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
 /// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
-/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
+/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?, weight scales [2, D, G * H]?,
+/// weight zero points [2, D, G * H]?.
 /// With norm scales, each gate is layer-normalised and scaled before its biases are added.
+/// With the last two, the input weights and the recurrent weights are int8 or uint8, as the zero points are. A weight
+/// stands for (weight - zero point) * scale, with those of the input weights first.
 /// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
 /// [D, N, H] of an LSTM. The later outputs may be left off.
 struct Recurrent {
-  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
+  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 13}, .outputs = {1, 3}};
 
   enum Input : std::uint8_t {
     X,
@@ -70,6 +73,8 @@ struct Recurrent {
     Projection,
     ProjectionBias,
     NormScales,
+    WeightScales,
+    WeightZeroPoints,
   };
 
   RecurrentCell cell = RecurrentCell::Lstm;
@@ -112,8 +117,14 @@ struct Recurrent {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_float(X, "the input"));
+    if (in.has(WeightScales) != in.has(WeightZeroPoints)) {
+      return detail::malformed("quantized weights need both scales and zero points");
+    }
+    const DType bytes = in.type(InputWeights) == DType::UInt8 ? DType::UInt8 : DType::Int8;
     for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
-      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
+      const bool is_quantized = in.has(WeightScales) && (i <= RecurrentWeights || i == WeightZeroPoints);
+      INLAY_TRY(i == Lengths ? in.expect_integer(i, roles[i])
+                             : in.expect_type(i, roles[i], is_quantized ? bytes : in.type(X)));
       if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
         return detail::malformed("only an LSTM takes {}", roles[i]);
       }
@@ -136,7 +147,7 @@ struct Recurrent {
     const std::int64_t width = in.shape(RecurrentWeights)[2];
     const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
     const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
-    const std::array<Shape, 11> expected{x,
+    const std::array<Shape, 13> expected{x,
                                          {d, times(gates()), x[2]},
                                          {d, times(gates()), width},
                                          {d, times(2 * gates())},
@@ -146,7 +157,9 @@ struct Recurrent {
                                          {d, times(3)},
                                          {d, width, cells},
                                          {d, width},
-                                         {d, times(gates())}};
+                                         {d, times(gates())},
+                                         {2, d, times(gates())},
+                                         {2, d, times(gates())}};
     for (std::size_t i = InputWeights; i < expected.size(); ++i) {
       INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
     }
@@ -157,10 +170,19 @@ struct Recurrent {
   }
 
  private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the list of lengths",     "the initial output",
-                                    "the initial cell",    "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
+  static constexpr std::array roles{"the input",
+                                    "the input weight tensor",
+                                    "the recurrent weight tensor",
+                                    "the bias tensor",
+                                    "the list of lengths",
+                                    "the initial output",
+                                    "the initial cell",
+                                    "the peephole tensor",
+                                    "the projection",
+                                    "the projection bias",
+                                    "the norm scale tensor",
+                                    "the weight scale tensor",
+                                    "the weight zero point tensor"};
 };
 
 }  // namespace inlay

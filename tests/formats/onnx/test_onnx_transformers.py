@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_models import Case, Constant, check, floats, integers, weights
+from onnx_models import Case, Constant, check, expected_outputs, floats, integers, weights
 
 
 def contrib(operator, *operands, **options):
@@ -140,6 +140,46 @@ def test_weights_in_blocks_stay_narrow(command, stored, low):
     )
     check(command, model, {"x": floats(3, 100)})
     assert layers_after_converting(command) == ["BlockDense"]
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_a_quantized_lstm_stays_narrow_in_the_file(command, dtype, by_column):
+    stored, real = {}, {}
+    for name, depth in [("w", 40), ("r", 24)]:
+        shape = (2, 96) if by_column else (2,)
+        low, zero_point = (-64, 0) if dtype == np.int8 else (0, 60)
+        stored[name] = integers(2, depth, 96, low=low, high=low + 128, dtype=dtype)
+        stored[f"{name}s"] = floats(*shape, low=0.001, high=0.004)
+        stored[f"{name}z"] = np.full(shape, zero_point, dtype)
+        real[name] = (stored[name].transpose(0, 2, 1).astype(np.float32) - zero_point) * stored[f"{name}s"].reshape(
+            2, -1, 1
+        )
+
+    def lstm(operator, inputs, constants):
+        node = helper.make_node(
+            operator,
+            inputs,
+            ["y"],
+            domain="com.microsoft" * (operator != "LSTM"),
+            hidden_size=24,
+            direction="bidirectional",
+        )
+        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["T", 1, 40])
+        y = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+        tensors = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(helper.make_graph([node], "g", [x], [y], tensors), opset_imports=opsets, ir_version=10)
+
+    model = lstm("DynamicQuantizeLSTM", ["x", "w", "r", *[""] * 5, "ws", "wz", "rs", "rz"], stored)
+    inputs = {"x": floats(5, 1, 40)}
+    onnx.save(model, command.folder / "model.onnx")
+    command("convert", "model.onnx", "-o", "model.inlay")
+    assert (command.folder / "model.inlay").stat().st_size < 1.5 * (stored["w"].size + stored["r"].size)
+    (got,) = command.infer("model.inlay", inputs=inputs)
+    np.testing.assert_allclose(got, expected_outputs(lstm("LSTM", ["x", "w", "r"], real), inputs)[0], atol=1e-5)
+    # ONNX Runtime also rounds the input and the state to 8 bits.
+    np.testing.assert_allclose(got, expected_outputs(model, inputs)[0], atol=0.01)
 
 
 def test_pytorchs_attention_is_fused_with_its_guard_and_repeated_heads(command):

@@ -31,6 +31,7 @@ inline double gate_value(const GateFunction& f, GateOp usual, double x) {
 struct RecurrentSizes {
   Recurrent layer;
   DType length_type;
+  DType weight_type;
   std::size_t results;
   std::size_t steps;
   std::size_t batch;
@@ -113,9 +114,24 @@ class Sequence {
   void add_product(Doubles& to, std::size_t input, std::size_t matrix, const Array& x) const {
     const std::size_t first = matrix * static_cast<std::size_t>(to.size());
     for (Eigen::Index i = 0; i < to.size(); ++i) {
-      const Floats weights = row_of(input, first + static_cast<std::size_t>(i), x.size());
-      to[i] += (weights.cast<double>() * x.template cast<double>()).sum();
+      const std::size_t row = first + static_cast<std::size_t>(i);
+      if (!has(Recurrent::WeightScales) || input == Recurrent::Projection) {
+        to[i] += (row_of(input, row, x.size()).template cast<double>() * x.template cast<double>()).sum();
+        continue;
+      }
+      const std::size_t rows = static_cast<std::size_t>(layer_.directions()) * gates() * sizes_.cells;
+      const std::size_t scaled = input == Recurrent::InputWeights ? row : rows + row;
+      for (Eigen::Index k = 0; k < x.size(); ++k) {
+        const double steps = byte_at(input, static_cast<std::size_t>(extent(row) * x.size() + k)) -
+                             byte_at(Recurrent::WeightZeroPoints, scaled);
+        to[i] += steps * io_.input<float>(Recurrent::WeightScales)[scaled] * x[k];
+      }
     }
+  }
+
+  [[nodiscard]] double byte_at(std::size_t input, std::size_t index) const {
+    return sizes_.weight_type == DType::Int8 ? io_.input<std::int8_t>(input)[index]
+                                             : io_.input<std::uint8_t>(input)[index];
   }
 
   /// Which matrix or row of the weights belongs to a gate, and which two rows of the biases.
@@ -227,6 +243,7 @@ struct Kernel<Recurrent, CpuRef> {
     const Shape& x = setup.shape(0);
     p = {.layer = layer,
          .length_type = setup.has(Recurrent::Lengths) ? setup.type(Recurrent::Lengths) : DType::Int64,
+         .weight_type = setup.type(Recurrent::InputWeights),
          .results = setup.output_count(),
          .steps = x.count(0, 1),
          .batch = x.count(1, 2),

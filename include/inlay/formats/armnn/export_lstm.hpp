@@ -73,7 +73,7 @@ inline bool is_read(const Graph& graph, ValueId id) {
 inline Status export_lstm(const ExportStep& step, const Recurrent& lstm) {
   if (lstm.cell != RecurrentCell::Lstm || lstm.direction != Direction::Forward || lstm.clip != 0 || lstm.input_forget ||
       lstm.norm_epsilon != Recurrent{}.norm_epsilon || lstm_activation(lstm) < 0 || step.has(Recurrent::Lengths) ||
-      step.result().type != DType::Float32) {
+      step.has(Recurrent::WeightScales) || step.result().type != DType::Float32) {
     return unsupported("other than a plain forward float32 LSTM");
   }
   const std::int64_t steps = step.shape(0)[0];

@@ -27,10 +27,14 @@ struct RecurrentMatrices {
   std::size_t directions = 1;
   /// Floats for each direction.
   std::size_t packed_size = 0;
+  /// Of the input weights and the recurrent weights, which are widened as they are packed.
+  DType weight_type = DType::Float32;
 
   [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
                                                            const GemmTile& tile) {
-    RecurrentMatrices result{.tile = tile, .directions = static_cast<std::size_t>(layer.directions())};
+    RecurrentMatrices result{.tile = tile,
+                             .directions = static_cast<std::size_t>(layer.directions()),
+                             .weight_type = in.type(Recurrent::InputWeights)};
     const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
       const std::size_t depth = in.shape(input).count(2);
       result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
@@ -50,8 +54,31 @@ struct RecurrentMatrices {
   [[gnu::noinline]] void pack(const void* const* inputs, float* packed) const {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
+        if (weight_type != DType::Float32 && m.input != Recurrent::Projection && m.columns != 0) {
+          pack_quantized(inputs, m, direction, packed + m.packed);
+          continue;
+        }
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
         pack_gemm<float>(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+      }
+    }
+  }
+
+ private:
+  /// Only an LSTM has such weights, so the matrix is all of its input's rows for that direction.
+  [[gnu::cold]] void pack_quantized(const void* const* inputs, const Matrix& m, std::size_t direction,
+                                    float* packed) const {
+    std::fill_n(packed, packed_gemm_size(tile, m.columns, m.depth), 0.0F);
+    const std::size_t first_row = ((m.input - Recurrent::InputWeights) * directions + direction) * m.columns;
+    for (std::size_t column = 0; column < m.columns; ++column) {
+      const float scale = static_cast<const float*>(inputs[Recurrent::WeightScales])[first_row + column];
+      const auto zero_point =
+          load_element<std::int64_t>(weight_type, inputs[Recurrent::WeightZeroPoints], first_row + column);
+      const PanelColumn place = PanelColumn::of<float>(tile, m.columns, m.depth, column);
+      for (std::size_t k = 0; k < m.depth; ++k) {
+        const auto weight =
+            load_element<std::int64_t>(weight_type, inputs[m.input], direction * m.pitch + column * m.depth + k);
+        packed[place.first + k * place.stride] = static_cast<float>(weight - zero_point) * scale;
       }
     }
   }
@@ -80,16 +107,18 @@ struct Kernel<Recurrent, Backend> {
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
     if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
+        !packing.absent_or_known(Recurrent::WeightScales) || !packing.absent_or_known(Recurrent::WeightZeroPoints) ||
         !shapes_fit_packing(packing)) {
       return {};
     }
     const Matrices weights = Matrices::of(layer, packing, packing.target().floats);
     std::array<const void*, Recurrent::traits.inputs.most> inputs{};
     std::uint32_t sources = 0;
-    for (const Matrices::Matrix& matrix : weights.matrices) {
-      if (matrix.input != 0) {
-        inputs[matrix.input] = packing.data(matrix.input);
-        sources |= 1U << matrix.input;
+    for (const Recurrent::Input input : {Recurrent::InputWeights, Recurrent::RecurrentWeights, Recurrent::Projection,
+                                         Recurrent::WeightScales, Recurrent::WeightZeroPoints}) {
+      if (packing.has(input)) {
+        inputs[input] = packing.data(input);
+        sources |= 1U << input;
       }
     }
     const std::size_t bytes = weights.directions * weights.packed_size * sizeof(float);

@@ -34,6 +34,21 @@ constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns
   return round_up(columns, tile.lanes) * (depth + 1);
 }
 
+/// Where one column's weights lie among panels with a bias of floats, in weights.
+struct PanelColumn {
+  std::size_t first;
+  /// From one step of the depth to the next.
+  std::size_t stride;
+
+  template <class Weight>
+  static constexpr PanelColumn of(const GemmTile& tile, std::size_t columns, std::size_t depth, std::size_t column) {
+    constexpr std::size_t bias_rows = sizeof(float) / sizeof(Weight);
+    const std::size_t before = column - column % tile.nr();
+    const std::size_t width = round_up(std::min(tile.nr(), columns - before), tile.lanes);
+    return {before * (bias_rows + depth) + bias_rows * width + (column - before), width};
+  }
+};
+
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
 template <class Weight, class Bias = Weight>
 struct GemmWeights {

@@ -58,7 +58,9 @@ inline void read_gate_functions(Call& c, Recurrent& layer) {
   }
 }
 
-inline Term recur_with(Call& c, RecurrentCell cell, Term input_weights, Term recurrent_weights) {
+/// `scaling` is the scales and the zero points of quantized weights.
+inline Term recur_with(Call& c, RecurrentCell cell, Term input_weights, Term recurrent_weights,
+                       const Terms& scaling = {}) {
   c.ignore("output_sequence");
   const bool lstm = cell == RecurrentCell::Lstm;
   Recurrent layer{cell, c.choice<Direction>("direction", "forward reverse bidirectional"), c.real("clip", 0),
@@ -75,6 +77,10 @@ inline Term recur_with(Call& c, RecurrentCell cell, Term input_weights, Term rec
   if (lstm) {
     inputs.insert(inputs.end(), {swapped(c.optional(6)), c.optional(7)});
   }
+  if (!scaling.empty()) {
+    inputs.resize(Recurrent::WeightScales, input_weights.absent());
+    inputs.insert(inputs.end(), scaling.begin(), scaling.end());
+  }
   Terms outputs = add_node(layer, inputs, std::min<std::size_t>(c.output_count(), lstm ? 3 : 2));
   for (std::size_t i = 0; i < outputs.size() && batch_first; ++i) {
     outputs[i] = i == 0 ? transpose(outputs[0], {2, 0, 1, 3}) : swapped(outputs[i]);
@@ -86,11 +92,12 @@ inline Term recur(Call& c, RecurrentCell cell) { return recur_with(c, cell, c.in
 
 /// Its weights are transposed, with a scale for each direction, or for each of their columns too. It runs in float.
 inline Term dynamic_quantize_lstm(Call& c) {
-  const auto weights = [&](std::size_t stored, std::size_t scale) {
-    const auto by_column = [&](std::size_t i) { return reshape_keeping(cast(c.input(i), DType::Float32), {0, -1, 1}); };
-    return (cast(transpose(c.input(stored), {0, 2, 1}), DType::Float32) - by_column(scale + 1)) * by_column(scale);
+  const Term input_weights = transpose(c.input(1), {0, 2, 1});
+  const auto by_row = [&](std::size_t i) {
+    return expand(reshape_keeping(c.input(i), {0, -1}), {1, shape_of(input_weights, 0, 2)});
   };
-  return recur_with(c, RecurrentCell::Lstm, weights(1, 8), weights(2, 10));
+  return recur_with(c, RecurrentCell::Lstm, input_weights, transpose(c.input(2), {0, 2, 1}),
+                    {concat({by_row(8), by_row(10)}, 0), concat({by_row(9), by_row(11)}, 0)});
 }
 
 inline constexpr auto recurrent = std::to_array<Operator>({
