@@ -50,6 +50,22 @@ TEST(Binary, BroadcastsEveryWay) {
   }
 }
 
+TEST(Binary, ComparesFloatsAndWrapsInt32) {
+  Random random(7);
+  for (int i = 0; i < 200; ++i) {
+    const Shape whole{3, around_a_tile(random)};
+    const auto operand = [&](bool compared) {
+      const Shape shape{pick<std::int64_t>(random, {1, 3}), random() % 4 == 0 ? 1 : whole[1]};
+      std::vector<double> elements(shape.count());
+      std::ranges::generate(elements, [&] { return pick<double>(random, {-1, -0.0, 0, 1, nan, infinity}); });
+      return compared ? floats(shape, elements) : random_tensor(random, shape, DType::Int32, -2e9, 2e9);
+    };
+    const Binary layer{pick(random, {BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Equal, BinaryOp::NotEqual,
+                                     BinaryOp::Less, BinaryOp::LessEqual, BinaryOp::Greater, BinaryOp::GreaterEqual})};
+    expect_agreement(layer, {operand(layer.compares()), operand(layer.compares())}, {"plain", 0});
+  }
+}
+
 TEST(Binary, AFewChannelsOverManyPixels) {
   Random random(6);
   for (const std::int64_t channels : {2, 3, 7, 12, 31, 33}) {

@@ -61,6 +61,21 @@ TEST(DynamicDense, EveryTypeAndEdge) {
   }
 }
 
+TEST(DynamicDense, OneRowStreamsWeightsBeyondTheCache) {
+  Random random(4);
+  for (const std::int64_t depth : {287, 288, 289, 296, 304}) {
+    // Small weights need no corrections.
+    for (const double most : {127, 31}) {
+      const std::int64_t columns = 480 + around_a_tile(random);
+      expect_agreement(
+          DynamicDense{},
+          {random_tensor(random, {1, depth}), random_tensor(random, {columns, depth}, DType::Int8, -most, most),
+           random_tensor(random, {columns}, DType::Float32, 0.001, 0.01)},
+          {integer_paths, 5e-5, all_but_the_input, most == 31 ? 2U : 1U});
+    }
+  }
+}
+
 TEST(QuantizedDense, RoundingHidesNoNanOrInfinity) {
   Random random(3);
   for (const double odd : {std::nan(""), double{INFINITY}, 0.0}) {

@@ -4,6 +4,7 @@
 #include "inlay/kernels/common/broadcast.hpp"
 #include "inlay/kernels/common/epilogue.hpp"
 #include "inlay/kernels/dispatch.hpp"
+#include "inlay/kernels/elementwise/narrow_binary.hpp"
 
 namespace inlay {
 
@@ -41,8 +42,12 @@ struct Kernel<Binary, Backend> {
       });
       return {};
     }
+    const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
     for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
-      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+      if (quick != nullptr) {
+        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+      } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
+                                             io.output())) {
         return {"integer division by zero"};
       }
     }

@@ -12,6 +12,7 @@
 
 #include "inlay/core/shape.hpp"
 #include "inlay/isa/portable/integers.hpp"
+#include "inlay/micro/gemm/prefetch.hpp"
 
 namespace inlay::detail {
 
@@ -93,13 +94,5 @@ struct PanelRow {
     }
   }
 };
-
-/// One row streams its weights from memory, which the processor's own prefetch does not keep up with. The address may
-/// lie past the weights.
-INLAY_FORCE_INLINE void fetch_ahead_of(const std::byte* weights) {
-  constexpr std::uintptr_t distance = 2048;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
-}
 
 }  // namespace inlay::detail

@@ -9,6 +9,7 @@
 
 #include "inlay/micro/gemm/float_panels.hpp"
 #include "inlay/micro/gemm/long_sums.hpp"
+#include "inlay/micro/gemm/prefetch.hpp"
 #include "inlay/micro/vector_math.hpp"
 
 namespace inlay::detail {
@@ -301,6 +302,10 @@ class Gemm {
       for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
+          if (!std::is_same_v<Weight, Scalar> && v % max_vectors == 0) {
+            // The panels that follow these.
+            fetch_ahead_of(in_panel(weights, v), row_panels * panel_bytes);
+          }
           sums.at[v] = V::fma(Panels::template load<V>(in_panel(weights, v)), V::splat(input[k]), sums.at[v]);
         }
       }

@@ -7,6 +7,7 @@
 
 #include "inlay/core/shape.hpp"
 #include "inlay/isa/portable/integers.hpp"
+#include "inlay/micro/gemm/prefetch.hpp"
 
 namespace inlay::detail {
 
@@ -19,6 +20,8 @@ struct IntegerRows {
   std::size_t padded_depth;
   std::size_t segments;
   std::size_t rows;
+  /// Whether it is one row of one segment, whose weights do not fit in L1 and come in the order of their addresses.
+  bool streams = false;
 
   template <class Element>
   [[nodiscard]] INLAY_FORCE_INLINE const Element* start(const std::byte* row) const {
@@ -82,6 +85,9 @@ class IntegerGemm {
         return;
       }
     }
+    if (a.streams) {
+      return stream_row(a, b, sums);
+    }
     // A few tiles are one step shorter where that makes them fit, and else single steps finish.
     const std::size_t rows = a.rows / step * step;
     const std::size_t short_rows = (round_up(rows, tall) - rows) / step * (tall - step);
@@ -130,6 +136,32 @@ class IntegerGemm {
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         Dot::store(output + i / Vectors * pitch + i % Vectors * Dot::lanes, sums[i]);
       }
+    }
+  }
+
+  /// Takes a few lines of weights at a time, and fetches as many that lie further on.
+  [[gnu::noinline]] static void stream_row(const IntegerRows& a, const IntegerPanel& b, std::int32_t* output) {
+    constexpr std::size_t piece = 32;
+    std::array<typename Dot::Sum, step * vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < step * vectors; ++i) {
+      sums[i] = Dot::load_sum(b.bias + i % vectors * Dot::lanes);
+    }
+    rearrange<step, vectors>(sums);
+    const auto* weights = reinterpret_cast<const Element*>(b.weights);
+    for (std::size_t k = 0; k < a.padded_depth; k += piece) {
+      INLAY_UNROLL
+      for (std::size_t offset = 0; offset < piece * Dot::tile.nr * sizeof(Element); offset += prefetched_line) {
+        fetch_ahead_of(weights, prefetch_distance + offset);
+      }
+      std::array<const Element*, step> rows;
+      rows.fill(a.start<Element>(a.inputs[0]) + k);
+      Dot::template accumulate<step, vectors>(sums, rows, std::min(piece, a.padded_depth - k), weights);
+    }
+    rearrange<step, vectors>(sums);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      Dot::store(output + v * Dot::lanes, sums[v]);
     }
   }
 

@@ -66,12 +66,11 @@ void scale_sums(const RoundedRow& original, const ColumnTerms* terms, std::size_
                               V::load(&column.scale[i]) * V::splat(row.scale), V::load(&column.bias[i])));
     }
   };
-  std::array<std::int32_t, integer_block> sums{};
   for (; columns >= integer_block; columns -= integer_block, output += integer_block) {
-    std::memcpy(sums.data(), output, sizeof sums);
-    scale_block(*terms++, sums.data(), output);
+    scale_block(*terms++, reinterpret_cast<const std::int32_t*>(output), output);
   }
   if (columns != 0) {
+    std::array<std::int32_t, integer_block> sums{};
     std::array<float, integer_block> results;
     std::memcpy(sums.data(), output, columns * sizeof(float));
     scale_block(*terms, sums.data(), results.data());

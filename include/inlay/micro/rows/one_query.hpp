@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "inlay/core/macros.hpp"
+#include "inlay/micro/gemm/prefetch.hpp"
 
 namespace inlay::detail {
 
@@ -16,6 +16,11 @@ struct FloatRows {
   const float* data;
   std::size_t stride;
   std::size_t count;
+
+  /// At most so many, from a row that exists.
+  [[nodiscard]] INLAY_FORCE_INLINE FloatRows part(std::size_t first, std::size_t most) const {
+    return {data + first * stride, stride, std::min(most, count - first)};
+  }
 };
 
 template <class V>
@@ -29,12 +34,17 @@ class OneQuery {
       std::array<const float*, V::lanes> key;
       for (std::size_t i = 0; i < V::lanes; ++i) {
         key[i] = keys.data + std::min(first + i, keys.count - 1) * keys.stride;
-        fetch_later_row(key[i], keys.stride, depth);
       }
       for (std::size_t row = 0; row < queries.count; ++row) {
         const float* query = queries.data + row * queries.stride;
+        for (const float* from : key) {
+          fetch_later_row(from, keys.stride, depth, {row, queries.count});
+        }
         std::array<Float, V::lanes> sums;
-        sums.fill(V::splat(0));
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          sums[i] = V::splat(0);
+        }
         for (std::size_t k = 0; k < whole; k += V::lanes) {
           INLAY_UNROLL
           for (std::size_t i = 0; i < V::lanes; ++i) {
@@ -57,21 +67,16 @@ class OneQuery {
     }
   }
 
-  /// Each row of the output is the values, weighted by a row of `weights`.
+  /// Adds to each row of the output the values, weighted by a row of `weights`.
   [[gnu::flatten]] static void mix_values(const FloatRows& weights, const FloatRows& values, std::size_t width,
                                           float* output, std::size_t output_stride) {
-    for (std::size_t row = 0; row < weights.count; ++row) {
-      std::fill_n(output + row * output_stride, width, 0.0F);
-    }
     // So many stay in L1 for all the rows.
     constexpr std::size_t band = 16;
     for (std::size_t first = 0; first < values.count; first += band) {
-      const FloatRows part{values.data + first * values.stride, values.stride, std::min(band, values.count - first)};
-      for (std::size_t i = 0; i < part.count; ++i) {
-        fetch_later_row(part.data + i * part.stride, part.stride, width);
-      }
+      const FloatRows part = values.part(first, band);
       for (std::size_t row = 0; row < weights.count; ++row) {
-        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride);
+        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride,
+                 {row, weights.count});
       }
     }
   }
@@ -79,24 +84,27 @@ class OneQuery {
  private:
   using Float = typename V::Float;
 
-  /// The rows of a carried cache have those of the other heads between them. The address may lie past the last.
-  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width) {
+  /// Each query fetches its share of the lines, so that memory is busy all the while that they compute.
+  struct Share {
+    std::size_t query;
+    std::size_t queries;
+  };
+
+  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width, Share share) {
     constexpr std::size_t rows_ahead = 16;
-    constexpr std::size_t line = 64;
-    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(row) + rows_ahead * stride * sizeof(float);
-    for (std::size_t offset = 0; offset < width * sizeof(float); offset += line) {
-      __builtin_prefetch(reinterpret_cast<const void*>(later + offset));  // NOLINT(performance-no-int-to-ptr)
+    for (std::size_t line = share.query; line * prefetched_line < width * sizeof(float); line += share.queries) {
+      fetch_ahead_of(row, rows_ahead * stride * sizeof(float) + line * prefetched_line);
     }
   }
 
-  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output) {
+  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output, Share share) {
     constexpr std::size_t vectors = 8;
     std::size_t column = 0;
     for (; column + vectors * V::lanes <= width; column += vectors * V::lanes) {
-      add_columns<vectors>(weights, values, column, output);
+      add_columns<vectors>(weights, values, column, output, share);
     }
     for (; column + 2 * V::lanes <= width; column += 2 * V::lanes) {
-      add_columns<2>(weights, values, column, output);
+      add_columns<2>(weights, values, column, output, share);
     }
     for (; column < width; column += V::lanes) {
       const std::size_t count = std::min(V::lanes, width - column);
@@ -109,13 +117,15 @@ class OneQuery {
   }
 
   template <std::size_t Vectors>
-  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output) {
+  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output,
+                          Share share) {
     std::array<Float, Vectors> sums;
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
       sums[v] = V::load(output + column + v * V::lanes);
     }
     for (std::size_t i = 0; i < values.count; ++i) {
+      fetch_later_row(values.data + i * values.stride + column, values.stride, Vectors * V::lanes, share);
       INLAY_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
         sums[v] =

@@ -123,7 +123,9 @@ template <class I>
       std::memcpy(output, from, size);
       std::memcpy(output + bytes - size, from + bytes - size, size);
     };
-    if (bytes > 16) {
+    if (constexpr std::size_t whole_block = integer_block * sizeof(std::int32_t); bytes == whole_block) {
+      std::memcpy(output, from, whole_block);
+    } else if (bytes > 16) {
       std::memcpy(output, from, bytes);
     } else if (bytes >= 8) {
       move(8);

@@ -26,6 +26,8 @@ class IntegerDirectPath {
     const std::size_t unit = !corrects ? tile.mr : g.pixels() > 2 * most ? correction_rows : correction_rows / 4;
     p.task_size = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
+    p.streams = g.pixels() == 1 && layout.taps.segments == 1 && layout.starts_offset() > setup.target().caches.l1_bytes;
+
     const bool own_rows = has_own_rows(p);
     const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
     IntegerScratch& scratch = p.scratch;
@@ -140,14 +142,17 @@ class IntegerDirectPath {
                            .input_offset = group * p.problem.channels,
                            .padded_depth = layout.padded_depth,
                            .segments = layout.taps.segments,
-                           .rows = task.rows};
+                           .rows = task.rows,
+                           .streams = p.streams};
     auto* sums = reinterpret_cast<std::int32_t*>(task.scratch);
     auto* transposed = reinterpret_cast<std::int32_t*>(task.scratch + p.scratch.transposed);
     if (layout.corrections != 0) {
       dot.transpose_for_corrections(rows, transposed);
     }
     const RowTerms terms = layout.has_row_terms() ? row_terms(run, task, rows) : RowTerms{};
-    for (std::size_t index = task.panels.end; index-- > task.panels.first;) {
+    for (std::size_t done = 0; done < task.panels.end - task.panels.first; ++done) {
+      // With several rows the last panel comes first, since store() may write past it.
+      const std::size_t index = p.streams ? task.panels.first + done : task.panels.end - 1 - done;
       const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
       const IntegerPanel panel = run.panel(group, index);
       run.claim(results);

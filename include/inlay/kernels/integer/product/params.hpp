@@ -36,6 +36,8 @@ struct IntegerParams {
   Requantization requantization{};
   /// What turns stored bytes into those that the dot product takes.
   std::uint8_t input_flip = 0;
+  /// As IntegerRows::streams.
+  bool streams = false;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
   std::size_t task_size = 0;
   IntegerScratch scratch{};
