@@ -37,6 +37,17 @@ stage_examples() (
   [[ $(nm --demangle net.o | grep -c 'inlay::Kernel<') != 0 && $(nm --demangle main.o | grep -c 'inlay::Kernel<') == 0 ]]
 )
 
+# The three examples whose models are downloads. One speaks, and another must hear it as ONNX Runtime does.
+stage_language() {
+  local run=examples/language/run.sh out=build/language heard
+  "$run" generate 'What is the capital of France?' | grep Paris
+  "$run" speak 'Please turn on the light in the kitchen.' "$out/speech.wav"
+  heard=$("$run" transcribe "$out/speech.wav")
+  grep -i 'light in the kitchen' <<<"$heard"
+  "$out/venv/bin/pip" install --quiet --disable-pip-version-check soxr
+  [[ $heard == "$("$out/venv/bin/python" tools/check_transcript.py "$out/whisper" "$out/speech.wav")" ]]
+}
+
 # The manual's code compiles, its links resolve, and its command lines exist.
 stage_manual() {
   install_packages clang-19

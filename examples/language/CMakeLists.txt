@@ -1,0 +1,6 @@
+find_package(Threads REQUIRED)
+foreach(name IN ITEMS generate transcribe)
+  add_executable(example_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE inlay_program inlay::compiled inlay::onnx Threads::Threads)
+endforeach()
+target_link_libraries(example_transcribe PRIVATE inlay::eigen sndfile samplerate)
