@@ -18,7 +18,7 @@ struct ModelSource {
   std::vector<std::string> outputs;
 
   /// It does not need the GIL.
-  [[nodiscard]] cli::Model load() const;
+  [[nodiscard]] cli::Model load(const std::string& weight_cache = {}) const;
 };
 
 void bind_network(nb::module_& module);

@@ -5,8 +5,9 @@
 
 namespace inlay::python {
 
-cli::Model ModelSource::load() const {
+cli::Model ModelSource::load(const std::string& weight_cache) const {
   cli::Arguments arguments;
+  arguments.weight_cache = weight_cache;
   arguments.model = path;
   arguments.weights = weights;
   arguments.import.outputs = outputs;

@@ -34,10 +34,11 @@ class ArrayNetwork {
       : shared_(std::move(shared)), context_(std::move(context)) {}
 
   static ArrayNetwork* load(const ModelSource& source, const std::string& backend, std::size_t threads, bool half,
-                            std::vector<std::string> float32_layers, const std::map<std::string, std::string>& carry) {
+                            std::vector<std::string> float32_layers, const std::map<std::string, std::string>& carry,
+                            const std::string& weight_cache) {
     const auto shared =
         std::make_shared<Shared>(Shared{std::make_unique<ThreadPool>(ThreadOptions{.threads = threads})});
-    cli::Model model = source.load();
+    cli::Model model = source.load(weight_cache);
     model.options.executor = shared->pool->workers() > 1 ? shared->pool.get() : nullptr;
     model.options.precision = half ? Precision::Float16 : Precision::Float32;
     model.options.float32_layers = std::move(float32_layers);

@@ -15,7 +15,14 @@ class ModelSource:
 class Network:
     @staticmethod
     def load(
-        source: ModelSource, backend: str, threads: int, half: bool, float32_layers: list[str], carry: dict[str, str], /
+        source: ModelSource,
+        backend: str,
+        threads: int,
+        half: bool,
+        float32_layers: list[str],
+        carry: dict[str, str],
+        weight_cache: str,
+        /,
     ) -> Network: ...
     def make_context(self) -> Network: ...
     def run(self, inputs: dict[str, ArrayLike], /) -> dict[str, NDArray[Any]]: ...

@@ -1,11 +1,12 @@
 """Runs a model on NumPy arrays."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from inlay import _inlay
-from inlay._files import File, Shapes, Threads, names, one_of, opened, thread_count
+from inlay._files import File, Path, Shapes, Threads, names, one_of, opened, thread_count
 
 # The command starts sooner without NumPy.
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Network:
         input_shapes: Shapes | None = None,
         outputs: Iterable[str] = (),
         carry: Mapping[str, str] | None = None,
+        weight_cache: Path | None = None,
     ) -> None:
         """Loads a model of any format, from its path or its bytes.
 
@@ -66,11 +68,13 @@ class Network:
             outputs: The tensors to compute, inner ones too. The default is the model's own outputs.
             carry: Each of these outputs becomes the named input for the next run, and is left out of the results.
                 It starts as zeros, and empty along its last dynamic axis.
+            weight_cache: A folder that keeps the packed weights, for later loads and other processes to share.
         """
         half = one_of("precision", precision, ["float32", "float16"]) == "float16"
         with opened(model, weights, input_shapes, outputs) as source:
             count, kept = thread_count(threads), names(float32_layers)
-            self._net = _inlay.Network.load(source, backend, count, half, kept, dict(carry or {}))
+            folder = "" if weight_cache is None else os.path.abspath(weight_cache)
+            self._net = _inlay.Network.load(source, backend, count, half, kept, dict(carry or {}), folder)
 
     @property
     def inputs(self) -> list[Binding]:

@@ -2174,6 +2174,11 @@ struct PackedLayout {
     return result;
   }
 
+  /// Whether the description and the sources alone decide the bytes, so that different layers may share them.
+  [[nodiscard]] bool serves_any_layer() const {
+    return format == PackedFormat::FloatPanels || format == PackedFormat::ShortPanels;
+  }
+
   friend bool operator==(const PackedLayout&, const PackedLayout&) = default;
 };
 
@@ -2191,7 +2196,7 @@ struct PackedWeights {
 class PackedStore {
  public:
   /// Null if it has none.
-  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) const = 0;
+  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) = 0;
 
  protected:
   ~PackedStore() = default;
@@ -2426,7 +2431,7 @@ struct KernelNeeds {
 class Packing : public Inputs {
  public:
   Packing(std::span<const detail::Operand> operands, detail::KernelData packed, const detail::Target& target,
-          bool winograd = false, const detail::PackedStore* store = nullptr)
+          bool winograd = false, detail::PackedStore* store = nullptr)
       : Inputs(operands), packed_(packed), target_(target), winograd_(winograd), store_(store) {}
 
   /// One block, which every run then finds in Operands::packed.
@@ -2476,7 +2481,7 @@ class Packing : public Inputs {
   detail::KernelData packed_;
   const detail::Target& target_;
   bool winograd_;
-  const detail::PackedStore* store_;
+  detail::PackedStore* store_;
   detail::PackedLayout layout_;
   const std::byte* borrowed_ = nullptr;
   std::uint32_t variant_ = 0;
@@ -3502,6 +3507,21 @@ constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns
   return round_up(columns, tile.lanes) * (depth + 1);
 }
 
+/// Where one column's weights lie among panels with a bias of floats, in weights.
+struct PanelColumn {
+  std::size_t first;
+  /// From one step of the depth to the next.
+  std::size_t stride;
+
+  template <class Weight>
+  static constexpr PanelColumn of(const GemmTile& tile, std::size_t columns, std::size_t depth, std::size_t column) {
+    constexpr std::size_t bias_rows = sizeof(float) / sizeof(Weight);
+    const std::size_t before = column - column % tile.nr();
+    const std::size_t width = round_up(std::min(tile.nr(), columns - before), tile.lanes);
+    return {before * (bias_rows + depth) + bias_rows * width + (column - before), width};
+  }
+};
+
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
 template <class Weight, class Bias = Weight>
 struct GemmWeights {
@@ -3612,6 +3632,25 @@ class LongSums<V, Count> {
   std::size_t room_ = half_sum_terms;
   bool has_totals_ = false;
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/prefetch.hpp
+// A product of one row streams its weights from memory, which the processor's own prefetch does not keep up with.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t prefetched_line = 64;
+inline constexpr std::size_t prefetch_distance = 2048;
+
+/// Call it for each line that is read. The address that it fetches may lie past the weights.
+INLAY_FORCE_INLINE void fetch_ahead_of(const void* weights, std::size_t distance = prefetch_distance) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
+}
 
 }  // namespace inlay::detail
 
@@ -3914,6 +3953,10 @@ class Gemm {
       for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
+          if (!std::is_same_v<Weight, Scalar> && v % max_vectors == 0) {
+            // The panels that follow these.
+            fetch_ahead_of(in_panel(weights, v), row_panels * panel_bytes);
+          }
           sums.at[v] = V::fma(Panels::template load<V>(in_panel(weights, v)), V::splat(input[k]), sums.at[v]);
         }
       }
@@ -4731,12 +4774,11 @@ void scale_sums(const RoundedRow& original, const ColumnTerms* terms, std::size_
                               V::load(&column.scale[i]) * V::splat(row.scale), V::load(&column.bias[i])));
     }
   };
-  std::array<std::int32_t, integer_block> sums{};
   for (; columns >= integer_block; columns -= integer_block, output += integer_block) {
-    std::memcpy(sums.data(), output, sizeof sums);
-    scale_block(*terms++, sums.data(), output);
+    scale_block(*terms++, reinterpret_cast<const std::int32_t*>(output), output);
   }
   if (columns != 0) {
+    std::array<std::int32_t, integer_block> sums{};
     std::array<float, integer_block> results;
     std::memcpy(sums.data(), output, columns * sizeof(float));
     scale_block(*terms, sums.data(), results.data());
@@ -5501,7 +5543,9 @@ template <class I>
       std::memcpy(output, from, size);
       std::memcpy(output + bytes - size, from + bytes - size, size);
     };
-    if (bytes > 16) {
+    if (constexpr std::size_t whole_block = integer_block * sizeof(std::int32_t); bytes == whole_block) {
+      std::memcpy(output, from, whole_block);
+    } else if (bytes > 16) {
       std::memcpy(output, from, bytes);
     } else if (bytes >= 8) {
       move(8);
@@ -6976,6 +7020,11 @@ struct FloatRows {
   const float* data;
   std::size_t stride;
   std::size_t count;
+
+  /// At most so many, from a row that exists.
+  [[nodiscard]] INLAY_FORCE_INLINE FloatRows part(std::size_t first, std::size_t most) const {
+    return {data + first * stride, stride, std::min(most, count - first)};
+  }
 };
 
 template <class V>
@@ -6989,12 +7038,17 @@ class OneQuery {
       std::array<const float*, V::lanes> key;
       for (std::size_t i = 0; i < V::lanes; ++i) {
         key[i] = keys.data + std::min(first + i, keys.count - 1) * keys.stride;
-        fetch_later_row(key[i], keys.stride, depth);
       }
       for (std::size_t row = 0; row < queries.count; ++row) {
         const float* query = queries.data + row * queries.stride;
+        for (const float* from : key) {
+          fetch_later_row(from, keys.stride, depth, {row, queries.count});
+        }
         std::array<Float, V::lanes> sums;
-        sums.fill(V::splat(0));
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          sums[i] = V::splat(0);
+        }
         for (std::size_t k = 0; k < whole; k += V::lanes) {
           INLAY_UNROLL
           for (std::size_t i = 0; i < V::lanes; ++i) {
@@ -7017,21 +7071,16 @@ class OneQuery {
     }
   }
 
-  /// Each row of the output is the values, weighted by a row of `weights`.
+  /// Adds to each row of the output the values, weighted by a row of `weights`.
   [[gnu::flatten]] static void mix_values(const FloatRows& weights, const FloatRows& values, std::size_t width,
                                           float* output, std::size_t output_stride) {
-    for (std::size_t row = 0; row < weights.count; ++row) {
-      std::fill_n(output + row * output_stride, width, 0.0F);
-    }
     // So many stay in L1 for all the rows.
     constexpr std::size_t band = 16;
     for (std::size_t first = 0; first < values.count; first += band) {
-      const FloatRows part{values.data + first * values.stride, values.stride, std::min(band, values.count - first)};
-      for (std::size_t i = 0; i < part.count; ++i) {
-        fetch_later_row(part.data + i * part.stride, part.stride, width);
-      }
+      const FloatRows part = values.part(first, band);
       for (std::size_t row = 0; row < weights.count; ++row) {
-        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride);
+        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride,
+                 {row, weights.count});
       }
     }
   }
@@ -7039,24 +7088,27 @@ class OneQuery {
  private:
   using Float = typename V::Float;
 
-  /// The rows of a carried cache have those of the other heads between them. The address may lie past the last.
-  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width) {
+  /// Each query fetches its share of the lines, so that memory is busy all the while that they compute.
+  struct Share {
+    std::size_t query;
+    std::size_t queries;
+  };
+
+  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width, Share share) {
     constexpr std::size_t rows_ahead = 16;
-    constexpr std::size_t line = 64;
-    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(row) + rows_ahead * stride * sizeof(float);
-    for (std::size_t offset = 0; offset < width * sizeof(float); offset += line) {
-      __builtin_prefetch(reinterpret_cast<const void*>(later + offset));  // NOLINT(performance-no-int-to-ptr)
+    for (std::size_t line = share.query; line * prefetched_line < width * sizeof(float); line += share.queries) {
+      fetch_ahead_of(row, rows_ahead * stride * sizeof(float) + line * prefetched_line);
     }
   }
 
-  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output) {
+  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output, Share share) {
     constexpr std::size_t vectors = 8;
     std::size_t column = 0;
     for (; column + vectors * V::lanes <= width; column += vectors * V::lanes) {
-      add_columns<vectors>(weights, values, column, output);
+      add_columns<vectors>(weights, values, column, output, share);
     }
     for (; column + 2 * V::lanes <= width; column += 2 * V::lanes) {
-      add_columns<2>(weights, values, column, output);
+      add_columns<2>(weights, values, column, output, share);
     }
     for (; column < width; column += V::lanes) {
       const std::size_t count = std::min(V::lanes, width - column);
@@ -7069,13 +7121,15 @@ class OneQuery {
   }
 
   template <std::size_t Vectors>
-  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output) {
+  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output,
+                          Share share) {
     std::array<Float, Vectors> sums;
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
       sums[v] = V::load(output + column + v * V::lanes);
     }
     for (std::size_t i = 0; i < values.count; ++i) {
+      fetch_later_row(values.data + i * values.stride + column, values.stride, Vectors * V::lanes, share);
       INLAY_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
         sums[v] =
@@ -12860,12 +12914,15 @@ struct GateFunction {
 /// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
 /// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
 /// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
-/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
+/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?, weight scales [2, D, G * H]?,
+/// weight zero points [2, D, G * H]?.
 /// With norm scales, each gate is layer-normalised and scaled before its biases are added.
+/// With the last two, the input weights and the recurrent weights are int8 or uint8, as the zero points are. A weight
+/// stands for (weight - zero point) * scale, with those of the input weights first.
 /// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
 /// [D, N, H] of an LSTM. The later outputs may be left off.
 struct Recurrent {
-  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
+  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 13}, .outputs = {1, 3}};
 
   enum Input : std::uint8_t {
     X,
@@ -12879,6 +12936,8 @@ struct Recurrent {
     Projection,
     ProjectionBias,
     NormScales,
+    WeightScales,
+    WeightZeroPoints,
   };
 
   RecurrentCell cell = RecurrentCell::Lstm;
@@ -12921,8 +12980,14 @@ struct Recurrent {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_float(X, "the input"));
+    if (in.has(WeightScales) != in.has(WeightZeroPoints)) {
+      return detail::malformed("quantized weights need both scales and zero points");
+    }
+    const DType bytes = in.type(InputWeights) == DType::UInt8 ? DType::UInt8 : DType::Int8;
     for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
-      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
+      const bool is_quantized = in.has(WeightScales) && (i <= RecurrentWeights || i == WeightZeroPoints);
+      INLAY_TRY(i == Lengths ? in.expect_integer(i, roles[i])
+                             : in.expect_type(i, roles[i], is_quantized ? bytes : in.type(X)));
       if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
         return detail::malformed("only an LSTM takes {}", roles[i]);
       }
@@ -12945,7 +13010,7 @@ struct Recurrent {
     const std::int64_t width = in.shape(RecurrentWeights)[2];
     const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
     const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
-    const std::array<Shape, 11> expected{x,
+    const std::array<Shape, 13> expected{x,
                                          {d, times(gates()), x[2]},
                                          {d, times(gates()), width},
                                          {d, times(2 * gates())},
@@ -12955,7 +13020,9 @@ struct Recurrent {
                                          {d, times(3)},
                                          {d, width, cells},
                                          {d, width},
-                                         {d, times(gates())}};
+                                         {d, times(gates())},
+                                         {2, d, times(gates())},
+                                         {2, d, times(gates())}};
     for (std::size_t i = InputWeights; i < expected.size(); ++i) {
       INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
     }
@@ -12966,10 +13033,19 @@ struct Recurrent {
   }
 
  private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the list of lengths",     "the initial output",
-                                    "the initial cell",    "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
+  static constexpr std::array roles{"the input",
+                                    "the input weight tensor",
+                                    "the recurrent weight tensor",
+                                    "the bias tensor",
+                                    "the list of lengths",
+                                    "the initial output",
+                                    "the initial cell",
+                                    "the peephole tensor",
+                                    "the projection",
+                                    "the projection bias",
+                                    "the norm scale tensor",
+                                    "the weight scale tensor",
+                                    "the weight zero point tensor"};
 };
 
 }  // namespace inlay
@@ -15337,6 +15413,69 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/kernels/elementwise/narrow_binary.hpp
+// Comparisons of floats, as in masks and IsNaN, and arithmetic on int32, as on the sums of a quantized convolution. The
+// plain loop would widen each element to 64 bits and call a function on it. Compilers vectorise these.
+
+#include <cstring>
+#include <functional>
+
+namespace inlay::detail {
+
+template <class In, class Out, class Function>
+void map_narrow_plane(const BinaryPlane& plane, const void* a, const void* b, void* output) {
+  // Copies of a fixed size tell the compiler that nothing overlaps, and that no loop has a remainder.
+  constexpr std::size_t chunk = 32;
+  std::array<In, chunk> left{};
+  std::array<In, chunk> right{};
+  std::array<Out, chunk> results;
+  const auto copy = [](auto* to, const auto* from, std::size_t count) {
+    count == chunk ? std::memcpy(to, from, chunk * sizeof *to) : std::memcpy(to, from, count * sizeof *to);
+  };
+  for (std::size_t row = 0; row < plane.rows; ++row) {
+    for (std::size_t done = 0; done < plane.columns; done += chunk) {
+      const std::size_t count = std::min(chunk, plane.columns - done);
+      const auto load = [&](const BinaryPlane::Side& side, const void* data, std::array<In, chunk>& to) {
+        const In* first = static_cast<const In*>(data) + side.first + row * side.row_stride;
+        side.step != 0 ? copy(to.data(), first + done, count) : to.fill(*first);
+      };
+      load(plane.a, a, left);
+      load(plane.b, b, right);
+      for (std::size_t i = 0; i < chunk; ++i) {
+        results[i] = static_cast<Out>(Function()(left[i], right[i]));
+      }
+      copy(static_cast<Out*>(output) + plane.output + row * plane.columns + done, results.data(), count);
+    }
+  }
+}
+
+using NarrowBinary = void (*)(const BinaryPlane&, const void* a, const void* b, void* output);
+
+/// Null if there is none. Signed integers wrap, so they are computed as unsigned ones.
+inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
+  // On 32-bit processors compilers leave these loops scalar, and firmware has little room for them.
+  if (sizeof(std::size_t) < 8) {
+    return nullptr;
+  }
+  using Word = std::uint32_t;
+  using Flag = std::uint8_t;
+  const auto only_for = [type](DType served, NarrowBinary loop) { return type == served ? loop : nullptr; };
+  switch (op) {
+    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::plus<>>);
+    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::minus<>>);
+    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::multiplies<>>);
+    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::equal_to<>>);
+    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::not_equal_to<>>);
+    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less<>>);
+    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less_equal<>>);
+    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater<>>);
+    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater_equal<>>);
+    default: return nullptr;
+  }
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/elementwise/binary.hpp
 // The Binary kernel.
 
@@ -15376,8 +15515,12 @@ struct Kernel<Binary, Backend> {
       });
       return {};
     }
+    const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
     for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
-      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+      if (quick != nullptr) {
+        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+      } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
+                                             io.output())) {
         return {"integer division by zero"};
       }
     }
@@ -15967,6 +16110,8 @@ struct IntegerRows {
   std::size_t padded_depth;
   std::size_t segments;
   std::size_t rows;
+  /// Whether it is one row of one segment, whose weights do not fit in L1 and come in the order of their addresses.
+  bool streams = false;
 
   template <class Element>
   [[nodiscard]] INLAY_FORCE_INLINE const Element* start(const std::byte* row) const {
@@ -16030,6 +16175,9 @@ class IntegerGemm {
         return;
       }
     }
+    if (a.streams) {
+      return stream_row(a, b, sums);
+    }
     // A few tiles are one step shorter where that makes them fit, and else single steps finish.
     const std::size_t rows = a.rows / step * step;
     const std::size_t short_rows = (round_up(rows, tall) - rows) / step * (tall - step);
@@ -16078,6 +16226,32 @@ class IntegerGemm {
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         Dot::store(output + i / Vectors * pitch + i % Vectors * Dot::lanes, sums[i]);
       }
+    }
+  }
+
+  /// Takes a few lines of weights at a time, and fetches as many that lie further on.
+  [[gnu::noinline]] static void stream_row(const IntegerRows& a, const IntegerPanel& b, std::int32_t* output) {
+    constexpr std::size_t piece = 32;
+    std::array<typename Dot::Sum, step * vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < step * vectors; ++i) {
+      sums[i] = Dot::load_sum(b.bias + i % vectors * Dot::lanes);
+    }
+    rearrange<step, vectors>(sums);
+    const auto* weights = reinterpret_cast<const Element*>(b.weights);
+    for (std::size_t k = 0; k < a.padded_depth; k += piece) {
+      INLAY_UNROLL
+      for (std::size_t offset = 0; offset < piece * Dot::tile.nr * sizeof(Element); offset += prefetched_line) {
+        fetch_ahead_of(weights, prefetch_distance + offset);
+      }
+      std::array<const Element*, step> rows;
+      rows.fill(a.start<Element>(a.inputs[0]) + k);
+      Dot::template accumulate<step, vectors>(sums, rows, std::min(piece, a.padded_depth - k), weights);
+    }
+    rearrange<step, vectors>(sums);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      Dot::store(output + v * Dot::lanes, sums[v]);
     }
   }
 
@@ -17089,6 +17263,8 @@ struct IntegerParams {
   Requantization requantization{};
   /// What turns stored bytes into those that the dot product takes.
   std::uint8_t input_flip = 0;
+  /// As IntegerRows::streams.
+  bool streams = false;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
   std::size_t task_size = 0;
   IntegerScratch scratch{};
@@ -17565,6 +17741,8 @@ class IntegerDirectPath {
     const std::size_t unit = !corrects ? tile.mr : g.pixels() > 2 * most ? correction_rows : correction_rows / 4;
     p.task_size = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
+    p.streams = g.pixels() == 1 && layout.taps.segments == 1 && layout.starts_offset() > setup.target().caches.l1_bytes;
+
     const bool own_rows = has_own_rows(p);
     const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
     IntegerScratch& scratch = p.scratch;
@@ -17679,14 +17857,17 @@ class IntegerDirectPath {
                            .input_offset = group * p.problem.channels,
                            .padded_depth = layout.padded_depth,
                            .segments = layout.taps.segments,
-                           .rows = task.rows};
+                           .rows = task.rows,
+                           .streams = p.streams};
     auto* sums = reinterpret_cast<std::int32_t*>(task.scratch);
     auto* transposed = reinterpret_cast<std::int32_t*>(task.scratch + p.scratch.transposed);
     if (layout.corrections != 0) {
       dot.transpose_for_corrections(rows, transposed);
     }
     const RowTerms terms = layout.has_row_terms() ? row_terms(run, task, rows) : RowTerms{};
-    for (std::size_t index = task.panels.end; index-- > task.panels.first;) {
+    for (std::size_t done = 0; done < task.panels.end - task.panels.first; ++done) {
+      // With several rows the last panel comes first, since store() may write past it.
+      const std::size_t index = p.streams ? task.panels.first + done : task.panels.end - 1 - done;
       const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
       const IntegerPanel panel = run.panel(group, index);
       run.claim(results);
@@ -19042,59 +19223,110 @@ struct Kernel<Attention, Backend> {
   [[gnu::cold]] static Status configure(const Attention& layer, Setup& setup, Params& p) {
     INLAY_TRY(p.configure(layer, setup));
     const std::size_t score_bytes = p.padded_columns() * (sizeof(Scalar) + (in_half ? sizeof(float) : 0));
-    setup.request_scratch(
-        0, is_one_query(p) ? p.group * score_bytes : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
+    setup.request_scratch(0, is_one_query(p) ? heads_together(p) * p.group * score_bytes
+                                             : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
     setup.name_kernel(is_one_query(p) ? "query" : "fused");
     return detail::require_type(setup, 0, dtype_of<Scalar>);
   }
 
   static void run(const Params& p, const Operands& io) {
     const std::size_t heads = p.key_heads();
+    const std::uint64_t cost = std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16);
+    if constexpr (!in_half) {
+      if (is_one_query(p)) {
+        const std::size_t together = std::min(heads_together(p), detail::divide_up(heads, io.workers()));
+        return io.parallel(detail::divide_up(heads, together), cost, [&](std::size_t task, std::size_t worker) {
+          const std::size_t first = task * together;
+          run_one_query(p, io, first, std::min(together, heads - first), io.worker_scratch<float>(worker));
+        });
+      }
+    }
     // Each piece of a head packs its keys and values again, so there are no more than the threads need.
     const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
     const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
-    io.parallel(heads * pieces, std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16),
-                [&](std::size_t task, std::size_t worker) {
-                  if constexpr (!in_half) {
-                    if (is_one_query(p)) {
-                      return run_one_query(p, io, task, io.worker_scratch<float>(worker));
-                    }
-                  }
-                  run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
-                });
+    io.parallel(heads * pieces, cost, [&](std::size_t task, std::size_t worker) {
+      run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
+    });
   }
 
  private:
   using enum Params::OperandIndex;
   using RowSums = std::array<float, Params::max_block_rows>;
   static constexpr bool in_half = std::is_same_v<Scalar, Half>;
+  static constexpr std::size_t most_heads_together = 8;
 
   static bool is_one_query(const Params& p) {
     return !in_half && p.rows == 1 && p.columns != 0 && p.group <= Params::max_block_rows && p.stride(Keys, 1) == 1 &&
            p.stride(Values, 1) == 1;
   }
 
-  /// Otherwise the scratch holds the packed keys, the packed values and the scores.
+  /// A carried cache has the heads of each position side by side. Taking one head at a time would draw the others'
+  /// lines from memory as well, and so read the cache several times.
+  static std::size_t heads_together(const Params& p) {
+    return p.stride(Keys, 3) < p.stride(Keys, 2) ? std::min(p.key_heads(), most_heads_together) : 1;
+  }
+
+  /// For many queries the scratch holds the packed keys, the packed values and the scores.
   static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
   static std::size_t scores_offset(const Params& p) {
     return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
   }
 
-  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t key_head,
-                                              float* scores) {
+  /// The queries of one head of keys.
+  struct QueryHead {
+    detail::QueryBlock block;
+    detail::FloatRows keys;
+    detail::FloatRows values;
+    float* scores;
+    std::size_t pitch;
+  };
+
+  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t first_head,
+                                              std::size_t count, float* scratch) {
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const detail::QueryBlock block = p.block(io, key_head * p.group, 0, p.group, true);
-    const std::size_t columns = p.visible_columns(io, block);
-    const std::size_t pitch = detail::round_up(columns, p.tile.lanes);
-    micro.score_keys({io.input<float>(Queries) + block.queries.first, block.queries.stride, block.rows},
-                     {io.input<float>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), columns}, p.depth, scores,
-                     pitch);
-    const RowSums sums = exponentiate(micro, p, io, block, scores, columns, pitch);
-    float* output = io.output<float>() + block.output.first;
-    micro.mix_values({scores, pitch, block.rows},
-                     {io.input<float>(Values) + p.offset(Values, key_head), p.stride(Values, 2), columns}, p.width,
-                     output, block.output.stride);
-    micro.divide_by_sums(output, block.output.stride, block.rows, p.width, sums.data());
+    std::array<QueryHead, most_heads_together> all;
+    const std::span heads(all.data(), count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const detail::QueryBlock block = p.block(io, (first_head + i) * p.group, 0, p.group, true);
+      const std::size_t columns = p.visible_columns(io, block);
+      const auto rows_of = [&](Params::OperandIndex input) {
+        return detail::FloatRows{io.input<float>(input) + p.offset(input, first_head + i), p.stride(input, 2), columns};
+      };
+      heads[i] = {block, rows_of(Keys), rows_of(Values), scratch + i * p.group * p.padded_columns(),
+                  detail::round_up(columns, p.tile.lanes)};
+    }
+    // A band is whole vectors of scores.
+    const std::size_t band = count == 1 ? p.columns : std::max<std::size_t>(16, p.tile.lanes);
+    const auto for_each_band = [&](auto visit) {
+      for (std::size_t position = 0; position < p.columns; position += band) {
+        for (const QueryHead& head : heads) {
+          if (position < head.keys.count) {
+            visit(head, position);
+          }
+        }
+      }
+    };
+
+    for_each_band([&](const QueryHead& head, std::size_t position) {
+      micro.score_keys({io.input<float>(Queries) + head.block.queries.first, head.block.queries.stride, p.group},
+                       head.keys.part(position, band), p.depth, head.scores + position, head.pitch);
+    });
+    std::array<RowSums, most_heads_together> sums;
+    for (std::size_t i = 0; i < count; ++i) {
+      const QueryHead& head = heads[i];
+      sums[i] = exponentiate(micro, p, io, head.block, head.scores, head.keys.count, head.pitch);
+      for (std::size_t row = 0; row < p.group; ++row) {
+        std::fill_n(io.output<float>() + head.block.output.first + row * head.block.output.stride, p.width, 0.0F);
+      }
+    }
+    for_each_band([&](const QueryHead& head, std::size_t position) {
+      micro.mix_values({head.scores + position, head.pitch, p.group}, head.values.part(position, band), p.width,
+                       io.output<float>() + head.block.output.first, head.block.output.stride);
+    });
+    for (std::size_t i = 0; i < count; ++i) {
+      const detail::QueryBlock::Rows& output = heads[i].block.output;
+      micro.divide_by_sums(io.output<float>() + output.first, output.stride, p.group, p.width, sums[i].data());
+    }
   }
 
   /// A piece takes blocks of rows in turn with the others, since under a causal mask the later ones take longer.
@@ -19287,14 +19519,6 @@ struct PanelRow {
     }
   }
 };
-
-/// One row streams its weights from memory, which the processor's own prefetch does not keep up with. The address may
-/// lie past the weights.
-INLAY_FORCE_INLINE void fetch_ahead_of(const std::byte* weights) {
-  constexpr std::uintptr_t distance = 2048;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
-}
 
 }  // namespace inlay::detail
 
@@ -21226,10 +21450,14 @@ struct RecurrentMatrices {
   std::size_t directions = 1;
   /// Floats for each direction.
   std::size_t packed_size = 0;
+  /// Of the input weights and the recurrent weights, which are widened as they are packed.
+  DType weight_type = DType::Float32;
 
   [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
                                                            const GemmTile& tile) {
-    RecurrentMatrices result{.tile = tile, .directions = static_cast<std::size_t>(layer.directions())};
+    RecurrentMatrices result{.tile = tile,
+                             .directions = static_cast<std::size_t>(layer.directions()),
+                             .weight_type = in.type(Recurrent::InputWeights)};
     const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
       const std::size_t depth = in.shape(input).count(2);
       result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
@@ -21249,8 +21477,31 @@ struct RecurrentMatrices {
   [[gnu::noinline]] void pack(const void* const* inputs, float* packed) const {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
+        if (weight_type != DType::Float32 && m.input != Recurrent::Projection && m.columns != 0) {
+          pack_quantized(inputs, m, direction, packed + m.packed);
+          continue;
+        }
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
         pack_gemm<float>(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+      }
+    }
+  }
+
+ private:
+  /// Only an LSTM has such weights, so the matrix is all of its input's rows for that direction.
+  [[gnu::cold]] void pack_quantized(const void* const* inputs, const Matrix& m, std::size_t direction,
+                                    float* packed) const {
+    std::fill_n(packed, packed_gemm_size(tile, m.columns, m.depth), 0.0F);
+    const std::size_t first_row = ((m.input - Recurrent::InputWeights) * directions + direction) * m.columns;
+    for (std::size_t column = 0; column < m.columns; ++column) {
+      const float scale = static_cast<const float*>(inputs[Recurrent::WeightScales])[first_row + column];
+      const auto zero_point =
+          load_element<std::int64_t>(weight_type, inputs[Recurrent::WeightZeroPoints], first_row + column);
+      const PanelColumn place = PanelColumn::of<float>(tile, m.columns, m.depth, column);
+      for (std::size_t k = 0; k < m.depth; ++k) {
+        const auto weight =
+            load_element<std::int64_t>(weight_type, inputs[m.input], direction * m.pitch + column * m.depth + k);
+        packed[place.first + k * place.stride] = static_cast<float>(weight - zero_point) * scale;
       }
     }
   }
@@ -21279,16 +21530,18 @@ struct Kernel<Recurrent, Backend> {
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
     if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
+        !packing.absent_or_known(Recurrent::WeightScales) || !packing.absent_or_known(Recurrent::WeightZeroPoints) ||
         !shapes_fit_packing(packing)) {
       return {};
     }
     const Matrices weights = Matrices::of(layer, packing, packing.target().floats);
     std::array<const void*, Recurrent::traits.inputs.most> inputs{};
     std::uint32_t sources = 0;
-    for (const Matrices::Matrix& matrix : weights.matrices) {
-      if (matrix.input != 0) {
-        inputs[matrix.input] = packing.data(matrix.input);
-        sources |= 1U << matrix.input;
+    for (const Recurrent::Input input : {Recurrent::InputWeights, Recurrent::RecurrentWeights, Recurrent::Projection,
+                                         Recurrent::WeightScales, Recurrent::WeightZeroPoints}) {
+      if (packing.has(input)) {
+        inputs[input] = packing.data(input);
+        sources |= 1U << input;
       }
     }
     const std::size_t bytes = weights.directions * weights.packed_size * sizeof(float);

@@ -2174,6 +2174,11 @@ struct PackedLayout {
     return result;
   }
 
+  /// Whether the description and the sources alone decide the bytes, so that different layers may share them.
+  [[nodiscard]] bool serves_any_layer() const {
+    return format == PackedFormat::FloatPanels || format == PackedFormat::ShortPanels;
+  }
+
   friend bool operator==(const PackedLayout&, const PackedLayout&) = default;
 };
 
@@ -2191,7 +2196,7 @@ struct PackedWeights {
 class PackedStore {
  public:
   /// Null if it has none.
-  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) const = 0;
+  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) = 0;
 
  protected:
   ~PackedStore() = default;
@@ -2426,7 +2431,7 @@ struct KernelNeeds {
 class Packing : public Inputs {
  public:
   Packing(std::span<const detail::Operand> operands, detail::KernelData packed, const detail::Target& target,
-          bool winograd = false, const detail::PackedStore* store = nullptr)
+          bool winograd = false, detail::PackedStore* store = nullptr)
       : Inputs(operands), packed_(packed), target_(target), winograd_(winograd), store_(store) {}
 
   /// One block, which every run then finds in Operands::packed.
@@ -2476,7 +2481,7 @@ class Packing : public Inputs {
   detail::KernelData packed_;
   const detail::Target& target_;
   bool winograd_;
-  const detail::PackedStore* store_;
+  detail::PackedStore* store_;
   detail::PackedLayout layout_;
   const std::byte* borrowed_ = nullptr;
   std::uint32_t variant_ = 0;
@@ -3502,6 +3507,21 @@ constexpr std::size_t packed_gemm_size(const GemmTile& tile, std::size_t columns
   return round_up(columns, tile.lanes) * (depth + 1);
 }
 
+/// Where one column's weights lie among panels with a bias of floats, in weights.
+struct PanelColumn {
+  std::size_t first;
+  /// From one step of the depth to the next.
+  std::size_t stride;
+
+  template <class Weight>
+  static constexpr PanelColumn of(const GemmTile& tile, std::size_t columns, std::size_t depth, std::size_t column) {
+    constexpr std::size_t bias_rows = sizeof(float) / sizeof(Weight);
+    const std::size_t before = column - column % tile.nr();
+    const std::size_t width = round_up(std::min(tile.nr(), columns - before), tile.lanes);
+    return {before * (bias_rows + depth) + bias_rows * width + (column - before), width};
+  }
+};
+
 /// Element (column, k) is data[column * column_stride + k * depth_stride].
 template <class Weight, class Bias = Weight>
 struct GemmWeights {
@@ -3612,6 +3632,25 @@ class LongSums<V, Count> {
   std::size_t room_ = half_sum_terms;
   bool has_totals_ = false;
 };
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/prefetch.hpp
+// A product of one row streams its weights from memory, which the processor's own prefetch does not keep up with.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t prefetched_line = 64;
+inline constexpr std::size_t prefetch_distance = 2048;
+
+/// Call it for each line that is read. The address that it fetches may lie past the weights.
+INLAY_FORCE_INLINE void fetch_ahead_of(const void* weights, std::size_t distance = prefetch_distance) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
+}
 
 }  // namespace inlay::detail
 
@@ -3914,6 +3953,10 @@ class Gemm {
       for (std::size_t k = 0; k < block.segment_depth; ++k, weights += max_columns) {
         INLAY_UNROLL
         for (std::size_t v = 0; v < vectors; ++v) {
+          if (!std::is_same_v<Weight, Scalar> && v % max_vectors == 0) {
+            // The panels that follow these.
+            fetch_ahead_of(in_panel(weights, v), row_panels * panel_bytes);
+          }
           sums.at[v] = V::fma(Panels::template load<V>(in_panel(weights, v)), V::splat(input[k]), sums.at[v]);
         }
       }
@@ -4731,12 +4774,11 @@ void scale_sums(const RoundedRow& original, const ColumnTerms* terms, std::size_
                               V::load(&column.scale[i]) * V::splat(row.scale), V::load(&column.bias[i])));
     }
   };
-  std::array<std::int32_t, integer_block> sums{};
   for (; columns >= integer_block; columns -= integer_block, output += integer_block) {
-    std::memcpy(sums.data(), output, sizeof sums);
-    scale_block(*terms++, sums.data(), output);
+    scale_block(*terms++, reinterpret_cast<const std::int32_t*>(output), output);
   }
   if (columns != 0) {
+    std::array<std::int32_t, integer_block> sums{};
     std::array<float, integer_block> results;
     std::memcpy(sums.data(), output, columns * sizeof(float));
     scale_block(*terms, sums.data(), results.data());
@@ -5501,7 +5543,9 @@ template <class I>
       std::memcpy(output, from, size);
       std::memcpy(output + bytes - size, from + bytes - size, size);
     };
-    if (bytes > 16) {
+    if (constexpr std::size_t whole_block = integer_block * sizeof(std::int32_t); bytes == whole_block) {
+      std::memcpy(output, from, whole_block);
+    } else if (bytes > 16) {
       std::memcpy(output, from, bytes);
     } else if (bytes >= 8) {
       move(8);
@@ -6976,6 +7020,11 @@ struct FloatRows {
   const float* data;
   std::size_t stride;
   std::size_t count;
+
+  /// At most so many, from a row that exists.
+  [[nodiscard]] INLAY_FORCE_INLINE FloatRows part(std::size_t first, std::size_t most) const {
+    return {data + first * stride, stride, std::min(most, count - first)};
+  }
 };
 
 template <class V>
@@ -6989,12 +7038,17 @@ class OneQuery {
       std::array<const float*, V::lanes> key;
       for (std::size_t i = 0; i < V::lanes; ++i) {
         key[i] = keys.data + std::min(first + i, keys.count - 1) * keys.stride;
-        fetch_later_row(key[i], keys.stride, depth);
       }
       for (std::size_t row = 0; row < queries.count; ++row) {
         const float* query = queries.data + row * queries.stride;
+        for (const float* from : key) {
+          fetch_later_row(from, keys.stride, depth, {row, queries.count});
+        }
         std::array<Float, V::lanes> sums;
-        sums.fill(V::splat(0));
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < V::lanes; ++i) {
+          sums[i] = V::splat(0);
+        }
         for (std::size_t k = 0; k < whole; k += V::lanes) {
           INLAY_UNROLL
           for (std::size_t i = 0; i < V::lanes; ++i) {
@@ -7017,21 +7071,16 @@ class OneQuery {
     }
   }
 
-  /// Each row of the output is the values, weighted by a row of `weights`.
+  /// Adds to each row of the output the values, weighted by a row of `weights`.
   [[gnu::flatten]] static void mix_values(const FloatRows& weights, const FloatRows& values, std::size_t width,
                                           float* output, std::size_t output_stride) {
-    for (std::size_t row = 0; row < weights.count; ++row) {
-      std::fill_n(output + row * output_stride, width, 0.0F);
-    }
     // So many stay in L1 for all the rows.
     constexpr std::size_t band = 16;
     for (std::size_t first = 0; first < values.count; first += band) {
-      const FloatRows part{values.data + first * values.stride, values.stride, std::min(band, values.count - first)};
-      for (std::size_t i = 0; i < part.count; ++i) {
-        fetch_later_row(part.data + i * part.stride, part.stride, width);
-      }
+      const FloatRows part = values.part(first, band);
       for (std::size_t row = 0; row < weights.count; ++row) {
-        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride);
+        add_band(weights.data + row * weights.stride + first, part, width, output + row * output_stride,
+                 {row, weights.count});
       }
     }
   }
@@ -7039,24 +7088,27 @@ class OneQuery {
  private:
   using Float = typename V::Float;
 
-  /// The rows of a carried cache have those of the other heads between them. The address may lie past the last.
-  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width) {
+  /// Each query fetches its share of the lines, so that memory is busy all the while that they compute.
+  struct Share {
+    std::size_t query;
+    std::size_t queries;
+  };
+
+  static void fetch_later_row(const float* row, std::size_t stride, std::size_t width, Share share) {
     constexpr std::size_t rows_ahead = 16;
-    constexpr std::size_t line = 64;
-    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(row) + rows_ahead * stride * sizeof(float);
-    for (std::size_t offset = 0; offset < width * sizeof(float); offset += line) {
-      __builtin_prefetch(reinterpret_cast<const void*>(later + offset));  // NOLINT(performance-no-int-to-ptr)
+    for (std::size_t line = share.query; line * prefetched_line < width * sizeof(float); line += share.queries) {
+      fetch_ahead_of(row, rows_ahead * stride * sizeof(float) + line * prefetched_line);
     }
   }
 
-  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output) {
+  static void add_band(const float* weights, const FloatRows& values, std::size_t width, float* output, Share share) {
     constexpr std::size_t vectors = 8;
     std::size_t column = 0;
     for (; column + vectors * V::lanes <= width; column += vectors * V::lanes) {
-      add_columns<vectors>(weights, values, column, output);
+      add_columns<vectors>(weights, values, column, output, share);
     }
     for (; column + 2 * V::lanes <= width; column += 2 * V::lanes) {
-      add_columns<2>(weights, values, column, output);
+      add_columns<2>(weights, values, column, output, share);
     }
     for (; column < width; column += V::lanes) {
       const std::size_t count = std::min(V::lanes, width - column);
@@ -7069,13 +7121,15 @@ class OneQuery {
   }
 
   template <std::size_t Vectors>
-  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output) {
+  static void add_columns(const float* weights, const FloatRows& values, std::size_t column, float* output,
+                          Share share) {
     std::array<Float, Vectors> sums;
     INLAY_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
       sums[v] = V::load(output + column + v * V::lanes);
     }
     for (std::size_t i = 0; i < values.count; ++i) {
+      fetch_later_row(values.data + i * values.stride + column, values.stride, Vectors * V::lanes, share);
       INLAY_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
         sums[v] =
@@ -12860,12 +12914,15 @@ struct GateFunction {
 /// With T steps, D directions, G gates, H cells and O outputs (H, unless there is a projection):
 /// Inputs: x [T, N, I], input weights [D, G * H, I], recurrent weights [D, G * H, O], biases [D, 2 * G * H]?,
 /// lengths [N]?, initial output [D, N, O]?; and for an LSTM: initial cell [D, N, H]?, peepholes [D, 3 * H]?,
-/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?.
+/// projection [D, O, H]?, projection bias [D, O]?, norm scales [D, G * H]?, weight scales [2, D, G * H]?,
+/// weight zero points [2, D, G * H]?.
 /// With norm scales, each gate is layer-normalised and scaled before its biases are added.
+/// With the last two, the input weights and the recurrent weights are int8 or uint8, as the zero points are. A weight
+/// stands for (weight - zero point) * scale, with those of the input weights first.
 /// Outputs: every step's output [T, D, N, O], zero past a sequence's length; the last one [D, N, O]; and the last cell
 /// [D, N, H] of an LSTM. The later outputs may be left off.
 struct Recurrent {
-  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 11}, .outputs = {1, 3}};
+  static constexpr LayerTraits traits{.id = 64, .name = "Recurrent", .inputs = {3, 13}, .outputs = {1, 3}};
 
   enum Input : std::uint8_t {
     X,
@@ -12879,6 +12936,8 @@ struct Recurrent {
     Projection,
     ProjectionBias,
     NormScales,
+    WeightScales,
+    WeightZeroPoints,
   };
 
   RecurrentCell cell = RecurrentCell::Lstm;
@@ -12921,8 +12980,14 @@ struct Recurrent {
 
   [[gnu::cold]] Status infer_types(Inference& in) const {
     INLAY_TRY(in.expect_float(X, "the input"));
+    if (in.has(WeightScales) != in.has(WeightZeroPoints)) {
+      return detail::malformed("quantized weights need both scales and zero points");
+    }
+    const DType bytes = in.type(InputWeights) == DType::UInt8 ? DType::UInt8 : DType::Int8;
     for (std::size_t i = InputWeights; i < in.input_count(); ++i) {
-      INLAY_TRY(i == Lengths ? in.expect_integer(i, "the list of lengths") : in.expect_type(i, roles[i], in.type(X)));
+      const bool is_quantized = in.has(WeightScales) && (i <= RecurrentWeights || i == WeightZeroPoints);
+      INLAY_TRY(i == Lengths ? in.expect_integer(i, roles[i])
+                             : in.expect_type(i, roles[i], is_quantized ? bytes : in.type(X)));
       if (i >= InitialCell && in.has(i) && cell != RecurrentCell::Lstm) {
         return detail::malformed("only an LSTM takes {}", roles[i]);
       }
@@ -12945,7 +13010,7 @@ struct Recurrent {
     const std::int64_t width = in.shape(RecurrentWeights)[2];
     const std::int64_t cells = in.has(Projection) ? in.shape(Projection).at_or(2, dynamic) : width;
     const auto times = [&](std::int64_t factor) { return detail::extent_product(cells, factor); };
-    const std::array<Shape, 11> expected{x,
+    const std::array<Shape, 13> expected{x,
                                          {d, times(gates()), x[2]},
                                          {d, times(gates()), width},
                                          {d, times(2 * gates())},
@@ -12955,7 +13020,9 @@ struct Recurrent {
                                          {d, times(3)},
                                          {d, width, cells},
                                          {d, width},
-                                         {d, times(gates())}};
+                                         {d, times(gates())},
+                                         {2, d, times(gates())},
+                                         {2, d, times(gates())}};
     for (std::size_t i = InputWeights; i < expected.size(); ++i) {
       INLAY_TRY(in.expect_shape(i, roles[i], expected[i]));
     }
@@ -12966,10 +13033,19 @@ struct Recurrent {
   }
 
  private:
-  static constexpr std::array roles{"the input",           "the input weight tensor", "the recurrent weight tensor",
-                                    "the bias tensor",     "the list of lengths",     "the initial output",
-                                    "the initial cell",    "the peephole tensor",     "the projection",
-                                    "the projection bias", "the norm scale tensor"};
+  static constexpr std::array roles{"the input",
+                                    "the input weight tensor",
+                                    "the recurrent weight tensor",
+                                    "the bias tensor",
+                                    "the list of lengths",
+                                    "the initial output",
+                                    "the initial cell",
+                                    "the peephole tensor",
+                                    "the projection",
+                                    "the projection bias",
+                                    "the norm scale tensor",
+                                    "the weight scale tensor",
+                                    "the weight zero point tensor"};
 };
 
 }  // namespace inlay
@@ -13616,18 +13692,15 @@ inline std::string field_text(const Field& field) {
   return to_string(field.as<Dims>());
 }
 
-/// Whether they are one layer with equal fields.
-[[gnu::cold]] inline bool same_layer(const Op& a, const Op& b) {
-  const auto fields_of = [](const Op& op) {
-    std::string text = op.traits().name;
-    op.for_each_field([&](const Field& field) {
-      // Text would round a float.
-      append_item(text, field.kind == Field::Kind::Real ? format("{}", std::bit_cast<std::uint32_t>(field.as<float>()))
-                                                        : field_text(field));
-    });
-    return text;
-  };
-  return a.traits().id == b.traits().id && fields_of(a) == fields_of(b);
+/// Its name and all its fields, exactly.
+[[gnu::cold]] inline std::string layer_text(const Op& op) {
+  std::string text = op.traits().name;
+  op.for_each_field([&](const Field& field) {
+    // Text would round a float.
+    append_item(text, field.kind == Field::Kind::Real ? format("{}", std::bit_cast<std::uint32_t>(field.as<float>()))
+                                                      : field_text(field));
+  });
+  return text;
 }
 
 }  // namespace detail
@@ -13806,10 +13879,15 @@ namespace inlay::detail {
 }
 
 [[gnu::cold]] inline std::vector<TensorInfo> subgraph_outputs_of(const Node& node) {
-  std::vector<TensorInfo> outputs;
+  std::size_t count = 0;
+  for (const Graph& subgraph : node.subgraphs) {
+    count += subgraph.outputs.size();
+  }
+  std::vector<TensorInfo> outputs(count);
+  auto next = outputs.begin();
   for (const Graph& subgraph : node.subgraphs) {
     for (const Port& port : subgraph.outputs) {
-      outputs.push_back(subgraph.values[port.value].info);
+      *next++ = subgraph.values[port.value].info;
     }
   }
   return outputs;
@@ -14957,6 +15035,7 @@ namespace inlay::detail::native {
   return {};
 }
 
+/// It makes each list at its full size, since the code that grows one takes up to a kilobyte for each type.
 struct GraphReader {
   const FlatBuffer& buffer;
   /// The writer shares no table, so reading visits no more bytes than the flatbuffer has.
@@ -15015,21 +15094,26 @@ struct GraphReader {
     for (const FlatTable field : table.tables(NodeTable::fields)) {
       INLAY_TRY(read_field(field, node.op));
     }
-    for (const FlatTable subgraph : table.tables(NodeTable::subgraphs)) {
-      INLAY_TRY(read(subgraph, node.subgraphs.emplace_back(), depth + 1));
+    const FlatVector<FlatTable> subgraphs = table.tables(NodeTable::subgraphs);
+    node.subgraphs = std::vector<Graph>(subgraphs.size());
+    for (std::size_t i = 0; i < subgraphs.size(); ++i) {
+      INLAY_TRY(read(subgraphs[i], node.subgraphs[i], depth + 1));
     }
     return check();
   }
 
   [[gnu::cold]] Status read_ports(const FlatVector<FlatTable>& tables, std::vector<Port>& ports) const {
-    for (const FlatTable table : tables) {
-      ports.push_back({std::string(table.string(PortTable::name)),
-                       table.scalar<std::int32_t>(PortTable::id),
-                       table.scalar<ValueId>(PortTable::value),
-                       {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)}});
+    ports = std::vector<Port>(tables.size());
+    for (std::size_t i = 0; i < tables.size(); ++i) {
+      const FlatTable table = tables[i];
+      Port& port = ports[i];
+      port.name = table.string(PortTable::name);
+      port.id = table.scalar<std::int32_t>(PortTable::id);
+      port.value = table.scalar<ValueId>(PortTable::value);
+      port.quantization = {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)};
       if (table.has(PortTable::initial_shape)) {
-        ports.back().initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
-        INLAY_TRY(check_shape(*ports.back().initial_shape));
+        port.initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
+        INLAY_TRY(check_shape(*port.initial_shape));
       }
       INLAY_TRY(check());
     }
@@ -15040,8 +15124,10 @@ struct GraphReader {
     if (depth > limits.subgraph_depth) {
       return over_limit("subgraphs are nested deeper than the limit of {}", limits.subgraph_depth);
     }
-    for (const FlatTable value : table.tables(GraphTable::values)) {
-      INLAY_TRY(read_value(value, graph.values.emplace_back()));
+    const FlatVector<FlatTable> values = table.tables(GraphTable::values);
+    graph.values = std::vector<Value>(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      INLAY_TRY(read_value(values[i], graph.values[i]));
     }
     for (const FlatTable node : table.tables(GraphTable::nodes)) {
       INLAY_TRY(read_node(node, graph, depth));
@@ -15049,8 +15135,9 @@ struct GraphReader {
     INLAY_TRY(read_ports(table.tables(GraphTable::inputs), graph.inputs));
     INLAY_TRY(read_ports(table.tables(GraphTable::outputs), graph.outputs));
     const FlatVector<ValueId> states = table.vector<ValueId>(GraphTable::states);
+    graph.states = std::vector<State>(divide_up(states.size(), 3));
     for (std::size_t i = 0; i < states.size(); i += 3) {
-      graph.states.push_back({states[i], states[i + 1], states[i + 2]});
+      graph.states[i / 3] = {states[i], states[i + 1], states[i + 2]};
     }
     return check();
   }
@@ -15094,9 +15181,10 @@ class Reader {
     std::vector<std::size_t> positions;
     INLAY_TRY(match_layers(model.tables(ModelTable::layers), layers, positions));
 
-    std::vector<Tensor> blobs;
-    for (const FlatTable blob : model.tables(ModelTable::blobs)) {
-      INLAY_TRY_ASSIGN(blobs.emplace_back(), read_blob(blob, sum));
+    const FlatVector<FlatTable> blob_tables = model.tables(ModelTable::blobs);
+    std::vector<Tensor> blobs(blob_tables.size());
+    for (std::size_t i = 0; i < blobs.size(); ++i) {
+      INLAY_TRY_ASSIGN(blobs[i], read_blob(blob_tables[i], sum));
     }
     std::uint64_t stored_sum = 0;
     INLAY_TRY(fill(std::as_writable_bytes(std::span(&stored_sum, 1))));
@@ -17126,6 +17214,69 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
+// ---- inlay/kernels/elementwise/narrow_binary.hpp
+// Comparisons of floats, as in masks and IsNaN, and arithmetic on int32, as on the sums of a quantized convolution. The
+// plain loop would widen each element to 64 bits and call a function on it. Compilers vectorise these.
+
+#include <cstring>
+#include <functional>
+
+namespace inlay::detail {
+
+template <class In, class Out, class Function>
+void map_narrow_plane(const BinaryPlane& plane, const void* a, const void* b, void* output) {
+  // Copies of a fixed size tell the compiler that nothing overlaps, and that no loop has a remainder.
+  constexpr std::size_t chunk = 32;
+  std::array<In, chunk> left{};
+  std::array<In, chunk> right{};
+  std::array<Out, chunk> results;
+  const auto copy = [](auto* to, const auto* from, std::size_t count) {
+    count == chunk ? std::memcpy(to, from, chunk * sizeof *to) : std::memcpy(to, from, count * sizeof *to);
+  };
+  for (std::size_t row = 0; row < plane.rows; ++row) {
+    for (std::size_t done = 0; done < plane.columns; done += chunk) {
+      const std::size_t count = std::min(chunk, plane.columns - done);
+      const auto load = [&](const BinaryPlane::Side& side, const void* data, std::array<In, chunk>& to) {
+        const In* first = static_cast<const In*>(data) + side.first + row * side.row_stride;
+        side.step != 0 ? copy(to.data(), first + done, count) : to.fill(*first);
+      };
+      load(plane.a, a, left);
+      load(plane.b, b, right);
+      for (std::size_t i = 0; i < chunk; ++i) {
+        results[i] = static_cast<Out>(Function()(left[i], right[i]));
+      }
+      copy(static_cast<Out*>(output) + plane.output + row * plane.columns + done, results.data(), count);
+    }
+  }
+}
+
+using NarrowBinary = void (*)(const BinaryPlane&, const void* a, const void* b, void* output);
+
+/// Null if there is none. Signed integers wrap, so they are computed as unsigned ones.
+inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
+  // On 32-bit processors compilers leave these loops scalar, and firmware has little room for them.
+  if (sizeof(std::size_t) < 8) {
+    return nullptr;
+  }
+  using Word = std::uint32_t;
+  using Flag = std::uint8_t;
+  const auto only_for = [type](DType served, NarrowBinary loop) { return type == served ? loop : nullptr; };
+  switch (op) {
+    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::plus<>>);
+    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::minus<>>);
+    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::multiplies<>>);
+    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::equal_to<>>);
+    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::not_equal_to<>>);
+    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less<>>);
+    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less_equal<>>);
+    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater<>>);
+    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater_equal<>>);
+    default: return nullptr;
+  }
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/elementwise/binary.hpp
 // The Binary kernel.
 
@@ -17165,8 +17316,12 @@ struct Kernel<Binary, Backend> {
       });
       return {};
     }
+    const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
     for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
-      if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1), io.output())) {
+      if (quick != nullptr) {
+        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+      } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
+                                             io.output())) {
         return {"integer division by zero"};
       }
     }
@@ -17756,6 +17911,8 @@ struct IntegerRows {
   std::size_t padded_depth;
   std::size_t segments;
   std::size_t rows;
+  /// Whether it is one row of one segment, whose weights do not fit in L1 and come in the order of their addresses.
+  bool streams = false;
 
   template <class Element>
   [[nodiscard]] INLAY_FORCE_INLINE const Element* start(const std::byte* row) const {
@@ -17819,6 +17976,9 @@ class IntegerGemm {
         return;
       }
     }
+    if (a.streams) {
+      return stream_row(a, b, sums);
+    }
     // A few tiles are one step shorter where that makes them fit, and else single steps finish.
     const std::size_t rows = a.rows / step * step;
     const std::size_t short_rows = (round_up(rows, tall) - rows) / step * (tall - step);
@@ -17867,6 +18027,32 @@ class IntegerGemm {
       for (std::size_t i = 0; i < Rows * Vectors; ++i) {
         Dot::store(output + i / Vectors * pitch + i % Vectors * Dot::lanes, sums[i]);
       }
+    }
+  }
+
+  /// Takes a few lines of weights at a time, and fetches as many that lie further on.
+  [[gnu::noinline]] static void stream_row(const IntegerRows& a, const IntegerPanel& b, std::int32_t* output) {
+    constexpr std::size_t piece = 32;
+    std::array<typename Dot::Sum, step * vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < step * vectors; ++i) {
+      sums[i] = Dot::load_sum(b.bias + i % vectors * Dot::lanes);
+    }
+    rearrange<step, vectors>(sums);
+    const auto* weights = reinterpret_cast<const Element*>(b.weights);
+    for (std::size_t k = 0; k < a.padded_depth; k += piece) {
+      INLAY_UNROLL
+      for (std::size_t offset = 0; offset < piece * Dot::tile.nr * sizeof(Element); offset += prefetched_line) {
+        fetch_ahead_of(weights, prefetch_distance + offset);
+      }
+      std::array<const Element*, step> rows;
+      rows.fill(a.start<Element>(a.inputs[0]) + k);
+      Dot::template accumulate<step, vectors>(sums, rows, std::min(piece, a.padded_depth - k), weights);
+    }
+    rearrange<step, vectors>(sums);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      Dot::store(output + v * Dot::lanes, sums[v]);
     }
   }
 
@@ -18878,6 +19064,8 @@ struct IntegerParams {
   Requantization requantization{};
   /// What turns stored bytes into those that the dot product takes.
   std::uint8_t input_flip = 0;
+  /// As IntegerRows::streams.
+  bool streams = false;
   /// What one task takes: output pixels, lines if depthwise, or Winograd's tiles.
   std::size_t task_size = 0;
   IntegerScratch scratch{};
@@ -19354,6 +19542,8 @@ class IntegerDirectPath {
     const std::size_t unit = !corrects ? tile.mr : g.pixels() > 2 * most ? correction_rows : correction_rows / 4;
     p.task_size = std::min(g.pixels(), round_up(divide_up(g.pixels(), divide_up(g.pixels(), most)), unit));
 
+    p.streams = g.pixels() == 1 && layout.taps.segments == 1 && layout.starts_offset() > setup.target().caches.l1_bytes;
+
     const bool own_rows = has_own_rows(p);
     const std::size_t copied = ((own_rows ? p.task_size * g.channels : p.input_count) + integer_slack) * size;
     IntegerScratch& scratch = p.scratch;
@@ -19468,14 +19658,17 @@ class IntegerDirectPath {
                            .input_offset = group * p.problem.channels,
                            .padded_depth = layout.padded_depth,
                            .segments = layout.taps.segments,
-                           .rows = task.rows};
+                           .rows = task.rows,
+                           .streams = p.streams};
     auto* sums = reinterpret_cast<std::int32_t*>(task.scratch);
     auto* transposed = reinterpret_cast<std::int32_t*>(task.scratch + p.scratch.transposed);
     if (layout.corrections != 0) {
       dot.transpose_for_corrections(rows, transposed);
     }
     const RowTerms terms = layout.has_row_terms() ? row_terms(run, task, rows) : RowTerms{};
-    for (std::size_t index = task.panels.end; index-- > task.panels.first;) {
+    for (std::size_t done = 0; done < task.panels.end - task.panels.first; ++done) {
+      // With several rows the last panel comes first, since store() may write past it.
+      const std::size_t index = p.streams ? task.panels.first + done : task.panels.end - 1 - done;
       const IntegerRun::Results results{task.row, task.rows, group, index, task.panels.first == 0};
       const IntegerPanel panel = run.panel(group, index);
       run.claim(results);
@@ -20831,59 +21024,110 @@ struct Kernel<Attention, Backend> {
   [[gnu::cold]] static Status configure(const Attention& layer, Setup& setup, Params& p) {
     INLAY_TRY(p.configure(layer, setup));
     const std::size_t score_bytes = p.padded_columns() * (sizeof(Scalar) + (in_half ? sizeof(float) : 0));
-    setup.request_scratch(
-        0, is_one_query(p) ? p.group * score_bytes : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
+    setup.request_scratch(0, is_one_query(p) ? heads_together(p) * p.group * score_bytes
+                                             : scores_offset(p) * sizeof(Scalar) + p.block_rows * score_bytes);
     setup.name_kernel(is_one_query(p) ? "query" : "fused");
     return detail::require_type(setup, 0, dtype_of<Scalar>);
   }
 
   static void run(const Params& p, const Operands& io) {
     const std::size_t heads = p.key_heads();
+    const std::uint64_t cost = std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16);
+    if constexpr (!in_half) {
+      if (is_one_query(p)) {
+        const std::size_t together = std::min(heads_together(p), detail::divide_up(heads, io.workers()));
+        return io.parallel(detail::divide_up(heads, together), cost, [&](std::size_t task, std::size_t worker) {
+          const std::size_t first = task * together;
+          run_one_query(p, io, first, std::min(together, heads - first), io.worker_scratch<float>(worker));
+        });
+      }
+    }
     // Each piece of a head packs its keys and values again, so there are no more than the threads need.
     const std::size_t wanted = io.workers() == 1 ? 1 : detail::divide_up(4 * io.workers(), heads);
     const std::size_t pieces = std::min(wanted, detail::divide_up(p.rows, p.block_rows));
-    io.parallel(heads * pieces, std::uint64_t{heads} * p.group * p.rows * p.columns * (p.depth + p.width + 16),
-                [&](std::size_t task, std::size_t worker) {
-                  if constexpr (!in_half) {
-                    if (is_one_query(p)) {
-                      return run_one_query(p, io, task, io.worker_scratch<float>(worker));
-                    }
-                  }
-                  run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
-                });
+    io.parallel(heads * pieces, cost, [&](std::size_t task, std::size_t worker) {
+      run_queries(p, io, task / pieces, task % pieces, pieces, io.worker_scratch<Scalar>(worker));
+    });
   }
 
  private:
   using enum Params::OperandIndex;
   using RowSums = std::array<float, Params::max_block_rows>;
   static constexpr bool in_half = std::is_same_v<Scalar, Half>;
+  static constexpr std::size_t most_heads_together = 8;
 
   static bool is_one_query(const Params& p) {
     return !in_half && p.rows == 1 && p.columns != 0 && p.group <= Params::max_block_rows && p.stride(Keys, 1) == 1 &&
            p.stride(Values, 1) == 1;
   }
 
-  /// Otherwise the scratch holds the packed keys, the packed values and the scores.
+  /// A carried cache has the heads of each position side by side. Taking one head at a time would draw the others'
+  /// lines from memory as well, and so read the cache several times.
+  static std::size_t heads_together(const Params& p) {
+    return p.stride(Keys, 3) < p.stride(Keys, 2) ? std::min(p.key_heads(), most_heads_together) : 1;
+  }
+
+  /// For many queries the scratch holds the packed keys, the packed values and the scores.
   static std::size_t values_offset(const Params& p) { return detail::packed_gemm_size(p.tile, p.columns, p.depth); }
   static std::size_t scores_offset(const Params& p) {
     return values_offset(p) + detail::packed_gemm_size(p.tile, p.width, p.columns);
   }
 
-  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t key_head,
-                                              float* scores) {
+  /// The queries of one head of keys.
+  struct QueryHead {
+    detail::QueryBlock block;
+    detail::FloatRows keys;
+    detail::FloatRows values;
+    float* scores;
+    std::size_t pitch;
+  };
+
+  [[gnu::noinline]] static void run_one_query(const Params& p, const Operands& io, std::size_t first_head,
+                                              std::size_t count, float* scratch) {
     const auto& micro = detail::micro_kernels<Backend>(io);
-    const detail::QueryBlock block = p.block(io, key_head * p.group, 0, p.group, true);
-    const std::size_t columns = p.visible_columns(io, block);
-    const std::size_t pitch = detail::round_up(columns, p.tile.lanes);
-    micro.score_keys({io.input<float>(Queries) + block.queries.first, block.queries.stride, block.rows},
-                     {io.input<float>(Keys) + p.offset(Keys, key_head), p.stride(Keys, 2), columns}, p.depth, scores,
-                     pitch);
-    const RowSums sums = exponentiate(micro, p, io, block, scores, columns, pitch);
-    float* output = io.output<float>() + block.output.first;
-    micro.mix_values({scores, pitch, block.rows},
-                     {io.input<float>(Values) + p.offset(Values, key_head), p.stride(Values, 2), columns}, p.width,
-                     output, block.output.stride);
-    micro.divide_by_sums(output, block.output.stride, block.rows, p.width, sums.data());
+    std::array<QueryHead, most_heads_together> all;
+    const std::span heads(all.data(), count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const detail::QueryBlock block = p.block(io, (first_head + i) * p.group, 0, p.group, true);
+      const std::size_t columns = p.visible_columns(io, block);
+      const auto rows_of = [&](Params::OperandIndex input) {
+        return detail::FloatRows{io.input<float>(input) + p.offset(input, first_head + i), p.stride(input, 2), columns};
+      };
+      heads[i] = {block, rows_of(Keys), rows_of(Values), scratch + i * p.group * p.padded_columns(),
+                  detail::round_up(columns, p.tile.lanes)};
+    }
+    // A band is whole vectors of scores.
+    const std::size_t band = count == 1 ? p.columns : std::max<std::size_t>(16, p.tile.lanes);
+    const auto for_each_band = [&](auto visit) {
+      for (std::size_t position = 0; position < p.columns; position += band) {
+        for (const QueryHead& head : heads) {
+          if (position < head.keys.count) {
+            visit(head, position);
+          }
+        }
+      }
+    };
+
+    for_each_band([&](const QueryHead& head, std::size_t position) {
+      micro.score_keys({io.input<float>(Queries) + head.block.queries.first, head.block.queries.stride, p.group},
+                       head.keys.part(position, band), p.depth, head.scores + position, head.pitch);
+    });
+    std::array<RowSums, most_heads_together> sums;
+    for (std::size_t i = 0; i < count; ++i) {
+      const QueryHead& head = heads[i];
+      sums[i] = exponentiate(micro, p, io, head.block, head.scores, head.keys.count, head.pitch);
+      for (std::size_t row = 0; row < p.group; ++row) {
+        std::fill_n(io.output<float>() + head.block.output.first + row * head.block.output.stride, p.width, 0.0F);
+      }
+    }
+    for_each_band([&](const QueryHead& head, std::size_t position) {
+      micro.mix_values({head.scores + position, head.pitch, p.group}, head.values.part(position, band), p.width,
+                       io.output<float>() + head.block.output.first, head.block.output.stride);
+    });
+    for (std::size_t i = 0; i < count; ++i) {
+      const detail::QueryBlock::Rows& output = heads[i].block.output;
+      micro.divide_by_sums(io.output<float>() + output.first, output.stride, p.group, p.width, sums[i].data());
+    }
   }
 
   /// A piece takes blocks of rows in turn with the others, since under a causal mask the later ones take longer.
@@ -21076,14 +21320,6 @@ struct PanelRow {
     }
   }
 };
-
-/// One row streams its weights from memory, which the processor's own prefetch does not keep up with. The address may
-/// lie past the weights.
-INLAY_FORCE_INLINE void fetch_ahead_of(const std::byte* weights) {
-  constexpr std::uintptr_t distance = 2048;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(weights) + distance));
-}
 
 }  // namespace inlay::detail
 
@@ -23015,10 +23251,14 @@ struct RecurrentMatrices {
   std::size_t directions = 1;
   /// Floats for each direction.
   std::size_t packed_size = 0;
+  /// Of the input weights and the recurrent weights, which are widened as they are packed.
+  DType weight_type = DType::Float32;
 
   [[gnu::cold, gnu::noinline]] static RecurrentMatrices of(const Recurrent& layer, const Inputs& in,
                                                            const GemmTile& tile) {
-    RecurrentMatrices result{.tile = tile, .directions = static_cast<std::size_t>(layer.directions())};
+    RecurrentMatrices result{.tile = tile,
+                             .directions = static_cast<std::size_t>(layer.directions()),
+                             .weight_type = in.type(Recurrent::InputWeights)};
     const auto add = [&](Role role, std::size_t input, std::size_t first, std::size_t columns) {
       const std::size_t depth = in.shape(input).count(2);
       result.matrices[role] = {input, first * depth, in.shape(input).count(1), result.packed_size, columns, depth};
@@ -23038,8 +23278,31 @@ struct RecurrentMatrices {
   [[gnu::noinline]] void pack(const void* const* inputs, float* packed) const {
     for (std::size_t direction = 0; direction < directions; ++direction, packed += packed_size) {
       for (const Matrix& m : matrices) {
+        if (weight_type != DType::Float32 && m.input != Recurrent::Projection && m.columns != 0) {
+          pack_quantized(inputs, m, direction, packed + m.packed);
+          continue;
+        }
         const float* weights = static_cast<const float*>(inputs[m.input]) + m.start + direction * m.pitch;
         pack_gemm<float>(tile, m.columns, m.depth, {weights, m.depth, 1}, packed + m.packed);
+      }
+    }
+  }
+
+ private:
+  /// Only an LSTM has such weights, so the matrix is all of its input's rows for that direction.
+  [[gnu::cold]] void pack_quantized(const void* const* inputs, const Matrix& m, std::size_t direction,
+                                    float* packed) const {
+    std::fill_n(packed, packed_gemm_size(tile, m.columns, m.depth), 0.0F);
+    const std::size_t first_row = ((m.input - Recurrent::InputWeights) * directions + direction) * m.columns;
+    for (std::size_t column = 0; column < m.columns; ++column) {
+      const float scale = static_cast<const float*>(inputs[Recurrent::WeightScales])[first_row + column];
+      const auto zero_point =
+          load_element<std::int64_t>(weight_type, inputs[Recurrent::WeightZeroPoints], first_row + column);
+      const PanelColumn place = PanelColumn::of<float>(tile, m.columns, m.depth, column);
+      for (std::size_t k = 0; k < m.depth; ++k) {
+        const auto weight =
+            load_element<std::int64_t>(weight_type, inputs[m.input], direction * m.pitch + column * m.depth + k);
+        packed[place.first + k * place.stride] = static_cast<float>(weight - zero_point) * scale;
       }
     }
   }
@@ -23068,16 +23331,18 @@ struct Kernel<Recurrent, Backend> {
   [[gnu::cold]] static Status pack(const Recurrent& layer, Packing& packing) {
     if (packing.type(0) != DType::Float32 || !packing.known(Recurrent::InputWeights) ||
         !packing.known(Recurrent::RecurrentWeights) || !packing.absent_or_known(Recurrent::Projection) ||
+        !packing.absent_or_known(Recurrent::WeightScales) || !packing.absent_or_known(Recurrent::WeightZeroPoints) ||
         !shapes_fit_packing(packing)) {
       return {};
     }
     const Matrices weights = Matrices::of(layer, packing, packing.target().floats);
     std::array<const void*, Recurrent::traits.inputs.most> inputs{};
     std::uint32_t sources = 0;
-    for (const Matrices::Matrix& matrix : weights.matrices) {
-      if (matrix.input != 0) {
-        inputs[matrix.input] = packing.data(matrix.input);
-        sources |= 1U << matrix.input;
+    for (const Recurrent::Input input : {Recurrent::InputWeights, Recurrent::RecurrentWeights, Recurrent::Projection,
+                                         Recurrent::WeightScales, Recurrent::WeightZeroPoints}) {
+      if (packing.has(input)) {
+        inputs[input] = packing.data(input);
+        sources |= 1U << input;
       }
     }
     const std::size_t bytes = weights.directions * weights.packed_size * sizeof(float);
@@ -27386,6 +27651,109 @@ struct KernelSet {
 
 }  // namespace inlay::detail
 
+// ---- inlay/plan/tied_lookup.hpp
+// A language model often looks its tokens up in the matrix that its last layer multiplies by. The lookup then reads
+// that layer's packed panels, so that the matrix is held once.
+
+#include <map>
+
+namespace inlay {
+namespace detail {
+
+/// Inputs: indices, table [N, K]. They are a Dense's positions, so that it packs the same bytes. It is never saved.
+struct TiedLookup {
+  static constexpr LayerTraits traits{
+      .id = first_user_layer_id - 2, .name = "TiedLookup", .inputs = {2}, .takes_unranked = true};
+
+  static void fields(Fields& /*field*/) {}
+
+  static Status infer_types(Inference& in) {
+    in.output().type = in.type(1);
+    return {};
+  }
+
+  [[gnu::cold]] static Status infer_shapes(Inference& in) {
+    Shape shape = in.shape(0);
+    if (shape.ranked()) {
+      shape.push_back(in.shape(1)[1]);
+    }
+    return in.yield(shape);
+  }
+};
+
+[[gnu::cold]] inline void tie_lookups(Graph& graph) {
+  std::map<const void*, TensorInfo> matrices;
+  for (const Node& node : graph.nodes) {
+    if (node.op.is<Dense>() && node.input(2) == no_value) {
+      const Tensor& weights = graph.values[node.inputs[1]].constant;
+      if (weights && weights.size() != 0 && (weights.type() == DType::Float32 || is_short_float(weights.type()))) {
+        matrices[weights.data()] = weights.info();
+      }
+    }
+  }
+  for (Node& node : graph.nodes) {
+    const auto* gather = node.op.get_if<Gather>();
+    if (gather == nullptr || gather->axis != 0 || gather->batch_dims != 0) {
+      continue;
+    }
+    const Tensor& table = graph.values[node.inputs[0]].constant;
+    const auto tied = matrices.find(table.data());
+    if (tied != matrices.end() && tied->second == table.info()) {
+      node.op = TiedLookup{};
+      std::swap(node.inputs[0], node.inputs[1]);
+    }
+  }
+}
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<detail::TiedLookup, Backend> {
+  struct Params {
+    detail::DenseLayout layout;
+    DType index_type;
+    std::size_t count;
+    std::size_t element_bytes;
+  };
+
+  static Status pack(const detail::TiedLookup& /*layer*/, Packing& packing) {
+    return Kernel<Dense, Backend>::pack({}, packing);
+  }
+
+  [[gnu::cold]] static Status configure(const detail::TiedLookup& /*layer*/, Setup& setup, Params& p) {
+    p = {detail::DenseLayout::of(setup.shape(1), setup.target().floats), setup.type(0), setup.input(0).count(),
+         size_of(setup.type(1))};
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    const auto extent = static_cast<std::int64_t>(p.layout.columns);
+    for (std::size_t i = 0; i < p.count; ++i) {
+      const auto index = detail::load_element<std::int64_t>(p.index_type, io.input(0), i);
+      if (index < (p.index_type == DType::UInt64 ? 0 : -extent) || index >= extent) {
+        return {"index {} is out of range for an axis of {} elements", index, extent};
+      }
+      // The bits are only copied, so Half stands for bfloat16 too.
+      (p.element_bytes == sizeof(float)
+           ? copy_column<float>
+           : copy_column<Half>)(p.layout, io, static_cast<std::size_t>(index < 0 ? index + extent : index), i);
+    }
+    return {};
+  }
+
+ private:
+  template <class Weight>
+  static void copy_column(const detail::DenseLayout& layout, const Operands& io, std::size_t column, std::size_t row) {
+    const auto place = detail::PanelColumn::of<Weight>(layout.tile, layout.columns, layout.depth, column);
+    Weight* output = io.output<Weight>() + row * layout.depth;
+    for (std::size_t k = 0; k < layout.depth; ++k) {
+      output[k] = io.packed<Weight>()[place.first + k * place.stride];
+    }
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/core/names.hpp
 // Lists of things that have a `name`: ports, values and bindings.
 
@@ -27471,6 +27839,330 @@ struct Carry {
     carries.push_back({input, graph.outputs.size() - names.size() + carries.size(), taken.shape});
   }
   return carries;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/program.hpp
+// Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace inlay::detail {
+
+struct Environment {
+  Level level;
+  Allocator allocator;
+  Executor* executor;
+  Limits limits;
+  bool merge_steps = false;
+  bool winograd = false;
+  /// Whether tensors may share memory, or take turns with it.
+  bool shares_memory = true;
+  /// What the layers in float16 are planned for, if the network has that precision.
+  std::optional<Target> half_target{};
+  /// NetworkOptions::carry_capacity. It is 0 if nothing is carried, and no memory then has room to grow.
+  std::size_t carry_capacity = 0;
+
+  /// What to reserve for so many bytes. A decoder's masks and scores grow a little with each token.
+  [[nodiscard]] std::uint64_t with_room(std::uint64_t bytes) const {
+    return carry_capacity == 0 || bytes == 0
+               ? bytes
+               : bytes +
+                     std::clamp<std::uint64_t>(round_up<std::uint64_t>(bytes, buffer_alignment), 4 << 10, 256 << 10);
+  }
+};
+
+class ContextInterface;
+struct Program;
+
+/// What all contexts share of one node: its kernel and its packed weights.
+struct PackedNode {
+  const KernelEntry* kernel = nullptr;
+  /// Whether that is one of HalfSupport's.
+  bool in_half = false;
+  PackedWeights packed;
+  /// Empty where it borrows the bytes of an earlier node or of a WeightCache.
+  Buffer packed_memory;
+  /// The node's subgraphs, which are moved here.
+  std::vector<Program> subprograms;
+  std::vector<TensorInfo> subgraph_outputs;
+};
+
+struct Program {
+  /// Keeps alive what its layers point to.
+  std::shared_ptr<const void> owner;
+  /// The files of a WeightCache that its nodes borrow from.
+  std::shared_ptr<const void> mapped_weights;
+  Environment environment;
+  /// Constants that only pack() read have lost their data.
+  Graph graph;
+  Schedule schedule;
+  /// One for each node of the graph.
+  std::vector<PackedNode> nodes;
+  /// With those of its subprograms, whose own count stays 0.
+  std::size_t weight_bytes = 0;
+  std::vector<Carry> carries;
+  /// Null unless it has carries.
+  Result<std::unique_ptr<ContextInterface>> (*create_context)(std::shared_ptr<const Program>) = nullptr;
+
+  /// Those that are not carried.
+  [[nodiscard]] std::size_t listed_outputs() const { return graph.outputs.size() - carries.size(); }
+
+  [[nodiscard]] const Target& target_of(std::size_t node) const {
+    return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/pack_nodes.hpp
+// Has each node pack its weights, unless an earlier one has the same bytes.
+
+#include <map>
+
+namespace inlay::detail {
+
+/// Nodes that repeat one layer with the same weights share the packed bytes: those of an unrolled loop, or of both
+/// branches of a merged decoder. A constant is known by its address. All exist before the first is freed, so no address
+/// comes up twice.
+class NodePacker : public PackedStore {
+ public:
+  explicit NodePacker(Program& whole) : whole_(whole) {}
+
+  Status pack() { return pack(whole_); }
+
+  [[nodiscard, gnu::cold]] const std::byte* find(const PackedLayout& layout) override {
+    const Use& earlier = uses_[first_source(layout)];
+    const bool same =
+        earlier.packed != nullptr && earlier.packed->layout == layout && earlier.sources == sources_of(layout);
+    return same ? earlier.packed->data : nullptr;
+  }
+
+ protected:
+  /// After the node has packed, while it still has its constants.
+  virtual Status finish_node() { return {}; }
+  /// For each constant that is left after packing.
+  virtual Status finish_constant(Tensor& /*constant*/) { return {}; }
+
+  [[nodiscard]] Program& whole() const { return whole_; }
+  /// The node that is being packed, and the program or subprogram that it is in.
+  [[nodiscard]] const Node& node() const { return program_->graph.nodes[index_]; }
+  [[nodiscard]] PackedNode& packed_node() const { return program_->nodes[index_]; }
+  [[nodiscard]] const Target& target() const { return program_->target_of(index_); }
+  [[nodiscard]] const Value& input(std::size_t i) const { return program_->graph.values[node().inputs[i]]; }
+
+  [[nodiscard]] bool is_source(const PackedLayout& layout, std::size_t i) const {
+    return ((layout.sources >> i) & 1U) != 0 && node().input(i) != no_value;
+  }
+
+  /// What the packed bytes take from the node, beside its sources. The input's type decides how its zero point enters
+  /// the bias.
+  [[nodiscard, gnu::cold]] std::string layer_of(const PackedLayout& layout) const {
+    return layout.serves_any_layer() ? "" : format("{} {}", layer_text(node().op), input(0).info.type);
+  }
+
+ private:
+  /// What became of one constant.
+  struct Use {
+    /// From the last node that packed it as its first source.
+    const PackedWeights* packed = nullptr;
+    std::string sources;
+    bool counted = false;
+  };
+
+  [[nodiscard]] const void* first_source(const PackedLayout& layout) const {
+    return input(static_cast<std::size_t>(std::countr_zero(layout.sources))).constant.data();
+  }
+
+  /// All that the packed bytes depend on, beside the layout.
+  [[nodiscard, gnu::cold]] std::string sources_of(const PackedLayout& layout) const {
+    std::string text = layer_of(layout);
+    for (std::size_t i = 0; i < 32; ++i) {
+      if (is_source(layout, i)) {
+        text += format(" {} {} {}", i, input(i).info, reinterpret_cast<std::uintptr_t>(input(i).constant.data()));
+      }
+    }
+    return text;
+  }
+
+  /// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
+  [[gnu::cold]] Status pack(Program& program) {
+    Graph& graph = program.graph;
+    std::vector<std::uint8_t> still_read(graph.values.size());
+    for (const State& state : graph.states) {
+      still_read[state.initial] = 1;
+    }
+    for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+      for (Program& subprogram : program.nodes[index].subprograms) {
+        INLAY_TRY(pack(subprogram));
+      }
+      program_ = &program;
+      index_ = index;
+      INLAY_TRY(pack_node(still_read));
+      for (const ValueId id : graph.nodes[index].inputs) {
+        if (id != no_value && still_read[id] == 0 && program.schedule.last_use[id] == index) {
+          graph.values[id].constant = {};
+        }
+      }
+    }
+    for (Value& value : graph.values) {
+      if (value.constant) {
+        whole_.weight_bytes += std::exchange(uses_[value.constant.data()].counted, true) ? 0 : value.info.bytes();
+        INLAY_TRY(finish_constant(value.constant));
+      }
+    }
+    return {};
+  }
+
+  /// Marks the inputs that runs will read.
+  [[gnu::cold]] Status pack_node(std::vector<std::uint8_t>& still_read) {
+    const Environment& environment = whole_.environment;
+    PackedNode& packed = packed_node();
+    const std::vector<Operand> operands = operands_of(program_->graph, node());
+    Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes}, target(),
+                    environment.winograd, this);
+    const auto pack_weights = packed.kernel->pack;
+    if (const Status status = pack_weights != nullptr ? pack_weights(node().op.layer(), packing) : Status(); !status) {
+      return located(describe(program_->graph, node()), status.error());
+    }
+    packed.packed = packing.result();
+    if (const PackedLayout& layout = packed.packed.layout; layout.sources != 0) {
+      Use& use = uses_[first_source(layout)];
+      use.packed = &packed.packed;
+      use.sources = sources_of(layout);
+    }
+    for (std::size_t i = 0; i < node().inputs.size(); ++i) {
+      if (node().inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
+        still_read[node().inputs[i]] = 1;
+      }
+    }
+    whole_.weight_bytes += packed.packed_memory.size();
+    INLAY_TRY(finish_node());
+    return GraphSize{0, whole_.weight_bytes}.check(environment.limits);
+  }
+
+  Program& whole_;
+  Program* program_ = nullptr;
+  std::size_t index_ = 0;
+  std::map<const void*, Use> uses_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/plan/weight_store.hpp
+// What loading asks of a WeightCache. Behind this interface, that costs a program no code unless it makes one.
+
+#include <span>
+#include <string>
+
+namespace inlay {
+namespace detail {
+struct Program;
+}
+
+/// The type of NetworkOptions::weight_cache. Only WeightCache derives from it.
+class WeightStore {
+ public:
+  /// Reads an .inlay file without copying its large weights.
+  virtual Result<Graph> read(const std::string& path, std::span<const detail::LayerType* const> layers,
+                             const Allocator& allocator, const Limits& limits) const = 0;
+  virtual Status pack(detail::Program& program) const = 0;
+
+ protected:
+  ~WeightStore() = default;
+};
+
+}  // namespace inlay
+
+// ---- inlay/plan/build_nodes.hpp
+// Fuses a program's graph, chooses its kernels and has them pack their weights.
+
+namespace inlay::detail {
+
+[[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
+  for (const Node& node : graph.nodes) {
+    if (kernels.find(node.op.traits().id) == nullptr) {
+      if (const std::string name = format("'{}'", node.op.traits().name); names.find(name) == std::string::npos) {
+        append_item(names, name);
+      }
+    }
+    for (const Graph& subgraph : node.subgraphs) {
+      list_missing_layers(subgraph, kernels, names);
+    }
+  }
+}
+
+[[gnu::cold]] inline bool has_layer_named(const Graph& graph, const std::string& name) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+    return has_name(graph, node, name) ||
+           std::any_of(node.subgraphs.begin(), node.subgraphs.end(),
+                       [&](const Graph& subgraph) { return has_layer_named(subgraph, name); });
+  });
+}
+
+/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
+template <void (*Rewrite)(Graph&)>
+[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
+  Graph before = float32_layers.empty() ? Graph() : graph;
+  Rewrite(graph);
+  for (const std::string& name : float32_layers) {
+    if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
+      graph = std::move(before);
+      return;
+    }
+  }
+}
+
+inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
+  for (const Fusion fusion : kernels.fusions) {
+    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
+  }
+}
+
+[[gnu::cold]] inline void choose_kernel(const Program& program, const KernelSet& kernels, const Node& node,
+                                        PackedNode& packed) {
+  const auto is_half = [&](ValueId id) {
+    return id != no_value && program.graph.values[id].info.type == DType::Float16;
+  };
+  if (program.environment.half_target && (is_half(node.input(0)) || is_half(node.outputs[0]))) {
+    packed.kernel = kernels.half.kernels->find(node.op.traits().id);
+  }
+  packed.in_half = packed.kernel != nullptr;
+  packed.kernel = packed.in_half ? packed.kernel : kernels.find(node.op.traits().id);
+}
+
+[[gnu::cold]] inline Status choose_kernels(Program& program, const KernelSet& kernels,
+                                           std::span<const std::string> float32_layers) {
+  const bool in_half = program.environment.half_target.has_value();
+  if (program.environment.merge_steps) {
+    apply_fusions(program, kernels, float32_layers);
+  }
+  INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
+  program.schedule = make_schedule(program.graph);
+  program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
+  for (std::size_t index = 0; index < program.nodes.size(); ++index) {
+    Node& node = program.graph.nodes[index];
+    PackedNode& packed = program.nodes[index];
+    choose_kernel(program, kernels, node, packed);
+    packed.subgraph_outputs = subgraph_outputs_of(node);
+    packed.subprograms = std::vector<Program>(node.subgraphs.size());
+    for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
+      packed.subprograms[i].environment = program.environment;
+      packed.subprograms[i].graph = std::move(node.subgraphs[i]);
+      INLAY_TRY(choose_kernels(packed.subprograms[i], kernels, float32_layers));
+    }
+  }
+  return {};
+}
+
+/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
+[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels,
+                                        std::span<const std::string> float32_layers, const WeightStore* store) {
+  INLAY_TRY(choose_kernels(program, kernels, float32_layers));
+  return store != nullptr ? store->pack(program) : NodePacker(program).pack();
 }
 
 }  // namespace inlay::detail
@@ -27827,240 +28519,6 @@ class MemoryPlan {
     slots[id] = {graph.values[id].info, const_cast<void*>(graph.values[id].constant.data()), id};
   }
   return slots;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/plan/program.hpp
-// Program: a graph with its kernels chosen and its weights packed. Immutable once made, and shared by all contexts.
-
-#include <memory>
-#include <optional>
-#include <vector>
-
-namespace inlay::detail {
-
-struct Environment {
-  Level level;
-  Allocator allocator;
-  Executor* executor;
-  Limits limits;
-  bool merge_steps = false;
-  bool winograd = false;
-  /// Whether tensors may share memory, or take turns with it.
-  bool shares_memory = true;
-  /// What the layers in float16 are planned for, if the network has that precision.
-  std::optional<Target> half_target{};
-  /// NetworkOptions::carry_capacity. It is 0 if nothing is carried, and no memory then has room to grow.
-  std::size_t carry_capacity = 0;
-
-  /// What to reserve for so many bytes. A decoder's masks and scores grow a little with each token.
-  [[nodiscard]] std::uint64_t with_room(std::uint64_t bytes) const {
-    return carry_capacity == 0 || bytes == 0
-               ? bytes
-               : bytes +
-                     std::clamp<std::uint64_t>(round_up<std::uint64_t>(bytes, buffer_alignment), 4 << 10, 256 << 10);
-  }
-};
-
-class ContextInterface;
-struct Program;
-
-/// What all contexts share of one node: its kernel and its packed weights.
-struct PackedNode {
-  const KernelEntry* kernel = nullptr;
-  /// Whether that is one of HalfSupport's.
-  bool in_half = false;
-  PackedWeights packed;
-  /// Empty where it borrows the bytes of an earlier node.
-  Buffer packed_memory;
-  /// The node's subgraphs, which are moved here.
-  std::vector<Program> subprograms;
-  std::vector<TensorInfo> subgraph_outputs;
-};
-
-struct Program {
-  /// Keeps alive what its layers point to.
-  std::shared_ptr<const void> owner;
-  Environment environment;
-  /// Constants that only pack() read have lost their data.
-  Graph graph;
-  Schedule schedule;
-  /// One for each node of the graph.
-  std::vector<PackedNode> nodes;
-  std::size_t weight_bytes = 0;
-  std::vector<Carry> carries;
-  /// Null unless it has carries.
-  Result<std::unique_ptr<ContextInterface>> (*create_context)(std::shared_ptr<const Program>) = nullptr;
-
-  /// Those that are not carried.
-  [[nodiscard]] std::size_t listed_outputs() const { return graph.outputs.size() - carries.size(); }
-
-  [[nodiscard]] const Target& target_of(std::size_t node) const {
-    return nodes[node].in_half && environment.half_target ? *environment.half_target : environment.level.target;
-  }
-};
-
-[[gnu::cold]] inline void list_missing_layers(const Graph& graph, const KernelSet& kernels, std::string& names) {
-  for (const Node& node : graph.nodes) {
-    if (kernels.find(node.op.traits().id) == nullptr) {
-      if (const std::string name = format("'{}'", node.op.traits().name); names.find(name) == std::string::npos) {
-        append_item(names, name);
-      }
-    }
-    for (const Graph& subgraph : node.subgraphs) {
-      list_missing_layers(subgraph, kernels, names);
-    }
-  }
-}
-
-/// Lets nodes that repeat one layer with the same weights, as an unrolled loop does, share the packed bytes.
-class EarlierNodes final : public PackedStore {
- public:
-  explicit EarlierNodes(const Program& program) : program_(program), last_packer_(program.graph.values.size(), none) {}
-
-  void move_to(std::size_t index) { index_ = index; }
-
-  /// After the node has packed.
-  void remember() {
-    if (const PackedLayout& layout = program_.nodes[index_].packed.layout; layout.sources != 0) {
-      last_packer_[first_source(layout)] = index_;
-    }
-  }
-
-  [[nodiscard, gnu::cold]] const std::byte* find(const PackedLayout& layout) const override {
-    const std::size_t earlier = last_packer_[first_source(layout)];
-    if (earlier == none || program_.nodes[earlier].packed.layout != layout) {
-      return nullptr;
-    }
-    const Node& a = program_.graph.nodes[earlier];
-    const Node& b = program_.graph.nodes[index_];
-    // The input's type decides how its zero point enters the bias.
-    bool same = same_layer(a.op, b.op) && type_of(a.inputs[0]) == type_of(b.inputs[0]);
-    for (std::size_t i = 0; i < 32; ++i) {
-      same = same && (((layout.sources >> i) & 1U) == 0 || a.input(i) == b.input(i));
-    }
-    return same ? program_.nodes[earlier].packed.data : nullptr;
-  }
-
- private:
-  static constexpr std::size_t none = ~std::size_t{0};
-
-  [[nodiscard]] ValueId first_source(const PackedLayout& layout) const {
-    return program_.graph.nodes[index_].inputs[static_cast<std::size_t>(std::countr_zero(layout.sources))];
-  }
-  [[nodiscard]] DType type_of(ValueId id) const { return program_.graph.values[id].info.type; }
-
-  const Program& program_;
-  /// By value.
-  std::vector<std::size_t> last_packer_;
-  std::size_t index_ = 0;
-};
-
-/// Frees each constant as soon as its last reader has packed it, so that the weights are never held twice.
-[[gnu::cold]] inline Status pack_nodes(Program& program) {
-  Graph& graph = program.graph;
-  const Environment& environment = program.environment;
-  EarlierNodes earlier(program);
-  std::vector<std::uint8_t> still_read(graph.values.size());
-  for (const State& state : graph.states) {
-    still_read[state.initial] = 1;
-  }
-  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-    const Node& node = graph.nodes[index];
-    PackedNode& packed = program.nodes[index];
-    const std::vector<Operand> operands = operands_of(graph, node);
-    earlier.move_to(index);
-    Packing packing(operands, {packed.packed_memory, environment.allocator, environment.limits.weight_bytes},
-                    program.target_of(index), environment.winograd, &earlier);
-    if (const Status status = packed.kernel->pack != nullptr ? packed.kernel->pack(node.op.layer(), packing) : Status();
-        !status) {
-      return located(describe(graph, node), status.error());
-    }
-    packed.packed = packing.result();
-    earlier.remember();
-    program.weight_bytes += packed.packed_memory.size();
-    INLAY_TRY(GraphSize{0, program.weight_bytes}.check(program.environment.limits));
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] != no_value && (i >= 32 || ((packing.consumed() >> i) & 1U) == 0)) {
-        still_read[node.inputs[i]] = 1;
-      }
-    }
-    for (const ValueId id : node.inputs) {
-      if (id != no_value && still_read[id] == 0 && program.schedule.last_use[id] == index) {
-        graph.values[id].constant = {};
-      }
-    }
-  }
-  for (const Value& value : graph.values) {
-    program.weight_bytes += value.constant ? value.info.bytes() : 0;
-  }
-  return {};
-}
-
-[[gnu::cold]] inline bool has_layer_named(const Graph& graph, const std::string& name) {
-  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-    return has_name(graph, node, name) ||
-           std::any_of(node.subgraphs.begin(), node.subgraphs.end(),
-                       [&](const Graph& subgraph) { return has_layer_named(subgraph, name); });
-  });
-}
-
-/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
-template <void (*Rewrite)(Graph&)>
-[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
-  Graph before = float32_layers.empty() ? Graph() : graph;
-  Rewrite(graph);
-  for (const std::string& name : float32_layers) {
-    if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
-      graph = std::move(before);
-      return;
-    }
-  }
-}
-
-inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
-  for (const Fusion fusion : kernels.fusions) {
-    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
-  }
-}
-
-[[gnu::cold]] inline void choose_kernel(const Program& program, const KernelSet& kernels, const Node& node,
-                                        PackedNode& packed) {
-  const auto is_half = [&](ValueId id) {
-    return id != no_value && program.graph.values[id].info.type == DType::Float16;
-  };
-  if (program.environment.half_target && (is_half(node.input(0)) || is_half(node.outputs[0]))) {
-    packed.kernel = kernels.half.kernels->find(node.op.traits().id);
-  }
-  packed.in_half = packed.kernel != nullptr;
-  packed.kernel = packed.in_half ? packed.kernel : kernels.find(node.op.traits().id);
-}
-
-/// `program` comes with its environment and a verified graph, all of whose layers are in `kernels`.
-[[gnu::cold]] inline Status build_nodes(Program& program, const KernelSet& kernels,
-                                        std::span<const std::string> float32_layers) {
-  const bool in_half = program.environment.half_target.has_value();
-  if (program.environment.merge_steps) {
-    apply_fusions(program, kernels, float32_layers);
-  }
-  INLAY_TRY(in_half && kernels.half.plan != nullptr ? kernels.half.plan(program.graph, float32_layers) : Status());
-  program.schedule = make_schedule(program.graph);
-  program.nodes = std::vector<PackedNode>(program.graph.nodes.size());
-  for (std::size_t index = 0; index < program.nodes.size(); ++index) {
-    Node& node = program.graph.nodes[index];
-    PackedNode& packed = program.nodes[index];
-    choose_kernel(program, kernels, node, packed);
-    packed.subgraph_outputs = subgraph_outputs_of(node);
-    packed.subprograms = std::vector<Program>(node.subgraphs.size());
-    for (std::size_t i = 0; i < node.subgraphs.size(); ++i) {
-      packed.subprograms[i].environment = program.environment;
-      packed.subprograms[i].graph = std::move(node.subgraphs[i]);
-      INLAY_TRY(build_nodes(packed.subprograms[i], kernels, float32_layers));
-      program.weight_bytes += packed.subprograms[i].weight_bytes;
-    }
-  }
-  return pack_nodes(program);
 }
 
 }  // namespace inlay::detail
@@ -28688,6 +29146,8 @@ constexpr const char* enum_names(Precision /*tag*/) { return "float32 float16"; 
 
 namespace inlay {
 
+class WeightStore;
+
 struct NetworkOptions {
   /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
   std::map<std::string, Shape> input_shapes{};
@@ -28717,6 +29177,8 @@ struct NetworkOptions {
   std::map<std::string, std::string> carry{};
   /// The positions that a carried cache gets room for at once. Beyond them, its room doubles when it is full.
   std::size_t carry_capacity = 64;
+  /// A WeightCache, from runtime/weight_cache.hpp. It is needed only while the network loads.
+  const WeightStore* weight_cache = nullptr;
 };
 
 }  // namespace inlay
@@ -28757,7 +29219,7 @@ namespace inlay::detail {
     program->environment.half_target = level.target.in_half();
   }
   program->graph = std::move(graph);
-  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers)
+  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers, options.weight_cache)
                                   : kernels.build_carrying(*program, kernels, options));
   return program;
 }
@@ -30247,7 +30709,7 @@ class CarryingContext final : public ContextImpl {
       }
       INLAY_TRY(verify(program.graph, program.environment.limits));
     }
-    INLAY_TRY(build_nodes(program, kernels, options.float32_layers));
+    INLAY_TRY(build_nodes(program, kernels, options.float32_layers, options.weight_cache));
     for (Carry& carry : program.carries) {
       carry.in_place = program.schedule.allocation_free && program.environment.shares_memory &&
                        CacheLayout(program.graph, carry).grows_in_place();
@@ -30641,24 +31103,35 @@ struct KernelTable<Backend, LayerList<Layers...>> {
   static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
 
-/// The plan's rewrites, and the layers that they bring in.
-template <class Backend>
-inline constexpr std::array<Fusion, 1> fusions{&fuse_unless_named<&AttentionFinder::apply>};
-using FusedLayers = LayerList<Attention>;
+/// The plan's rewrites.
+template <bool FindsAttention, bool TiesLookups>
+inline constexpr auto fusions = [] {
+  std::array<Fusion, std::size_t{FindsAttention} + std::size_t{TiesLookups}> list{};
+  if constexpr (FindsAttention) {
+    list.front() = &fuse_unless_named<&AttentionFinder::apply>;
+  }
+  if constexpr (TiesLookups) {
+    list.back() = &fuse_unless_named<&tie_lookups>;
+  }
+  return list;
+}();
+
+template <bool Wanted, class Layer>
+using LayerIf = std::conditional_t<Wanted, LayerList<Layer>, LayerList<>>;
 
 template <class Backend, class... Layers>
 constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
   set.tuned = Backend::tuned;
   constexpr bool fuses = Backend::tuned && is_one_of<MatMul, Layers...> && is_one_of<Softmax, Layers...>;
-  if constexpr (fuses) {
-    set.fusions = fusions<Backend>;
-    set.next = &KernelTable<Backend, FusedLayers>::set;
+  constexpr bool ties = Backend::tuned && is_one_of<Gather, Layers...> && is_one_of<Dense, Layers...>;
+  if constexpr (fuses || ties) {
+    set.fusions = fusions<fuses, ties>;
+    set.next = &KernelTable<Backend, JoinLayers<LayerIf<fuses, Attention>, LayerIf<ties, TiedLookup>>>::set;
   }
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
-    using Halves = JoinLayers<HalfLayers<Layers...>,
-                              std::conditional_t<fuses || is_one_of<Attention, Layers...>, FusedLayers, LayerList<>>>;
+    using Halves = JoinLayers<HalfLayers<Layers...>, LayerIf<fuses || is_one_of<Attention, Layers...>, Attention>>;
     set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
   }
   if constexpr (is_one_of<CacheUpdate, Layers...>) {
@@ -32694,6 +33167,41 @@ inline Unary* quantized_dense_activation(Op& op) {
 
 }  // namespace inlay::detail
 
+// ---- inlay/passes/share_constants.hpp
+// Makes equal constants one. The two branches of a merged decoder each transpose the same weights, and tied weights
+// often come as two copies. Once they share their bytes, they are saved once and packed once.
+
+#include <map>
+#include <string_view>
+#include <tuple>
+
+namespace inlay::detail {
+
+class ConstantSharer {
+ public:
+  [[gnu::cold]] Status apply(Graph& graph) {
+    for (Value& value : graph.values) {
+      if (Tensor& constant = value.constant; constant) {
+        const std::string_view bytes(constant.data<char>(), constant.bytes().size());
+        const Tensor& first = seen_.try_emplace({constant.type(), bytes.size(), bytes}, constant).first->second;
+        INLAY_TRY_ASSIGN(constant, first.reshaped(constant.shape()));
+      }
+    }
+    for (Node& node : graph.nodes) {
+      for (Graph& subgraph : node.subgraphs) {
+        INLAY_TRY(apply(subgraph));
+      }
+    }
+    return {};
+  }
+
+ private:
+  /// Ordered and not hashed, since a comparison stops at the first byte that differs.
+  std::map<std::tuple<DType, std::size_t, std::string_view>, Tensor> seen_;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/passes/trace_extents.hpp
 // Traces dynamic extents back to the first tensor that has them. Exporters take an extent from whichever tensor is at
 // hand, again in every layer, and a decoder would work all those out anew for each token.
@@ -33545,6 +34053,7 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
     return {};
   }
   INLAY_TRY(rewrite(graph, evaluator));
+  INLAY_TRY(ConstantSharer().apply(graph));
   return WeightShortener(evaluator.has(Cast::traits)).apply(graph);
 }
 
@@ -33563,15 +34072,17 @@ namespace inlay::detail {
 [[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
                                        const std::vector<std::string>& outputs, const Limits& limits) {
   INLAY_TRY(verify(graph, limits));
-  std::vector<Port> chosen;
-  for (const std::string& name : outputs) {
+  std::vector<Port> chosen(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = outputs[i];
     const std::size_t port = index_of_name(graph.outputs, name);
     const std::size_t value = index_of_name(graph.values, name);
     if (port < graph.outputs.size()) {
-      chosen.push_back(Port(graph.outputs[port]));
+      chosen[i] = graph.outputs[port];
     } else if (value < graph.values.size() && !name.empty()) {
-      chosen.push_back(
-          {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});
+      chosen[i].name = name;
+      chosen[i].id = static_cast<std::int32_t>(graph.outputs.size() + i);
+      chosen[i].value = static_cast<ValueId>(value);
     } else {
       return wrong_argument(
           "the model has no tensor named '{}' (optimising removes some inner ones); its outputs are {}", name,
@@ -33702,12 +34213,22 @@ namespace inlay {
 
 namespace detail {
 
+template <class Source>
+Result<Graph> read_graph(Source& source, const KernelSet& kernels, const NetworkOptions& options) {
+  if constexpr (std::is_same_v<Source, const std::string>) {
+    if (options.weight_cache != nullptr) {
+      return options.weight_cache->read(source, kernels.layers, options.allocator, options.limits);
+    }
+  }
+  return read_inlay(source, kernels.layers, options.allocator, options.limits);
+}
+
 /// Leaves the passes out, and so out of the programs that only load files. The processor is checked first, since the
 /// reader too is compiled for it.
 template <class Source>
 [[gnu::cold]] Result<Graph> load_graph(Source& source, const KernelSet& kernels, const NetworkOptions& options) {
   INLAY_TRY(kernels.choose_level(options.target));
-  INLAY_TRY_ASSIGN(Graph graph, read_inlay(source, kernels.layers, options.allocator, options.limits));
+  INLAY_TRY_ASSIGN(Graph graph, read_graph(source, kernels, options));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
   return graph;
 }

@@ -5,6 +5,8 @@
 #include "inlay/graph/import_options.hpp"
 #include "inlay/inlay.hpp"
 #include "inlay/quantize.hpp"
+#include "inlay/runtime/weight_cache.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace inlay::test::promises {
 
@@ -50,6 +52,17 @@ TEST(Promised, QuantizedWeightsAndNamedExtents) {
   EXPECT_EQ(to_string(WeightMode::Int4), "int4");
   const ImportOptions asked{.named_extents = {{"batch", 1}}};
   EXPECT_EQ(asked.named_extents.size(), 1U);
+}
+
+TEST(Promised, CachedWeights) {
+  GraphBuilder b;
+  const ValueId x = b.input("x", {DType::Float32, {1, 128}});
+  b.output("y", b.add(Dense{}, {x, b.constant({128, 128}, std::vector(16384, 0.1F))}));
+  const ScratchFolder folder;
+  const WeightCache cache(folder.path("cache"));
+  const WeightStore* store = &cache;
+  EXPECT_TRUE(create_network("any", b.build(), {.weight_cache = store}).ok());
+  EXPECT_EQ(folder.file_count(), 1);
 }
 
 }  // namespace inlay::test::promises

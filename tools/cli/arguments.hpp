@@ -75,6 +75,8 @@ struct Arguments {
   /// A folder for `run`, and a file for the commands that write one.
   std::string destination;
   std::string backend;
+  /// A folder, or nothing.
+  std::string weight_cache;
   OpenClOptions opencl;
   std::string name;
   /// A feature level of the backend, or what `generate` writes for.

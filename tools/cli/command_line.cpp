@@ -312,6 +312,8 @@ class CommandLine {
         ->check(CLI::IsMember(levels()));
     add_threads(command);
     command->add_flag("--pin", arguments_.pin, "Keep each further thread on one core");
+    add_path(command, "--weight-cache", arguments_.weight_cache, "DIR",
+             "Keep packed weights here, to load sooner and share them between processes");
     OpenClOptions& opencl = arguments_.opencl;
     const std::string group = "With --backend opencl";
     command->add_option("--device", opencl.device, "A number or part of a name from 'inlay devices'")

@@ -69,18 +69,15 @@ inline std::string field_text(const Field& field) {
   return to_string(field.as<Dims>());
 }
 
-/// Whether they are one layer with equal fields.
-[[gnu::cold]] inline bool same_layer(const Op& a, const Op& b) {
-  const auto fields_of = [](const Op& op) {
-    std::string text = op.traits().name;
-    op.for_each_field([&](const Field& field) {
-      // Text would round a float.
-      append_item(text, field.kind == Field::Kind::Real ? format("{}", std::bit_cast<std::uint32_t>(field.as<float>()))
-                                                        : field_text(field));
-    });
-    return text;
-  };
-  return a.traits().id == b.traits().id && fields_of(a) == fields_of(b);
+/// Its name and all its fields, exactly.
+[[gnu::cold]] inline std::string layer_text(const Op& op) {
+  std::string text = op.traits().name;
+  op.for_each_field([&](const Field& field) {
+    // Text would round a float.
+    append_item(text, field.kind == Field::Kind::Real ? format("{}", std::bit_cast<std::uint32_t>(field.as<float>()))
+                                                      : field_text(field));
+  });
+  return text;
 }
 
 }  // namespace detail

@@ -62,10 +62,15 @@ namespace inlay::detail {
 }
 
 [[gnu::cold]] inline std::vector<TensorInfo> subgraph_outputs_of(const Node& node) {
-  std::vector<TensorInfo> outputs;
+  std::size_t count = 0;
+  for (const Graph& subgraph : node.subgraphs) {
+    count += subgraph.outputs.size();
+  }
+  std::vector<TensorInfo> outputs(count);
+  auto next = outputs.begin();
   for (const Graph& subgraph : node.subgraphs) {
     for (const Port& port : subgraph.outputs) {
-      outputs.push_back(subgraph.values[port.value].info);
+      *next++ = subgraph.values[port.value].info;
     }
   }
   return outputs;

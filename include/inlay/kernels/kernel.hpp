@@ -121,7 +121,7 @@ struct KernelNeeds {
 class Packing : public Inputs {
  public:
   Packing(std::span<const detail::Operand> operands, detail::KernelData packed, const detail::Target& target,
-          bool winograd = false, const detail::PackedStore* store = nullptr)
+          bool winograd = false, detail::PackedStore* store = nullptr)
       : Inputs(operands), packed_(packed), target_(target), winograd_(winograd), store_(store) {}
 
   /// One block, which every run then finds in Operands::packed.
@@ -171,7 +171,7 @@ class Packing : public Inputs {
   detail::KernelData packed_;
   const detail::Target& target_;
   bool winograd_;
-  const detail::PackedStore* store_;
+  detail::PackedStore* store_;
   detail::PackedLayout layout_;
   const std::byte* borrowed_ = nullptr;
   std::uint32_t variant_ = 0;

@@ -60,6 +60,11 @@ struct PackedLayout {
     return result;
   }
 
+  /// Whether the description and the sources alone decide the bytes, so that different layers may share them.
+  [[nodiscard]] bool serves_any_layer() const {
+    return format == PackedFormat::FloatPanels || format == PackedFormat::ShortPanels;
+  }
+
   friend bool operator==(const PackedLayout&, const PackedLayout&) = default;
 };
 
@@ -77,7 +82,7 @@ struct PackedWeights {
 class PackedStore {
  public:
   /// Null if it has none.
-  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) const = 0;
+  [[nodiscard]] virtual const std::byte* find(const PackedLayout& layout) = 0;
 
  protected:
   ~PackedStore() = default;

@@ -6,6 +6,7 @@
 #include "inlay/passes/integer_lowering.hpp"
 #include "inlay/passes/narrow_weights.hpp"
 #include "inlay/passes/patterns.hpp"
+#include "inlay/passes/share_constants.hpp"
 #include "inlay/passes/share_extents.hpp"
 #include "inlay/passes/sink_transposes.hpp"
 #include "inlay/passes/widen_half.hpp"
@@ -65,6 +66,7 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
     return {};
   }
   INLAY_TRY(rewrite(graph, evaluator));
+  INLAY_TRY(ConstantSharer().apply(graph));
   return WeightShortener(evaluator.has(Cast::traits)).apply(graph);
 }
 

@@ -15,15 +15,17 @@ namespace inlay::detail {
 [[gnu::cold]] inline Status specialize(Graph& graph, const std::map<std::string, Shape>& input_shapes,
                                        const std::vector<std::string>& outputs, const Limits& limits) {
   INLAY_TRY(verify(graph, limits));
-  std::vector<Port> chosen;
-  for (const std::string& name : outputs) {
+  std::vector<Port> chosen(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = outputs[i];
     const std::size_t port = index_of_name(graph.outputs, name);
     const std::size_t value = index_of_name(graph.values, name);
     if (port < graph.outputs.size()) {
-      chosen.push_back(Port(graph.outputs[port]));
+      chosen[i] = graph.outputs[port];
     } else if (value < graph.values.size() && !name.empty()) {
-      chosen.push_back(
-          {name, static_cast<std::int32_t>(graph.outputs.size() + chosen.size()), static_cast<ValueId>(value)});
+      chosen[i].name = name;
+      chosen[i].id = static_cast<std::int32_t>(graph.outputs.size() + i);
+      chosen[i].value = static_cast<ValueId>(value);
     } else {
       return wrong_argument(
           "the model has no tensor named '{}' (optimising removes some inner ones); its outputs are {}", name,

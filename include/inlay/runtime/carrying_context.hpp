@@ -1,6 +1,7 @@
 // The context of a network that carries outputs. A program holds this code only if its layer list has CacheUpdate.
 #pragma once
 
+#include "inlay/plan/build_nodes.hpp"
 #include "inlay/plan/cache_layout.hpp"
 #include "inlay/runtime/carried_memory.hpp"
 #include "inlay/runtime/context_impl.hpp"
@@ -22,7 +23,7 @@ class CarryingContext final : public ContextImpl {
       }
       INLAY_TRY(verify(program.graph, program.environment.limits));
     }
-    INLAY_TRY(build_nodes(program, kernels, options.float32_layers));
+    INLAY_TRY(build_nodes(program, kernels, options.float32_layers, options.weight_cache));
     for (Carry& carry : program.carries) {
       carry.in_place = program.schedule.allocation_free && program.environment.shares_memory &&
                        CacheLayout(program.graph, carry).grows_in_place();

@@ -9,6 +9,7 @@
 #include "inlay/plan/attention_fusion.hpp"
 #include "inlay/plan/half_plan.hpp"
 #include "inlay/plan/kernel_set.hpp"
+#include "inlay/plan/tied_lookup.hpp"
 #include "inlay/runtime/carrying_context.hpp"
 #include "inlay/runtime/control_flow.hpp"
 
@@ -98,24 +99,35 @@ struct KernelTable<Backend, LayerList<Layers...>> {
   static constexpr KernelSet set{Backend::name, TargetsOf<LevelsOf<Backend>>::list, assumed_features, layers, kernels};
 };
 
-/// The plan's rewrites, and the layers that they bring in.
-template <class Backend>
-inline constexpr std::array<Fusion, 1> fusions{&fuse_unless_named<&AttentionFinder::apply>};
-using FusedLayers = LayerList<Attention>;
+/// The plan's rewrites.
+template <bool FindsAttention, bool TiesLookups>
+inline constexpr auto fusions = [] {
+  std::array<Fusion, std::size_t{FindsAttention} + std::size_t{TiesLookups}> list{};
+  if constexpr (FindsAttention) {
+    list.front() = &fuse_unless_named<&AttentionFinder::apply>;
+  }
+  if constexpr (TiesLookups) {
+    list.back() = &fuse_unless_named<&tie_lookups>;
+  }
+  return list;
+}();
+
+template <bool Wanted, class Layer>
+using LayerIf = std::conditional_t<Wanted, LayerList<Layer>, LayerList<>>;
 
 template <class Backend, class... Layers>
 constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   KernelSet set = KernelTable<Backend, LayerList<Layers...>>::set;
   set.tuned = Backend::tuned;
   constexpr bool fuses = Backend::tuned && is_one_of<MatMul, Layers...> && is_one_of<Softmax, Layers...>;
-  if constexpr (fuses) {
-    set.fusions = fusions<Backend>;
-    set.next = &KernelTable<Backend, FusedLayers>::set;
+  constexpr bool ties = Backend::tuned && is_one_of<Gather, Layers...> && is_one_of<Dense, Layers...>;
+  if constexpr (fuses || ties) {
+    set.fusions = fusions<fuses, ties>;
+    set.next = &KernelTable<Backend, JoinLayers<LayerIf<fuses, Attention>, LayerIf<ties, TiedLookup>>>::set;
   }
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
-    using Halves = JoinLayers<HalfLayers<Layers...>,
-                              std::conditional_t<fuses || is_one_of<Attention, Layers...>, FusedLayers, LayerList<>>>;
+    using Halves = JoinLayers<HalfLayers<Layers...>, LayerIf<fuses || is_one_of<Attention, Layers...>, Attention>>;
     set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
   }
   if constexpr (is_one_of<CacheUpdate, Layers...>) {

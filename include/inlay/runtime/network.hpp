@@ -14,12 +14,22 @@ namespace inlay {
 
 namespace detail {
 
+template <class Source>
+Result<Graph> read_graph(Source& source, const KernelSet& kernels, const NetworkOptions& options) {
+  if constexpr (std::is_same_v<Source, const std::string>) {
+    if (options.weight_cache != nullptr) {
+      return options.weight_cache->read(source, kernels.layers, options.allocator, options.limits);
+    }
+  }
+  return read_inlay(source, kernels.layers, options.allocator, options.limits);
+}
+
 /// Leaves the passes out, and so out of the programs that only load files. The processor is checked first, since the
 /// reader too is compiled for it.
 template <class Source>
 [[gnu::cold]] Result<Graph> load_graph(Source& source, const KernelSet& kernels, const NetworkOptions& options) {
   INLAY_TRY(kernels.choose_level(options.target));
-  INLAY_TRY_ASSIGN(Graph graph, read_inlay(source, kernels.layers, options.allocator, options.limits));
+  INLAY_TRY_ASSIGN(Graph graph, read_graph(source, kernels, options));
   INLAY_TRY(specialize(graph, options.input_shapes, options.outputs, options.limits));
   return graph;
 }

@@ -14,6 +14,8 @@
 
 namespace inlay {
 
+class WeightStore;
+
 struct NetworkOptions {
   /// Fixes dynamic extents for good, by input name. Context::reshape sets them for a while.
   std::map<std::string, Shape> input_shapes{};
@@ -43,6 +45,8 @@ struct NetworkOptions {
   std::map<std::string, std::string> carry{};
   /// The positions that a carried cache gets room for at once. Beyond them, its room doubles when it is full.
   std::size_t carry_capacity = 64;
+  /// A WeightCache, from runtime/weight_cache.hpp. It is needed only while the network loads.
+  const WeightStore* weight_cache = nullptr;
 };
 
 }  // namespace inlay

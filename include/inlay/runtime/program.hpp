@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inlay/layers/cast.hpp"
-#include "inlay/plan/program.hpp"
+#include "inlay/plan/build_nodes.hpp"
 #include "inlay/runtime/options.hpp"
 
 namespace inlay::detail {
@@ -38,7 +38,7 @@ namespace inlay::detail {
     program->environment.half_target = level.target.in_half();
   }
   program->graph = std::move(graph);
-  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers)
+  INLAY_TRY(options.carry.empty() ? build_nodes(*program, kernels, options.float32_layers, options.weight_cache)
                                   : kernels.build_carrying(*program, kernels, options));
   return program;
 }

@@ -4,6 +4,7 @@
 
 #include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
+#include "inlay/runtime/weight_cache.hpp"
 
 namespace inlay::cli {
 
@@ -63,17 +64,24 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
   if (format == nullptr) {
     detail::refuse_named_extents(import).value();
   }
-  Result<Graph> graph = format != nullptr
-                            ? format->parser->load(files, import)
-                            : detail::read_inlay(files.path, detail::compiled_kernels().layers, {}, import.limits);
+  std::shared_ptr<const WeightStore> cache;
+  if (!arguments.weight_cache.empty()) {
+    cache = std::make_shared<WeightCache>(arguments.weight_cache);
+  }
+  const auto layers = detail::compiled_kernels().layers;
+  Result<Graph> graph = format != nullptr  ? format->parser->load(files, import)
+                        : cache != nullptr ? cache->read(files.path, layers, {}, import.limits)
+                                           : detail::read_inlay(files.path, layers, {}, import.limits);
   return {std::move(graph).value(),
           {.input_shapes = import.input_shapes,
            .outputs = import.outputs,
            .optimize = format != nullptr,
            .winograd = !arguments.no_winograd,
            .precision = arguments.precision,
-           .float32_layers = arguments.float32_layers},
-          format};
+           .float32_layers = arguments.float32_layers,
+           .weight_cache = cache.get()},
+          format,
+          cache};
 }
 
 void check_inlay_destination(const std::string& path, const char* command) {

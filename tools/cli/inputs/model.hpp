@@ -34,6 +34,8 @@ struct Model {
   NetworkOptions options;
   /// Null for an .inlay file.
   const FormatEntry* format = nullptr;
+  /// What the options point to, if anything.
+  std::shared_ptr<const WeightStore> weight_cache{};
 
   [[nodiscard]] bool is_caffe() const { return format != nullptr && format->forms[0] == detail::FileFormat::Caffe; }
 };

@@ -53,6 +53,7 @@ namespace inlay::detail::native {
   return {};
 }
 
+/// It makes each list at its full size, since the code that grows one takes up to a kilobyte for each type.
 struct GraphReader {
   const FlatBuffer& buffer;
   /// The writer shares no table, so reading visits no more bytes than the flatbuffer has.
@@ -111,21 +112,26 @@ struct GraphReader {
     for (const FlatTable field : table.tables(NodeTable::fields)) {
       INLAY_TRY(read_field(field, node.op));
     }
-    for (const FlatTable subgraph : table.tables(NodeTable::subgraphs)) {
-      INLAY_TRY(read(subgraph, node.subgraphs.emplace_back(), depth + 1));
+    const FlatVector<FlatTable> subgraphs = table.tables(NodeTable::subgraphs);
+    node.subgraphs = std::vector<Graph>(subgraphs.size());
+    for (std::size_t i = 0; i < subgraphs.size(); ++i) {
+      INLAY_TRY(read(subgraphs[i], node.subgraphs[i], depth + 1));
     }
     return check();
   }
 
   [[gnu::cold]] Status read_ports(const FlatVector<FlatTable>& tables, std::vector<Port>& ports) const {
-    for (const FlatTable table : tables) {
-      ports.push_back({std::string(table.string(PortTable::name)),
-                       table.scalar<std::int32_t>(PortTable::id),
-                       table.scalar<ValueId>(PortTable::value),
-                       {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)}});
+    ports = std::vector<Port>(tables.size());
+    for (std::size_t i = 0; i < tables.size(); ++i) {
+      const FlatTable table = tables[i];
+      Port& port = ports[i];
+      port.name = table.string(PortTable::name);
+      port.id = table.scalar<std::int32_t>(PortTable::id);
+      port.value = table.scalar<ValueId>(PortTable::value);
+      port.quantization = {table.scalar<float>(PortTable::scale), table.scalar<std::int32_t>(PortTable::zero_point)};
       if (table.has(PortTable::initial_shape)) {
-        ports.back().initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
-        INLAY_TRY(check_shape(*ports.back().initial_shape));
+        port.initial_shape = read_dims(table.vector<std::int64_t>(PortTable::initial_shape));
+        INLAY_TRY(check_shape(*port.initial_shape));
       }
       INLAY_TRY(check());
     }
@@ -136,8 +142,10 @@ struct GraphReader {
     if (depth > limits.subgraph_depth) {
       return over_limit("subgraphs are nested deeper than the limit of {}", limits.subgraph_depth);
     }
-    for (const FlatTable value : table.tables(GraphTable::values)) {
-      INLAY_TRY(read_value(value, graph.values.emplace_back()));
+    const FlatVector<FlatTable> values = table.tables(GraphTable::values);
+    graph.values = std::vector<Value>(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      INLAY_TRY(read_value(values[i], graph.values[i]));
     }
     for (const FlatTable node : table.tables(GraphTable::nodes)) {
       INLAY_TRY(read_node(node, graph, depth));
@@ -145,8 +153,9 @@ struct GraphReader {
     INLAY_TRY(read_ports(table.tables(GraphTable::inputs), graph.inputs));
     INLAY_TRY(read_ports(table.tables(GraphTable::outputs), graph.outputs));
     const FlatVector<ValueId> states = table.vector<ValueId>(GraphTable::states);
+    graph.states = std::vector<State>(divide_up(states.size(), 3));
     for (std::size_t i = 0; i < states.size(); i += 3) {
-      graph.states.push_back({states[i], states[i + 1], states[i + 2]});
+      graph.states[i / 3] = {states[i], states[i + 1], states[i + 2]};
     }
     return check();
   }

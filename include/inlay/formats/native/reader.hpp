@@ -38,9 +38,10 @@ class Reader {
     std::vector<std::size_t> positions;
     INLAY_TRY(match_layers(model.tables(ModelTable::layers), layers, positions));
 
-    std::vector<Tensor> blobs;
-    for (const FlatTable blob : model.tables(ModelTable::blobs)) {
-      INLAY_TRY_ASSIGN(blobs.emplace_back(), read_blob(blob, sum));
+    const FlatVector<FlatTable> blob_tables = model.tables(ModelTable::blobs);
+    std::vector<Tensor> blobs(blob_tables.size());
+    for (std::size_t i = 0; i < blobs.size(); ++i) {
+      INLAY_TRY_ASSIGN(blobs[i], read_blob(blob_tables[i], sum));
     }
     std::uint64_t stored_sum = 0;
     INLAY_TRY(fill(std::as_writable_bytes(std::span(&stored_sum, 1))));
