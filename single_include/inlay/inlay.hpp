@@ -21193,14 +21193,14 @@ struct Kernel<Attention, Backend> {
                                                 const detail::QueryBlock& block, float* scores, std::size_t columns,
                                                 std::size_t pitch) {
     const Attention& layer = p.layer;
-    const auto apply = [&](const Unary& f) { micro.unary(f, scores, scores, block.rows * pitch); };
+    const std::size_t count = block.rows * pitch;
     if (layer.softcap > 0) {
-      apply({UnaryOp::Affine, layer.scale / layer.softcap});
-      apply({UnaryOp::Tanh});
+      micro.unary({UnaryOp::Affine, layer.scale / layer.softcap}, scores, scores, count);
+      micro.unary({UnaryOp::Tanh}, scores, scores, count);
     }
     float scale = layer.softcap > 0 ? layer.softcap : layer.scale;
     if (p.hides_keys()) {
-      apply({UnaryOp::Affine, std::exchange(scale, 1)});
+      micro.unary({UnaryOp::Affine, std::exchange(scale, 1)}, scores, scores, count);
       for (std::size_t row = 0; row < block.rows; ++row) {
         p.hide_keys(io, block, row, scores + row * pitch, columns);
       }
