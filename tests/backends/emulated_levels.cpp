@@ -14,7 +14,9 @@ constexpr Target emulated_target = [] {
 
 template <class Isa>
 constexpr CompiledLevel emulated(const MicroKernels& micro) {
-  return {&emulated_target<Isa>, &micro, &products_of<Isa>};
+  CompiledLevel level = level_of<Isa>(micro);
+  level.target = &emulated_target<Isa>;
+  return level;
 }
 
 }  // namespace
