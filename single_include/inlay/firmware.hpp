@@ -3515,7 +3515,7 @@ struct PanelColumn {
 
   template <class Weight>
   static constexpr PanelColumn of(const GemmTile& tile, std::size_t columns, std::size_t depth, std::size_t column) {
-    constexpr std::size_t bias_rows = sizeof(float) / sizeof(Weight);
+    constexpr std::size_t bias_rows = sizeof(Weight) == 2 ? 2 : 1;
     const std::size_t before = column - column % tile.nr();
     const std::size_t width = round_up(std::min(tile.nr(), columns - before), tile.lanes);
     return {before * (bias_rows + depth) + bias_rows * width + (column - before), width};
