@@ -26575,31 +26575,16 @@ struct Avx2NibbleDot {
   INLAY_FORCE_INLINE static Int total(Int sum) { return _mm256_madd_epi16(sum, _mm256_set1_epi16(1)); }
 };
 
-#ifdef __AVXVNNI__
-struct AvxVnniNibbleDot {
-  using Integers = Avx2Integers;
-  using Int = Integers::Int;
-  static constexpr std::size_t rows = 4;
+/// With VNNI, a level's own dot product of bytes serves, and its sums have 32 bits from the start.
+template <class ByteDot, class I, std::size_t Rows>
+struct VnniNibbleDot {
+  using Integers = I;
+  using Int = typename I::Int;
+  static constexpr std::size_t rows = Rows;
 
   template <std::size_t Lane>
   INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
-    AvxVnniByteDot::add_products(sum, weights, Int(four_bytes<Lane>(inputs)));
-  }
-
-  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
-};
-#endif
-#endif
-
-#if defined(INLAY_HAS_AVX512) && defined(__AVX512VNNI__)
-struct Avx512VnniNibbleDot {
-  using Integers = Avx512Integers;
-  using Int = Integers::Int;
-  static constexpr std::size_t rows = 8;
-
-  template <std::size_t Lane>
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
-    Avx512VnniByteDot::add_products(sum, weights, Int(four_bytes<Lane>(inputs)));
+    ByteDot::add_products(sum, weights, Int(four_bytes<Lane>(inputs)));
   }
 
   INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
@@ -26647,7 +26632,7 @@ struct Avx2PairedIsa : Avx2Isa {
 struct AvxVnniIsa : Avx2Isa {
   static constexpr const Target& target = avx_vnni_target;
   using ByteDot = AvxVnniByteDot;
-  using NibbleDot = AvxVnniNibbleDot;
+  using NibbleDot = VnniNibbleDot<ByteDot, Integers, 4>;
 };
 using Avx2Levels = LevelList<AvxVnniIsa>;
 #else
@@ -26669,7 +26654,7 @@ struct Avx512VnniIsa : Avx512Isa {
   static constexpr const Target& target = avx512_vnni_target;
   using WordDot = PairwiseDot<Avx512VnniWords>;
   using ByteDot = Avx512VnniByteDot;
-  using NibbleDot = Avx512VnniNibbleDot;
+  using NibbleDot = VnniNibbleDot<ByteDot, Integers, 8>;
 };
 using Avx512Levels = LevelList<Avx512VnniIsa>;
 #else

@@ -41,7 +41,7 @@ struct Avx2PairedIsa : Avx2Isa {
 struct AvxVnniIsa : Avx2Isa {
   static constexpr const Target& target = avx_vnni_target;
   using ByteDot = AvxVnniByteDot;
-  using NibbleDot = AvxVnniNibbleDot;
+  using NibbleDot = VnniNibbleDot<ByteDot, Integers, 4>;
 };
 using Avx2Levels = LevelList<AvxVnniIsa>;
 #else
@@ -63,7 +63,7 @@ struct Avx512VnniIsa : Avx512Isa {
   static constexpr const Target& target = avx512_vnni_target;
   using WordDot = PairwiseDot<Avx512VnniWords>;
   using ByteDot = Avx512VnniByteDot;
-  using NibbleDot = Avx512VnniNibbleDot;
+  using NibbleDot = VnniNibbleDot<ByteDot, Integers, 8>;
 };
 using Avx512Levels = LevelList<Avx512VnniIsa>;
 #else
