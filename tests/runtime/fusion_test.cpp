@@ -144,7 +144,9 @@ TEST(Attention, AgreesWithItsLayersInEveryLayout) {
       const ValueId mixed = b.add(MatMul{}, {b.add(Softmax{}, {scores}), b.add(heads, {in[2]})});
       return std::vector{b.add(pick(random, {heads, heads, Transpose{{0, 1, 3, 2}}}), {mixed})};
     });
-    EXPECT_EQ(compare(graph, inputs, "Attention:", 2e-5), 1);
+    // Values of width 1 have a stride of 0, which the kernel for one query does not take.
+    const bool one_query = rows == 1 && inputs[2].shape().back() > 1;
+    EXPECT_EQ(compare(graph, inputs, one_query ? "Attention:query" : "Attention:fused", 2e-5), 1);
   }
 }
 
