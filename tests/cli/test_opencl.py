@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from cli_models import save_chain
+from cli_models import save_chain, save_model
 
 MODEL = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -102,3 +102,17 @@ def test_takes_only_the_library_that_is_named(command, loader_without_drivers, m
     (command.folder / "libmali.so").symlink_to(OCLGRIND)
     monkeypatch.setenv("INLAY_OPENCL_LIBRARY", "libabacus.so")
     command.refuses("devices", words=["libabacus.so"])
+
+
+def test_a_product_with_integer_weights_runs_on_the_device(command, device):
+    weights = np.random.default_rng(0).integers(-128, 128, (32, 128), np.int8)
+    nodes = [
+        onnx.helper.make_node("DequantizeLinear", ["stored", "scale"], ["w"]),
+        onnx.helper.make_node("MatMul", ["x", "w"], ["y"]),
+    ]
+    constants = {"stored": weights, "scale": np.array(0.5, np.float32)}
+    save_model(command, nodes, [("x", onnx.TensorProto.FLOAT, [1, 32])], ["y"], constants)
+    assert "BlockDense" in command.json("inspect", "model")["layer_list"]
+    x = np.arange(32, dtype=np.float32)[None]
+    np.testing.assert_array_equal(command.infer(*OPENCL, "--cache-dir", "", inputs={"x": x})[0], x @ weights / 2)
+    assert "1 of 1 layers run on the OpenCL device" in command("run", *OPENCL, "--cache-dir", "").stderr

@@ -9,7 +9,7 @@ namespace inlay::cli {
 Result<OpenClContext> create_opencl_context(Graph graph, const NetworkOptions& options, const OpenClOptions& opencl) {
   const detail::KernelSet& cpu = detail::compiled_kernels();
   INLAY_TRY_ASSIGN(const auto device, detail::opencl::open_device(opencl));
-  INLAY_TRY_ASSIGN(graph, optimize(cpu.backend, std::move(graph), options));
+  INLAY_TRY_ASSIGN(graph, detail::opencl::optimize_for_device(std::move(graph), cpu, options));
   INLAY_TRY_ASSIGN(auto offload, detail::opencl::offload_to(device, graph, cpu, options, true));
   INLAY_TRY_ASSIGN(Context context, detail::opencl::start_offloaded(std::move(graph), offload, cpu, options));
   return OpenClContext{std::move(context), device->description, std::move(offload.placement), device->bytes()};

@@ -39,9 +39,7 @@ class OpenClNetwork : public Context {
   static Result<Self> create(Result<Graph> graph, const NetworkOptions& options = {},
                              const OpenClOptions& opencl = {}) {
     INLAY_TRY_ASSIGN(Graph source, std::move(graph));
-    // The device has neither, but has what they would replace.
-    constexpr std::array unwanted{BlockDense::traits.id, DynamicDense::traits.id};
-    return start(detail::optimize(std::move(source), kernels(), options, unwanted), options, opencl);
+    return start(opencl::optimize_for_device(std::move(source), kernels(), options), options, opencl);
   }
 
   /// Empty if the machine has none, which only a Fallback accepts.

@@ -10,6 +10,12 @@
 
 namespace inlay::detail::opencl {
 
+/// Brings in neither BlockDense nor DynamicDense. The device lacks them, but has what they would replace.
+inline Result<Graph> optimize_for_device(Graph graph, const KernelSet& cpu, const NetworkOptions& options) {
+  constexpr std::array unwanted{BlockDense::traits.id, DynamicDense::traits.id};
+  return optimize(std::move(graph), cpu, options, unwanted);
+}
+
 struct Offload {
   /// Null if there is none.
   std::shared_ptr<Device> device;
