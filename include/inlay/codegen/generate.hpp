@@ -25,6 +25,7 @@ namespace inlay::detail {
     INLAY_TRY(HalfPlan::apply(fixed.graph, network.float32_layers));
   }
   zeroed.float32_layers.clear();
+  slices_to_parts(fixed);
   INLAY_TRY_ASSIGN(const StaticPlan plan, plan_with_strips(std::move(fixed), target, zeroed, options.strips ? 16 : 0));
   return HeaderWriter(plan, options.name).write(options.extern_c);
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "inlay/layers/slice.hpp"
 #include "inlay/runtime/optimize.hpp"
 
 namespace inlay::detail {
@@ -74,6 +75,44 @@ struct StaticGraph {
     }
   }
   return StaticGraph{std::move(graph)};
+}
+
+/// The element at which a Slice begins, if it takes consecutive ones.
+[[gnu::cold]] inline std::optional<std::size_t> contiguous_start(const Graph& graph, const Node& slice) {
+  const std::vector<Operand> operands = operands_of(graph, slice);
+  const SliceBox box = *slice_box(Inputs(operands));
+  const Dims strides = strides_of(graph.values[slice.inputs[0]].info.shape);
+  std::int64_t start = 0;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (box.shape[axis] > 1 && box.steps[axis] * strides[axis] != box.shape.product(axis + 1)) {
+      return std::nullopt;
+    }
+    start += box.starts[axis] * strides[axis];
+  }
+  return box.shape.count() != 0 ? std::optional(static_cast<std::size_t>(start)) : std::nullopt;
+}
+
+/// Makes a part of each contiguous Slice, which then costs neither code nor time. That is how a streamed model drops
+/// its oldest row. Slices of state stay, since state is overwritten while they may still be needed.
+[[gnu::cold]] inline void slices_to_parts(StaticGraph& target) {
+  Graph& graph = target.graph;
+  std::vector<std::uint8_t> in_state(graph.values.size());
+  for (const State& state : graph.states) {
+    in_state[state.current] = 1;
+  }
+  for (const Node& node : graph.nodes) {
+    const ValueId x = node.input(0);
+    if (node.op.traits().view) {
+      in_state[node.outputs[0]] = in_state[x];
+    } else if (const auto start =
+                   node.op.is<Slice>() && in_state[x] == 0 ? contiguous_start(graph, node) : std::nullopt) {
+      const auto outer = target.parts.find(x);
+      Part part = outer != target.parts.end() ? outer->second : Part{x, 0};
+      part.offset += *start * size_of(graph.values[x].info.type);
+      target.parts[node.outputs[0]] = part;
+    }
+  }
+  std::erase_if(graph.nodes, [&](const Node& node) { return target.parts.contains(node.outputs[0]); });
 }
 
 }  // namespace inlay::detail

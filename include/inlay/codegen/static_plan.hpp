@@ -152,7 +152,9 @@ class StaticPlan {
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       const Node& node = graph().nodes[index];
       const KernelNeeds& needs = steps_[index].needs;
-      place_part(memory, node.inputs[0]);
+      for (const ValueId id : node.inputs) {
+        place_part(memory, id);
+      }
       place_part(memory, node.outputs[0]);
       memory.add_outputs(node, index, {.in_place = needs.in_place});
       if (const std::optional<Overlap> overlap = memory.allowed_overlap(node, index, needs.overlap_lead)) {
@@ -161,6 +163,10 @@ class StaticPlan {
       if (needs.exact_scratch != 0) {
         steps_[index].scratch_block = memory.add_block(needs.exact_scratch, index, index);
       }
+    }
+    // Outputs and next states may be parts that no step reads.
+    for (const auto& [id, part] : parts_) {
+      place_part(memory, id);
     }
     for (const Copy& copy : copies_) {
       memory.add_value(copy.to, steps_.size());
