@@ -1,11 +1,11 @@
-# inlay_generate(PROGRAM MODEL file NAME name TARGET target [WEIGHTS file] [EXTERN_C] [OPTIONS flag...])
+# inlay_generate(PROGRAM MODEL file NAME name TARGET target [WEIGHTS file] [THEN file...] [EXTERN_C] [OPTIONS flag...])
 #
-# Writes NAME.hpp at build time, and again when the model changes, and puts it on PROGRAM's include path.
+# Writes NAME.hpp at build time, and again when a model changes, and puts it on PROGRAM's include path.
 function(inlay_generate program)
-  cmake_parse_arguments(PARSE_ARGV 1 arg EXTERN_C "MODEL;NAME;TARGET;WEIGHTS" OPTIONS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg EXTERN_C "MODEL;NAME;TARGET;WEIGHTS" "THEN;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS OR NOT DEFINED arg_MODEL OR NOT DEFINED arg_NAME OR NOT DEFINED arg_TARGET)
     message(FATAL_ERROR "Usage: inlay_generate(PROGRAM MODEL file NAME name TARGET target "
-                        "[WEIGHTS file] [EXTERN_C] [OPTIONS flag...])")
+                        "[WEIGHTS file] [THEN file...] [EXTERN_C] [OPTIONS flag...])")
   endif()
 
   set(INLAY_PROGRAM "${INLAY_PROGRAM}" CACHE FILEPATH "An inlay command that runs on this machine, for inlay_generate")
@@ -29,6 +29,12 @@ function(inlay_generate program)
     cmake_path(ABSOLUTE_PATH arg_WEIGHTS)
     list(APPEND arg_OPTIONS --weights ${arg_WEIGHTS})
   endif()
+  set(later_models "")
+  foreach(model IN LISTS arg_THEN)
+    cmake_path(ABSOLUTE_PATH model)
+    list(APPEND later_models ${model})
+    list(APPEND arg_OPTIONS --then ${model})
+  endforeach()
   if(arg_EXTERN_C)
     list(APPEND arg_OPTIONS --extern-c)
   endif()
@@ -39,7 +45,7 @@ function(inlay_generate program)
     OUTPUT ${header}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
     COMMAND ${generator} generate ${arg_MODEL} -o ${header} --name ${arg_NAME} --target ${arg_TARGET} ${arg_OPTIONS}
-    DEPENDS ${generator} ${arg_MODEL} ${arg_WEIGHTS}
+    DEPENDS ${generator} ${arg_MODEL} ${arg_WEIGHTS} ${later_models}
     VERBATIM)
   target_sources(${program} PRIVATE ${header})
   target_include_directories(${program} PRIVATE ${folder})

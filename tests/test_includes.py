@@ -25,6 +25,8 @@ BELOW = {
     "runtime": ["plan", "backends", "formats/native"],
     "codegen": ["runtime"],
     "quantize": ["runtime"],
+    "streaming": ["runtime"],
+    "join": ["graph", "layers"],
     "interop": ["core", "formats/common"],
     "inlay": ["runtime"],
     "compiled": ["runtime"],

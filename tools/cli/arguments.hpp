@@ -60,6 +60,10 @@ struct Arguments {
   std::string model;
   std::string weights;
   ImportOptions import;
+  /// Each runs on the outputs of the one before.
+  std::vector<std::string> later_models;
+  /// By the name of a streamed input.
+  std::map<std::string, std::int64_t> time_axes;
   /// Files and folders, by input name. Those that were given no name are under the empty one.
   std::map<std::string, std::vector<std::string>> inputs;
   PictureOptions picture;

@@ -19,10 +19,7 @@ class CommandLine {
     add_run();
     add_bench();
     add_compare();
-    add_model_command("convert", "Write the optimised, portable graph", convert, examples::convert)
-        ->add_option("-o", arguments_.destination, "The file to write")
-        ->type_name("OUT.inlay")
-        ->required();
+    add_convert();
     add_quantize();
     add_generate();
     add_command("operators", "List the operators of each format, as Markdown", list_operators, examples::operators);
@@ -51,6 +48,7 @@ class CommandLine {
     arguments_.inputs = parse_inputs(inputs_);
     arguments_.import.input_shapes = parse_shapes(shapes_);
     arguments_.import.named_extents = parse_named_extents(named_extents_);
+    arguments_.time_axes = parse_time_axes(time_axes_);
     action_(arguments_);
     return 0;
   }
@@ -130,6 +128,12 @@ class CommandLine {
                   "For quantized tensors; other integers must be equal");
   }
 
+  void add_convert() {
+    CLI::App* command = add_model_command("convert", "Write the optimised, portable graph", convert, examples::convert);
+    command->add_option("-o", arguments_.destination, "The file to write")->type_name("OUT.inlay")->required();
+    add_assembly(command);
+  }
+
   void add_quantize() {
     CLI::App* command =
         add_model_command("quantize", "Turn a float model into an integer one", quantize, examples::quantize);
@@ -204,7 +208,14 @@ class CommandLine {
         ->required();
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
     command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
+    add_assembly(command);
     add_arithmetic(command);
+  }
+
+  void add_assembly(CLI::App* command) {
+    add_list(command, "--stream", time_axes_, "NAME=AXIS",
+             "This input takes one frame along that axis, and the model keeps the rest as state");
+    add_list(command, "--then", arguments_.later_models, "MODEL", "Run this model on the outputs of the one before");
   }
 
   CLI::App* add_command(const char* name, const char* help, Action action, const char* examples) {
@@ -349,6 +360,7 @@ class CommandLine {
   std::vector<std::string> more_inputs_;
   std::vector<std::string> shapes_;
   std::vector<std::string> named_extents_;
+  std::vector<std::string> time_axes_;
   Action action_ = nullptr;
 };
 

@@ -35,6 +35,25 @@ double parse_number(const std::string& text) {
   return end != text.c_str() && *end == '\0' ? number : NAN;
 }
 
+/// Each is NAME=INTEGER.
+std::map<std::string, std::int64_t> parse_named_integers(const char* flag, const char* form, std::int64_t least,
+                                                         const std::vector<std::string>& items) {
+  std::map<std::string, std::int64_t> integers;
+  for (const std::string& item : items) {
+    const std::size_t equals = item.rfind('=');
+    const std::string number = equals != std::string::npos ? item.substr(equals + 1) : "";
+    std::int64_t integer = 0;
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), integer);
+    if (error != std::errc() || *end != '\0' || integer < least) {
+      throw UsageError(detail::format("{} takes {}; found '{}'", flag, form, item));
+    }
+    if (!integers.emplace(item.substr(0, equals), integer).second) {
+      throw UsageError(detail::format("{} names '{}' twice", flag, item.substr(0, equals)));
+    }
+  }
+  return integers;
+}
+
 }  // namespace
 
 std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& items) {
@@ -54,20 +73,11 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& items)
 }
 
 std::map<std::string, std::int64_t> parse_named_extents(const std::vector<std::string>& items) {
-  std::map<std::string, std::int64_t> extents;
-  for (const std::string& item : items) {
-    const std::size_t equals = item.rfind('=');
-    const std::string number = equals != std::string::npos ? item.substr(equals + 1) : "";
-    std::int64_t extent = 0;
-    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), extent);
-    if (error != std::errc() || *end != '\0' || extent < 0) {
-      throw UsageError(detail::format("--dim takes a name and an extent, such as batch=1; found '{}'", item));
-    }
-    if (!extents.emplace(item.substr(0, equals), extent).second) {
-      throw UsageError(detail::format("--dim names '{}' twice", item.substr(0, equals)));
-    }
-  }
-  return extents;
+  return parse_named_integers("--dim", "a name and an extent, such as batch=1", 0, items);
+}
+
+std::map<std::string, std::int64_t> parse_time_axes(const std::vector<std::string>& items) {
+  return parse_named_integers("--stream", "an input's name and its time axis, such as features=1", -max_extent, items);
 }
 
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items) {

@@ -11,6 +11,9 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& items)
 /// Each is NAME=1.
 std::map<std::string, std::int64_t> parse_named_extents(const std::vector<std::string>& items);
 
+/// Each is NAME=AXIS, which may be negative.
+std::map<std::string, std::int64_t> parse_time_axes(const std::vector<std::string>& items);
+
 /// Each is NAME=PATH or PATH.
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items);
 

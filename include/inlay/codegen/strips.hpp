@@ -5,23 +5,11 @@
 #include <optional>
 
 #include "inlay/codegen/static_plan.hpp"
-#include "inlay/layers/integer.hpp"
-#include "inlay/layers/integer_maps.hpp"
 #include "inlay/layers/unary.hpp"
+#include "inlay/passes/rows.hpp"
 #include "inlay/plan/macs.hpp"
 
 namespace inlay::detail {
-
-/// Null for a layer without one.
-inline Window* window_of(Op& op) {
-  auto* integer_pool = op.get_if<IntegerPool>();
-  if (Pool* pool = integer_pool != nullptr ? &integer_pool->pool : op.get_if<Pool>()) {
-    return &pool->window;
-  }
-  auto* integer_conv = op.get_if<IntegerConv>();
-  auto* conv = op.get_if<Conv>();
-  return integer_conv != nullptr ? &integer_conv->window : conv != nullptr ? &conv->window : nullptr;
-}
 
 /// A node from one image to another, each of whose rows depends on a few rows of its input.
 struct RowMap {
@@ -46,7 +34,7 @@ struct RowMap {
     if (x.shape.rank() != 4 || x.shape[0] != 1 || x.count() == 0 || y.count() == 0) {
       return {};
     }
-    const Pool* pool = op.is<IntegerPool>() ? &op.get_if<IntegerPool>()->pool : op.get_if<Pool>();
+    const Pool* pool = pool_of(op);
     if (pool != nullptr && pool->overhang != Overhang::Drop && window->padding != Padding::Explicit) {
       return {};
     }
@@ -61,18 +49,6 @@ struct RowMap {
     const std::int64_t row_cost = macs != 0 ? macs / y.shape[1] : extent_product(y.shape.product(2), weights.product());
     return RowMap{axis(0), axis(1), x.bytes() / x.shape.count(1, 2), y.bytes() / y.shape.count(1, 2),
                   static_cast<std::uint64_t>(row_cost)};
-  }
-};
-
-struct Rows {
-  std::int64_t first;
-  std::int64_t last;
-
-  [[nodiscard]] std::size_t count() const { return static_cast<std::size_t>(last - first); }
-
-  /// The input rows that these output rows read, padding included.
-  [[nodiscard]] Rows reach(const WindowAxis& a) const {
-    return {first * a.stride - a.pad_begin, (last - 1) * a.stride - a.pad_begin + a.span()};
   }
 };
 

@@ -1,16 +1,14 @@
 // inlay convert
 #include "inlay/compiled.hpp"
 #include "inlay/formats/native.hpp"
-#include "inputs/model.hpp"
+#include "inputs/assembly.hpp"
 #include "reports/output.hpp"
 
 namespace inlay::cli {
 
 void convert(const Arguments& arguments) {
   check_inlay_destination(arguments.destination, "convert");
-  Model model = load_model(arguments);
-  // New shapes or outputs can leave more to fold, even in an .inlay file.
-  model.options.optimize = true;
+  Model model = assemble_model(arguments, false);
   const Graph graph = optimize(arguments.backend, std::move(model.graph), model.options).value();
   detail::write_inlay(graph, arguments.destination).value();
   if (arguments.json) {

@@ -1,7 +1,7 @@
 // inlay generate
 #include "generator/generator.hpp"
+#include "inputs/assembly.hpp"
 #include "inputs/files.hpp"
-#include "inputs/shapes.hpp"
 #include "reports/output.hpp"
 
 namespace inlay::cli {
@@ -13,10 +13,7 @@ void generate(const Arguments& arguments) {
     throw UsageError(status.error().message());
   }
   spare_model(arguments, arguments.destination);
-  Model model = load_model(arguments);
-  settle_shapes(model, {});
-  // Fixed shapes can leave more to fold, even in an .inlay file.
-  model.options.optimize = true;
+  Model model = assemble_model(arguments, true);
   const detail::GenerateOptions options{
       .name = arguments.name, .extern_c = arguments.extern_c, .strips = !arguments.no_strips};
   const auto header = tools::generate_header(arguments.target, std::move(model.graph), model.options, options).value();

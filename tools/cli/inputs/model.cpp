@@ -94,7 +94,9 @@ void check_inlay_destination(const std::string& path, const char* command) {
 }
 
 void spare_model(const Arguments& arguments, const std::string& path) {
-  for (const std::string& source : {arguments.model, arguments.weights}) {
+  std::vector<std::string> sources = arguments.later_models;
+  sources.insert(sources.end(), {arguments.model, arguments.weights});
+  for (const std::string& source : sources) {
     if (std::error_code missing; std::filesystem::equivalent(source, path, missing)) {
       throw UsageError(detail::format("writing '{}' would replace the model", path));
     }

@@ -53,7 +53,7 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs = {});
 /// Refuses a path with the extension of another format.
 void check_inlay_destination(const std::string& path, const char* command);
 
-/// Refuses to write to a path that is the model or its weights.
+/// Refuses to write to a path that is a model or its weights.
 void spare_model(const Arguments& arguments, const std::string& path);
 
 }  // namespace inlay::cli
