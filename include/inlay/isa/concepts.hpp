@@ -37,13 +37,13 @@ concept HalfVectors = std::same_as<typename V::Scalar, Half> && requires(typenam
 };
 
 template <class I>
-concept IntegerVectors = FloatVectors<typename I::Vectors> &&
-                         requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
-                           I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
-                           I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
-                           I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
-                           I::widen(bytes, 0, 0, words);
-                         };
+concept IntegerVectors = FloatVectors<typename I::Vectors> && requires(typename I::Int x, std::int32_t* sums,
+                                                                       std::int16_t* words, std::uint8_t* bytes) {
+  I::store(sums, I::add(I::load(sums), I::multiply(I::shift_down_unsigned(x, 1), I::splat(0))));
+  I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
+  I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
+  I::widen(bytes, 0, 0, words);
+};
 
 template <class D, class Element>
 concept DotOf = std::same_as<typename D::Element, Element> &&

@@ -23,6 +23,11 @@ namespace detail {
   return in.yield(shape);
 }
 
+inline Status require_constant_weights(const Inputs& in) {
+  const bool known = in.known(1) && in.known(2) && in.absent_or_known(3) && in.absent_or_known(4);
+  return known ? Status() : unsupported("its weights, scales, zero points and bias must be constants");
+}
+
 }  // namespace detail
 
 /// Inputs: x [..., depth], weights [N, blocks, bytes of a block], scales [N, blocks], zero points [N, blocks]?,

@@ -35,6 +35,8 @@ struct Costs {
   /// For a DotTile that saturates: one correction, and each sum's share of transposing for them.
   double correction = 3;
   double correction_transpose = 8;
+  /// With one row a correction is scalar, and waits for the one before it in its column.
+  double lone_correction = 64;
   std::size_t few_integer_channels = 64;
   /// With fewer elements in a kernel row, copying each window into one row pays.
   std::size_t short_kernel_row = 24;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/isa/arm/neon_halves.hpp"
+#include "inlay/isa/arm/nibble_dots.hpp"
 #include "inlay/isa/arm/sve_integers.hpp"
 #include "inlay/isa/level_list.hpp"
 #include "inlay/target/targets.hpp"
@@ -25,13 +26,14 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
-  using NibbleDot = NeonNibbleDot;
+  using NibbleDot = SdotNibbleDot;
   using Halves = NeonHalves;
 };
 
 struct NeonI8mmIsa : NeonDotIsa {
   static constexpr const Target& target = neon_i8mm_target;
   using ByteDot = NeonSmmla;
+  using NibbleDot = SmmlaNibbleDot;
 };
 
 using BaseNeonIsa = NeonIsa;
@@ -67,6 +69,7 @@ template <>
 struct SveI8mmIsa<sve_built_bits> : SveIsa<sve_built_bits> {
   static constexpr const Target& target = sve_i8mm_target<sve_built_bits>;
   using ByteDot = std::conditional_t<target.bytes == i8mm_byte_tile, NeonSmmla, SveDot>;
+  using NibbleDot = SmmlaNibbleDot;
 };
 #endif
 

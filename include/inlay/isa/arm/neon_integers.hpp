@@ -18,6 +18,9 @@ struct NeonIntegers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) {
+    return vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(x), vdupq_n_s32(-bits)));
+  }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
 
@@ -117,22 +120,6 @@ struct NeonIntegers {
                       vdupq_n_s16(zero_point));
   }
 };
-
-#ifdef __aarch64__
-/// See micro/gemm/nibble_gemm.hpp.
-struct NeonNibbleDot {
-  using Integers = NeonIntegers;
-  using Int = Integers::Int;
-  static constexpr std::size_t rows = 4;
-
-  template <std::size_t Lane>
-  INLAY_FORCE_INLINE static void add_products(Int& sum, Int weights, const std::int8_t* inputs) {
-    sdot_lane<Lane>(sum, vreinterpretq_s8_s32(weights), vld1q_s8(inputs));
-  }
-
-  INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
-};
-#endif
 #endif
 
 }  // namespace inlay::detail::INLAY_FLAGS

@@ -57,9 +57,10 @@ struct ScalarIntegers {
   }
   static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
 
-  /// By the same bits in every lane. The sign is kept on the way down.
+  /// By the same bits in every lane. The sign is kept on the way down, unless it is unsigned.
   static Int shift_up(Int x, int bits) { return shift_left(x, bits); }
   static Int shift_down(Int x, int bits) { return x >> bits; }
+  static Int shift_down_unsigned(Int x, int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) >> bits); }
 
   /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
   static Int scale(Int x, Int mantissa, Int right) {

@@ -20,6 +20,7 @@ struct Avx2Integers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return _mm256_srli_epi32(x, bits); }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
 

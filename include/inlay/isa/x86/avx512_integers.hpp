@@ -27,6 +27,7 @@ struct Avx512Integers {
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) {
     return __m512i(VectorBlock<std::int32_t, lanes>(x.data) >> bits);
   }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return __m512i(Unsigned(x.data) >> bits); }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm512_maskz_sllv_epi32(all, x, bits); }
 

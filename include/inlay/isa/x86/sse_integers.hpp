@@ -196,6 +196,7 @@ struct SseIntegers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return _mm_srli_epi32(x, bits); }
 
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) {
     const __m128i even = _mm_mul_epu32(a, b);

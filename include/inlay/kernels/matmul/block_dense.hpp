@@ -72,9 +72,7 @@ struct Kernel<BlockDense, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const BlockDense& layer, Packing& packing) {
-    if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
-      return detail::unsupported("its weights, scales, zero points and bias must be constants");
-    }
+    INLAY_TRY(detail::require_constant_weights(packing));
     const auto bits = static_cast<std::size_t>(layer.bits);
     const detail::BlockLayout layout{.bits = bits,
                                      .columns = packing.shape(1).count(0, 1),
@@ -101,8 +99,11 @@ struct Kernel<BlockDense, Backend> {
         std::clamp<std::size_t>(target.gemm_block_bytes() / row_bytes, 48, detail::Blocking::max_block_rows) / 24 * 24;
     const std::size_t unit = std::max(detail::block_panel_width, target.floats.nr());
     constexpr std::size_t wanted_tasks = 8;
+    constexpr std::size_t least_task_weights = 65536;
     const std::size_t task_columns =
-        std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), rows == 1 ? 1024 : 256);
+        rows == 1 ? std::max(std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), 1024),
+                             least_task_weights / layout.depth)
+                  : std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), 256);
     p = {.layout = layout,
          .path = path,
          .rounds_input = layer.rounds_input,

@@ -88,9 +88,8 @@ class BlockGemm {
           const Float x = V::splat(*fields++);
           INLAY_UNROLL
           for (std::size_t v = 0; v < Row::vectors; ++v) {
-            const auto bits = is_highest_field(Bits, field)
-                                  ? I::shift_down(load_words(panel, v), 32 - Bits) & I::splat(mask)
-                                  : load_words(panel, v) & I::splat(mask << (Bits * field));
+            const auto bits = is_highest_field(Bits, field) ? I::shift_down_unsigned(load_words(panel, v), 32 - Bits)
+                                                            : load_words(panel, v) & I::splat(mask << (Bits * field));
             Float& sum = sums[field % ways * Row::vectors + v];
             sum = V::fma(I::to_float(bits), x, sum);
           }

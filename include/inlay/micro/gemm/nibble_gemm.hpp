@@ -3,6 +3,8 @@
 //
 // A NibbleDot has `Integers`, `rows` for the height of its tile, add_products<Lane>(sum, weights, inputs), which adds
 // the products of each 32-bit lane's four weights with inputs 4 * Lane to 4 * Lane + 3 of sixteen, and total(sum).
+// One that is quicker on whole tiles also has add_run(sums, words, inputs, pitch), which does all of a run for `rows`
+// rows.
 #pragma once
 
 #include <utility>
@@ -100,7 +102,12 @@ class NibbleGemm {
       }
       std::array<Int, Rows * vectors> sums;
       sums.fill(I::splat(0));
-      add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+      if constexpr (Rows > 1 && requires { &Dot::add_run; }) {
+        Dot::add_run(sums, reinterpret_cast<const std::int32_t*>(words), runs[run].steps.data(),
+                     row_runs * sizeof(RoundedRun));
+      } else {
+        add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+      }
 
       const Row scales = Row::load(block);
       const Row zero_points = Row::zero_points(layout, block);

@@ -89,8 +89,9 @@ class IntegerLayoutChoice {
     total += layout.dot == DotKind::PairedWords ? costs.paired_row + costs.paired_row_step * depth : 0;
     if (layout.corrections != 0) {
       // They take a vector of rows, however few there are.
-      total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) *
-               std::max(8 / pixels(), 1.0);
+      const double unused_lanes = std::max(8 / pixels(), 1.0);
+      const double correction = pixels() == 1 ? costs.lone_correction : costs.correction * unused_lanes;
+      total += correction * layout.corrections / layout.groups + costs.correction_transpose * columns * unused_lanes;
     }
     return total;
   }

@@ -44,9 +44,7 @@ inline IntegerProblem dynamic_problem(const Inputs& in) {
 }
 
 [[gnu::cold]] inline Status pack_dynamic_dense(Packing& packing) {
-  if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
-    return unsupported("its weights, scales, zero points and bias must be constants");
-  }
+  INLAY_TRY(require_constant_weights(packing));
   const IntegerProblem problem = dynamic_problem(packing);
   if (problem.channels > max_extent / (4 * max_panel_width)) {
     return over_limit("{} weights for one output channel are too many", problem.channels);
