@@ -5,6 +5,7 @@
 #include "inlay/plan/cache_layout.hpp"
 #include "inlay/runtime/carried_memory.hpp"
 #include "inlay/runtime/context_impl.hpp"
+#include "inlay/runtime/refitter.hpp"
 
 namespace inlay::detail {
 
@@ -53,7 +54,7 @@ class CarryingContext final : public ContextImpl {
   }
 
   Status run(const std::atomic<bool>* cancelled) override {
-    execution_.keep_plans();
+    Refitter::attach_to(execution_);
     INLAY_TRY(begin_run());
     const Status aimed = allocation_free() ? carried_.aim(execution_) : Status();
     // Even if that failed, some may have moved.

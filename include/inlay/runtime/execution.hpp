@@ -6,13 +6,26 @@
 #include <vector>
 
 #include "inlay/plan/chain.hpp"
-#include "inlay/plan/refit.hpp"
 #include "inlay/plan/step_memory.hpp"
 #include "inlay/runtime/budget.hpp"
 #include "inlay/runtime/observer.hpp"
 #include "inlay/runtime/program.hpp"
 
 namespace inlay::detail {
+
+class Execution;
+
+/// Saves an Execution from planning a segment anew when shapes change. A program without decoders has no such object.
+class PlanKeeper {
+ public:
+  virtual ~PlanKeeper() = default;
+
+  /// The value's shape has changed, or the elements that a configuration reads.
+  virtual void note_change(ValueId id) = 0;
+  /// Configures the steps that those changes reach. False if the segment needs a new plan. Either way it then forgets
+  /// the changes.
+  virtual Result<bool> refit(Execution& execution, std::size_t segment, bool has_plan) = 0;
+};
 
 class Execution final : public DynamicOutputs {
  public:
@@ -27,7 +40,6 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(make_slots(program.graph)),
         own_(slots_.size()),
-        changed_at_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
@@ -75,17 +87,6 @@ class Execution final : public DynamicOutputs {
     for (Nested& nested : nested_) {
       for (Execution& child : nested.children) {
         child.observe(observer, depth + 1);
-      }
-    }
-  }
-
-  /// From now on, a change of shape keeps the plan if it fits. That suits a decoder. Other networks gain more from a
-  /// plan for their new shapes.
-  void keep_plans() {
-    if (refit_ == nullptr && program_->environment.shares_memory) {
-      refit_ = &Execution::refit;
-      for (Nested& nested : nested_) {
-        std::for_each(nested.children.begin(), nested.children.end(), [](Execution& child) { child.keep_plans(); });
       }
     }
   }
@@ -173,14 +174,15 @@ class Execution final : public DynamicOutputs {
   }
 
  private:
+  friend class Refitter;
+
   struct SegmentMemory {
     Buffer arena;
     std::vector<ArenaBlock> blocks;
     std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
-    /// The clock at that time. 0 if it has no whole plan.
-    std::uint64_t configured_at = 0;
+    bool has_plan = false;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
@@ -258,7 +260,11 @@ class Execution final : public DynamicOutputs {
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
-  void note_change(ValueId id) { changed_at_[id] = ++clock_; }
+  void note_change(ValueId id) {
+    if (keeper_ != nullptr) {
+      keeper_->note_change(id);
+    }
+  }
 
   [[gnu::noinline]] Status configure_node(std::size_t index) {
     const Node& node = graph().nodes[index];
@@ -272,61 +278,13 @@ class Execution final : public DynamicOutputs {
     return status ? status : located(describe(graph(), node), status.error());
   }
 
-  /// An early value counts as changed unless it is a short one with the same elements, as most extents are.
-  Status refit_early(std::size_t index) {
-    const Node& node = graph().nodes[index];
-    const Slot& output = slots_[node.outputs[0]];
-    const Slot before = output;
-    std::array<std::byte, 64> elements;
-    const bool is_short = node.outputs.size() == 1 && !node.op.traits().view && before.info.bytes() <= elements.size();
-    copy_bytes(elements.data(), before.data, is_short ? before.info.bytes() : 0);
-    INLAY_TRY(configure_node(index));
-    if (!is_short || output.info != before.info ||
-        !std::equal(elements.begin(), elements.begin() + before.info.bytes(), static_cast<std::byte*>(output.data))) {
-      std::for_each(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { note_change(id); });
-    }
-    return {};
-  }
-
-  /// Configures only the steps whose inputs have changed since `then`. False if one of them needs other memory.
-  [[gnu::noinline]] Result<bool> refit(const Segment& segment, const SegmentMemory& memory, std::uint64_t then) {
-    for (const ValueId id : segment.triggers) {
-      note_change(id);
-    }
-    const auto has_changed = [&](ValueId id) { return id != no_value && changed_at_[id] > then; };
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      const Node& node = graph().nodes[index];
-      const ValueId id = node.outputs[0];
-      if (std::none_of(node.inputs.begin(), node.inputs.end(), has_changed)) {
-        continue;
-      }
-      if (program_->schedule.early[id] != 0) {
-        INLAY_TRY(refit_early(index));
-        continue;
-      }
-      if (!PlannedPlace::stands_alone(node, steps_[index], slots_)) {
-        return false;
-      }
-      const Shape before = slots_[id].info.shape;
-      const PlannedPlace place(node, steps_[index], slots_);
-      INLAY_TRY(configure_node(index));
-      if (!place.restore(steps_[index], slots_, memory.blocks)) {
-        return false;
-      }
-      if (slots_[id].info.shape != before) {
-        note_change(id);
-      }
-    }
-    return true;
-  }
-
   [[gnu::cold]] Status plan_anew(const Segment& segment, SegmentMemory& memory) {
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       INLAY_TRY(configure_node(index));
     }
     // Their steps read this segment's values, which may all have changed.
     for (SegmentMemory& later : std::span(&memory, segments_.data() + segments_.size())) {
-      later.configured_at = 0;
+      later.has_plan = false;
     }
     return program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory);
   }
@@ -335,13 +293,12 @@ class Execution final : public DynamicOutputs {
     configured_ = s;
     const Segment& segment = program_->schedule.segments[s];
     SegmentMemory& memory = segments_[s];
-    const std::uint64_t then = std::exchange(memory.configured_at, 0);
     bool fits = false;
-    if (then != 0 && refit_ != nullptr) {
-      INLAY_TRY_ASSIGN(fits, (this->*refit_)(segment, memory, then));
+    if (const bool had_plan = std::exchange(memory.has_plan, false); keeper_ != nullptr) {
+      INLAY_TRY_ASSIGN(fits, keeper_->refit(*this, s, had_plan));
     }
     INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
-    memory.configured_at = ++clock_;
+    memory.has_plan = true;
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -403,11 +360,7 @@ class Execution final : public DynamicOutputs {
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
-  /// By value: the clock when its shape last changed, or the elements that a configuration reads.
-  std::vector<std::uint64_t> changed_at_;
-  std::uint64_t clock_ = 0;
-  /// A pointer, so that a program without decoders leaves the function out.
-  Result<bool> (Execution::*refit_)(const Segment&, const SegmentMemory&, std::uint64_t) = nullptr;
+  std::unique_ptr<PlanKeeper> keeper_;
   StepWorkspace workspace_;
   std::vector<Step> steps_;
   std::vector<Nested> nested_;
