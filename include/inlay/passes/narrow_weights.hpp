@@ -5,6 +5,7 @@
 #include "inlay/layers/block_weights.hpp"
 #include "inlay/layers/gather.hpp"
 #include "inlay/layers/quantized_dense.hpp"
+#include "inlay/layers/views.hpp"
 #include "inlay/passes/fuse.hpp"
 
 namespace inlay::detail {
@@ -47,6 +48,11 @@ struct QuantizedRows {
     return result;
   }
 
+  /// The fewest that BlockDense can hold them in.
+  [[nodiscard]] std::int64_t bits() const {
+    return block % 2 == 0 && is_within(weights, 4, 0, 15) && (!zero_points || is_within(zero_points, 4, 0, 15)) ? 4 : 8;
+  }
+
   /// What makes the integers of so many bits unsigned.
   [[nodiscard]] int offset(std::int64_t bits) const { return weights.type() == DType::Int8 ? 1 << (bits - 1) : 0; }
 
@@ -66,9 +72,7 @@ struct QuantizedRows {
     return false;
   }
   const Tensor& zero_points = rows->zero_points;
-  const bool fits_nibbles = rows->block % 2 == 0 && rows->is_within(rows->weights, 4, 0, 15) &&
-                            (!zero_points || rows->is_within(zero_points, 4, 0, 15));
-  const std::int64_t bits = fits_nibbles ? 4 : 8;
+  const std::int64_t bits = rows->bits();
   const int middle = 1 << (bits - 1);
   const int offset = rows->offset(bits);
   const bool is_symmetric = zero_points ? rows->is_within(zero_points, bits, middle, middle) : offset == middle;
@@ -80,7 +84,19 @@ struct QuantizedRows {
        is_symmetric ? no_value : r.constant(rows->by_block(zero_points, DType::UInt8, offset)), node.input(2)});
 }
 
-/// Looks up the integers and their scales, and dequantizes only those.
+/// Each byte of `packed` as its two halves, on a new last axis.
+[[gnu::cold]] inline ValueId split_nibbles(Rewriter& r, ValueId packed) {
+  std::array<std::uint8_t, 512> halves{};
+  for (std::size_t byte = 0; byte < 256; ++byte) {
+    halves[2 * byte] = byte & 15;
+    halves[2 * byte + 1] = byte >> 4 & 15;
+  }
+  return r.emit(Gather{},
+                {r.constant(Tensor::copy({DType::UInt8, {256, 2}}, std::as_bytes(std::span(halves)))), packed});
+}
+
+/// Looks up the integers and their scales, and dequantizes only those. The table takes the form of BlockDense's weights
+/// where it can. Then it is as narrow as it came, and equals the weights of a last layer that is tied to it.
 [[gnu::cold]] inline bool gather_before_dequantizing(Rewriter& r, const Node& node) {
   const Gather& lookup = *node.op.get_if<Gather>();
   const std::optional<QuantizedRows> rows = QuantizedRows::of(r, node.inputs[0]);
@@ -90,9 +106,26 @@ struct QuantizedRows {
   const auto gathered = [&](Result<Tensor> table) {
     return r.emit(lookup, {r.constant(std::move(table)), node.inputs[1]});
   };
-  return r.emit_as(node.outputs, Dequantize{-1, rows->block},
-                   {gathered(rows->weights), gathered(rows->by_block(rows->scales, DType::Float32)),
-                    gathered(rows->by_block(rows->zero_points, rows->weights.type()))});
+  const auto dequantize = [&](ValueId integers, int offset) {
+    return r.emit_as(node.outputs, Dequantize{-1, rows->block},
+                     {integers, gathered(rows->by_block(rows->scales, DType::Float32)),
+                      gathered(rows->by_block(rows->zero_points, r.type(integers), offset))});
+  };
+  const std::int64_t width = rows->weights.shape()[1];
+  const Shape indices = r.shape(node.inputs[1]);
+  if (width % rows->block != 0 || !indices.ranked() || indices.rank() + 3 > max_rank ||
+      !r.evaluator().has(Reshape::traits)) {
+    return dequantize(gathered(rows->weights), 0);
+  }
+  const std::int64_t bits = rows->bits();
+  const ValueId blocks = gathered(pack_blocks(rows->weights, rows->block, bits, rows->offset(bits)));
+  Ints joined;
+  for (std::size_t axis = 0; axis <= indices.rank(); ++axis) {
+    joined.push_back(axis < indices.rank() ? 0 : width);
+  }
+  return dequantize(
+      r.emit(Reshape{.zero_copies = true}, {bits == 4 ? split_nibbles(r, blocks) : blocks, r.ints(joined)}),
+      rows->offset(bits));
 }
 
 [[gnu::cold]] inline bool keep_weights_narrow(Rewriter& r, const Node& node) {

@@ -202,3 +202,19 @@ def test_pytorchs_attention_is_fused_with_its_guard_and_repeated_heads(command):
     shapes = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
     steps = command.json("bench", "model.onnx", "--runs", "1", "--profile", *shapes)["profile"]
     assert [step["layer"] for step in steps] == ["Attention"]
+
+
+@pytest.mark.parametrize(("stored", "bits"), [(TensorProto.INT4, 4), (TensorProto.UINT4, 4), (TensorProto.INT8, 8)])
+def test_a_tied_quantized_table_is_saved_once_and_narrow(command, stored, bits):
+    low = 0 if stored == TensorProto.UINT4 else -(2 ** (bits - 1))
+    table = helper.make_tensor("w", stored, (300, 256), integers(300 * 256, low=low, high=low + 2**bits).tolist())
+    model = parse(
+        """g (int64[1, N] ids) => (float[1, N, 300] y) {
+          real = DequantizeLinear<axis = 1, block_size = 128>(w, ws)  x = Gather(real, ids)
+          turned = Transpose(real)  y = MatMul(x, turned)
+        }""",
+        [table, numpy_helper.from_array(floats(300, 2, low=0.001, high=0.01) / bits**2, "ws")],
+    )
+    check(command, model, {"ids": integers(1, 5, low=-300, high=300)})
+    assert "BlockDense" in layers_after_converting(command)
+    assert (command.folder / "model.inlay").stat().st_size < 1.25 * 300 * 256 * bits / 8

@@ -150,5 +150,6 @@ inline Term where(Term condition, Term a, Side b) { return add(Select{}, {condit
 
 /// x * factor, with no node for a factor of 1.
 inline Term scaled(Term x, double factor) { return factor == 1 ? x : x * factor; }
+inline Term plus_optional(Term x, Term addend) { return addend ? x + addend : x; }
 
 }  // namespace inlay::detail::formula

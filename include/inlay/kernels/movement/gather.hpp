@@ -50,8 +50,9 @@ struct Picks {
     finish(setup, end);
   }
 
-  [[gnu::noinline]] Fault resolve(const Operands& io) const {
-    auto* picks = io.scratch<std::size_t>();
+  Fault resolve(const Operands& io) const { return resolve(io.input(1), io.scratch<std::size_t>()); }
+
+  [[gnu::noinline]] Fault resolve(const void* indices, std::size_t* picks) const {
     std::size_t filled = 0;
     for (Cursor at(origins); at; at.advance()) {
       picks[filled++] = static_cast<std::size_t>(at[0]);
@@ -63,7 +64,7 @@ struct Picks {
       const std::int64_t least = index_type == DType::UInt64 ? 0 : -extent;
       for (std::size_t done = 0; done < count; done += wide_chunk) {
         const std::size_t size = std::min(wide_chunk, count - done);
-        load_elements(index_type, io.input(1), static_cast<std::ptrdiff_t>(done * length + entry),
+        load_elements(index_type, indices, static_cast<std::ptrdiff_t>(done * length + entry),
                       static_cast<std::ptrdiff_t>(length), size, chunk.data());
         for (std::size_t i = 0; i < size; ++i) {
           if (chunk[i] < least || chunk[i] >= extent) {

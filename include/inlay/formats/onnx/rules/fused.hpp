@@ -7,8 +7,6 @@
 
 namespace inlay::detail::onnx::rules {
 
-inline Term plus_optional(Term x, Term addend) { return addend ? x + addend : x; }
-
 template <UnaryOp Function>
 Term biased_function(Call& c) {
   c.widen();

@@ -42,7 +42,7 @@ inline Term padding_bias(Call& c, Term padding, Term bias, Term queries, Term ke
       rank == 1 ? counting(extent(keys, 2)) < reshape(cast(padding, DType::Int64), {extent(queries, 0), 1, 1, 1})
                 : unsqueeze(padding, rank == 2 ? Dims{1, 2} : Dims{1}) > 0;
   const Term terms = where(seen, queries.scalar(0), filter);
-  return bias ? terms + bias : terms;
+  return plus_optional(terms, bias);
 }
 
 inline Term after_past(Term past, Term x) { return past ? concat({past, x}, 2) : x; }
@@ -62,7 +62,7 @@ inline Term multi_head_attention(Call& c) {
   const auto biased = [&](std::size_t i) {
     const Term first = width * static_cast<std::int64_t>(i);
     const Term bias = c.optional(3) ? slice(c.input(3), 0, first, first + extent(c.input(i), 2)) : c.none();
-    return by_head(bias ? c.input(i) + bias : c.input(i), heads);
+    return by_head(plus_optional(c.input(i), bias), heads);
   };
   // With four axes they are those of an earlier run, and have their bias already.
   const auto heads_first = [&](std::size_t i) {

@@ -63,7 +63,7 @@ inline Term dynamic_quantize_linear(Call& c) { return c.give(quantize_dynamicall
 
 inline Term scaled_integer_product(Term a, Term a_zero_point, Term b, Term b_zero_point, Term scale, Term bias) {
   const Term real = cast(matmul(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1)), scale.type()) * scale;
-  return bias ? real + bias : real;
+  return plus_optional(real, bias);
 }
 
 inline Term dynamic_quantize_mat_mul(Call& c) {
