@@ -86,4 +86,10 @@ static_assert([] {
 static_assert(count_from_zero(Padding::Explicit, Padding::SameUpper, Padding::SameLower));
 static_assert(count_from_zero(Overhang::Drop, Overhang::KeepInside, Overhang::Keep));
 
+static_assert([] {
+  using enum AudioOp;
+  return count_from_zero(Window, AutoScale, Energy, FilterBank, SquareRoot, SubtractNoise, GainControl, Log,
+                         OverlapAdd);
+}());
+
 }  // namespace inlay::test::promises

@@ -19,6 +19,7 @@ class EveryLayer {
     all.add_integers();
     all.add_selection();
     all.add_sequences();
+    all.add_audio();
     return all.b_.build().value();
   }
 
@@ -215,6 +216,19 @@ class EveryLayer {
     b_.assign(total, b_.add(Binary{}, {total, rows_}));
     b_.output("state", total);
     b_.output("quantized", bytes_, {0.5F, -1}, 40);
+  }
+
+  void add_audio() {
+    const ValueId spectrum = show(RealFourier{.length = 8, .inverse = false}, {stored(DType::Int16, {6})});
+    show(AudioStage{.op = AudioOp::Energy,
+                    .shift = 0,
+                    .first = 1,
+                    .last = 4,
+                    .factor_bits = 0,
+                    .clamps_noise = false,
+                    .scale = 1,
+                    .step = 1},
+         {spectrum});
   }
 
   GraphBuilder b_;

@@ -87,6 +87,15 @@ TEST(Golden, IdsAndDefaultsArePermanent) {
   }
 }
 
+TEST(Golden, TheAudioLayersIdsAndDefaultsArePermanent) {
+  const std::set<std::string> present = stored_meanings(LayerList<AudioStage, RealFourier>{});
+  std::ifstream released(golden_path(1, "-audio.txt"));
+  ASSERT_TRUE(released.is_open());
+  for (std::string line; std::getline(released, line);) {
+    EXPECT_TRUE(present.contains(line)) << line;
+  }
+}
+
 /// Run it once, with --gtest_also_run_disabled_tests, after raising the format version.
 TEST(Golden, DISABLED_WriteTheFilesOfANewVersion) {
   constexpr std::uint32_t version = detail::native::format_version;

@@ -9,12 +9,14 @@ namespace inlay::detail {
 /// A layer that is not listed costs only compile time.
 constexpr std::string_view kernel_header(std::string_view layer) {
   constexpr std::pair<std::string_view, std::string_view> headers[]{
+      {"AudioStage", "audio/stages"},
       {"Binary", "elementwise/binary"},
       {"Cast", "elementwise/cast"},
       {"Concat", "movement/concat"},
       {"Conv", "conv/conv"},
       {"Dense", "matmul/dense"},
       {"Dequantize", "integer/quantize"},
+      {"Gather", "movement/gather"},
       {"IntegerBinary", "integer/binary"},
       {"IntegerConv", "integer/product/kernel"},
       {"IntegerDense", "integer/product/kernel"},
@@ -26,9 +28,12 @@ constexpr std::string_view kernel_header(std::string_view layer) {
       {"Pad", "movement/pad"},
       {"Pool", "reduce/pool"},
       {"Quantize", "integer/quantize"},
+      {"RealFourier", "audio/real_fourier"},
       {"Reduce", "reduce/reduce"},
+      {"Select", "elementwise/select"},
       {"Slice", "movement/rearrange"},
       {"Softmax", "reduce/softmax"},
+      {"Split", "movement/concat"},
       {"Transpose", "movement/rearrange"},
       {"Unary", "elementwise/unary"},
   };

@@ -1,6 +1,8 @@
 // The kernels of AllLayers.
 #pragma once
 
+#include "inlay/kernels/audio/real_fourier.hpp"
+#include "inlay/kernels/audio/stages.hpp"
 #include "inlay/kernels/conv/conv.hpp"
 #include "inlay/kernels/conv/transpose.hpp"
 #include "inlay/kernels/detection/detection.hpp"

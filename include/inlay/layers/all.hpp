@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inlay/layers/attention.hpp"
+#include "inlay/layers/audio.hpp"
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/cast.hpp"
 #include "inlay/layers/concat.hpp"
@@ -38,12 +39,13 @@
 namespace inlay {
 
 using AllLayers =
-    LayerList<Accumulate, ArgReduce, Attention, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv, ConvTranspose,
-              Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant, DynamicDense, Expand,
-              Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary, IntegerConv,
-              IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax,
-              LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize, RandomNumbers,
-              Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize, ScatterElements, ScatterNd, Select,
-              ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK, Transpose, Unary, Unique, Unsqueeze>;
+    LayerList<Accumulate, ArgReduce, Attention, AudioStage, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv,
+              ConvTranspose, Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant,
+              DynamicDense, Expand, Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary,
+              IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize,
+              IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize,
+              RandomNumbers, Range, RealFourier, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
+              ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
+              Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay

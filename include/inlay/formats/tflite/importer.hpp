@@ -8,13 +8,14 @@
 #include "inlay/formats/tflite/math.hpp"
 #include "inlay/formats/tflite/movement.hpp"
 #include "inlay/formats/tflite/sequences.hpp"
+#include "inlay/formats/tflite/signal.hpp"
 #include "inlay/formats/tflite/spatial.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::detail::tflite {
 
-inline constexpr std::array<std::span<const Rule>, 6> all_rules{math_rules,     spatial_rules,  movement_rules,
-                                                                indexing_rules, sequence_rules, control_rules};
+inline constexpr std::array<std::span<const Rule>, 7> all_rules{
+    math_rules, spatial_rules, movement_rules, indexing_rules, sequence_rules, control_rules, signal_rules};
 
 inline const Rule* find_rule(std::string_view name) {
   for (const std::span<const Rule> rules : all_rules) {

@@ -34,6 +34,10 @@ class Operation {
     return options.scalar<std::int32_t>(id, fallback);
   }
   [[nodiscard]] bool flag(int id) const { return options.scalar<bool>(id); }
+  std::span<const std::byte> custom_options() {
+    return scope.import.model.bytes_of(table, OperatorField::CustomOptions, OperatorField::LargeOptionsOffset,
+                                       OperatorField::LargeOptionsSize);
+  }
 
   [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }

@@ -172,8 +172,7 @@ inline void lower_resize_nearest(Operation& op) {
 }
 
 inline void lower_detection(Operation& op) {
-  const FlexMap options(op.scope.import.model.bytes_of(
-      op.table, OperatorField::CustomOptions, OperatorField::LargeOptionsOffset, OperatorField::LargeOptionsSize));
+  const FlexMap options(op.custom_options());
   const auto real = [&](const char* key) {
     const std::optional<double> number = options.number(key);
     op.require(number.has_value(), "its options are damaged, or lack {}", key);
