@@ -1,6 +1,7 @@
 // The passes, in order.
 #pragma once
 
+#include "inlay/passes/drop_channels.hpp"
 #include "inlay/passes/dynamic_dense.hpp"
 #include "inlay/passes/fuse.hpp"
 #include "inlay/passes/integer_lowering.hpp"
@@ -51,6 +52,8 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
   INLAY_TRY(ExtentSharer::apply(graph, evaluator));
   INLAY_TRY(apply({fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers, keep_weights_narrow,
                    fold_all, fuse, fuse_into_quantized_dense, transpose_to_view}));
+  prune(graph);
+  INLAY_TRY(channels::ChannelDropper::apply(graph, evaluator));
   prune(graph);
   for (Node& node : graph.nodes) {
     rewrite_subgraphs(graph, node, evaluator);
