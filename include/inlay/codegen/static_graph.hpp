@@ -4,6 +4,7 @@
 #include <map>
 
 #include "inlay/layers/slice.hpp"
+#include "inlay/passes/unroll.hpp"
 #include "inlay/runtime/optimize.hpp"
 
 namespace inlay::detail {
@@ -32,6 +33,10 @@ struct StaticGraph {
     }
   }
   for (const Node& node : graph.nodes) {
+    if (node.op.is<Loop>()) {
+      return unsupported("{} needs allocation, since data decides how often it runs; a generated model has no heap",
+                         describe(graph, node));
+    }
     bool allocates = node.op.traits().data_dependent;
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       allocates |=
@@ -48,6 +53,11 @@ struct StaticGraph {
 /// `graph` is verified, and `host` runs on this machine.
 [[gnu::cold]] inline Result<StaticGraph> make_static(Graph&& graph, const KernelSet& host,
                                                      const NetworkOptions& options) {
+  if (std::any_of(graph.nodes.begin(), graph.nodes.end(), [](const Node& node) { return node.op.is<Loop>(); })) {
+    INLAY_TRY(unroll_loops(graph, KernelEvaluator(host, options)));
+    // Shapes after a loop are static only now.
+    INLAY_TRY_ASSIGN(graph, optimize(std::move(graph), host, options));
+  }
   const Schedule schedule = make_schedule(graph);
   INLAY_TRY(refuse_allocation(graph, schedule));
   // Fusing would renumber the values.

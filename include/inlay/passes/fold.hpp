@@ -107,6 +107,38 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   return same && r.replace(node.outputs[0], x);
 }
 
+/// By value of the subgraph: the same constant in the rewritten graph, or no_value.
+[[gnu::cold]] inline std::vector<ValueId> lift_constants(Rewriter& r, const Graph& subgraph) {
+  std::vector<ValueId> outer(subgraph.values.size());
+  for (std::size_t id = 0; id < outer.size(); ++id) {
+    outer[id] = subgraph.values[id].constant ? add_constant(r.graph(), subgraph.values[id].constant) : no_value;
+  }
+  return outer;
+}
+
+/// Offers the rule a copy of each node of a subgraph, and returns its outputs. `outer` is from lift_constants().
+[[gnu::cold]] inline std::vector<ValueId> visit_subgraph(Rewriter& r, const Graph& subgraph, std::vector<ValueId> outer,
+                                                         std::span<const ValueId> arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    outer[subgraph.inputs[i].value] = arguments[i];
+  }
+  for (Node inner : subgraph.nodes) {
+    for (ValueId& id : inner.inputs) {
+      id = id == no_value ? id : outer[id];
+    }
+    for (ValueId& id : inner.outputs) {
+      ValueId& copy = outer[id];
+      id = copy = add_value(r.graph());
+    }
+    r.visit(std::move(inner));
+  }
+  std::vector<ValueId> results(subgraph.outputs.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    results[i] = r.current(outer[subgraph.outputs[i].value]);
+  }
+  return results;
+}
+
 [[gnu::cold]] inline bool inline_taken_branch(Rewriter& r, const Node& node) {
   if (!node.op.is<If>() || !r.scalar(node.inputs[0])) {
     return false;
@@ -115,23 +147,10 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   if (branch.inputs.size() + 1 != node.inputs.size() || branch.outputs.size() != node.outputs.size()) {
     return false;
   }
-  std::vector<ValueId> outer(branch.values.size());
-  for (std::size_t id = 0; id < outer.size(); ++id) {
-    outer[id] = branch.values[id].constant ? add_constant(r.graph(), branch.values[id].constant) : add_value(r.graph());
-  }
-  for (std::size_t i = 0; i < branch.inputs.size(); ++i) {
-    outer[branch.inputs[i].value] = node.inputs[i + 1];
-  }
-  for (Node inner : branch.nodes) {
-    for (auto* ids : {&inner.inputs, &inner.outputs}) {
-      for (ValueId& id : *ids) {
-        id = id == no_value ? id : outer[id];
-      }
-    }
-    r.visit(std::move(inner));
-  }
+  const std::vector<ValueId> results =
+      visit_subgraph(r, branch, lift_constants(r, branch), std::span(node.inputs).subspan(1));
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-    r.replace(node.outputs[i], outer[branch.outputs[i].value]);
+    r.replace(node.outputs[i], results[i]);
   }
   return true;
 }

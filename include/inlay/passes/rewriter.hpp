@@ -69,6 +69,11 @@ class Rewriter {
   /// Whether only one node reads the value. Rules use it to avoid repeating work; no result depends on it.
   [[nodiscard]] bool has_one_use(ValueId id) const { return id >= links_.size() || links_[id].uses <= 1; }
 
+  /// What has replaced the value, or else itself.
+  [[nodiscard]] ValueId current(ValueId id) const {
+    return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
+  }
+
   /// Valid until the next emit.
   [[nodiscard]] const Node* producer(ValueId id) const {
     return id < links_.size() && links_[id].producer != no_node ? &graph_.nodes[links_[id].producer] : nullptr;
@@ -125,6 +130,7 @@ class Rewriter {
   /// Names the nodes that are emitted next.
   void label(const std::string& name) { label_ = name; }
 
+  [[nodiscard]] bool ok() const { return status_.ok(); }
   void fail(const Error& error) { status_ = status_ ? Status(error) : status_; }
 
  private:
@@ -146,10 +152,6 @@ class Rewriter {
       }
     }
     for_each_boundary_id(graph, [&](ValueId id) { ++links_[id].uses; });
-  }
-
-  [[nodiscard]] ValueId current(ValueId id) const {
-    return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
   }
 
   /// Of the values from `first` on.
