@@ -6,6 +6,7 @@
 
 #include "inlay/codegen/kernel_headers.hpp"
 #include "inlay/codegen/options.hpp"
+#include "inlay/codegen/repeats.hpp"
 #include "inlay/codegen/static_model.hpp"
 #include "inlay/codegen/static_plan.hpp"
 
@@ -90,39 +91,75 @@ class HeaderWriter {
   }
 
   std::string steps() {
-    std::string text;
+    std::vector<std::size_t> indices;
+    std::vector<std::string> forms;
+    std::vector<std::vector<std::uint64_t>> offsets;
     for (std::size_t index = 0; index < graph().nodes.size(); ++index) {
-      text += plan_.step(index).runs ? step(index) : "";
+      if (plan_.step(index).runs) {
+        indices.push_back(index);
+        forms.push_back(definition(index, "", &offsets.emplace_back()));
+      }
+    }
+    std::string text;
+    for (const Repeat& repeat : find_repeats(forms)) {
+      if (repeat.trips == 1) {
+        text += step(indices[repeat.first], nullptr);
+        continue;
+      }
+      const std::string table = format("trips_{}", indices[repeat.first]);
+      text += offset_table(table, repeat, offsets, plan_.arena_bytes());
+      calls_ += format("    for (const auto* offsets : {}) {\n", table);
+      std::vector<std::uint64_t> row;
+      for (const std::size_t index : std::span(indices).subspan(repeat.first, repeat.period)) {
+        text += step(index, &row);
+      }
+      calls_ += "    }\n";
     }
     return text;
   }
 
-  std::string step(std::size_t index) {
+  /// In a loop, `row` collects the offsets of one trip.
+  std::string step(std::size_t index, std::vector<std::uint64_t>* row) {
+    const Node& node = graph().nodes[index];
+    const PackedNode& shared = plan_.program().nodes[index];
+    has_half_steps_ = has_half_steps_ || shared.in_half;
+    headers_.insert(kernel_header(node.op.traits().name));
+    const std::string call = format("run_step<step_{}>(arena{})", index, row != nullptr ? ", offsets" : "");
+    const std::string indent = row != nullptr ? "      " : "    ";
+    calls_ +=
+        plan_.target().source_of(shared.kernel, shared.in_half).may_fault
+            ? format("{}if (const ::inlay::Fault fault = {}) {\n{}  return fault;\n{}}\n", indent, call, indent, indent)
+            : format("{}{};\n", indent, call);
+    return format("\n// {}: {}\n// {}\n",
+                  string_literal(node.name.empty() ? graph().values[node.outputs[0]].name : node.name),
+                  info(node.outputs[0]), node.op) +
+           definition(index, format("step_{}", index), row);
+  }
+
+  /// With a `row`, it appends each offset to that, and writes its index instead.
+  std::string definition(std::size_t index, const std::string& name, std::vector<std::uint64_t>* row) {
     const Node& node = graph().nodes[index];
     const Step& step = plan_.step(index);
     const PackedNode& shared = plan_.program().nodes[index];
     const KernelSource& source = plan_.target().source_of(shared.kernel, shared.in_half);
-    has_half_steps_ = has_half_steps_ || shared.in_half;
-    headers_.insert(kernel_header(node.op.traits().name));
-    const std::string call = format("run_step<step_{}>(arena)", index);
-    calls_ += format(
-        source.may_fault ? "    if (const ::inlay::Fault fault = {}) {\n      return fault;\n    }\n" : "    {};\n",
-        call);
-
+    const auto number = [&](std::uint64_t offset) -> std::uint64_t {
+      if (row != nullptr) {
+        row->push_back(offset);
+      }
+      return row != nullptr ? row->size() - 1 : offset;
+    };
     std::string inputs;
     std::string outputs;
     for (const ValueId id : node.inputs) {
-      append_item(inputs, place(id));
+      append_item(inputs,
+                  id != no_value && plan_.in_arena(id) ? format("at({})", number(plan_.offset(id))) : place(id));
     }
     for (const ValueId id : node.outputs) {
-      append_item(outputs, std::to_string(plan_.offset(id)));
+      append_item(outputs, std::to_string(number(plan_.offset(id))));
     }
-    std::string text = format("\n// {}: {}\n// {}\n",
-                              string_literal(node.name.empty() ? graph().values[node.outputs[0]].name : node.name),
-                              info(node.outputs[0]), node.op);
-    text += format("inline constexpr StaticStep<::inlay::{}, {}, {}, {}> step_{}{\n", node.op.traits().name,
-                   shared.in_half ? "HalfBackend" : "Backend", step.pointers.size() - node.outputs.size(),
-                   node.outputs.size(), index);
+    std::string text = format("inline constexpr StaticStep<::inlay::{}, {}, {}, {}> {}{\n", node.op.traits().name,
+                              shared.in_half ? "HalfBackend" : "Backend", step.pointers.size() - node.outputs.size(),
+                              node.outputs.size(), name);
     text += wrapped("    .params = " + source.params_literal(step.params.data()) + ",");
     text += wrapped("    .inputs = {{" + inputs + "}},") + wrapped("    .outputs = {" + outputs + "},");
     if (shared.packed.bytes != 0) {
@@ -133,9 +170,9 @@ class HeaderWriter {
     }
     if (step.scratch_block != no_block) {
       const std::uint64_t scratch = plan_.scratch_offset(index);
-      text += format("    .scratch = {},\n", scratch);
+      text += format("    .scratch = {},\n", number(scratch));
       text += step.needs.worker_scratch != 0
-                  ? format("    .worker_scratch = {},\n", scratch + step.needs.shared_scratch)
+                  ? format("    .worker_scratch = {},\n", number(scratch + step.needs.shared_scratch))
                   : "";
     }
     return text + "};\n";

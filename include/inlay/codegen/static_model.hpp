@@ -74,6 +74,11 @@ class StaticTensor {
 
 namespace detail {
 
+/// For a step outside any loop, whose numbers are the offsets themselves.
+struct OwnOffsets {
+  INLAY_FORCE_INLINE constexpr std::size_t operator[](std::size_t offset) const { return offset; }
+};
+
 /// Where a tensor is: in the arena, in constant data, or nowhere.
 struct Place {
   static constexpr std::size_t outside = ~std::size_t{0};
@@ -81,8 +86,9 @@ struct Place {
   const void* constant = nullptr;
   std::size_t offset = outside;
 
-  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena) const {
-    return offset != outside ? arena + offset : constant;
+  template <class Offsets = OwnOffsets>
+  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena, Offsets offsets = {}) const {
+    return offset != outside ? arena + offsets[offset] : constant;
   }
 };
 
@@ -112,22 +118,22 @@ struct StaticStep {
   std::size_t worker_scratch = 0;
 };
 
-template <const auto& Step, std::size_t... In, std::size_t... Out>
-INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...> /*inputs*/,
+template <const auto& Step, class Offsets, std::size_t... In, std::size_t... Out>
+INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, Offsets offsets, std::index_sequence<In...> /*inputs*/,
                                     std::index_sequence<Out...> /*outputs*/) {
-  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
-  const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
+  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena, offsets)...};
+  const std::array<void*, sizeof...(Out)> outputs{(arena + offsets[Step.outputs[Out]])...};
   return std::remove_cvref_t<decltype(Step)>::Typed::run(
-      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
-                            arena + Step.worker_scratch});
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + offsets[Step.scratch],
+                            arena + offsets[Step.worker_scratch]});
 }
 
 /// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
-/// stack.
-template <const auto& Step>
-[[gnu::noinline]] auto run_step(std::byte* arena) {
+/// stack. In a loop, a step's numbers are indices into this trip's `offsets`.
+template <const auto& Step, class Offsets = OwnOffsets>
+[[gnu::noinline]] auto run_step(std::byte* arena, Offsets offsets = {}) {
   refuse_to_link_with_other_flags();
-  return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
+  return call_kernel<Step>(arena, offsets, std::make_index_sequence<Step.inputs.size()>{},
                            std::make_index_sequence<Step.outputs.size()>{});
 }
 

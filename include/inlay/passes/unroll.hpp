@@ -1,6 +1,7 @@
 // Writes out each trip of a Loop whose count constants decide. Counters then fold, so that every shape in it is static.
 #pragma once
 
+#include "inlay/layers/binary.hpp"
 #include "inlay/passes/as_slices.hpp"
 #include "inlay/passes/fold.hpp"
 #include "inlay/passes/rows.hpp"
@@ -120,15 +121,51 @@ inline constexpr std::size_t most_unrolled_values = 200'000;
   return !parts.empty() && parts != node.inputs && r.emit_as(node.outputs, node.op, parts);
 }
 
+/// TFLite's other way to write a row into a list: a choice between the padded row and the list, by a mask of the row.
+[[gnu::cold]] inline bool update_as_concat(Rewriter& r, const Node& node) {
+  if (!node.op.is<Select>() || !r.is_constant(node.inputs[0]) || r.made_by<Pad>(node.inputs[1]) == nullptr) {
+    return false;
+  }
+  const Shape list = r.shape(node.outputs[0]);
+  const Node pad = *r.producer(node.inputs[1]);
+  const auto is_whole = [&](ValueId id) { return r.shape(id) == list; };
+  const std::vector<Operand> operands = operands_of(r.graph(), pad);
+  const Inputs in(operands);
+  if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_whole) || !has_static_shapes(r.graph(), pad) ||
+      list.rank() == 0 || !in.known(1) || !in.absent_or_known(3)) {
+    return false;
+  }
+  const Border border = *pad_border(in);
+  const std::int64_t first = border.begin[0];
+  const std::int64_t last = list[0] - border.end[0];
+  const auto pads_first_axis_only = [](const Dims& pads) {
+    return pads[0] >= 0 && std::count(pads.begin() + 1, pads.end(), 0) + 1 == std::ssize(pads);
+  };
+  const Tensor mask = r.data(node.inputs[0]);
+  bool fits = pads_first_axis_only(border.begin) && pads_first_axis_only(border.end);
+  for (std::int64_t i = 0, count = list.product(), row = list.product(1); fits && i < count; ++i) {
+    fits = (mask.data<std::uint8_t>()[i] != 0) == (i >= first * row && i < last * row);
+  }
+  if (!fits) {
+    return false;
+  }
+  const ValueId before = r.emit(Slice{}, slice_inputs(r, node.inputs[2], 0, 0, first));
+  const ValueId after = r.emit(Slice{}, slice_inputs(r, node.inputs[2], 0, last, list[0]));
+  return r.emit_as(node.outputs, Concat{0}, {before, pad.inputs[0], after});
+}
+
 [[gnu::cold]] inline bool simplify_trip(Rewriter& r, const Node& node) {
   return fold_but_dequantize(r, node) || slice_from_parts(r, node) || flatten_concat(r, node) ||
+         update_as_concat(r, node) ||
          (has_static_shapes(r.graph(), node) && (split_as_slices(r, node) || gather_as_slice(r, node)));
 }
 
 /// Takes an optimised graph. Loops that data controls stay.
 [[gnu::cold]] inline Status unroll_loops(Graph& graph, const Evaluator& evaluator) {
   const auto rule = [](Rewriter& r, const Node& node) { return unroll_loop(r, node) || simplify_trip(r, node); };
-  return Rewriter::apply(graph, evaluator, rule, simplify_trip);
+  INLAY_TRY(Rewriter::apply(graph, evaluator, rule, simplify_trip));
+  prune(graph);
+  return {};
 }
 
 }  // namespace inlay::detail
