@@ -205,6 +205,12 @@ class HeaderWriter {
   }
 
   std::string copy(ValueId to, ValueId from) {
+    // State mostly starts as one byte repeated, which needs no copy in flash.
+    if (const Tensor& first = graph().values[from].constant; first && first.size() != 0) {
+      if (const auto* bytes = first.data<std::uint8_t>(); std::equal(bytes + 1, bytes + info(to).bytes(), bytes)) {
+        return format("    std::memset(arena + {}, {}, {});\n", plan_.offset(to), int{bytes[0]}, info(to).bytes());
+      }
+    }
     const std::string source = plan_.in_arena(from) ? format("arena + {}", plan_.offset(from)) : constant(from);
     return format("    std::memmove(arena + {}, {}, {});\n", plan_.offset(to), source, info(to).bytes());
   }
