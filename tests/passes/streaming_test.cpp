@@ -139,7 +139,7 @@ TEST(Streaming, RandomModelsGiveTheWindowedBits) {
       x = s.b.add(Gather{layers.axis()}, {x, s.b.scalar(seed % 2 == 0 ? -1 : 0, DType::Int64)});
     }
     const Graph graph = s.finish(x);
-    for (const std::string& backend : {backends().front(), backends().back()}) {
+    for (const std::string& backend : backends()) {
       expect_windows(graph, layers.time, head == 3 ? std::optional(layers.time) : std::nullopt, backend);
     }
   }
@@ -253,6 +253,33 @@ TEST(Streaming, AFlatWindowAdvancesByTheRowsThatTheModelMakes) {
     const Tensor got = infer(stream, rows_of(signal, 1, frame * 5, 5));
     if (frame >= 8) {
       EXPECT_TRUE(same_bits(got, run(graph, {rows_of(signal, 1, (frame - 8) * 5, 45)})->outputs[0]));
+    }
+  }
+}
+
+TEST(Streaming, OtherInputsSlideOnlyIfTheyAreStreamedToo) {
+  for (const bool streams_both : {false, true}) {
+    Sketch s(8, DType::Float32);
+    const ValueId x = s.input("x", {1, 6, 3});
+    const ValueId sum = s.b.add(Binary{}, {x, s.input("z", {1, 6, 3})});
+    const Graph graph = s.finish(s.b.add(Flatten{}, {s.product(Conv{}, sum, {2, 4, 3})}));
+    std::map<std::string, std::int64_t> axes{{"x", 1}};
+    if (streams_both) {
+      axes["z"] = 1;
+    }
+    const StreamedModel model = stream_model<CpuAny>(graph, axes).value();
+    EXPECT_EQ(macs_of(model.graph), (streams_both ? 1 : 3) * 2 * 4 * 3);
+    Context stream = create_context("ref", model.graph).value();
+    const Tensor signal = random_tensor(s.random, {1, 9, 3});
+    const Tensor other = random_tensor(s.random, {1, 9, 3});
+    for (std::int64_t frame = 0; frame < 9; ++frame) {
+      const std::int64_t first = std::max<std::int64_t>(frame - 5, 0);
+      const Tensor z = streams_both ? rows_of(other, 1, first, 6) : random_tensor(s.random, {1, 6, 3});
+      stream.set_input("z", streams_both ? rows_of(other, 1, frame, 1) : z).value();
+      const Tensor got = infer(stream, rows_of(signal, 1, frame, 1));
+      if (frame >= 5) {
+        EXPECT_TRUE(same_bits(got, run(graph, {rows_of(signal, 1, first, 6), z})->outputs[0]));
+      }
     }
   }
 }

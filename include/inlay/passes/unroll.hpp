@@ -11,16 +11,17 @@ namespace inlay::detail {
 /// A loop that never ends must not take all the memory. It counts the values of the whole graph.
 inline constexpr std::size_t most_unrolled_values = 200'000;
 
-[[gnu::cold]] inline ValueId stack_rows(Rewriter& r, std::vector<ValueId> rows, TensorInfo stacked) {
+[[gnu::cold]] inline ValueId stack_rows(Rewriter& r, std::span<const ValueId> rows, TensorInfo stacked) {
   if (rows.empty()) {
     stacked.shape = stacked.shape.ranked() ? stacked.shape : Shape{0};
     std::replace(stacked.shape.begin(), stacked.shape.end(), dynamic, std::int64_t{0});
     return r.constant(Tensor::allocate(stacked));
   }
-  for (ValueId& row : rows) {
-    row = r.emit(Unsqueeze{}, {row, r.ints(Dims{0})});
+  std::vector<ValueId> parts;
+  for (const ValueId row : rows) {
+    parts.push_back(r.emit(Unsqueeze{}, {row, r.ints(Dims{0})}));
   }
-  return r.emit(Concat{0}, rows);
+  return r.emit(Concat{0}, parts);
 }
 
 /// If data decides a condition, it declines, and nothing reads the trips that it has written.

@@ -35,7 +35,7 @@ inline std::uint8_t zero_weight(const Node& node) {
   INLAY_TRY(check_bytes(info, most_bytes));
   INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
   for (std::size_t first = 0, count = info.count(); first < count; first += row.size()) {
-    store_elements(info.type, tensor.mutable_data(), first, 1, row.size(), row.data());
+    store_elements(info.type, tensor.mutable_data(), static_cast<std::ptrdiff_t>(first), 1, row.size(), row.data());
   }
   return tensor;
 }
