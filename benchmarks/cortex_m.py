@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 CORES = ["cortex-m4", "cortex-m55"]
+SMALL_CORES = ["cortex-m0plus", "cortex-m3"]
 COLUMNS = ["case", "core", "outputs", "arena", "stack", "code", "weights", "instructions", "per MAC"]
 
 
@@ -55,7 +56,7 @@ def measure(inlay: str, folder: Path, cores: list[str], precision: str) -> list[
 
     rows: list[list[object]] = []
     for core in cores:
-        flags = ["--name", "Model", "--target", core, "--precision", precision]
+        flags = ["--name", "Model", "--target", "cortex-m4" if core in SMALL_CORES else core, "--precision", precision]
         output_of(inlay, "generate", *model, "-o", out / "Model.hpp", *flags)
         program = out / f"{core}.elf"
         sources: list[str | Path] = [
@@ -78,7 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path, nargs="+", metavar="FOLDER")
     parser.add_argument("--inlay", default=str(ROOT / "build/release/bin/inlay"))
-    parser.add_argument("--core", choices=CORES, action="append")
+    parser.add_argument("--core", choices=SMALL_CORES + CORES, action="append")
     parser.add_argument("--precision", choices=["float32", "float16"], default="float32")
     options = parser.parse_args()
     print("|", " | ".join(COLUMNS), "|\n|" + "---|" * len(COLUMNS))

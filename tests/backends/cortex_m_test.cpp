@@ -9,12 +9,15 @@ namespace inlay::test::cortex_m {
 
 TEST(CortexM, EqualsTheReferenceWithAndWithoutOverlap) {
   std::set<std::string> kernels;
-  for (std::uint32_t seed = 0; seed < 600; ++seed) {
+  for (std::uint32_t seed = 0; seed < 1500; ++seed) {
     const char* kernel = Trial(seed).compare();
     ASSERT_NE(kernel, nullptr) << "seed " << seed;
     kernels.insert(kernel);
   }
-  EXPECT_EQ(kernels, (std::set<std::string>{"bytes", "column", "depthwise", "direct", "plain", "quads", "vector"}));
+  EXPECT_EQ(kernels, (std::set<std::string>{"column", "depthwise", "direct", "gate", "pairs", "plain", "pool", "quads",
+                                            "vector", "whole"}));
 }
+
+TEST(CortexM, SigmoidAndTanhAreExact) { EXPECT_TRUE(gates_equal_their_definitions()); }
 
 }  // namespace inlay::test::cortex_m

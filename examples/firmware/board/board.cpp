@@ -1,5 +1,5 @@
-// Start-up code, output and measurement for qemu's mps2-an386 and mps3-an547. There is no _sbrk here, so a program that
-// uses the heap does not link.
+// Start-up code, output and measurement for qemu's MPS2 and MPS3 boards. There is no _sbrk here, so a program that uses
+// the heap does not link.
 #include "board.hpp"
 
 #include <algorithm>
@@ -29,6 +29,7 @@ volatile std::uint32_t& device_register(std::uintptr_t address) {
   return *reinterpret_cast<volatile std::uint32_t*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+constexpr std::uintptr_t configuration_control = 0xE000ED14;
 constexpr std::uintptr_t coprocessor_access = 0xE000ED88;
 constexpr std::uintptr_t timer_control = 0xE000E010;
 constexpr std::uintptr_t timer_reload = 0xE000E014;
@@ -58,7 +59,7 @@ void on_fault() {
 constexpr std::uint32_t calibration_instructions = 10'000'000;
 void calibrate() {
   std::uint32_t turns = calibration_instructions / 2;
-  asm volatile("1:\tsubs %0, #1\n\tbne 1b" : "+r"(turns) : : "cc");
+  asm volatile(".syntax unified\n1:\tsubs %0, #1\n\tbne 1b" : "+l"(turns) : : "cc");
 }
 
 }  // namespace
@@ -71,6 +72,10 @@ extern "C" void abort() {
 extern "C" void board_reset() {
   // Enables the floating-point unit and Helium.
   device_register(coprocessor_access) = 0xF << 20;
+#ifndef __ARM_FEATURE_UNALIGNED
+  // An M0+ faults on every unaligned access, and the core that stands in for it must be told to.
+  device_register(configuration_control) = device_register(configuration_control) | 1 << 3;
+#endif
   asm volatile("dsb\n\tisb" : : : "memory");
   std::copy_n(board_data_source, board_data_end - board_data_begin, board_data_begin);
   std::fill(board_zeros_begin, board_zeros_end, 0);

@@ -1,4 +1,4 @@
-/* What the two emulated boards have in common. */
+/* What the emulated boards have in common. */
 MEMORY {
   flash (rx) : ORIGIN = 0, LENGTH = 512K
   ram (rw) : ORIGIN = 0x20000000, LENGTH = 512K

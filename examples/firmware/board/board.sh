@@ -1,18 +1,21 @@
 #!/usr/bin/env bash
-# board.sh CORE PROGRAM [COMPILER ARGUMENT...]: builds PROGRAM for cortex-m4 or cortex-m55, and runs it on qemu.
+# board.sh CORE PROGRAM [COMPILER ARGUMENT...]: builds PROGRAM for that core, and runs it on qemu.
 set -euo pipefail
 here=$(dirname "$0")
 core=${1-}
+floats=hard
 case $core in
+  # qemu has no M0+ board with enough memory, and an M3 runs its instructions.
+  cortex-m0plus | cortex-m3) machine=mps2-an385 floats=soft ;;
   cortex-m4) machine=mps2-an386 ;;
   cortex-m55) machine=mps3-an547 ;;
   *)
-    echo "There is no core '$core'. The cores are: cortex-m4 cortex-m55" >&2
+    echo "There is no core '$core'. The cores are: cortex-m0plus cortex-m3 cortex-m4 cortex-m55" >&2
     exit 2
     ;;
 esac
 
-arm-none-eabi-g++ -std=gnu++20 -O2 -DNDEBUG -mcpu="$core" -mthumb -mfloat-abi=hard -Wall -Wextra -Werror -Wno-psabi \
+arm-none-eabi-g++ -std=gnu++20 -O2 -DNDEBUG -mcpu="$core" -mthumb -mfloat-abi="$floats" -Wall -Wextra -Werror -Wno-psabi \
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -fdata-sections -I "$here" \
   -nostartfiles --specs=nano.specs -Wl,--gc-sections -T "$here/board.ld" "$here/board.cpp" -o "$2" "${@:3}"
 

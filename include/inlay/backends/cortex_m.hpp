@@ -1,30 +1,46 @@
-// CortexM: the backend for microcontrollers. Its 8-bit kernels use Helium or the DSP instructions where the compiler's
-// flags allow them, and plain C++ anywhere else, with the same results. Include it before anything instantiates a
-// kernel for it.
+// CortexM: the backend for microcontrollers. Its integer kernels use Helium or the DSP instructions where the
+// compiler's flags allow them, and plain C++ anywhere else, with the same results. Include it before anything
+// instantiates a kernel for it.
 #pragma once
 
-#include "inlay/backends/cortex_m/byte_pool.hpp"
 #include "inlay/backends/cortex_m/column_conv.hpp"
 #include "inlay/backends/cortex_m/quad_binary.hpp"
+#include "inlay/backends/cortex_m/quad_pool.hpp"
+#include "inlay/backends/cortex_m/row_dense.hpp"
+#include "inlay/backends/cortex_m/whole_numbers.hpp"
+#include "inlay/micro/rows/quad_gates.hpp"
 
 namespace inlay {
+namespace detail {
+
+struct CortexMIsa : PortableIsa {
+  using Gates = QuadGates<NativeQuads>;
+};
+
+}  // namespace detail
 
 struct CortexM {
   static constexpr const char* name = "cortex-m";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
-  using Levels = detail::LevelList<detail::PortableIsa>;
+  using Levels = detail::LevelList<detail::CortexMIsa>;
 };
 
 namespace detail {
 
 /// Names the shared kernels that CortexM's own fall back on.
-struct CortexMShared : CortexM {};
+template <class Backend>
+struct SharedKernels {
+  using Levels = typename Backend::Levels;
+};
+
+template <class Backend>
+concept OnCortexM = std::derived_from<Backend, CortexM>;
 
 }  // namespace detail
 
-template <>
-struct Kernel<IntegerConv, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerConv, Backend> : detail::ColumnKernel<detail::NativeQuads> {
   static Status pack(const IntegerConv& layer, Packing& packing) {
     return ColumnKernel::pack(layer.product, layer.groups, packing);
   }
@@ -36,8 +52,8 @@ struct Kernel<IntegerConv, CortexM> : detail::ColumnKernel<detail::NativeQuads> 
   }
 };
 
-template <>
-struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerDense, Backend> : detail::ColumnKernel<detail::NativeQuads> {
   static Status pack(const IntegerDense& layer, Packing& packing) {
     return ColumnKernel::pack(layer.product, 1, packing);
   }
@@ -49,11 +65,25 @@ struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads>
   }
 };
 
-template <>
-struct Kernel<IntegerBinary, CortexM>
-    : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::CortexMShared>> {};
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerBinary, Backend>
+    : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::SharedKernels<Backend>>> {};
 
-template <>
-struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool, detail::CortexMShared>> {};
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerPool, Backend>
+    : detail::QuadPoolKernel<detail::NativeQuads, Kernel<IntegerPool, detail::SharedKernels<Backend>>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerReduce, Backend>
+    : detail::QuadPoolKernel<detail::NativeQuads, Kernel<IntegerReduce, detail::SharedKernels<Backend>>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Dense, Backend> : detail::RowDenseKernel<detail::SharedKernels<Backend>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Binary, Backend> : detail::WholeBinaryKernel<detail::SharedKernels<Backend>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Cast, Backend> : detail::WholeCastKernel<detail::SharedKernels<Backend>> {};
 
 }  // namespace inlay

@@ -24,6 +24,7 @@ struct GenerationTarget {
   std::size_t alignment;
   /// What the compiler must be, as the start of a sentence.
   const char* flags;
+  bool is_microcontroller = false;
 
   /// These kernels pack and configure, but cannot run. Entry i of `sources` is for kernel i.
   const KernelSet* kernels;

@@ -61,17 +61,17 @@ inline constexpr KernelSet planning_set = [] {
   return set;
 }();
 
-constexpr GenerationTarget cortex_m_target(const char* name, const Target& level, std::size_t alignment) {
+constexpr GenerationTarget cortex_m_target(const char* name, const Target& level, const char* backend,
+                                           const char* header, std::size_t alignment) {
   return {.name = name,
           .level = &level,
-          .backend = "CortexM",
-          .header = "backends/cortex_m.hpp",
+          .backend = backend,
+          .header = header,
           .alignment = alignment,
           .flags = "",
+          .is_microcontroller = true,
           .kernels = &planning_set<CortexM>,
           .sources = PlanningTable<CortexM>::sources,
-          .half_backend = "detail::Helium",
-          .half_header = "backends/cortex_m/helium.hpp",
           .half_sources = HalfPlanningTable::sources};
 }
 
@@ -88,8 +88,8 @@ constexpr GenerationTarget cpu_target(const Target& level, const char* backend, 
 }
 
 inline constexpr std::array generation_targets{
-    cortex_m_target("cortex-m4", portable_target, 8),
-    cortex_m_target("cortex-m55", helium_target, 16),
+    cortex_m_target("cortex-m4", portable_target, "CortexM", "backends/cortex_m.hpp", 8),
+    cortex_m_target("cortex-m55", helium_target, "detail::Helium", "backends/cortex_m/helium.hpp", 16),
     cpu_target(neon_target, "detail::OneLevel<::inlay::detail::NeonIsa>", "an AArch64 compiler, and "),
     cpu_target(neon_dot_target, "detail::OneLevel<::inlay::detail::NeonDotIsa>", "an AArch64 compiler, and "),
     cpu_target(neon_i8mm_target, "detail::OneLevel<::inlay::detail::NeonI8mmIsa>", "an AArch64 compiler, and "),

@@ -110,6 +110,25 @@ void store_element(DType type, void* data, std::size_t index, Wide value) {
   store_elements(type, data, static_cast<std::ptrdiff_t>(index), 1, 1, &value);
 }
 
+/// For int8, uint8, int16 and int32. Unlike those above, these two bring no floating point into a firmware.
+inline std::int32_t load_integer(DType type, const void* data, std::size_t index) {
+  switch (type) {
+    case DType::Int8: return static_cast<const std::int8_t*>(data)[index];
+    case DType::UInt8: return static_cast<const std::uint8_t*>(data)[index];
+    case DType::Int16: return static_cast<const std::int16_t*>(data)[index];
+    default: return static_cast<const std::int32_t*>(data)[index];
+  }
+}
+
+inline void store_integer(DType type, void* data, std::size_t index, std::int32_t value) {
+  switch (type) {
+    case DType::Int8:
+    case DType::UInt8: static_cast<std::uint8_t*>(data)[index] = static_cast<std::uint8_t>(value); break;
+    case DType::Int16: static_cast<std::int16_t*>(data)[index] = static_cast<std::int16_t>(value); break;
+    default: static_cast<std::int32_t*>(data)[index] = value;
+  }
+}
+
 /// How many wide elements a plain kernel keeps on the stack at a time.
 inline constexpr std::size_t wide_chunk = 32;
 

@@ -25,6 +25,7 @@
 #include "inlay/kernels/integer/quantize.hpp"
 #include "inlay/kernels/integer/resize.hpp"
 #include "inlay/kernels/integer/softmax.hpp"
+#include "inlay/kernels/integer/svdf.hpp"
 #include "inlay/kernels/matmul/attention.hpp"
 #include "inlay/kernels/matmul/block_dense.hpp"
 #include "inlay/kernels/matmul/dense.hpp"

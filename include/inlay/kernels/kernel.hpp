@@ -108,7 +108,9 @@ struct KernelNeeds {
   /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
   std::size_t joined_rows = 0;
   std::size_t split_rows = 0;
-  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
+  /// The rest serve generated models: whether these shapes and parameters rule out the Fault that run() could return,
+  bool never_faults = false;
+  /// all scratch of one worker, with its end not rounded,
   std::size_t exact_scratch = 0;
   /// and the least distance by which output 0 may start before input 0.
   std::size_t overlap_lead = ~std::size_t{0};

@@ -15,6 +15,7 @@
 #include "inlay/layers/integer.hpp"
 #include "inlay/layers/integer_lstm.hpp"
 #include "inlay/layers/integer_maps.hpp"
+#include "inlay/layers/integer_svdf.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/normalize.hpp"
 #include "inlay/layers/numerical.hpp"
@@ -43,8 +44,8 @@ using AllLayers =
               ConvTranspose, Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant,
               DynamicDense, Expand, Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary,
               IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize,
-              IntegerSoftmax, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize,
-              RandomNumbers, Range, RealFourier, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
+              IntegerSoftmax, IntegerSvdf, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool,
+              Quantize, RandomNumbers, Range, RealFourier, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
               ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
               Transpose, Unary, Unique, Unsqueeze>;
 

@@ -80,9 +80,10 @@ namespace inlay::detail {
   ENTRY(max_byte_pixels, BytePixels<Isa>::largest)                   \
   ENTRY(store_short_averages, BytePixels<Isa>::store_short_averages) \
   ENTRY(resize_line, IntegerBilinear<I>::resize_line)                \
-  ENTRY(gate_dot, IntegerGates<Isa>::dot)                            \
-  ENTRY(gate_sigmoid, IntegerGates<Isa>::apply_sigmoid)              \
-  ENTRY(gate_tanh, IntegerGates<Isa>::apply_tanh)
+  ENTRY(add_gate_products, GatesOf<Isa>::add_products)               \
+  ENTRY(dot_words, GatesOf<Isa>::template dot<std::int16_t>)         \
+  ENTRY(gate_sigmoid, GatesOf<Isa>::apply_sigmoid)                   \
+  ENTRY(gate_tanh, GatesOf<Isa>::apply_tanh)
 
 /// A member is compiled only if it is used, and a call through it is direct. So a program holds only the micro-kernels
 /// of its layers.

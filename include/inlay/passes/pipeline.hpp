@@ -10,6 +10,7 @@
 #include "inlay/passes/share_constants.hpp"
 #include "inlay/passes/share_extents.hpp"
 #include "inlay/passes/sink_transposes.hpp"
+#include "inlay/passes/svdf_in_float.hpp"
 #include "inlay/passes/widen_half.hpp"
 
 namespace inlay::detail {
@@ -48,7 +49,7 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
     return {};
   };
   // Before folding, which would widen its weights.
-  INLAY_TRY(apply({DynamicDenseFinder::rule, fold_but_dequantize}));
+  INLAY_TRY(apply({svdf_in_float, DynamicDenseFinder::rule, fold_but_dequantize}));
   INLAY_TRY(ExtentSharer::apply(graph, evaluator));
   INLAY_TRY(apply({fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers, keep_weights_narrow,
                    fold_all, fuse, fuse_into_quantized_dense, transpose_to_view}));

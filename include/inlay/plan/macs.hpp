@@ -5,6 +5,8 @@
 #include "inlay/layers/attention.hpp"
 #include "inlay/layers/conv.hpp"
 #include "inlay/layers/integer.hpp"
+#include "inlay/layers/integer_lstm.hpp"
+#include "inlay/layers/integer_svdf.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/quantized_dense.hpp"
 #include "inlay/layers/recurrent.hpp"
@@ -27,9 +29,15 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
   if (op.is<ConvTranspose>()) {
     return extent_product(x.product(0, x.rank() - 1), weights.product());
   }
-  if (op.is<Recurrent>()) {
-    const Shape recurrent = input(2);
-    return recurrent.is_static() ? extent_product(x.product(0, 2), weights.product() + recurrent.product()) : 0;
+  if (op.is<Recurrent>() || op.is<IntegerLstm>()) {
+    const std::size_t projection = op.is<Recurrent>() ? std::size_t{Recurrent::Projection} : IntegerLstm::Projection;
+    const std::int64_t projected = node.input(projection) != no_value ? input(projection).product() : 0;
+    return input(2).is_static() && projected >= 0
+               ? extent_product(x.product(0, 2), weights.product() + input(2).product() + projected)
+               : 0;
+  }
+  if (op.is<IntegerSvdf>()) {
+    return x.product();
   }
   if (const Attention* attention = op.get_if<Attention>(); attention != nullptr && input(2).is_static()) {
     const auto rank = static_cast<std::int64_t>(output.rank());

@@ -36,7 +36,11 @@ inline constexpr Target portable_target{.name = "portable",
                                         .has_vectors = false,
                                         .narrowest_lanes = 1};
 
-inline constexpr Target helium_target = with_halves(portable_target, helium_half_tile, 0);
+inline constexpr Target helium_target = [] {
+  Target target = with_halves(portable_target, helium_half_tile, 0);
+  target.floats = helium_tile;
+  return target;
+}();
 
 inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
 

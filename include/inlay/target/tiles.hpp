@@ -28,8 +28,10 @@ inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
 /// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
 inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
 
-inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
 /// Helium has eight vector registers, and multiplies by a general one.
+inline constexpr GemmTile helium_tile{.lanes = 4, .mr = 3, .nr_vectors = 2};
+
+inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
 inline constexpr GemmTile helium_half_tile{.lanes = 8, .mr = 3, .nr_vectors = 2, .element_bytes = 2};
 
 /// The most terms that are added in float16. A longer sum is cut into such runs, whose totals are added in float32.

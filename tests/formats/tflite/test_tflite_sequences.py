@@ -130,4 +130,4 @@ def test_svdf(integer, command):
     for _ in range(4):
         table = options("SVDF", rank=2, fusedActivationFunction=1)
         graph.add("SVDF", [maker.sequence(BATCH, DEPTH), *operands], [graph.output(*output)], table)
-    maker.model.check(command, int(integer))
+    maker.model.check(command)

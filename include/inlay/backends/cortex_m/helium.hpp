@@ -1,13 +1,20 @@
-// The backend of the steps that a model for the Cortex-M55 runs in float16.
+// The backend of a model that is generated for the Cortex-M55: CortexM, with floats in Helium's vectors.
 #pragma once
 
+#include "inlay/backends/cortex_m.hpp"
+#include "inlay/isa/cortex_m/helium_floats.hpp"
 #include "inlay/isa/cortex_m/helium_halves.hpp"
-#include "inlay/isa/level_list.hpp"
 
 namespace inlay::detail {
 
-struct Helium {
-  static constexpr const char* name = "cortex-m";
+struct HeliumIsa : CortexMIsa {
+  static constexpr const Target& target = helium_target;
+  using Vectors = HeliumVectors;
+  using Halves = HeliumHalves;
+};
+
+struct Helium : CortexM {
+  using Vectors = HeliumVectors;
   using Levels = LevelList<HeliumIsa>;
 };
 

@@ -3,6 +3,8 @@
 
 #include "inlay/formats/common/lstm.hpp"
 #include "inlay/formats/tflite/operation.hpp"
+#include "inlay/layers/integer.hpp"
+#include "inlay/layers/integer_svdf.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/transpose.hpp"
@@ -178,17 +180,44 @@ inline void lower_bidirectional_rnn(Operation& op) {
                   [&](ValueId x, bool reverse) { return rnn_direction(op, x, reverse ? 5 : 1, 1, reverse); });
 }
 
+/// It applies no activation, and forms both factors in float.
+inline void lower_integer_svdf(Operation& op, ValueId past) {
+  const auto stored_as = [](const Declaration& tensor) {
+    const Quantization q = tensor.quantization();
+    return IntegerOutput{
+        .type = tensor.info.type, .quantization = {q.scale, q.zero_point}, .rounding = Rounding::FixedDouble};
+  };
+  const IntegerScale x = stored_as(op.declared(0)).quantization;
+  const IntegerScale state = stored_as(op.declared(4)).quantization;
+  op.require(op.declared(1).scales.size() == 1 && op.declared(2).scales.size() == 1, "its weights need one scale each");
+  IntegerProduct product{
+      {x.scale * op.declared(1).quantization().scale / state.scale, x.zero_point}, 0, stored_as(op.declared(4))};
+  product.output.quantization.scale = 1;
+  const ValueId features =
+      op.builder.add(IntegerDense{product}, {op.stored(0), op.stored(1), no_value, op.builder.scalar(1)});
+  const IntegerSvdf layer{
+      op.integer_option(0),
+      {{state.scale * op.declared(2).quantization().scale, state.zero_point}, stored_as(op.declared_output())}};
+  const std::vector<ValueId> outputs =
+      op.builder.add_multi(layer, {past, features, op.stored(2), op.has(3) ? op.flat(op.stored(3)) : no_value}, 2);
+  update_state(op, 4, outputs[0]);
+  op.yield(outputs[1]);
+}
+
 /// Inputs: x [N, I], feature weights [F, I], time weights [F, M], bias [F / rank]?, state [N, F * M]. The state holds
 /// each feature's last M values.
 inline void lower_svdf(Operation& op) {
   GraphBuilder& builder = op.builder;
   op.require(op.declared(4).variable, "input 4 must be a variable tensor");
   const ValueId batch = op.extent(op.stored(0), 0);
-  const ValueId features = op.quantized(builder.add(Dense{}, {op.real(0), op.weights(1)}), op.declared(4));
   const ValueId past = op.reshape(op.stored(4), op.joined({batch, op.extents(op.stored(2))}));
+  if (op.declared(0).quantized()) {
+    return lower_integer_svdf(op, past);
+  }
+  const ValueId features = builder.add(Dense{}, {op.real(0), op.weights(1)});
   const ValueId kept = builder.add(Slice{}, {past, builder.ints({1}), builder.ints({far_end}), builder.ints({2})});
   const ValueId memory = builder.add(Concat{2}, {kept, op.unsqueeze(features, 2)});
-  const ValueId weighted = op.binary(BinaryOp::Mul, op.dequantized(memory, op.declared(4)), op.weights(2));
+  const ValueId weighted = op.binary(BinaryOp::Mul, memory, op.weights(2));
   const ValueId per_unit = op.binary(BinaryOp::Mul, op.extent(op.stored(2), 1), builder.ints({op.integer_option(0)}));
   ValueId sums =
       builder.add(Reduce{.keep_dims = false},
@@ -197,8 +226,7 @@ inline void lower_svdf(Operation& op) {
     sums = op.binary(BinaryOp::Add, sums, op.bias(3, 4, 2));
   }
   update_state(op, 4, memory);
-  // The integer kernel applies no activation.
-  op.declared(0).quantized() ? op.yield_real(sums) : op.yield_activated(sums, 1);
+  op.yield_activated(sums, 1);
 }
 
 inline constexpr auto sequence_rules = std::to_array<Rule>({

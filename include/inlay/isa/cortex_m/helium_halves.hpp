@@ -136,9 +136,4 @@ struct HeliumHalves {
 using HeliumHalves = EmulatedHalves<helium_half_tile>;
 #endif
 
-struct HeliumIsa : PortableIsa {
-  static constexpr const Target& target = helium_target;
-  using Halves = HeliumHalves;
-};
-
 }  // namespace inlay::detail

@@ -48,7 +48,8 @@ struct ScalarVectors {
 
   /// a * b + c
   static Float fma(Float a, Float b, Float c) { return a * b + c; }
-  /// fma() for register tiles: a and b are in registers, and the result takes c's.
+  /// fma() for register tiles: a and b are in registers, and the result takes c's. An instruction set may add
+  /// accumulate_scalar(), whose b is one float.
   static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
   /// x, kept in a register and not loaded again for each use.
   static Float held(Float x) { return x; }

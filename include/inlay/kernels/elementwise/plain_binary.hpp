@@ -63,8 +63,9 @@ constexpr Wide divide_integers(BinaryOp op, Wide a, Wide b) {
   }
 }
 
+/// All but Atan2, which would bring doubles into a firmware.
 template <std::integral Wide>
-[[gnu::noinline]] Wide apply_binary(BinaryOp op, Wide a, Wide b) {
+[[gnu::noinline]] Wide combine_integers(BinaryOp op, Wide a, Wide b) {
   if (divides(op)) {
     return divide_integers(op, a, b);
   }
@@ -81,7 +82,6 @@ template <std::integral Wide>
     case BinaryOp::Xor: return a ^ b;
     case BinaryOp::ShiftLeft: return y < 64 ? static_cast<Wide>(x << y) : 0;
     case BinaryOp::ShiftRight: return y < 64 ? a >> y : (a >> 63) >> 1;
-    case BinaryOp::Atan2: return static_cast<Wide>(std::atan2(static_cast<double>(a), static_cast<double>(b)));
     case BinaryOp::Pow: break;
     default: return compare_or_pick(op, a, b);
   }
@@ -93,6 +93,12 @@ template <std::integral Wide>
     power *= (y & 1) != 0 ? x : 1;
   }
   return static_cast<Wide>(power);
+}
+
+template <std::integral Wide>
+Wide apply_binary(BinaryOp op, Wide a, Wide b) {
+  return op == BinaryOp::Atan2 ? static_cast<Wide>(std::atan2(static_cast<double>(a), static_cast<double>(b)))
+                               : combine_integers(op, a, b);
 }
 
 /// Returns false at an integer division by zero.

@@ -9,10 +9,11 @@
 
 namespace inlay::detail {
 
-[[gnu::noinline]] inline double apply_unary(const Unary& f, double x) {
+/// `op` is that of `f`. Where it is a constant, only its own formula is linked.
+INLAY_FORCE_INLINE double unary_formula(UnaryOp op, const Unary& f, double x) {
   const auto clamp = [](double value, double low, double high) { return std::min(std::max(value, low), high); };
   const auto softplus = [&] { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); };
-  switch (f.op) {
+  switch (op) {
     case UnaryOp::Identity:
     case UnaryOp::Not: break;
     case UnaryOp::Clamp: return clamp(x, f.alpha, f.beta);
@@ -56,6 +57,8 @@ namespace inlay::detail {
   }
   return x;
 }
+
+[[gnu::noinline]] inline double apply_unary(const Unary& f, double x) { return unary_formula(f.op, f, x); }
 
 /// Wraps on overflow, as the stored type will.
 template <std::integral Wide>

@@ -23,11 +23,14 @@ struct Kernel<Unary, Backend> {
     return {};
   }
 
-  static void run(const Params& params, const Operands& io) {
-    if (!vectorised(params)) {
-      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
-      return;
-    }
+  /// It is inlined, so that a generated model links only the path that it takes.
+  INLAY_FORCE_INLINE static void run(const Params& params, const Operands& io) {
+    vectorised(params) ? run_floats(params, io)
+                       : detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
+  }
+
+ private:
+  static void run_floats(const Params& params, const Operands& io) {
     constexpr std::size_t chunk = 8192;
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
@@ -37,8 +40,7 @@ struct Kernel<Unary, Backend> {
                 });
   }
 
- private:
-  static bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
+  static constexpr bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
 };
 
 }  // namespace inlay

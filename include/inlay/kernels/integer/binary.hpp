@@ -49,16 +49,16 @@ struct Kernel<IntegerBinary, Backend> {
     for (std::size_t column = 0; column < plane.columns; ++column) {
       const auto load = [&](std::size_t input, const detail::BinaryPlane::Side& side, const IntegerScale& scale) {
         const std::size_t index = side.first + row * side.row_stride + column * side.step;
-        return static_cast<std::int32_t>(detail::load_element<std::int64_t>(output.type, io.input(input), index) -
-                                         scale.zero_point);
+        return detail::load_integer(output.type, io.input(input), index) - static_cast<std::int32_t>(scale.zero_point);
       };
       const std::int32_t x = load(0, plane.a, f.layer.a);
       const std::int32_t y = load(1, plane.b, f.layer.b);
       const std::int64_t steps =
           output.rounding == Rounding::NearestEven ? f.in_float<Scalar>(x, y) : f.in_fixed_point<Scalar>(x, y, times);
-      detail::store_element(
-          output.type, io.output(), plane.output + row * plane.columns + column,
-          std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest()));
+      const auto stored =
+          std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest());
+      detail::store_integer(output.type, io.output(), plane.output + row * plane.columns + column,
+                            static_cast<std::int32_t>(stored));
     }
   }
 };

@@ -60,10 +60,6 @@ struct IntegerLstmKernel {
 
   enum Gate : std::uint8_t { Forget, Cell, Output, Input };
 
-  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
-    return Short::saturate(Long::saturate(std::int64_t{a} + b));
-  }
-
   static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
     return bound > 0 ? std::clamp(x, -bound, bound) : x;
   }
@@ -100,16 +96,16 @@ struct IntegerLstmKernel {
     const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
     const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
     const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
-    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
-      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
-      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
-      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
-      gate[i] = Short::saturate(p.factors[4 * g].times(micro.gate_dot(direct, centred, p.depth, bias)));
-      gate[i] =
-          saturating_add(gate[i], p.factors[4 * g + 1].times(micro.gate_dot(recurrent, centred + p.depth, p.width, 0)));
-      if (peepholes != nullptr) {
-        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
-      }
+    const std::size_t row = g * p.cells;
+    std::fill_n(gate, p.cells, 0);
+    micro.add_gate_products({io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth, centred, p.cells,
+                             p.depth, norm_scales != nullptr ? nullptr : biases + row, p.factors[4 * g]},
+                            gate);
+    micro.add_gate_products({io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width, centred + p.depth,
+                             p.cells, p.width, nullptr, p.factors[4 * g + 1]},
+                            gate);
+    for (std::size_t i = 0; peepholes != nullptr && i < p.cells; ++i) {
+      gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row + i] * cell[i]));
     }
     if (norm_scales != nullptr && p.cells > 0) {
       normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
@@ -149,12 +145,16 @@ struct IntegerLstmKernel {
         output[i] = static_cast<std::int8_t>(stored);
       }
     }
-    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
-    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
-      const std::int32_t sum =
-          micro.gate_dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
-      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
-      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+    if (projection != nullptr) {
+      // A result that saturates in 16 bits does so in 8.
+      std::fill_n(centred, p.width, 0);
+      micro.add_gate_products({projection, hidden, p.width, p.cells,
+                               io.input<std::int32_t>(IntegerLstm::ProjectionBias), p.factors[4 * p.gates + 1]},
+                              centred);
+      for (std::size_t i = 0; i < p.width; ++i) {
+        output[i] =
+            static_cast<std::int8_t>(clipped(to_byte(centred[i] + layer.output_zero_point), layer.projection_clip));
+      }
     }
   }
 };

@@ -31,14 +31,20 @@ struct ScaleWalk {
     return walk;
   }
 
-  /// Between float32 and bytes.
-  [[nodiscard]] bool vectorised() const {
-    return (input_type == DType::Float32 && size_of(output_type) == 1) ||
-           (output_type == DType::Float32 && size_of(input_type) == 1);
+  /// Between float32 and the types of the integer layers. That needs no doubles, and for bytes it has vectors.
+  [[nodiscard]] constexpr bool is_common() const {
+    return scale_type == DType::Float32 &&
+           (input_type == DType::Float32 ? is_quantized_type(output_type)
+                                         : output_type == DType::Float32 && is_quantized_type(input_type));
   }
 
-  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
-  template <class Visitor>
+  [[nodiscard]] const char* kernel_name() const {
+    return !is_common() ? "plain" : size_of(input_type) == 1 || size_of(output_type) == 1 ? "vector" : "words";
+  }
+
+  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale. Zero points are int32
+  /// if it is_common(), and else double.
+  template <class ZeroPoint, class Visitor>
   void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
     const std::size_t run = block == 0 ? inner : 1;
     for (std::size_t first = 0; first < outer * extent * inner; first += run) {
@@ -46,8 +52,13 @@ struct ScaleWalk {
       const std::size_t index =
           block == 0 ? line % extent
                      : (line / extent * divide_up(extent, block) + line % extent / block) * inner + first % inner;
-      visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
-            io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
+      if constexpr (std::is_integral_v<ZeroPoint>) {
+        visit(first, run, io.input<float>(1)[index],
+              io.input(2) != nullptr ? load_integer(stored_type, io.input(2), index) : 0);
+      } else {
+        visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
+              io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
+      }
     }
   }
 
@@ -75,26 +86,45 @@ struct Kernel<Quantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
+    setup.name_kernel(params.walk.kernel_name());
     return {};
   }
 
-  static void run(const Params& params, const Operands& io) {
-    const detail::ScaleWalk& walk = params.walk;
-    const bool to_even = params.rounding == Rounding::NearestEven;
-    walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised()) {
-        const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
-        const std::size_t done = detail::micro_kernels<Backend>(io).quantize(
-            io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
-        first += done;
-        count -= done;
-      }
-      walk.map(io, first, count, [&](double x) {
-        const float scaled = static_cast<float>(x) / scale;
-        return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
-      });
-    });
+  /// It is inlined, so that a generated model links only the path that it takes.
+  INLAY_FORCE_INLINE static void run(const Params& params, const Operands& io) {
+    (params.walk.is_common() ? run_common : run_plain)(params.walk, params.rounding == Rounding::NearestEven, io);
+  }
+
+ private:
+  static void run_common(const detail::ScaleWalk& walk, bool to_even, const Operands& io) {
+    walk.for_each_run<std::int32_t>(
+        io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, std::int32_t zero_point) {
+          const IntegerOutput output{walk.output_type, {scale, zero_point}};
+          const std::size_t end = first + count;
+          if (size_of(output.type) == 1) {
+            first += detail::micro_kernels<Backend>(io).quantize(io.input<float>(0) + first, count, output, to_even,
+                                                                 io.output<std::uint8_t>() + first);
+          }
+          for (; first < end; ++first) {
+            const float scaled =
+                std::clamp(io.input<float>(0)[first] / scale, -detail::beyond_any_type, detail::beyond_any_type);
+            const std::int32_t steps =
+                std::isnan(scaled) ? 0 : detail::ScalarIntegers::round(to_even ? scaled : std::round(scaled));
+            detail::store_integer(output.type, io.output(), first,
+                                  std::clamp(steps + zero_point, output.lowest(), output.highest()));
+          }
+        });
+  }
+
+  static void run_plain(const detail::ScaleWalk& walk, bool to_even, const Operands& io) {
+    walk.for_each_run<double>(
+        io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+          walk.map(io, first, count, [&](double x) {
+            const float scaled = static_cast<float>(x) / scale;
+            return std::isnan(scaled) ? zero_point
+                                      : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
+          });
+        });
   }
 };
 
@@ -104,21 +134,36 @@ struct Kernel<Dequantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
+    setup.name_kernel(walk.kernel_name());
     return {};
   }
 
-  static void run(const Params& walk, const Operands& io) {
-    walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised()) {
-        const std::size_t done = detail::micro_kernels<Backend>(io).dequantize(
-            io.input<std::uint8_t>(0) + first, count, walk.input_type, scale, static_cast<std::int32_t>(zero_point),
-            io.output<float>() + first);
-        first += done;
-        count -= done;
-      }
-      walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
-    });
+  INLAY_FORCE_INLINE static void run(const Params& walk, const Operands& io) {
+    (walk.is_common() ? run_common : run_plain)(walk, io);
+  }
+
+ private:
+  static void run_common(const Params& walk, const Operands& io) {
+    walk.for_each_run<std::int32_t>(
+        io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, std::int32_t zero_point) {
+          const std::size_t end = first + count;
+          if (size_of(walk.input_type) == 1) {
+            first +=
+                detail::micro_kernels<Backend>(io).dequantize(io.input<std::uint8_t>(0) + first, count, walk.input_type,
+                                                              scale, zero_point, io.output<float>() + first);
+          }
+          for (; first < end; ++first) {
+            io.output<float>()[first] =
+                static_cast<float>(detail::load_integer(walk.input_type, io.input(0), first) - zero_point) * scale;
+          }
+        });
+  }
+
+  static void run_plain(const Params& walk, const Operands& io) {
+    walk.for_each_run<double>(
+        io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+          walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
+        });
   }
 };
 

@@ -46,10 +46,13 @@ struct IntegerSoftmaxKernel {
     parallel_pieces(io, p.rows, 8 * p.width, [&](std::size_t row, std::size_t rows, std::size_t worker) {
       auto* values = io.worker_scratch<std::int64_t>(worker);
       for (; rows > 0; --rows, ++row) {
-        const auto first = static_cast<std::ptrdiff_t>(row * p.width);
-        load_elements(p.type, io.input(0), first, 1, p.width, values);
+        for (std::size_t i = 0; i < p.width; ++i) {
+          values[i] = load_integer(p.type, io.input(0), row * p.width + i);
+        }
         normalize(p, io.table<std::int32_t>(), values);
-        store_elements(p.output.type, io.output(), first, 1, p.width, values);
+        for (std::size_t i = 0; i < p.width; ++i) {
+          store_integer(p.output.type, io.output(), row * p.width + i, static_cast<std::int32_t>(values[i]));
+        }
       }
     });
   }

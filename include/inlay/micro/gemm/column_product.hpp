@@ -1,186 +1,254 @@
-// Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
-// multiplied by the weights where they lie, a quad of output channels after the other.
+// Integer convolution for little RAM. The windows of two pixels are copied into columns, which are then multiplied by
+// the weights where they lie, a quad of output channels after the other. A layer with few pixels takes one at a time.
+//
+// The scratch of a pair, in which Q may arrange the columns anew, and then the widened weights of a quad, if any:
+//
+//     |<-    4 bytes for each step    ->|
+//     |                    | column 0   | column 1   |
 #pragma once
 
-#include "inlay/isa/cortex_m/helium_quads.hpp"
-#include "inlay/micro/rows/requantize.hpp"
+#include <numeric>
+
+#include "inlay/isa/cortex_m/helium_products.hpp"
+#include "inlay/micro/rows/quad_output.hpp"
 
 namespace inlay::detail {
 
-/// Precedes each quad's weights.
-struct QuadChannels {
-  /// It also makes up for the input's zero point.
-  std::array<std::int32_t, quad_lanes> bias;
-  QuadFactors factors;
+/// The columns of one or two pixels, and where their outputs go.
+struct ColumnTask {
+  std::array<const std::byte*, 2> columns;
+  std::byte* output;
+  /// From the first pixel's outputs to the second's.
+  std::size_t output_pitch;
+  const std::byte* packed;
+  std::byte* scratch;
+  /// How many such pairs there are. If several, all their columns and outputs are consecutive.
+  std::size_t pairs;
 };
 
-struct ColumnAxis {
-  std::int32_t input;
-  std::int32_t output;
-  std::int32_t kernel;
-  std::int32_t stride;
-  std::int32_t dilation;
-  std::int32_t pad;
-};
-
-/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
-struct ColumnPlan {
-  ColumnAxis height;
-  ColumnAxis width;
-  std::uint32_t batch;
-  std::uint32_t groups;
-  /// Of one group.
-  std::uint32_t channels;
-  std::uint32_t outputs;
-  /// The bytes of a window, and those of a column, which has slack behind them.
-  std::uint32_t depth;
-  std::uint32_t column_bytes;
-  /// How many taps of a kernel row lie together in the input.
-  std::int32_t run;
-  /// Both are less 128 for uint8.
-  std::int32_t input_zero_point;
-  std::int32_t weight_zero_point;
-  Narrowing narrowing;
-  std::uint8_t input_flip;
-  /// Each window is one pixel that can serve as the column.
-  std::uint8_t direct;
-};
-static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
-
-/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
-enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
-
-template <class Q, QuadScaling Scaling>
-INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
-  if constexpr (Scaling == QuadScaling::Float) {
-    return Q::scale_float(sums, f);
-  } else if constexpr (Scaling == QuadScaling::Small) {
-    return Q::scale_fixed(sums, f);
-  } else {
-    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
-    auto lanes = Q::lanes(sums);
-    for (std::size_t i = 0; i < quad_lanes; ++i) {
-      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
-    }
-    return Q::load(lanes.data());
-  }
-}
-
-template <class Q>
-struct ColumnProduct {
-  /// Writes `quads` times four outputs from a column, and returns the weights that follow theirs.
-  using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
-                                        std::uint8_t* output, std::size_t quads);
-
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
-                                                  const std::byte* packed, std::uint8_t* output, std::size_t quads) {
-    const std::size_t depth = (plan.depth + 3) & ~3U;
-    typename Q::Narrower narrower(plan.narrowing);
-    const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * depth;
-    }
-    return packed;
+/// Element is int8 or int16.
+template <class Q, class Element, QuadScaling Scaling>
+class ColumnProduct {
+ public:
+  /// Each writes the outputs of one group.
+  [[gnu::noinline]] static void one_pixel(const ColumnPlan& plan, const ColumnTask& task) {
+    const auto* column = reinterpret_cast<const Element*>(task.columns[0]);
+    multiply<1>(plan, task, task.output, {excess_of(plan, column)},
+                [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
+                    __attribute__((always_inline)) { Q::store(sums->data(), Q::dot(bias, column + step, weights)); });
   }
 
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
-                                                      const std::byte* packed, std::uint8_t* output,
-                                                      std::size_t quads) {
-    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
-    const std::size_t pitch = plan.channels;
-    const std::int32_t zero_point = plan.weight_zero_point;
-    typename Q::Narrower narrower(plan.narrowing);
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums =
-          Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * taps;
-      column += quad_lanes;
-    }
-    return packed;
+  [[gnu::noinline]] static void two_pixels(const ColumnPlan& plan, const ColumnTask& task) {
+    for_each_pair(plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+      const std::array excess{excess_of(plan, first), excess_of(plan, second)};
+      const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+      multiply<2>(plan, task, output, excess,
+                  [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
+                      __attribute__((always_inline)) { Q::dot_pair(bias, columns.from(step), weights, sums); });
+    });
   }
 
-  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
-  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool is_depthwise,
-                                    const std::int8_t* image, const std::byte* weights, std::uint8_t* output,
-                                    std::int8_t* scratch) {
-    const ColumnAxis& h = plan.height;
-    const ColumnAxis& w = plan.width;
-    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
-    const std::size_t quads = plan.outputs / quad_lanes;
-    const std::size_t rest = plan.outputs % quad_lanes;
-    for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
-      for (std::int32_t y = -h.pad, y_end = y + h.output * h.stride; y != y_end; y += h.stride) {
-        for (std::int32_t x = -w.pad, x_end = x + w.output * w.stride; x != x_end; x += w.stride) {
-          const std::byte* packed = weights;
-          for (const std::int8_t* group = image; group != image + pitch; group += plan.channels) {
-            const std::int8_t* column = scratch;
-            if (plan.direct != 0) {
-              column = group + (y * w.input + x) * pitch;
-            } else {
-              gather(plan, group, y, x, scratch);
-            }
-            packed = multiply(plan, column, packed, output, quads);
-            output += quad_lanes * quads;
-            if (rest != 0) {
-              std::array<std::uint8_t, quad_lanes> last;
-              packed = multiply(plan, column + (is_depthwise ? quad_lanes * quads : 0), packed, last.data(), 1);
-              output = std::copy_n(last.begin(), rest, output);
-            }
+  /// The quickest that suits the layer.
+  INLAY_FORCE_INLINE static auto for_pairs(bool has_plain_weights) {
+    if constexpr (StoresBytesItself<Q, Element, Scaling>) {
+      return has_plain_weights ? two_pixels_to_bytes : two_pixels;
+    }
+    return two_pixels;
+  }
+
+ private:
+  using Lanes = typename Q::Lanes;
+  using Output = QuadOutput<Q, sizeof(Element), Scaling>;
+  static constexpr bool has_long_sums = sizeof(Element) == 2 && Scaling == QuadScaling::General;
+
+  template <class Visitor>
+  INLAY_FORCE_INLINE static void for_each_pair(const ColumnPlan& plan, const ColumnTask& task, Visitor visit) {
+    const auto* first = reinterpret_cast<const Element*>(task.columns[0]);
+    const auto* second = reinterpret_cast<const Element*>(task.columns[1]);
+    std::byte* output = task.output;
+    for (std::size_t left = task.pairs;; first += 2 * plan.depth, second += 2 * plan.depth) {
+      visit(first, second, output);
+      if (--left == 0) {
+        return;
+      }
+      output += 2 * task.output_pitch;
+    }
+  }
+
+  [[gnu::noinline]] static void two_pixels_to_bytes(const ColumnPlan& plan, const ColumnTask& task) {
+    const typename Q::ToBytes loops(plan.narrowing);
+    for_each_pair(plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+      const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+      const std::byte* packed = task.packed;
+      for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
+        loops.template dot_pair<Scaling == QuadScaling::Float>(columns.first, columns.second, plan.padded_depth, packed,
+                                                               chunk.quads, output + chunk.channel, task.output_pitch);
+      }
+    });
+  }
+
+  /// What the weights' zero point takes from every sum. With int16 there is none.
+  INLAY_FORCE_INLINE static std::int32_t excess_of(const ColumnPlan& plan, const Element* column) {
+    if (sizeof(Element) == 2 || plan.weight_zero_point == 0) [[likely]] {
+      return 0;
+    }
+    return ScalarIntegers::multiply(std::accumulate(column, column + plan.depth, std::int32_t{0}, ScalarIntegers::add), -plan.weight_zero_point);
+  }
+
+  /// A chunk's sums are finished before any is scaled. Done in one loop, the two would not fit the registers.
+  template <std::size_t Pixels, class Dot>
+  INLAY_FORCE_INLINE static void multiply(const ColumnPlan& plan, const ColumnTask& task, std::byte* output,
+                                          const std::array<std::int32_t, Pixels>& excess, Dot dot) {
+    const std::size_t most_quads = has_long_sums || plan.widened_offset != 0 ? 1 : chunk_sums / 2;
+    const std::byte* packed = task.packed;
+    for (QuadChunk chunk; chunk.advance(plan.outputs, most_quads); packed += chunk.quads * plan.quad_bytes) {
+      const std::size_t depth = plan.padded_depth;
+      const auto* weights = reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
+      if (plan.widened_offset != 0) [[unlikely]] {
+        auto* widened = reinterpret_cast<std::int8_t*>(task.scratch + plan.widened_offset);
+        Q::widen_nibbles(packed + sizeof(QuadChannels), round_up(quad_lanes * depth, 32), widened);
+        weights = widened;
+      }
+      std::byte* to = output + chunk.channel * Output::element_size(plan);
+      if constexpr (has_long_sums) {
+        const auto totals = long_sums<Pixels>(packed, {weights, depth, depth}, dot);
+        Output::template store<Pixels>(plan, packed, 1, totals.data(), to, task.output_pitch);
+      } else {
+        std::array<Lanes, Pixels * chunk_sums / 2> sums;
+        for (std::size_t i = 0, offset = 0; i < chunk.quads; ++i, offset += plan.quad_bytes) {
+          dot(reinterpret_cast<const std::int32_t*>(packed + offset), {weights + offset, depth, depth}, 0, &sums[i * Pixels]);
+        }
+        if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
+          for (std::size_t i = 0; i < chunk.quads * Pixels; ++i) {
+            Q::store(sums[i].data(), Q::add(Q::load(sums[i].data()), Q::splat(excess[i % Pixels])));
           }
         }
+        Output::template store<Pixels>(plan, packed, chunk.quads, sums.data(), to, task.output_pitch);
       }
     }
   }
 
- private:
-  static const std::int8_t* weights_of(const std::byte* packed) {
-    return reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
-  }
-
-  /// What the weights' zero point takes from every sum.
-  [[gnu::noinline]] static std::int32_t weight_excess(const ColumnPlan& plan, const std::int8_t* column) {
-    std::int32_t total = 0;
-    for (std::size_t k = 0; k < plan.depth; ++k) {
-      total = ScalarIntegers::add(total, column[k]);
+  template <std::size_t Pixels, class Dot>
+  INLAY_FORCE_INLINE static auto long_sums(const std::byte* quad, QuadWeights weights, Dot dot) {
+    std::array<std::array<std::int64_t, quad_lanes>, Pixels> totals{};
+    for (std::size_t step = 0; step < weights.depth; step += word_sum_terms) {
+      std::array<Lanes, Pixels> sums;
+      dot(reinterpret_cast<const std::int32_t*>(quad),
+          {weights.first + step, weights.pitch, std::min(word_sum_terms, weights.depth - step)}, step, sums.data());
+      for (std::size_t i = 0; i < Pixels * quad_lanes; ++i) {
+        totals[i / quad_lanes][i % quad_lanes] += sums[i / quad_lanes][i % quad_lanes];
+      }
     }
-    return ScalarIntegers::multiply(total, -plan.weight_zero_point);
+    return totals;
+  }
+};
+
+template <class Q>
+class ColumnLoop {
+ public:
+  using Multiply = void (*)(const ColumnPlan&, const ColumnTask&);
+
+  /// Writes the pixels in order. While it writes one or a pair, it reads no window of an earlier one.
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool pairs, const std::byte* input,
+                                    const std::byte* weights, std::byte* output, std::byte* scratch) {
+    const std::size_t column_bytes = plan.padded_depth * plan.input_size;
+    std::byte* const columns = scratch + (pairs ? 4 * plan.padded_depth - column_bytes : 0);
+    const std::size_t group_bytes = plan.outputs * plan.output_size;
+    const std::size_t output_pitch = plan.groups * group_bytes;
+    std::size_t left = plan.pixels;
+    if (pairs && plan.consecutive != 0) {
+      multiply(plan, {{input, input + column_bytes}, output, output_pitch, weights, scratch, left / 2});
+      input += (left - 1) * column_bytes;
+      output += (left - 1) * output_pitch;
+      left %= 2;
+    }
+    for (WindowCursor window(plan, input); left > 0;) {
+      // An odd pixel at the end is paired with itself.
+      const bool has_second = pairs && left > 1;
+      const WindowCursor first = window;
+      if (has_second) {
+        window.advance();
+      }
+      ColumnTask task;
+      task.packed = weights;
+      task.scratch = scratch;
+      task.pairs = 1;
+      task.output_pitch = has_second ? output_pitch : 0;
+      for (std::size_t group = 0; group < plan.groups; ++group) {
+        task.columns[0] = column_of(plan, first, group, columns, column_bytes);
+        task.columns[1] = has_second ? column_of(plan, window, group, columns + column_bytes, column_bytes) : task.columns[0];
+        task.output = output + group * group_bytes;
+        plan.outputs >= quad_lanes ? multiply(plan, task) : multiply_few(plan, multiply, task, pairs ? 2 : 1);
+        task.packed += divide_up<std::size_t>(plan.outputs, quad_lanes) * plan.quad_bytes;
+      }
+      window.advance();
+      output += has_second ? 2 * output_pitch : output_pitch;
+      left -= has_second ? 2 : 1;
+    }
   }
 
-  /// Copies the window whose corner is (top, left).
-  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const std::int8_t* image, std::int32_t top,
-                                       std::int32_t left, std::int8_t* column) {
+ private:
+  [[gnu::noinline]] static void multiply_few(const ColumnPlan& plan, Multiply multiply, const ColumnTask& task,
+                                             std::size_t pixels) {
+    constexpr std::size_t quad_bytes = quad_lanes * sizeof(std::int32_t);
+    alignas(std::int32_t) std::array<std::byte, 2 * quad_bytes> quads;
+    multiply(plan, {task.columns, quads.data(), quad_bytes, task.packed, task.scratch, 1});
+    for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
+      PlainQuads::copy(task.output + pixel * task.output_pitch, &quads[pixel * quad_bytes], plan.outputs * plan.output_size, 0);
+    }
+  }
+
+  INLAY_FORCE_INLINE static const std::byte* column_of(const ColumnPlan& plan, const WindowCursor& window,
+                                                       std::size_t group, std::byte* column, std::size_t bytes) {
+    const std::byte* image = window.image + group * plan.channel_bytes;
+    if (plan.direct != 0) {
+      return image + window.offset();
+    }
+    if (plan.run == plan.width.kernel && window.is_inside()) {
+      copy_rows(plan, image + window.offset(), column);
+    } else {
+      gather(plan, window, image, column, bytes);
+    }
+    return column;
+  }
+
+  /// For a window that has no padding, and whose rows are each contiguous.
+  INLAY_FORCE_INLINE static void copy_rows(const ColumnPlan& plan, const std::byte* corner, std::byte* column) {
+    const std::size_t bytes = static_cast<std::size_t>(plan.run) * plan.channel_bytes;
+    const std::ptrdiff_t pitch = std::ptrdiff_t{plan.row_bytes} * plan.height.dilation;
+    const std::uint8_t flip = plan.input_flip;
+    for (std::ptrdiff_t row = 0, rows = plan.height.kernel; row < rows; ++row, column += bytes) {
+      Q::copy(column, corner + row * pitch, bytes, flip);
+    }
+  }
+
+  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const WindowCursor& window, const std::byte* image,
+                                       std::byte* column, std::size_t bytes) {
     const ColumnAxis& h = plan.height;
     const ColumnAxis& w = plan.width;
-    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
-    const std::int32_t right = left + (w.kernel - 1) * w.dilation;
-    if (top < 0 || left < 0 || bottom >= h.input || right >= w.input) {
-      Q::fill(column, static_cast<std::int8_t>(plan.input_zero_point), plan.column_bytes);
+    if (!window.is_inside()) {
+      Q::fill(column, plan.padding, bytes);
     }
-    const auto channels = static_cast<std::int32_t>(plan.channels);
-    const auto pitch = static_cast<std::int32_t>(plan.groups) * channels;
-    const std::int32_t row_bytes = w.kernel * channels;
+    const std::int32_t top = window.top;
+    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
+    const std::int32_t right = window.left + (w.kernel - 1) * w.dilation;
+    const auto tap_bytes = static_cast<std::int32_t>(plan.channel_bytes);
+    const std::int32_t row_bytes = w.kernel * tap_bytes;
     const std::uint8_t flip = plan.input_flip;
-    for (std::int32_t x = left; x <= right; x += plan.run * w.dilation, column += plan.run * channels) {
+    for (std::int32_t x = window.left; x <= right; x += plan.run * w.dilation, column += plan.run * tap_bytes) {
       const std::int32_t first = std::max<std::int32_t>(x, 0);
       const std::int32_t taps = std::min(x + plan.run, w.input) - first;
       if (taps <= 0) {
         continue;
       }
-      const std::int8_t* from = image + first * pitch;
-      const std::int32_t row_pitch = w.input * pitch;
+      const std::byte* from = image + first * plan.pixel_bytes;
+      const std::int32_t row_pitch = plan.row_bytes;
       const auto rows = static_cast<std::uint32_t>(h.input);
-      std::int32_t to = (first - x) * channels;
+      std::int32_t to = (first - x) * tap_bytes;
       for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
         if (static_cast<std::uint32_t>(y) < rows) {
           Q::copy(column + to, from + y * row_pitch,
-                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
+                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(tap_bytes), flip);
         }
       }
     }

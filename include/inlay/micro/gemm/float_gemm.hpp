@@ -39,6 +39,15 @@ struct GemmBlock {
   const void* next_panel = nullptr;
 };
 
+template <class V>
+INLAY_FORCE_INLINE typename V::Float accumulate_scalar(typename V::Float a, typename V::Scalar b, typename V::Float c) {
+  if constexpr (requires { V::accumulate_scalar(a, b, c); }) {
+    return V::accumulate_scalar(a, b, c);
+  } else {
+    return V::accumulate(a, V::splat(b), c);
+  }
+}
+
 template <class V, class Panels = PlainPanels<typename V::Scalar>>
 class Gemm {
  public:
@@ -103,11 +112,11 @@ class Gemm {
   static constexpr std::size_t max_vectors = V::tile.nr_vectors;
   static constexpr std::size_t max_columns = V::tile.nr();
   /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
-  /// panels.
-  static constexpr std::size_t narrow_rows = V::lanes > 1 && (V::fma_by_lane || !in_half<V>)
-                                                 ? std::max<std::size_t>(max_rows, 8)
-                                                 : max_rows;
-  static constexpr std::size_t row_panels = V::lanes > 1 && !in_half<V> ? 8 / max_vectors : 1;
+  /// panels, if there are registers for them.
+  static constexpr bool has_spare_registers = V::lanes > 1 && !requires { V::has_eight_registers; };
+  static constexpr std::size_t narrow_rows =
+      has_spare_registers && (V::fma_by_lane || !in_half<V>) ? std::max<std::size_t>(max_rows, 8) : max_rows;
+  static constexpr std::size_t row_panels = has_spare_registers && !in_half<V> ? 8 / max_vectors : 1;
   static constexpr std::size_t unrolled = V::fma_by_lane ? V::lanes : 4;
 
   /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
@@ -182,7 +191,7 @@ class Gemm {
 
     INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                       std::size_t k) {
-      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
+      step(weights, [&](Float w, std::size_t row, Float sum) { return accumulate_scalar<V>(w, rows[row][k], sum); });
     }
 
     template <int... Lanes>

@@ -1,4 +1,4 @@
-// The loops of IntegerLstm. They go in blocks of a fixed length, which compilers vectorise at -O2.
+// The loops of IntegerLstm and IntegerSvdf. They go in blocks of a fixed length, which compilers vectorise at -O2.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +11,36 @@ namespace inlay::detail {
 /// Each gate is padded to a multiple of this.
 inline constexpr std::size_t lstm_block = 32;
 
+/// A row of weights for each element of a gate, and their input, less its zero point.
+struct GateProduct {
+  const std::int8_t* weights;
+  const std::int16_t* x;
+  std::size_t rows;
+  std::size_t depth;
+  /// May be null.
+  const std::int32_t* biases;
+  FixedFactor factor;
+};
+
+constexpr std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
+  return FixedPoint<std::int16_t>::saturate(a + std::clamp<std::int32_t>(b, -65536, 65536));
+}
+
 /// `Isa` only gives each level's code a name of its own.
 template <class Isa>
 class IntegerGates {
  public:
-  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+  /// gate += factor * (weights * x + biases), which saturates.
+  [[gnu::noinline]] static void add_products(const GateProduct& p, std::int16_t* gate) {
+    for (std::size_t row = 0; row < p.rows; ++row) {
+      const std::int32_t sum = dot(p.weights + row * p.depth, p.x, p.depth, p.biases != nullptr ? p.biases[row] : 0);
+      gate[row] = saturating_add(gate[row], p.factor.times(sum));
+    }
+  }
+
+  /// The sum wraps.
+  template <class Weight>
+  [[gnu::noinline]] static std::int32_t dot(const Weight* weights, const std::int16_t* x, std::size_t count,
                                             std::int32_t bias) {
     const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
     const std::size_t whole = count / lstm_block * lstm_block;
@@ -53,5 +78,13 @@ class IntegerGates {
     }
   }
 };
+
+/// A level may have its own.
+template <class Isa>
+struct GatesOf : IntegerGates<Isa> {};
+
+template <class Isa>
+  requires requires { typename Isa::Gates; }
+struct GatesOf<Isa> : Isa::Gates {};
 
 }  // namespace inlay::detail

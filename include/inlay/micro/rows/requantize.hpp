@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "inlay/core/convert.hpp"
 #include "inlay/core/quantization.hpp"
 #include "inlay/core/shape.hpp"
 #include "inlay/isa/portable/integers.hpp"
@@ -35,6 +36,28 @@ constexpr std::int32_t fixed_times(Rounding rounding, FixedFactor factor, std::i
   const int bits = std::max<int>(31 - factor.shift, 1);
   return FixedPoint<std::int32_t>::saturate((std::int64_t{x} * factor.mantissa + (std::int64_t{1} << (bits - 1))) >>
                                             bits);
+}
+
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
+/// One sum to its distance from the output's zero point. It wraps to 32 bits unless its inputs were int16.
+[[gnu::noinline]] inline std::int64_t rescale_sum(Rounding rounding, bool from_words, std::int64_t sum,
+                                                  float float_factor, FixedFactor factor) {
+  const auto wrapped = static_cast<std::int32_t>(sum);
+  if (rounding == Rounding::NearestEven) {
+    // On a 32-bit processor the wider conversion is a call.
+    const float real = !from_words || sum == wrapped ? static_cast<float>(wrapped) : static_cast<float>(sum);
+    return ScalarIntegers::round(std::clamp(real * float_factor, -beyond_any_type, beyond_any_type));
+  }
+  if (!from_words) {
+    return fixed_times(rounding, factor, wrapped);
+  }
+  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
+  const int bits = std::max<int>(15 - factor.shift, 1);
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
 }
 
 /// What one block of output channels needs after its sums.

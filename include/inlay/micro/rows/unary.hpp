@@ -26,12 +26,23 @@ void sine_vectors(bool cosine, const float* input, float* output, std::size_t co
   }
 }
 
-/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
-template <class V, class Scalar = typename V::Scalar>
+/// In float32.
+constexpr bool has_vector_version(UnaryOp op) {
+  using enum UnaryOp;
+  constexpr std::array listed{Clamp, Affine, LeakyRelu, HardSigmoid, HardSwish, Neg,  Elu,    Sigmoid,
+                              Silu,  Tanh,   Gelu,      GeluTanh,    Mish,      Abs,  Square, Reciprocal,
+                              Sqrt,  Rsqrt,  Exp,       Erf,         Log,       Atan, Sin,    Cos};
+  return std::find(listed.begin(), listed.end(), op) != listed.end();
+}
+
+/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version. With `Only`,
+/// that is the function, and the code of the others is left out.
+template <class V, class Scalar = typename V::Scalar, UnaryOp... Only>
 [[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
                                                    std::size_t count) {
   using Float = typename V::Float;
   using Math = VectorMath<V>;
+  const UnaryOp op = std::array{Only..., f.op}[0];
   const Float alpha = V::splat(f.alpha);
   const Float beta = V::splat(f.beta);
   const Float zero = V::splat(0);
@@ -42,7 +53,7 @@ template <class V, class Scalar = typename V::Scalar>
     }
     return true;
   };
-  switch (f.op) {
+  switch (op) {
     case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
     case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
     case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
@@ -54,7 +65,7 @@ template <class V, class Scalar = typename V::Scalar>
   }
   // Float16 would lose too much in these.
   if constexpr (!in_half<V>) {
-    switch (f.op) {
+    switch (op) {
       case UnaryOp::Elu:
         return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
       case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
@@ -73,7 +84,7 @@ template <class V, class Scalar = typename V::Scalar>
       case UnaryOp::Log: return map([](Float x) { return Math::log(x); });
       case UnaryOp::Atan: return map([](Float x) { return Math::atan(x); });
       case UnaryOp::Sin:
-      case UnaryOp::Cos: sine_vectors<V>(f.op == UnaryOp::Cos, input, output, count); return true;
+      case UnaryOp::Cos: sine_vectors<V>(op == UnaryOp::Cos, input, output, count); return true;
       default: break;
     }
   }
@@ -81,16 +92,16 @@ template <class V, class Scalar = typename V::Scalar>
 }
 
 /// In place or not. Returns false, with nothing done, for a function that has no vector version.
-template <class V, class Scalar = typename V::Scalar>
+template <class V, class Scalar = typename V::Scalar, UnaryOp... Only>
 [[gnu::noinline]] bool unary_floats(const Unary& f, const Scalar* input, Scalar* output, std::size_t count) {
   const std::size_t whole = count - count % V::lanes;
-  if (!unary_vectors<V>(f, input, output, whole)) {
+  if (!unary_vectors<V, Scalar, Only...>(f, input, output, whole)) {
     return false;
   }
   if (whole < count) {
     std::array<Scalar, V::lanes> rest;
     V::store(rest.data(), V::load_part(input + whole, count - whole));
-    unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
+    unary_vectors<V, Scalar, Only...>(f, rest.data(), rest.data(), V::lanes);
     V::store_part(output + whole, V::load(rest.data()), count - whole);
   }
   return true;

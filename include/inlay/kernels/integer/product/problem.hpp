@@ -8,11 +8,6 @@
 
 namespace inlay::detail {
 
-/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
-constexpr std::int64_t short_mantissa(FixedFactor factor) {
-  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-}
-
 /// A dense layer is a convolution with one tap.
 struct IntegerProblem {
   IntegerProduct product;
@@ -98,23 +93,6 @@ struct IntegerProblem {
   }
 };
 
-/// One sum to its distance from the output's zero point.
-[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
-                                                  FixedFactor factor) {
-  const Rounding rounding = p.product.output.rounding;
-  const bool wide = p.input_type == DType::Int16;
-  sum = wide ? sum : static_cast<std::int32_t>(sum);
-  if (rounding == Rounding::NearestEven) {
-    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
-  }
-  if (!wide) {
-    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
-  }
-  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
-  const int bits = std::max<int>(15 - factor.shift, 1);
-  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
-}
-
 /// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
@@ -148,7 +126,9 @@ struct IntegerProblem {
         auto result = static_cast<std::int64_t>(sum);
         if (output.type != DType::Int32) {
           const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
-          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
+          result =
+              rescale_sum(output.rounding, p.input_type == DType::Int16, result, factor, io.table<FixedFactor>()[o]) +
+              output.quantization.zero_point;
           result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
         }
         store_element(output.type, io.output(), pixel * p.outputs() + o, result);
