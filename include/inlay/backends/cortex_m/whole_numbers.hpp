@@ -68,6 +68,9 @@ struct WholeBinaryKernel : Kernel<Binary, Backend> {
 template <class Backend>
 struct WholeCastKernel : Kernel<Cast, Backend> {
   INLAY_FORCE_INLINE static void run(const typename Kernel<Cast, Backend>::Params& p, const Operands& io) {
+    if (is_integer(p.from) && is_integer(p.to) && size_of(p.from) == size_of(p.to)) {
+      return copy_bytes(io.output(), io.input(0), p.count * size_of(p.to));
+    }
     if (!is_whole_number_type(p.from) || !is_whole_number_type(p.to)) {
       return Kernel<Cast, Backend>::run(p, io);
     }
