@@ -11,7 +11,7 @@
 
 namespace inlay::test {
 
-using SignalLayers = LayerList<AudioStage, Concat, Gather, RealFourier, Reshape, Select, Split, Squeeze>;
+using SignalLayers = LayerList<AudioStage, Concat, RealFourier, Reshape, Select, Slice, Split, Squeeze>;
 
 /// NAME.in holds each frame's inputs in turn. NAME.generated and NAME.loaded get each frame's outputs, and after a
 /// reset all of them again.

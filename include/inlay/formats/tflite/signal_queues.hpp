@@ -1,15 +1,15 @@
 // The Signal operators that queue samples between runs. TFLite Micro keeps ring buffers. Since every run adds and takes
-// the same amounts, the latest samples are all that matters, and they are a state that Concat and Split move along.
+// the same amounts, the latest samples are all that matters, and they are a state that Concat and Slice move along.
 #pragma once
 
 #include "inlay/formats/tflite/signal_options.hpp"
 
 namespace inlay::detail::tflite {
 
-/// The first `count` elements along the last axis, and the rest.
-inline std::vector<ValueId> cut_after(Operation& op, ValueId x, std::int64_t count) {
-  const Shape shape = op.builder.shape(x);
-  return op.builder.add_multi(Split{-1}, {x, op.builder.ints({count, shape.empty() ? 0 : shape.back() - count})}, 2);
+/// `count` elements along the last axis. In a generated model, those of a single row cost no copy.
+inline ValueId stretch(Operation& op, ValueId x, std::int64_t first, std::int64_t count) {
+  GraphBuilder& builder = op.builder;
+  return builder.add(Slice{}, {x, builder.ints({first}), builder.ints({first + count}), builder.ints({-1})});
 }
 
 inline Shape with_last_extent(Shape shape, std::int64_t extent) {
@@ -25,7 +25,9 @@ inline ValueId after_history(Operation& op, std::int64_t count) {
   }
   const ValueId history = op.builder.state(silence(op, op.builder.type(x), with_last_extent(op.shape(0), count)));
   const ValueId all = op.builder.add(Concat{-1}, {history, x});
-  op.builder.assign(history, cut_after(op, all, op.shape(0).back())[1]);
+  // A slice would keep all of it in the arena until the run ends.
+  const ValueId sizes = op.builder.ints({op.shape(0).back(), count});
+  op.builder.assign(history, op.builder.add_multi(Split{-1}, {all, sizes}, 2)[1]);
   return all;
 }
 
@@ -42,11 +44,10 @@ inline ValueId pulse(Operation& op, std::int64_t wait, std::int64_t period) {
     store_element(DType::Bool, first->mutable_data(), static_cast<std::size_t>(wait), std::int64_t{1});
   }
   const ValueId coming = builder.state(std::move(first));
-  const ValueId appended = period == 0 ? builder.constant(silence(op, DType::Bool, {1}))
-                                       : builder.add(Gather{}, {coming, builder.ints({wait})});
-  const std::vector<ValueId> parts = cut_after(op, builder.add(Concat{}, {coming, appended}), 1);
-  builder.assign(coming, parts[1]);
-  return op.squeeze(parts[0], 0);
+  const ValueId appended = period == 0 ? builder.constant(silence(op, DType::Bool, {1})) : stretch(op, coming, wait, 1);
+  const ValueId all = builder.add(Concat{}, {coming, appended});
+  builder.assign(coming, stretch(op, all, 1, known));
+  return op.squeeze(stretch(op, all, 0, 1), 0);
 }
 
 inline bool suits_queue(Operation& op, std::size_t rank) {
@@ -57,37 +58,20 @@ inline bool suits_queue(Operation& op, std::size_t rank) {
 inline void lower_signal_delay(Operation& op) {
   const std::int64_t delay = read_signal_operator(op, 1, 1, {{"delay_length"}})[0];
   if (suits_queue(op, 1)) {
-    op.yield(cut_after(op, after_history(op, delay), op.shape(0).back())[0]);
+    op.yield(stretch(op, after_history(op, delay), 0, op.shape(0).back()));
   }
 }
 
-/// [..., L] as `count` frames of `size`, which start `step` apart. Whole steps are gathered, so the indices are few.
+/// `count` frames of `size`, which start `step` apart.
 inline ValueId overlapping_frames(Operation& op, ValueId samples, std::int64_t count, std::int64_t size,
                                   std::int64_t step) {
-  GraphBuilder& builder = op.builder;
-  const std::int64_t steps_per_frame = divide_up(size, step);
-  const auto as_rows = [&](ValueId x, std::int64_t rows, std::int64_t length) {
-    Shape shape = with_last_extent(op.shape(0), rows);
-    shape.push_back(length);
-    return op.reshape(x, builder.ints(shape));
-  };
-  const std::int64_t length = builder.shape(samples).back();
-  if (count == 1) {
-    return as_rows(length == size ? samples : cut_after(op, samples, size)[0], 1, size);
+  std::vector<ValueId> frames;
+  for (std::int64_t i = 0; op.builder.status() && i < count; ++i) {
+    frames.push_back(stretch(op, samples, i * step, size));
   }
-  const std::int64_t steps = count + steps_per_frame - 1;
-  if (const std::int64_t missing = steps * step - length; missing != 0) {
-    const ValueId zeros = builder.constant(silence(op, DType::Int16, with_last_extent(op.shape(0), missing)));
-    samples = builder.add(Concat{-1}, {samples, zeros});
-  }
-  Result<Tensor> indices = silence(op, DType::Int32, {count, steps_per_frame});
-  for (std::int64_t i = 0; indices && i < count * steps_per_frame; ++i) {
-    store_element(DType::Int32, indices->mutable_data(), static_cast<std::size_t>(i),
-                  i / steps_per_frame + i % steps_per_frame);
-  }
-  const ValueId gathered = builder.add(Gather{-2}, {as_rows(samples, steps, step), builder.constant(indices)});
-  const ValueId frames = as_rows(gathered, count, steps_per_frame * step);
-  return size % step == 0 ? frames : cut_after(op, frames, size)[0];
+  Shape shape = with_last_extent(op.shape(0), count);
+  shape.push_back(size);
+  return op.reshape(frames.size() == 1 ? frames[0] : op.builder.add(Concat{-1}, frames), op.builder.ints(shape));
 }
 
 inline void lower_signal_framer(Operation& op) {
@@ -103,11 +87,8 @@ inline void lower_signal_framer(Operation& op) {
   // Without prefill, frames start on whole steps, and so end up to a step before the latest sample.
   const std::int64_t history = (prefill ? size : round_up(size, step)) - step;
   const std::int64_t length = op.shape(0).back();
-  const ValueId samples = after_history(op, history);
-  if (op.builder.status()) {
-    yield_as_declared(op, overlapping_frames(op, samples, length / step, size, step));
-    op.yield(pulse(op, prefill ? 0 : divide_up(history, length), 1), 1);
-  }
+  yield_as_declared(op, overlapping_frames(op, after_history(op, history), length / step, size, step));
+  op.yield(pulse(op, prefill ? 0 : divide_up(history, length), 1), 1);
 }
 
 inline void lower_signal_stacker(Operation& op) {
@@ -130,7 +111,8 @@ inline void lower_signal_stacker(Operation& op) {
     // The first frame stands in for those before it.
     const ValueId earlier = left == 0 ? history : builder.add(Select{}, {pulse(op, 0, 0), stack, history});
     stack = builder.add(Concat{}, {op.flat(earlier), stack});
-    builder.assign(history, op.reshape(cut_after(op, stack, channels)[1], builder.ints({left + right, channels})));
+    const ValueId kept = stretch(op, stack, channels, (left + right) * channels);
+    builder.assign(history, op.reshape(kept, builder.ints({left + right, channels})));
   }
   yield_as_declared(op, stack);
   op.yield(pulse(op, right, step), 1);
