@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Sourced by .ci/run, which sets the variables.
 
-# The example, random layers and MLPerf Tiny on the emulated Cortex-M boards; the vendored forms; program sizes.
+# The examples, random layers and MLPerf Tiny on the emulated Cortex-M boards; the vendored forms; program sizes.
 stage_firmware() {
   need_python
   need_cli
@@ -10,10 +10,12 @@ stage_firmware() {
   INLAY=$inlay examples/firmware/run.sh loaded cortex-m55 | tee -a build/firmware.log
   # Three programs, each of which classifies ten pictures correctly.
   [[ $(grep -Ec '^(.+) looks like \1 ' build/firmware.log) == 30 ]]
+  INLAY=$inlay examples/firmware/run.sh keywords cortex-m4 | tee build/keywords.log
+  [[ $(awk '$1 == "heard" { print $2 }' build/keywords.log | xargs) == 'yes stop go no' ]]
   for core in cortex-m4 cortex-m55; do
     "$support/board.sh" "$core" "$out/trials.elf" -I include tests/backends/cortex_m_on_board.cpp "$support/heap.cpp"
   done
-  INLAY=$inlay "$venv/bin/pytest" --quiet tests/codegen/test_helium.py tests/formats/caffe/test_firmware.py
+  INLAY=$inlay "$venv/bin/pytest" --quiet tests/codegen/test_helium.py tests/formats/caffe/test_firmware.py tests/firmware
   if [[ -d $shared/corpus ]]; then
     "$venv/bin/python" benchmarks/cortex_m.py --inlay "$inlay" \
       "$shared"/corpus/tflite/{kws_dscnn,resnet8,vww_mobilenet,anomaly_autoencoder}_int8 |
