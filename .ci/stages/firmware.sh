@@ -12,13 +12,14 @@ stage_firmware() {
   [[ $(grep -Ec '^(.+) looks like \1 ' build/firmware.log) == 30 ]]
   INLAY=$inlay examples/firmware/run.sh keywords cortex-m4 | tee build/keywords.log
   [[ $(awk '$1 == "heard" { print $2 }' build/keywords.log | xargs) == 'yes stop go no' ]]
-  for core in cortex-m4 cortex-m55; do
+  for core in cortex-m0plus cortex-m4 cortex-m55; do
     "$support/board.sh" "$core" "$out/trials.elf" -I include tests/backends/cortex_m_on_board.cpp "$support/heap.cpp"
   done
   INLAY=$inlay "$venv/bin/pytest" --quiet tests/codegen/test_helium.py tests/formats/caffe/test_firmware.py tests/firmware
   if [[ -d $shared/corpus ]]; then
     "$venv/bin/python" benchmarks/cortex_m.py --inlay "$inlay" \
-      "$shared"/corpus/tflite/{kws_dscnn,resnet8,vww_mobilenet,anomaly_autoencoder}_int8 |
+      "$shared"/corpus/tflite/{kws_dscnn,resnet8,vww_mobilenet,anomaly_autoencoder,dtln_lstm}_int8 \
+      "$shared/corpus/tflite/arm_kws_dscnn_int16" |
       awk -f benchmarks/firmware/limits.awk
   fi
 

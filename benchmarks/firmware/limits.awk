@@ -6,11 +6,21 @@ function at_most(what, value, limit) {
   }
 }
 
+# Instructions are in millions.
+function limits(model, arena_bytes, on_m4, on_m55) {
+  arena[model] = arena_bytes
+  millions[model, "cortex-m4"] = on_m4
+  millions[model, "cortex-m55"] = on_m55
+}
+
 BEGIN {
   FS = " *\\| *"
-  arena["kws_dscnn_int8"] = 17232
-  arena["resnet8_int8"] = arena["vww_mobilenet_int8"] = 40960
-  arena["anomaly_autoencoder_int8"] = 1160
+  limits("kws_dscnn_int8", 10550, 5.1, 1.3)
+  limits("resnet8_int8", 35128, 18, 3.4)
+  limits("vww_mobilenet_int8", 33222, 12, 3.8)
+  limits("anomaly_autoencoder_int8", 1160, 0.45, 0.065)
+  limits("arm_kws_dscnn_int16", 21100, 9.5, 3.5)
+  limits("dtln_lstm_int8", 4096, 0.9, 0.25)
 }
 
 { print }
@@ -18,12 +28,9 @@ BEGIN {
 $2 in arena {
   at_most("the arena", $5, arena[$2])
   at_most("the stack", $6, 1023)
-  if ($2 ~ /^kws/) at_most("the code", $7, 12 * 1024)
-  if ($2 !~ /^anomaly/) mean[$3] += $10 / 3
+  at_most("the count of instructions", $9, millions[$2, $3] * 1000000)
+  if ($2 ~ /^kws/) at_most("the code", $7, 14000)
+  if ($2 ~ /^vww/) at_most("the size of the weights", $8, 100000)
 }
 
-END {
-  at_most("the mean per MAC on the M4", mean["cortex-m4"], 2.5)
-  at_most("the mean per MAC on the M55", mean["cortex-m55"], 0.6)
-  exit failed
-}
+END { exit failed }

@@ -24,464 +24,6 @@
 #pragma once
 #define INLAY_AMALGAMATED
 
-// ---- inlay/core/text.hpp
-// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
-
-#include <array>
-#include <concepts>
-#include <cstdint>
-#include <cstdio>
-#include <initializer_list>
-#include <string>
-#include <string_view>
-
-namespace inlay::detail {
-
-[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
-
-/// One for every integer type. std::to_string is most of a kilobyte, and firmware's snprintf has no 64 bits.
-[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
-  std::string digits;
-  do {
-    digits.insert(0, 1, static_cast<char>('0' + magnitude % 10));
-  } while ((magnitude /= 10) != 0);
-  return digits.insert(0, negative ? 1 : 0, '-');
-}
-
-template <std::integral T>
-std::string decimal(T number) {
-  const auto bits = static_cast<std::uint64_t>(number);
-  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
-  return decimal(negative ? 0 - bits : bits, negative);
-}
-
-template <std::integral T>
-void append_text(std::string& out, T number) {
-  out += decimal(number);
-}
-
-[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
-  std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), "%g", number);
-  out += digits.data();
-}
-
-/// Library types print through their own to_string().
-template <class T>
-  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
-void append_text(std::string& out, const T& value) {
-  out += to_string(value);
-}
-
-/// A borrowed argument of format().
-class Printable {
- public:
-  template <class T>
-  explicit Printable(const T& value)
-      : value_(&value),
-        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
-
-  explicit Printable(const char* text)
-      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
-
-  void append_to(std::string& out) const { append_(out, value_); }
-
- private:
-  const void* value_;
-  void (*append_)(std::string&, const void*);
-};
-
-[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
-                                                            std::initializer_list<Printable> arguments) {
-  std::string out;
-  const Printable* next = arguments.begin();
-  for (; *pattern != '\0'; ++pattern) {
-    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
-      (next++)->append_to(out);
-      ++pattern;
-    } else {
-      out += *pattern;
-    }
-  }
-  return out;
-}
-
-struct Formatter {
-  template <class... Arguments>
-  std::string operator()(const char* pattern, const Arguments&... arguments) const {
-    return format_list(pattern, {Printable(arguments)...});
-  }
-};
-
-/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
-inline constexpr Formatter format;
-
-/// Adds one entry to a comma-separated list.
-[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
-  list += list.empty() ? "" : ", ";
-  list += item;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/target/system_files.hpp
-// Reads the short text files in which Linux describes the machine.
-
-#include <cstdio>
-#include <string>
-
-namespace inlay::detail {
-
-/// Its first 4 KB, or nothing if it cannot be read.
-[[gnu::cold]] inline std::string read_system_file(const std::string& path) {
-  std::string text;
-  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
-    text.resize(4096);
-    text.resize(std::fread(text.data(), 1, text.size(), file));
-    std::fclose(file);
-  }
-  return text;
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/target/caches.hpp
-// The sizes of a processor's data caches, and how they are found.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdlib>
-
-namespace inlay {
-
-/// What one core can use. 0 means unknown.
-struct CacheSizes {
-  std::size_t l1_bytes = 0;
-  std::size_t l2_bytes = 0;
-};
-
-namespace detail {
-
-/// `preferred`, with what it does not know from `otherwise`.
-constexpr CacheSizes first_known(CacheSizes preferred, CacheSizes otherwise) {
-  return {preferred.l1_bytes != 0 ? preferred.l1_bytes : otherwise.l1_bytes,
-          preferred.l2_bytes != 0 ? preferred.l2_bytes : otherwise.l2_bytes};
-}
-
-#ifdef __linux__
-/// The largest of each level in a folder such as /sys/devices/system/cpu, since the big cores do most of the work.
-[[gnu::cold]] inline CacheSizes read_cache_sizes(const char* folder) {
-  std::string line;
-  const auto read = [&](std::size_t cpu, std::size_t index, const char* name) {
-    line = read_system_file(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name));
-    return !line.empty();
-  };
-  CacheSizes sizes;
-  for (std::size_t cpu = 0; read(cpu, 0, "level"); ++cpu) {
-    for (std::size_t index = 0; read(cpu, index, "level") && (line[0] == '1' || line[0] == '2'); ++index) {
-      std::size_t& bytes = line[0] == '1' ? sizes.l1_bytes : sizes.l2_bytes;
-      const bool holds_data = read(cpu, index, "type") && line[0] != 'I';
-      if (char* unit = nullptr; holds_data && read(cpu, index, "size")) {
-        const std::size_t kilobytes = std::strtoul(line.data(), &unit, 10);
-        bytes = std::max(bytes, *unit == 'K' && kilobytes < 1 << 20 ? kilobytes << 10 : 0);
-      }
-    }
-  }
-  return sizes;
-}
-
-[[gnu::cold]] inline CacheSizes detected_cache_sizes() {
-  static const CacheSizes sizes = read_cache_sizes("/sys/devices/system/cpu");
-  return sizes;
-}
-#else
-inline CacheSizes detected_cache_sizes() { return {}; }
-#endif
-
-}  // namespace detail
-}  // namespace inlay
-
-// ---- inlay/target/features.hpp
-// What a feature level may need of a processor.
-
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-
-namespace inlay::detail {
-
-/// A set of the bits in `feature`.
-using Features = std::uint32_t;
-
-namespace feature {
-
-inline constexpr Features avx2 = 1U << 0;
-inline constexpr Features avx_vnni = 1U << 1;
-inline constexpr Features avx512 = 1U << 2;
-inline constexpr Features avx512_vnni = 1U << 3;
-inline constexpr Features armv7_neon = 1U << 4;
-inline constexpr Features vfpv4 = 1U << 5;
-inline constexpr Features dot_product = 1U << 6;
-inline constexpr Features i8mm = 1U << 7;
-
-/// Each length is a feature, since code for one gives wrong numbers at another, and does not trap.
-constexpr Features sve(std::size_t bits) {
-  return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
-}
-
-inline constexpr Features half_arithmetic = 1U << 11;
-
-/// No processor has it, so a level that it suits is never chosen unasked.
-inline constexpr Features emulation = 1U << 30;
-/// No instruction, but a trait: the core has one integer multiplier to two or three adders.
-inline constexpr Features one_multiplier = 1U << 31;
-
-}  // namespace feature
-
-/// The newest of some features, for a message. The set is not empty.
-constexpr const char* feature_name(Features features) {
-  constexpr std::array names{"AVX2 with FMA",
-                             "AVX-VNNI",
-                             "AVX-512 with BW, DQ and VL",
-                             "AVX-512 VNNI",
-                             "NEON",
-                             "fused multiply-add (VFPv4)",
-                             "the Arm dot product extension",
-                             "the Arm i8mm extension",
-                             "SVE with 128-bit vectors",
-                             "SVE with 256-bit vectors",
-                             "SVE with 512-bit vectors",
-                             "float16 arithmetic"};
-  return names[static_cast<std::size_t>(std::bit_width(features)) - 1];
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/target/tiles.hpp
-// The register tiles of each instruction set. A tile computes MR rows by NR columns of a product, and takes K, the
-// length of its sums, in steps of KR.
-
-#include <cstddef>
-#include <cstdint>
-
-namespace inlay::detail {
-
-/// For float32 or float16.
-struct GemmTile {
-  std::size_t lanes;
-  std::size_t mr;
-  std::size_t nr_vectors;
-  std::size_t element_bytes = sizeof(float);
-
-  [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
-
-  friend constexpr bool operator==(const GemmTile&, const GemmTile&) = default;
-};
-
-inline constexpr GemmTile scalar_tile{.lanes = 1, .mr = 4, .nr_vectors = 4};
-inline constexpr GemmTile sse_tile{.lanes = 4, .mr = 5, .nr_vectors = 2};
-inline constexpr GemmTile avx2_tile{.lanes = 8, .mr = 6, .nr_vectors = 2};
-/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
-inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
-inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
-/// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
-inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
-
-inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
-/// Helium has eight vector registers, and multiplies by a general one.
-inline constexpr GemmTile helium_half_tile{.lanes = 8, .mr = 3, .nr_vectors = 2, .element_bytes = 2};
-
-/// The most terms that are added in float16. A longer sum is cut into such runs, whose totals are added in float32.
-inline constexpr std::size_t half_sum_terms = 128;
-
-constexpr GemmTile sve_tile(std::size_t bits) {
-  return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
-}
-
-/// Integer kernels work on this many channels, or elements, at a time.
-inline constexpr std::size_t integer_block = 16;
-
-/// What a product multiplies: int16, int8, or int16 by the method of micro/gemm/paired_words.hpp.
-enum class DotKind : std::uint8_t { Words, Bytes, PairedWords };
-
-struct DotTile {
-  std::size_t mr;
-  /// One block, or two.
-  std::size_t nr = integer_block;
-  std::size_t kr;
-  /// The rows that one instruction takes.
-  std::size_t row_step = 1;
-  /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
-  std::size_t depthwise_rows = 0;
-  /// Whether there are registers enough to slide a depthwise window of 3 x 3 along a line.
-  bool slides = false;
-  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
-  bool unsigned_input = false;
-  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
-  bool saturates = false;
-  /// Products two steps apart are added in 16 bits, which overflows only if all four factors are -128.
-  bool adds_in_words = false;
-  /// Whether a last panel may be half as wide. Not where one vector is a whole panel.
-  bool halves = true;
-
-  /// Depths are padded to a multiple of this.
-  [[nodiscard]] constexpr std::size_t depth_step() const { return adds_in_words ? 2 * kr : kr; }
-
-  friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
-};
-
-inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
-inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
-inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2, .slides = true};
-inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
-/// Two vectors of inputs and four of weights are live at once.
-inline constexpr DotTile avx2_paired_tile{.mr = 4, .kr = 2};
-inline constexpr DotTile avx_vnni_byte_tile{
-    .mr = 6, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
-/// Two vectors across halve the loads for each product. More rows would not fit their pointers in registers.
-inline constexpr DotTile avx512_word_tile{.mr = 8, .nr = 32, .kr = 2, .depthwise_rows = 2, .slides = true};
-inline constexpr DotTile avx512_vnni_byte_tile{
-    .mr = 8, .nr = 32, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
-/// ARMv7 has half the registers.
-inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
-inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
-inline constexpr DotTile aarch64_byte_tile{.mr = 5, .kr = 2, .adds_in_words = true};
-inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4, .slides = true};
-inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .row_step = 2, .depthwise_rows = 4, .slides = true};
-
-constexpr DotTile sve_byte_tile(std::size_t bits) {
-  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .slides = true, .halves = bits < 512};
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/target/target.hpp
-// Target: all that packing and planning know of a feature level. It is plain data, so any host plans for any target.
-
-#include <cstddef>
-#include <optional>
-
-namespace inlay::detail {
-
-/// What the choice between a layer's paths is estimated from. The defaults were measured on a Zen 3.
-struct Costs {
-  /// In float multiply-adds: a weight's trip from memory, which is mostly hidden; a product of the direct method beside
-  /// one of Winograd's; and the transforms of one channel of a tile.
-  float weight_fetch = 17;
-  float direct_product = 0.9F;
-  float winograd2_transform = 90;
-  float winograd4_transform = 260;
-  /// With fewer channels, a tap is too short to repay loading its pointers.
-  std::size_t few_channels = 48;
-
-  /// In multiply-adds of words.
-  double byte_product = 0.72;
-  double paired_product = 0.72;
-  /// Summing a row's pairs, for each row and each of its steps.
-  double paired_row = 100;
-  double paired_row_step = 1.5;
-  /// Starting one sum from a term of its row.
-  double row_term = 8;
-  double integer_weight_fetch = 8;
-  double integer_input_transform = 120;
-  double integer_output_transform = 300;
-  /// For a DotTile that saturates: one correction, and each sum's share of transposing for them.
-  double correction = 3;
-  double correction_transpose = 8;
-  std::size_t few_integer_channels = 64;
-  /// With fewer elements in a kernel row, copying each window into one row pays.
-  std::size_t short_kernel_row = 24;
-};
-
-struct Target {
-  const char* name;
-  /// The backend that has this level.
-  const char* backend;
-  Features needs = 0;
-  /// On a processor without these it runs, but is slower than the level before it, and so must be asked for by name.
-  Features suits = 0;
-  GemmTile floats;
-  DotTile words;
-  std::optional<DotTile> bytes{};
-  std::optional<DotTile> paired_words{};
-  /// Whether it multiplies weights of 4 bits by bytes. Otherwise they are widened to floats.
-  bool has_nibble_dot = false;
-  /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
-  std::optional<GemmTile> halves{};
-  Features half_needs = 0;
-  /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
-  bool has_winograd = true;
-  /// Without them, no scratch and no copy is spent on arranging data for vectors.
-  bool has_vectors = true;
-  /// Of the shortest float vector that it uses, for the sides of a matrix that its longest do not fit.
-  std::size_t narrowest_lanes = 4;
-  CacheSizes caches{.l1_bytes = 32 << 10, .l2_bytes = 512 << 10};
-  Costs costs{};
-
-  [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
-    return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
-  }
-
-  /// What the layers that run in float16 are planned for.
-  [[nodiscard]] constexpr Target in_half() const {
-    Target target = *this;
-    target.floats = halves.value_or(floats);
-    return target;
-  }
-
-  /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
-  [[nodiscard]] constexpr std::size_t gemm_block_bytes() const { return caches.l2_bytes / 16 * 5; }
-  [[nodiscard]] constexpr std::size_t winograd_block_bytes() const { return caches.l2_bytes / 16 * 6; }
-  [[nodiscard]] constexpr std::size_t integer_block_bytes() const { return caches.l2_bytes / 16 * 7; }
-  [[nodiscard]] constexpr std::size_t integer_winograd_block_bytes() const { return caches.l2_bytes / 2; }
-  [[nodiscard]] constexpr std::size_t chain_bytes() const { return caches.l2_bytes / 16 * 10; }
-  [[nodiscard]] constexpr std::size_t depthwise_band_bytes() const { return caches.l1_bytes / 2; }
-  [[nodiscard]] constexpr std::size_t sliding_sum_bytes() const { return caches.l1_bytes / 4; }
-
-  /// A smaller tensor stays in cache from one layer to the next, with no chain.
-  [[nodiscard]] constexpr std::size_t least_chained_bytes() const { return caches.l2_bytes / 2; }
-};
-
-/// The position of a level among those of its backend.
-using LevelIndex = std::size_t;
-
-}  // namespace inlay::detail
-
-// ---- inlay/isa/level_list.hpp
-// The feature levels that a backend chooses among when it loads. Both kinds of list have the slowest first.
-
-#include <span>
-
-namespace inlay::detail {
-
-/// Levels that are built from the headers. They differ in their integer products alone, so all other micro-kernels are
-/// called directly.
-template <class... Isas>
-struct LevelList {};
-
-struct MicroKernels;
-struct IntegerProducts;
-struct BlockProducts;
-struct HalfKernels;
-
-struct CompiledLevel {
-  const Target* target;
-  const MicroKernels* micro;
-  const IntegerProducts* products;
-  const BlockProducts* blocks;
-  /// Null without float16 arithmetic.
-  const HalfKernels* halves = nullptr;
-};
-
-/// The levels of inlay::compiled, which defines the functions.
-struct CompiledLevels {
-  static std::span<const CompiledLevel> all();
-  static std::span<const Target* const> targets();
-};
-
-}  // namespace inlay::detail
-
 // ---- inlay/core/executor.hpp
 // The hook through which kernels use more than one thread.
 
@@ -508,6 +50,14 @@ class Executor {
 };
 
 }  // namespace inlay
+
+// ---- inlay/core/standard.hpp
+// Stops the compiler at once under an older standard. It would go on after #error, for thousands of lines, but not
+// after a file that it cannot find.
+
+#if __cplusplus <= 201703L
+#include <inlay needs C++20, so compile with -std=c++20>
+#endif
 
 // ---- inlay/core/half.hpp
 // IEEE binary16 and bfloat16 as storage types. They have conversions, and no arithmetic.
@@ -696,6 +246,106 @@ inline constexpr DType dtype_of = [] {
 }();
 
 }  // namespace inlay
+
+// ---- inlay/core/text.hpp
+// Message formatting with "{}" placeholders. It is type-erased so that an error path costs one call at its site.
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <cstdio>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, std::string_view text) { out += text; }
+
+/// One for every integer type. std::to_string is most of a kilobyte, and firmware's snprintf has no 64 bits.
+[[gnu::cold, gnu::noinline]] inline std::string decimal(std::uint64_t magnitude, bool negative) {
+  std::string digits;
+  do {
+    digits.insert(0, 1, static_cast<char>('0' + magnitude % 10));
+  } while ((magnitude /= 10) != 0);
+  return digits.insert(0, negative ? 1 : 0, '-');
+}
+
+template <std::integral T>
+std::string decimal(T number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  const bool negative = std::is_signed_v<T> && (bits >> 63) != 0;
+  return decimal(negative ? 0 - bits : bits, negative);
+}
+
+template <std::integral T>
+void append_text(std::string& out, T number) {
+  out += decimal(number);
+}
+
+[[gnu::cold, gnu::noinline]] inline void append_text(std::string& out, double number) {
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), "%g", number);
+  out += digits.data();
+}
+
+/// Library types print through their own to_string().
+template <class T>
+  requires(!std::is_arithmetic_v<T>) && requires(const T& value) { to_string(value); }
+void append_text(std::string& out, const T& value) {
+  out += to_string(value);
+}
+
+/// A borrowed argument of format().
+class Printable {
+ public:
+  template <class T>
+  explicit Printable(const T& value)
+      : value_(&value),
+        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
+
+  explicit Printable(const char* text)
+      : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
+
+  void append_to(std::string& out) const { append_(out, value_); }
+
+ private:
+  const void* value_;
+  void (*append_)(std::string&, const void*);
+};
+
+[[gnu::cold, gnu::noinline]] inline std::string format_list(const char* pattern,
+                                                            std::initializer_list<Printable> arguments) {
+  std::string out;
+  const Printable* next = arguments.begin();
+  for (; *pattern != '\0'; ++pattern) {
+    if (pattern[0] == '{' && pattern[1] == '}' && next != arguments.end()) {
+      (next++)->append_to(out);
+      ++pattern;
+    } else {
+      out += *pattern;
+    }
+  }
+  return out;
+}
+
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(const char* pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// An object and not a function, so that an argument from namespace std does not bring std::format into the call.
+inline constexpr Formatter format;
+
+/// Adds one entry to a comma-separated list.
+[[gnu::cold, gnu::noinline]] inline void append_item(std::string& list, std::string_view item) {
+  list += list.empty() ? "" : ", ";
+  list += item;
+}
+
+}  // namespace inlay::detail
 
 // ---- inlay/core/ints.hpp
 // Short integer lists that live inside their owner, so that layers and kernel parameters hold no pointers.
@@ -969,6 +619,25 @@ Wide load_element(DType type, const void* data, std::size_t index) {
 template <class Wide>
 void store_element(DType type, void* data, std::size_t index, Wide value) {
   store_elements(type, data, static_cast<std::ptrdiff_t>(index), 1, 1, &value);
+}
+
+/// For int8, uint8, int16 and int32. Unlike those above, these two bring no floating point into a firmware.
+inline std::int32_t load_integer(DType type, const void* data, std::size_t index) {
+  switch (type) {
+    case DType::Int8: return static_cast<const std::int8_t*>(data)[index];
+    case DType::UInt8: return static_cast<const std::uint8_t*>(data)[index];
+    case DType::Int16: return static_cast<const std::int16_t*>(data)[index];
+    default: return static_cast<const std::int32_t*>(data)[index];
+  }
+}
+
+inline void store_integer(DType type, void* data, std::size_t index, std::int32_t value) {
+  switch (type) {
+    case DType::Int8:
+    case DType::UInt8: static_cast<std::uint8_t*>(data)[index] = static_cast<std::uint8_t>(value); break;
+    case DType::Int16: static_cast<std::int16_t*>(data)[index] = static_cast<std::int16_t>(value); break;
+    default: static_cast<std::int32_t*>(data)[index] = value;
+  }
 }
 
 /// How many wide elements a plain kernel keeps on the stack at a time.
@@ -2143,7 +1812,7 @@ enum class PackedFormat : std::uint8_t {
 };
 
 /// By format. Raise one when its bytes or its description change, so that stored copies are refused.
-inline constexpr std::array<std::uint8_t, 12> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 1, 2, 1, 1, 1};
+inline constexpr std::array<std::uint8_t, 12> packed_format_versions{0, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1, 1};
 
 /// Equal layouts give equal bytes, for equal layers with equal sources.
 struct PackedLayout {
@@ -2204,6 +1873,334 @@ class PackedStore {
 
 }  // namespace inlay::detail
 
+// ---- inlay/target/system_files.hpp
+// Reads the short text files in which Linux describes the machine.
+
+#include <cstdio>
+#include <string>
+
+namespace inlay::detail {
+
+/// Its first 4 KB, or nothing if it cannot be read.
+[[gnu::cold]] inline std::string read_system_file(const std::string& path) {
+  std::string text;
+  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
+    text.resize(4096);
+    text.resize(std::fread(text.data(), 1, text.size(), file));
+    std::fclose(file);
+  }
+  return text;
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/target/caches.hpp
+// The sizes of a processor's data caches, and how they are found.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+
+namespace inlay {
+
+/// What one core can use. 0 means unknown.
+struct CacheSizes {
+  std::size_t l1_bytes = 0;
+  std::size_t l2_bytes = 0;
+};
+
+namespace detail {
+
+/// `preferred`, with what it does not know from `otherwise`.
+constexpr CacheSizes first_known(CacheSizes preferred, CacheSizes otherwise) {
+  return {preferred.l1_bytes != 0 ? preferred.l1_bytes : otherwise.l1_bytes,
+          preferred.l2_bytes != 0 ? preferred.l2_bytes : otherwise.l2_bytes};
+}
+
+#ifdef __linux__
+/// The largest of each level in a folder such as /sys/devices/system/cpu, since the big cores do most of the work.
+[[gnu::cold]] inline CacheSizes read_cache_sizes(const char* folder) {
+  std::string line;
+  const auto read = [&](std::size_t cpu, std::size_t index, const char* name) {
+    line = read_system_file(format("{}/cpu{}/cache/index{}/{}", folder, cpu, index, name));
+    return !line.empty();
+  };
+  CacheSizes sizes;
+  for (std::size_t cpu = 0; read(cpu, 0, "level"); ++cpu) {
+    for (std::size_t index = 0; read(cpu, index, "level") && (line[0] == '1' || line[0] == '2'); ++index) {
+      std::size_t& bytes = line[0] == '1' ? sizes.l1_bytes : sizes.l2_bytes;
+      const bool holds_data = read(cpu, index, "type") && line[0] != 'I';
+      if (char* unit = nullptr; holds_data && read(cpu, index, "size")) {
+        const std::size_t kilobytes = std::strtoul(line.data(), &unit, 10);
+        bytes = std::max(bytes, *unit == 'K' && kilobytes < 1 << 20 ? kilobytes << 10 : 0);
+      }
+    }
+  }
+  return sizes;
+}
+
+[[gnu::cold]] inline CacheSizes detected_cache_sizes() {
+  static const CacheSizes sizes = read_cache_sizes("/sys/devices/system/cpu");
+  return sizes;
+}
+#else
+inline CacheSizes detected_cache_sizes() { return {}; }
+#endif
+
+}  // namespace detail
+}  // namespace inlay
+
+// ---- inlay/target/features.hpp
+// What a feature level may need of a processor.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// A set of the bits in `feature`.
+using Features = std::uint32_t;
+
+namespace feature {
+
+inline constexpr Features avx2 = 1U << 0;
+inline constexpr Features avx_vnni = 1U << 1;
+inline constexpr Features avx512 = 1U << 2;
+inline constexpr Features avx512_vnni = 1U << 3;
+inline constexpr Features armv7_neon = 1U << 4;
+inline constexpr Features vfpv4 = 1U << 5;
+inline constexpr Features dot_product = 1U << 6;
+inline constexpr Features i8mm = 1U << 7;
+
+/// Each length is a feature, since code for one gives wrong numbers at another, and does not trap.
+constexpr Features sve(std::size_t bits) {
+  return bits == 128 ? 1U << 8 : bits == 256 ? 1U << 9 : bits == 512 ? 1U << 10 : 0;
+}
+
+inline constexpr Features half_arithmetic = 1U << 11;
+
+/// No processor has it, so a level that it suits is never chosen unasked.
+inline constexpr Features emulation = 1U << 30;
+/// No instruction, but a trait: the core has one integer multiplier to two or three adders.
+inline constexpr Features one_multiplier = 1U << 31;
+
+}  // namespace feature
+
+/// The newest of some features, for a message. The set is not empty.
+constexpr const char* feature_name(Features features) {
+  constexpr std::array names{"AVX2 with FMA",
+                             "AVX-VNNI",
+                             "AVX-512 with BW, DQ and VL",
+                             "AVX-512 VNNI",
+                             "NEON",
+                             "fused multiply-add (VFPv4)",
+                             "the Arm dot product extension",
+                             "the Arm i8mm extension",
+                             "SVE with 128-bit vectors",
+                             "SVE with 256-bit vectors",
+                             "SVE with 512-bit vectors",
+                             "float16 arithmetic"};
+  return names[static_cast<std::size_t>(std::bit_width(features)) - 1];
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/target/tiles.hpp
+// The register tiles of each instruction set. A tile computes MR rows by NR columns of a product, and takes K, the
+// length of its sums, in steps of KR.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace inlay::detail {
+
+/// For float32 or float16.
+struct GemmTile {
+  std::size_t lanes;
+  std::size_t mr;
+  std::size_t nr_vectors;
+  std::size_t element_bytes = sizeof(float);
+
+  [[nodiscard]] constexpr std::size_t nr() const { return nr_vectors * lanes; }
+
+  friend constexpr bool operator==(const GemmTile&, const GemmTile&) = default;
+};
+
+inline constexpr GemmTile scalar_tile{.lanes = 1, .mr = 4, .nr_vectors = 4};
+inline constexpr GemmTile sse_tile{.lanes = 4, .mr = 5, .nr_vectors = 2};
+inline constexpr GemmTile avx2_tile{.lanes = 8, .mr = 6, .nr_vectors = 2};
+/// Two vectors are already 32 columns, and eight rows keep a tile of one vector from waiting on its own sums.
+inline constexpr GemmTile avx512_tile{.lanes = 16, .mr = 8, .nr_vectors = 2};
+inline constexpr GemmTile armv7_tile{.lanes = 4, .mr = 4, .nr_vectors = 2};
+/// 20 accumulators, 5 inputs and 4 weights stay within the 32 registers.
+inline constexpr GemmTile aarch64_tile{.lanes = 4, .mr = 5, .nr_vectors = 4};
+
+/// Helium has eight vector registers, and multiplies by a general one.
+inline constexpr GemmTile helium_tile{.lanes = 4, .mr = 3, .nr_vectors = 2};
+
+inline constexpr GemmTile aarch64_half_tile{.lanes = 8, .mr = 5, .nr_vectors = 4, .element_bytes = 2};
+inline constexpr GemmTile helium_half_tile{.lanes = 8, .mr = 3, .nr_vectors = 2, .element_bytes = 2};
+
+/// The most terms that are added in float16. A longer sum is cut into such runs, whose totals are added in float32.
+inline constexpr std::size_t half_sum_terms = 128;
+
+constexpr GemmTile sve_tile(std::size_t bits) {
+  return {.lanes = bits / 32, .mr = bits == 128 ? 5U : 8U, .nr_vectors = bits == 128 ? 4U : 2U};
+}
+
+/// Integer kernels work on this many channels, or elements, at a time.
+inline constexpr std::size_t integer_block = 16;
+
+/// What a product multiplies: int16, int8, or int16 by the method of micro/gemm/paired_words.hpp.
+enum class DotKind : std::uint8_t { Words, Bytes, PairedWords };
+
+struct DotTile {
+  std::size_t mr;
+  /// One block, or two.
+  std::size_t nr = integer_block;
+  std::size_t kr;
+  /// The rows that one instruction takes.
+  std::size_t row_step = 1;
+  /// The kernel rows that a depthwise step multiplies at once. 0 if depthwise layers must take words instead.
+  std::size_t depthwise_rows = 0;
+  /// Whether there are registers enough to slide a depthwise window of 3 x 3 along a line.
+  bool slides = false;
+  /// Inputs come as the bits of a uint8, 128 more than their int8 value.
+  bool unsigned_input = false;
+  /// Two neighbouring products are added in 16 bits, so packing must keep their weights small.
+  bool saturates = false;
+  /// Products two steps apart are added in 16 bits, which overflows only if all four factors are -128.
+  bool adds_in_words = false;
+  /// Whether a last panel may be half as wide. Not where one vector is a whole panel.
+  bool halves = true;
+
+  /// Depths are padded to a multiple of this.
+  [[nodiscard]] constexpr std::size_t depth_step() const { return adds_in_words ? 2 * kr : kr; }
+
+  friend constexpr bool operator==(const DotTile&, const DotTile&) = default;
+};
+
+inline constexpr DotTile scalar_word_tile{.mr = 2, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile sse_word_tile{.mr = 3, .kr = 2, .depthwise_rows = 2};
+inline constexpr DotTile avx2_word_tile{.mr = 6, .kr = 2, .depthwise_rows = 2, .slides = true};
+inline constexpr DotTile avx2_byte_tile{.mr = 6, .kr = 4, .unsigned_input = true, .saturates = true};
+/// Two vectors of inputs and four of weights are live at once.
+inline constexpr DotTile avx2_paired_tile{.mr = 4, .kr = 2};
+inline constexpr DotTile avx_vnni_byte_tile{
+    .mr = 6, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
+/// Two vectors across halve the loads for each product. More rows would not fit their pointers in registers.
+inline constexpr DotTile avx512_word_tile{.mr = 8, .nr = 32, .kr = 2, .depthwise_rows = 2, .slides = true};
+inline constexpr DotTile avx512_vnni_byte_tile{
+    .mr = 8, .nr = 32, .kr = 4, .depthwise_rows = 4, .slides = true, .unsigned_input = true};
+/// ARMv7 has half the registers.
+inline constexpr DotTile armv7_word_tile{.mr = 3, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile aarch64_word_tile{.mr = 5, .kr = 1, .depthwise_rows = 1};
+inline constexpr DotTile aarch64_byte_tile{.mr = 5, .kr = 2, .adds_in_words = true};
+inline constexpr DotTile sdot_byte_tile{.mr = 5, .kr = 4, .depthwise_rows = 4, .slides = true};
+inline constexpr DotTile i8mm_byte_tile{.mr = 6, .kr = 8, .row_step = 2, .depthwise_rows = 4, .slides = true};
+
+constexpr DotTile sve_byte_tile(std::size_t bits) {
+  return {.mr = bits == 128 ? 5U : 8U, .kr = 4, .depthwise_rows = 4, .slides = true, .halves = bits < 512};
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/target/target.hpp
+// Target: all that packing and planning know of a feature level. It is plain data, so any host plans for any target.
+
+#include <cstddef>
+#include <optional>
+
+namespace inlay::detail {
+
+/// What the choice between a layer's paths is estimated from. The defaults were measured on a Zen 3.
+struct Costs {
+  /// In float multiply-adds: a weight's trip from memory, which is mostly hidden; a product of the direct method beside
+  /// one of Winograd's; and the transforms of one channel of a tile.
+  float weight_fetch = 17;
+  float direct_product = 0.9F;
+  float winograd2_transform = 90;
+  float winograd4_transform = 260;
+  /// With fewer channels, a tap is too short to repay loading its pointers.
+  std::size_t few_channels = 48;
+
+  /// In multiply-adds of words.
+  double byte_product = 0.72;
+  double paired_product = 0.72;
+  /// Summing a row's pairs, for each row and each of its steps.
+  double paired_row = 100;
+  double paired_row_step = 1.5;
+  /// Starting one sum from a term of its row.
+  double row_term = 8;
+  double integer_weight_fetch = 8;
+  double integer_input_transform = 120;
+  double integer_output_transform = 300;
+  /// For a DotTile that saturates: one correction, and each sum's share of transposing for them.
+  double correction = 3;
+  double correction_transpose = 8;
+  /// With one row a correction is scalar, and waits for the one before it in its column.
+  double lone_correction = 64;
+  std::size_t few_integer_channels = 64;
+  /// With fewer elements in a kernel row, copying each window into one row pays.
+  std::size_t short_kernel_row = 24;
+};
+
+struct Target {
+  const char* name;
+  /// The backend that has this level.
+  const char* backend;
+  Features needs = 0;
+  /// On a processor without these it runs, but is slower than the level before it, and so must be asked for by name.
+  Features suits = 0;
+  GemmTile floats;
+  DotTile words;
+  std::optional<DotTile> bytes{};
+  std::optional<DotTile> paired_words{};
+  /// Whether it multiplies weights of 4 bits by bytes. Otherwise they are widened to floats.
+  bool has_nibble_dot = false;
+  /// Its float16 arithmetic, which a processor that runs the level has only with `half_needs`.
+  std::optional<GemmTile> halves{};
+  Features half_needs = 0;
+  /// Whether there is memory to spare for Winograd's weights, which are four to eight times the size.
+  bool has_winograd = true;
+  /// Without them, no scratch and no copy is spent on arranging data for vectors.
+  bool has_vectors = true;
+  /// Of the shortest float vector that it uses, for the sides of a matrix that its longest do not fit.
+  std::size_t narrowest_lanes = 4;
+  CacheSizes caches{.l1_bytes = 32 << 10, .l2_bytes = 512 << 10};
+  Costs costs{};
+
+  [[nodiscard]] constexpr DotTile dot_tile(DotKind kind) const {
+    return kind == DotKind::Words ? words : (kind == DotKind::Bytes ? bytes : paired_words).value_or(words);
+  }
+
+  /// What the layers that run in float16 are planned for.
+  [[nodiscard]] constexpr Target in_half() const {
+    Target target = *this;
+    target.floats = halves.value_or(floats);
+    return target;
+  }
+
+  /// How much of a cache each kind of block may fill. The rest is for the tensors that stream past it.
+  [[nodiscard]] constexpr std::size_t gemm_block_bytes() const { return caches.l2_bytes / 16 * 5; }
+  [[nodiscard]] constexpr std::size_t winograd_block_bytes() const { return caches.l2_bytes / 16 * 6; }
+  [[nodiscard]] constexpr std::size_t integer_block_bytes() const { return caches.l2_bytes / 16 * 7; }
+  [[nodiscard]] constexpr std::size_t integer_winograd_block_bytes() const { return caches.l2_bytes / 2; }
+  [[nodiscard]] constexpr std::size_t chain_bytes() const { return caches.l2_bytes / 16 * 10; }
+  [[nodiscard]] constexpr std::size_t depthwise_band_bytes() const { return caches.l1_bytes / 2; }
+  [[nodiscard]] constexpr std::size_t sliding_sum_bytes() const { return caches.l1_bytes / 4; }
+
+  /// A smaller tensor stays in cache from one layer to the next, with no chain.
+  [[nodiscard]] constexpr std::size_t least_chained_bytes() const { return caches.l2_bytes / 2; }
+};
+
+/// The position of a level among those of its backend.
+using LevelIndex = std::size_t;
+
+}  // namespace inlay::detail
+
 // ---- inlay/target/targets.hpp
 // The Target of every feature level.
 
@@ -2240,7 +2237,11 @@ inline constexpr Target portable_target{.name = "portable",
                                         .has_vectors = false,
                                         .narrowest_lanes = 1};
 
-inline constexpr Target helium_target = with_halves(portable_target, helium_half_tile, 0);
+inline constexpr Target helium_target = [] {
+  Target target = with_halves(portable_target, helium_half_tile, 0);
+  target.floats = helium_tile;
+  return target;
+}();
 
 inline constexpr Target sse_target{.name = "sse", .backend = "sse", .floats = sse_tile, .words = sse_word_tile};
 
@@ -2418,7 +2419,9 @@ struct KernelNeeds {
   /// If not 0: a tensor is joined from parts, or split into them, in so many rows; parts in their place are skipped.
   std::size_t joined_rows = 0;
   std::size_t split_rows = 0;
-  /// These two serve generated models, where every byte counts: all scratch of one worker, with its end not rounded,
+  /// The rest serve generated models: whether these shapes and parameters rule out the Fault that run() could return,
+  bool never_faults = false;
+  /// all scratch of one worker, with its end not rounded,
   std::size_t exact_scratch = 0;
   /// and the least distance by which output 0 may start before input 0.
   std::size_t overlap_lead = ~std::size_t{0};
@@ -2620,6 +2623,217 @@ struct Operands {
 
 }  // namespace inlay
 
+// ---- inlay/codegen/custom_call.hpp
+// How a generated model calls the program's own function for an operator.
+
+#include <span>
+
+namespace inlay {
+
+/// What such a function is given. No output overlaps an input.
+struct CustomCall {
+  std::span<const TensorInfo> input_infos;
+  std::span<const TensorInfo> output_infos;
+  /// TFLite's custom options, or ONNX's and Caffe's attributes as lines of `name=value,value`.
+  std::span<const std::byte> options;
+  /// Null for an input that is left out.
+  const void* const* inputs;
+  void* const* outputs;
+
+  /// Each is empty unless T is the tensor's type.
+  template <Element T>
+  [[nodiscard]] std::span<const T> input(std::size_t i) const {
+    return typed<const T>(input_infos, inputs, i);
+  }
+  template <Element T>
+  [[nodiscard]] std::span<T> output(std::size_t i = 0) const {
+    return typed<T>(output_infos, outputs, i);
+  }
+
+ private:
+  template <class T, class Pointer>
+  static std::span<T> typed(std::span<const TensorInfo> infos, Pointer* data, std::size_t i) {
+    const bool fits = i < infos.size() && data[i] != nullptr && infos[i].type == dtype_of<std::remove_const_t<T>>;
+    return fits ? std::span(static_cast<T*>(data[i]), infos[i].count()) : std::span<T>();
+  }
+};
+
+namespace detail {
+
+/// It stands for such a call while a model is generated, and is never saved. Its outputs are as the file declares them.
+struct ExternalCall {
+  static constexpr std::size_t most_outputs = 8;
+  static constexpr LayerTraits traits{.id = first_user_layer_id - 3,
+                                      .name = "Custom",
+                                      .inputs = {1, 16},
+                                      .outputs = {1, most_outputs},
+                                      .takes_unranked = true};
+
+  /// In GenerateOptions::external_operators.
+  std::int64_t index = 0;
+  std::array<TensorInfo, most_outputs> outputs{};
+
+  void fields(Fields& field) { field(1, "index", index); }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      in.output(i).type = outputs[i].type;
+    }
+    return {};
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    for (std::size_t i = 0; i < in.output_count(); ++i) {
+      Shape& shape = in.output(i).shape = outputs[i].shape;
+      if (shape.rank() > 0 && shape[0] == dynamic) {
+        INLAY_TRY(in.expect_rank(0, "the first input, which gives the batch,", 1, max_rank));
+        shape[0] = in.shape(0)[0];
+      }
+    }
+    return {};
+  }
+};
+
+}  // namespace detail
+
+/// The header fills in the parameters.
+template <class Backend>
+struct Kernel<detail::ExternalCall, Backend> {
+  struct Params {
+    Fault (*function)(const CustomCall&);
+    const TensorInfo* infos;
+    std::size_t inputs;
+    std::size_t outputs;
+    const void* options;
+    std::size_t option_bytes;
+  };
+
+  static Status configure(const detail::ExternalCall& /*layer*/, Setup& /*setup*/, Params& /*params*/) { return {}; }
+
+  static Fault run(const Params& p, const Operands& io) {
+    if (p.function == nullptr) {
+      return {"all its inputs are constants, so it would have to run while the model is generated"};
+    }
+    return p.function({{p.infos, p.inputs},
+                       {p.infos + p.inputs, p.outputs},
+                       {static_cast<const std::byte*>(p.options), p.option_bytes},
+                       io.inputs,
+                       io.outputs});
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/codegen/static_tensor.hpp
+// A generated model's inputs and outputs, which have their extents in their types.
+
+#include <array>
+#include <cstring>
+#include <span>
+#include <utility>
+
+namespace inlay {
+
+/// Contiguous row-major elements that someone else owns.
+template <Element T, std::size_t... Extents>
+class StaticTensor {
+ public:
+  using value_type = std::remove_const_t<T>;
+  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
+
+  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
+
+  template <class Other, std::size_t... Others>
+  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
+      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
+    check<Other, (Others * ... * 1)>();
+    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
+                  "wrong shape: the two tensors have different extents");
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
+  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
+  constexpr T& operator[](std::size_t index) const { return data_[index]; }
+
+  /// Each copies exactly size() elements of exactly this type.
+  template <class Other, std::size_t Count>
+  void assign(const std::array<Other, Count>& from) const {
+    copy<Count>(from.data());
+  }
+  template <class Other, std::size_t Count>
+  void assign(const Other (&from)[Count]) const {
+    copy<Count>(from);
+  }
+  template <class Other, std::size_t... Others>
+  void assign(const StaticTensor<Other, Others...>& from) const {
+    copy<size()>(StaticTensor<const T, Extents...>(from).data());
+  }
+
+ private:
+  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
+
+  template <class Other, std::size_t Count>
+  static constexpr void check() {
+    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
+                  "wrong type: the data's elements are not of the tensor's type");
+    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
+  }
+
+  template <std::size_t Count, class Other>
+  void copy(const Other* from) const {
+    static_assert(!std::is_const_v<T>, "an output is read-only");
+    check<Other, Count>();
+    if constexpr (Count != 0) {
+      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
+    }
+  }
+
+  T* data_;
+  Quantization quantization_;
+};
+
+}  // namespace inlay
+
+template <class T, std::size_t... Extents>
+inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;
+
+// ---- inlay/isa/level_list.hpp
+// The feature levels that a backend chooses among when it loads. Both kinds of list have the slowest first.
+
+#include <span>
+
+namespace inlay::detail {
+
+/// Levels that are built from the headers. They differ in their integer products alone, so all other micro-kernels are
+/// called directly.
+template <class... Isas>
+struct LevelList {};
+
+struct MicroKernels;
+struct IntegerProducts;
+struct BlockProducts;
+struct HalfKernels;
+
+struct CompiledLevel {
+  const Target* target;
+  const MicroKernels* micro;
+  const IntegerProducts* products;
+  const BlockProducts* blocks;
+  /// Null without float16 arithmetic.
+  const HalfKernels* halves = nullptr;
+};
+
+/// The levels of inlay::compiled, which defines the functions.
+struct CompiledLevels {
+  static std::span<const CompiledLevel> all();
+  static std::span<const Target* const> targets();
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/target/build_flags.hpp
 // What this file's compiler flags assume of the processor.
 //
@@ -2758,7 +2972,8 @@ struct ScalarVectors {
 
   /// a * b + c
   static Float fma(Float a, Float b, Float c) { return a * b + c; }
-  /// fma() for register tiles: a and b are in registers, and the result takes c's.
+  /// fma() for register tiles: a and b are in registers, and the result takes c's. An instruction set may add
+  /// accumulate_scalar(), whose b is one float.
   static Float accumulate(Float a, Float b, Float c) { return a * b + c; }
   /// x, kept in a register and not loaded again for each use.
   static Float held(Float x) { return x; }
@@ -2851,9 +3066,10 @@ struct ScalarIntegers {
   }
   static Int shift_left(Int x, Int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) << bits); }
 
-  /// By the same bits in every lane. The sign is kept on the way down.
+  /// By the same bits in every lane. The sign is kept on the way down, unless it is unsigned.
   static Int shift_up(Int x, int bits) { return shift_left(x, bits); }
   static Int shift_down(Int x, int bits) { return x >> bits; }
+  static Int shift_down_unsigned(Int x, int bits) { return static_cast<Int>(static_cast<std::uint32_t>(x) >> bits); }
 
   /// x * mantissa / 2^31 with ties up, then / 2^right with ties away from zero. The mantissa is not negative.
   static Int scale(Int x, Int mantissa, Int right) {
@@ -3690,6 +3906,15 @@ struct GemmBlock {
   const void* next_panel = nullptr;
 };
 
+template <class V>
+INLAY_FORCE_INLINE typename V::Float accumulate_scalar(typename V::Float a, typename V::Scalar b, typename V::Float c) {
+  if constexpr (requires { V::accumulate_scalar(a, b, c); }) {
+    return V::accumulate_scalar(a, b, c);
+  } else {
+    return V::accumulate(a, V::splat(b), c);
+  }
+}
+
 template <class V, class Panels = PlainPanels<typename V::Scalar>>
 class Gemm {
  public:
@@ -3754,11 +3979,11 @@ class Gemm {
   static constexpr std::size_t max_vectors = V::tile.nr_vectors;
   static constexpr std::size_t max_columns = V::tile.nr();
   /// Eight sums hide the latency of a multiply-add. So a tile of one vector is taller, and one row spans several
-  /// panels.
-  static constexpr std::size_t narrow_rows = V::lanes > 1 && (V::fma_by_lane || !in_half<V>)
-                                                 ? std::max<std::size_t>(max_rows, 8)
-                                                 : max_rows;
-  static constexpr std::size_t row_panels = V::lanes > 1 && !in_half<V> ? 8 / max_vectors : 1;
+  /// panels, if there are registers for them.
+  static constexpr bool has_spare_registers = V::lanes > 1 && !requires { V::has_eight_registers; };
+  static constexpr std::size_t narrow_rows =
+      has_spare_registers && (V::fma_by_lane || !in_half<V>) ? std::max<std::size_t>(max_rows, 8) : max_rows;
+  static constexpr std::size_t row_panels = has_spare_registers && !in_half<V> ? 8 / max_vectors : 1;
   static constexpr std::size_t unrolled = V::fma_by_lane ? V::lanes : 4;
 
   /// Tiles of nearly equal height, so that no short one runs at a fraction of the speed.
@@ -3833,7 +4058,7 @@ class Gemm {
 
     INLAY_FORCE_INLINE void step_once(const Weight*& weights, const std::array<const Scalar*, Rows>& rows,
                                       std::size_t k) {
-      step(weights, [&](Float w, std::size_t row, Float sum) { return V::accumulate(w, V::splat(rows[row][k]), sum); });
+      step(weights, [&](Float w, std::size_t row, Float sum) { return accumulate_scalar<V>(w, rows[row][k], sum); });
     }
 
     template <int... Lanes>
@@ -5457,6 +5682,28 @@ constexpr std::int32_t fixed_times(Rounding rounding, FixedFactor factor, std::i
                                             bits);
 }
 
+/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
+constexpr std::int64_t short_mantissa(FixedFactor factor) {
+  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
+}
+
+/// One sum to its distance from the output's zero point. It wraps to 32 bits unless its inputs were int16.
+[[gnu::noinline]] inline std::int64_t rescale_sum(Rounding rounding, bool from_words, std::int64_t sum,
+                                                  float float_factor, FixedFactor factor) {
+  const auto wrapped = static_cast<std::int32_t>(sum);
+  if (rounding == Rounding::NearestEven) {
+    // On a 32-bit processor the wider conversion is a call.
+    const float real = !from_words || sum == wrapped ? static_cast<float>(wrapped) : static_cast<float>(sum);
+    return ScalarIntegers::round(std::clamp(real * float_factor, -beyond_any_type, beyond_any_type));
+  }
+  if (!from_words) {
+    return fixed_times(rounding, factor, wrapped);
+  }
+  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
+  const int bits = std::max<int>(15 - factor.shift, 1);
+  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
+}
+
 /// What one block of output channels needs after its sums.
 struct ChannelBlock {
   template <class T>
@@ -5789,7 +6036,7 @@ void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& 
 }  // namespace inlay::detail
 
 // ---- inlay/micro/rows/integer_lstm.hpp
-// The loops of IntegerLstm. They go in blocks of a fixed length, which compilers vectorise at -O2.
+// The loops of IntegerLstm and IntegerSvdf. They go in blocks of a fixed length, which compilers vectorise at -O2.
 
 #include <algorithm>
 #include <array>
@@ -5799,11 +6046,36 @@ namespace inlay::detail {
 /// Each gate is padded to a multiple of this.
 inline constexpr std::size_t lstm_block = 32;
 
+/// A row of weights for each element of a gate, and their input, less its zero point.
+struct GateProduct {
+  const std::int8_t* weights;
+  const std::int16_t* x;
+  std::size_t rows;
+  std::size_t depth;
+  /// May be null.
+  const std::int32_t* biases;
+  FixedFactor factor;
+};
+
+constexpr std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
+  return FixedPoint<std::int16_t>::saturate(a + std::clamp<std::int32_t>(b, -65536, 65536));
+}
+
 /// `Isa` only gives each level's code a name of its own.
 template <class Isa>
 class IntegerGates {
  public:
-  [[gnu::noinline]] static std::int32_t dot(const std::int8_t* weights, const std::int16_t* x, std::size_t count,
+  /// gate += factor * (weights * x + biases), which saturates.
+  [[gnu::noinline]] static void add_products(const GateProduct& p, std::int16_t* gate) {
+    for (std::size_t row = 0; row < p.rows; ++row) {
+      const std::int32_t sum = dot(p.weights + row * p.depth, p.x, p.depth, p.biases != nullptr ? p.biases[row] : 0);
+      gate[row] = saturating_add(gate[row], p.factor.times(sum));
+    }
+  }
+
+  /// The sum wraps.
+  template <class Weight>
+  [[gnu::noinline]] static std::int32_t dot(const Weight* weights, const std::int16_t* x, std::size_t count,
                                             std::int32_t bias) {
     const auto product = [&](std::size_t k) { return static_cast<std::uint32_t>(std::int16_t{weights[k]} * x[k]); };
     const std::size_t whole = count / lstm_block * lstm_block;
@@ -5841,6 +6113,14 @@ class IntegerGates {
     }
   }
 };
+
+/// A level may have its own.
+template <class Isa>
+struct GatesOf : IntegerGates<Isa> {};
+
+template <class Isa>
+  requires requires { typename Isa::Gates; }
+struct GatesOf<Isa> : Isa::Gates {};
 
 }  // namespace inlay::detail
 
@@ -7647,12 +7927,23 @@ void sine_vectors(bool cosine, const float* input, float* output, std::size_t co
   }
 }
 
-/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version.
-template <class V, class Scalar = typename V::Scalar>
+/// In float32.
+constexpr bool has_vector_version(UnaryOp op) {
+  using enum UnaryOp;
+  constexpr std::array listed{Clamp, Affine, LeakyRelu, HardSigmoid, HardSwish, Neg,  Elu,    Sigmoid,
+                              Silu,  Tanh,   Gelu,      GeluTanh,    Mish,      Abs,  Square, Reciprocal,
+                              Sqrt,  Rsqrt,  Exp,       Erf,         Log,       Atan, Sin,    Cos};
+  return std::find(listed.begin(), listed.end(), op) != listed.end();
+}
+
+/// Does whole vectors only. Returns false, with nothing done, for a function that has no vector version. With `Only`,
+/// that is the function, and the code of the others is left out.
+template <class V, class Scalar = typename V::Scalar, UnaryOp... Only>
 [[gnu::noinline, gnu::flatten]] bool unary_vectors(const Unary& f, const Scalar* input, Scalar* output,
                                                    std::size_t count) {
   using Float = typename V::Float;
   using Math = VectorMath<V>;
+  const UnaryOp op = std::array{Only..., f.op}[0];
   const Float alpha = V::splat(f.alpha);
   const Float beta = V::splat(f.beta);
   const Float zero = V::splat(0);
@@ -7663,7 +7954,7 @@ template <class V, class Scalar = typename V::Scalar>
     }
     return true;
   };
-  switch (f.op) {
+  switch (op) {
     case UnaryOp::Clamp: return map([=](Float x) { return Math::clamp(x, alpha, beta); });
     case UnaryOp::Affine: return map([=](Float x) { return V::fma(alpha, x, beta); });
     case UnaryOp::LeakyRelu: return map([=](Float x) { return Math::if_negative(x, alpha * x, x); });
@@ -7675,7 +7966,7 @@ template <class V, class Scalar = typename V::Scalar>
   }
   // Float16 would lose too much in these.
   if constexpr (!in_half<V>) {
-    switch (f.op) {
+    switch (op) {
       case UnaryOp::Elu:
         return map([=](Float x) { return beta * Math::if_negative(x, alpha * (Math::exp(x) - one), x); });
       case UnaryOp::Sigmoid: return map([](Float x) { return Math::sigmoid(x); });
@@ -7694,7 +7985,7 @@ template <class V, class Scalar = typename V::Scalar>
       case UnaryOp::Log: return map([](Float x) { return Math::log(x); });
       case UnaryOp::Atan: return map([](Float x) { return Math::atan(x); });
       case UnaryOp::Sin:
-      case UnaryOp::Cos: sine_vectors<V>(f.op == UnaryOp::Cos, input, output, count); return true;
+      case UnaryOp::Cos: sine_vectors<V>(op == UnaryOp::Cos, input, output, count); return true;
       default: break;
     }
   }
@@ -7702,16 +7993,16 @@ template <class V, class Scalar = typename V::Scalar>
 }
 
 /// In place or not. Returns false, with nothing done, for a function that has no vector version.
-template <class V, class Scalar = typename V::Scalar>
+template <class V, class Scalar = typename V::Scalar, UnaryOp... Only>
 [[gnu::noinline]] bool unary_floats(const Unary& f, const Scalar* input, Scalar* output, std::size_t count) {
   const std::size_t whole = count - count % V::lanes;
-  if (!unary_vectors<V>(f, input, output, whole)) {
+  if (!unary_vectors<V, Scalar, Only...>(f, input, output, whole)) {
     return false;
   }
   if (whole < count) {
     std::array<Scalar, V::lanes> rest;
     V::store(rest.data(), V::load_part(input + whole, count - whole));
-    unary_vectors<V>(f, rest.data(), rest.data(), V::lanes);
+    unary_vectors<V, Scalar, Only...>(f, rest.data(), rest.data(), V::lanes);
     V::store_part(output + whole, V::load(rest.data()), count - whole);
   }
   return true;
@@ -7972,9 +8263,10 @@ namespace inlay::detail {
   ENTRY(max_byte_pixels, BytePixels<Isa>::largest)                   \
   ENTRY(store_short_averages, BytePixels<Isa>::store_short_averages) \
   ENTRY(resize_line, IntegerBilinear<I>::resize_line)                \
-  ENTRY(gate_dot, IntegerGates<Isa>::dot)                            \
-  ENTRY(gate_sigmoid, IntegerGates<Isa>::apply_sigmoid)              \
-  ENTRY(gate_tanh, IntegerGates<Isa>::apply_tanh)
+  ENTRY(add_gate_products, GatesOf<Isa>::add_products)               \
+  ENTRY(dot_words, GatesOf<Isa>::template dot<std::int16_t>)         \
+  ENTRY(gate_sigmoid, GatesOf<Isa>::apply_sigmoid)                   \
+  ENTRY(gate_tanh, GatesOf<Isa>::apply_tanh)
 
 /// A member is compiled only if it is used, and a call through it is direct. So a program holds only the micro-kernels
 /// of its layers.
@@ -8068,8 +8360,151 @@ using ScalarOf = typename Dispatch<Backend>::Scalar;
 
 }  // namespace inlay::detail
 
+// ---- inlay/kernels/elementwise/plain_unary.hpp
+// Unary functions on runs of elements of any type.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace inlay::detail {
+
+/// `op` is that of `f`. Where it is a constant, only its own formula is linked.
+INLAY_FORCE_INLINE double unary_formula(UnaryOp op, const Unary& f, double x) {
+  const auto clamp = [](double value, double low, double high) { return std::min(std::max(value, low), high); };
+  const auto softplus = [&] { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); };
+  switch (op) {
+    case UnaryOp::Identity:
+    case UnaryOp::Not: break;
+    case UnaryOp::Clamp: return clamp(x, f.alpha, f.beta);
+    case UnaryOp::Affine: return f.alpha * x + f.beta;
+    case UnaryOp::LeakyRelu: return x < 0 ? f.alpha * x : x;
+    case UnaryOp::Elu: return f.beta * (x < 0 ? f.alpha * std::expm1(x) : x);
+    case UnaryOp::HardSigmoid: return clamp(f.alpha * x + f.beta, 0, 1);
+    case UnaryOp::HardSwish: return x * clamp(x / 6 + 0.5, 0, 1);
+    case UnaryOp::Sigmoid: return 1 / (1 + std::exp(-x));
+    case UnaryOp::Silu: return x / (1 + std::exp(-x));
+    case UnaryOp::Tanh: return std::tanh(x);
+    case UnaryOp::Gelu: return x / 2 * std::erfc(-x * 0.7071067811865476);
+    case UnaryOp::GeluTanh: return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
+    case UnaryOp::Softplus: return softplus();
+    case UnaryOp::Softsign: return x / (1 + std::fabs(x));
+    case UnaryOp::Mish: return x * std::tanh(softplus());
+    case UnaryOp::Abs: return std::fabs(x);
+    case UnaryOp::Neg: return -x;
+    case UnaryOp::Sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+    case UnaryOp::Square: return x * x;
+    case UnaryOp::Floor: return std::floor(x);
+    case UnaryOp::Ceil: return std::ceil(x);
+    case UnaryOp::Round: return std::nearbyint(x);
+    case UnaryOp::Reciprocal: return 1 / x;
+    case UnaryOp::Sqrt: return std::sqrt(x);
+    case UnaryOp::Rsqrt: return 1 / std::sqrt(x);
+    case UnaryOp::Exp: return std::exp(x);
+    case UnaryOp::Log: return std::log(x);
+    case UnaryOp::Erf: return std::erf(x);
+    case UnaryOp::Sin: return std::sin(x);
+    case UnaryOp::Cos: return std::cos(x);
+    case UnaryOp::Tan: return std::tan(x);
+    case UnaryOp::Asin: return std::asin(x);
+    case UnaryOp::Acos: return std::acos(x);
+    case UnaryOp::Atan: return std::atan(x);
+    case UnaryOp::Sinh: return std::sinh(x);
+    case UnaryOp::Cosh: return std::cosh(x);
+    case UnaryOp::Asinh: return std::asinh(x);
+    case UnaryOp::Acosh: return std::acosh(x);
+    case UnaryOp::Atanh: return std::atanh(x);
+  }
+  return x;
+}
+
+[[gnu::noinline]] inline double apply_unary(const Unary& f, double x) { return unary_formula(f.op, f, x); }
+
+/// Wraps on overflow, as the stored type will.
+template <std::integral Wide>
+[[gnu::noinline]] Wide apply_unary(const Unary& f, Wide x) {
+  const auto bits = static_cast<std::uint64_t>(x);
+  switch (f.op) {
+    case UnaryOp::Identity:
+    case UnaryOp::Floor:
+    case UnaryOp::Ceil:
+    case UnaryOp::Round: return x;
+    case UnaryOp::Clamp: return std::min(std::max(x, convert_element<Wide>(f.alpha)), convert_element<Wide>(f.beta));
+    case UnaryOp::Abs: return x > 0 ? x : static_cast<Wide>(0 - bits);
+    case UnaryOp::Neg: return static_cast<Wide>(0 - bits);
+    case UnaryOp::Square: return static_cast<Wide>(bits * bits);
+    case UnaryOp::Not: return static_cast<Wide>(~bits);
+    default: return convert_element<Wide>(apply_unary(f, static_cast<double>(x)));
+  }
+}
+
+/// Any type, in place or not.
+[[gnu::noinline]] inline void plain_unary_row(const Unary& f, DType type, const void* input, void* output,
+                                              std::size_t count) {
+  const Unary applied = type == DType::Bool && f.op == UnaryOp::Not ? Unary{UnaryOp::Affine, -1, 1} : f;
+  visit_wide(type, [&]<class Wide>(Wide) {
+    std::array<Wide, wide_chunk> chunk;
+    for (std::size_t done = 0; done < count; done += wide_chunk) {
+      const std::size_t size = std::min(wide_chunk, count - done);
+      load_elements(type, input, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+      for (std::size_t i = 0; i < size; ++i) {
+        chunk[i] = apply_unary(applied, chunk[i]);
+      }
+      store_elements(type, output, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+    }
+  });
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/codegen/with_activations.hpp
+// WithActivations: a backend whose float32 kernels know only the unary functions that a generated model uses. All of
+// them together, with the parts of the C library that they need, would take some 40 KB of a firmware's flash.
+
+namespace inlay::detail {
+
+template <class Isa, UnaryOp... Ops>
+struct LevelWithActivations : Isa {};
+
+template <class Isa, UnaryOp... Ops>
+struct DirectCalls<LevelWithActivations<Isa, Ops...>> : DirectCalls<Isa> {
+  /// The caller's code for other functions is dropped, since this is seen never to return false.
+  INLAY_FORCE_INLINE static bool unary(const Unary& f, const float* input, float* output, std::size_t count) {
+    if (!(apply_if_named<Ops>(f, input, output, count) || ...)) {
+      __builtin_trap();
+    }
+    return true;
+  }
+
+ private:
+  template <UnaryOp Op>
+  INLAY_FORCE_INLINE static bool apply_if_named(const Unary& f, const float* input, float* output, std::size_t count) {
+    if (f.op != Op) {
+      return false;
+    }
+    if constexpr (has_vector_version(Op)) {
+      unary_floats<typename Isa::Vectors, float, Op>(f, input, output, count);
+    } else {
+      for (std::size_t i = 0; i < count; ++i) {
+        output[i] = static_cast<float>(unary_formula(Op, f, input[i]));
+      }
+    }
+    return true;
+  }
+};
+
+template <UnaryOp... Ops, class Isa>
+LevelList<LevelWithActivations<Isa, Ops...>> restrict_level(LevelList<Isa> /*levels*/);
+
+template <class Backend, UnaryOp... Ops>
+struct WithActivations : Backend {
+  using Levels = decltype(restrict_level<Ops...>(LevelsOf<Backend>{}));
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/codegen/static_model.hpp
-// What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
+// What a generated header builds on: typed steps, and the model around them.
 
 #include <array>
 #include <cstring>
@@ -8079,82 +8514,38 @@ using ScalarOf = typename Dispatch<Backend>::Scalar;
 
 namespace inlay {
 
-/// Contiguous row-major elements that someone else owns.
-template <Element T, std::size_t... Extents>
-class StaticTensor {
- public:
-  using value_type = std::remove_const_t<T>;
-  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
-
-  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
-
-  template <class Other, std::size_t... Others>
-  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
-      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
-    check<Other, (Others * ... * 1)>();
-    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
-                  "wrong shape: the two tensors have different extents");
-  }
-
-  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
-  [[nodiscard]] constexpr T* data() const { return data_; }
-  [[nodiscard]] constexpr T* begin() const { return data_; }
-  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
-  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
-  constexpr T& operator[](std::size_t index) const { return data_[index]; }
-
-  /// Each copies exactly size() elements of exactly this type.
-  template <class Other, std::size_t Count>
-  void assign(const std::array<Other, Count>& from) const {
-    copy<Count>(from.data());
-  }
-  template <class Other, std::size_t Count>
-  void assign(const Other (&from)[Count]) const {
-    copy<Count>(from);
-  }
-  template <class Other, std::size_t... Others>
-  void assign(const StaticTensor<Other, Others...>& from) const {
-    copy<size()>(StaticTensor<const T, Extents...>(from).data());
-  }
-
- private:
-  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
-
-  template <class Other, std::size_t Count>
-  static constexpr void check() {
-    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
-                  "wrong type: the data's elements are not of the tensor's type");
-    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
-  }
-
-  template <std::size_t Count, class Other>
-  void copy(const Other* from) const {
-    static_assert(!std::is_const_v<T>, "an output is read-only");
-    check<Other, Count>();
-    if constexpr (Count != 0) {
-      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
-    }
-  }
-
-  T* data_;
-  Quantization quantization_;
+/// What a hook is told. A layer that runs in strips, or in a loop, may come up several times in one run.
+struct StaticLayer {
+  /// Below the model's layer_count.
+  std::size_t index;
+  const char* type;
+  const char* name;
 };
 
 namespace detail {
 
-/// Where a tensor is: in the arena, in constant data, or nowhere.
+/// For a step outside any loop, whose numbers are the offsets themselves.
+struct OwnOffsets {
+  INLAY_FORCE_INLINE constexpr std::size_t operator[](std::size_t offset) const { return offset; }
+};
+
+/// Where a tensor is: in the scratch, in the state, in constant data, or nowhere.
 struct Place {
   static constexpr std::size_t outside = ~std::size_t{0};
 
   const void* constant = nullptr;
   std::size_t offset = outside;
+  bool is_state = false;
 
-  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena) const {
-    return offset != outside ? arena + offset : constant;
+  template <class Offsets = OwnOffsets>
+  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* scratch, const std::byte* state = nullptr,
+                                                  Offsets offsets = {}) const {
+    return offset == outside ? constant : is_state ? state + offset : scratch + offsets[offset];
   }
 };
 
 constexpr Place at(std::size_t offset) { return {nullptr, offset}; }
+constexpr Place in_state(std::size_t offset) { return {nullptr, offset, true}; }
 
 /// A value of whichever enum it initialises, some of which have no public name.
 struct Choice {
@@ -8173,34 +8564,69 @@ struct StaticStep {
 
   typename Typed::Params params{};
   std::array<Place, InputCount> inputs{};
-  std::array<std::size_t, OutputCount> outputs{};
+  std::array<Place, OutputCount> outputs{};
   const void* packed = nullptr;
   const void* table = nullptr;
   std::size_t scratch = 0;
   std::size_t worker_scratch = 0;
 };
 
-template <const auto& Step, std::size_t... In, std::size_t... Out>
-INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, std::index_sequence<In...> /*inputs*/,
-                                    std::index_sequence<Out...> /*outputs*/) {
-  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena)...};
-  const std::array<void*, sizeof...(Out)> outputs{(arena + Step.outputs[Out])...};
+template <const auto& Step, class Offsets, std::size_t... In, std::size_t... Out>
+INLAY_FORCE_INLINE auto call_kernel(std::byte* scratch, std::byte* state, Offsets offsets,
+                                    std::index_sequence<In...> /*inputs*/, std::index_sequence<Out...> /*outputs*/) {
+  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(scratch, state, offsets)...};
+  const std::array<void*, sizeof...(Out)> outputs{const_cast<void*>(Step.outputs[Out].in(scratch, state, offsets))...};
   return std::remove_cvref_t<decltype(Step)>::Typed::run(
-      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + Step.scratch,
-                            arena + Step.worker_scratch});
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, scratch + offsets[Step.scratch],
+                            scratch + offsets[Step.worker_scratch]});
 }
 
 /// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
-/// stack.
-template <const auto& Step>
-[[gnu::noinline]] auto run_step(std::byte* arena) {
+/// stack. In a loop, a step's numbers are indices into this trip's `offsets`.
+template <const auto& Step, class Offsets>
+[[gnu::noinline]] auto run_step(std::byte* scratch, std::byte* state, Offsets offsets) {
   refuse_to_link_with_other_flags();
-  return call_kernel<Step>(arena, std::make_index_sequence<Step.inputs.size()>{},
+  return call_kernel<Step>(scratch, state, offsets, std::make_index_sequence<Step.inputs.size()>{},
                            std::make_index_sequence<Step.outputs.size()>{});
 }
 
+template <class Before, class After>
+struct Hooks {
+  Before& before;
+  After& after;
+};
+
+struct NoHooks {
+  static void before(const StaticLayer& /*layer*/) {}
+  static void after(const StaticLayer& /*layer*/) {}
+};
+
+/// The second hook is called after a Fault too.
+template <const auto& Step, class Hooks, class Offsets = OwnOffsets>
+INLAY_FORCE_INLINE Fault run_layer(const Hooks& hooks, const StaticLayer& layer, std::byte* scratch, std::byte* state,
+                                   Offsets offsets = {}) {
+  Fault fault;
+  hooks.before(layer);
+  if constexpr (std::is_void_v<decltype(run_step<Step>(scratch, state, offsets))>) {
+    run_step<Step>(scratch, state, offsets);
+  } else {
+    fault = run_step<Step>(scratch, state, offsets);
+  }
+  hooks.after(layer);
+  return fault;
+}
+
+/// A state begins with its model's own word, which another model that is given the same memory overwrites.
+inline void mark_state(std::byte* state, std::uint32_t word) { std::memcpy(state, &word, sizeof word); }
+
+inline Fault check_state(const std::byte* state, std::uint32_t word) {
+  return {std::memcmp(state, &word, sizeof word) == 0
+              ? nullptr
+              : "the state was overwritten, or never reset: models can share a Scratch, but not a State"};
+}
+
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 7;
+inline constexpr std::uint32_t generated_format_version = 8;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -8290,21 +8716,33 @@ BindingKey(const char (&)[Size]) -> BindingKey<Size>;
 
 }  // namespace detail
 
-/// A generated model. It is one pointer: all that changes is in the arena, which the caller owns.
+/// A generated model. It is only pointers: all that changes is in memory that the caller owns.
 template <class Plan>
 class StaticModel {
  public:
-  /// Inputs, outputs, state and scratch included.
-  static constexpr std::size_t arena_bytes = Plan::arena_bytes;
+  /// The scratch holds the inputs and the outputs too. The state is what lasts from one run to the next.
+  static constexpr std::size_t scratch_bytes = Plan::scratch_bytes;
+  static constexpr std::size_t state_bytes = Plan::state_bytes;
+  static constexpr std::size_t arena_bytes = scratch_bytes + state_bytes;
   static constexpr std::size_t weight_bytes = Plan::weight_bytes;
   static constexpr std::size_t input_count = Plan::inputs.size();
   static constexpr std::size_t output_count = Plan::outputs.size();
+  static constexpr std::size_t layer_count = Plan::layer_count;
 
   struct alignas(Plan::alignment) Arena {
     std::array<std::byte, arena_bytes> bytes;
   };
+  struct alignas(Plan::alignment) Scratch {
+    std::array<std::byte, scratch_bytes> bytes;
+  };
+  struct alignas(Plan::alignment) State {
+    std::array<std::byte, state_bytes> bytes;
+  };
 
-  explicit StaticModel(Arena& arena) : arena_(arena.bytes.data()) { reset(); }
+  explicit StaticModel(Arena& arena) : scratch_(arena.bytes.data()), state_(scratch_ + scratch_bytes) { reset(); }
+
+  /// Between runs, others may use the scratch.
+  StaticModel(Scratch& scratch, State& state) : scratch_(scratch.bytes.data()), state_(state.bytes.data()) { reset(); }
 
   /// `input<0>()` or `input<"image">()`. A run may overwrite it, and writing to it may overwrite the outputs.
   template <detail::BindingKey Key = 0>
@@ -8322,27 +8760,31 @@ class StaticModel {
   }
 
   /// A Fault is an error that only the data reveals, such as an index out of range. It leaves the state as it was.
-  [[nodiscard]] Fault run() const { return Plan::run(arena_); }
+  [[nodiscard]] Fault run() const { return Plan::run(scratch_, state_, detail::NoHooks{}); }
+
+  /// The same, with a call of each function around each layer.
+  template <std::invocable<const StaticLayer&> Before, std::invocable<const StaticLayer&> After>
+  [[nodiscard]] Fault run(Before&& before, After&& after) const {
+    return Plan::run(scratch_, state_, detail::Hooks<Before, After>{before, after});
+  }
 
   /// Gives the state of a streaming model its first value.
-  void reset() const { Plan::reset(arena_); }
+  void reset() const { Plan::reset(state_); }
 
  private:
   template <class List, const auto& Bindings, std::size_t Index>
   [[nodiscard]] auto tensor() const {
     using Tensor = typename decltype(detail::tensor_at<Index>(List{}))::type;
     constexpr detail::StaticBinding binding = Bindings[std::min(Index, Bindings.size() - 1)];
-    void* data = const_cast<void*>(binding.place.in(arena_));
+    void* data = const_cast<void*>(binding.place.in(scratch_));
     return Tensor(static_cast<typename Tensor::value_type*>(data), binding.quantization);
   }
 
-  std::byte* arena_;
+  std::byte* scratch_;
+  std::byte* state_;
 };
 
 }  // namespace inlay
-
-template <class T, std::size_t... Extents>
-inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;
 
 // ---- inlay/kernels/common/geometry.hpp
 // A sliding window on static shapes, always as three spatial axes, and the tables of input pointers made from it.
@@ -8539,15 +8981,511 @@ struct Indirection {
 
 }  // namespace inlay::detail
 
+// ---- inlay/isa/cortex_m/plain_quads.hpp
+// The elementwise operations of the CortexM backend in plain C++. They work on a quad: four int32, one for each of four
+// channels. This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
+
+#include <cstring>
+
+namespace inlay::detail {
+
+inline constexpr std::size_t quad_lanes = 4;
+
+/// What takes four sums to the output's steps.
+struct QuadFactors {
+  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
+  std::array<std::int32_t, quad_lanes> factor;
+  std::array<std::int8_t, quad_lanes> shift;
+  /// -shift - 1: the bits that can be dropped before rounding.
+  std::array<std::uint8_t, quad_lanes> dropped;
+};
+
+/// Sums wrap. Elements are aligned to their own size only.
+struct PlainQuads {
+  using Lanes = std::array<std::int32_t, quad_lanes>;
+  using Quad = Lanes;
+  using Scalar = ScalarIntegers;
+
+  template <class Lane>
+  INLAY_FORCE_INLINE static Quad each(Lane lane) {
+    return {lane(0U), lane(1U), lane(2U), lane(3U)};
+  }
+
+  /// Each takes int8, uint8, int16 or int32.
+  template <class Element>
+  INLAY_FORCE_INLINE static Quad load(const Element* from) {
+    return {from[0], from[1], from[2], from[3]};
+  }
+  template <class Element>
+  INLAY_FORCE_INLINE static void store(Element* to, const Quad& quad) {
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < quad_lanes; ++i) {
+      to[i] = static_cast<Element>(quad[i]);
+    }
+  }
+
+  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return {value, value, value, value}; }
+  INLAY_FORCE_INLINE static Lanes lanes(const Quad& quad) { return quad; }
+
+  INLAY_FORCE_INLINE static Quad add(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::add(a[i], b[i]); });
+  }
+  INLAY_FORCE_INLINE static Quad multiply(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return Scalar::multiply(a[i], b[i]); });
+  }
+  /// sum + a * b
+  INLAY_FORCE_INLINE static Quad add_product(const Quad& sum, const Quad& a, std::int32_t b) {
+    return add(sum, multiply(a, splat(b)));
+  }
+  INLAY_FORCE_INLINE static Quad max(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return std::max(a[i], b[i]); });
+  }
+  INLAY_FORCE_INLINE static Quad min(const Quad& a, const Quad& b) {
+    return each([&](std::size_t i) { return std::min(a[i], b[i]); });
+  }
+
+  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
+  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) {
+      const auto high = static_cast<std::int32_t>((std::int64_t{sums[i]} * f.factor[i] + (1 << 30)) >> 31);
+      return halved((high + (high >> 31)) >> f.dropped[i]);
+    });
+  }
+
+  /// Rounding::FixedDouble, for any one factor.
+  INLAY_FORCE_INLINE static Quad scale(const Quad& sums, FixedFactor factor) {
+    return each([&](std::size_t i) {
+      const std::int32_t raised = Scalar::shift_left(sums[i], std::max<std::int32_t>(factor.shift, 0));
+      const auto high = static_cast<std::int32_t>((std::int64_t{raised} * factor.mantissa + (1 << 30)) >> 31);
+      return factor.shift >= 0 ? high : halved((high + (high >> 31)) >> (-factor.shift - 1));
+    });
+  }
+
+  /// For the factors of scale_fixed(), but it rounds once, with ties up.
+  INLAY_FORCE_INLINE static Quad scale_once(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) {
+      return halved(static_cast<std::int32_t>((std::int64_t{sums[i]} * f.factor[i]) >> 31) >> f.dropped[i]);
+    });
+  }
+
+  /// Rounding::NearestEven. Results that no stored type holds may saturate.
+  INLAY_FORCE_INLINE static Quad scale_float(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) {
+      return Scalar::round(
+          std::clamp(Scalar::to_float(sums[i]) * std::bit_cast<float>(f.factor[i]), -0x1p20F, 0x1p20F));
+    });
+  }
+
+  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
+  class Narrower {
+   public:
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
+        : low_(n.low - n.zero_point), high_(n.high - n.zero_point), offset_(n.zero_point + n.flip) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
+      PlainQuads::store(to, add(min(max(steps, splat(low_)), splat(high_)), splat(offset_)));
+    }
+
+    INLAY_FORCE_INLINE void store_scaled(std::uint8_t* to, const Quad& sums, const QuadFactors& f) const {
+      store(to, scale_fixed(sums, f));
+    }
+
+   private:
+    std::int32_t low_;
+    std::int32_t high_;
+    /// Flipping the sign bit of a byte is adding 128 to it.
+    std::int32_t offset_;
+  };
+
+  /// `flip` is 0x80 for uint8, which turns it into int8 less 128.
+  INLAY_FORCE_INLINE static void copy(std::byte* to, const std::byte* from, std::size_t count, std::uint8_t flip) {
+    for (const std::byte* end = from + count; from != end; ++from, ++to) {
+      *to = *from ^ std::byte{flip};
+    }
+  }
+
+  /// `count` is a multiple of 4, and `to` is aligned to that.
+  INLAY_FORCE_INLINE static void fill(std::byte* to, std::uint32_t pattern, std::size_t count) {
+    for (const std::byte* end = to + count; to != end; to += sizeof pattern) {
+      store_word(__builtin_assume_aligned(to, sizeof pattern), pattern);
+    }
+  }
+
+  /// Each 16 bytes of `nibbles` hold 32 weights, plus 8: the first sixteen in their low halves. `count` is a multiple
+  /// of 32, and both are aligned to 4.
+  static void widen_nibbles(const std::byte* nibbles, std::size_t count, std::int8_t* weights) {
+    const auto widened = [](std::uint32_t word) { return ((word & 0x0f0f0f0fU) + 0x78787878U) ^ 0x80808080U; };
+    for (const std::int8_t* end = weights + count; weights != end; weights += 32, nibbles += 16) {
+      INLAY_UNROLL
+      for (std::size_t i = 0; i < 16; i += 4) {
+        const std::uint32_t both = word(__builtin_assume_aligned(nibbles + i, 4));
+        store_word(__builtin_assume_aligned(weights + i, 4), widened(both));
+        store_word(__builtin_assume_aligned(weights + 16 + i, 4), widened(both >> 4));
+      }
+    }
+  }
+
+ protected:
+  /// With ties up.
+  INLAY_FORCE_INLINE static std::int32_t halved(std::int32_t x) { return (x + 1) >> 1; }
+
+  INLAY_FORCE_INLINE static std::uint32_t word(const void* from) {
+    std::uint32_t value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  }
+  INLAY_FORCE_INLINE static void store_word(void* to, std::uint32_t value) { std::memcpy(to, &value, sizeof value); }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/plain_products.hpp
+// The multiply-add loops of the CortexM backend in plain C++, for cores without DSP instructions: Cortex-M0+, M3, RV32
+// and a PC. This file documents that interface.
+
+namespace inlay::detail {
+
+/// It comes just before a packed quad's weights.
+struct QuadChannels {
+  /// It also makes up for the input's zero point.
+  std::array<std::int32_t, quad_lanes> bias;
+  QuadFactors factors;
+};
+
+/// The int8 weights of four output channels. Each has `depth` of them, a multiple of 4 that is not 0.
+struct QuadWeights {
+  const std::int8_t* first;
+  /// From one channel's to the next one's.
+  std::size_t pitch;
+  std::size_t depth;
+};
+
+/// The inputs of one depthwise window, for some channels, and their weights: four for each tap.
+struct QuadTaps {
+  /// An address, to which a tap's offset is added. That sum may wrap, and lead outside the input.
+  std::uintptr_t corner;
+  const std::uintptr_t* offsets;
+  /// Not 0.
+  std::size_t count;
+  const std::int8_t* weights;
+  /// From one quad's weights to the next one's.
+  std::size_t quad_bytes;
+
+  [[nodiscard]] INLAY_FORCE_INLINE const std::int32_t* bias() const {
+    return (reinterpret_cast<const QuadChannels*>(weights) - 1)->bias.data();
+  }
+
+  template <class Element>
+  [[nodiscard]] INLAY_FORCE_INLINE const Element* at(std::uintptr_t offset) const {
+    return reinterpret_cast<const Element*>(corner + offset);  // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
+/// A product's Element is int8 or int16, and a depthwise one's may be uint8 too. A set may add ToBytes, with
+/// loops that also scale and store. The loops keep their sums in plain
+/// variables, since GCC leaves an array in memory once an asm statement names one of its elements.
+struct PlainProducts : PlainQuads {
+  /// The most quads that one call of depthwise() takes.
+  static constexpr std::size_t depthwise_quads = 1;
+
+  /// Four biases plus the products of a column of inputs with the weights.
+  template <class Element>
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const Element* column, QuadWeights w) {
+    Quad sums;
+    for (std::size_t channel = 0; channel < quad_lanes; channel += 2, w.first += 2 * w.pitch) {
+      const std::int8_t* upper = w.first;
+      const std::int8_t* lower = upper + w.pitch;
+      std::int32_t a = bias[channel];
+      std::int32_t b = bias[channel + 1];
+      for (const Element *x = column, *end = x + w.depth; x != end; x += 4, upper += 4, lower += 4) {
+        INLAY_UNROLL
+        for (std::size_t k = 0; k < 4; ++k) {
+          a = add_in_order(a, x[k], upper[k]);
+          b = add_in_order(b, x[k], lower[k]);
+        }
+      }
+      sums[channel] = a;
+      sums[channel + 1] = b;
+    }
+    return sums;
+  }
+
+  /// A sum plus the products of two rows of any length.
+  INLAY_FORCE_INLINE static std::int32_t dot_words(std::int32_t sum, const std::int16_t* a, const std::int16_t* b,
+                                                   std::size_t count) {
+    for (const std::int16_t* end = a + count; a != end;) {
+      sum = add_in_order(sum, *a++, *b++);
+    }
+    return sum;
+  }
+
+  /// The columns of two pixels, as dot_pair() takes them. Here they are interleaved, so that one pointer serves both.
+  template <class Element>
+  struct Columns {
+    const Element* steps;
+
+    /// `depth` is a multiple of 4. The scratch has 4 bytes for each step, and the first column may be the end of it.
+    /// Columns that lie elsewhere are not read again.
+    INLAY_FORCE_INLINE static Columns arrange(const Element* first, const Element* second, std::size_t depth,
+                                              std::byte* scratch) {
+      auto* to = reinterpret_cast<Element*>(scratch);
+      for (const Element* end = first + depth; first != end; to += 2) {
+        to[0] = *first++;
+        to[1] = *second++;
+      }
+      return {reinterpret_cast<const Element*>(scratch)};
+    }
+
+    /// The steps from a multiple of 4 on.
+    [[nodiscard]] INLAY_FORCE_INLINE Columns from(std::size_t step) const { return {steps + 2 * step}; }
+  };
+
+  /// As dot(), for two pixels, which share each weight's load. It writes a quad for each.
+  template <class Element>
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights w,
+                                          Lanes* sums) {
+    for (std::size_t channel = 0; channel < quad_lanes; channel += 2, w.first += 2 * w.pitch) {
+      const std::int8_t* upper = w.first;
+      const std::int8_t* lower = upper + w.pitch;
+      std::int32_t a = bias[channel];
+      std::int32_t b = bias[channel + 1];
+      std::int32_t c = a;
+      std::int32_t d = b;
+      for (const Element *x = columns.steps, *end = x + 2 * w.depth; x != end; x += 8, upper += 4, lower += 4) {
+        INLAY_UNROLL
+        for (std::size_t k = 0; k < 4; ++k) {
+          a = add_in_order(a, x[2 * k], upper[k]);
+          b = add_in_order(b, x[2 * k], lower[k]);
+          c = add_in_order(c, x[2 * k + 1], upper[k]);
+          d = add_in_order(d, x[2 * k + 1], lower[k]);
+        }
+      }
+      sums[0][channel] = a;
+      sums[0][channel + 1] = b;
+      sums[1][channel] = c;
+      sums[1][channel + 1] = d;
+    }
+  }
+
+  /// For each of some neighbouring quads: the biases plus the products of each lane's inputs with its weights.
+  template <class Element, std::size_t Quads>
+  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+    auto [a, b, c, d] = load(taps.bias());
+    for (const std::uintptr_t* end = taps.offsets + taps.count; taps.offsets != end; taps.weights += quad_lanes) {
+      const auto* x = taps.at<Element>(*taps.offsets++);
+      a = add_in_order(a, x[0], taps.weights[0]);
+      b = add_in_order(b, x[1], taps.weights[1]);
+      c = add_in_order(c, x[2], taps.weights[2]);
+      d = add_in_order(d, x[3], taps.weights[3]);
+    }
+    *sums = {a, b, c, d};
+  }
+
+ private:
+  /// Left to reorder the sums, GCC takes all the products first, and spills them.
+  INLAY_FORCE_INLINE static std::int32_t add_in_order(std::int32_t sum, std::int32_t x, std::int32_t weight) {
+    sum = Scalar::add(sum, x * weight);
+    asm volatile("" : "+r"(sum));
+    return sum;
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/column_plan.hpp
+// The plan and the packed form of the CortexM backend's integer products.
+//
+// The weights are packed in quads of output channels. The last quad of a group ends with the group, and so may repeat
+// channels of the one before it. Only a group of fewer than four is padded.
+//
+//     QuadChannels | weights | LongBiases, if the scaling is General
+//     the weights:   channel 0 | channel 1 | channel 2 | channel 3      each padded to a multiple of 4
+//     depthwise:     tap 0 | tap 1 | ..                                 each with its four channels
+
+namespace inlay::detail {
+
+/// They stand in for QuadChannels::bias, which is then 0. Each has its low half first.
+using LongBiases = std::array<std::array<std::uint32_t, 2>, quad_lanes>;
+
+/// How sums are scaled. The first two are for outputs of the input's width, from sums that fit 32 bits. Small is for
+/// TFLite's fixed-point factors below a half, which nearly all of its layers have.
+enum class QuadScaling : std::uint8_t { Small, Float, General };
+
+/// Where the quad that would begin at `first` does, among `count` channels.
+constexpr std::size_t quad_start(std::size_t first, std::size_t count) {
+  return std::min(first, std::max(count, quad_lanes) - quad_lanes);
+}
+
+/// As many quads of sums are kept on the stack.
+inline constexpr std::size_t chunk_sums = 16;
+
+/// The quads whose sums are computed together, and then scaled together.
+struct QuadChunk {
+  std::size_t channel = 0;
+  std::size_t quads = 0;
+
+  /// False after the last.
+  INLAY_FORCE_INLINE bool advance(std::size_t channels, std::size_t most) {
+    channel += quads * quad_lanes;
+    if (channel >= channels) {
+      return false;
+    }
+    quads = std::min((channels - channel) / quad_lanes, most);
+    if (quads == 0) {
+      *this = {quad_start(channel, channels), 1};
+    }
+    return true;
+  }
+};
+
+/// The most products of an int16 and an int8 whose sum always fits 32 bits, as a multiple of 16.
+inline constexpr std::size_t word_sum_terms = 496;
+
+struct ColumnAxis {
+  std::int32_t input;
+  std::int32_t output;
+  std::int32_t kernel;
+  std::int32_t stride;
+  std::int32_t dilation;
+  std::int32_t pad;
+  /// How many of the positions from 0 on leave a whole window inside the input.
+  std::uint32_t inside;
+  /// The position after the last window's.
+  std::int32_t end;
+
+  [[nodiscard]] INLAY_FORCE_INLINE bool holds_window(std::int32_t position) const {
+    return static_cast<std::uint32_t>(position) < inside;
+  }
+};
+
+/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
+struct ColumnPlan {
+  ColumnAxis height;
+  ColumnAxis width;
+  /// Of the output.
+  std::uint32_t pixels;
+  std::uint32_t groups;
+  /// Of the input.
+  std::int32_t pixel_bytes;
+  std::int32_t row_bytes;
+  /// Of one group, in bytes and in elements.
+  std::uint32_t channel_bytes;
+  std::uint32_t outputs;
+  /// The elements of a window, and that rounded up to a multiple of 4.
+  std::uint32_t depth;
+  std::uint32_t padded_depth;
+  std::uint32_t quad_bytes;
+  /// Where in the scratch the weights of a quad are widened. 0 unless they are packed as nibbles.
+  std::uint32_t widened_offset;
+  /// How many taps of a kernel row lie together in the input.
+  std::int32_t run;
+  /// Four bytes of padding, as the loops read it.
+  std::uint32_t padding;
+  /// Less 128 for uint8.
+  std::int32_t weight_zero_point;
+  std::int32_t output_zero_point;
+  std::int32_t low;
+  std::int32_t high;
+  /// The last three again, for an output of bytes.
+  Narrowing narrowing;
+  std::uint8_t input_size;
+  std::uint8_t input_flip;
+  /// Each window is one pixel of the input, which can serve as the column. Those pixels may also be neighbours.
+  std::uint8_t direct;
+  std::uint8_t consecutive;
+  DType output_type;
+  std::uint8_t output_size;
+  Rounding rounding;
+};
+static_assert(sizeof(ColumnPlan) == 144, "plans are made on one machine for another");
+
+/// The corners of the windows, in the order of the output.
+class WindowCursor {
+ public:
+  INLAY_FORCE_INLINE WindowCursor(const ColumnPlan& plan, const std::byte* input)
+      : image(input), top(-plan.height.pad), left(-plan.width.pad), plan_(&plan) {}
+
+  /// From the image's start. It is outside the image if the corner is padding.
+  [[nodiscard]] INLAY_FORCE_INLINE std::ptrdiff_t offset() const {
+    return std::ptrdiff_t{top} * plan_->row_bytes + std::ptrdiff_t{left} * plan_->pixel_bytes;
+  }
+  [[nodiscard]] INLAY_FORCE_INLINE bool is_inside() const {
+    return plan_->height.holds_window(top) && plan_->width.holds_window(left);
+  }
+
+  INLAY_FORCE_INLINE void advance() {
+    if (wraps(plan_->width, left) && wraps(plan_->height, top)) {
+      image += std::ptrdiff_t{plan_->height.input} * plan_->row_bytes;
+    }
+  }
+
+  const std::byte* image;
+  std::int32_t top;
+  std::int32_t left;
+
+ private:
+  INLAY_FORCE_INLINE static bool wraps(const ColumnAxis& axis, std::int32_t& position) {
+    position += axis.stride;
+    const bool ends = position == axis.end;
+    position = ends ? -axis.pad : position;
+    return ends;
+  }
+
+  const ColumnPlan* plan_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m/plans.hpp
+// The CortexM backend's kernels keep a plan of 32-bit numbers in their table, which is the same for every processor.
+
+namespace inlay::detail {
+
+inline constexpr std::int32_t max_column_extent = 1 << 28;
+
+[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
+  const auto fits = [](const WindowAxis& a) {
+    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
+  };
+  return fits(g.height) && fits(g.width) &&
+         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
+}
+
+[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
+  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
+  return {narrow(a.input),
+          narrow(a.output),
+          narrow(a.kernel),
+          narrow(a.stride),
+          narrow(a.dilation),
+          narrow(a.pad_begin),
+          static_cast<std::uint32_t>(std::max<std::int64_t>(a.input - a.span() + 1, 0)),
+          narrow(a.output * a.stride - a.pad_begin)};
+}
+
+/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
+template <class Plan>
+Result<Plan*> allocate_plan(Setup& setup) {
+  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
+  std::memset(plan, 0, sizeof(Plan));
+  return plan;
+}
+
+/// Member by member, which keeps those zeros.
+[[gnu::cold]] inline void set_narrowing(const IntegerOutput& output, Narrowing& planned) {
+  const auto [zero_point, low, high, flip] = narrowing_of(output);
+  planned.zero_point = zero_point;
+  planned.low = low;
+  planned.high = high;
+  planned.flip = flip;
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/kernels/integer/product/problem.hpp
 // What IntegerConv and IntegerDense share, on every backend: their sizes, their factors, and the plain kernel.
 
 namespace inlay::detail {
-
-/// TFLite keeps 15 bits of the factor for int16, so that 48-bit sums fit.
-constexpr std::int64_t short_mantissa(FixedFactor factor) {
-  return std::min((std::int64_t{factor.mantissa} + (1 << 15)) >> 16, std::int64_t{0x7fff});
-}
 
 /// A dense layer is a convolution with one tap.
 struct IntegerProblem {
@@ -8634,23 +9572,6 @@ struct IntegerProblem {
   }
 };
 
-/// One sum to its distance from the output's zero point.
-[[gnu::noinline]] inline std::int64_t rescale_sum(const IntegerProblem& p, std::int64_t sum, float float_factor,
-                                                  FixedFactor factor) {
-  const Rounding rounding = p.product.output.rounding;
-  const bool wide = p.input_type == DType::Int16;
-  sum = wide ? sum : static_cast<std::int32_t>(sum);
-  if (rounding == Rounding::NearestEven) {
-    return convert_element<std::int32_t>(std::nearbyint(static_cast<float>(sum) * float_factor));
-  }
-  if (!wide) {
-    return fixed_times(rounding, factor, static_cast<std::int32_t>(sum));
-  }
-  constexpr std::int64_t most = (std::int64_t{1} << 47) - 1;
-  const int bits = std::max<int>(15 - factor.shift, 1);
-  return (std::clamp(sum, -most, most) * short_mantissa(factor) + (std::int64_t{1} << (bits - 1))) >> bits;
-}
-
 /// The definition, for sums that need 64 bits. Its scratch holds one pixel's window.
 [[gnu::noinline]] inline void plain_integer_product(const IntegerProblem& p, const Geometry& g, const Operands& io) {
   const IntegerOutput& output = p.product.output;
@@ -8684,7 +9605,9 @@ struct IntegerProblem {
         auto result = static_cast<std::int64_t>(sum);
         if (output.type != DType::Int32) {
           const float factor = p.float_factor(io.input<float>(3)[p.per_channel ? o : 0]);
-          result = rescale_sum(p, result, factor, io.table<FixedFactor>()[o]) + output.quantization.zero_point;
+          result =
+              rescale_sum(output.rounding, p.input_type == DType::Int16, result, factor, io.table<FixedFactor>()[o]) +
+              output.quantization.zero_point;
           result = std::clamp<std::int64_t>(result, output.lowest(), output.highest());
         }
         store_element(output.type, io.output(), pixel * p.outputs() + o, result);
@@ -8704,128 +9627,268 @@ struct IntegerProblem {
 
 }  // namespace inlay::detail
 
-// ---- inlay/isa/cortex_m/plain_quads.hpp
-// The inner loops of the CortexM backend in plain C++. They work on a quad: the sums of four output channels.
-// This file documents that interface, and is the arithmetic that the DSP and Helium versions must equal.
-
-#include <cstring>
+// ---- inlay/kernels/integer/product/weights.hpp
+// An integer product's constants, as choosing a layout and filling it both read them.
 
 namespace inlay::detail {
 
-inline constexpr std::size_t quad_lanes = 4;
-/// A quad's weights are packed in chunks of this depth, one channel after the other. The last chunk may be shorter.
-inline constexpr std::size_t quad_chunk = 16;
+class IntegerWeights {
+ public:
+  /// The sums of one channel's positive weights, and of the magnitudes of its negative ones.
+  struct Totals {
+    std::int64_t positive;
+    std::int64_t negative;
+  };
 
-/// What takes four sums to the output's steps.
-struct QuadFactors {
-  /// A float's bits for NearestEven, and else a mantissa, which is multiplied by 2^shift.
-  std::array<std::int32_t, quad_lanes> factor;
-  std::array<std::int8_t, quad_lanes> shift;
-  /// -shift - 1: the bits that can be dropped before rounding.
-  std::array<std::uint8_t, quad_lanes> dropped;
+  IntegerWeights(const IntegerProblem& problem, const Inputs& in)
+      : problem_(problem),
+        in_(in),
+        flip_(flip_of(problem.weight_type)),
+        zero_point_(problem.signed_weight_zero_point()) {}
+
+  /// The stored weights of output channel `o`, as [taps, channels].
+  [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
+    return in_.data<std::uint8_t>(1) + o * problem_.taps * problem_.channels;
+  }
+
+  /// As an int8, and less the zero point.
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t byte(std::uint8_t stored) const {
+    return static_cast<std::int8_t>(stored ^ flip_);
+  }
+  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const { return byte(stored) - zero_point_; }
+
+  /// Whether each value() is its byte().
+  [[nodiscard]] bool fit_bytes() const { return zero_point_ == 0; }
+
+  [[nodiscard, gnu::noinline]] Totals totals(std::size_t o) const {
+    std::int64_t sum = 0;
+    std::int64_t size = 0;
+    for (const std::uint8_t stored : std::span(channel(o), channel(o + 1))) {
+      sum += value(stored);
+      size += std::abs(value(stored));
+    }
+    return {(size + sum) / 2, (size - sum) / 2};
+  }
+
+  /// The weights' term in micro/gemm/paired_words.hpp, as it wraps in 32 bits.
+  [[nodiscard]] std::uint32_t sum_of_pairs(std::size_t o) const {
+    std::uint32_t sum = 0;
+    for (const std::uint8_t *w = channel(o), *end = channel(o + 1); w != end; w += 4) {
+      sum += static_cast<std::uint32_t>(value(w[0]) * value(w[2]) + value(w[1]) * value(w[3]));
+    }
+    return sum;
+  }
+
+  [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }
+  [[nodiscard]] float scale(std::size_t o) const { return in_.data<float>(3)[problem_.per_channel ? o : 0]; }
+
+ private:
+  const IntegerProblem& problem_;
+  const Inputs& in_;
+  std::uint8_t flip_;
+  std::int32_t zero_point_;
 };
 
-/// Sums wrap. Bytes need no alignment; `flip` is 0x80 for uint8, which turns it into int8 less 128.
-struct PlainQuads {
-  using Quad = std::array<std::int32_t, quad_lanes>;
-  using Scalar = ScalarIntegers;
+}  // namespace inlay::detail
 
-  template <class Lane>
-  INLAY_FORCE_INLINE static Quad each(Lane lane) {
-    return {lane(0U), lane(1U), lane(2U), lane(3U)};
+// ---- inlay/backends/cortex_m/quad_layout.hpp
+// Chooses how the CortexM backend packs an integer product, and packs it as micro/gemm/column_plan.hpp draws it.
+
+namespace inlay::detail {
+
+/// Whether a factor suits QuadScaling::Small.
+constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
+
+inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
+  // This one also takes every sum to 0.
+  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
+  factors.factor[lane] = factor.mantissa;
+  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
+  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
+}
+
+struct QuadLayout {
+  std::uint32_t quad_bytes;
+  std::uint32_t quads;
+  QuadScaling scaling;
+  bool depthwise;
+  /// Weights that all fit four bits are packed in those.
+  bool nibbles;
+  std::uint8_t input_size;
+
+  /// Whether the quads' loops can take the layer at all.
+  [[gnu::cold]] static bool suits(const IntegerProblem& p, const Inputs& in) {
+    return in.shape(1).rank() <= 4 && in.input(1).count() != 0 && in.input(1).count() <= max_extent / 64 &&
+           (p.input_type != DType::Int16 || p.signed_weight_zero_point() == 0);
   }
 
-  INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return {from[0], from[1], from[2], from[3]}; }
-  INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return {value, value, value, value}; }
-  INLAY_FORCE_INLINE static std::array<std::int32_t, quad_lanes> lanes(const Quad& quad) { return quad; }
-
-  INLAY_FORCE_INLINE static Quad add(const Quad& a, const Quad& b) {
-    return each([&](std::size_t i) { return Scalar::add(a[i], b[i]); });
-  }
-  INLAY_FORCE_INLINE static Quad multiply(const Quad& a, const Quad& b) {
-    return each([&](std::size_t i) { return Scalar::multiply(a[i], b[i]); });
-  }
-
-  /// Four int8 or uint8, less their zero point.
-  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
-    return each([&](std::size_t i) { return (from[i] ^ flip ^ 0x80) - (zero_point + 0x80); });
-  }
-
-  static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
-    for (std::size_t i = 0; i < count; ++i) {
-      to[i] = static_cast<std::int8_t>(from[i] ^ flip);
-    }
+  [[gnu::cold]] static QuadLayout of(const IntegerProblem& p, const Packing& packing) {
+    const IntegerWeights weights(p, packing);
+    const bool depthwise = p.groups >= quad_lanes && p.channels == 1 && p.columns == 1 && p.taps <= word_sum_terms;
+    const bool nibbles = !depthwise && std::all_of(weights.channel(0), weights.channel(p.outputs()), [&](auto stored) {
+      return weights.byte(stored) >= -8 && weights.byte(stored) < 8;
+    });
+    const QuadScaling scaling = scaling_of(p, weights);
+    const std::size_t count = quad_lanes * (depthwise ? p.taps : round_up(p.taps * p.channels, 4));
+    return {static_cast<std::uint32_t>(sizeof(QuadChannels) + (nibbles ? round_up(count, 32) / 2 : count) +
+                                       long_bias_bytes(scaling)),
+            static_cast<std::uint32_t>(depthwise ? divide_up(p.groups, quad_lanes)
+                                                 : p.groups * divide_up(p.columns, quad_lanes)),
+            scaling,
+            depthwise,
+            nibbles,
+            static_cast<std::uint8_t>(size_of(p.input_type))};
   }
 
-  /// `count` is a multiple of 4.
-  static void fill(std::int8_t* to, std::int8_t value, std::size_t count) { std::memset(to, value, count); }
+  [[nodiscard]] std::size_t bytes() const { return std::size_t{quads} * quad_bytes; }
 
-  /// Four biases plus the products of a column with four channels' weights. `depth` is a multiple of 4, and not 0.
-  static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights, std::size_t depth) {
-    Quad sums = load(bias);
-    for (std::size_t first = 0; first < depth; first += quad_chunk) {
-      for (std::int32_t& sum : sums) {
-        for (std::size_t k = first; k < std::min(first + quad_chunk, depth); ++k) {
-          sum = Scalar::add(sum, column[k] * *weights++);
+  /// The input's zero point as the loops meet it. Only the depthwise ones read uint8 without a flip.
+  [[nodiscard]] std::int64_t input_zero_point(const IntegerProblem& p) const {
+    return p.product.input.zero_point - (depthwise ? 0 : flip_of(p.input_type));
+  }
+
+  [[gnu::cold]] void fill(const IntegerProblem& p, const Packing& packing, std::byte* quad) const {
+    std::memset(quad, 0, bytes());
+    const IntegerWeights weights(p, packing);
+    const std::size_t columns = depthwise ? p.groups : p.columns;
+    for (std::size_t group = 0; group < p.outputs(); group += columns) {
+      for (std::size_t column = 0; column < columns; column += quad_lanes, quad += quad_bytes) {
+        if (nibbles) {
+          std::memset(quad + sizeof(QuadChannels), 0x88, quad_bytes - sizeof(QuadChannels));
+        }
+        for (std::size_t lane = 0; lane < std::min(columns, quad_lanes); ++lane) {
+          const std::size_t o = group + quad_start(column, columns) + lane;
+          describe_channel(p, weights, o, lane, quad);
+          place_weights(p, weights, o, lane, reinterpret_cast<std::uint8_t*>(quad + sizeof(QuadChannels)));
         }
       }
     }
-    return sums;
   }
 
-  /// Adds `taps` products, not 0, to each lane: four inputs every `pitch` bytes, by four weights less their zero point.
-  static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch, const std::int8_t* weights,
-                        std::size_t taps, std::int32_t weight_zero_point) {
-    for (std::size_t tap = 0; tap < taps; ++tap) {
-      for (std::size_t i = 0; i < quad_lanes; ++i) {
-        sums[i] = Scalar::add(sums[i], column[tap * pitch + i] * (*weights++ - weight_zero_point));
+ private:
+  static constexpr std::size_t long_bias_bytes(QuadScaling scaling) {
+    return scaling == QuadScaling::General ? sizeof(LongBiases) : 0;
+  }
+
+  [[gnu::cold]] static QuadScaling scaling_of(const IntegerProblem& p, const IntegerWeights& weights) {
+    const IntegerOutput& output = p.product.output;
+    const bool words = p.input_type == DType::Int16;
+    bool is_general =
+        size_of(output.type) != size_of(p.input_type) || (output.rounding == Rounding::FixedSingle && !words);
+    for (std::size_t o = 0; o < p.outputs() && !is_general; ++o) {
+      const auto [positive, negative] = weights.totals(o);
+      const std::int64_t bias = std::abs(std::clamp(weights.bias(o), -max_extent, max_extent));
+      const std::int64_t largest_input = 32768 + std::abs(p.product.input.zero_point);
+      is_general = !p.has_small_factor(weights.scale(o)) ||
+                   (words && (positive + negative) * largest_input + bias >= max_extent);
+    }
+    return is_general                                 ? QuadScaling::General
+           : output.rounding == Rounding::NearestEven ? QuadScaling::Float
+                                                      : QuadScaling::Small;
+  }
+
+  [[gnu::cold]] void describe_channel(const IntegerProblem& p, const IntegerWeights& weights, std::size_t o,
+                                      std::size_t lane, std::byte* quad) const {
+    auto& channels = *reinterpret_cast<QuadChannels*>(quad);
+    const auto [positive, negative] = weights.totals(o);
+    const std::uint64_t bias = static_cast<std::uint64_t>(weights.bias(o)) -
+                               static_cast<std::uint64_t>((positive - negative) * input_zero_point(p));
+    if (scaling == QuadScaling::General) {
+      (*reinterpret_cast<LongBiases*>(quad + quad_bytes - sizeof(LongBiases)))[lane] = {
+          static_cast<std::uint32_t>(bias), static_cast<std::uint32_t>(bias >> 32)};
+    } else {
+      channels.bias[lane] = static_cast<std::int32_t>(bias);
+    }
+    if (p.product.output.rounding == Rounding::NearestEven) {
+      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(weights.scale(o)));
+    } else if (const FixedFactor factor = p.packed_factor(weights.scale(o));
+               factor.mantissa != 0 || scaling != QuadScaling::General) {
+      set_factor(channels.factors, lane, factor);
+    }
+  }
+
+  [[gnu::cold]] void place_weights(const IntegerProblem& p, const IntegerWeights& weights, std::size_t o,
+                                   std::size_t lane, std::uint8_t* packed) const {
+    const std::size_t depth = p.taps * p.channels;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const std::size_t place = depthwise ? k * quad_lanes + lane : lane * round_up(depth, 4) + k;
+      const auto weight = static_cast<std::uint8_t>(weights.byte(weights.channel(o)[k]));
+      if (nibbles) {
+        // XOR with 8, which is there already, adds 8 to a signed nibble.
+        packed[place / 32 * 16 + place % 16] ^= static_cast<std::uint8_t>((weight & 15) << (place / 16 % 2 * 4));
+      } else {
+        packed[place] = weight;
       }
     }
-    return sums;
   }
-
-  /// Rounding::FixedDouble, for mantissas of at least 2^30 and shifts from -32 to -1.
-  static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
-    return each([&](std::size_t i) { return Scalar::scale(sums[i], f.factor[i], -f.shift[i]); });
-  }
-
-  /// Rounding::NearestEven. Results that no stored type holds may saturate.
-  INLAY_FORCE_INLINE static Quad scale_float(const Quad& sums, const QuadFactors& f) {
-    return each([&](std::size_t i) {
-      return Scalar::round(std::clamp(Scalar::to_float(sums[i]) * std::bit_cast<float>(f.factor[i]), -512.0F, 512.0F));
-    });
-  }
-
-  /// Adds the zero point, clamps, and stores four bytes. GCC keeps one in registers only if it is not const.
-  class Narrower {
-   public:
-    explicit Narrower(const Narrowing& narrowing) : n_(narrowing) {}
-
-    void store(std::uint8_t* to, const Quad& steps) const {
-      for (std::size_t i = 0; i < quad_lanes; ++i) {
-        const auto clamped = std::clamp<std::int32_t>(steps[i], n_.low - n_.zero_point, n_.high - n_.zero_point);
-        to[i] = static_cast<std::uint8_t>((clamped + n_.zero_point) ^ n_.flip);
-      }
-    }
-
-   private:
-    Narrowing n_;
-  };
 };
 
 }  // namespace inlay::detail
 
 // ---- inlay/isa/cortex_m/dsp_quads.hpp
-// The interface of plain_quads.hpp with the DSP instructions of Cortex-M4, M7 and M33, which work on the bytes and
-// halves of a 32-bit register.
+// The interfaces of plain_quads.hpp and plain_products.hpp with the DSP instructions of Cortex-M4, M7 and M33, which
+// work on the bytes and halves of a 32-bit register.
 
 namespace inlay::detail {
 
 #if defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
 // Assembly, since the intrinsics have no rotated forms. The products are volatile, which keeps them in the written
 // order: the scheduler would otherwise hoist the loads, and run out of registers.
-struct DspQuads : PlainQuads {
-  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
+struct DspQuads : PlainProducts {
+  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
+    return each([&](std::size_t i) { return halved(half_steps(sums[i], f, i)); });
+  }
+
+  class Narrower {
+   public:
+    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
+        : half_steps_(2 * n.zero_point + 1),
+          low_(repeated(n.low)),
+          high_(repeated(n.high)),
+          flips_(repeated(n.flip)),
+          is_whole_int8_(n.low == -128 && n.high == 127 && n.flip == 0) {}
+
+    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
+      store_halved(to, [&](std::size_t i) { return saturating_add(steps[i], steps[i]); });
+    }
+
+    INLAY_FORCE_INLINE void store_scaled(std::uint8_t* to, const Quad& sums, const QuadFactors& f) const {
+      store_halved(to, [&](std::size_t i) { return half_steps(sums[i], f, i); });
+    }
+
+   private:
+    template <class Lane>
+    INLAY_FORCE_INLINE void store_halved(std::uint8_t* to, Lane lane) const {
+      const auto byte = [&](std::size_t i) __attribute__((always_inline)) {
+        std::uint32_t result;
+        asm volatile("ssat %0, #8, %1, asr #1" : "=r"(result) : "r"(saturating_add(lane(i), half_steps_)));
+        return result;
+      };
+      std::uint32_t bytes = byte(0);
+      asm("bfi %0, %1, #8, #8" : "+r"(bytes) : "r"(byte(1)));
+      asm("bfi %0, %1, #16, #8" : "+r"(bytes) : "r"(byte(2)));
+      asm("bfi %0, %1, #24, #8" : "+r"(bytes) : "r"(byte(3)));
+      if (is_whole_int8_) [[likely]] {
+        return store_word(to, bytes);
+      }
+      // ssub8 leaves a flag for each byte, by which sel chooses.
+      std::uint32_t unused;
+      asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
+          : "+&r"(bytes), "=&r"(unused)
+          : "r"(low_), "r"(high_)
+          : "cc");
+      store_word(to, bytes ^ flips_);
+    }
+
+    /// The zero point, and the half that rounds.
+    std::int32_t half_steps_;
+    std::uint32_t low_;
+    std::uint32_t high_;
+    std::uint32_t flips_;
+    bool is_whole_int8_;
+  };
+
+  INLAY_FORCE_INLINE static void copy(std::byte* to, const std::byte* from, std::size_t count, std::uint8_t flip) {
     const std::uint32_t flips = repeated(flip);
     for (; count >= 16; count -= 16, to += 16, from += 16) {
       INLAY_UNROLL
@@ -8839,230 +9902,227 @@ struct DspQuads : PlainQuads {
     PlainQuads::copy(to, from, count, flip);
   }
 
-  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
-    const std::uint32_t values = repeated(value);
-    for (const std::int8_t* end = to + count; to != end; to += 4) {
-      store_word(to, values);
-    }
+  template <class Element>
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const Element* column, QuadWeights w) {
+    std::int32_t a = bias[0];
+    std::int32_t b = bias[1];
+    std::int32_t c = bias[2];
+    std::int32_t d = bias[3];
+    const std::int8_t* first = w.first;
+    const std::int8_t* third = first + 2 * w.pitch;
+    repeat<4>(column, w.depth, [&]() __attribute__((always_inline)) {
+      std::uint32_t even;
+      std::uint32_t odd;
+      widen(std::exchange(column, column + 4), even, odd);
+      add_two_channels(a, b, even, odd, first, w.pitch);
+      add_two_channels(c, d, even, odd, third, w.pitch);
+    });
+    return {a, b, c, d};
   }
 
-  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
-                                     std::size_t depth) {
-    Quad sums = load(bias);
-    for (const std::int8_t* end = column + depth / quad_chunk * quad_chunk; column != end;
-         column += quad_chunk, weights += quad_lanes * quad_chunk) {
-      INLAY_UNROLL
-      for (std::size_t k = 0; k < quad_chunk; k += 4) {
-        dot_word(sums, column + k, weights + k, quad_chunk);
+  INLAY_FORCE_INLINE static std::int32_t dot_words(std::int32_t sum, const std::int16_t* a, const std::int16_t* b,
+                                                   std::size_t count) {
+    repeat<2>(a, count / 2 * 2, [&]() __attribute__((always_inline)) {
+      asm("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(word(std::exchange(a, a + 2))), "r"(word(std::exchange(b, b + 2))));
+    });
+    return PlainProducts::dot_words(sum, a, b, count % 2);
+  }
+
+  /// Four steps of the first pixel as widen() gives them, and then the same ones of the second.
+  template <class Element>
+  struct Columns {
+    const std::int16_t* steps;
+
+    INLAY_FORCE_INLINE static Columns arrange(const Element* first, const Element* second, std::size_t depth,
+                                              std::byte* scratch) {
+      std::byte* to = scratch;
+      for (const Element* end = first + depth; first != end; first += 4, second += 4, to += 16) {
+        std::uint32_t a;
+        std::uint32_t b;
+        std::uint32_t c;
+        std::uint32_t d;
+        widen(first, a, b);
+        widen(second, c, d);
+        std::memcpy(__builtin_assume_aligned(to, 4), std::array{a, b, c, d}.data(), 16);
       }
-    }
-    const std::size_t rest = depth % quad_chunk;
-    for (const std::int8_t* end = column + rest; column != end; column += 4, weights += 4) {
-      dot_word(sums, column, weights, rest);
-    }
-    return sums;
-  }
-
-  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
-                                           const std::int8_t* weights, std::size_t taps,
-                                           std::int32_t weight_zero_point) {
-    const std::uint32_t offsets = static_cast<std::uint16_t>(-weight_zero_point) * 0x10001U;
-    const std::int8_t* end = weights + quad_lanes * taps;
-    do {
-      std::uint32_t x = word(column);
-      std::uint32_t w = word(weights);
-      std::uint32_t even_x;
-      std::uint32_t even_w;
-      asm("sxtb16 %[ex], %[x]\n\tsxtab16 %[ew], %[o], %[w]\n\t"
-          "sxtb16 %[x], %[x], ror #8\n\tsxtab16 %[w], %[o], %[w], ror #8\n\t"
-          "smlabb %0, %[ex], %[ew], %0\n\tsmlabb %1, %[x], %[w], %1\n\t"
-          "smlatt %2, %[ex], %[ew], %2\n\tsmlatt %3, %[x], %[w], %3"
-          : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]),
-            "+r"(sums[3]), [x] "+&r"(x), [w] "+&r"(w), [ex] "=&r"(even_x), [ew] "=&r"(even_w)
-          : [o] "r"(offsets));
-      column += pitch;
-      weights += quad_lanes;
-    } while (weights != end);
-    return sums;
-  }
-
-  INLAY_FORCE_INLINE static Quad scale_fixed(const Quad& sums, const QuadFactors& f) {
-    return {scale(sums[0], f, 0), scale(sums[1], f, 1), scale(sums[2], f, 2), scale(sums[3], f, 3)};
-  }
-
-  class Narrower {
-   public:
-    INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
-        : zero_point_(n.zero_point), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)) {}
-
-    INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
-      std::uint32_t bytes = saturated(steps[0]);
-      asm("bfi %0, %1, #8, #8" : "+r"(bytes) : "r"(saturated(steps[1])));
-      asm("bfi %0, %1, #16, #8" : "+r"(bytes) : "r"(saturated(steps[2])));
-      asm("bfi %0, %1, #24, #8" : "+r"(bytes) : "r"(saturated(steps[3])));
-      // ssub8 leaves a flag for each byte, by which sel chooses.
-      std::uint32_t unused;
-      asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
-          : "+&r"(bytes), "=&r"(unused)
-          : "r"(low_), "r"(high_)
-          : "cc");
-      store_word(to, bytes ^ flips_);
+      return {reinterpret_cast<const std::int16_t*>(scratch)};
     }
 
-   private:
-    [[nodiscard]] INLAY_FORCE_INLINE std::uint32_t saturated(std::int32_t steps) const {
-      std::uint32_t result;
-      asm("qadd %0, %1, %2\n\tssat %0, #8, %0" : "=r"(result) : "r"(steps), "r"(zero_point_));
-      return result;
-    }
-
-    std::int32_t zero_point_;
-    std::uint32_t low_;
-    std::uint32_t high_;
-    std::uint32_t flips_;
+    [[nodiscard]] INLAY_FORCE_INLINE Columns from(std::size_t step) const { return {steps + 2 * step}; }
   };
+
+  /// Twice two pixels by two channels, each of which takes thirteen registers. Compilers cannot find so many for
+  /// operands at -O0 or beside a frame pointer, so the loop names them. Its one operand points to its arguments, and
+  /// then holds the pitch.
+  template <class Element>
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights,
+                                          Lanes* sums) {
+    const std::array<const void*, 7> arguments{
+        bias,          sums,          columns.from(weights.depth).steps, sums->data() + 2,
+        columns.steps, weights.first, weights.first + weights.pitch};
+    // clang-format off
+    // Four steps. The sums are in r0 to r3, the columns at r9, and the first channel's weights at r10.
+#define INLAY_STEP                                                                                      \
+  "ldm r9!, {r4, r5, r6, r8}\n\t"                                                                       \
+  "ldr r12, [r10, %[pitch]]\n\tsxtb16 lr, r12\n\tsxtb16 r12, r12, ror #8\n\t"                           \
+  "smlad r1, lr, r4, r1\n\tsmlad r1, r12, r5, r1\n\tsmlad r3, lr, r6, r3\n\tsmlad r3, r12, r8, r3\n\t"  \
+  "ldr r12, [r10], #4\n\tsxtb16 lr, r12\n\tsxtb16 r12, r12, ror #8\n\t"                                 \
+  "smlad r0, lr, r4, r0\n\tsmlad r0, r12, r5, r0\n\tsmlad r2, lr, r6, r2\n\tsmlad r2, r12, r8, r2\n\t"
+    asm volatile(
+        "push {%[pitch]}\n\tldm %[pitch], {r4, r5, r6, r8, r9, r10, r12}\n\tsub %[pitch], r12, r10\n"
+        "0:\tpush {r4, r5, r6, r8, r9, r10}\n\tldrd r0, r1, [r4]\n\tldrd r2, r3, [r4]\n\t"
+        "subs r12, r6, r9\n\tbeq 3f\n\ttst r12, #63\n\tbeq 2f\n"
+        "1:\t" INLAY_STEP "ldr r12, [sp, #8]\n\tsubs r12, r9\n\tbeq 3f\n\ttst r12, #63\n\tbne 1b\n"
+        "2:\t" INLAY_STEP INLAY_STEP INLAY_STEP INLAY_STEP "ldr r12, [sp, #8]\n\tcmp r12, r9\n\tbne 2b\n"
+        "3:\tpop {r4, r5, r6, r8, r9, r10}\n\tcmp r5, r8\n\tstrd r2, r3, [r5, #16]\n\tstrd r0, r1, [r5], #8\n\t"
+        "add r4, r4, #8\n\tadd r10, r10, %[pitch], lsl #1\n\tbne 0b\n\tpop {%[pitch]}"
+        :
+        : [pitch] "r"(arguments.data())
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r9", "r10", "r12", "lr", "cc", "memory");
+#undef INLAY_STEP
+    // clang-format on
+  }
+
+  template <class Element, std::size_t Quads>
+  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+    std::int32_t a = taps.bias()[0];
+    std::int32_t b = taps.bias()[1];
+    std::int32_t c = taps.bias()[2];
+    std::int32_t d = taps.bias()[3];
+    const auto add_tap = [&]() __attribute__((always_inline)) {
+      std::uint32_t even;
+      std::uint32_t odd;
+      const Element* x = taps.at<Element>(*taps.offsets++);
+      std::uint32_t weights = word(std::exchange(taps.weights, taps.weights + quad_lanes));
+      widen(x, even, odd);
+      std::uint32_t half;
+      asm volatile(
+          "sxtb16 %[h], %[w]\n\tsxtb16 %[w], %[w], ror #8\n\t"
+          "smlabb %0, %[even], %[h], %0\n\tsmlabb %1, %[odd], %[w], %1\n\t"
+          "smlatt %2, %[even], %[h], %2\n\tsmlatt %3, %[odd], %[w], %3"
+          : "+&r"(a), "+&r"(b), "+&r"(c), "+&r"(d), [w] "+&r"(weights), [h] "=&r"(half)
+          : [even] "r"(even), [odd] "r"(odd));
+    };
+    auto left = static_cast<std::ptrdiff_t>(taps.count) - 3;
+    for (; left >= 0; left -= 3) {
+      add_tap();
+      add_tap();
+      add_tap();
+    }
+    for (; left != -3; --left) {
+      add_tap();
+    }
+    *sums = {a, b, c, d};
+  }
 
  private:
   static constexpr std::uint32_t repeated(int byte) { return static_cast<std::uint8_t>(byte) * 0x01010101U; }
 
-  INLAY_FORCE_INLINE static std::uint32_t word(const void* from) {
-    std::uint32_t value;
-    std::memcpy(&value, from, sizeof value);
-    return value;
-  }
-  INLAY_FORCE_INLINE static void store_word(void* to, std::uint32_t value) { std::memcpy(to, &value, sizeof value); }
-
-  /// Four steps of the depth. The channels' weights are `pitch` apart.
-  INLAY_FORCE_INLINE static void dot_word(Quad& sums, const std::int8_t* column, const std::int8_t* weights,
-                                          std::size_t pitch) {
-    std::uint32_t odd = word(column);
-    std::uint32_t even;
-    asm volatile("sxtb16 %0, %1\n\tsxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
-    INLAY_UNROLL
-    for (std::size_t i = 0; i < quad_lanes; ++i) {
-      std::uint32_t w = word(weights + i * pitch);
-      std::uint32_t even_w;
-      asm volatile("sxtb16 %2, %1\n\tsxtb16 %1, %1, ror #8\n\tsmlad %0, %2, %3, %0\n\tsmlad %0, %1, %4, %0"
-                   : "+&r"(sums[i]), "+&r"(w), "=&r"(even_w)
-                   : "r"(even), "r"(odd));
+  /// Four elements as int16, in the order that sxtb16 gives: the first and the third, and the second and the fourth.
+  template <class Element>
+  INLAY_FORCE_INLINE static void widen(const Element* from, std::uint32_t& even, std::uint32_t& odd) {
+    odd = word(from + (sizeof(Element) == 2 ? 2 : 0));
+    if constexpr (sizeof(Element) == 2) {
+      asm volatile("pkhbt %0, %2, %1, lsl #16\n\tpkhtb %1, %1, %2, asr #16" : "=&r"(even), "+r"(odd) : "r"(word(from)));
+    } else if constexpr (std::is_signed_v<Element>) {
+      asm volatile("sxtb16 %0, %1\n\tsxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
+    } else {
+      asm volatile("uxtb16 %0, %1\n\tuxtb16 %1, %1, ror #8" : "=&r"(even), "+r"(odd));
     }
   }
 
-  INLAY_FORCE_INLINE static std::int32_t scale(std::int32_t sum, const QuadFactors& f, std::size_t i) {
+  /// Calls `step` until it has moved `next` on by `count`, a multiple of `Stride`.
+  template <std::size_t Stride, class Element, class Step>
+  INLAY_FORCE_INLINE static void repeat(const Element*& next, std::size_t count, Step step) {
+    const Element* const end = next + count;
+    for (const Element* stop = next + count % (4 * Stride); next != stop;) {
+      step();
+    }
+    while (next != end) {
+      step();
+      step();
+      step();
+      step();
+    }
+  }
+
+  INLAY_FORCE_INLINE static void add_two_channels(std::int32_t& upper, std::int32_t& lower, std::uint32_t even,
+                                                  std::uint32_t odd, const std::int8_t*& weights, std::size_t pitch) {
+    std::uint32_t w;
+    std::uint32_t half;
+    asm volatile(
+        "ldr %[w], [%[at], %[pitch]]\n\tsxtb16 %[h], %[w]\n\tsxtb16 %[w], %[w], ror #8\n\t"
+        "smlad %[lower], %[h], %[even], %[lower]\n\tsmlad %[lower], %[w], %[odd], %[lower]\n\t"
+        "ldr %[w], [%[at]], #4\n\tsxtb16 %[h], %[w]\n\tsxtb16 %[w], %[w], ror #8\n\t"
+        "smlad %[upper], %[h], %[even], %[upper]\n\tsmlad %[upper], %[w], %[odd], %[upper]"
+        : [upper] "+&r"(upper), [lower] "+&r"(lower), [at] "+&r"(weights), [w] "=&r"(w), [h] "=&r"(half)
+        : [pitch] "r"(pitch), [even] "r"(even), [odd] "r"(odd)
+        : "memory");
+  }
+
+  INLAY_FORCE_INLINE static std::int32_t saturating_add(std::int32_t a, std::int32_t b) {
+    asm("qadd %0, %1, %2" : "=r"(a) : "r"(a), "r"(b));
+    return a;
+  }
+
+  /// A scaled sum, in halves of a step, rounded down.
+  INLAY_FORCE_INLINE static std::int32_t half_steps(std::int32_t sum, const QuadFactors& f, std::size_t i) {
     // smmlar divides by 2^32, so the mantissa is doubled. That wraps, and adding the sum puts the lost 2^32 back.
     std::int32_t high;
     asm("smmlar %0, %1, %2, %1" : "=r"(high) : "r"(sum), "r"(Scalar::shift_left(f.factor[i], 1)));
-    return (((high + (high >> 31)) >> f.dropped[i]) + 1) >> 1;
+    return (high + (high >> 31)) >> f.dropped[i];
   }
 };
 #else
-using DspQuads = PlainQuads;
+using DspQuads = PlainProducts;
 #endif
 
 }  // namespace inlay::detail
 
 // ---- inlay/isa/cortex_m/helium_quads.hpp
-// The interface of plain_quads.hpp on Helium (Cortex-M55, M85), and NativeQuads: the best that the flags allow.
+// The interface of plain_quads.hpp on Helium (Cortex-M55, M85).
 
 #if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+#define INLAY_HAS_HELIUM
 #include <arm_mve.h>
 #endif
 
 namespace inlay::detail {
 
-#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+#ifdef INLAY_HAS_HELIUM
 struct HeliumQuads {
+  using Lanes = PlainQuads::Lanes;
   using Quad = int32x4_t;
 
+  INLAY_FORCE_INLINE static Quad load(const std::int8_t* from) { return vldrbq_s32(from); }
+  INLAY_FORCE_INLINE static Quad load(const std::uint8_t* from) { return vreinterpretq_s32_u32(vldrbq_u32(from)); }
+  INLAY_FORCE_INLINE static Quad load(const std::int16_t* from) { return vldrhq_s32(from); }
   INLAY_FORCE_INLINE static Quad load(const std::int32_t* from) { return vldrwq_s32(from); }
+  INLAY_FORCE_INLINE static void store(std::int8_t* to, Quad quad) { vstrbq_s32(to, quad); }
+  INLAY_FORCE_INLINE static void store(std::uint8_t* to, Quad quad) { store(reinterpret_cast<std::int8_t*>(to), quad); }
+  INLAY_FORCE_INLINE static void store(std::int16_t* to, Quad quad) { vstrhq_s32(to, quad); }
+  INLAY_FORCE_INLINE static void store(std::int32_t* to, Quad quad) { vstrwq_s32(to, quad); }
+
   INLAY_FORCE_INLINE static Quad splat(std::int32_t value) { return vdupq_n_s32(value); }
-  INLAY_FORCE_INLINE static PlainQuads::Quad lanes(Quad quad) { return std::bit_cast<PlainQuads::Quad>(quad); }
+  INLAY_FORCE_INLINE static Lanes lanes(Quad quad) { return std::bit_cast<Lanes>(quad); }
   INLAY_FORCE_INLINE static Quad add(Quad a, Quad b) { return vaddq_s32(a, b); }
   INLAY_FORCE_INLINE static Quad multiply(Quad a, Quad b) { return vmulq_s32(a, b); }
-
-  INLAY_FORCE_INLINE static Quad widen(const std::uint8_t* from, std::uint8_t flip, std::int32_t zero_point) {
-    return vsubq_n_s32(veorq_s32(vreinterpretq_s32_u32(vldrbq_u32(from)), splat(flip ^ 0x80)), zero_point + 0x80);
-  }
-
-  // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
-  INLAY_FORCE_INLINE static void copy(std::int8_t* to, const std::int8_t* from, std::size_t count, std::uint8_t flip) {
-    uint8x16_t bytes;
-    asm volatile(
-        "wlstp.8 lr, %[count], 2f\n"
-        "1:\tvldrb.8 %q[bytes], [%[from]], #16\n\tveor %q[bytes], %q[bytes], %q[flips]\n\t"
-        "vstrb.8 %q[bytes], [%[to]], #16\n\tletp lr, 1b\n"
-        "2:"
-        : [to] "+&r"(to), [from] "+&r"(from), [bytes] "=&w"(bytes)
-        : [count] "r"(count), [flips] "w"(vdupq_n_u8(flip))
-        : "lr", "memory");
-  }
-
-  INLAY_FORCE_INLINE static void fill(std::int8_t* to, std::int8_t value, std::size_t count) {
-    asm volatile("wlstp.8 lr, %[count], 2f\n1:\tvstrb.8 %q[values], [%[to]], #16\n\tletp lr, 1b\n2:"
-                 : [to] "+&r"(to)
-                 : [count] "r"(count), [values] "w"(vdupq_n_s8(value))
-                 : "lr", "memory");
-  }
-
-  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const std::int8_t* column, const std::int8_t* weights,
-                                     std::size_t depth) {
-    // vmladava takes even registers only.
-    register std::int32_t a asm("r4") = bias[0];
-    register std::int32_t b asm("r6") = bias[1];
-    register std::int32_t c asm("r8") = bias[2];
-    register std::int32_t d asm("r10") = bias[3];
-    int8x16_t x;
-    int8x16_t w;
-    Quad products;
-    asm("wls lr, %[chunks], 2f\n"
-        "1:\tvldrb.8 %q[x], [%[column]], #16\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[a], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[b], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[c], %q[x], %q[w]\n\t"
-        "vldrb.8 %q[w], [%[weights]], #16\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
-        "le lr, 1b\n"
-        "2:\twlstp.8 lr, %[rest], 4f\n"
-        "3:\tvldrb.8 %q[x], [%[column]]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[a], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[b], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[c], %q[x], %q[w]\n\tadd %[weights], %[rest]\n\t"
-        "vldrb.8 %q[w], [%[weights]]\n\tvmladava.s8 %[d], %q[x], %q[w]\n\t"
-        "letp lr, 3b\n"
-        "4:\tvmov %q[p][2], %q[p][0], %[a], %[c]\n\tvmov %q[p][3], %q[p][1], %[b], %[d]"
-        : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [weights] "+&r"(weights),
-          [x] "=&w"(x), [w] "=&w"(w), [p] "=w"(products)
-        : [chunks] "r"(depth / quad_chunk), [rest] "r"(depth % quad_chunk)
-        : "lr", "memory");
-    return products;
-  }
-
-  INLAY_FORCE_INLINE static Quad depthwise(Quad sums, const std::int8_t* column, std::size_t pitch,
-                                           const std::int8_t* weights, std::size_t taps,
-                                           std::int32_t weight_zero_point) {
-    for (std::size_t tap = 0; weight_zero_point != 0 && tap < taps; ++tap) {
-      sums = vmlaq_n_s32(sums, vldrbq_s32(column + tap * pitch), -weight_zero_point);
-    }
-    Quad x;
-    Quad w;
-    asm("dls lr, %[taps]\n"
-        "1:\tvldrb.s32 %q[x], [%[column]]\n\tadd %[column], %[pitch]\n\tvldrb.s32 %q[w], [%[weights]], #4\n\t"
-        "vmul.i32 %q[x], %q[x], %q[w]\n\tvadd.i32 %q[sums], %q[sums], %q[x]\n\tle lr, 1b"
-        : [sums] "+&w"(sums), [column] "+&l"(column), [weights] "+&l"(weights), [x] "=&w"(x), [w] "=&w"(w)
-        : [taps] "r"(taps), [pitch] "r"(pitch)
-        : "lr", "memory");
-    return sums;
-  }
+  INLAY_FORCE_INLINE static Quad add_product(Quad sum, Quad a, std::int32_t b) { return vmlaq_n_s32(sum, a, b); }
+  INLAY_FORCE_INLINE static Quad max(Quad a, Quad b) { return vmaxq_s32(a, b); }
+  INLAY_FORCE_INLINE static Quad min(Quad a, Quad b) { return vminq_s32(a, b); }
 
   INLAY_FORCE_INLINE static Quad scale_fixed(Quad sums, const QuadFactors& f) {
-    Quad spare;
-    // vrshl rounds ties up, so negative numbers first lose 1.
-    asm("vldrw.32 %q[spare], [%[f]]\n\tvqrdmulh.s32 %q[x], %q[x], %q[spare]\n\t"
-        "vshr.s32 %q[spare], %q[x], #31\n\tvadd.i32 %q[x], %q[x], %q[spare]\n\t"
-        "vldrb.s32 %q[spare], [%[f], %[shift]]\n\tvrshl.s32 %q[x], %q[x], %q[spare]"
-        : [x] "+&w"(sums), [spare] "=&w"(spare)
-        : [f] "l"(&f), [shift] "i"(offsetof(QuadFactors, shift))
-        : "memory");
-    return sums;
+    const Quad high = vqrdmulhq_s32(sums, load(f.factor.data()));
+    return vrshlq_s32(toward_lower_ties(high), load(f.shift.data()));
+  }
+
+  INLAY_FORCE_INLINE static Quad scale(Quad sums, FixedFactor factor) {
+    const Quad high = vqrdmulhq_n_s32(vshlq_r_s32(sums, std::max<std::int32_t>(factor.shift, 0)), factor.mantissa);
+    return factor.shift >= 0 ? high : vrshlq_n_s32(toward_lower_ties(high), factor.shift);
+  }
+
+  INLAY_FORCE_INLINE static Quad scale_once(Quad sums, const QuadFactors& f) {
+    return vrshlq_s32(vqdmulhq_s32(sums, load(f.factor.data())), load(f.shift.data()));
   }
 
 #if __ARM_FEATURE_MVE & 2
@@ -9077,14 +10137,17 @@ struct HeliumQuads {
 
   class Narrower {
    public:
-    // Flipping the sign bit of a byte is adding 128 to it.
     INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
         : low_(splat(n.low - n.zero_point)),
           high_(splat(n.high - n.zero_point)),
           offset_(splat(n.zero_point + n.flip)) {}
 
     INLAY_FORCE_INLINE void store(std::uint8_t* to, Quad steps) const {
-      vstrbq_s32(reinterpret_cast<std::int8_t*>(to), add(vminq_s32(vmaxq_s32(steps, low_), high_), offset_));
+      HeliumQuads::store(to, add(min(max(steps, low_), high_), offset_));
+    }
+
+    INLAY_FORCE_INLINE void store_scaled(std::uint8_t* to, Quad sums, const QuadFactors& f) const {
+      store(to, scale_fixed(sums, f));
     }
 
    private:
@@ -9092,195 +10155,804 @@ struct HeliumQuads {
     Quad high_;
     Quad offset_;
   };
+
+  // The loops are assembly, since GCC 12 makes neither low-overhead nor tail-predicated ones from intrinsics.
+  INLAY_FORCE_INLINE static void copy(std::byte* to, const std::byte* from, std::size_t count, std::uint8_t flip) {
+    uint8x16_t bytes;
+    asm volatile(
+        "wlstp.8 lr, %[count], 2f\n"
+        "1:\tvldrb.8 %q[bytes], [%[from]], #16\n\tveor %q[bytes], %q[bytes], %q[flips]\n\t"
+        "vstrb.8 %q[bytes], [%[to]], #16\n\tletp lr, 1b\n"
+        "2:"
+        : [to] "+&r"(to), [from] "+&r"(from), [bytes] "=&w"(bytes)
+        : [count] "r"(count), [flips] "w"(vdupq_n_u8(flip))
+        : "lr", "memory");
+  }
+
+  INLAY_FORCE_INLINE static void fill(std::byte* to, std::uint32_t pattern, std::size_t count) {
+    asm volatile("wlstp.8 lr, %[count], 2f\n1:\tvstrb.8 %q[values], [%[to]], #16\n\tletp lr, 1b\n2:"
+                 : [to] "+&r"(to)
+                 : [count] "r"(count), [values] "w"(vdupq_n_u32(pattern))
+                 : "lr", "memory");
+  }
+
+  static void widen_nibbles(const std::byte* nibbles, std::size_t count, std::int8_t* weights) {
+    const int8x16_t sign_bits = vdupq_n_s8(static_cast<std::int8_t>(0x88));
+    for (const std::int8_t* end = weights + count; weights != end; weights += 32, nibbles += 16) {
+      const int8x16_t both = veorq_s8(vldrbq_s8(reinterpret_cast<const std::int8_t*>(nibbles)), sign_bits);
+      vstrbq_s8(weights, vshrq_n_s8(vshlq_n_s8(both, 4), 4));
+      vstrbq_s8(weights + 16, vshrq_n_s8(both, 4));
+    }
+  }
+
+ private:
+  /// vrshl rounds ties up, so negative numbers first lose 1.
+  INLAY_FORCE_INLINE static Quad toward_lower_ties(Quad x) { return add(x, vshrq_n_s32(x, 31)); }
+};
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/helium_to_bytes.hpp
+// Helium's loops that go all the way from inputs to stored bytes. They name their registers, since with eight vectors
+// and fourteen words GCC spills a third of a short product's time away. Their one operand points to their arguments:
+// compilers cannot find registers for more at -O0, or beside a frame pointer.
+
+namespace inlay::detail {
+
+#ifdef INLAY_HAS_HELIUM
+enum class QuadFinish : std::uint8_t { Sums, Fixed, Float };
+
+// clang-format off
+// Scales the sums in a register by the factors in q4 and the shifts in q5, and clamps them.
+#define INLAY_SCALE(q, spare)                                                                                    \
+  ".if %c[finish] == 1\n\tvqrdmulh.s32 " q ", " q ", q4\n\tvshr.s32 " spare ", " q ", #31\n\t"                   \
+  "vadd.i32 " q ", " q ", " spare "\n\tvrshl.s32 " q ", " q ", q5\n\t"                                           \
+  ".else\n\tvcvt.f32.s32 " q ", " q "\n\tvmul.f32 " q ", " q ", q4\n\tvcvtn.s32.f32 " q ", " q "\n\t.endif\n\t"  \
+  "vmax.s32 " q ", " q ", %q[low]\n\tvmin.s32 " q ", " q ", %q[high]\n\t"
+
+class HeliumToBytes {
+ public:
+  static constexpr bool has_floats = (__ARM_FEATURE_MVE & 2) != 0;
+
+  INLAY_FORCE_INLINE explicit HeliumToBytes(const Narrowing& n)
+      : low_(n.low - n.zero_point), high_(n.high - n.zero_point), offset_(n.zero_point + n.flip) {}
+
+  /// Two int8 columns by whole quads. The second pixel's outputs begin `pitch` after the first's.
+  template <bool InFloat>
+  INLAY_FORCE_INLINE void dot_pair(const std::int8_t* first, const std::int8_t* second, std::size_t depth,
+                                   const std::byte* packed, std::size_t quads, std::byte* to, std::size_t pitch) const {
+    const struct {
+      const std::byte* packed;
+      std::byte* to;
+      std::size_t depth;
+      std::array<const std::int8_t*, 2> columns;
+      std::int32_t offset;
+      std::size_t pitch;
+      const std::byte* end;
+    } arguments{packed, to, depth, {first, second}, offset_, pitch, to + quad_lanes * quads};
+    // The channels `low` and `high` of both pixels, into the same lanes of q0 and q1. The quad is at r0, and the output at
+    // r1. The columns are at r2 and r3, the weights at r4 and r5, and r9 has the depth.
+#define INLAY_SQUARE(low, high)                                                                                  \
+  "ldrd r2, r3, [%[arguments], #12]\n\tldr r6, [r0, #4 * " #low "]\n\tldr r8, [r0, #4 * " #high "]\n\t"          \
+  "mov r10, r6\n\tmov r12, r8\n\tadd r4, r0, #40\n\t"                                                            \
+  ".if " #low "\n\tadd r4, r9\n\t.endif\n\tadd r5, r4, r9, lsl #1\n\t"                                           \
+  "dlstp.8 lr, r9\n"                                                                                             \
+  "2:\tvldrb.8 q2, [r2], #16\n\tvldrb.8 q4, [r4], #16\n\tvmladava.s8 r6, q2, q4\n\t"                             \
+  "vldrb.8 q3, [r3], #16\n\tvmladava.s8 r10, q3, q4\n\t"                                                         \
+  "vldrb.8 q4, [r5], #16\n\tvmladava.s8 r8, q2, q4\n\tvmladava.s8 r12, q3, q4\n\t"                               \
+  "letp lr, 2b\n\t"                                                                                              \
+  "vmov q0[" #high "], q0[" #low "], r6, r8\n\tvmov q1[" #high "], q1[" #low "], r10, r12\n\t"
+    asm volatile(
+        "ldm %[arguments], {r0, r1, r9}\n"
+        "1:\t" INLAY_SQUARE(0, 2) INLAY_SQUARE(1, 3)
+        "vldrw.32 q4, [r0, #16]\n\tvldrb.s32 q5, [r0, #32]\n\t"
+        INLAY_SCALE("q0", "q2") INLAY_SCALE("q1", "q3")
+        "ldrd r8, r6, [%[arguments], #20]\n\tvadd.i32 q0, q0, r8\n\tvadd.i32 q1, q1, r8\n\t"
+        "add r6, r1\n\tvstrb.32 q1, [r6]\n\tvstrb.32 q0, [r1], #4\n\t"
+        "add r0, r0, r9, lsl #2\n\tadds r0, #40\n\t"
+        "ldr r6, [%[arguments], #28]\n\tcmp r1, r6\n\tbne 1b"
+        :
+        : [arguments] "r"(&arguments), [low] "w"(vdupq_n_s32(low_)), [high] "w"(vdupq_n_s32(high_)),
+          [finish] "i"(InFloat ? 2 : 1)
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r9", "r10", "r12", "lr", "q0", "q1", "q2", "q3", "q4", "q5",
+          "cc", "memory");
+#undef INLAY_SQUARE
+  }
+
+  template <class Element, std::size_t Quads, bool InFloat>
+  INLAY_FORCE_INLINE void depthwise(QuadTaps taps, std::byte* to) const {
+    constexpr QuadFinish finish = InFloat ? QuadFinish::Float : QuadFinish::Fixed;
+    depthwise<Element, Quads, finish>(taps, to, vdupq_n_s32(low_), vdupq_n_s32(high_), offset_);
+  }
+
+  /// It may also stop at the sums, and store those.
+  template <class Element, std::size_t Quads, QuadFinish Finish>
+  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, void* to, int32x4_t low, int32x4_t high,
+                                           std::int32_t offset) {
+    const struct {
+      const std::int8_t* weights;
+      std::size_t pitch;
+      void* to;
+      const std::uintptr_t* offsets;
+      std::uintptr_t corner;
+      std::size_t count;
+      std::int32_t offset;
+    } arguments{taps.weights, taps.quad_bytes, to, taps.offsets, taps.corner, taps.count, offset};
+    // Loads that widen take only r0 to r7. Each quad's weights are at r0 to r3, the tap is at r4, and the output at r5.
+#define INLAY_IF_QUAD(i, text) ".if " #i " < %c[quads]\n\t" text ".endif\n\t"
+#define INLAY_START(i, before)                                                                                   \
+  INLAY_IF_QUAD(i, "add r" #i ", r" #before ", r4\n\tvldrw.32 q" #i ", [r" #i ", #-40]\n\t")
+#define INLAY_ADD_TAP(i)                                                                                         \
+  INLAY_IF_QUAD(i, ".if %c[bytes] == 2\n\tvldrh.s32 q4, [r4, #8 * " #i "]\n\t"                                   \
+                   ".elseif %c[is_signed]\n\tvldrb.s32 q4, [r4, #4 * " #i "]\n\t"                                \
+                   ".else\n\tvldrb.u32 q4, [r4, #4 * " #i "]\n\t.endif\n\t"                                      \
+                   "vldrb.s32 q5, [r" #i "], #4\n\tvmul.i32 q4, q4, q5\n\tvadd.i32 q" #i ", q" #i ", q4\n\t")
+#define INLAY_FINISH(i)                                                                                          \
+  INLAY_IF_QUAD(i, ".if %c[finish] == 0\n\tvstrw.32 q" #i ", [r5, #16 * " #i "]\n\t.else\n\t"                    \
+                   "sub r4, r" #i ", r10, lsl #2\n\t"                                                            \
+                   "vldrw.32 q4, [r4, #-24]\n\tvldrb.s32 q5, [r4, #-8]\n\t"                                      \
+                   INLAY_SCALE("q" #i, "q4") "vadd.i32 q" #i ", q" #i ", r12\n\t"                                \
+                   "vstrb.32 q" #i ", [r5, #4 * " #i "]\n\t.endif\n\t")
+    asm volatile(
+        "ldm %[arguments], {r0, r4, r5, r6, r8, r10, r12}\n\tvldrw.32 q0, [r0, #-40]\n\t"
+        INLAY_START(1, 0) INLAY_START(2, 1) INLAY_START(3, 2)
+        "dls lr, r10\n"
+        "1:\tldr r4, [r6], #4\n\tadd r4, r8\n\t"
+        INLAY_ADD_TAP(0) INLAY_ADD_TAP(1) INLAY_ADD_TAP(2) INLAY_ADD_TAP(3)
+        "le lr, 1b\n\t"
+        INLAY_FINISH(0) INLAY_FINISH(1) INLAY_FINISH(2) INLAY_FINISH(3)
+        :
+        : [arguments] "r"(&arguments), [low] "w"(low), [high] "w"(high), [bytes] "i"(sizeof(Element)),
+          [is_signed] "i"(int{std::is_signed_v<Element>}), [quads] "i"(Quads), [finish] "i"(static_cast<int>(Finish))
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r10", "r12", "lr", "q0", "q1", "q2", "q3", "q4", "q5", "memory");
+#undef INLAY_IF_QUAD
+#undef INLAY_START
+#undef INLAY_ADD_TAP
+#undef INLAY_FINISH
+  }
+
+ private:
+  static_assert(sizeof(QuadChannels) == 40 && offsetof(QuadChannels, factors) == 16 &&
+                offsetof(QuadFactors, shift) == 16);
+
+  std::int32_t low_;
+  std::int32_t high_;
+  std::int32_t offset_;
 };
 
-using NativeQuads = HeliumQuads;
+#undef INLAY_SCALE
+// clang-format on
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/helium_products.hpp
+// The interface of plain_products.hpp on Helium, and NativeQuads: the best that the compiler's flags allow.
+
+namespace inlay::detail {
+
+#ifdef INLAY_HAS_HELIUM
+// One text serves both widths: `bits` is that of an Element, to which the weights are widened as they are loaded.
+// vmladava takes even registers only, and a load that widens takes only the first eight.
+struct HeliumProducts : HeliumQuads {
+  using ToBytes = HeliumToBytes;
+
+  /// They share the work of finding each tap.
+  static constexpr std::size_t depthwise_quads = 4;
+
+  template <class Element>
+  INLAY_FORCE_INLINE static Quad dot(const std::int32_t* bias, const Element* column, QuadWeights weights) {
+    const std::size_t depth = weights.depth;
+    register std::int32_t a asm("r6") = bias[0];
+    register std::int32_t b asm("r8") = bias[1];
+    register std::int32_t c asm("r10") = bias[2];
+    register std::int32_t d asm("r12") = bias[3];
+    const std::int8_t* first = weights.first;
+    const std::int8_t* second = first + weights.pitch;
+    const std::int8_t* third = second + weights.pitch;
+    const std::int8_t* fourth = third + weights.pitch;
+    int8x16_t x;
+    int8x16_t w;
+    Quad sums;
+    asm("dlstp.%c[bits] lr, %[depth]\n"
+        "1:\tvldrb.8 %q[x], [%[column]], #16\n\t"
+        "vldrb.s%c[bits] %q[w], [%[wa]], %[lanes]\n\tvmladava.s%c[bits] %[a], %q[x], %q[w]\n\t"
+        "vldrb.s%c[bits] %q[w], [%[wb]], %[lanes]\n\tvmladava.s%c[bits] %[b], %q[x], %q[w]\n\t"
+        "vldrb.s%c[bits] %q[w], [%[wc]], %[lanes]\n\tvmladava.s%c[bits] %[c], %q[x], %q[w]\n\t"
+        "vldrb.s%c[bits] %q[w], [%[wd]], %[lanes]\n\tvmladava.s%c[bits] %[d], %q[x], %q[w]\n\t"
+        "letp lr, 1b\n\t"
+        "vmov %q[sums][2], %q[sums][0], %[a], %[c]\n\tvmov %q[sums][3], %q[sums][1], %[b], %[d]"
+        : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [column] "+&r"(column), [wa] "+&l"(first),
+          [wb] "+&l"(second), [wc] "+&l"(third), [wd] "+&l"(fourth), [x] "=&w"(x), [w] "=&w"(w), [sums] "=w"(sums)
+        : [depth] "r"(depth), [bits] "i"(8 * sizeof(Element)), [lanes] "i"(16 / sizeof(Element))
+        : "lr", "memory");
+    return sums;
+  }
+
+  INLAY_FORCE_INLINE static std::int32_t dot_words(std::int32_t start, const std::int16_t* a, const std::int16_t* b,
+                                                   std::size_t count) {
+    register std::int32_t sum asm("r12") = start;
+    int16x8_t x;
+    int16x8_t y;
+    asm("wlstp.16 lr, %[count], 2f\n"
+        "1:\tvldrh.16 %q[x], [%[a]], #16\n\tvldrh.16 %q[y], [%[b]], #16\n\tvmladava.s16 %[sum], %q[x], %q[y]\n\t"
+        "letp lr, 1b\n"
+        "2:"
+        : [sum] "+&r"(sum), [a] "+&r"(a), [b] "+&r"(b), [x] "=&w"(x), [y] "=&w"(y)
+        : [count] "r"(count)
+        : "lr", "memory");
+    return sum;
+  }
+
+  /// One after the other. The loop has a pointer for each.
+  template <class Element>
+  struct Columns {
+    const Element* first;
+    const Element* second;
+
+    INLAY_FORCE_INLINE static Columns arrange(const Element* first, const Element* second, std::size_t depth,
+                                              std::byte* scratch) {
+      auto* copies = reinterpret_cast<Element*>(scratch);
+      if (first == copies + 4 * depth / sizeof(Element) - depth) {
+        return {first, second};
+      }
+      copy(scratch, reinterpret_cast<const std::byte*>(first), depth * sizeof(Element), 0);
+      copy(scratch + depth * sizeof(Element), reinterpret_cast<const std::byte*>(second), depth * sizeof(Element), 0);
+      return {copies, copies + depth};
+    }
+
+    [[nodiscard]] INLAY_FORCE_INLINE Columns from(std::size_t step) const { return {first + step, second + step}; }
+  };
+
+  /// Twice two pixels by two channels, which is as many loads as products. The two overlap.
+  template <class Element>
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights,
+                                          Lanes* sums) {
+    const std::size_t depth = weights.depth;
+    INLAY_UNROLL
+    for (std::size_t channel = 0; channel < quad_lanes; channel += 2) {
+      register std::int32_t a asm("r6") = bias[channel];
+      register std::int32_t b asm("r8") = bias[channel + 1];
+      register std::int32_t c asm("r10") = a;
+      register std::int32_t d asm("r12") = b;
+      const Element* xs = columns.first;
+      const Element* ys = columns.second;
+      const std::int8_t* upper = weights.first + channel * weights.pitch;
+      const std::int8_t* lower = upper + weights.pitch;
+      int8x16_t x;
+      int8x16_t y;
+      int8x16_t w;
+      asm("dlstp.%c[bits] lr, %[depth]\n"
+          "1:\tvldrb.8 %q[x], [%[xs]], #16\n\t"
+          "vldrb.s%c[bits] %q[w], [%[upper]], %[lanes]\n\tvmladava.s%c[bits] %[a], %q[x], %q[w]\n\t"
+          "vldrb.8 %q[y], [%[ys]], #16\n\tvmladava.s%c[bits] %[c], %q[y], %q[w]\n\t"
+          "vldrb.s%c[bits] %q[w], [%[lower]], %[lanes]\n\tvmladava.s%c[bits] %[b], %q[x], %q[w]\n\t"
+          "vmladava.s%c[bits] %[d], %q[y], %q[w]\n\t"
+          "letp lr, 1b"
+          : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [xs] "+&r"(xs), [ys] "+&r"(ys),
+            [upper] "+&l"(upper), [lower] "+&l"(lower), [x] "=&w"(x), [y] "=&w"(y), [w] "=&w"(w)
+          : [depth] "r"(depth), [bits] "i"(8 * sizeof(Element)), [lanes] "i"(16 / sizeof(Element))
+          : "lr", "memory");
+      sums[0][channel] = a;
+      sums[0][channel + 1] = b;
+      sums[1][channel] = c;
+      sums[1][channel + 1] = d;
+    }
+  }
+
+  template <class Element, std::size_t Quads>
+  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+    HeliumToBytes::depthwise<Element, Quads, QuadFinish::Sums>(taps, sums, splat(0), splat(0), 0);
+  }
+};
+
+using NativeQuads = HeliumProducts;
 #else
 using NativeQuads = DspQuads;
 #endif
 
 }  // namespace inlay::detail
 
-// ---- inlay/micro/gemm/column_product.hpp
-// Integer convolution for little RAM, one output pixel at a time: its window is copied into a column, which is then
-// multiplied by the weights where they lie, a quad of output channels after the other.
+// ---- inlay/micro/rows/quad_output.hpp
+// From the sums of quads to their stored outputs, in each QuadScaling.
 
 namespace inlay::detail {
 
-/// Precedes each quad's weights.
-struct QuadChannels {
-  /// It also makes up for the input's zero point.
-  std::array<std::int32_t, quad_lanes> bias;
-  QuadFactors factors;
-};
-
-struct ColumnAxis {
-  std::int32_t input;
-  std::int32_t output;
-  std::int32_t kernel;
-  std::int32_t stride;
-  std::int32_t dilation;
-  std::int32_t pad;
-};
-
-/// A dense layer is a batch of 1 by 1 images. Depthwise is one group here.
-struct ColumnPlan {
-  ColumnAxis height;
-  ColumnAxis width;
-  std::uint32_t batch;
-  std::uint32_t groups;
-  /// Of one group.
-  std::uint32_t channels;
-  std::uint32_t outputs;
-  /// The bytes of a window, and those of a column, which has slack behind them.
-  std::uint32_t depth;
-  std::uint32_t column_bytes;
-  /// How many taps of a kernel row lie together in the input.
-  std::int32_t run;
-  /// Both are less 128 for uint8.
-  std::int32_t input_zero_point;
-  std::int32_t weight_zero_point;
-  Narrowing narrowing;
-  std::uint8_t input_flip;
-  /// Each window is one pixel that can serve as the column.
-  std::uint8_t direct;
-};
-static_assert(sizeof(ColumnPlan) == 92, "plans are made on one machine for another");
-
-/// How sums are scaled. Small is Rounding::FixedDouble with factors below a half, which nearly all layers have.
-enum class QuadScaling : std::uint8_t { Float, Small, FixedDouble, FixedSingle };
-
-template <class Q, QuadScaling Scaling>
-INLAY_FORCE_INLINE typename Q::Quad scale_quad(const typename Q::Quad& sums, const QuadFactors& f) {
-  if constexpr (Scaling == QuadScaling::Float) {
-    return Q::scale_float(sums, f);
-  } else if constexpr (Scaling == QuadScaling::Small) {
-    return Q::scale_fixed(sums, f);
-  } else {
-    constexpr Rounding rounding = Scaling == QuadScaling::FixedDouble ? Rounding::FixedDouble : Rounding::FixedSingle;
-    auto lanes = Q::lanes(sums);
-    for (std::size_t i = 0; i < quad_lanes; ++i) {
-      lanes[i] = fixed_times(rounding, {f.factor[i], f.shift[i]}, lanes[i]);
+/// Any rounding, factor and output type. Sum is int32 or int64, and has no bias yet.
+template <class Sum>
+[[gnu::noinline]] void store_general_quad(const ColumnPlan& plan, const std::array<Sum, quad_lanes>& sums,
+                                          const QuadChannels& channels, std::byte* to) {
+  const auto& biases = *reinterpret_cast<const LongBiases*>(reinterpret_cast<const std::byte*>(&channels) +
+                                                            plan.quad_bytes - sizeof(LongBiases));
+  const QuadFactors& f = channels.factors;
+  for (std::size_t i = 0; i < quad_lanes; ++i) {
+    const std::uint64_t bias = std::uint64_t{biases[i][1]} << 32 | biases[i][0];
+    auto result = static_cast<std::int64_t>(bias + static_cast<std::uint64_t>(std::int64_t{sums[i]}));
+    if (plan.output_type != DType::Int32) {
+      result = rescale_sum(plan.rounding, plan.input_size == 2, result, std::bit_cast<float>(f.factor[i]),
+                           {f.factor[i], f.shift[i]});
+      result = std::clamp<std::int64_t>(result + plan.output_zero_point, plan.low, plan.high);
     }
-    return Q::load(lanes.data());
+    store_integer(plan.output_type, to, i, static_cast<std::int32_t>(result));
   }
 }
 
-template <class Q>
-struct ColumnProduct {
-  /// Writes `quads` times four outputs from a column, and returns the weights that follow theirs.
-  using Multiply = const std::byte* (*)(const ColumnPlan&, const std::int8_t* column, const std::byte* packed,
-                                        std::uint8_t* output, std::size_t quads);
+/// Whether Q has loops that go on to the stored bytes. They know no zero point of the weights, and no nibbles.
+template <class Q, class Element, QuadScaling Scaling>
+concept StoresBytesItself = sizeof(Element) == 1 && requires {
+  typename Q::ToBytes;
+} && (Scaling == QuadScaling::Small || (Scaling == QuadScaling::Float && Q::ToBytes::has_floats));
 
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* dense(const ColumnPlan& plan, const std::int8_t* column,
-                                                  const std::byte* packed, std::uint8_t* output, std::size_t quads) {
-    const std::size_t depth = (plan.depth + 3) & ~3U;
-    typename Q::Narrower narrower(plan.narrowing);
-    const typename Q::Quad excess = Q::splat(plan.weight_zero_point == 0 ? 0 : weight_excess(plan, column));
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums = Q::add(Q::dot(channels.bias.data(), column, weights_of(packed), depth), excess);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * depth;
-    }
-    return packed;
+template <class Q, std::size_t InputBytes, QuadScaling Scaling>
+class QuadOutput {
+ public:
+  INLAY_FORCE_INLINE static std::size_t element_size(const ColumnPlan& plan) {
+    return Scaling == QuadScaling::General ? plan.output_size : InputBytes;
   }
 
-  template <QuadScaling Scaling>
-  [[gnu::noinline]] static const std::byte* depthwise(const ColumnPlan& plan, const std::int8_t* column,
-                                                      const std::byte* packed, std::uint8_t* output,
-                                                      std::size_t quads) {
-    const auto taps = static_cast<std::size_t>(plan.height.kernel) * static_cast<std::size_t>(plan.width.kernel);
-    const std::size_t pitch = plan.channels;
-    const std::int32_t zero_point = plan.weight_zero_point;
-    typename Q::Narrower narrower(plan.narrowing);
-    for (const std::uint8_t* end = output + quad_lanes * quads; output != end; output += quad_lanes) {
-      const auto& channels = *reinterpret_cast<const QuadChannels*>(packed);
-      const auto sums =
-          Q::depthwise(Q::load(channels.bias.data()), column, pitch, weights_of(packed), taps, zero_point);
-      narrower.store(output, scale_quad<Q, Scaling>(sums, channels.factors));
-      packed += sizeof(QuadChannels) + quad_lanes * taps;
-      column += quad_lanes;
-    }
-    return packed;
-  }
-
-  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
-  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool is_depthwise,
-                                    const std::int8_t* image, const std::byte* weights, std::uint8_t* output,
-                                    std::int8_t* scratch) {
-    const ColumnAxis& h = plan.height;
-    const ColumnAxis& w = plan.width;
-    const auto pitch = static_cast<std::ptrdiff_t>(plan.groups) * static_cast<std::ptrdiff_t>(plan.channels);
-    const std::size_t quads = plan.outputs / quad_lanes;
-    const std::size_t rest = plan.outputs % quad_lanes;
-    for (std::size_t n = 0; n < plan.batch; ++n, image += h.input * w.input * pitch) {
-      for (std::int32_t y = -h.pad, y_end = y + h.output * h.stride; y != y_end; y += h.stride) {
-        for (std::int32_t x = -w.pad, x_end = x + w.output * w.stride; x != x_end; x += w.stride) {
-          const std::byte* packed = weights;
-          for (const std::int8_t* group = image; group != image + pitch; group += plan.channels) {
-            const std::int8_t* column = scratch;
-            if (plan.direct != 0) {
-              column = group + (y * w.input + x) * pitch;
-            } else {
-              gather(plan, group, y, x, scratch);
-            }
-            packed = multiply(plan, column, packed, output, quads);
-            output += quad_lanes * quads;
-            if (rest != 0) {
-              std::array<std::uint8_t, quad_lanes> last;
-              packed = multiply(plan, column + (is_depthwise ? quad_lanes * quads : 0), packed, last.data(), 1);
-              output = std::copy_n(last.begin(), rest, output);
-            }
-          }
-        }
+  /// `sums` has the quads of each pixel in turn, for each packed quad. `pitch` leads from a pixel's output to the next.
+  template <std::size_t Pixels, class Lanes>
+  INLAY_FORCE_INLINE static void store(const ColumnPlan& plan, const std::byte* packed, std::size_t quads,
+                                       const Lanes* sums, std::byte* to, std::size_t pitch) {
+    const std::size_t quad_bytes = plan.quad_bytes;
+    const std::size_t step = quad_lanes * element_size(plan);
+    auto store_quad = storer(plan);
+    for (const Lanes* end = sums + quads * Pixels; sums != end; sums += Pixels, packed += quad_bytes, to += step) {
+      INLAY_UNROLL
+      for (std::size_t pixel = 0; pixel < Pixels; ++pixel) {
+        store_quad(sums[pixel], *reinterpret_cast<const QuadChannels*>(packed), to + pixel * pitch);
       }
     }
   }
 
  private:
-  static const std::int8_t* weights_of(const std::byte* packed) {
-    return reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
-  }
-
-  /// What the weights' zero point takes from every sum.
-  [[gnu::noinline]] static std::int32_t weight_excess(const ColumnPlan& plan, const std::int8_t* column) {
-    std::int32_t total = 0;
-    for (std::size_t k = 0; k < plan.depth; ++k) {
-      total = ScalarIntegers::add(total, column[k]);
+  /// It holds what all quads share.
+  INLAY_FORCE_INLINE static auto storer(const ColumnPlan& plan) {
+    using Lanes = typename Q::Lanes;
+    if constexpr (Scaling == QuadScaling::General) {
+      return [&](const auto& sums, const QuadChannels& channels, std::byte* to) {
+        store_general_quad(plan, sums, channels, to);
+      };
+    } else if constexpr (InputBytes == 1) {
+      return [narrower = typename Q::Narrower(plan.narrowing)](const Lanes& sums, const QuadChannels& channels,
+                                                               std::byte* to) __attribute__((always_inline)) {
+        if constexpr (Scaling == QuadScaling::Small) {
+          narrower.store_scaled(reinterpret_cast<std::uint8_t*>(to), Q::load(sums.data()), channels.factors);
+        } else {
+          narrower.store(reinterpret_cast<std::uint8_t*>(to), Q::scale_float(Q::load(sums.data()), channels.factors));
+        }
+      };
+    } else {
+      return [low = Q::splat(plan.low - plan.output_zero_point), high = Q::splat(plan.high - plan.output_zero_point),
+              zero_point = Q::splat(plan.output_zero_point)](const Lanes& sums, const QuadChannels& channels,
+                                                             std::byte* to) __attribute__((always_inline)) {
+        const auto steps = Scaling == QuadScaling::Small ? Q::scale_once(Q::load(sums.data()), channels.factors)
+                                                         : Q::scale_float(Q::load(sums.data()), channels.factors);
+        Q::store(reinterpret_cast<std::int16_t*>(to), Q::add(Q::min(Q::max(steps, low), high), zero_point));
+      };
     }
-    return ScalarIntegers::multiply(total, -plan.weight_zero_point);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/depthwise/quad_depthwise.hpp
+// Depthwise integer convolution for little RAM. It reads the input in place, through an indirection buffer of offsets
+// from the window's corner. Those are the same for all windows without padding, so only the borders fill it again.
+//
+// The scratch:     8 bytes for each tap, of which the offsets take what a pointer does | a pixel of padding
+
+namespace inlay::detail {
+
+constexpr std::size_t tap_offset_bytes(std::size_t taps) { return taps * sizeof(std::uint64_t); }
+
+[[gnu::noinline]] inline void fill_tap_offsets(const ColumnPlan& plan, const WindowCursor& window,
+                                               std::uintptr_t to_padding, std::uintptr_t* offsets) {
+  const ColumnAxis& h = plan.height;
+  const ColumnAxis& w = plan.width;
+  const auto step = static_cast<std::uintptr_t>(w.dilation) * plan.channel_bytes;
+  const auto left = static_cast<std::uint32_t>(window.left);
+  const auto dilation = static_cast<std::uint32_t>(w.dilation);
+  const std::uint32_t right = left + static_cast<std::uint32_t>(w.kernel) * dilation;
+  const std::int32_t bottom = window.top + h.kernel * h.dilation;
+  std::uintptr_t row = 0;
+  for (std::int32_t y = window.top; y != bottom; y += h.dilation) {
+    // A position before the input is a large one here.
+    const auto columns = static_cast<std::uint32_t>(y >= 0 && y < h.input ? w.input : 0);
+    std::uintptr_t offset = row;
+    for (std::uint32_t x = left; x != right; x += dilation, offset += step) {
+      *offsets++ = x < columns ? offset : to_padding;
+    }
+    row += static_cast<std::uintptr_t>(h.dilation) * static_cast<std::uintptr_t>(plan.row_bytes);
+  }
+}
+
+/// Neighbouring pixels of one line, which have the same offsets.
+struct DepthwiseTask {
+  std::uintptr_t corner;
+  const std::uintptr_t* offsets;
+  const std::byte* packed;
+  std::byte* output;
+  std::size_t pixels;
+};
+
+template <class Q>
+struct DepthwiseLoop {
+  using Multiply = void (*)(const ColumnPlan&, const DepthwiseTask&);
+
+  /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, const std::byte* input,
+                                    const std::byte* packed, std::byte* output, std::byte* scratch) {
+    auto* offsets = reinterpret_cast<std::uintptr_t*>(scratch);
+    std::byte* padding = scratch + tap_offset_bytes(plan.depth);
+    Q::fill(padding, plan.padding, round_up<std::size_t>(plan.channel_bytes, 4));
+    WindowCursor window(plan, input);
+    bool was_inside = false;
+    for (std::size_t left = plan.pixels; left > 0; window.advance()) {
+      const std::uintptr_t corner =
+          reinterpret_cast<std::uintptr_t>(window.image) + static_cast<std::uintptr_t>(window.offset());
+      const bool inside = window.is_inside();
+      if (!std::exchange(was_inside, inside) || !inside) {
+        fill_tap_offsets(plan, window, reinterpret_cast<std::uintptr_t>(padding) - corner, offsets);
+      }
+      // The rest of the line that has no padding either.
+      const std::int32_t stop = std::min(static_cast<std::int32_t>(plan.width.inside), plan.width.end);
+      const std::int32_t more = inside ? (stop - 1 - window.left) / plan.width.stride : 0;
+      window.left += more * plan.width.stride;
+      const auto count = static_cast<std::size_t>(more + 1);
+      multiply(plan, {corner, offsets, packed, output, count});
+      output += count * plan.outputs * plan.output_size;
+      left -= count;
+    }
+  }
+};
+
+/// Element is int8, uint8 or int16. There are at least four channels.
+template <class Q, class Element, QuadScaling Scaling>
+class QuadDepthwise {
+ public:
+  /// The quickest that suits the layer.
+  INLAY_FORCE_INLINE static auto choose(bool has_plain_weights) {
+    if constexpr (StoresBytesItself<Q, Element, Scaling>) {
+      return has_plain_weights ? write_bytes : write_pixels;
+    }
+    return write_pixels;
   }
 
-  /// Copies the window whose corner is (top, left).
-  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const std::int8_t* image, std::int32_t top,
-                                       std::int32_t left, std::int8_t* column) {
+ private:
+  using Output = QuadOutput<Q, sizeof(Element), Scaling>;
+  using Lanes = typename Q::Lanes;
+
+  [[gnu::noinline]] static void write_pixels(const ColumnPlan& plan, const DepthwiseTask& task) {
+    for_each_chunk(
+        plan, task, chunk_sums,
+        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+          std::array<Lanes, chunk_sums> sums;
+          for_each_group<Q::depthwise_quads>(
+              taps, 0, quads,
+              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first)
+                  __attribute__((always_inline)) { Q::template depthwise<Element, Quads>(group, &sums[first]); });
+          if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
+            take_off_zero_point(taps, plan.weight_zero_point, quads, sums.data());
+          }
+          Output::template store<1>(plan, reinterpret_cast<const std::byte*>(taps.bias()), quads, sums.data(), to, 0);
+        });
+  }
+
+  [[gnu::noinline]] static void write_bytes(const ColumnPlan& plan, const DepthwiseTask& task) {
+    const typename Q::ToBytes loops(plan.narrowing);
+    for_each_chunk(
+        plan, task, plan.outputs,
+        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+          for_each_group<Q::depthwise_quads>(
+              taps, 0, quads,
+              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
+                loops.template depthwise<Element, Quads, Scaling == QuadScaling::Float>(group, to + first * quad_lanes);
+              });
+        });
+  }
+
+  template <class Visitor>
+  INLAY_FORCE_INLINE static void for_each_chunk(const ColumnPlan& plan, const DepthwiseTask& task,
+                                                std::size_t most_quads, Visitor visit) {
+    std::uintptr_t corner = task.corner;
+    std::byte* output = task.output;
+    for (std::size_t left = task.pixels; left > 0; --left) {
+      const std::byte* packed = task.packed;
+      for (QuadChunk chunk; chunk.advance(plan.outputs, most_quads); packed += chunk.quads * plan.quad_bytes) {
+        visit(QuadTaps{corner + chunk.channel * sizeof(Element), task.offsets, plan.depth,
+                       reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels)), plan.quad_bytes},
+              chunk.quads, output + chunk.channel * Output::element_size(plan));
+      }
+      corner += static_cast<std::uintptr_t>(plan.width.stride) * plan.channel_bytes;
+      output += plan.outputs * Output::element_size(plan);
+    }
+  }
+
+  /// Takes the quads [first, end) `Quads` at a time, and what is left by halves of that.
+  template <std::size_t Quads, class Visitor>
+  INLAY_FORCE_INLINE static void for_each_group(const QuadTaps& taps, std::size_t first, std::size_t end,
+                                                Visitor visit) {
+    for (; first + Quads <= end; first += Quads) {
+      visit.template operator()<Quads>({taps.corner + first * quad_lanes * sizeof(Element), taps.offsets, taps.count,
+                                        taps.weights + first * taps.quad_bytes, taps.quad_bytes},
+                                       first);
+    }
+    if constexpr (Quads > 1) {
+      for_each_group<Quads / 2>(taps, first, end, visit);
+    }
+  }
+
+  [[gnu::noinline]] static void take_off_zero_point(QuadTaps taps, std::int32_t zero_point, std::size_t quads,
+                                                    Lanes* sums) {
+    for (std::size_t i = 0; i < quads; ++i, taps.corner += quad_lanes * sizeof(Element)) {
+      auto inputs = Q::splat(0);
+      for (std::size_t tap = 0; tap < taps.count; ++tap) {
+        inputs = Q::add(inputs, Q::load(taps.at<Element>(taps.offsets[tap])));
+      }
+      Q::store(sums[i].data(), Q::add_product(Q::load(sums[i].data()), inputs, -zero_point));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/gemm/column_product.hpp
+// Integer convolution for little RAM. The windows of two pixels are copied into columns, which are then multiplied by
+// the weights where they lie, a quad of output channels after the other. A layer with few pixels takes one at a time.
+//
+// The scratch of a pair, in which Q may arrange the columns anew, and then the widened weights of a quad, if any:
+//
+//     |<-    4 bytes for each step    ->|
+//     |                    | column 0   | column 1   |
+
+#include <numeric>
+
+namespace inlay::detail {
+
+/// The columns of one or two pixels, and where their outputs go.
+struct ColumnTask {
+  std::array<const std::byte*, 2> columns;
+  std::byte* output;
+  /// From the first pixel's outputs to the second's.
+  std::size_t output_pitch;
+  const std::byte* packed;
+  std::byte* scratch;
+  /// How many such pairs there are. If several, all their columns and outputs are consecutive.
+  std::size_t pairs;
+};
+
+/// Element is int8 or int16.
+template <class Q, class Element, QuadScaling Scaling>
+class ColumnProduct {
+ public:
+  /// Each writes the outputs of one group.
+  [[gnu::noinline]] static void one_pixel(const ColumnPlan& plan, const ColumnTask& task) {
+    const auto* column = reinterpret_cast<const Element*>(task.columns[0]);
+    multiply<1>(plan, task, task.output, {excess_of(plan, column)},
+                [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
+                    __attribute__((always_inline)) { Q::store(sums->data(), Q::dot(bias, column + step, weights)); });
+  }
+
+  [[gnu::noinline]] static void two_pixels(const ColumnPlan& plan, const ColumnTask& task) {
+    for_each_pair(
+        plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+          const std::array excess{excess_of(plan, first), excess_of(plan, second)};
+          const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+          multiply<2>(plan, task, output, excess,
+                      [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
+                          __attribute__((always_inline)) { Q::dot_pair(bias, columns.from(step), weights, sums); });
+        });
+  }
+
+  /// The quickest that suits the layer.
+  INLAY_FORCE_INLINE static auto for_pairs(bool has_plain_weights) {
+    if constexpr (StoresBytesItself<Q, Element, Scaling>) {
+      return has_plain_weights ? two_pixels_to_bytes : two_pixels;
+    }
+    return two_pixels;
+  }
+
+ private:
+  using Lanes = typename Q::Lanes;
+  using Output = QuadOutput<Q, sizeof(Element), Scaling>;
+  static constexpr bool has_long_sums = sizeof(Element) == 2 && Scaling == QuadScaling::General;
+
+  template <class Visitor>
+  INLAY_FORCE_INLINE static void for_each_pair(const ColumnPlan& plan, const ColumnTask& task, Visitor visit) {
+    const auto* first = reinterpret_cast<const Element*>(task.columns[0]);
+    const auto* second = reinterpret_cast<const Element*>(task.columns[1]);
+    std::byte* output = task.output;
+    for (std::size_t left = task.pairs;; first += 2 * plan.depth, second += 2 * plan.depth) {
+      visit(first, second, output);
+      if (--left == 0) {
+        return;
+      }
+      output += 2 * task.output_pitch;
+    }
+  }
+
+  [[gnu::noinline]] static void two_pixels_to_bytes(const ColumnPlan& plan, const ColumnTask& task) {
+    const typename Q::ToBytes loops(plan.narrowing);
+    for_each_pair(
+        plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+          const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+          const std::byte* packed = task.packed;
+          for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
+            loops.template dot_pair<Scaling == QuadScaling::Float>(columns.first, columns.second, plan.padded_depth,
+                                                                   packed, chunk.quads, output + chunk.channel,
+                                                                   task.output_pitch);
+          }
+        });
+  }
+
+  /// What the weights' zero point takes from every sum. With int16 there is none.
+  INLAY_FORCE_INLINE static std::int32_t excess_of(const ColumnPlan& plan, const Element* column) {
+    if (sizeof(Element) == 2 || plan.weight_zero_point == 0) [[likely]] {
+      return 0;
+    }
+    return ScalarIntegers::multiply(std::accumulate(column, column + plan.depth, std::int32_t{0}, ScalarIntegers::add),
+                                    -plan.weight_zero_point);
+  }
+
+  /// A chunk's sums are finished before any is scaled. Done in one loop, the two would not fit the registers.
+  template <std::size_t Pixels, class Dot>
+  INLAY_FORCE_INLINE static void multiply(const ColumnPlan& plan, const ColumnTask& task, std::byte* output,
+                                          const std::array<std::int32_t, Pixels>& excess, Dot dot) {
+    const std::size_t most_quads = has_long_sums || plan.widened_offset != 0 ? 1 : chunk_sums / 2;
+    const std::byte* packed = task.packed;
+    for (QuadChunk chunk; chunk.advance(plan.outputs, most_quads); packed += chunk.quads * plan.quad_bytes) {
+      const std::size_t depth = plan.padded_depth;
+      const auto* weights = reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels));
+      if (plan.widened_offset != 0) [[unlikely]] {
+        auto* widened = reinterpret_cast<std::int8_t*>(task.scratch + plan.widened_offset);
+        Q::widen_nibbles(packed + sizeof(QuadChannels), round_up(quad_lanes * depth, 32), widened);
+        weights = widened;
+      }
+      std::byte* to = output + chunk.channel * Output::element_size(plan);
+      if constexpr (has_long_sums) {
+        const auto totals = long_sums<Pixels>(packed, {weights, depth, depth}, dot);
+        Output::template store<Pixels>(plan, packed, 1, totals.data(), to, task.output_pitch);
+      } else {
+        std::array<Lanes, Pixels * chunk_sums / 2> sums;
+        for (std::size_t i = 0, offset = 0; i < chunk.quads; ++i, offset += plan.quad_bytes) {
+          dot(reinterpret_cast<const std::int32_t*>(packed + offset), {weights + offset, depth, depth}, 0,
+              &sums[i * Pixels]);
+        }
+        if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
+          for (std::size_t i = 0; i < chunk.quads * Pixels; ++i) {
+            Q::store(sums[i].data(), Q::add(Q::load(sums[i].data()), Q::splat(excess[i % Pixels])));
+          }
+        }
+        Output::template store<Pixels>(plan, packed, chunk.quads, sums.data(), to, task.output_pitch);
+      }
+    }
+  }
+
+  template <std::size_t Pixels, class Dot>
+  INLAY_FORCE_INLINE static auto long_sums(const std::byte* quad, QuadWeights weights, Dot dot) {
+    std::array<std::array<std::int64_t, quad_lanes>, Pixels> totals{};
+    for (std::size_t step = 0; step < weights.depth; step += word_sum_terms) {
+      std::array<Lanes, Pixels> sums;
+      dot(reinterpret_cast<const std::int32_t*>(quad),
+          {weights.first + step, weights.pitch, std::min(word_sum_terms, weights.depth - step)}, step, sums.data());
+      for (std::size_t i = 0; i < Pixels * quad_lanes; ++i) {
+        totals[i / quad_lanes][i % quad_lanes] += sums[i / quad_lanes][i % quad_lanes];
+      }
+    }
+    return totals;
+  }
+};
+
+template <class Q>
+class ColumnLoop {
+ public:
+  using Multiply = void (*)(const ColumnPlan&, const ColumnTask&);
+
+  /// Writes the pixels in order. While it writes one or a pair, it reads no window of an earlier one.
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, bool pairs, const std::byte* input,
+                                    const std::byte* weights, std::byte* output, std::byte* scratch) {
+    const std::size_t column_bytes = plan.padded_depth * plan.input_size;
+    std::byte* const columns = scratch + (pairs ? 4 * plan.padded_depth - column_bytes : 0);
+    const std::size_t group_bytes = plan.outputs * plan.output_size;
+    const std::size_t output_pitch = plan.groups * group_bytes;
+    std::size_t left = plan.pixels;
+    if (pairs && plan.consecutive != 0) {
+      multiply(plan, {{input, input + column_bytes}, output, output_pitch, weights, scratch, left / 2});
+      input += (left - 1) * column_bytes;
+      output += (left - 1) * output_pitch;
+      left %= 2;
+    }
+    for (WindowCursor window(plan, input); left > 0;) {
+      // An odd pixel at the end is paired with itself.
+      const bool has_second = pairs && left > 1;
+      const WindowCursor first = window;
+      if (has_second) {
+        window.advance();
+      }
+      ColumnTask task;
+      task.packed = weights;
+      task.scratch = scratch;
+      task.pairs = 1;
+      task.output_pitch = has_second ? output_pitch : 0;
+      for (std::size_t group = 0; group < plan.groups; ++group) {
+        task.columns[0] = column_of(plan, first, group, columns, column_bytes);
+        task.columns[1] =
+            has_second ? column_of(plan, window, group, columns + column_bytes, column_bytes) : task.columns[0];
+        task.output = output + group * group_bytes;
+        plan.outputs >= quad_lanes ? multiply(plan, task) : multiply_few(plan, multiply, task, pairs ? 2 : 1);
+        task.packed += divide_up<std::size_t>(plan.outputs, quad_lanes) * plan.quad_bytes;
+      }
+      window.advance();
+      output += has_second ? 2 * output_pitch : output_pitch;
+      left -= has_second ? 2 : 1;
+    }
+  }
+
+ private:
+  [[gnu::noinline]] static void multiply_few(const ColumnPlan& plan, Multiply multiply, const ColumnTask& task,
+                                             std::size_t pixels) {
+    constexpr std::size_t quad_bytes = quad_lanes * sizeof(std::int32_t);
+    alignas(std::int32_t) std::array<std::byte, 2 * quad_bytes> quads;
+    multiply(plan, {task.columns, quads.data(), quad_bytes, task.packed, task.scratch, 1});
+    for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
+      PlainQuads::copy(task.output + pixel * task.output_pitch, &quads[pixel * quad_bytes],
+                       plan.outputs * plan.output_size, 0);
+    }
+  }
+
+  INLAY_FORCE_INLINE static const std::byte* column_of(const ColumnPlan& plan, const WindowCursor& window,
+                                                       std::size_t group, std::byte* column, std::size_t bytes) {
+    const std::byte* image = window.image + group * plan.channel_bytes;
+    if (plan.direct != 0) {
+      return image + window.offset();
+    }
+    if (plan.run == plan.width.kernel && window.is_inside()) {
+      copy_rows(plan, image + window.offset(), column);
+    } else {
+      gather(plan, window, image, column, bytes);
+    }
+    return column;
+  }
+
+  /// For a window that has no padding, and whose rows are each contiguous.
+  INLAY_FORCE_INLINE static void copy_rows(const ColumnPlan& plan, const std::byte* corner, std::byte* column) {
+    const std::size_t bytes = static_cast<std::size_t>(plan.run) * plan.channel_bytes;
+    const std::ptrdiff_t pitch = std::ptrdiff_t{plan.row_bytes} * plan.height.dilation;
+    const std::uint8_t flip = plan.input_flip;
+    for (std::ptrdiff_t row = 0, rows = plan.height.kernel; row < rows; ++row, column += bytes) {
+      Q::copy(column, corner + row * pitch, bytes, flip);
+    }
+  }
+
+  [[gnu::noinline]] static void gather(const ColumnPlan& plan, const WindowCursor& window, const std::byte* image,
+                                       std::byte* column, std::size_t bytes) {
     const ColumnAxis& h = plan.height;
     const ColumnAxis& w = plan.width;
-    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
-    const std::int32_t right = left + (w.kernel - 1) * w.dilation;
-    if (top < 0 || left < 0 || bottom >= h.input || right >= w.input) {
-      Q::fill(column, static_cast<std::int8_t>(plan.input_zero_point), plan.column_bytes);
+    if (!window.is_inside()) {
+      Q::fill(column, plan.padding, bytes);
     }
-    const auto channels = static_cast<std::int32_t>(plan.channels);
-    const auto pitch = static_cast<std::int32_t>(plan.groups) * channels;
-    const std::int32_t row_bytes = w.kernel * channels;
+    const std::int32_t top = window.top;
+    const std::int32_t bottom = top + (h.kernel - 1) * h.dilation;
+    const std::int32_t right = window.left + (w.kernel - 1) * w.dilation;
+    const auto tap_bytes = static_cast<std::int32_t>(plan.channel_bytes);
+    const std::int32_t row_bytes = w.kernel * tap_bytes;
     const std::uint8_t flip = plan.input_flip;
-    for (std::int32_t x = left; x <= right; x += plan.run * w.dilation, column += plan.run * channels) {
+    for (std::int32_t x = window.left; x <= right; x += plan.run * w.dilation, column += plan.run * tap_bytes) {
       const std::int32_t first = std::max<std::int32_t>(x, 0);
       const std::int32_t taps = std::min(x + plan.run, w.input) - first;
       if (taps <= 0) {
         continue;
       }
-      const std::int8_t* from = image + first * pitch;
-      const std::int32_t row_pitch = w.input * pitch;
+      const std::byte* from = image + first * plan.pixel_bytes;
+      const std::int32_t row_pitch = plan.row_bytes;
       const auto rows = static_cast<std::uint32_t>(h.input);
-      std::int32_t to = (first - x) * channels;
+      std::int32_t to = (first - x) * tap_bytes;
       for (std::int32_t y = top, step = h.dilation; y <= bottom; y += step, to += row_bytes) {
         if (static_cast<std::uint32_t>(y) < rows) {
           Q::copy(column + to, from + y * row_pitch,
-                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(channels), flip);
+                  static_cast<std::size_t>(taps) * static_cast<std::size_t>(tap_bytes), flip);
         }
       }
     }
@@ -9290,72 +10962,35 @@ struct ColumnProduct {
 }  // namespace inlay::detail
 
 // ---- inlay/backends/cortex_m/column_conv.hpp
-// IntegerConv and IntegerDense on micro/gemm/column_product.hpp. Layers that are not 8-bit at both ends, or that have
-// three spatial axes, take the plain kernel. Packed weights and plans are the same for every processor.
+// IntegerConv and IntegerDense for the CortexM backend. What QuadLayout does not suit takes the plain kernel.
 
 namespace inlay::detail {
-
-inline constexpr std::int32_t max_column_extent = 1 << 30;
-
-[[gnu::cold]] inline bool fits_32_bits(const Geometry& g) {
-  const auto fits = [](const WindowAxis& a) {
-    return a.output * a.stride + a.pad_begin + a.span() + a.dilation <= max_column_extent;
-  };
-  return fits(g.height) && fits(g.width) &&
-         g.height.input * g.width.input * static_cast<std::int64_t>(g.channels) <= max_column_extent;
-}
-
-[[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
-  const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
-  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
-          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin)};
-}
-
-/// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.
-template <class Plan>
-Result<Plan*> allocate_plan(Setup& setup) {
-  INLAY_TRY_ASSIGN(Plan * plan, setup.allocate_table<Plan>(1));
-  std::memset(plan, 0, sizeof(Plan));
-  return plan;
-}
-
-/// Whether a factor suits QuadScaling::Small.
-constexpr bool is_small(FixedFactor factor) { return factor.shift < 0 || factor.mantissa == 0; }
-
-inline void set_factor(QuadFactors& factors, std::size_t lane, FixedFactor factor) {
-  // This one also takes every sum to 0.
-  factor = factor.mantissa == 0 ? FixedFactor{1 << 30, -32} : factor;
-  factors.factor[lane] = factor.mantissa;
-  factors.shift[lane] = static_cast<std::int8_t>(factor.shift);
-  factors.dropped[lane] = static_cast<std::uint8_t>(-factor.shift - 1);
-}
 
 template <class Q>
 class ColumnKernel {
  public:
-  enum class Path : std::uint8_t { Plain, Dense, Depthwise };
+  enum class Path : std::uint8_t { Plain, OnePixel, TwoPixels, Depthwise };
 
   /// The other paths find all that they need in the table, so constant Params leave nothing in a firmware's flash.
   struct Params {
     Path path;
     QuadScaling scaling;
+    /// Bytes with no zero point.
+    bool has_plain_weights;
     IntegerProblem problem;
     Geometry geometry;
   };
 
+  /// All the choosing is inlined, so that a generated model links only the loops that it takes.
   INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
     if (p.path == Path::Plain) {
       return plain_integer_product(IntegerProblem(p.problem), Geometry(p.geometry), io);
     }
-    const bool depthwise = p.path == Path::Depthwise;
-    using enum QuadScaling;
-    Product::run(*io.table<ColumnPlan>(),
-                 p.scaling == Float         ? multiplier<Float>(depthwise)
-                 : p.scaling == Small       ? multiplier<Small>(depthwise)
-                 : p.scaling == FixedDouble ? multiplier<FixedDouble>(depthwise)
-                                            : multiplier<FixedSingle>(depthwise),
-                 depthwise, io.input<std::int8_t>(0), io.packed<std::byte>(), io.output<std::uint8_t>(),
-                 io.scratch<std::int8_t>());
+    switch (p.scaling) {
+      case QuadScaling::Small: return run_scaled<QuadScaling::Small>(p, io);
+      case QuadScaling::Float: return run_scaled<QuadScaling::Float>(p, io);
+      case QuadScaling::General: return run_scaled<QuadScaling::General>(p, io);
+    }
   }
 
  protected:
@@ -9365,99 +11000,127 @@ class ColumnKernel {
     }
     const IntegerProblem p = IntegerProblem::of(product, group_count, packing);
     INLAY_TRY(p.check_constants(packing));
-    if (size_of(p.input_type) != 1 || size_of(product.output.type) != 1 || packing.shape(1).rank() > 4 ||
-        packing.input(1).count() == 0) {
+    if (!QuadLayout::suits(p, packing)) {
       return {};
     }
-    const std::size_t bytes = quad_offset(p, p.outputs() - 1) + quad_bytes(p);
-    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerQuads, quad_bytes(p), 0b1110, bytes),
-                           [&](std::byte* packed) {
-                             std::memset(packed, 0, bytes);
-                             for (std::size_t o = 0; o < p.outputs(); ++o) {
-                               pack_channel(p, packing, o, packed + quad_offset(p, o));
-                             }
-                           });
+    const QuadLayout layout = QuadLayout::of(p, packing);
+    return packing.pack_as(PackedLayout::of(PackedFormat::IntegerQuads, layout, 0b1110, layout.bytes()),
+                           [&](std::byte* packed) { layout.fill(p, packing, packed); });
   }
 
   [[gnu::cold]] static Status configure(const IntegerProblem& p, const Geometry& g, Setup& setup, Params& params) {
-    params = {Path::Plain, {}, p, g};
+    params = {Path::Plain, {}, false, p, g};
     if (setup.packed() == nullptr) {
       return configure_plain_integer_product(p, setup);
     }
-    params.path = is_depthwise(p) ? Path::Depthwise : Path::Dense;
-    params.scaling = scaling(p, setup.packed<std::byte>());
     if (!fits_32_bits(g) || p.taps * g.channels > max_column_extent) {
       return over_limit("its input or its window is too large for 32-bit arithmetic");
     }
+    const auto layout = setup.layout().described_as<QuadLayout>();
+    // A pair's scratch is five or six columns, which fewer pixels would not repay.
+    constexpr std::size_t least_paired_pixels = 4;
+    params.path = layout.depthwise                    ? Path::Depthwise
+                  : g.pixels() >= least_paired_pixels ? Path::TwoPixels
+                                                      : Path::OnePixel;
+    params.scaling = layout.scaling;
+    params.has_plain_weights = !layout.nibbles && p.signed_weight_zero_point() == 0;
     INLAY_TRY_ASSIGN(ColumnPlan * table, allocate_plan<ColumnPlan>(setup));
     ColumnPlan& plan = *table;
-    plan.height = narrowed(g.height);
-    plan.width = narrowed(g.width);
-    plan.batch = static_cast<std::uint32_t>(g.batch);
-    plan.groups = static_cast<std::uint32_t>(is_depthwise(p) ? 1 : p.groups);
-    plan.channels = static_cast<std::uint32_t>(g.channels / plan.groups);
-    plan.outputs = static_cast<std::uint32_t>(p.outputs() / plan.groups);
-    plan.depth = static_cast<std::uint32_t>(p.taps * plan.channels);
-    plan.column_bytes = static_cast<std::uint32_t>(round_up(plan.depth + (plan.channels % 4 == 0 ? 0 : 3), 4));
-    plan.run = plan.groups == 1 && plan.width.dilation == 1 ? plan.width.kernel : 1;
-    plan.input_zero_point = input_zero_point(p);
-    plan.weight_zero_point = weight_zero_point(p);
-    plan.narrowing = narrowing_of(p.product.output);
-    plan.input_flip = flip_of(p.input_type);
-    plan.direct = one_tap_inside(g.height) && one_tap_inside(g.width) && plan.input_flip == 0 && plan.channels % 4 == 0;
-    setup.request_scratch(plan.direct != 0 ? 0 : plan.column_bytes);
-    setup.allow_overlap(lead(g, p.outputs()));
-    setup.name_kernel(is_depthwise(p) ? "depthwise" : plan.direct != 0 ? "direct" : "column");
+    describe_input(p, g, layout, plan);
+    describe_output(p.product.output, plan);
+
+    const std::size_t column = std::size_t{plan.padded_depth} * layout.input_size;
+    const std::size_t scratch = layout.depthwise ? tap_offset_bytes(p.taps) + round_up(plan.channel_bytes, 4)
+                                : params.path == Path::TwoPixels ? 4 * std::size_t{plan.padded_depth} + column
+                                                                 : column * (plan.direct != 0 ? 0 : 1);
+    // Past the start, since 0 means none.
+    plan.widened_offset = static_cast<std::uint32_t>(layout.nibbles ? scratch + 4 : 0);
+    setup.request_scratch(layout.nibbles ? plan.widened_offset + round_up(quad_lanes * plan.padded_depth, 32)
+                                         : scratch);
+
+    const bool copies_whole_windows =
+        !layout.depthwise && p.groups == 1 && (plan.direct == 0 || params.path == Path::TwoPixels);
+    const std::size_t pixels_in_flight = copies_whole_windows ? 0 : params.path == Path::TwoPixels ? 2 : 1;
+    setup.allow_overlap(lead(g, layout.input_size, p.outputs() * plan.output_size, pixels_in_flight));
+    setup.name_kernel(layout.depthwise                 ? "depthwise"
+                      : params.path == Path::TwoPixels ? "pairs"
+                      : plan.direct != 0               ? "direct"
+                                                       : "column");
     return {};
   }
 
  private:
-  using Product = ColumnProduct<Q>;
-
   template <QuadScaling Scaling>
-  INLAY_FORCE_INLINE static typename Product::Multiply multiplier(bool depthwise) {
-    return depthwise ? &Product::template depthwise<Scaling> : &Product::template dense<Scaling>;
-  }
-
-  static bool is_depthwise(const IntegerProblem& p) { return p.groups > 1 && p.channels == 1 && p.columns == 1; }
-  static std::size_t packed_depth(const IntegerProblem& p) {
-    return is_depthwise(p) ? p.taps : round_up(p.taps * p.channels, 4);
-  }
-  /// Quads do not cross the end of a group.
-  static std::size_t group_outputs(const IntegerProblem& p) { return is_depthwise(p) ? p.outputs() : p.columns; }
-  static std::size_t lane_of(const IntegerProblem& p, std::size_t o) { return o % group_outputs(p) % quad_lanes; }
-  static std::size_t quad_bytes(const IntegerProblem& p) { return sizeof(QuadChannels) + quad_lanes * packed_depth(p); }
-  static std::size_t quad_offset(const IntegerProblem& p, std::size_t o) {
-    const std::size_t outputs = group_outputs(p);
-    return (o / outputs * divide_up(outputs, quad_lanes) + o % outputs / quad_lanes) * quad_bytes(p);
-  }
-
-  [[gnu::cold]] static QuadScaling scaling(const IntegerProblem& p, const std::byte* packed) {
-    if (const Rounding rounding = p.product.output.rounding; rounding != Rounding::FixedDouble) {
-      return rounding == Rounding::NearestEven ? QuadScaling::Float : QuadScaling::FixedSingle;
+  INLAY_FORCE_INLINE static void run_scaled(const Params& p, const Operands& io) {
+    if (p.problem.input_type == DType::Int16) {
+      run_on<std::int16_t, Scaling>(p, io);
+    } else if (p.problem.input_type == DType::UInt8 && p.path == Path::Depthwise) {
+      run_depthwise<std::uint8_t, Scaling>(p, io);
+    } else {
+      run_on<std::int8_t, Scaling>(p, io);
     }
-    for (std::size_t o = 0; o < p.outputs(); ++o) {
-      if (reinterpret_cast<const QuadChannels*>(packed + quad_offset(p, o))->factors.shift[lane_of(p, o)] >= 0) {
-        return QuadScaling::FixedDouble;
-      }
+  }
+
+  template <class Element, QuadScaling Scaling>
+  INLAY_FORCE_INLINE static void run_depthwise(const Params& p, const Operands& io) {
+    DepthwiseLoop<Q>::run(*io.table<ColumnPlan>(), QuadDepthwise<Q, Element, Scaling>::choose(p.has_plain_weights),
+                          io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(), io.shared_scratch);
+  }
+
+  template <class Element, QuadScaling Scaling>
+  INLAY_FORCE_INLINE static void run_on(const Params& p, const Operands& io) {
+    using Product = ColumnProduct<Q, Element, Scaling>;
+    if (p.path == Path::Depthwise) {
+      return run_depthwise<Element, Scaling>(p, io);
     }
-    return QuadScaling::Small;
+    const bool pairs = p.path == Path::TwoPixels;
+    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), pairs ? Product::for_pairs(p.has_plain_weights) : Product::one_pixel,
+                       pairs, io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(),
+                       io.shared_scratch);
   }
 
-  static std::int32_t input_zero_point(const IntegerProblem& p) {
-    return static_cast<std::int32_t>(p.product.input.zero_point - flip_of(p.input_type));
-  }
-  static std::int32_t weight_zero_point(const IntegerProblem& p) {
-    return static_cast<std::int32_t>(p.product.weight_zero_point - flip_of(p.weight_type));
+  [[gnu::cold]] static void describe_input(const IntegerProblem& p, const Geometry& g, const QuadLayout& layout,
+                                           ColumnPlan& plan) {
+    const auto is_one_tap_inside = [](const WindowAxis& a) {
+      return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
+    };
+    plan.height = narrowed(g.height);
+    plan.width = narrowed(g.width);
+    plan.pixels = static_cast<std::uint32_t>(g.pixels());
+    plan.pixel_bytes = static_cast<std::int32_t>(g.channels * layout.input_size);
+    plan.row_bytes = plan.width.input * plan.pixel_bytes;
+    plan.groups = static_cast<std::uint32_t>(layout.depthwise ? 1 : p.groups);
+    plan.channel_bytes = static_cast<std::uint32_t>(g.channels / plan.groups * layout.input_size);
+    plan.outputs = static_cast<std::uint32_t>(p.outputs() / plan.groups);
+    plan.depth = static_cast<std::uint32_t>(p.taps * p.channels);
+    plan.padded_depth = round_up(plan.depth, 4);
+    plan.quad_bytes = layout.quad_bytes;
+    plan.run = plan.groups == 1 && plan.width.dilation == 1 ? plan.width.kernel : 1;
+    const auto zero_point = static_cast<std::uint32_t>(layout.input_zero_point(p));
+    plan.padding = layout.input_size == 1 ? (zero_point & 0xff) * 0x01010101U : (zero_point & 0xffff) * 0x10001U;
+    plan.weight_zero_point = p.signed_weight_zero_point();
+    plan.input_size = layout.input_size;
+    plan.input_flip = flip_of(p.input_type);
+    plan.direct =
+        is_one_tap_inside(g.height) && is_one_tap_inside(g.width) && plan.input_flip == 0 && plan.depth % 4 == 0;
+    plan.consecutive = plan.direct != 0 && g.height.output == g.height.input && g.width.output == g.width.input &&
+                       plan.groups == 1 && plan.outputs >= quad_lanes;
   }
 
-  static bool one_tap_inside(const WindowAxis& a) {
-    return a.kernel == 1 && a.pad_begin == 0 && (a.output - 1) * a.stride < a.input;
+  [[gnu::cold]] static void describe_output(const IntegerOutput& output, ColumnPlan& plan) {
+    plan.output_zero_point = static_cast<std::int32_t>(output.quantization.zero_point);
+    plan.low = output.lowest();
+    plan.high = output.highest();
+    set_narrowing(output, plan.narrowing);
+    plan.output_type = output.type;
+    plan.output_size = static_cast<std::uint8_t>(size_of(output.type));
+    plan.rounding = output.rounding;
   }
 
-  /// How far the output must begin before the input, for no pixel to end beyond the corner of its own window or of a
-  /// later one.
-  [[gnu::cold]] static std::size_t lead(const Geometry& g, std::size_t outputs) {
+  /// How far the output must begin before the input, so that it never reaches a window that is still needed. When a
+  /// pixel's window is last read, that pixel and those after it, `pixels_in_flight` in all, may have been written.
+  [[gnu::cold]] static std::size_t lead(const Geometry& g, std::size_t input_size, std::size_t output_pitch,
+                                        std::size_t pixels_in_flight) {
     const auto corner = [](const WindowAxis& a, std::size_t i) {
       return static_cast<std::size_t>(
           std::clamp<std::int64_t>(static_cast<std::int64_t>(i) * a.stride - a.pad_begin, 0, a.input));
@@ -9470,35 +11133,400 @@ class ColumnKernel {
       const std::size_t row = line / rows * static_cast<std::size_t>(g.height.input) + corner(g.height, line % rows);
       const std::size_t first =
           row * static_cast<std::size_t>(g.width.input) + corner(g.width, pixel % g.line_pixels());
-      needed = std::min(needed, first * g.channels);
-      const std::size_t written = (pixel + 1) * outputs;
+      needed = std::min(needed, first * g.channels * input_size);
+      const std::size_t written = std::min(pixel + pixels_in_flight, g.pixels()) * output_pitch;
       lead = std::max(lead, written - std::min(written, needed));
     }
     return lead;
   }
+};
 
-  [[gnu::cold]] static void pack_channel(const IntegerProblem& p, const Packing& packing, std::size_t o,
-                                         std::byte* quad) {
-    const std::size_t lane = lane_of(p, o);
-    const std::size_t depth = p.taps * p.channels;
-    const std::uint8_t* source = packing.data<std::uint8_t>(1) + o * depth;
-    auto* weights = reinterpret_cast<std::int8_t*>(quad + sizeof(QuadChannels));
-    const std::size_t chunk = is_depthwise(p) ? 1 : quad_chunk;
-    std::int64_t total = 0;
-    for (std::size_t k = 0; k < depth; ++k) {
-      const std::size_t first = k - k % chunk;
-      const auto weight = static_cast<std::int8_t>(source[k] ^ flip_of(p.weight_type));
-      weights[first * quad_lanes + lane * std::min(chunk, packed_depth(p) - first) + k % chunk] = weight;
-      total += weight - weight_zero_point(p);
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/elementwise/plain_binary.hpp
+// Binary operations on one plane of a broadcast, for every type.
+
+#include <cmath>
+
+namespace inlay::detail {
+
+template <class Wide>
+constexpr Wide compare_or_pick(BinaryOp op, Wide a, Wide b) {
+  switch (op) {
+    case BinaryOp::Min: return a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression): a NaN test
+    case BinaryOp::Max: return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
+    case BinaryOp::Equal: return a == b;
+    case BinaryOp::NotEqual: return a != b;
+    case BinaryOp::Less: return a < b;
+    case BinaryOp::LessEqual: return a <= b;
+    case BinaryOp::Greater: return a > b;
+    default: return a >= b;
+  }
+}
+
+[[gnu::noinline]] inline double apply_binary(BinaryOp op, double a, double b) {
+  switch (op) {
+    case BinaryOp::Add: return a + b;
+    case BinaryOp::Sub: return a - b;
+    case BinaryOp::Mul: return a * b;
+    case BinaryOp::Div:
+    case BinaryOp::FloorDiv: return a / b;
+    case BinaryOp::Prelu: return a < 0 ? a * b : a;
+    case BinaryOp::SquaredDifference: return (a - b) * (a - b);
+    case BinaryOp::Pow: return std::pow(a, b);
+    case BinaryOp::Remainder: return std::fmod(a, b);
+    case BinaryOp::Atan2: return std::atan2(a, b);
+    case BinaryOp::Mod: {
+      const double rest = std::fmod(a, b);
+      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
     }
-    auto& channels = *reinterpret_cast<QuadChannels*>(quad);
-    channels.bias[lane] = ScalarIntegers::add(static_cast<std::int32_t>(packing.has(2) ? packing.integer(2, o) : 0),
-                                              static_cast<std::int32_t>(-total * input_zero_point(p)));
-    const float scale = packing.data<float>(3)[p.per_channel ? o : 0];
-    if (p.product.output.rounding == Rounding::NearestEven) {
-      channels.factors.factor[lane] = std::bit_cast<std::int32_t>(p.float_factor(scale));
-    } else {
-      set_factor(channels.factors, lane, p.fixed_factor(scale));
+    default: return compare_or_pick(op, a, b);
+  }
+}
+
+constexpr bool divides(BinaryOp op) {
+  return op == BinaryOp::Div || op == BinaryOp::FloorDiv || op == BinaryOp::Mod || op == BinaryOp::Remainder;
+}
+
+/// `b` is not 0.
+template <std::integral Wide>
+constexpr Wide divide_integers(BinaryOp op, Wide a, Wide b) {
+  // The one quotient that overflows would trap.
+  const bool negates = std::is_signed_v<Wide> && b == static_cast<Wide>(-1);
+  const Wide quotient = negates ? static_cast<Wide>(0 - static_cast<std::uint64_t>(a)) : a / b;
+  const Wide rest = negates ? 0 : a % b;
+  const bool rounded_up = rest != 0 && (rest > 0) != (b > 0);
+  switch (op) {
+    case BinaryOp::Div: return quotient;
+    case BinaryOp::FloorDiv: return rounded_up ? quotient - 1 : quotient;
+    case BinaryOp::Mod: return rounded_up ? rest + b : rest;
+    default: return rest;
+  }
+}
+
+/// All but Atan2, which would bring doubles into a firmware.
+template <std::integral Wide>
+[[gnu::noinline]] Wide combine_integers(BinaryOp op, Wide a, Wide b) {
+  if (divides(op)) {
+    return divide_integers(op, a, b);
+  }
+  auto x = static_cast<std::uint64_t>(a);
+  auto y = static_cast<std::uint64_t>(b);
+  switch (op) {
+    case BinaryOp::Add: return static_cast<Wide>(x + y);
+    case BinaryOp::Sub: return static_cast<Wide>(x - y);
+    case BinaryOp::Mul: return static_cast<Wide>(x * y);
+    case BinaryOp::Prelu: return a > 0 || std::is_unsigned_v<Wide> ? a : static_cast<Wide>(x * y);
+    case BinaryOp::SquaredDifference: return static_cast<Wide>((x - y) * (x - y));
+    case BinaryOp::And: return a & b;
+    case BinaryOp::Or: return a | b;
+    case BinaryOp::Xor: return a ^ b;
+    case BinaryOp::ShiftLeft: return y < 64 ? static_cast<Wide>(x << y) : 0;
+    case BinaryOp::ShiftRight: return y < 64 ? a >> y : (a >> 63) >> 1;
+    case BinaryOp::Pow: break;
+    default: return compare_or_pick(op, a, b);
+  }
+  if (std::is_signed_v<Wide> && (y >> 63) != 0 && x != 1 && x != ~std::uint64_t{0}) {
+    return 0;
+  }
+  std::uint64_t power = 1;
+  for (; y != 0; y >>= 1, x *= x) {
+    power *= (y & 1) != 0 ? x : 1;
+  }
+  return static_cast<Wide>(power);
+}
+
+template <std::integral Wide>
+Wide apply_binary(BinaryOp op, Wide a, Wide b) {
+  return op == BinaryOp::Atan2 ? static_cast<Wide>(std::atan2(static_cast<double>(a), static_cast<double>(b)))
+                               : combine_integers(op, a, b);
+}
+
+/// Returns false at an integer division by zero.
+[[gnu::noinline]] inline bool plain_binary_plane(const Binary& f, DType type, const BinaryPlane& plane, const void* a,
+                                                 const void* b, void* output) {
+  const DType result_type = f.compares() ? DType::Bool : type;
+  const auto offset = [](std::size_t index) { return static_cast<std::ptrdiff_t>(index); };
+  return visit_wide(type, [&]<class Wide>(Wide) {
+    std::array<Wide, wide_chunk> left;
+    std::array<Wide, wide_chunk> right;
+    for (std::size_t row = 0; row < plane.rows; ++row) {
+      for (std::size_t done = 0; done < plane.columns; done += wide_chunk) {
+        const std::size_t size = std::min(wide_chunk, plane.columns - done);
+        const auto load = [&](const BinaryPlane::Side& side, const void* data, Wide* chunk) {
+          load_elements(type, data, offset(side.first + row * side.row_stride + done * side.step), offset(side.step),
+                        size, chunk);
+        };
+        load(plane.a, a, left.data());
+        load(plane.b, b, right.data());
+        for (std::size_t i = 0; i < size; ++i) {
+          if (std::integral<Wide> && right[i] == 0 && divides(f.op)) {
+            return false;
+          }
+          left[i] = apply_binary(f.op, left[i], right[i]);
+        }
+        const std::size_t first = plane.output + row * plane.columns + done;
+        store_elements(result_type, output, offset(first), 1, size, left.data());
+        // The quotient is rounded to its type before the floor, as frameworks do: 1 // 0.1f is 10.
+        if (void* stored = static_cast<std::byte*>(output) + first * size_of(result_type); f.op == BinaryOp::FloorDiv) {
+          plain_unary_row({UnaryOp::Floor}, result_type, stored, stored, size);
+        }
+      }
+    }
+    return true;
+  });
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/common/broadcast.hpp
+// Walks the broadcast of two shapes as planes of two axes, after merging the axes that both inputs treat alike.
+
+namespace inlay::detail {
+
+inline void allow_unbroadcast_in_place(Setup& setup) {
+  for (std::size_t i = 0; i < setup.input_count(); ++i) {
+    if (setup.input(i).count() == setup.output().count()) {
+      setup.allow_in_place(i);
+    }
+  }
+}
+
+struct BroadcastWalk {
+  /// Innermost first.
+  Dims extents{};
+  Dims a_steps{};
+  Dims b_steps{};
+  std::size_t task_columns = 0;
+  std::size_t task_rows = 0;
+  std::size_t task_count = 0;
+
+  /// The output is not empty.
+  static BroadcastWalk of(const Shape& output, const Shape& a, const Shape& b) {
+    BroadcastWalk walk;
+    walk.merge_axes(output, a, b);
+    return walk;
+  }
+
+  [[nodiscard]] std::size_t tasks() const { return task_count; }
+
+  [[nodiscard, gnu::noinline]] BinaryPlane plane(std::size_t task) const {
+    const std::size_t across = divide_up(extent(0), task_columns);
+    const std::size_t down = divide_up(extent(1), task_rows);
+    const std::size_t column = task % across * task_columns;
+    const std::size_t row = task / across % down * task_rows;
+    std::size_t outer = task / across / down;
+    const auto side = [&](const Dims& strides) {
+      const auto step = static_cast<std::size_t>(strides[0]);
+      const auto row_stride = static_cast<std::size_t>(strides[1]);
+      return BinaryPlane::Side{row * row_stride + column * step, row_stride, step};
+    };
+    BinaryPlane plane{std::min(task_rows, extent(1) - row), std::min(task_columns, extent(0) - column), side(a_steps),
+                      side(b_steps), (outer * extent(1) + row) * extent(0) + column};
+    for (std::size_t axis = 2; axis < extents.size(); outer /= extent(axis++)) {
+      plane.a.first += outer % extent(axis) * static_cast<std::size_t>(a_steps[axis]);
+      plane.b.first += outer % extent(axis) * static_cast<std::size_t>(b_steps[axis]);
+    }
+    return plane;
+  }
+
+ private:
+  [[nodiscard]] std::size_t extent(std::size_t axis) const { return static_cast<std::size_t>(extents[axis]); }
+
+  void add_axis(std::int64_t extent, std::int64_t a_stride, std::int64_t b_stride) {
+    extents.push_back(extent);
+    a_steps.push_back(a_stride);
+    b_steps.push_back(b_stride);
+  }
+
+  [[gnu::cold, gnu::noinline]] void merge_axes(const Shape& output, const Shape& a, const Shape& b) {
+    const Dims a_strides = broadcast_strides(a, output.rank());
+    const Dims b_strides = broadcast_strides(b, output.rank());
+    for (std::size_t axis = output.rank(); axis-- > 0;) {
+      if (output[axis] == 1) {
+        continue;
+      }
+      if (!extents.empty() && a_strides[axis] == a_steps.back() * extents.back() &&
+          b_strides[axis] == b_steps.back() * extents.back()) {
+        extents.back() *= output[axis];
+      } else {
+        add_axis(output[axis], a_strides[axis], b_strides[axis]);
+      }
+    }
+    while (extents.size() < 2) {
+      add_axis(1, 1, 1);
+    }
+    constexpr std::size_t elements_per_task = 8192;
+    task_columns = std::min(extent(0), elements_per_task);
+    task_rows = std::min(extent(1), elements_per_task / task_columns);
+    task_count = divide_up(extent(0), task_columns) * divide_up(extent(1), task_rows) * Shape(extents).count(2);
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/integer/binary.hpp
+// The IntegerBinary kernel.
+
+namespace inlay {
+template <class Backend>
+struct Kernel<IntegerBinary, Backend> {
+  struct Params {
+    detail::IntegerArithmetic arithmetic;
+    detail::BroadcastWalk walk;
+    std::size_t count;
+    bool vectorised;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
+    params = {detail::IntegerArithmetic::of(layer),
+              detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
+              size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.name_kernel(params.vectorised ? "vector" : "plain");
+    return {};
+  }
+
+  static void run(const Params& params, const Operands& io) {
+    io.parallel(params.walk.tasks(), std::uint64_t{params.count} * 4, [&](std::size_t task, std::size_t /*worker*/) {
+      const detail::BinaryPlane plane = params.walk.plane(task);
+      if (params.vectorised) {
+        const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;
+        const auto& micro = detail::micro_kernels<Backend>(io);
+        return (in_float ? micro.binary_in_float : micro.binary_in_fixed_point)(
+            params.arithmetic, plane, io.input<std::uint8_t>(0), io.input<std::uint8_t>(1), io.output<std::uint8_t>());
+      }
+      for (std::size_t row = 0; row < plane.rows; ++row) {
+        run_plain(params.arithmetic, plane, row, io);
+      }
+    });
+  }
+
+ private:
+  static void run_plain(const detail::IntegerArithmetic& f, const detail::BinaryPlane& plane, std::size_t row,
+                        const Operands& io) {
+    using Scalar = detail::ScalarIntegers;
+    const IntegerOutput& output = f.layer.output;
+    const auto times = [&](detail::FixedFactor factor, std::int32_t x, bool /*is_term*/) {
+      return detail::fixed_times(output.rounding, factor, x);
+    };
+    for (std::size_t column = 0; column < plane.columns; ++column) {
+      const auto load = [&](std::size_t input, const detail::BinaryPlane::Side& side, const IntegerScale& scale) {
+        const std::size_t index = side.first + row * side.row_stride + column * side.step;
+        return detail::load_integer(output.type, io.input(input), index) - static_cast<std::int32_t>(scale.zero_point);
+      };
+      const std::int32_t x = load(0, plane.a, f.layer.a);
+      const std::int32_t y = load(1, plane.b, f.layer.b);
+      const std::int64_t steps =
+          output.rounding == Rounding::NearestEven ? f.in_float<Scalar>(x, y) : f.in_fixed_point<Scalar>(x, y, times);
+      const auto stored =
+          std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest());
+      detail::store_integer(output.type, io.output(), plane.output + row * plane.columns + column,
+                            static_cast<std::int32_t>(stored));
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/backends/cortex_m/quad_binary.hpp
+// IntegerBinary for the CortexM backend: TFLite's sums, differences and products of bytes of equal shapes, a quad at a
+// time. All else goes to the shared kernel.
+
+namespace inlay::detail {
+
+template <class Q, class Shared>
+struct QuadBinaryKernel {
+  struct Params {
+    bool by_quads;
+    /// Whether input 1 is the one with the larger scale.
+    bool swaps;
+    typename Shared::Params shared;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& p) {
+    INLAY_TRY(Shared::configure(layer, setup, p.shared));
+    const std::size_t count = setup.output().count();
+    const IntegerArithmetic& f = p.shared.arithmetic;
+    p.by_quads = is_small(f.result) && layer.output.rounding == Rounding::FixedDouble &&
+                 size_of(layer.output.type) == 1 && setup.input(0).count() == count && setup.input(1).count() == count;
+    if (!p.by_quads) {
+      return {};
+    }
+    p.swaps = layer.b.scale > layer.a.scale;
+    const std::int32_t a_sign = 1;
+    const std::int32_t b_sign = layer.op == BinaryOp::Sub ? -1 : 1;
+    // A factor is small or exactly a half, which is a quarter of twice the input.
+    const FixedFactor finer = p.swaps ? f.a : f.b;
+    INLAY_TRY_ASSIGN(Plan * table, allocate_plan<Plan>(setup));
+    Plan& plan = *table;
+    for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
+      set_factor(plan.result, lane, f.result);
+      set_factor(plan.finer, lane, is_small(finer) ? finer : FixedFactor{finer.mantissa, -1});
+    }
+    const bool multiplies = layer.op == BinaryOp::Mul;
+    plan.coarser_raise = multiplies ? 1 : (p.swaps ? b_sign : a_sign) * (1 << (f.headroom - 1));
+    plan.finer_raise = multiplies ? 1 : (is_small(finer) ? 1 : 2) << f.headroom;
+    plan.coarser_offset = -plan.coarser_raise * static_cast<std::int32_t>((p.swaps ? layer.b : layer.a).zero_point);
+    plan.finer_offset = -plan.finer_raise * static_cast<std::int32_t>((p.swaps ? layer.a : layer.b).zero_point);
+    plan.finer_sign = p.swaps ? a_sign : b_sign;
+    set_narrowing(layer.output, plan.narrowing);
+    setup.name_kernel("quads");
+    return {};
+  }
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    if (!p.by_quads) {
+      return Shared::run(p.shared, io);
+    }
+    p.shared.arithmetic.layer.output.type == DType::Int8 ? run_on<std::int8_t>(p, io) : run_on<std::uint8_t>(p, io);
+  }
+
+ private:
+  /// An input x becomes x * raise + offset. That of the larger scale then needs no factor.
+  struct Plan {
+    QuadFactors result;
+    QuadFactors finer;
+    std::int32_t coarser_raise;
+    std::int32_t coarser_offset;
+    std::int32_t finer_raise;
+    std::int32_t finer_offset;
+    std::int32_t finer_sign;
+    Narrowing narrowing;
+  };
+
+  template <class Element>
+  INLAY_FORCE_INLINE static void run_on(const Params& p, const Operands& io) {
+    const auto combine =
+        p.shared.arithmetic.layer.op == BinaryOp::Mul ? combine_quads<Element, true> : combine_quads<Element, false>;
+    const Plan& plan = *io.table<Plan>();
+    const auto* coarser = io.input<Element>(p.swaps ? 1 : 0);
+    const auto* finer = io.input<Element>(p.swaps ? 0 : 1);
+    const std::size_t rest = p.shared.count % quad_lanes;
+    const std::size_t whole = p.shared.count - rest;
+    combine(plan, whole, coarser, finer, io.output<std::uint8_t>());
+    if (rest != 0) {
+      std::array<Element, quad_lanes> x{};
+      std::array<Element, quad_lanes> y{};
+      std::array<std::uint8_t, quad_lanes> results;
+      std::memcpy(x.data(), coarser + whole, rest);
+      std::memcpy(y.data(), finer + whole, rest);
+      combine(plan, quad_lanes, x.data(), y.data(), results.data());
+      std::memcpy(io.output<std::uint8_t>() + whole, results.data(), rest);
+    }
+  }
+
+  template <class Element, bool Multiplies>
+  [[gnu::noinline]] static void combine_quads(const Plan& plan, std::size_t count, const Element* coarser,
+                                              const Element* finer, std::uint8_t* output) {
+    typename Q::Narrower narrower(plan.narrowing);
+    for (const std::uint8_t* end = output + count; output != end;
+         output += quad_lanes, coarser += quad_lanes, finer += quad_lanes) {
+      const auto y = Q::add_product(Q::splat(plan.finer_offset), Q::load(finer), plan.finer_raise);
+      const auto term = Multiplies ? y : Q::scale_fixed(y, plan.finer);
+      const auto x = Q::add_product(Q::splat(plan.coarser_offset), Q::load(coarser), plan.coarser_raise);
+      narrower.store_scaled(output, Multiplies ? Q::multiply(x, term) : Q::add_product(x, term, plan.finer_sign),
+                            plan.result);
     }
   }
 };
@@ -10194,64 +12222,76 @@ struct Kernel<IntegerReduce, Backend> : detail::DelegatingKernel<detail::Integer
 
 }  // namespace inlay
 
-// ---- inlay/backends/cortex_m/byte_pool.hpp
-// IntegerPool for the CortexM backend: maxima, and TFLite's averages, of bytes, in little code and with no scratch. All
-// else goes to the shared kernel.
+// ---- inlay/micro/rows/quad_pool.hpp
+// Maxima and means of windows of stored integers, a quad of channels at a time, with no scratch and no doubles.
 
 namespace inlay::detail {
 
-template <class Shared>
-struct BytePoolKernel {
-  struct Params {
-    bool by_bytes;
-    typename Shared::Params shared;
-  };
+struct PoolPlan {
+  ColumnAxis height;
+  ColumnAxis width;
+  std::uint32_t batch;
+  std::uint32_t channels;
+  std::int32_t input_zero_point;
+  std::int32_t output_zero_point;
+  std::int32_t low;
+  std::int32_t high;
+  /// Each is the ratio of the scales, in the form that one of the means below takes.
+  FixedFactor factor_over_count;
+  std::uint64_t numerator;
+  std::uint64_t denominator;
+  float ratio;
+  Rounding rounding;
+};
+static_assert(sizeof(PoolPlan) == 120, "plans are made on one machine for another");
 
-  [[gnu::cold]] static Status configure(const IntegerPool& layer, Setup& setup, Params& p) {
-    const Pool& pool = layer.pool;
-    const Geometry g = Geometry::sliding(pool.window, setup.shape(0), pool.kernel, pool.overhang);
-    const bool stored_average = pool.op == PoolOp::Average && is_fixed_point(layer.ends) && !pool.count_padding;
-    // Sums of that many bytes fit 32 bits.
-    constexpr std::int64_t most_taps = 1 << 22;
-    p.by_bytes = (pool.op == PoolOp::Max || stored_average) && stored_alike(layer.ends, setup.type(0)) &&
-                 size_of(setup.type(0)) == 1 && pool.kernel.size() <= 2 && fits_32_bits(g) && g.height.dilation == 1 &&
-                 g.width.dilation == 1 && g.height.kernel * g.width.kernel <= most_taps;
-    if (!p.by_bytes) {
-      return Shared::configure(layer, setup, p.shared);
+/// From the sum of `count` inputs, less their zero points, to the output's steps. The count is not 0.
+using PoolMean = std::int32_t (*)(const PoolPlan&, std::int32_t sum, std::int32_t count);
+
+/// TFLite's pool averages the stored integers, so its ties round away from a stored 0.
+inline std::int32_t mean_as_stored(const PoolPlan& plan, std::int32_t sum, std::int32_t count) {
+  sum += count * plan.input_zero_point;
+  return (sum + (sum > 0 ? count / 2 : -(count / 2))) / count - plan.input_zero_point;
+}
+
+inline std::int32_t mean_in_fixed_point(const PoolPlan& plan, std::int32_t sum, std::int32_t /*count*/) {
+  return fixed_times(plan.rounding, plan.factor_over_count, sum);
+}
+
+inline std::int32_t mean_in_float(const PoolPlan& plan, std::int32_t sum, std::int32_t count) {
+  const float steps = ScalarVectors::opaque(static_cast<float>(sum) * plan.ratio) / static_cast<float>(count);
+  return ScalarIntegers::round(std::clamp(steps, -beyond_any_type, beyond_any_type));
+}
+
+/// It equals a division of doubles if the dividend is below 2^52: then no quotient comes near enough to a tie.
+inline std::int32_t mean_as_fraction(const PoolPlan& plan, std::int32_t sum, std::int32_t count) {
+  const std::uint64_t divisor = plan.denominator * static_cast<std::uint32_t>(count);
+  const std::uint64_t doubled = 2 * plan.numerator * static_cast<std::uint32_t>(std::abs(sum)) + divisor;
+  std::uint64_t steps = doubled / (2 * divisor);
+  steps -= plan.rounding == Rounding::NearestEven && steps * 2 * divisor == doubled ? steps % 2 : 0;
+  return static_cast<std::int32_t>(std::min<std::uint64_t>(steps, 1 << 20)) * (sum < 0 ? -1 : 1);
+}
+
+/// Windows are not dilated, and each holds some of the input.
+template <class Q, class Element, bool TakesMaximum>
+class QuadPool {
+ public:
+  [[gnu::noinline]] static void run(const PoolPlan& plan, PoolMean mean, const Element* image, Element* output) {
+    const std::size_t channels = plan.channels;
+    const std::size_t row_pitch = static_cast<std::size_t>(plan.width.input) * channels;
+    for (std::size_t n = 0; n < plan.batch; ++n, image += static_cast<std::size_t>(plan.height.input) * row_pitch) {
+      for (std::int32_t y = 0; y < plan.height.output; ++y) {
+        for (std::int32_t x = 0; x < plan.width.output; ++x, output += channels) {
+          const Inside rows = Inside::of(plan.height, y);
+          const Inside columns = Inside::of(plan.width, x);
+          const Element* corner = image + rows.first * row_pitch + columns.first * channels;
+          write_pixel(plan, mean, {corner, rows.count, columns.count, row_pitch}, output);
+        }
+      }
     }
-    INLAY_TRY_ASSIGN(Plan * plan, allocate_plan<Plan>(setup));
-    *plan = {narrowed(g.height),
-             narrowed(g.width),
-             static_cast<std::uint32_t>(g.batch),
-             static_cast<std::uint32_t>(g.channels),
-             pool.op == PoolOp::Max ? 1U : 0U,
-             setup.type(0) == DType::Int8 ? 128 : 0,
-             static_cast<std::int32_t>(layer.ends.input.zero_point),
-             layer.ends.output.lowest(),
-             layer.ends.output.highest()};
-    setup.name_kernel("bytes");
-    return {};
-  }
-
-  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
-    p.by_bytes ? run_bytes(*io.table<Plan>(), io.input<std::uint8_t>(0), io.output<std::uint8_t>())
-               : Shared::run(p.shared, io);
   }
 
  private:
-  struct Plan {
-    ColumnAxis height;
-    ColumnAxis width;
-    std::uint32_t batch;
-    std::uint32_t channels;
-    std::uint32_t takes_maximum;
-    /// Flipping it adds 128 to an int8, so that all bytes add and compare as unsigned ones.
-    std::int32_t sign_bit;
-    std::int32_t zero_point;
-    std::int32_t low;
-    std::int32_t high;
-  };
-
   /// The part of a window's axis that is inside the input.
   struct Inside {
     std::size_t first;
@@ -10259,536 +12299,1208 @@ struct BytePoolKernel {
 
     static Inside of(const ColumnAxis& a, std::int32_t output) {
       const std::int32_t start = output * a.stride - a.pad;
-      const auto first = std::clamp<std::int32_t>(start, 0, a.input);
-      const auto end = std::clamp<std::int32_t>(start + a.kernel, first, a.input);
-      return {static_cast<std::size_t>(first), static_cast<std::size_t>(end - first)};
+      const std::int32_t first = std::max<std::int32_t>(start, 0);
+      return {static_cast<std::size_t>(first), static_cast<std::size_t>(std::min(start + a.kernel, a.input) - first)};
     }
   };
 
-  /// One channel of one window.
-  static std::int32_t merge(const Plan& plan, const std::uint8_t* image, Inside rows, Inside columns) {
-    const std::size_t pitch = plan.channels;
-    std::int32_t sum = 0;
-    std::int32_t largest = 0;
-    for (std::size_t y = rows.first; y < rows.first + rows.count; ++y) {
-      const std::size_t first = (y * static_cast<std::size_t>(plan.width.input) + columns.first) * pitch;
-      for (std::size_t i = first; i != first + columns.count * pitch; i += pitch) {
-        const std::int32_t value = image[i] ^ plan.sign_bit;
-        sum += value;
-        largest = std::max(largest, value);
+  struct Window {
+    const Element* corner;
+    std::size_t rows;
+    std::size_t columns;
+    std::size_t row_pitch;
+  };
+
+  template <class Sum, class Merge>
+  INLAY_FORCE_INLINE static Sum fold(const Window& window, std::size_t pitch, std::size_t channel, Sum sum,
+                                     Merge merge) {
+    for (std::size_t row = 0; row < window.rows; ++row) {
+      const Element* x = window.corner + row * window.row_pitch;
+      for (const Element* end = x + window.columns * pitch; x != end; x += pitch) {
+        sum = merge(sum, x + channel);
       }
     }
-    if (plan.takes_maximum != 0) {
-      return largest - plan.sign_bit;
-    }
-    const auto count = static_cast<std::int32_t>(rows.count * columns.count);
-    sum -= count * plan.sign_bit;
-    return count == 0 ? plan.zero_point : (sum + (sum > 0 ? count / 2 : -(count / 2))) / count;
+    return sum;
   }
 
-  [[gnu::noinline]] static void run_bytes(const Plan& plan, const std::uint8_t* image, std::uint8_t* output) {
-    const std::size_t image_bytes =
-        static_cast<std::size_t>(plan.height.input) * static_cast<std::size_t>(plan.width.input) * plan.channels;
-    for (std::size_t n = 0; n < plan.batch; ++n, image += image_bytes) {
-      for (std::int32_t y = 0; y < plan.height.output; ++y) {
-        for (std::int32_t x = 0; x < plan.width.output; ++x) {
-          const Inside rows = Inside::of(plan.height, y);
-          const Inside columns = Inside::of(plan.width, x);
-          for (std::size_t c = 0; c < plan.channels; ++c) {
-            *output++ =
-                static_cast<std::uint8_t>(std::clamp(merge(plan, image + c, rows, columns), plan.low, plan.high));
-          }
-        }
+  INLAY_FORCE_INLINE static void write_pixel(const PoolPlan& plan, PoolMean mean, const Window& window, Element* y) {
+    const auto count = static_cast<std::int32_t>(window.rows * window.columns);
+    const std::int32_t start = TakesMaximum ? plan.low : -count * plan.input_zero_point;
+    const auto finish = [&](std::int32_t merged) {
+      return static_cast<Element>(TakesMaximum
+                                      ? std::min(merged, plan.high)
+                                      : plan.output_zero_point + std::clamp(mean(plan, merged, count),
+                                                                            plan.low - plan.output_zero_point,
+                                                                            plan.high - plan.output_zero_point));
+    };
+    std::size_t channel = 0;
+    for (; channel + quad_lanes <= plan.channels; channel += quad_lanes) {
+      const auto merged = fold(window, plan.channels, channel, Q::splat(start), [](auto sums, const Element* x) {
+        return TakesMaximum ? Q::max(sums, Q::load(x)) : Q::add(sums, Q::load(x));
+      });
+      if constexpr (TakesMaximum) {
+        Q::store(y + channel, Q::min(merged, Q::splat(plan.high)));
+      } else {
+        const auto sums = Q::lanes(merged);
+        std::transform(sums.begin(), sums.end(), y + channel, finish);
       }
+    }
+    for (; channel < plan.channels; ++channel) {
+      y[channel] = finish(fold(window, plan.channels, channel, start, [](std::int32_t sum, const Element* x) {
+        return TakesMaximum ? std::max<std::int32_t>(sum, *x) : sum + *x;
+      }));
     }
   }
 };
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/elementwise/plain_unary.hpp
-// Unary functions on runs of elements of any type.
+// ---- inlay/backends/cortex_m/quad_pool.hpp
+// IntegerPool and IntegerReduce for the CortexM backend. The rare forms go to the shared kernels.
+
+namespace inlay::detail {
+
+template <class Q, class Shared>
+class QuadPoolKernel {
+ public:
+  enum class Rule : std::uint8_t { Other, Maximum, AsStored, InFixedPoint, InFloat, AsFraction };
+
+  struct Params {
+    Rule rule;
+    DType type;
+    typename Shared::Params shared;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerPool& layer, Setup& setup, Params& p) {
+    const Pool& pool = layer.pool;
+    const Geometry g = Geometry::sliding(pool.window, setup.shape(0), pool.kernel, pool.overhang);
+    const bool slides = pool.kernel.size() <= 2 && always_meets_input(g.height) && always_meets_input(g.width);
+    const bool is_padded = has_padding(g.height) || has_padding(g.width);
+    const std::int64_t taps = slides ? g.height.kernel * g.width.kernel : 0;
+    const bool is_short = setup.type(0) != DType::Int16 && taps <= 256;
+    Rule rule = Rule::Other;
+    if (slides && pool.op == PoolOp::Max) {
+      rule = Rule::Maximum;
+    } else if (slides && pool.op == PoolOp::Average && !(pool.count_padding && is_padded)) {
+      // The rule is that of the shared kernel, whose choice for a padded window of bytes may depend on its place.
+      rule = is_fixed_point(layer.ends) && stored_alike(layer.ends, setup.type(0)) ? Rule::AsStored
+             : is_short && !is_fixed_point(layer.ends)                             ? Rule::InFloat
+             : !is_short && (setup.type(0) == DType::Int16 || !is_padded)          ? Rule::AsFraction
+                                                                                   : Rule::Other;
+    }
+    INLAY_TRY(plan(rule, layer.ends, g, {}, setup, p));
+    return p.rule == Rule::Other ? Shared::configure(layer, setup, p.shared) : Status();
+  }
+
+  /// A mean over neighbouring axes is a pool with one window.
+  [[gnu::cold]] static Status configure(const IntegerReduce& layer, Setup& setup, Params& p) {
+    IntegerReduction reduction{};
+    INLAY_TRY(reduction.configure(layer, setup));
+    const Reduction& walk = reduction.walk;
+    Geometry g(setup.output().count() / walk.width, walk.width);
+    g.width.input = g.width.kernel = static_cast<std::int64_t>(walk.count);
+    const bool is_pool = walk.op == ReduceOp::Mean && walk.count != 0 && walk.run.extent == walk.count &&
+                         walk.run.steps[0] == static_cast<std::ptrdiff_t>(walk.width) && walk.kept.rank <= 1;
+    const bool fits = largest_sum(setup.type(0), g) <= max_extent >> std::max<int>(reduction.factor.shift, 0);
+    const Rule rule = !is_fixed_point(layer.ends) ? Rule::AsFraction : fits ? Rule::InFixedPoint : Rule::Other;
+    INLAY_TRY(plan(is_pool ? rule : Rule::Other, layer.ends, g, reduction.factor, setup, p));
+    return p.rule == Rule::Other ? Shared::configure(layer, setup, p.shared) : Status();
+  }
+
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    if (p.rule == Rule::Other) {
+      return Shared::run(p.shared, io);
+    }
+    p.type == DType::Int8    ? run_on<std::int8_t>(p.rule, io)
+    : p.type == DType::UInt8 ? run_on<std::uint8_t>(p.rule, io)
+                             : run_on<std::int16_t>(p.rule, io);
+  }
+
+ private:
+  template <class Element>
+  INLAY_FORCE_INLINE static void run_on(Rule rule, const Operands& io) {
+    const PoolMean mean = rule == Rule::AsStored       ? mean_as_stored
+                          : rule == Rule::InFixedPoint ? mean_in_fixed_point
+                          : rule == Rule::InFloat      ? mean_in_float
+                          : rule == Rule::AsFraction   ? mean_as_fraction
+                                                       : nullptr;
+    (rule == Rule::Maximum ? QuadPool<Q, Element, true>::run : QuadPool<Q, Element, false>::run)(
+        *io.table<PoolPlan>(), mean, io.input<Element>(0), io.output<Element>());
+  }
+
+  static bool always_meets_input(const WindowAxis& a) {
+    return a.dilation == 1 && a.input > 0 && a.kernel <= max_column_extent && a.pad_begin < a.kernel &&
+           (a.output - 1) * a.stride - a.pad_begin < a.input;
+  }
+  static bool has_padding(const WindowAxis& a) {
+    return a.pad_begin != 0 || (a.output - 1) * a.stride + a.kernel > a.input;
+  }
+  static std::int64_t largest_sum(DType type, const Geometry& g) {
+    return (highest_stored(type) - lowest_stored(type) + 1) * std::min(g.height.kernel * g.width.kernel, max_extent);
+  }
+
+  /// The ratio of the scales as whole numbers. False if mean_as_fraction() could not be exact.
+  [[gnu::cold]] static bool find_fraction(const IntegerEnds& ends, std::int64_t sum, PoolPlan& plan) {
+    int above = 0;
+    int below = 0;
+    const double numerator = std::ldexp(std::frexp(ends.input.scale, &above), 24);
+    const double denominator = std::ldexp(std::frexp(ends.output.quantization.scale, &below), 24);
+    const double raised = std::ldexp(numerator, std::max(above - below, 0));
+    const double lowered = std::ldexp(denominator, std::max(below - above, 0));
+    const double taps = static_cast<double>(plan.height.kernel) * plan.width.kernel;
+    if (raised * static_cast<double>(sum) >= 0x1p52 || lowered * taps >= 0x1p61) {
+      return false;
+    }
+    plan.numerator = static_cast<std::uint64_t>(raised);
+    plan.denominator = static_cast<std::uint64_t>(lowered);
+    return true;
+  }
+
+  /// Leaves Rule::Other where the loops cannot take these types or sizes.
+  [[gnu::cold]] static Status plan(Rule rule, const IntegerEnds& ends, const Geometry& g, FixedFactor factor,
+                                   Setup& setup, Params& p) {
+    p.rule = Rule::Other;
+    p.type = setup.type(0);
+    if (rule == Rule::Other || p.type != ends.output.type || !fits_32_bits(g) ||
+        (rule != Rule::Maximum && largest_sum(p.type, g) > max_extent)) {
+      return {};
+    }
+    PoolPlan plan;
+    std::memset(static_cast<void*>(&plan), 0, sizeof plan);
+    plan.height = narrowed(g.height);
+    plan.width = narrowed(g.width);
+    plan.batch = static_cast<std::uint32_t>(g.batch);
+    plan.channels = static_cast<std::uint32_t>(g.channels);
+    plan.input_zero_point = static_cast<std::int32_t>(ends.input.zero_point);
+    plan.output_zero_point = static_cast<std::int32_t>(ends.output.quantization.zero_point);
+    plan.low = ends.output.lowest();
+    plan.high = ends.output.highest();
+    plan.factor_over_count = factor;
+    plan.ratio = std::min(ends.input.scale / ends.output.quantization.scale, 0x1p20F);
+    plan.rounding = ends.output.rounding;
+    if (rule == Rule::AsFraction && !find_fraction(ends, largest_sum(p.type, g), plan)) {
+      return {};
+    }
+    INLAY_TRY_ASSIGN(PoolPlan * table, setup.allocate_table<PoolPlan>(1));
+    std::memcpy(table, &plan, sizeof plan);
+    p.rule = rule;
+    setup.request_scratch(0);
+    setup.name_kernel("pool");
+    return {};
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/common/weights.hpp
+// Weights are packed once if they are constants, and on every run if the graph computes them. They are input 1, and the
+// bias is input 2. A `Layout` has format(), size() in elements, and pack(weights, bias, packed) on floats.
+
+#include <vector>
+
+namespace inlay::detail {
+
+inline bool has_constant_weights(const Packing& packing) {
+  return (packing.type(1) == DType::Float32 || is_short_float(packing.type(1))) && packing.known(1) &&
+         (!packing.has(2) || (packing.known(2) && packing.type(2) == DType::Float32));
+}
+
+/// Calls fill(weights, bias, packed) on floats, whatever the weights are stored in and are packed as.
+[[gnu::cold]] inline Status pack_floats(Packing& packing, const PackedLayout& packed_layout, std::size_t size,
+                                        const void* layout,
+                                        void (*fill)(const void*, const float*, const float*, float*)) {
+  INLAY_ASSERT(has_constant_weights(packing));
+  return packing.pack_as(packed_layout, [&](std::byte* packed) {
+    std::vector<float> widened(packing.type(1) == DType::Float32 ? 0 : packing.input(1).count());
+    convert_elements(packing.type(1), packing.data<void>(1), DType::Float32, widened.data(), widened.size());
+    std::vector<float> unrounded(packed_layout.bytes == size * sizeof(float) ? 0 : size);
+    fill(layout, widened.empty() ? packing.data<float>(1) : widened.data(),
+         packing.has(2) ? packing.data<float>(2) : nullptr,
+         unrounded.empty() ? reinterpret_cast<float*>(packed) : unrounded.data());
+    std::transform(unrounded.begin(), unrounded.end(), reinterpret_cast<Half*>(packed),
+                   [](float x) { return Half(x); });
+  });
+}
+
+/// In the type of the target's tile.
+template <class Layout>
+Status pack_weights(Packing& packing, const Layout& layout) {
+  const std::size_t bytes = layout.size() * packing.target().floats.element_bytes;
+  return pack_floats(packing, PackedLayout::of(layout.format(), layout, 0b110, bytes), layout.size(), &layout,
+                     [](const void* erased, const float* weights, const float* bias, float* packed) {
+                       static_cast<const Layout*>(erased)->pack(weights, bias, packed);
+                     });
+}
+
+/// Whether a GEMM in float32 can leave the weights in 16 bits.
+inline bool has_short_weights(const Packing& packing) {
+  return is_short_float(packing.type(1)) && packing.target().floats.element_bytes == sizeof(float);
+}
+
+/// A matrix for each group, as in micro/gemm/short_gemm.hpp.
+[[gnu::cold]] inline Status pack_short_panels(Packing& packing, std::size_t groups) {
+  struct Description {
+    GemmTile tile;
+    std::size_t groups;
+    std::size_t columns;
+    std::size_t depth;
+  };
+  const Description d{packing.target().floats, groups, packing.shape(1).count(0, 1) / groups,
+                      packing.shape(1).count(1)};
+  const std::size_t group_bytes = short_panels_bytes(d.tile, d.columns, d.depth);
+  return packing.pack_as(
+      PackedLayout::of(PackedFormat::ShortPanels, d, 0b110, groups * group_bytes), [&](std::byte* packed) {
+        for (std::size_t group = 0; group < groups; ++group) {
+          // The bits are only copied, so Half stands for bfloat16 too.
+          pack_gemm<Half, float>(d.tile, d.columns, d.depth,
+                                 {packing.data<Half>(1) + group * d.columns * d.depth, d.depth, 1,
+                                  packing.has(2) ? packing.data<float>(2) + group * d.columns : nullptr},
+                                 reinterpret_cast<float*>(packed + group * group_bytes));
+        }
+      });
+}
+
+/// The type of short panels, or else float32.
+inline DType short_panel_type(const Setup& setup) {
+  return setup.layout().format == PackedFormat::ShortPanels ? setup.type(1) : DType::Float32;
+}
+
+/// What each worker needs in order to widen short panels.
+template <class Layout>
+std::size_t panel_scratch_bytes(const Setup& setup, const Layout& layout) {
+  return short_panel_type(setup) != DType::Float32
+             ? round_up(widened_panel_bytes(layout.tile, layout.columns, layout.depth), buffer_alignment)
+             : 0;
+}
+
+/// Checks that the data is `Scalar`. Only float32 can be packed during a run.
+template <class Scalar>
+Status require_product_types(const Setup& setup) {
+  INLAY_TRY(require_type(setup, 0, dtype_of<Scalar>));
+  if (setup.layout().format != PackedFormat::None) {
+    return {};
+  }
+  INLAY_TRY(setup.require_float32(0));
+  return setup.require_float32(1);
+}
+
+/// The bytes at the start of the shared scratch that packed_weights() needs.
+template <class Layout>
+std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
+  return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
+}
+
+template <class Scalar, class Layout>
+const Scalar* packed_weights(const Operands& io, const Layout& layout) {
+  if constexpr (std::is_same_v<Scalar, float>) {
+    if (io.packed_data == nullptr) {
+      layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
+      return io.scratch<float>();
+    }
+  }
+  return io.packed<Scalar>();
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/common/epilogue.hpp
+// Activations on the float results of other kernels.
+
+#include <limits>
+
+namespace inlay::detail {
+
+/// In place or not.
+template <class Micro>
+void activate(const Micro& micro, const Unary& f, const float* input, float* output, std::size_t count) {
+  if (!micro.unary(f, input, output, count)) {
+    plain_unary_row(f, DType::Float32, input, output, count);
+  }
+}
+
+/// The elements that a driver of float16 widens at a time, on the stack.
+inline constexpr std::size_t widened_chunk = 256;
+
+template <class Micro>
+void activate(const Micro& micro, const Unary& f, const Half* input, Half* output, std::size_t count) {
+  if (micro.unary(f, input, output, count)) {
+    return;
+  }
+  std::array<float, widened_chunk> wide;
+  for (std::size_t done = 0; done < count; done += wide.size()) {
+    const std::size_t size = std::min(wide.size(), count - done);
+    micro.widen(input + done, wide.data(), size);
+    activate(micro.wide, f, wide.data(), wide.data(), size);
+    micro.narrow(wide.data(), output + done, size);
+  }
+}
+
+/// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
+struct Epilogue {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  Unary rest{};
+
+  static constexpr Epilogue of(const Unary& activation) {
+    return activation.op == UnaryOp::Clamp ? Epilogue{activation.alpha, activation.beta} : Epilogue{.rest = activation};
+  }
+
+  template <class Micro>
+  void finish(const Micro& micro, typename Micro::Scalar* output, std::size_t rows, std::size_t columns,
+              std::size_t stride) const {
+    if (rest.op == UnaryOp::Identity) {
+      return;
+    }
+    const std::size_t rows_at_once = columns == stride ? rows : 1;
+    for (std::size_t row = 0; row < rows; row += rows_at_once) {
+      activate(micro, rest, output + row * stride, output + row * stride, rows_at_once * columns);
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/matmul/blocked_product.hpp
+// Cuts a matrix product into cache-sized blocks, which are also the tasks that threads share.
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace inlay::detail {
 
-[[gnu::noinline]] inline double apply_unary(const Unary& f, double x) {
-  const auto clamp = [](double value, double low, double high) { return std::min(std::max(value, low), high); };
-  const auto softplus = [&] { return std::max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); };
-  switch (f.op) {
-    case UnaryOp::Identity:
-    case UnaryOp::Not: break;
-    case UnaryOp::Clamp: return clamp(x, f.alpha, f.beta);
-    case UnaryOp::Affine: return f.alpha * x + f.beta;
-    case UnaryOp::LeakyRelu: return x < 0 ? f.alpha * x : x;
-    case UnaryOp::Elu: return f.beta * (x < 0 ? f.alpha * std::expm1(x) : x);
-    case UnaryOp::HardSigmoid: return clamp(f.alpha * x + f.beta, 0, 1);
-    case UnaryOp::HardSwish: return x * clamp(x / 6 + 0.5, 0, 1);
-    case UnaryOp::Sigmoid: return 1 / (1 + std::exp(-x));
-    case UnaryOp::Silu: return x / (1 + std::exp(-x));
-    case UnaryOp::Tanh: return std::tanh(x);
-    case UnaryOp::Gelu: return x / 2 * std::erfc(-x * 0.7071067811865476);
-    case UnaryOp::GeluTanh: return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
-    case UnaryOp::Softplus: return softplus();
-    case UnaryOp::Softsign: return x / (1 + std::fabs(x));
-    case UnaryOp::Mish: return x * std::tanh(softplus());
-    case UnaryOp::Abs: return std::fabs(x);
-    case UnaryOp::Neg: return -x;
-    case UnaryOp::Sign: return x > 0 ? 1 : x < 0 ? -1 : x;
-    case UnaryOp::Square: return x * x;
-    case UnaryOp::Floor: return std::floor(x);
-    case UnaryOp::Ceil: return std::ceil(x);
-    case UnaryOp::Round: return std::nearbyint(x);
-    case UnaryOp::Reciprocal: return 1 / x;
-    case UnaryOp::Sqrt: return std::sqrt(x);
-    case UnaryOp::Rsqrt: return 1 / std::sqrt(x);
-    case UnaryOp::Exp: return std::exp(x);
-    case UnaryOp::Log: return std::log(x);
-    case UnaryOp::Erf: return std::erf(x);
-    case UnaryOp::Sin: return std::sin(x);
-    case UnaryOp::Cos: return std::cos(x);
-    case UnaryOp::Tan: return std::tan(x);
-    case UnaryOp::Asin: return std::asin(x);
-    case UnaryOp::Acos: return std::acos(x);
-    case UnaryOp::Atan: return std::atan(x);
-    case UnaryOp::Sinh: return std::sinh(x);
-    case UnaryOp::Cosh: return std::cosh(x);
-    case UnaryOp::Asinh: return std::asinh(x);
-    case UnaryOp::Acosh: return std::acosh(x);
-    case UnaryOp::Atanh: return std::atanh(x);
-  }
-  return x;
-}
+/// How a [rows, depth] by [depth, columns] product is cut.
+struct Blocking {
+  /// Bounds the table of row pointers.
+  static constexpr std::size_t max_block_rows = 256;
 
-/// Wraps on overflow, as the stored type will.
-template <std::integral Wide>
-[[gnu::noinline]] Wide apply_unary(const Unary& f, Wide x) {
-  const auto bits = static_cast<std::uint64_t>(x);
-  switch (f.op) {
-    case UnaryOp::Identity:
-    case UnaryOp::Floor:
-    case UnaryOp::Ceil:
-    case UnaryOp::Round: return x;
-    case UnaryOp::Clamp: return std::min(std::max(x, convert_element<Wide>(f.alpha)), convert_element<Wide>(f.beta));
-    case UnaryOp::Abs: return x > 0 ? x : static_cast<Wide>(0 - bits);
-    case UnaryOp::Neg: return static_cast<Wide>(0 - bits);
-    case UnaryOp::Square: return static_cast<Wide>(bits * bits);
-    case UnaryOp::Not: return static_cast<Wide>(~bits);
-    default: return convert_element<Wide>(apply_unary(f, static_cast<double>(x)));
-  }
-}
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+  std::size_t block_rows = 0;
+  std::size_t block_columns = 0;
 
-/// Any type, in place or not.
-[[gnu::noinline]] inline void plain_unary_row(const Unary& f, DType type, const void* input, void* output,
-                                              std::size_t count) {
-  const Unary applied = type == DType::Bool && f.op == UnaryOp::Not ? Unary{UnaryOp::Affine, -1, 1} : f;
-  visit_wide(type, [&]<class Wide>(Wide) {
-    std::array<Wide, wide_chunk> chunk;
-    for (std::size_t done = 0; done < count; done += wide_chunk) {
-      const std::size_t size = std::min(wide_chunk, count - done);
-      load_elements(type, input, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
-      for (std::size_t i = 0; i < size; ++i) {
-        chunk[i] = apply_unary(applied, chunk[i]);
-      }
-      store_elements(type, output, static_cast<std::ptrdiff_t>(done), 1, size, chunk.data());
+  struct Block {
+    std::size_t row;
+    std::size_t rows;
+    std::size_t column;
+    std::size_t columns;
+  };
+
+  /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
+  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
+                                                            std::size_t depth, std::size_t row_bytes,
+                                                            DType short_weights = DType::Float32) {
+    INLAY_ASSERT(rows != 0 && columns != 0);
+    const std::size_t mr = target.floats.mr;
+    const std::size_t cached_bytes = target.gemm_block_bytes();
+    constexpr std::size_t wanted_tasks = 8;
+    // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
+    // should be streamed as seldom as possible, past as many input rows as L2 holds.
+    const bool weights_stay = columns * depth * target.floats.element_bytes <= cached_bytes;
+    // Each block widens short weights again.
+    const std::size_t least_tiles = is_short_float(short_weights) ? 16 : 2;
+    const std::size_t most_tiles = max_block_rows / mr;
+    const std::size_t tiles = weights_stay
+                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
+                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
+    const std::size_t row_blocks = divide_up(rows, tiles * mr);
+    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
+    // A few large tasks come in a multiple of four, so that two or four threads finish together.
+    const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
+    const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
+    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), target.floats.nr())};
+  }
+
+  static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
+    return of(target, rows, columns, depth, depth * target.floats.element_bytes);
+  }
+
+  /// For a band of the rows.
+  [[nodiscard]] constexpr Blocking with_rows(std::size_t count) const {
+    if (count == rows) {
+      return *this;
     }
-  });
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/elementwise/plain_binary.hpp
-// Binary operations on one plane of a broadcast, for every type.
-
-#include <cmath>
-
-namespace inlay::detail {
-
-template <class Wide>
-constexpr Wide compare_or_pick(BinaryOp op, Wide a, Wide b) {
-  switch (op) {
-    case BinaryOp::Min: return a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression): a NaN test
-    case BinaryOp::Max: return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
-    case BinaryOp::Equal: return a == b;
-    case BinaryOp::NotEqual: return a != b;
-    case BinaryOp::Less: return a < b;
-    case BinaryOp::LessEqual: return a <= b;
-    case BinaryOp::Greater: return a > b;
-    default: return a >= b;
-  }
-}
-
-[[gnu::noinline]] inline double apply_binary(BinaryOp op, double a, double b) {
-  switch (op) {
-    case BinaryOp::Add: return a + b;
-    case BinaryOp::Sub: return a - b;
-    case BinaryOp::Mul: return a * b;
-    case BinaryOp::Div:
-    case BinaryOp::FloorDiv: return a / b;
-    case BinaryOp::Prelu: return a < 0 ? a * b : a;
-    case BinaryOp::SquaredDifference: return (a - b) * (a - b);
-    case BinaryOp::Pow: return std::pow(a, b);
-    case BinaryOp::Remainder: return std::fmod(a, b);
-    case BinaryOp::Atan2: return std::atan2(a, b);
-    case BinaryOp::Mod: {
-      const double rest = std::fmod(a, b);
-      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-    }
-    default: return compare_or_pick(op, a, b);
-  }
-}
-
-constexpr bool divides(BinaryOp op) {
-  return op == BinaryOp::Div || op == BinaryOp::FloorDiv || op == BinaryOp::Mod || op == BinaryOp::Remainder;
-}
-
-/// `b` is not 0.
-template <std::integral Wide>
-constexpr Wide divide_integers(BinaryOp op, Wide a, Wide b) {
-  // The one quotient that overflows would trap.
-  const bool negates = std::is_signed_v<Wide> && b == static_cast<Wide>(-1);
-  const Wide quotient = negates ? static_cast<Wide>(0 - static_cast<std::uint64_t>(a)) : a / b;
-  const Wide rest = negates ? 0 : a % b;
-  const bool rounded_up = rest != 0 && (rest > 0) != (b > 0);
-  switch (op) {
-    case BinaryOp::Div: return quotient;
-    case BinaryOp::FloorDiv: return rounded_up ? quotient - 1 : quotient;
-    case BinaryOp::Mod: return rounded_up ? rest + b : rest;
-    default: return rest;
-  }
-}
-
-template <std::integral Wide>
-[[gnu::noinline]] Wide apply_binary(BinaryOp op, Wide a, Wide b) {
-  if (divides(op)) {
-    return divide_integers(op, a, b);
-  }
-  auto x = static_cast<std::uint64_t>(a);
-  auto y = static_cast<std::uint64_t>(b);
-  switch (op) {
-    case BinaryOp::Add: return static_cast<Wide>(x + y);
-    case BinaryOp::Sub: return static_cast<Wide>(x - y);
-    case BinaryOp::Mul: return static_cast<Wide>(x * y);
-    case BinaryOp::Prelu: return a > 0 || std::is_unsigned_v<Wide> ? a : static_cast<Wide>(x * y);
-    case BinaryOp::SquaredDifference: return static_cast<Wide>((x - y) * (x - y));
-    case BinaryOp::And: return a & b;
-    case BinaryOp::Or: return a | b;
-    case BinaryOp::Xor: return a ^ b;
-    case BinaryOp::ShiftLeft: return y < 64 ? static_cast<Wide>(x << y) : 0;
-    case BinaryOp::ShiftRight: return y < 64 ? a >> y : (a >> 63) >> 1;
-    case BinaryOp::Atan2: return static_cast<Wide>(std::atan2(static_cast<double>(a), static_cast<double>(b)));
-    case BinaryOp::Pow: break;
-    default: return compare_or_pick(op, a, b);
-  }
-  if (std::is_signed_v<Wide> && (y >> 63) != 0 && x != 1 && x != ~std::uint64_t{0}) {
-    return 0;
-  }
-  std::uint64_t power = 1;
-  for (; y != 0; y >>= 1, x *= x) {
-    power *= (y & 1) != 0 ? x : 1;
-  }
-  return static_cast<Wide>(power);
-}
-
-/// Returns false at an integer division by zero.
-[[gnu::noinline]] inline bool plain_binary_plane(const Binary& f, DType type, const BinaryPlane& plane, const void* a,
-                                                 const void* b, void* output) {
-  const DType result_type = f.compares() ? DType::Bool : type;
-  const auto offset = [](std::size_t index) { return static_cast<std::ptrdiff_t>(index); };
-  return visit_wide(type, [&]<class Wide>(Wide) {
-    std::array<Wide, wide_chunk> left;
-    std::array<Wide, wide_chunk> right;
-    for (std::size_t row = 0; row < plane.rows; ++row) {
-      for (std::size_t done = 0; done < plane.columns; done += wide_chunk) {
-        const std::size_t size = std::min(wide_chunk, plane.columns - done);
-        const auto load = [&](const BinaryPlane::Side& side, const void* data, Wide* chunk) {
-          load_elements(type, data, offset(side.first + row * side.row_stride + done * side.step), offset(side.step),
-                        size, chunk);
-        };
-        load(plane.a, a, left.data());
-        load(plane.b, b, right.data());
-        for (std::size_t i = 0; i < size; ++i) {
-          if (std::integral<Wide> && right[i] == 0 && divides(f.op)) {
-            return false;
-          }
-          left[i] = apply_binary(f.op, left[i], right[i]);
-        }
-        const std::size_t first = plane.output + row * plane.columns + done;
-        store_elements(result_type, output, offset(first), 1, size, left.data());
-        // The quotient is rounded to its type before the floor, as frameworks do: 1 // 0.1f is 10.
-        if (void* stored = static_cast<std::byte*>(output) + first * size_of(result_type); f.op == BinaryOp::FloorDiv) {
-          plain_unary_row({UnaryOp::Floor}, result_type, stored, stored, size);
-        }
-      }
-    }
-    return true;
-  });
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/common/broadcast.hpp
-// Walks the broadcast of two shapes as planes of two axes, after merging the axes that both inputs treat alike.
-
-namespace inlay::detail {
-
-inline void allow_unbroadcast_in_place(Setup& setup) {
-  for (std::size_t i = 0; i < setup.input_count(); ++i) {
-    if (setup.input(i).count() == setup.output().count()) {
-      setup.allow_in_place(i);
-    }
-  }
-}
-
-struct BroadcastWalk {
-  /// Innermost first.
-  Dims extents{};
-  Dims a_steps{};
-  Dims b_steps{};
-  std::size_t task_columns = 0;
-  std::size_t task_rows = 0;
-  std::size_t task_count = 0;
-
-  /// The output is not empty.
-  static BroadcastWalk of(const Shape& output, const Shape& a, const Shape& b) {
-    BroadcastWalk walk;
-    walk.merge_axes(output, a, b);
-    return walk;
+    return {count, columns, depth, divide_up(count, divide_up(count, block_rows)), block_columns};
   }
 
-  [[nodiscard]] std::size_t tasks() const { return task_count; }
-
-  [[nodiscard, gnu::noinline]] BinaryPlane plane(std::size_t task) const {
-    const std::size_t across = divide_up(extent(0), task_columns);
-    const std::size_t down = divide_up(extent(1), task_rows);
-    const std::size_t column = task % across * task_columns;
-    const std::size_t row = task / across % down * task_rows;
-    std::size_t outer = task / across / down;
-    const auto side = [&](const Dims& strides) {
-      const auto step = static_cast<std::size_t>(strides[0]);
-      const auto row_stride = static_cast<std::size_t>(strides[1]);
-      return BinaryPlane::Side{row * row_stride + column * step, row_stride, step};
-    };
-    BinaryPlane plane{std::min(task_rows, extent(1) - row), std::min(task_columns, extent(0) - column), side(a_steps),
-                      side(b_steps), (outer * extent(1) + row) * extent(0) + column};
-    for (std::size_t axis = 2; axis < extents.size(); outer /= extent(axis++)) {
-      plane.a.first += outer % extent(axis) * static_cast<std::size_t>(a_steps[axis]);
-      plane.b.first += outer % extent(axis) * static_cast<std::size_t>(b_steps[axis]);
-    }
-    return plane;
+  [[nodiscard]] constexpr std::size_t count() const {
+    return divide_up(rows, block_rows) * divide_up(columns, block_columns);
   }
+  /// For Operands::parallel. The tile outruns other loops fourfold, and reading the weights costs as much as four rows.
+  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows + 4} * columns * depth / 4; }
 
- private:
-  [[nodiscard]] std::size_t extent(std::size_t axis) const { return static_cast<std::size_t>(extents[axis]); }
-
-  void add_axis(std::int64_t extent, std::int64_t a_stride, std::int64_t b_stride) {
-    extents.push_back(extent);
-    a_steps.push_back(a_stride);
-    b_steps.push_back(b_stride);
-  }
-
-  [[gnu::cold, gnu::noinline]] void merge_axes(const Shape& output, const Shape& a, const Shape& b) {
-    const Dims a_strides = broadcast_strides(a, output.rank());
-    const Dims b_strides = broadcast_strides(b, output.rank());
-    for (std::size_t axis = output.rank(); axis-- > 0;) {
-      if (output[axis] == 1) {
-        continue;
-      }
-      if (!extents.empty() && a_strides[axis] == a_steps.back() * extents.back() &&
-          b_strides[axis] == b_steps.back() * extents.back()) {
-        extents.back() *= output[axis];
-      } else {
-        add_axis(output[axis], a_strides[axis], b_strides[axis]);
-      }
-    }
-    while (extents.size() < 2) {
-      add_axis(1, 1, 1);
-    }
-    constexpr std::size_t elements_per_task = 8192;
-    task_columns = std::min(extent(0), elements_per_task);
-    task_rows = std::min(extent(1), elements_per_task / task_columns);
-    task_count = divide_up(extent(0), task_columns) * divide_up(extent(1), task_rows) * Shape(extents).count(2);
+  [[nodiscard]] constexpr Block block(std::size_t index) const {
+    const std::size_t across = divide_up(columns, block_columns);
+    const std::size_t row = index / across * block_rows;
+    const std::size_t column = index % across * block_columns;
+    return {row, std::min(block_rows, rows - row), column, std::min(block_columns, columns - column)};
   }
 };
 
+/// Where matrix `index` of a batch begins. The batch is the first `axes` of `shape`, and `strides` are 0 where it
+/// repeats.
+[[gnu::noinline]] inline std::size_t batch_offset(const Shape& shape, std::size_t axes, const Dims& strides,
+                                                  std::size_t index) {
+  std::size_t first = 0;
+  for (std::size_t axis = axes; axis-- > 0; index /= static_cast<std::size_t>(shape[axis])) {
+    first += index % static_cast<std::size_t>(shape[axis]) * static_cast<std::size_t>(strides[axis]);
+  }
+  return first;
+}
+
+/// `panel` is scratch, for short weights.
+template <class Micro>
+INLAY_FORCE_INLINE void gemm(const Micro& micro, DType short_weights, float* panel,
+                             const GemmBlock<typename Micro::Scalar>& block) {
+  if constexpr (std::is_same_v<typename Micro::Scalar, float>) {
+    if (short_weights != DType::Float32) {
+      return micro.short_gemm(block, short_weights, panel);
+    }
+  }
+  micro.gemm(block);
+}
+
+/// output = activation(input * packed weights + residual), on plain row-major matrices.
+template <class Scalar>
+struct MatrixProduct {
+  const Scalar* input = nullptr;
+  std::size_t input_stride = 0;
+  /// From pack_gemm().
+  const void* panels = nullptr;
+  Scalar* output = nullptr;
+  std::size_t output_stride = 0;
+  /// Null, or a matrix of the output's shape, which may be the output itself.
+  const Scalar* residual = nullptr;
+  std::size_t residual_stride = 0;
+  Epilogue epilogue{};
+  /// As short_panel_type() gives it.
+  DType short_weights = DType::Float32;
+};
+
+template <class Micro>
+[[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
+                                      const MatrixProduct<typename Micro::Scalar>& product, float* panel = nullptr) {
+  const Blocking::Block block = blocking.block(index);
+  std::array<const typename Micro::Scalar*, Blocking::max_block_rows> inputs;
+  for (std::size_t row = 0; row < block.rows; ++row) {
+    inputs[row] = product.input + (block.row + row) * product.input_stride;
+  }
+  const std::size_t origin = block.row * product.output_stride + block.column;
+  gemm(micro, product.short_weights, panel,
+       {.inputs = inputs.data(),
+        .segment_stride = 0,
+        .input_offset = 0,
+        .segments = 1,
+        .segment_depth = blocking.depth,
+        .rows = block.rows,
+        .columns = block.columns,
+        .panels = product.panels,
+        .first_column = block.column,
+        .output = product.output + origin,
+        .output_stride = product.output_stride,
+        .residual = product.residual != nullptr ? product.residual + block.row * product.residual_stride + block.column
+                                                : nullptr,
+        .residual_stride = product.residual_stride,
+        .low = product.epilogue.low,
+        .high = product.epilogue.high});
+  product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
+}
+
+/// The whole product, on the run's threads. Short weights are widened at the start of each worker's scratch.
+template <class Micro>
+[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking,
+                                const MatrixProduct<typename Micro::Scalar>& product, const Operands& operands) {
+  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t worker) {
+    multiply_block(micro, blocking, index, product, operands.worker_scratch<float>(worker));
+  });
+}
+
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer/binary.hpp
-// The IntegerBinary kernel.
+// ---- inlay/kernels/matmul/dense.hpp
+// The tuned Dense kernel.
 
 namespace inlay {
+namespace detail {
+
+struct DenseLayout {
+  GemmTile tile{};
+  std::size_t columns = 0;
+  std::size_t depth = 0;
+
+  static DenseLayout of(const Shape& weights, const GemmTile& tile) {
+    return {tile, weights.count(0, 1), weights.count(1)};
+  }
+
+  static PackedFormat format() { return PackedFormat::FloatPanels; }
+  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
+
+  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
+    pack_gemm<float>(tile, columns, depth, {weights, depth, 1, bias}, packed);
+  }
+};
+
+}  // namespace detail
+
 template <class Backend>
-struct Kernel<IntegerBinary, Backend> {
+struct Kernel<Dense, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
   struct Params {
-    detail::IntegerArithmetic arithmetic;
-    detail::BroadcastWalk walk;
-    std::size_t count;
-    bool vectorised;
+    detail::DenseLayout layout;
+    DType short_weights;
+    detail::Blocking blocking;
+    detail::Epilogue epilogue;
   };
 
-  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& params) {
-    params = {detail::IntegerArithmetic::of(layer),
-              detail::BroadcastWalk::of(setup.output().shape, setup.shape(0), setup.shape(1)), setup.output().count(),
-              size_of(layer.output.type) == 1 && layer.output.rounding != Rounding::FixedSingle};
-    detail::allow_unbroadcast_in_place(setup);
-    setup.name_kernel(params.vectorised ? "vector" : "plain");
-    return {};
-  }
-
-  static void run(const Params& params, const Operands& io) {
-    io.parallel(params.walk.tasks(), std::uint64_t{params.count} * 4, [&](std::size_t task, std::size_t /*worker*/) {
-      const detail::BinaryPlane plane = params.walk.plane(task);
-      if (params.vectorised) {
-        const bool in_float = params.arithmetic.layer.output.rounding == Rounding::NearestEven;
-        const auto& micro = detail::micro_kernels<Backend>(io);
-        return (in_float ? micro.binary_in_float : micro.binary_in_fixed_point)(
-            params.arithmetic, plane, io.input<std::uint8_t>(0), io.input<std::uint8_t>(1), io.output<std::uint8_t>());
-      }
-      for (std::size_t row = 0; row < plane.rows; ++row) {
-        run_plain(params.arithmetic, plane, row, io);
-      }
-    });
-  }
-
- private:
-  static void run_plain(const detail::IntegerArithmetic& f, const detail::BinaryPlane& plane, std::size_t row,
-                        const Operands& io) {
-    using Scalar = detail::ScalarIntegers;
-    const IntegerOutput& output = f.layer.output;
-    const auto times = [&](detail::FixedFactor factor, std::int32_t x, bool /*is_term*/) {
-      return detail::fixed_times(output.rounding, factor, x);
-    };
-    for (std::size_t column = 0; column < plane.columns; ++column) {
-      const auto load = [&](std::size_t input, const detail::BinaryPlane::Side& side, const IntegerScale& scale) {
-        const std::size_t index = side.first + row * side.row_stride + column * side.step;
-        return static_cast<std::int32_t>(detail::load_element<std::int64_t>(output.type, io.input(input), index) -
-                                         scale.zero_point);
-      };
-      const std::int32_t x = load(0, plane.a, f.layer.a);
-      const std::int32_t y = load(1, plane.b, f.layer.b);
-      const std::int64_t steps =
-          output.rounding == Rounding::NearestEven ? f.in_float<Scalar>(x, y) : f.in_fixed_point<Scalar>(x, y, times);
-      detail::store_element(
-          output.type, io.output(), plane.output + row * plane.columns + column,
-          std::clamp<std::int64_t>(steps + output.quantization.zero_point, output.lowest(), output.highest()));
+  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
+    if (!detail::has_constant_weights(packing)) {
+      return {};
     }
+    if (detail::has_short_weights(packing)) {
+      return detail::pack_short_panels(packing, 1);
+    }
+    return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
+  }
+
+  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
+    p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
+    p.short_weights = detail::short_panel_type(setup);
+    p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
+                                      p.layout.depth, p.layout.depth * sizeof(Scalar), p.short_weights);
+    p.epilogue = detail::Epilogue::of(layer.activation);
+    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), detail::panel_scratch_bytes(setup, p.layout));
+    setup.allow_in_place(3);
+    setup.name_kernel("gemm");
+    return detail::require_product_types<Scalar>(setup);
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::multiply(
+        detail::micro_kernels<Backend>(io), p.blocking,
+        {io.input<Scalar>(0), p.layout.depth, detail::packed_weights<Scalar>(io, p.layout), io.output<Scalar>(),
+         p.layout.columns, io.input<Scalar>(3), p.layout.columns, p.epilogue, p.short_weights},
+        io);
   }
 };
 
 }  // namespace inlay
 
-// ---- inlay/backends/cortex_m/quad_binary.hpp
-// IntegerBinary for the CortexM backend: TFLite's sums and differences of equal shapes, four elements at a time. All
-// else goes to the shared kernel.
+// ---- inlay/micro/gemm/float_row.hpp
+// One row of floats times packed panels, in little code. It adds in the order of the GEMM's tiles.
 
 namespace inlay::detail {
 
-template <class Q, class Shared>
-struct QuadBinaryKernel {
-  struct Params {
-    bool by_quads;
-    typename Shared::Params shared;
-  };
+/// output = clamp(input * weights + bias + residual). The residual may be null, or the output itself.
+struct FloatRow {
+  const float* input;
+  const float* panels;
+  const float* residual;
+  float* output;
+  std::size_t columns;
+  std::size_t depth;
+  float low;
+  float high;
+};
 
-  [[gnu::cold]] static Status configure(const IntegerBinary& layer, Setup& setup, Params& p) {
-    INLAY_TRY(Shared::configure(layer, setup, p.shared));
-    const std::size_t count = setup.output().count();
-    const IntegerArithmetic f = IntegerArithmetic::of(layer);
-    p.by_quads = is_small(f.result) && layer.op != BinaryOp::Mul && layer.output.rounding == Rounding::FixedDouble &&
-                 size_of(layer.output.type) == 1 && setup.input(0).count() == count &&
-                 setup.input(1).count() == count && count % quad_lanes == 0;
-    if (!p.by_quads) {
-      return {};
+template <class V>
+class FloatRowProduct {
+ public:
+  [[gnu::noinline]] static void multiply(const FloatRow& row) {
+    const float* panel = row.panels;
+    for (std::size_t column = 0; column < row.columns; column += V::tile.nr()) {
+      const std::size_t width = round_up(std::min(V::tile.nr(), row.columns - column), V::lanes);
+      if (width == V::tile.nr()) {
+        multiply_vectors<V::tile.nr_vectors>(row, column, panel, width);
+      }
+      for (std::size_t first = 0; width != V::tile.nr() && first < width; first += V::lanes) {
+        multiply_vectors<1>(row, column + first, panel + first, width);
+      }
+      panel += width * (1 + row.depth);
     }
-    INLAY_TRY_ASSIGN(Plan * table, allocate_plan<Plan>(setup));
-    Plan& plan = *table;
-    for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
-      set_factor(plan.result, lane, f.result);
-    }
-    plan.narrowing = narrowing_of(layer.output);
-    plan.a = Side::of(f.a, f.headroom, layer.a.zero_point - plan.narrowing.flip);
-    plan.b = Side::of(f.b, f.headroom, layer.b.zero_point - plan.narrowing.flip);
-    plan.b_sign = layer.op == BinaryOp::Sub ? -1 : 1;
-    setup.name_kernel("quads");
-    return {};
-  }
-
-  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
-    if (!p.by_quads) {
-      return Shared::run(p.shared, io);
-    }
-    add(*io.table<Plan>(), p.shared.count, io.input<std::uint8_t>(0), io.input<std::uint8_t>(1),
-        io.output<std::uint8_t>());
   }
 
  private:
-  struct Side {
-    QuadFactors factors;
-    std::int32_t raise;
-    std::int32_t zero_point;
-
-    /// A factor is small or exactly a half, which is a quarter of twice the input.
-    static Side of(FixedFactor factor, std::int32_t headroom, std::int64_t zero_point) {
-      Side side{{}, (is_small(factor) ? 1 : 2) << headroom, static_cast<std::int32_t>(zero_point)};
-      for (std::size_t lane = 0; lane < quad_lanes; ++lane) {
-        set_factor(side.factors, lane, is_small(factor) ? factor : FixedFactor{factor.mantissa, -1});
+  template <std::size_t Vectors>
+  INLAY_FORCE_INLINE static void multiply_vectors(const FloatRow& row, std::size_t column, const float* weights,
+                                                  std::size_t pitch) {
+    std::array<typename V::Float, Vectors> sums;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      sums[v] = V::load(weights + v * V::lanes);
+    }
+    for (const float *x = row.input, *end = x + row.depth; x != end; ++x) {
+      weights += pitch;
+      INLAY_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) {
+        sums[v] = accumulate_scalar<V>(V::load(weights + v * V::lanes), *x, sums[v]);
       }
-      return side;
     }
-
-    [[nodiscard]] INLAY_FORCE_INLINE typename Q::Quad scaled(const std::uint8_t* from, std::uint8_t flip) const {
-      return Q::scale_fixed(Q::multiply(Q::widen(from, flip, zero_point), Q::splat(raise)), factors);
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      finish(row, column + v * V::lanes, sums[v]);
     }
-  };
+  }
 
-  struct Plan {
-    Side a;
-    Side b;
-    QuadFactors result;
-    std::int32_t b_sign;
-    Narrowing narrowing;
-  };
+  [[gnu::noinline]] static void finish(const FloatRow& row, std::size_t column, typename V::Float sum) {
+    const std::size_t count = std::min(V::lanes, row.columns - column);
+    sum = row.residual != nullptr ? sum + V::load_part(row.residual + column, count) : sum;
+    V::store_part(row.output + column, VectorMath<V>::clamp(sum, V::splat(row.low), V::splat(row.high)), count);
+  }
+};
 
-  [[gnu::noinline]] static void add(const Plan& plan, std::size_t count, const std::uint8_t* a, const std::uint8_t* b,
-                                    std::uint8_t* output) {
-    typename Q::Narrower narrower(plan.narrowing);
-    const std::uint8_t flip = plan.narrowing.flip;
-    for (std::size_t i = 0; i < count; i += quad_lanes) {
-      const auto x = plan.a.scaled(a + i, flip);
-      const auto y = plan.b.scaled(b + i, flip);
-      narrower.store(output + i, Q::scale_fixed(Q::add(x, Q::multiply(y, Q::splat(plan.b_sign))), plan.result));
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m/row_dense.hpp
+// Dense for the CortexM backend. One row by packed float32 weights, which is all that most small models have, does
+// without the tiles of the shared kernel.
+
+namespace inlay::detail {
+
+template <class Backend>
+struct RowDenseKernel : Kernel<Dense, Backend> {
+  using Shared = Kernel<Dense, Backend>;
+
+  INLAY_FORCE_INLINE static void run(const typename Shared::Params& p, const Operands& io) {
+    if (p.blocking.rows != 1 || p.short_weights != DType::Float32 || io.packed_data == nullptr) {
+      return Shared::run(p, io);
+    }
+    FloatRowProduct<typename MicroKernelsOf<Backend>::V>::multiply(
+        {io.input<float>(0), io.packed<float>(), io.input<float>(3), io.output<float>(), p.layout.columns,
+         p.layout.depth, p.epilogue.low, p.epilogue.high});
+    if (p.epilogue.rest.op != UnaryOp::Identity) {
+      activate(micro_kernels<Backend>(io), p.epilogue.rest, io.output<float>(), io.output<float>(), p.layout.columns);
     }
   }
 };
 
 }  // namespace inlay::detail
 
-// ---- inlay/backends/cortex_m.hpp
-// CortexM: the backend for microcontrollers. Its 8-bit kernels use Helium or the DSP instructions where the compiler's
-// flags allow them, and plain C++ anywhere else, with the same results. Include it before anything instantiates a
-// kernel for it.
+// ---- inlay/kernels/elementwise/narrow_binary.hpp
+// Comparisons of floats, as in masks and IsNaN, and arithmetic on int32, as on the sums of a quantized convolution. The
+// plain loop would widen each element to 64 bits and call a function on it. Compilers vectorise these.
+
+#include <cstring>
+#include <functional>
+
+namespace inlay::detail {
+
+template <class In, class Out, class Function>
+void map_narrow_plane(const BinaryPlane& plane, const void* a, const void* b, void* output) {
+  // Copies of a fixed size tell the compiler that nothing overlaps, and that no loop has a remainder.
+  constexpr std::size_t chunk = 32;
+  std::array<In, chunk> left{};
+  std::array<In, chunk> right{};
+  std::array<Out, chunk> results;
+  const auto copy = [](auto* to, const auto* from, std::size_t count) {
+    count == chunk ? std::memcpy(to, from, chunk * sizeof *to) : std::memcpy(to, from, count * sizeof *to);
+  };
+  for (std::size_t row = 0; row < plane.rows; ++row) {
+    for (std::size_t done = 0; done < plane.columns; done += chunk) {
+      const std::size_t count = std::min(chunk, plane.columns - done);
+      const auto load = [&](const BinaryPlane::Side& side, const void* data, std::array<In, chunk>& to) {
+        const In* first = static_cast<const In*>(data) + side.first + row * side.row_stride;
+        side.step != 0 ? copy(to.data(), first + done, count) : to.fill(*first);
+      };
+      load(plane.a, a, left);
+      load(plane.b, b, right);
+      for (std::size_t i = 0; i < chunk; ++i) {
+        results[i] = static_cast<Out>(Function()(left[i], right[i]));
+      }
+      copy(static_cast<Out*>(output) + plane.output + row * plane.columns + done, results.data(), count);
+    }
+  }
+}
+
+using NarrowBinary = void (*)(const BinaryPlane&, const void* a, const void* b, void* output);
+
+/// Null if there is none. Signed integers wrap, so they are computed as unsigned ones.
+inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
+  // On 32-bit processors compilers leave these loops scalar, and firmware has little room for them.
+  if (sizeof(std::size_t) < 8) {
+    return nullptr;
+  }
+  using Word = std::uint32_t;
+  using Flag = std::uint8_t;
+  const auto only_for = [type](DType served, NarrowBinary loop) { return type == served ? loop : nullptr; };
+  switch (op) {
+    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::plus<>>);
+    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::minus<>>);
+    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::multiplies<>>);
+    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::equal_to<>>);
+    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::not_equal_to<>>);
+    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less<>>);
+    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less_equal<>>);
+    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater<>>);
+    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater_equal<>>);
+    default: return nullptr;
+  }
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/elementwise/binary.hpp
+// The Binary kernel.
 
 namespace inlay {
+
+template <class Backend>
+struct Kernel<Binary, Backend> {
+  using Scalar = detail::ScalarOf<Backend>;
+
+  struct Params {
+    Binary function;
+    DType type;
+    DType result_type;
+    std::size_t count;
+    detail::BroadcastWalk walk;
+  };
+
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
+    const TensorInfo& output = setup.output();
+    params = {layer, setup.type(0), output.type, output.count(),
+              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
+    detail::allow_unbroadcast_in_place(setup);
+    setup.needs().never_faults = is_float(params.type) || !detail::divides(layer.op);
+    setup.name_kernel(vectorised(params) ? "vector" : "plain");
+    return {};
+  }
+
+  /// It is inlined, so that a generated model links only the path that it takes.
+  INLAY_FORCE_INLINE static Fault run(const Params& params, const Operands& io) {
+    return vectorised(params) ? run_vectors(params, io) : run_plain(params, io);
+  }
+
+ private:
+  static Fault run_vectors(const Params& params, const Operands& io) {
+    const auto& micro = detail::micro_kernels<Backend>(io);
+    const auto epilogue = detail::Epilogue::of(params.function.activation);
+    io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
+      const detail::BinaryPlane plane = params.walk.plane(task);
+      micro.binary(params.function.op, plane, io.input<Scalar>(0), io.input<Scalar>(1), io.output<Scalar>(),
+                   epilogue.low, epilogue.high);
+      epilogue.finish(micro, io.output<Scalar>() + plane.output, plane.rows, plane.columns, plane.columns);
+    });
+    return {};
+  }
+
+  static Fault run_plain(const Params& params, const Operands& io) {
+    const Binary& f = params.function;
+    const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
+    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
+      if (quick != nullptr) {
+        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+      } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
+                                             io.output())) {
+        return {"integer division by zero"};
+      }
+    }
+    if (f.activation.op != UnaryOp::Identity) {
+      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
+    }
+    return {};
+  }
+
+  static constexpr bool vectorised(const Params& params) {
+    return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/layers/cast.hpp
+// Cast: a change of element type.
+
+namespace inlay {
+
+/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
+struct Cast {
+  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
+
+  DType to = DType::Float32;
+  /// Keep the bits instead of the value. The two types must be of one size.
+  bool bitwise = false;
+  /// From float32 to a float of 16 bits: the layers that compute in float32 may read the input instead, unrounded.
+  bool may_stay_wide = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "to", to);
+    field(2, "bitwise", bitwise);
+    field(3, "may_stay_wide", may_stay_wide);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    in.output().type = to;
+    if (bitwise && size_of(to) != size_of(in.type(0))) {
+      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
+    }
+    return {};
+  }
+
+  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
+
+  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
+    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/elementwise/cast.hpp
+// Cast.
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<Cast, Backend> {
+  struct Params {
+    DType from;
+    DType to;
+    std::size_t count;
+  };
+
+  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
+    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
+    if (widens_bytes(p)) {
+      setup.name_kernel("bytes");
+    }
+    return {};
+  }
+
+  static void run(const Params& p, const Operands& io) {
+    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
+      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
+      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
+      if (p.from == p.to) {
+        std::memcpy(to, from, count * size_of(p.to));
+        return;
+      }
+      const std::size_t done = detail::micro_kernels<Backend>(io).convert(p.from, from, p.to, to, count);
+      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
+    });
+  }
+
+ private:
+  /// The cast of a picture, with which many models begin.
+  static bool widens_bytes(const Params& p) {
+    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/backends/cortex_m/whole_numbers.hpp
+// Binary and Cast on whole numbers, for the CortexM backend. Quantized models have such layers at their ends, where the
+// shared kernels would link the library's code for doubles.
+
+namespace inlay::detail {
+
+constexpr bool is_whole_number_type(DType type) {
+  return is_quantized_type(type) || type == DType::Int32 || type == DType::Int64;
+}
+
+[[gnu::noinline]] inline std::int64_t load_whole(DType type, const void* data, std::size_t index) {
+  return type == DType::Int64 ? static_cast<const std::int64_t*>(data)[index] : load_integer(type, data, index);
+}
+
+[[gnu::noinline]] inline void store_whole(DType type, void* data, std::size_t index, std::int64_t value) {
+  if (type == DType::Int64) {
+    static_cast<std::int64_t*>(data)[index] = value;
+  } else {
+    store_integer(type == DType::Bool ? DType::UInt8 : type, data, index, static_cast<std::int32_t>(value));
+  }
+}
+
+template <class Backend>
+struct WholeBinaryKernel : Kernel<Binary, Backend> {
+  using Shared = Kernel<Binary, Backend>;
+  using typename Shared::Params;
+
+  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& p) {
+    INLAY_TRY(Shared::configure(layer, setup, p));
+    setup.name_kernel(is_whole(p) ? "whole" : setup.needs().name);
+    return {};
+  }
+
+  INLAY_FORCE_INLINE static Fault run(const Params& p, const Operands& io) {
+    return is_whole(p) ? run_whole(p, io) : Shared::run(p, io);
+  }
+
+ private:
+  static constexpr bool is_whole(const Params& p) {
+    return is_whole_number_type(p.type) && p.function.op != BinaryOp::Atan2 &&
+           p.function.activation.op == UnaryOp::Identity;
+  }
+
+  [[gnu::noinline]] static Fault run_whole(const Params& p, const Operands& io) {
+    for (std::size_t task = 0; task < p.walk.tasks(); ++task) {
+      const BinaryPlane plane = p.walk.plane(task);
+      for (std::size_t row = 0; row < plane.rows; ++row) {
+        for (std::size_t column = 0; column < plane.columns; ++column) {
+          const auto load = [&](std::size_t input, const BinaryPlane::Side& side) {
+            return load_whole(p.type, io.input(input), side.first + row * side.row_stride + column * side.step);
+          };
+          const std::int64_t b = load(1, plane.b);
+          if (b == 0 && divides(p.function.op)) {
+            return {"integer division by zero"};
+          }
+          store_whole(p.result_type, io.output(), plane.output + row * plane.columns + column,
+                      combine_integers(p.function.op, load(0, plane.a), b));
+        }
+      }
+    }
+    return {};
+  }
+};
+
+template <class Backend>
+struct WholeCastKernel : Kernel<Cast, Backend> {
+  INLAY_FORCE_INLINE static void run(const typename Kernel<Cast, Backend>::Params& p, const Operands& io) {
+    if (is_integer(p.from) && is_integer(p.to) && size_of(p.from) == size_of(p.to)) {
+      return copy_bytes(io.output(), io.input(0), p.count * size_of(p.to));
+    }
+    if (!is_whole_number_type(p.from) || !is_whole_number_type(p.to)) {
+      return Kernel<Cast, Backend>::run(p, io);
+    }
+    for (std::size_t i = 0; i < p.count; ++i) {
+      store_whole(p.to, io.output(), i, load_whole(p.from, io.input(0), i));
+    }
+  }
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/isa/cortex_m/shorts.hpp
+// Lanes of 16-bit fixed-point numbers, for the gates of an LSTM: one in plain C++, and eight on Helium.
+
+namespace inlay::detail {
+
+/// Results must fit 16 bits, unless an operation is said to saturate.
+struct PlainShorts {
+  using Short = std::int32_t;
+  static constexpr std::size_t lanes = 1;
+
+  INLAY_FORCE_INLINE static Short load(const std::int16_t* from) { return *from; }
+  INLAY_FORCE_INLINE static void store(std::int16_t* to, Short x) { *to = static_cast<std::int16_t>(x); }
+  INLAY_FORCE_INLINE static Short splat(int value) { return value; }
+
+  INLAY_FORCE_INLINE static Short add(Short a, Short b) { return a + b; }
+  INLAY_FORCE_INLINE static Short subtract(Short a, Short b) { return a - b; }
+  INLAY_FORCE_INLINE static Short saturating_add(Short a, Short b) { return saturated(a + b); }
+  /// a * b / 2^15, with ties up.
+  INLAY_FORCE_INLINE static Short multiply(Short a, Short b) { return (a * b + (1 << 14)) >> 15; }
+  INLAY_FORCE_INLINE static Short negated_size(Short x) { return x < 0 ? x : -x; }
+  INLAY_FORCE_INLINE static Short mask(Short x, int bits) { return x & bits; }
+
+  INLAY_FORCE_INLINE static Short shift_up(Short x, int bits) { return x << bits; }
+  INLAY_FORCE_INLINE static Short shift_down(Short x, int bits) { return x >> bits; }
+  /// A shift up that saturates.
+  template <int Bits>
+  INLAY_FORCE_INLINE static Short raise(Short x) {
+    return saturated(x << Bits);
+  }
+  /// A shift down with ties up.
+  template <int Bits>
+  INLAY_FORCE_INLINE static Short round_down(Short x) {
+    return (x + (1 << (Bits - 1))) >> Bits;
+  }
+
+  INLAY_FORCE_INLINE static Short if_any(Short x, int bits, Short yes, Short no) { return (x & bits) != 0 ? yes : no; }
+  INLAY_FORCE_INLINE static Short by_sign(Short x, Short negative, Short zero, Short positive) {
+    return x < 0 ? negative : (x == 0 ? zero : positive);
+  }
+
+ private:
+  INLAY_FORCE_INLINE static Short saturated(Short x) { return std::clamp<Short>(x, -32768, 32767); }
+};
+
+#ifdef INLAY_HAS_HELIUM
+struct HeliumShorts {
+  using Short = int16x8_t;
+  static constexpr std::size_t lanes = 8;
+
+  INLAY_FORCE_INLINE static Short load(const std::int16_t* from) { return vldrhq_s16(from); }
+  INLAY_FORCE_INLINE static void store(std::int16_t* to, Short x) { vstrhq_s16(to, x); }
+  INLAY_FORCE_INLINE static Short splat(int value) { return vdupq_n_s16(static_cast<std::int16_t>(value)); }
+
+  INLAY_FORCE_INLINE static Short add(Short a, Short b) { return vaddq_s16(a, b); }
+  INLAY_FORCE_INLINE static Short subtract(Short a, Short b) { return vsubq_s16(a, b); }
+  INLAY_FORCE_INLINE static Short saturating_add(Short a, Short b) { return vqaddq_s16(a, b); }
+  INLAY_FORCE_INLINE static Short multiply(Short a, Short b) { return vqrdmulhq_s16(a, b); }
+  INLAY_FORCE_INLINE static Short multiply(Short a, std::int16_t b) { return vqrdmulhq_n_s16(a, b); }
+  INLAY_FORCE_INLINE static Short negated_size(Short x) { return vnegq_s16(vabsq_s16(x)); }
+  INLAY_FORCE_INLINE static Short mask(Short x, int bits) { return vandq_s16(x, splat(bits)); }
+
+  INLAY_FORCE_INLINE static Short shift_up(Short x, int bits) { return vshlq_r_s16(x, bits); }
+  INLAY_FORCE_INLINE static Short shift_down(Short x, int bits) { return vshlq_r_s16(x, -bits); }
+  template <int Bits>
+  INLAY_FORCE_INLINE static Short raise(Short x) {
+    return vqshlq_r_s16(x, Bits);
+  }
+  template <int Bits>
+  INLAY_FORCE_INLINE static Short round_down(Short x) {
+    return vrshlq_n_s16(x, -Bits);
+  }
+
+  INLAY_FORCE_INLINE static Short if_any(Short x, int bits, Short yes, Short no) {
+    return vpselq_s16(yes, no, vcmpneq_n_s16(mask(x, bits), 0));
+  }
+  INLAY_FORCE_INLINE static Short by_sign(Short x, Short negative, Short zero, Short positive) {
+    return vpselq_s16(negative, vpselq_s16(zero, positive, vcmpeqq_n_s16(x, 0)), vcmpltq_n_s16(x, 0));
+  }
+};
+
+using NativeShorts = HeliumShorts;
+#else
+using NativeShorts = PlainShorts;
+#endif
+
+}  // namespace inlay::detail
+
+// ---- inlay/micro/rows/quad_gates.hpp
+// The loops of integer_lstm.hpp for the CortexM backend, on four rows of weights at a time.
+
+namespace inlay::detail {
+
+/// The sigmoid and tanh of FixedFunctions<std::int16_t>, on the lanes of `S`. Most of that class's saturation can
+/// never happen here, and is left out.
+template <class S>
+class GateCurves : public S {
+ public:
+  using Short = typename S::Short;
+
+  INLAY_FORCE_INLINE static Short sigmoid(Short x, int integer_bits) {
+    const Short above = S::template raise<1>(two_over_one_plus(decay(x, integer_bits)));
+    return S::by_sign(x, S::subtract(S::splat(32767), above), S::splat(16384), above);
+  }
+
+  INLAY_FORCE_INLINE static Short tanh(Short x, int integer_bits) {
+    const Short size = S::template raise<2>(S::subtract(two_over_one_plus(decay(x, integer_bits + 1)), S::splat(8192)));
+    return S::by_sign(x, S::subtract(S::splat(0), size), S::splat(0), size);
+  }
+
+ private:
+  /// e^-|x| in Q0, where x is not 0.
+  INLAY_FORCE_INLINE static Short decay(Short x, int integer_bits) {
+    const int quarter_bit = 13 - integer_bits;
+    const Short negative = S::negated_size(x);
+    const Short fraction = S::subtract(S::mask(negative, (1 << quarter_bit) - 1), S::splat(1 << quarter_bit));
+    const Short quarters = S::shift_down(S::subtract(fraction, negative), quarter_bit);
+
+    // Four Taylor terms around -1/8.
+    const Short d = S::add(S::shift_up(fraction, integer_bits), S::splat(4096));
+    const Short square = S::multiply(d, d);
+    const Short higher = S::add(S::template round_down<2>(S::multiply(square, square)), S::multiply(square, d));
+    const Short terms = S::template round_down<1>(S::add(S::multiply(higher, 10923), square));
+    Short result = S::saturating_add(S::splat(28918), S::multiply(S::add(d, terms), 28918));
+    // e^(-1/4), e^(-1/2), e^-1, e^-2, e^-4, e^-8. Any more leaves nothing.
+    constexpr std::array<std::int16_t, 6> factors{25520, 19875, 12055, 4435, 600, 11};
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < factors.size(); ++i) {
+      result = S::if_any(quarters, 1 << i, S::multiply(result, factors[i]), result);
+    }
+    return S::if_any(quarters, 0x7fc0, S::splat(0), result);
+  }
+
+  /// Q0 to Q2, by three Newton steps from 48/17 - 32/17 * half.
+  INLAY_FORCE_INLINE static Short two_over_one_plus(Short x) {
+    const Short half = S::add(S::shift_down(x, 1), S::splat(16384));
+    Short y = S::add(S::splat(23130), S::multiply(half, -15420));
+    INLAY_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      y = S::add(y, S::shift_up(S::multiply(y, S::subtract(S::splat(8192), S::multiply(half, y))), 2));
+    }
+    return y;
+  }
+};
+
+/// Each gate is padded to whole vectors.
+template <class Q>
+struct QuadGates {
+  [[gnu::noinline]] static void add_products(const GateProduct& p, std::int16_t* gate) {
+    const std::size_t whole_depth = p.depth / 4 * 4;
+    const std::size_t rows = whole_depth != 0 ? p.rows / quad_lanes * quad_lanes : 0;
+    for (std::size_t row = 0; row < rows; row += quad_lanes) {
+      const std::int8_t* weights = p.weights + row * p.depth;
+      typename Q::Lanes start{};
+      if (p.biases != nullptr) {
+        std::copy_n(p.biases + row, quad_lanes, start.begin());
+      }
+      for (std::size_t k = whole_depth; k < p.depth; ++k) {
+        for (std::size_t i = 0; i < quad_lanes; ++i) {
+          start[i] = ScalarIntegers::add(start[i], weights[i * p.depth + k] * p.x[k]);
+        }
+      }
+      const auto scaled = Q::scale(Q::dot(start.data(), p.x, {weights, p.depth, whole_depth}), p.factor);
+      const auto within = [](const auto& x, std::int32_t bound) {
+        return Q::min(Q::max(x, Q::splat(-bound)), Q::splat(bound - 1));
+      };
+      Q::store(gate + row, within(Q::add(within(scaled, 65536), Q::load(gate + row)), 32768));
+    }
+    IntegerGates<Q>::add_products({p.weights + rows * p.depth, p.x, p.rows - rows, p.depth,
+                                   p.biases != nullptr ? p.biases + rows : nullptr, p.factor},
+                                  gate + rows);
+  }
+
+  template <std::same_as<std::int16_t> Weight>
+  static std::int32_t dot(const Weight* weights, const std::int16_t* x, std::size_t count, std::int32_t bias) {
+    return Q::dot_words(bias, weights, x, count);
+  }
+
+  [[gnu::noinline]] static void apply_sigmoid(std::int16_t* gate, std::size_t count) {
+    for (std::int16_t* end = gate + count; gate < end; gate += Curves::lanes) {
+      Curves::store(gate, Curves::sigmoid(Curves::load(gate), 3));
+    }
+  }
+
+  [[gnu::noinline]] static void apply_tanh(std::int16_t* gate, std::size_t count, int integer_bits) {
+    for (std::int16_t* end = gate + count; gate < end; gate += Curves::lanes) {
+      Curves::store(gate, Curves::tanh(Curves::load(gate), integer_bits));
+    }
+  }
+
+ private:
+  using Curves = GateCurves<NativeShorts>;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/backends/cortex_m.hpp
+// CortexM: the backend for microcontrollers. Its integer kernels use Helium or the DSP instructions where the
+// compiler's flags allow them, and plain C++ anywhere else, with the same results. Include it before anything
+// instantiates a kernel for it.
+
+namespace inlay {
+namespace detail {
+
+struct CortexMIsa : PortableIsa {
+  using Gates = QuadGates<NativeQuads>;
+};
+
+}  // namespace detail
 
 struct CortexM {
   static constexpr const char* name = "cortex-m";
   static constexpr bool tuned = true;
   using Vectors = detail::ScalarVectors;
-  using Levels = detail::LevelList<detail::PortableIsa>;
+  using Levels = detail::LevelList<detail::CortexMIsa>;
 };
 
 namespace detail {
 
 /// Names the shared kernels that CortexM's own fall back on.
-struct CortexMShared : CortexM {};
+template <class Backend>
+struct SharedKernels {
+  using Levels = typename Backend::Levels;
+};
+
+template <class Backend>
+concept OnCortexM = std::derived_from<Backend, CortexM>;
 
 }  // namespace detail
 
-template <>
-struct Kernel<IntegerConv, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerConv, Backend> : detail::ColumnKernel<detail::NativeQuads> {
   static Status pack(const IntegerConv& layer, Packing& packing) {
     return ColumnKernel::pack(layer.product, layer.groups, packing);
   }
@@ -10800,8 +13512,8 @@ struct Kernel<IntegerConv, CortexM> : detail::ColumnKernel<detail::NativeQuads> 
   }
 };
 
-template <>
-struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads> {
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerDense, Backend> : detail::ColumnKernel<detail::NativeQuads> {
   static Status pack(const IntegerDense& layer, Packing& packing) {
     return ColumnKernel::pack(layer.product, 1, packing);
   }
@@ -10813,14 +13525,186 @@ struct Kernel<IntegerDense, CortexM> : detail::ColumnKernel<detail::NativeQuads>
   }
 };
 
-template <>
-struct Kernel<IntegerBinary, CortexM>
-    : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::CortexMShared>> {};
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerBinary, Backend>
+    : detail::QuadBinaryKernel<detail::NativeQuads, Kernel<IntegerBinary, detail::SharedKernels<Backend>>> {};
 
-template <>
-struct Kernel<IntegerPool, CortexM> : detail::BytePoolKernel<Kernel<IntegerPool, detail::CortexMShared>> {};
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerPool, Backend>
+    : detail::QuadPoolKernel<detail::NativeQuads, Kernel<IntegerPool, detail::SharedKernels<Backend>>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<IntegerReduce, Backend>
+    : detail::QuadPoolKernel<detail::NativeQuads, Kernel<IntegerReduce, detail::SharedKernels<Backend>>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Dense, Backend> : detail::RowDenseKernel<detail::SharedKernels<Backend>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Binary, Backend> : detail::WholeBinaryKernel<detail::SharedKernels<Backend>> {};
+
+template <detail::OnCortexM Backend>
+struct Kernel<Cast, Backend> : detail::WholeCastKernel<detail::SharedKernels<Backend>> {};
 
 }  // namespace inlay
+
+// ---- inlay/isa/cortex_m/helium_floats.hpp
+// The interface of portable/floats.hpp on Helium with floating point (Cortex-M55, M85), which takes subnormal numbers
+// as 0. On any other processor the same four lanes are plain C++.
+
+#include <algorithm>
+#include <functional>
+
+namespace inlay::detail {
+
+/// What needs the lanes one by one, on any processor.
+template <class V, class Float>
+struct FourLanes {
+  using Scalar = float;
+  using Lanes = std::array<float, 4>;
+  static constexpr GemmTile tile = helium_tile;
+  static constexpr std::size_t lanes = tile.lanes;
+  static constexpr bool fma_by_lane = false;
+  static constexpr bool has_eight_registers = true;
+
+  template <class Short>
+  static Float load_short(const Short* from) {
+    return V::load(Lanes{ScalarVectors::load_short(from), ScalarVectors::load_short(from + 1),
+                         ScalarVectors::load_short(from + 2), ScalarVectors::load_short(from + 3)}
+                       .data());
+  }
+
+  INLAY_FORCE_INLINE static Float held(Float x) { return x; }
+  static Float div(Float a, Float b) { return each(a, b, std::divides()); }
+  static Float sqrt(Float x) {
+    return each(x, x, [](float a, float /*b*/) { return std::sqrt(a); });
+  }
+
+  // Helium's own maximum and minimum would drop a NaN.
+  INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return V::if_less(x, bound, bound, x); }
+  INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return V::if_less(bound, x, bound, x); }
+
+  static float sum(Float x) {
+    const Lanes all = spilled(x);
+    return (all[0] + all[1]) + (all[2] + all[3]);
+  }
+  static float largest(Float x) {
+    const Lanes all = spilled(x);
+    return *std::max_element(all.begin(), all.end());
+  }
+
+  static void transpose(std::array<Float, lanes>& rows) {
+    const std::array before{spilled(rows[0]), spilled(rows[1]), spilled(rows[2]), spilled(rows[3])};
+    for (std::size_t i = 0; i < lanes; ++i) {
+      rows[i] = V::load(Lanes{before[0][i], before[1][i], before[2][i], before[3][i]}.data());
+    }
+  }
+
+  INLAY_FORCE_INLINE static Lanes spilled(Float x) { return std::bit_cast<Lanes>(x); }
+
+  template <class Function>
+  INLAY_FORCE_INLINE static Float each(Float a, Float b, Function function) {
+    const Lanes x = spilled(a);
+    const Lanes y = spilled(b);
+    return std::bit_cast<Float>(
+        Lanes{function(x[0], y[0]), function(x[1], y[1]), function(x[2], y[2]), function(x[3], y[3])});
+  }
+};
+
+#if defined(INLAY_HAS_HELIUM) && (__ARM_FEATURE_MVE & 2) != 0
+struct HeliumFloat {
+  float32x4_t data;
+
+  INLAY_FORCE_INLINE friend HeliumFloat operator+(HeliumFloat a, HeliumFloat b) { return {vaddq_f32(a.data, b.data)}; }
+  INLAY_FORCE_INLINE friend HeliumFloat operator-(HeliumFloat a, HeliumFloat b) { return {vsubq_f32(a.data, b.data)}; }
+  INLAY_FORCE_INLINE friend HeliumFloat operator*(HeliumFloat a, HeliumFloat b) { return {vmulq_f32(a.data, b.data)}; }
+};
+
+struct HeliumVectors : FourLanes<HeliumVectors, HeliumFloat> {
+  using Float = HeliumFloat;
+
+  INLAY_FORCE_INLINE static Float splat(float value) { return {vdupq_n_f32(value)}; }
+  INLAY_FORCE_INLINE static Float load(const float* from) { return {vldrwq_f32(from)}; }
+  INLAY_FORCE_INLINE static void store(float* to, Float value) { vstrwq_f32(to, value.data); }
+  INLAY_FORCE_INLINE static Float load_part(const float* from, std::size_t count) {
+    return {vldrwq_z_f32(from, vctp32q(count))};
+  }
+  INLAY_FORCE_INLINE static void store_part(float* to, Float value, std::size_t count) {
+    vstrwq_p_f32(to, value.data, vctp32q(count));
+  }
+
+  INLAY_FORCE_INLINE static Float fma(Float a, Float b, Float c) { return {vfmaq_f32(c.data, a.data, b.data)}; }
+  INLAY_FORCE_INLINE static Float accumulate(Float a, Float b, Float c) { return fma(a, b, c); }
+  /// The intrinsic would take b through a floating-point register.
+  INLAY_FORCE_INLINE static Float accumulate_scalar(Float a, float b, Float c) {
+    asm volatile("vfma.f32 %q0, %q1, %2" : "+w"(c.data) : "w"(a.data), "r"(std::bit_cast<std::uint32_t>(b)));
+    return c;
+  }
+  INLAY_FORCE_INLINE static Float abs(Float x) { return {vabsq_f32(x.data)}; }
+
+  /// Its "less than" holds for a NaN, and "greater than" does not.
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return {vpselq_f32(yes.data, no.data, vcmpgtq_f32(b.data, a.data))};
+  }
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) {
+    return {vpselq_f32(yes.data, no.data, vcmphiq_n_u32(vreinterpretq_u32_f32(abs(x).data), 0x7f800000))};
+  }
+  INLAY_FORCE_INLINE static Float low_bits_as_exponent(Float x) {
+    return {vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x.data), 23))};
+  }
+  INLAY_FORCE_INLINE static Float opaque(Float x) {
+    asm("" : "+w"(x.data));
+    return x;
+  }
+};
+#else
+struct HeliumFloat {
+  std::array<float, 4> lane;
+};
+
+struct HeliumVectors : FourLanes<HeliumVectors, HeliumFloat> {
+  using Float = HeliumFloat;
+
+  static Float splat(float value) { return {{value, value, value, value}}; }
+  static Float load(const float* from) { return {{from[0], from[1], from[2], from[3]}}; }
+  static void store(float* to, Float value) { store_part(to, value, lanes); }
+  static Float load_part(const float* from, std::size_t count) {
+    Float part{};
+    std::copy_n(from, std::min(count, lanes), part.lane.begin());
+    return part;
+  }
+  static void store_part(float* to, Float value, std::size_t count) {
+    std::copy_n(value.lane.begin(), std::min(count, lanes), to);
+  }
+
+  static Float fma(Float a, Float b, Float c) { return each(each(a, b, std::multiplies()), c, std::plus()); }
+  static Float accumulate(Float a, Float b, Float c) { return fma(a, b, c); }
+  static Float abs(Float x) { return map(x, ScalarVectors::abs); }
+
+  static Float if_less(Float a, Float b, Float yes, Float no) {
+    for (std::size_t i = 0; i < lanes; ++i) {
+      no.lane[i] = a.lane[i] < b.lane[i] ? yes.lane[i] : no.lane[i];
+    }
+    return no;
+  }
+  static Float if_nan(Float x, Float yes, Float no) {
+    return if_less(splat(0), map(x, [](float a) { return std::isnan(a) ? 1.0F : 0.0F; }), yes, no);
+  }
+  static Float low_bits_as_exponent(Float x) { return map(x, ScalarVectors::low_bits_as_exponent); }
+  static Float opaque(Float x) { return map(x, ScalarVectors::opaque); }
+
+ private:
+  static Float map(Float x, float (*function)(float)) {
+    return each(x, x, [&](float a, float /*b*/) { return function(a); });
+  }
+};
+
+inline HeliumFloat operator+(HeliumFloat a, HeliumFloat b) { return HeliumVectors::each(a, b, std::plus()); }
+inline HeliumFloat operator-(HeliumFloat a, HeliumFloat b) { return HeliumVectors::each(a, b, std::minus()); }
+inline HeliumFloat operator*(HeliumFloat a, HeliumFloat b) { return HeliumVectors::each(a, b, std::multiplies()); }
+#endif
+
+}  // namespace inlay::detail
 
 // ---- inlay/isa/portable/halves.hpp
 // The interface of vectors of float16, in plain C++. It is that of floats.hpp as far as the micro-kernels of
@@ -11062,105 +13946,25 @@ struct HeliumHalves {
 using HeliumHalves = EmulatedHalves<helium_half_tile>;
 #endif
 
-struct HeliumIsa : PortableIsa {
-  static constexpr const Target& target = helium_target;
-  using Halves = HeliumHalves;
-};
-
 }  // namespace inlay::detail
 
 // ---- inlay/backends/cortex_m/helium.hpp
-// The backend of the steps that a model for the Cortex-M55 runs in float16.
+// The backend of a model that is generated for the Cortex-M55: CortexM, with floats in Helium's vectors.
 
 namespace inlay::detail {
 
-struct Helium {
-  static constexpr const char* name = "cortex-m";
+struct HeliumIsa : CortexMIsa {
+  static constexpr const Target& target = helium_target;
+  using Vectors = HeliumVectors;
+  using Halves = HeliumHalves;
+};
+
+struct Helium : CortexM {
+  using Vectors = HeliumVectors;
   using Levels = LevelList<HeliumIsa>;
 };
 
 }  // namespace inlay::detail
-
-// ---- inlay/layers/cast.hpp
-// Cast: a change of element type.
-
-namespace inlay {
-
-/// Inputs: x. Floats truncate and saturate into integers; integers wrap into narrower ones.
-struct Cast {
-  static constexpr LayerTraits traits{.id = 4, .name = "Cast"};
-
-  DType to = DType::Float32;
-  /// Keep the bits instead of the value. The two types must be of one size.
-  bool bitwise = false;
-  /// From float32 to a float of 16 bits: the layers that compute in float32 may read the input instead, unrounded.
-  bool may_stay_wide = false;
-
-  [[gnu::cold]] void fields(Fields& field) {
-    field(1, "to", to);
-    field(2, "bitwise", bitwise);
-    field(3, "may_stay_wide", may_stay_wide);
-  }
-
-  [[gnu::cold]] Status infer_types(Inference& in) const {
-    in.output().type = to;
-    if (bitwise && size_of(to) != size_of(in.type(0))) {
-      return detail::malformed("the bits of {} do not fit {}", in.type(0), to);
-    }
-    return {};
-  }
-
-  static Status infer_shapes(Inference& in) { return in.yield(in.shape(0)); }
-
-  [[nodiscard]] Ints infer_elements(const Inputs& in) const {
-    return is_signed_integer(in.type(0)) && !bitwise ? in.ints(0) : Ints();
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/elementwise/cast.hpp
-// Cast.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Cast, Backend> {
-  struct Params {
-    DType from;
-    DType to;
-    std::size_t count;
-  };
-
-  [[gnu::cold]] static Status configure(const Cast& layer, Setup& setup, Params& p) {
-    p = {layer.bitwise ? layer.to : setup.type(0), layer.to, setup.input(0).count()};
-    if (widens_bytes(p)) {
-      setup.name_kernel("bytes");
-    }
-    return {};
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    detail::parallel_pieces(io, p.count, size_of(p.to), [&](std::size_t first, std::size_t count, std::size_t) {
-      const std::uint8_t* from = io.input<std::uint8_t>(0) + first * size_of(p.from);
-      std::byte* to = io.output<std::byte>() + first * size_of(p.to);
-      if (p.from == p.to) {
-        std::memcpy(to, from, count * size_of(p.to));
-        return;
-      }
-      const std::size_t done = detail::micro_kernels<Backend>(io).convert(p.from, from, p.to, to, count);
-      detail::convert_elements(p.from, from + done * size_of(p.from), p.to, to + done * size_of(p.to), count - done);
-    });
-  }
-
- private:
-  /// The cast of a picture, with which many models begin.
-  static bool widens_bytes(const Params& p) {
-    return p.to == DType::Float32 && (p.from == DType::UInt8 || p.from == DType::Int8);
-  }
-};
-
-}  // namespace inlay
 
 // ---- inlay/isa/concepts.hpp
 // What an instruction set must offer. The types of portable/ document each function.
@@ -11197,13 +14001,13 @@ concept HalfVectors = std::same_as<typename V::Scalar, Half> && requires(typenam
 };
 
 template <class I>
-concept IntegerVectors = FloatVectors<typename I::Vectors> &&
-                         requires(typename I::Int x, std::int32_t* sums, std::int16_t* words, std::uint8_t* bytes) {
-                           I::store(sums, I::add(I::load(sums), I::multiply(x, I::splat(0))));
-                           I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
-                           I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
-                           I::widen(bytes, 0, 0, words);
-                         };
+concept IntegerVectors = FloatVectors<typename I::Vectors> && requires(typename I::Int x, std::int32_t* sums,
+                                                                       std::int16_t* words, std::uint8_t* bytes) {
+  I::store(sums, I::add(I::load(sums), I::multiply(I::shift_down_unsigned(x, 1), I::splat(0))));
+  I::round(I::to_float(I::scale(I::shift_left(x, x), I::shift_up(x, 1), I::shift_down(x, 1))));
+  I::store_bytes(bytes, I::load_bytes(bytes, 0), Narrowing{});
+  I::widen(bytes, 0, 0, words);
+};
 
 template <class D, class Element>
 concept DotOf = std::same_as<typename D::Element, Element> &&
@@ -11856,6 +14660,219 @@ struct CacheUpdate {
 
 }  // namespace inlay
 
+// ---- inlay/layers/audio.hpp
+// An audio front end in fixed point. Its arithmetic is that of TFLite Micro's Signal operators, to the bit.
+
+namespace inlay {
+
+/// The Fourier transform of real samples, along the last axis, in int16, int32 or float32.
+/// Forward: up to `length` samples, which zeros complete, give length / 2 + 1 pairs of a real and an imaginary part.
+/// Integers are divided by the length in both directions, and floats only in the inverse.
+struct RealFourier {
+  static constexpr LayerTraits traits{.id = 140, .name = "RealFourier"};
+
+  /// Even, from 4 to 65536, with no prime factor above 5.
+  std::int64_t length = 4;
+  bool inverse = false;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "length", length);
+    field(2, "inverse", inverse);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    constexpr std::int64_t multiple_of_all_lengths = std::int64_t{65536} * 59049 * 15625;  // 2^16 3^10 5^6
+    if (length < 4 || length > 65536 || length % 2 != 0 || multiple_of_all_lengths % length != 0) {
+      return detail::unsupported("the length is {}, expected an even one from 4 to 65536 with no prime factor above 5",
+                                 length);
+    }
+    const DType type = in.type(0);
+    return type == DType::Int16 || type == DType::Int32 || type == DType::Float32
+               ? Status()
+               : detail::unsupported("the input has type {}, expected int16, int32 or float32", type);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the input", 1));
+    Shape shape = in.shape(0);
+    if (inverse ? !detail::extents_agree(shape.back(), length + 2) : shape.back() > length) {
+      return detail::malformed("the input {} does not suit a transform of length {}", shape, length);
+    }
+    shape.back() = inverse ? length : length + 2;
+    return in.yield(shape);
+  }
+};
+
+/// Each is listed with its inputs -> outputs.
+enum class AudioOp : std::uint8_t {
+  /// samples int16 [..., N], weights int16 [N] -> int16 [..., N]. Their product >> shift, saturated.
+  Window,
+  /// samples int16 [N] -> int16 [N], bits int32 []. Shifts left by as many bits as the largest sample leaves free.
+  AutoScale,
+  /// spectrum int16 [2 N] -> uint32 [N]. The squared magnitudes of the bins [first, last), and zeros for the others.
+  Energy,
+  /// energies uint32 [N], falling int16 [W], rising int16 [W], bands int32 [C + 1, 3] -> uint64 [C].
+  /// A band is its first bin, its first weight and its width. Channel c rises over band c, and falls over band c + 1.
+  FilterBank,
+  /// uint64 [C], bits int32 [] -> uint32 [C]. The nearest root >> bits.
+  SquareRoot,
+  /// signal uint32 [C], noise uint32 [C], factors uint32 [5] -> uint32 [C], the next noise uint32 [C].
+  /// The noise is a running mean with `shift` fractional bits. The factors have `factor_bits`: the shares of the signal
+  /// and of the old mean in even channels, the same in odd ones, and the least share of the signal that remains.
+  SubtractNoise,
+  /// signal uint32 [C], noise uint32 [C], gains int16 [125] -> uint32 [C]. Per-channel amplitude normalisation: the
+  /// signal times a gain that the noise selects, >> shift, compressed.
+  GainControl,
+  /// uint32 [C] -> int16 [C]. scale * ln(x << shift), and 0 for 0.
+  Log,
+  /// frames [..., F, N], tail [..., N - step] -> [..., F * step], the next tail. Float32, or int16 that saturates.
+  OverlapAdd,
+};
+
+constexpr const char* enum_names(AudioOp /*tag*/) {
+  return "Window AutoScale Energy FilterBank SquareRoot SubtractNoise GainControl Log OverlapAdd";
+}
+
+namespace detail {
+
+struct AudioSignature {
+  std::uint8_t input_count;
+  std::array<DType, 4> inputs;
+  std::uint8_t output_count;
+  std::array<DType, 2> outputs;
+};
+
+/// By AudioOp.
+inline constexpr auto audio_signatures = [] {
+  using enum DType;
+  return std::to_array<AudioSignature>({{2, {Int16, Int16}, 1, {Int16}},
+                                        {1, {Int16}, 2, {Int16, Int32}},
+                                        {1, {Int16}, 1, {UInt32}},
+                                        {4, {UInt32, Int16, Int16, Int32}, 1, {UInt64}},
+                                        {2, {UInt64, Int32}, 1, {UInt32}},
+                                        {3, {UInt32, UInt32, UInt32}, 2, {UInt32, UInt32}},
+                                        {3, {UInt32, UInt32, Int16}, 1, {UInt32}},
+                                        {1, {UInt32}, 1, {Int16}},
+                                        {2, {Int16, Int16}, 2, {Int16, Int16}}});
+}();
+
+}  // namespace detail
+
+/// One stage of a front end. They share a layer, since each layer adds to the compile time of every program.
+struct AudioStage {
+  static constexpr LayerTraits traits{.id = 141, .name = "AudioStage", .inputs = {1, 4}, .outputs = {1, 2}};
+
+  AudioOp op = AudioOp::Window;
+  std::int64_t shift = 0;
+  /// For Energy.
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  /// For SubtractNoise. With `clamps_noise`, the noise never exceeds the signal.
+  std::int64_t factor_bits = 0;
+  bool clamps_noise = false;
+  /// For Log.
+  std::int64_t scale = 1;
+  /// For OverlapAdd.
+  std::int64_t step = 1;
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "op", op);
+    field(2, "shift", shift);
+    field(3, "first", first);
+    field(4, "last", last);
+    field(5, "factor_bits", factor_bits);
+    field(6, "clamps_noise", clamps_noise);
+    field(7, "scale", scale);
+    field(8, "step", step);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    const detail::AudioSignature& signature = detail::audio_signatures[static_cast<std::size_t>(op)];
+    if (in.input_count() != signature.input_count || in.output_count() != signature.output_count) {
+      return detail::malformed("it takes {} input(s) and gives {} output(s)", signature.input_count,
+                               signature.output_count);
+    }
+    const bool in_float = op == AudioOp::OverlapAdd && in.type(0) == DType::Float32;
+    for (std::size_t i = 0; i < in.input_count(); ++i) {
+      const DType expected = in_float ? DType::Float32 : signature.inputs[i];
+      if (!in.has(i) || in.type(i) != expected) {
+        return detail::malformed("input {} must have type {}", i, expected);
+      }
+    }
+    for (std::size_t i = 0; i < in.output_count() && !in_float; ++i) {
+      in.output(i).type = signature.outputs[i];
+    }
+    INLAY_TRY(expect_within("the shift", shift, 0, 31));
+    INLAY_TRY(expect_within("the factors' number of bits", factor_bits, 0, 31));
+    return expect_within("the scale", scale, 0, max_extent);
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    const bool has_rows = op == AudioOp::Window || op == AudioOp::OverlapAdd;
+    INLAY_TRY(in.expect_rank(0, "the input", op == AudioOp::OverlapAdd ? 2 : 1, has_rows ? max_rank : 1));
+    const Shape& x = in.shape(0);
+    in.output().shape = x;
+    switch (op) {
+      case AudioOp::Window: return in.expect_shape(1, "the window", {x.back()});
+      case AudioOp::AutoScale: in.output(1).shape = {}; break;
+      case AudioOp::Energy: return infer_energy(in);
+      case AudioOp::FilterBank: return infer_filter_bank(in);
+      case AudioOp::SquareRoot: return in.expect_count(1, "the number of bits", 1);
+      case AudioOp::SubtractNoise:
+        in.output(1).shape = x;
+        INLAY_TRY(in.expect_shape(1, "the noise", x));
+        return in.expect_shape(2, "the list of factors", {5});
+      case AudioOp::GainControl:
+        INLAY_TRY(in.expect_shape(1, "the noise", x));
+        return in.expect_shape(2, "the table of gains", {125});
+      case AudioOp::OverlapAdd: return infer_overlap_add(in);
+      case AudioOp::Log: break;
+    }
+    return {};
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] static Status expect_within(const char* role, std::int64_t value, std::int64_t least,
+                                                           std::int64_t most) {
+    return least <= value && value <= most ? Status()
+                                           : detail::malformed("{} is {}, expected {} to {}", role, value, least, most);
+  }
+
+  [[gnu::cold]] Status infer_energy(Inference& in) const {
+    const std::int64_t parts = in.shape(0)[0];
+    if (parts == dynamic) {
+      return {};
+    }
+    if (parts % 2 != 0 || first < 0 || last < first || last > parts / 2) {
+      return detail::malformed("a spectrum of {} numbers lacks the bins [{}, {}), of two each", parts, first, last);
+    }
+    return in.yield({parts / 2});
+  }
+
+  [[gnu::cold]] static Status infer_filter_bank(Inference& in) {
+    INLAY_TRY(in.expect_shape(1, "the list of falling weights", {dynamic}));
+    INLAY_TRY(in.expect_shape(2, "the list of rising weights", in.shape(1)));
+    INLAY_TRY(in.expect_shape(3, "the list of bands", {dynamic, 3}));
+    const std::int64_t bands = in.shape(3)[0];
+    return bands == 0 ? detail::malformed("it has no bands") : in.yield({bands == dynamic ? dynamic : bands - 1});
+  }
+
+  [[gnu::cold]] Status infer_overlap_add(Inference& in) const {
+    Shape shape = in.shape(0);
+    const std::int64_t size = shape.back();
+    shape.pop_back();
+    const std::int64_t frames = shape.back();
+    INLAY_TRY(expect_within("the step", step, 1, size == dynamic ? max_extent : size));
+    shape.back() = size == dynamic ? dynamic : size - step;
+    INLAY_TRY(in.expect_shape(1, "the tail", shape));
+    in.output(1).shape = shape;
+    shape.back() = detail::extent_product(frames, step);
+    return in.yield(shape);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/concat.hpp
 // Joining tensors along an axis, and cutting one apart.
 
@@ -12405,6 +15422,57 @@ struct IntegerLstm {
 
 }  // namespace inlay
 
+// ---- inlay/layers/integer_svdf.hpp
+// IntegerSvdf: the half of TFLite's integer SVDF that works along time. The other half is an IntegerDense.
+
+namespace inlay {
+
+/// Inputs: memory [N, F, T] of int16 or int8, with the oldest step first; features [N, F] and weights [F, T] of its
+/// type; bias int32 [F / rank]?.
+/// Outputs: the memory less its oldest step, with the features as its newest; and y [N, F / rank]. Each element of y
+/// sums the products of `rank` rows of that new memory with their weights.
+struct IntegerSvdf {
+  static constexpr LayerTraits traits{.id = 95, .name = "IntegerSvdf", .inputs = {3, 4}, .outputs = {2}};
+
+  std::int64_t rank = 1;
+  /// The input has the memory's zero point, and the scale of its products.
+  IntegerEnds ends{};
+
+  [[gnu::cold]] void fields(Fields& field) {
+    field(1, "rank", rank);
+    ends.fields(field);
+  }
+
+  [[gnu::cold]] Status infer_types(Inference& in) const {
+    const DType type = in.type(0) == DType::Int8 ? DType::Int8 : DType::Int16;
+    INLAY_TRY(in.expect_type(0, "the memory", type));
+    INLAY_TRY(in.expect_type(1, "the feature tensor", type));
+    INLAY_TRY(in.expect_type(2, "the weight matrix", type));
+    INLAY_TRY(in.expect_type(3, "the bias", DType::Int32));
+    INLAY_TRY(ends.infer_types(in));
+    in.output(1).type = std::exchange(in.output().type, type);
+    const bool scales = ends.output.rounding != Rounding::NearestEven &&
+                        std::isfinite(ends.input.scale / ends.output.quantization.scale);
+    return scales ? Status() : detail::unsupported("it needs a fixed-point rounding, and a finite ratio of scales");
+  }
+
+  [[gnu::cold]] Status infer_shapes(Inference& in) const {
+    INLAY_TRY(in.expect_rank(0, "the memory", 3, 3));
+    const Shape& memory = in.shape(0);
+    if (rank < 1 || (memory[1] != dynamic && memory[1] % rank != 0) || memory[2] == 0) {
+      return detail::malformed("a memory of shape {} does not suit the rank {}", memory, rank);
+    }
+    const std::int64_t units = memory[1] != dynamic ? memory[1] / rank : dynamic;
+    INLAY_TRY(in.expect_shape(1, "the feature tensor", {memory[0], memory[1]}));
+    INLAY_TRY(in.expect_shape(2, "the weight matrix", {memory[1], memory[2]}));
+    INLAY_TRY(in.expect_shape(3, "the bias", {units}));
+    in.output(1).shape = {memory[0], units};
+    return in.yield(memory);
+  }
+};
+
+}  // namespace inlay
+
 // ---- inlay/layers/numerical.hpp
 // Determinants and the discrete Fourier transform.
 
@@ -12728,6 +15796,11 @@ namespace detail {
     return malformed("the input has shape {}, but the weights take rows of {}", in.shape(0), depth);
   }
   return in.yield(shape);
+}
+
+inline Status require_constant_weights(const Inputs& in) {
+  const bool known = in.known(1) && in.known(2) && in.absent_or_known(3) && in.absent_or_known(4);
+  return known ? Status() : unsupported("its weights, scales, zero points and bias must be constants");
 }
 
 }  // namespace detail
@@ -13411,13 +16484,14 @@ struct Range {
 namespace inlay {
 
 using AllLayers =
-    LayerList<Accumulate, ArgReduce, Attention, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv, ConvTranspose,
-              Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant, DynamicDense, Expand,
-              Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary, IntegerConv,
-              IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize, IntegerSoftmax,
-              LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool, Quantize, RandomNumbers,
-              Range, Recurrent, Reduce, RegionPool, Require, Reshape, Resize, ScatterElements, ScatterNd, Select,
-              ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK, Transpose, Unary, Unique, Unsqueeze>;
+    LayerList<Accumulate, ArgReduce, Attention, AudioStage, Binary, BlockDense, CacheUpdate, Cast, Concat, Conv,
+              ConvTranspose, Dense, DepthToSpace, Dequantize, DetectionOutput, DetectionPostProcess, Determinant,
+              DynamicDense, Expand, Flatten, Fourier, Gather, GatherElements, GatherNd, GridSample, If, IntegerBinary,
+              IntegerConv, IntegerDense, IntegerLstm, IntegerMatMul, IntegerPool, IntegerReduce, IntegerResize,
+              IntegerSoftmax, IntegerSvdf, LayerNorm, Lookup, Loop, Lrn, MatMul, NonMaxSuppression, NonZero, Pad, Pool,
+              Quantize, RandomNumbers, Range, RealFourier, Recurrent, Reduce, RegionPool, Require, Reshape, Resize,
+              ScatterElements, ScatterNd, Select, ShapeOf, Slice, Softmax, SpaceToDepth, Split, Squeeze, Tile, TopK,
+              Transpose, Unary, Unique, Unsqueeze>;
 
 }  // namespace inlay
 
@@ -13788,6 +16862,11 @@ struct Graph {
 };
 
 namespace detail {
+
+/// The node's name, or else that of its first output.
+inline const std::string& node_name(const Graph& graph, const Node& node) {
+  return node.name.empty() ? graph.values[node.outputs[0]].name : node.name;
+}
 
 /// "Conv node 'stem'", for messages.
 [[gnu::cold]] inline std::string describe(const Graph& graph, const Node& node) {
@@ -15601,173 +18680,610 @@ Status write_inlay(const Graph& graph, std::basic_ostream<char, Traits>& stream)
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/common/weights.hpp
-// Weights are packed once if they are constants, and on every run if the graph computes them. They are input 1, and the
-// bias is input 2. A `Layout` has format(), size() in elements, and pack(weights, bias, packed) on floats.
+// ---- inlay/kernels/audio/butterflies.hpp
+// The passes of a complex Fourier transform. Where each rounds, and in which order it adds, is as in KISS FFT, since
+// TFLite Micro's results are defined by that.
 
-#include <vector>
+#include <cstddef>
 
 namespace inlay::detail {
 
-inline bool has_constant_weights(const Packing& packing) {
-  return (packing.type(1) == DType::Float32 || is_short_float(packing.type(1))) && packing.known(1) &&
-         (!packing.has(2) || (packing.known(2) && packing.type(2) == DType::Float32));
-}
+/// A fraction in [-1, 1), as an int16 or int32 whose sums wrap.
+template <class T>
+struct Sample {
+  using Wide = typename FixedPoint<T>::Wide;
+  static constexpr int bits = FixedPoint<T>::bits;
 
-/// Calls fill(weights, bias, packed) on floats, whatever the weights are stored in and are packed as.
-[[gnu::cold]] inline Status pack_floats(Packing& packing, const PackedLayout& packed_layout, std::size_t size,
-                                        const void* layout,
-                                        void (*fill)(const void*, const float*, const float*, float*)) {
-  INLAY_ASSERT(has_constant_weights(packing));
-  return packing.pack_as(packed_layout, [&](std::byte* packed) {
-    std::vector<float> widened(packing.type(1) == DType::Float32 ? 0 : packing.input(1).count());
-    convert_elements(packing.type(1), packing.data<void>(1), DType::Float32, widened.data(), widened.size());
-    std::vector<float> unrounded(packed_layout.bytes == size * sizeof(float) ? 0 : size);
-    fill(layout, widened.empty() ? packing.data<float>(1) : widened.data(),
-         packing.has(2) ? packing.data<float>(2) : nullptr,
-         unrounded.empty() ? reinterpret_cast<float*>(packed) : unrounded.data());
-    std::transform(unrounded.begin(), unrounded.end(), reinterpret_cast<Half*>(packed),
-                   [](float x) { return Half(x); });
-  });
-}
+  T raw;
 
-/// In the type of the target's tile.
-template <class Layout>
-Status pack_weights(Packing& packing, const Layout& layout) {
-  const std::size_t bytes = layout.size() * packing.target().floats.element_bytes;
-  return pack_floats(packing, PackedLayout::of(layout.format(), layout, 0b110, bytes), layout.size(), &layout,
-                     [](const void* erased, const float* weights, const float* bias, float* packed) {
-                       static_cast<const Layout*>(erased)->pack(weights, bias, packed);
-                     });
-}
+  static Sample rounded(Wide product) { return {static_cast<T>((product + (Wide{1} << (bits - 1))) >> bits)}; }
 
-/// Whether a GEMM in float32 can leave the weights in 16 bits.
-inline bool has_short_weights(const Packing& packing) {
-  return is_short_float(packing.type(1)) && packing.target().floats.element_bytes == sizeof(float);
-}
+  Sample operator+(Sample b) const { return {static_cast<T>(Wide{raw} + b.raw)}; }
+  Sample operator-(Sample b) const { return {static_cast<T>(Wide{raw} - b.raw)}; }
+  Sample operator-() const { return {static_cast<T>(-Wide{raw})}; }
+  [[nodiscard]] Wide times(Sample b) const { return Wide{raw} * b.raw; }
+  /// Each pass shrinks its inputs by its radix, so that its sums fit.
+  [[nodiscard]] Sample shrunk(int radix) const { return rounded(Wide{raw} * (FixedPoint<T>::most / radix)); }
+  /// Halves a sum that has wrapped at 32 bits, and so for int16 not at all.
+  static Sample half(Wide sum) { return {static_cast<T>(static_cast<std::int32_t>(sum) >> 1)}; }
+};
 
-/// A matrix for each group, as in micro/gemm/short_gemm.hpp.
-[[gnu::cold]] inline Status pack_short_panels(Packing& packing, std::size_t groups) {
-  struct Description {
-    GemmTile tile;
-    std::size_t groups;
-    std::size_t columns;
-    std::size_t depth;
-  };
-  const Description d{packing.target().floats, groups, packing.shape(1).count(0, 1) / groups,
-                      packing.shape(1).count(1)};
-  const std::size_t group_bytes = short_panels_bytes(d.tile, d.columns, d.depth);
-  return packing.pack_as(
-      PackedLayout::of(PackedFormat::ShortPanels, d, 0b110, groups * group_bytes), [&](std::byte* packed) {
-        for (std::size_t group = 0; group < groups; ++group) {
-          // The bits are only copied, so Half stands for bfloat16 too.
-          pack_gemm<Half, float>(d.tile, d.columns, d.depth,
-                                 {packing.data<Half>(1) + group * d.columns * d.depth, d.depth, 1,
-                                  packing.has(2) ? packing.data<float>(2) + group * d.columns : nullptr},
-                                 reinterpret_cast<float*>(packed + group * group_bytes));
+template <>
+struct Sample<float> {
+  using Wide = float;
+
+  float raw;
+
+  static Sample rounded(float product) { return {product}; }
+
+  Sample operator+(Sample b) const { return {raw + b.raw}; }
+  Sample operator-(Sample b) const { return {raw - b.raw}; }
+  Sample operator-() const { return {-raw}; }
+  [[nodiscard]] float times(Sample b) const { return raw * b.raw; }
+  [[nodiscard]] Sample shrunk(int /*radix*/) const { return *this; }
+  static Sample half(float sum) { return {sum * 0.5F}; }
+};
+
+template <class T>
+struct Phasor {
+  using Part = Sample<T>;
+
+  Part real;
+  Part imaginary;
+
+  /// Lists hold the two parts of each number side by side.
+  static Phasor load(const T* list, std::size_t i) { return {{list[2 * i]}, {list[2 * i + 1]}}; }
+  void store(T* list, std::size_t i) const {
+    list[2 * i] = real.raw;
+    list[2 * i + 1] = imaginary.raw;
+  }
+
+  Phasor operator+(Phasor b) const { return {real + b.real, imaginary + b.imaginary}; }
+  Phasor operator-(Phasor b) const { return {real - b.real, imaginary - b.imaginary}; }
+  Phasor operator*(Part b) const { return {Part::rounded(real.times(b)), Part::rounded(imaginary.times(b))}; }
+  Phasor operator*(Phasor b) const {
+    return {Part::rounded(real.times(b.real) - imaginary.times(b.imaginary)),
+            Part::rounded(real.times(b.imaginary) + imaginary.times(b.real))};
+  }
+  [[nodiscard]] Phasor conjugate() const { return {real, -imaginary}; }
+  [[nodiscard]] Phasor times_i() const { return {-imaginary, real}; }
+  [[nodiscard]] Phasor shrunk(int radix) const { return {real.shrunk(radix), imaginary.shrunk(radix)}; }
+};
+
+/// Transforms `count` numbers in place, which come in digit-reversed order. Each pass joins `radix`
+/// neighbouring transforms of `span` numbers into one.
+template <class T>
+struct Butterflies {
+  using Number = Phasor<T>;
+
+  T* numbers;
+  /// e^(-2 pi i k / count) for each k, or their conjugates in an inverse transform.
+  const T* twiddles;
+  std::size_t count;
+  std::size_t span = 1;
+
+  [[gnu::noinline, gnu::flatten]] void join_twos() {
+    pass<2>([](Number* x) {
+      const Number sum = x[0] + x[1];
+      x[1] = x[0] - x[1];
+      x[0] = sum;
+    });
+  }
+
+  [[gnu::noinline, gnu::flatten]] void join_threes() {
+    const Sample<T> sine = Number::load(twiddles, count / 3).imaginary;
+    pass<3>([sine](Number* x) {
+      const Number sum = x[1] + x[2];
+      const Number across = ((x[1] - x[2]) * sine).times_i();
+      const Number along = x[0] - Number{Sample<T>::half(sum.real.raw), Sample<T>::half(sum.imaginary.raw)};
+      x[0] = x[0] + sum;
+      x[1] = along + across;
+      x[2] = along - across;
+    });
+  }
+
+  [[gnu::noinline, gnu::flatten]] void join_fours(bool inverse) {
+    pass<4>([inverse](Number* x) {
+      const Number even = x[0] + x[2];
+      const Number odd = x[1] + x[3];
+      const Number along = x[0] - x[2];
+      const Number across = (inverse ? x[1] - x[3] : x[3] - x[1]).times_i();
+      x[0] = even + odd;
+      x[1] = along + across;
+      x[2] = even - odd;
+      x[3] = along - across;
+    });
+  }
+
+  [[gnu::noinline, gnu::flatten]] void join_fives() {
+    const Number fifth = Number::load(twiddles, count / 5);
+    const Number two_fifths = Number::load(twiddles, 2 * count / 5);
+    pass<5>([fifth, two_fifths](Number* x) {
+      const Number outer_sum = x[1] + x[4];
+      const Number inner_sum = x[2] + x[3];
+      const Number outer_gap = x[1] - x[4];
+      const Number inner_gap = x[2] - x[3];
+      const Number outer_along = x[0] + outer_sum * fifth.real + inner_sum * two_fifths.real;
+      const Number inner_along = x[0] + outer_sum * two_fifths.real + inner_sum * fifth.real;
+      const Number outer_across = (outer_gap * fifth.imaginary + inner_gap * two_fifths.imaginary).times_i();
+      const Number inner_across = (outer_gap * two_fifths.imaginary - inner_gap * fifth.imaginary).times_i();
+      x[0] = x[0] + (outer_sum + inner_sum);
+      x[1] = outer_along + outer_across;
+      x[2] = inner_along + inner_across;
+      x[3] = inner_along - inner_across;
+      x[4] = outer_along - outer_across;
+    });
+  }
+
+ private:
+  template <std::size_t Radix, class Butterfly>
+  void pass(const Butterfly& butterfly) {
+    const std::size_t joined = span * Radix;
+    const std::size_t twiddle_step = count / joined;
+    for (std::size_t k = 0; k < span; ++k) {
+      for (std::size_t first = k; first < count; first += joined) {
+        Number x[Radix];
+        x[0] = Number::load(numbers, first).shrunk(Radix);
+        INLAY_UNROLL
+        for (std::size_t i = 1; i < Radix; ++i) {
+          x[i] = Number::load(numbers, first + i * span).shrunk(Radix) * Number::load(twiddles, i * k * twiddle_step);
         }
-      });
-}
-
-/// The type of short panels, or else float32.
-inline DType short_panel_type(const Setup& setup) {
-  return setup.layout().format == PackedFormat::ShortPanels ? setup.type(1) : DType::Float32;
-}
-
-/// What each worker needs in order to widen short panels.
-template <class Layout>
-std::size_t panel_scratch_bytes(const Setup& setup, const Layout& layout) {
-  return short_panel_type(setup) != DType::Float32
-             ? round_up(widened_panel_bytes(layout.tile, layout.columns, layout.depth), buffer_alignment)
-             : 0;
-}
-
-/// Checks that the data is `Scalar`. Only float32 can be packed during a run.
-template <class Scalar>
-Status require_product_types(const Setup& setup) {
-  INLAY_TRY(require_type(setup, 0, dtype_of<Scalar>));
-  if (setup.layout().format != PackedFormat::None) {
-    return {};
-  }
-  INLAY_TRY(setup.require_float32(0));
-  return setup.require_float32(1);
-}
-
-/// The bytes at the start of the shared scratch that packed_weights() needs.
-template <class Layout>
-std::size_t late_packing_bytes(const Setup& setup, const Layout& layout) {
-  return setup.packed() != nullptr ? 0 : round_up(layout.size() * sizeof(float), buffer_alignment);
-}
-
-template <class Scalar, class Layout>
-const Scalar* packed_weights(const Operands& io, const Layout& layout) {
-  if constexpr (std::is_same_v<Scalar, float>) {
-    if (io.packed_data == nullptr) {
-      layout.pack(io.input<float>(1), io.input<float>(2), io.scratch<float>());
-      return io.scratch<float>();
+        butterfly(x);
+        INLAY_UNROLL
+        for (std::size_t i = 0; i < Radix; ++i) {
+          x[i].store(numbers, first + i * span);
+        }
+      }
     }
-  }
-  return io.packed<Scalar>();
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/common/epilogue.hpp
-// Activations on the float results of other kernels.
-
-#include <limits>
-
-namespace inlay::detail {
-
-/// In place or not.
-template <class Micro>
-void activate(const Micro& micro, const Unary& f, const float* input, float* output, std::size_t count) {
-  if (!micro.unary(f, input, output, count)) {
-    plain_unary_row(f, DType::Float32, input, output, count);
-  }
-}
-
-/// The elements that a driver of float16 widens at a time, on the stack.
-inline constexpr std::size_t widened_chunk = 256;
-
-template <class Micro>
-void activate(const Micro& micro, const Unary& f, const Half* input, Half* output, std::size_t count) {
-  if (micro.unary(f, input, output, count)) {
-    return;
-  }
-  std::array<float, widened_chunk> wide;
-  for (std::size_t done = 0; done < count; done += wide.size()) {
-    const std::size_t size = std::min(wide.size(), count - done);
-    micro.widen(input + done, wide.data(), size);
-    activate(micro.wide, f, wide.data(), wide.data(), size);
-    micro.narrow(wide.data(), output + done, size);
-  }
-}
-
-/// An activation in two parts: a clamp, which tiles apply in registers, and anything else, applied to finished rows.
-struct Epilogue {
-  float low = -std::numeric_limits<float>::infinity();
-  float high = std::numeric_limits<float>::infinity();
-  Unary rest{};
-
-  static constexpr Epilogue of(const Unary& activation) {
-    return activation.op == UnaryOp::Clamp ? Epilogue{activation.alpha, activation.beta} : Epilogue{.rest = activation};
-  }
-
-  template <class Micro>
-  void finish(const Micro& micro, typename Micro::Scalar* output, std::size_t rows, std::size_t columns,
-              std::size_t stride) const {
-    if (rest.op == UnaryOp::Identity) {
-      return;
-    }
-    const std::size_t rows_at_once = columns == stride ? rows : 1;
-    for (std::size_t row = 0; row < rows; row += rows_at_once) {
-      activate(micro, rest, output + row * stride, output + row * stride, rows_at_once * columns);
-    }
+    span = joined;
   }
 };
 
 }  // namespace inlay::detail
+
+// ---- inlay/kernels/audio/real_fourier.hpp
+// RealFourier. Pairs of samples are taken as complex numbers, so a transform of half the length does the work, and one
+// more pass tells the even samples' spectrum from the odd ones'. All of it happens in the output, with no scratch.
+
+#include <numbers>
+
+namespace inlay {
+namespace detail {
+
+struct RealFourierKernel {
+  /// The table holds `pairs` twiddles, pairs / 2 + 1 more for the last pass, and a uint16 for each pair: its place.
+  struct Params {
+    DType type;
+    bool inverse;
+    std::size_t rows;
+    std::size_t input_length;
+    std::size_t pairs;
+    /// How many passes have each radix. They run in this order.
+    std::size_t fives;
+    std::size_t threes;
+    std::size_t twos;
+    std::size_t fours;
+
+    [[nodiscard]] std::size_t twiddle_parts() const { return 2 * (pairs + pairs / 2 + 1); }
+  };
+
+  [[gnu::cold]] static Status configure(const RealFourier& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    p = {};
+    p.type = setup.type(0);
+    p.inverse = layer.inverse;
+    p.rows = x.count(0, x.rank() - 1);
+    p.input_length = x.count(x.rank() - 1);
+    p.pairs = static_cast<std::size_t>(layer.length / 2);
+    const std::size_t twiddle_bytes = p.twiddle_parts() * size_of(p.type);
+    INLAY_TRY_ASSIGN(std::byte* const table,
+                     setup.allocate_table<std::byte>(twiddle_bytes + p.pairs * sizeof(std::uint16_t)));
+    write_twiddles(p, table);
+    plan_passes(p, reinterpret_cast<std::uint16_t*>(table + twiddle_bytes));
+    return {};
+  }
+
+  /// Inlined down to the passes, so that a generated model links only those of its type and length.
+  INLAY_FORCE_INLINE static void run(const Params& p, const Operands& io) {
+    switch (p.type) {
+      case DType::Int16: return transform_rows<std::int16_t>(p, io);
+      case DType::Int32: return transform_rows<std::int32_t>(p, io);
+      default: return transform_rows<float>(p, io);
+    }
+  }
+
+ private:
+  [[gnu::cold]] static void write_twiddles(const Params& p, void* table) {
+    const auto pairs = static_cast<double>(p.pairs);
+    for (std::size_t part = 0; part < p.twiddle_parts(); ++part) {
+      const std::size_t index = part / 2;
+      const auto k = static_cast<double>(index < p.pairs ? index : index - p.pairs);
+      const double angle = index < p.pairs ? 2 * std::numbers::pi * k / pairs : std::numbers::pi * (k / pairs + 0.5);
+      const double real = part % 2 == 0 ? std::cos(angle) : std::sin(p.inverse ? angle : -angle);
+      const double most = p.type == DType::Int16 ? INT16_MAX : INT32_MAX;
+      store_element(p.type, table, part, p.type == DType::Float32 ? real : std::floor(0.5 + most * real));
+    }
+  }
+
+  /// A pair's place is its index with the digits reversed, where the lowest digit has the last pass's radix.
+  [[gnu::cold]] static void plan_passes(Params& p, std::uint16_t* places) {
+    std::size_t rest = p.pairs;
+    std::size_t placed = 1;
+    places[0] = 0;
+    const auto take = [&](std::size_t radix) {
+      std::size_t passes = 0;
+      for (; rest % radix == 0; ++passes, placed *= radix) {
+        rest /= radix;
+        for (std::size_t i = placed; i < placed * radix; ++i) {
+          places[i] = static_cast<std::uint16_t>(places[i - placed] + rest);
+        }
+      }
+      return passes;
+    };
+    p.fours = take(4);
+    p.twos = take(2);
+    p.threes = take(3);
+    p.fives = take(5);
+  }
+
+  template <class T>
+  INLAY_FORCE_INLINE static void transform_rows(const Params& p, const Operands& io) {
+    const T* twiddles = io.table<T>();
+    const T* last_twiddles = twiddles + 2 * p.pairs;
+    const auto* places = reinterpret_cast<const std::uint16_t*>(twiddles + p.twiddle_parts());
+    for (std::size_t row = 0; row < p.rows; ++row) {
+      const T* x = io.input<T>(0) + row * p.input_length;
+      T* y = io.output<T>() + row * 2 * (p.inverse ? p.pairs : p.pairs + 1);
+      if (p.inverse) {
+        merge_spectra(x, last_twiddles, places, p.pairs, y);
+      } else {
+        place_samples(x, p.input_length, places, p.pairs, y);
+      }
+      Butterflies<T> passes{y, twiddles, p.pairs};
+      for (std::size_t i = 0; i < p.fives; ++i) {
+        passes.join_fives();
+      }
+      for (std::size_t i = 0; i < p.threes; ++i) {
+        passes.join_threes();
+      }
+      if (p.twos != 0) {
+        passes.join_twos();
+      }
+      for (std::size_t i = 0; i < p.fours; ++i) {
+        passes.join_fours(p.inverse);
+      }
+      if (!p.inverse) {
+        split_spectra(last_twiddles, p.pairs, y);
+      } else if constexpr (std::is_same_v<T, float>) {
+        for (std::size_t i = 0; i < 2 * p.pairs; ++i) {
+          y[i] /= static_cast<float>(2 * p.pairs);
+        }
+      }
+    }
+  }
+
+  template <class T>
+  static void place_samples(const T* x, std::size_t count, const std::uint16_t* places, std::size_t pairs, T* y) {
+    for (std::size_t i = 0; i < pairs; ++i) {
+      const Phasor<T> pair{{2 * i < count ? x[2 * i] : T{}}, {2 * i + 1 < count ? x[2 * i + 1] : T{}}};
+      pair.store(y, places[i]);
+    }
+  }
+
+  template <class T>
+  [[gnu::noinline, gnu::flatten]] static void split_spectra(const T* twiddles, std::size_t pairs, T* y) {
+    using Number = Phasor<T>;
+    using Part = Sample<T>;
+    using Wide = typename Part::Wide;
+    const Number ends = Number::load(y, 0).shrunk(2);
+    Number{ends.real + ends.imaginary, {}}.store(y, 0);
+    Number{ends.real - ends.imaginary, {}}.store(y, pairs);
+    for (std::size_t k = 1; k <= pairs / 2; ++k) {
+      const Number low = Number::load(y, k).shrunk(2);
+      const Number high = Number::load(y, pairs - k).conjugate().shrunk(2);
+      const Number even = low + high;
+      const Number odd = (low - high) * Number::load(twiddles, k);
+      const Wide even_real = even.real.raw;
+      const Wide odd_imaginary = odd.imaginary.raw;
+      Number{Part::half(even_real + odd.real.raw), Part::half(odd_imaginary + even.imaginary.raw)}.store(y, k);
+      Number{Part::half(even_real - odd.real.raw), Part::half(odd_imaginary - even.imaginary.raw)}.store(y, pairs - k);
+    }
+  }
+
+  template <class T>
+  [[gnu::noinline, gnu::flatten]] static void merge_spectra(const T* x, const T* twiddles, const std::uint16_t* places,
+                                                            std::size_t pairs, T* y) {
+    using Number = Phasor<T>;
+    const Sample<T> lowest = Number::load(x, 0).real;
+    const Sample<T> highest = Number::load(x, pairs).real;
+    Number{lowest + highest, lowest - highest}.shrunk(2).store(y, 0);
+    for (std::size_t k = 1; k <= pairs / 2; ++k) {
+      const Number low = Number::load(x, k).shrunk(2);
+      const Number high = Number::load(x, pairs - k).conjugate().shrunk(2);
+      const Number even = low + high;
+      const Number odd = (low - high) * Number::load(twiddles, k);
+      (even + odd).store(y, places[k]);
+      (even - odd).conjugate().store(y, places[pairs - k]);
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<RealFourier, Backend> : detail::RealFourierKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/audio/curves.hpp
+// The fixed-point functions of an audio front end. Every truncation here shows in its features.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace inlay::detail {
+
+constexpr int highest_bit(std::uint32_t x) { return 31 - std::countl_zero(x); }
+
+/// The `Bits` bits that follow the highest one of x, which is not 0.
+template <int Bits>
+constexpr std::int32_t leading_fraction(std::uint32_t x) {
+  return static_cast<std::int32_t>(x << std::countl_zero(x) << 1 >> (32 - Bits));
+}
+
+/// Rounds to the nearest, but never past 16 bits for an x of 32, nor past 32 bits.
+inline std::uint32_t nearest_root(std::uint64_t x) {
+  std::uint32_t root = 0;
+  for (std::uint32_t bit = 1U << (63 - std::countl_zero(x | 1)) / 2; bit != 0; bit >>= 1) {
+    const std::uint32_t larger = root | bit;
+    root = std::uint64_t{larger} * larger <= x ? larger : root;
+  }
+  const bool rounds_up = x - std::uint64_t{root} * root > root;
+  return rounds_up && root != UINT16_MAX && root != UINT32_MAX ? root + 1 : root;
+}
+
+/// `gains` has the values at 0 and 1, and then four entries for each octave: a parabola's three terms, and a gap.
+inline std::int16_t gain_for_noise(std::uint32_t noise, const std::int16_t* gains) {
+  if (noise <= 2) {
+    return gains[noise];
+  }
+  const std::int16_t* terms = gains + 4 * highest_bit(noise) - 2;
+  const std::int32_t along = leading_fraction<10>(noise);
+  const std::int32_t slope = terms[1] * 32 + (terms[2] * along >> 5);
+  return static_cast<std::int16_t>(terms[0] + ((slope * along + (1 << 14)) >> 15));
+}
+
+/// x^2 / 4 below 2, and x - 1 above, from 12 fractional bits to 6.
+constexpr std::uint32_t compress_ratio(std::uint32_t x) { return x < 2 << 12 ? x * x >> 20 : (x >> 6) - 64; }
+
+/// log2(1 + f) is f and a bulge, which a table holds for 129 values of f, with 16 fractional bits.
+inline constexpr std::size_t log_table_size = 129;
+
+[[gnu::cold]] inline void write_log_table(std::uint16_t* bulges) {
+  for (std::size_t i = 0; i < log_table_size; ++i) {
+    const double fraction = static_cast<double>(i) / (log_table_size - 1);
+    bulges[i] = static_cast<std::uint16_t>(std::lround((std::log2(1 + fraction) - fraction) * 65536));
+  }
+}
+
+/// ln(x) with 16 fractional bits, for an x above 0.
+inline std::uint32_t natural_log(std::uint32_t x, const std::uint16_t* bulges) {
+  constexpr std::uint64_t ln_2 = 45426;
+  const std::int32_t fraction = leading_fraction<16>(x);
+  const std::uint16_t* bulge = bulges + (fraction >> 9);
+  // An interpolation would shift by 9. TFLite Micro shifts by 16.
+  const std::int32_t between = (bulge[1] - bulge[0]) * (fraction & 511) >> 16;
+  const auto log_2 = static_cast<std::uint32_t>((highest_bit(x) << 16) + fraction + bulge[0] + between);
+  return static_cast<std::uint32_t>((log_2 * ln_2 + (1 << 15)) >> 16);
+}
+
+}  // namespace inlay::detail
+
+// ---- inlay/kernels/audio/stages.hpp
+// AudioStage: a plain loop for each AudioOp.
+
+namespace inlay {
+namespace detail {
+
+struct AudioStageKernel {
+  struct Params {
+    AudioOp op;
+    bool in_float;
+    bool clamps_noise;
+    std::uint32_t shift;
+    std::uint32_t factor_bits;
+    std::uint32_t scale;
+    /// Input 0 is `rows` of `length`. OverlapAdd's rows are `frames` of that.
+    std::size_t rows;
+    std::size_t frames;
+    std::size_t length;
+    std::size_t step;
+    std::size_t first_bin;
+    std::size_t last_bin;
+    std::size_t channels;
+    std::size_t weights;
+  };
+
+  [[gnu::cold]] static Status configure(const AudioStage& layer, Setup& setup, Params& p) {
+    const Shape& x = setup.shape(0);
+    const std::size_t last_axis = x.rank() - 1;
+    const std::size_t row_axes = layer.op == AudioOp::OverlapAdd ? last_axis - 1 : last_axis;
+    p = {.op = layer.op,
+         .in_float = is_float(setup.type(0)),
+         .clamps_noise = layer.clamps_noise,
+         .shift = static_cast<std::uint32_t>(layer.shift),
+         .factor_bits = static_cast<std::uint32_t>(layer.factor_bits),
+         .scale = static_cast<std::uint32_t>(layer.scale),
+         .rows = x.count(0, row_axes),
+         .frames = x.count(row_axes, last_axis),
+         .length = x.count(last_axis),
+         .step = static_cast<std::size_t>(layer.step),
+         .first_bin = static_cast<std::size_t>(layer.first),
+         .last_bin = static_cast<std::size_t>(layer.last),
+         .channels = setup.output().count(),
+         .weights = layer.op == AudioOp::FilterBank ? setup.input(1).count() : 0};
+    if (layer.op == AudioOp::Window || layer.op == AudioOp::AutoScale) {
+      setup.allow_in_place(0);
+    }
+    if (layer.op == AudioOp::Log) {
+      INLAY_TRY_ASSIGN(std::uint16_t* const table, setup.allocate_table<std::uint16_t>(log_table_size));
+      write_log_table(table);
+    }
+    return {};
+  }
+
+  /// Inlined, so that a generated model links only its own stages.
+  INLAY_FORCE_INLINE static Fault run(const Params& p, const Operands& io) {
+    switch (p.op) {
+      case AudioOp::Window: window(p, io); break;
+      case AudioOp::AutoScale: auto_scale(p, io); break;
+      case AudioOp::Energy: energy(p, io); break;
+      case AudioOp::FilterBank: return filter_bank(p, io);
+      case AudioOp::SquareRoot: return square_root(p, io);
+      case AudioOp::SubtractNoise: subtract_noise(p, io); break;
+      case AudioOp::GainControl: gain_control(p, io); break;
+      case AudioOp::Log: log(p, io); break;
+      case AudioOp::OverlapAdd: p.in_float ? overlap_add<float>(p, io) : overlap_add<std::int16_t>(p, io); break;
+    }
+    return {};
+  }
+
+ private:
+  using Short = FixedPoint<std::int16_t>;
+
+  static void window(const Params& p, const Operands& io) {
+    const auto* x = io.input<std::int16_t>(0);
+    const auto* weights = io.input<std::int16_t>(1);
+    auto* y = io.output<std::int16_t>();
+    for (std::size_t row = 0; row < p.rows; ++row, x += p.length, y += p.length) {
+      for (std::size_t i = 0; i < p.length; ++i) {
+        y[i] = Short::saturate(x[i] * weights[i] >> p.shift);
+      }
+    }
+  }
+
+  static void auto_scale(const Params& p, const Operands& io) {
+    const auto* x = io.input<std::int16_t>(0);
+    // As in TFLite Micro, the magnitude of -32768 wraps, so the search starts again after such a sample.
+    std::int16_t peak = 0;
+    for (std::size_t i = 0; i < p.length; ++i) {
+      peak = x[i] > peak ? x[i] : Short::wrap(std::max<std::int32_t>(-x[i], peak));
+    }
+    const int bits = peak > 0 ? 14 - highest_bit(static_cast<std::uint32_t>(peak)) : 0;
+    for (std::size_t i = 0; i < p.length; ++i) {
+      io.output<std::int16_t>()[i] = Short::wrap(x[i] << bits);
+    }
+    *io.output<std::int32_t>(1) = bits;
+  }
+
+  static void energy(const Params& p, const Operands& io) {
+    const auto* x = io.input<std::int16_t>(0);
+    auto* y = io.output<std::uint32_t>();
+    std::fill_n(y, p.first_bin, 0);
+    for (std::size_t bin = p.first_bin; bin < p.last_bin; ++bin) {
+      const std::int32_t real = x[2 * bin];
+      const std::int32_t imaginary = x[2 * bin + 1];
+      y[bin] = static_cast<std::uint32_t>(real * real) + static_cast<std::uint32_t>(imaginary * imaginary);
+    }
+    std::fill(y + p.last_bin, y + p.channels, 0);
+  }
+
+  static Fault filter_bank(const Params& p, const Operands& io) {
+    const auto* band = io.input<std::uint32_t>(3);
+    std::uint64_t rising = 0;
+    for (std::size_t i = 0; i <= p.channels; ++i, band += 3) {
+      const std::uint32_t first_bin = band[0];
+      const std::uint32_t first_weight = band[1];
+      const std::uint32_t width = band[2];
+      if (std::uint64_t{first_bin} + width > p.length || std::uint64_t{first_weight} + width > p.weights) {
+        return {"band {} lies outside the spectrum or the weights", static_cast<std::int64_t>(i)};
+      }
+      const std::uint32_t* energies = io.input<std::uint32_t>(0) + first_bin;
+      std::uint64_t sum = std::exchange(rising, 0);
+      for (std::size_t j = 0; j < width; ++j) {
+        sum += static_cast<std::uint64_t>(std::int64_t{energies[j]} * io.input<std::int16_t>(1)[first_weight + j]);
+        rising += static_cast<std::uint64_t>(std::int64_t{energies[j]} * io.input<std::int16_t>(2)[first_weight + j]);
+      }
+      if (i > 0) {
+        io.output<std::uint64_t>()[i - 1] = sum;
+      }
+    }
+    return {};
+  }
+
+  static Fault square_root(const Params& p, const Operands& io) {
+    const std::int32_t bits = *io.input<std::int32_t>(1);
+    if (bits < 0 || bits > 31) {
+      return {"it cannot shift by {} bits, only by 0 to 31", bits};
+    }
+    for (std::size_t i = 0; i < p.length; ++i) {
+      io.output<std::uint32_t>()[i] = nearest_root(io.input<std::uint64_t>(0)[i]) >> bits;
+    }
+    return {};
+  }
+
+  static void subtract_noise(const Params& p, const Operands& io) {
+    const auto* factors = io.input<std::uint32_t>(2);
+    const std::uint64_t least_share = factors[4];
+    for (std::size_t i = 0; i < p.length; ++i) {
+      const std::uint64_t new_share = factors[i % 2 * 2];
+      const std::uint64_t old_share = factors[i % 2 * 2 + 1];
+      const std::uint32_t signal = io.input<std::uint32_t>(0)[i];
+      const std::uint32_t fine = signal << p.shift;
+      const auto noise =
+          static_cast<std::uint32_t>((fine * new_share + io.input<std::uint32_t>(1)[i] * old_share) >> p.factor_bits);
+      const std::uint32_t taken = std::min(noise, fine);
+      const auto least = static_cast<std::uint32_t>(signal * least_share >> p.factor_bits);
+      io.output<std::uint32_t>()[i] = std::max((fine - taken) >> p.shift, least);
+      io.output<std::uint32_t>(1)[i] = p.clamps_noise ? taken : noise;
+    }
+  }
+
+  static void gain_control(const Params& p, const Operands& io) {
+    for (std::size_t i = 0; i < p.length; ++i) {
+      const auto gain =
+          static_cast<std::uint32_t>(gain_for_noise(io.input<std::uint32_t>(1)[i], io.input<std::int16_t>(2)));
+      const std::uint64_t ratio = std::uint64_t{io.input<std::uint32_t>(0)[i]} * gain >> p.shift;
+      io.output<std::uint32_t>()[i] = compress_ratio(static_cast<std::uint32_t>(ratio));
+    }
+  }
+
+  static void log(const Params& p, const Operands& io) {
+    for (std::size_t i = 0; i < p.length; ++i) {
+      const std::uint32_t x = std::max<std::uint32_t>(io.input<std::uint32_t>(0)[i] << p.shift, 1);
+      const std::uint32_t scaled = (natural_log(x, io.table<std::uint16_t>()) * p.scale + (1 << 15)) >> 16;
+      io.output<std::int16_t>()[i] = static_cast<std::int16_t>(std::min<std::uint32_t>(scaled, INT16_MAX));
+    }
+  }
+
+  template <class T>
+  static void overlap_add(const Params& p, const Operands& io) {
+    const std::size_t overlap = p.length - p.step;
+    const T* x = io.input<T>(0);
+    T* y = io.output<T>();
+    for (std::size_t row = 0; row < p.rows; ++row) {
+      T* tail = io.output<T>(1) + row * overlap;
+      std::copy_n(io.input<T>(1) + row * overlap, overlap, tail);
+      for (std::size_t frame = 0; frame < p.frames; ++frame, x += p.length, y += p.step) {
+        for (std::size_t i = 0; i < p.length; ++i) {
+          (i < p.step ? y[i] : tail[i - p.step]) = mix(i < overlap ? tail[i] : T{}, x[i]);
+        }
+      }
+    }
+  }
+
+  static float mix(float a, float b) { return a + b; }
+  static std::int16_t mix(std::int16_t a, std::int16_t b) { return Short::saturate(a + b); }
+};
+
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<AudioStage, Backend> : detail::AudioStageKernel {};
+
+}  // namespace inlay
 
 // ---- inlay/kernels/conv/depthwise.hpp
 // The path of Conv for groups of one input channel.
@@ -15881,163 +19397,6 @@ struct DepthwiseConv {
                      .high = clamp.high});
   }
 };
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/matmul/blocked_product.hpp
-// Cuts a matrix product into cache-sized blocks, which are also the tasks that threads share.
-
-#include <algorithm>
-#include <array>
-
-namespace inlay::detail {
-
-/// How a [rows, depth] by [depth, columns] product is cut.
-struct Blocking {
-  /// Bounds the table of row pointers.
-  static constexpr std::size_t max_block_rows = 256;
-
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  std::size_t depth = 0;
-  std::size_t block_rows = 0;
-  std::size_t block_columns = 0;
-
-  struct Block {
-    std::size_t row;
-    std::size_t rows;
-    std::size_t column;
-    std::size_t columns;
-  };
-
-  /// `row_bytes` is how much new input each row brings: less than its depth where windows overlap.
-  [[gnu::cold, gnu::noinline]] static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns,
-                                                            std::size_t depth, std::size_t row_bytes,
-                                                            DType short_weights = DType::Float32) {
-    INLAY_ASSERT(rows != 0 && columns != 0);
-    const std::size_t mr = target.floats.mr;
-    const std::size_t cached_bytes = target.gemm_block_bytes();
-    constexpr std::size_t wanted_tasks = 8;
-    // Weights that stay in L2 can be reread for every few rows, and the output is then written in order. Larger ones
-    // should be streamed as seldom as possible, past as many input rows as L2 holds.
-    const bool weights_stay = columns * depth * target.floats.element_bytes <= cached_bytes;
-    // Each block widens short weights again.
-    const std::size_t least_tiles = is_short_float(short_weights) ? 16 : 2;
-    const std::size_t most_tiles = max_block_rows / mr;
-    const std::size_t tiles = weights_stay
-                                  ? std::clamp<std::size_t>(2048 / (columns + depth), least_tiles, 16)
-                                  : std::clamp<std::size_t>(cached_bytes / (row_bytes * mr + 1), 9, most_tiles);
-    const std::size_t row_blocks = divide_up(rows, tiles * mr);
-    const std::size_t block_rows = std::min(rows, round_up(divide_up(rows, row_blocks), mr));
-    // A few large tasks come in a multiple of four, so that two or four threads finish together.
-    const std::size_t multiple = row_blocks % 4 == 0 || row_blocks > 2 * wanted_tasks ? 1 : row_blocks % 2 == 0 ? 2 : 4;
-    const std::size_t column_blocks = weights_stay ? 1 : round_up(divide_up(wanted_tasks, row_blocks), multiple);
-    return {rows, columns, depth, block_rows, round_up(divide_up(columns, column_blocks), target.floats.nr())};
-  }
-
-  static constexpr Blocking of(const Target& target, std::size_t rows, std::size_t columns, std::size_t depth) {
-    return of(target, rows, columns, depth, depth * target.floats.element_bytes);
-  }
-
-  /// For a band of the rows.
-  [[nodiscard]] constexpr Blocking with_rows(std::size_t count) const {
-    if (count == rows) {
-      return *this;
-    }
-    return {count, columns, depth, divide_up(count, divide_up(count, block_rows)), block_columns};
-  }
-
-  [[nodiscard]] constexpr std::size_t count() const {
-    return divide_up(rows, block_rows) * divide_up(columns, block_columns);
-  }
-  /// For Operands::parallel. The tile outruns other loops fourfold, and reading the weights costs as much as four rows.
-  [[nodiscard]] constexpr std::uint64_t cost() const { return std::uint64_t{rows + 4} * columns * depth / 4; }
-
-  [[nodiscard]] constexpr Block block(std::size_t index) const {
-    const std::size_t across = divide_up(columns, block_columns);
-    const std::size_t row = index / across * block_rows;
-    const std::size_t column = index % across * block_columns;
-    return {row, std::min(block_rows, rows - row), column, std::min(block_columns, columns - column)};
-  }
-};
-
-/// Where matrix `index` of a batch begins. The batch is the first `axes` of `shape`, and `strides` are 0 where it
-/// repeats.
-[[gnu::noinline]] inline std::size_t batch_offset(const Shape& shape, std::size_t axes, const Dims& strides,
-                                                  std::size_t index) {
-  std::size_t first = 0;
-  for (std::size_t axis = axes; axis-- > 0; index /= static_cast<std::size_t>(shape[axis])) {
-    first += index % static_cast<std::size_t>(shape[axis]) * static_cast<std::size_t>(strides[axis]);
-  }
-  return first;
-}
-
-/// `panel` is scratch, for short weights.
-template <class Micro>
-INLAY_FORCE_INLINE void gemm(const Micro& micro, DType short_weights, float* panel,
-                             const GemmBlock<typename Micro::Scalar>& block) {
-  if constexpr (std::is_same_v<typename Micro::Scalar, float>) {
-    if (short_weights != DType::Float32) {
-      return micro.short_gemm(block, short_weights, panel);
-    }
-  }
-  micro.gemm(block);
-}
-
-/// output = activation(input * packed weights + residual), on plain row-major matrices.
-template <class Scalar>
-struct MatrixProduct {
-  const Scalar* input = nullptr;
-  std::size_t input_stride = 0;
-  /// From pack_gemm().
-  const void* panels = nullptr;
-  Scalar* output = nullptr;
-  std::size_t output_stride = 0;
-  /// Null, or a matrix of the output's shape, which may be the output itself.
-  const Scalar* residual = nullptr;
-  std::size_t residual_stride = 0;
-  Epilogue epilogue{};
-  /// As short_panel_type() gives it.
-  DType short_weights = DType::Float32;
-};
-
-template <class Micro>
-[[gnu::noinline]] void multiply_block(const Micro& micro, const Blocking& blocking, std::size_t index,
-                                      const MatrixProduct<typename Micro::Scalar>& product, float* panel = nullptr) {
-  const Blocking::Block block = blocking.block(index);
-  std::array<const typename Micro::Scalar*, Blocking::max_block_rows> inputs;
-  for (std::size_t row = 0; row < block.rows; ++row) {
-    inputs[row] = product.input + (block.row + row) * product.input_stride;
-  }
-  const std::size_t origin = block.row * product.output_stride + block.column;
-  gemm(micro, product.short_weights, panel,
-       {.inputs = inputs.data(),
-        .segment_stride = 0,
-        .input_offset = 0,
-        .segments = 1,
-        .segment_depth = blocking.depth,
-        .rows = block.rows,
-        .columns = block.columns,
-        .panels = product.panels,
-        .first_column = block.column,
-        .output = product.output + origin,
-        .output_stride = product.output_stride,
-        .residual = product.residual != nullptr ? product.residual + block.row * product.residual_stride + block.column
-                                                : nullptr,
-        .residual_stride = product.residual_stride,
-        .low = product.epilogue.low,
-        .high = product.epilogue.high});
-  product.epilogue.finish(micro, product.output + origin, block.rows, block.columns, product.output_stride);
-}
-
-/// The whole product, on the run's threads. Short weights are widened at the start of each worker's scratch.
-template <class Micro>
-[[gnu::noinline]] void multiply(const Micro& micro, const Blocking& blocking,
-                                const MatrixProduct<typename Micro::Scalar>& product, const Operands& operands) {
-  operands.parallel(blocking.count(), blocking.cost(), [&](std::size_t index, std::size_t worker) {
-    multiply_block(micro, blocking, index, product, operands.worker_scratch<float>(worker));
-  });
-}
 
 }  // namespace inlay::detail
 
@@ -17214,131 +20573,6 @@ struct Kernel<DetectionOutput, Backend> : detail::DetectionOutputKernel {};
 
 }  // namespace inlay
 
-// ---- inlay/kernels/elementwise/narrow_binary.hpp
-// Comparisons of floats, as in masks and IsNaN, and arithmetic on int32, as on the sums of a quantized convolution. The
-// plain loop would widen each element to 64 bits and call a function on it. Compilers vectorise these.
-
-#include <cstring>
-#include <functional>
-
-namespace inlay::detail {
-
-template <class In, class Out, class Function>
-void map_narrow_plane(const BinaryPlane& plane, const void* a, const void* b, void* output) {
-  // Copies of a fixed size tell the compiler that nothing overlaps, and that no loop has a remainder.
-  constexpr std::size_t chunk = 32;
-  std::array<In, chunk> left{};
-  std::array<In, chunk> right{};
-  std::array<Out, chunk> results;
-  const auto copy = [](auto* to, const auto* from, std::size_t count) {
-    count == chunk ? std::memcpy(to, from, chunk * sizeof *to) : std::memcpy(to, from, count * sizeof *to);
-  };
-  for (std::size_t row = 0; row < plane.rows; ++row) {
-    for (std::size_t done = 0; done < plane.columns; done += chunk) {
-      const std::size_t count = std::min(chunk, plane.columns - done);
-      const auto load = [&](const BinaryPlane::Side& side, const void* data, std::array<In, chunk>& to) {
-        const In* first = static_cast<const In*>(data) + side.first + row * side.row_stride;
-        side.step != 0 ? copy(to.data(), first + done, count) : to.fill(*first);
-      };
-      load(plane.a, a, left);
-      load(plane.b, b, right);
-      for (std::size_t i = 0; i < chunk; ++i) {
-        results[i] = static_cast<Out>(Function()(left[i], right[i]));
-      }
-      copy(static_cast<Out*>(output) + plane.output + row * plane.columns + done, results.data(), count);
-    }
-  }
-}
-
-using NarrowBinary = void (*)(const BinaryPlane&, const void* a, const void* b, void* output);
-
-/// Null if there is none. Signed integers wrap, so they are computed as unsigned ones.
-inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
-  // On 32-bit processors compilers leave these loops scalar, and firmware has little room for them.
-  if (sizeof(std::size_t) < 8) {
-    return nullptr;
-  }
-  using Word = std::uint32_t;
-  using Flag = std::uint8_t;
-  const auto only_for = [type](DType served, NarrowBinary loop) { return type == served ? loop : nullptr; };
-  switch (op) {
-    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::plus<>>);
-    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::minus<>>);
-    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::multiplies<>>);
-    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::equal_to<>>);
-    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::not_equal_to<>>);
-    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less<>>);
-    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less_equal<>>);
-    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater<>>);
-    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater_equal<>>);
-    default: return nullptr;
-  }
-}
-
-}  // namespace inlay::detail
-
-// ---- inlay/kernels/elementwise/binary.hpp
-// The Binary kernel.
-
-namespace inlay {
-
-template <class Backend>
-struct Kernel<Binary, Backend> {
-  using Scalar = detail::ScalarOf<Backend>;
-
-  struct Params {
-    Binary function;
-    DType type;
-    DType result_type;
-    std::size_t count;
-    detail::BroadcastWalk walk;
-  };
-
-  [[gnu::cold]] static Status configure(const Binary& layer, Setup& setup, Params& params) {
-    const TensorInfo& output = setup.output();
-    params = {layer, setup.type(0), output.type, output.count(),
-              detail::BroadcastWalk::of(output.shape, setup.shape(0), setup.shape(1))};
-    detail::allow_unbroadcast_in_place(setup);
-    setup.name_kernel(vectorised(params) ? "vector" : "plain");
-    return {};
-  }
-
-  static Fault run(const Params& params, const Operands& io) {
-    const Binary& f = params.function;
-    if (vectorised(params)) {
-      const auto& micro = detail::micro_kernels<Backend>(io);
-      const auto epilogue = detail::Epilogue::of(f.activation);
-      io.parallel(params.walk.tasks(), params.count * 4, [&](std::size_t task, std::size_t /*worker*/) {
-        const detail::BinaryPlane plane = params.walk.plane(task);
-        micro.binary(f.op, plane, io.input<Scalar>(0), io.input<Scalar>(1), io.output<Scalar>(), epilogue.low,
-                     epilogue.high);
-        epilogue.finish(micro, io.output<Scalar>() + plane.output, plane.rows, plane.columns, plane.columns);
-      });
-      return {};
-    }
-    const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
-    for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
-      if (quick != nullptr) {
-        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
-      } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
-                                             io.output())) {
-        return {"integer division by zero"};
-      }
-    }
-    if (f.activation.op != UnaryOp::Identity) {
-      detail::plain_unary_row(f.activation, params.result_type, io.output(), io.output(), params.count);
-    }
-    return {};
-  }
-
- private:
-  static bool vectorised(const Params& params) {
-    return params.type == dtype_of<Scalar> && detail::has_vector_version(params.function.op);
-  }
-};
-
-}  // namespace inlay
-
 // ---- inlay/kernels/elementwise/random.hpp
 // The RandomNumbers kernel. Each number is a hash of its seed, stream and count, by SplitMix64.
 
@@ -17539,11 +20773,14 @@ struct Kernel<Unary, Backend> {
     return {};
   }
 
-  static void run(const Params& params, const Operands& io) {
-    if (!vectorised(params)) {
-      detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
-      return;
-    }
+  /// It is inlined, so that a generated model links only the path that it takes.
+  INLAY_FORCE_INLINE static void run(const Params& params, const Operands& io) {
+    vectorised(params) ? run_floats(params, io)
+                       : detail::plain_unary_row(params.function, params.type, io.input(0), io.output(), params.count);
+  }
+
+ private:
+  static void run_floats(const Params& params, const Operands& io) {
     constexpr std::size_t chunk = 8192;
     io.parallel(detail::divide_up(params.count, chunk), params.count * 8,
                 [&](std::size_t index, std::size_t /*worker*/) {
@@ -17553,8 +20790,7 @@ struct Kernel<Unary, Backend> {
                 });
   }
 
- private:
-  static bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
+  static constexpr bool vectorised(const Params& params) { return params.type == dtype_of<Scalar>; }
 };
 
 }  // namespace inlay
@@ -17787,10 +21023,6 @@ struct IntegerLstmKernel {
 
   enum Gate : std::uint8_t { Forget, Cell, Output, Input };
 
-  static std::int16_t saturating_add(std::int16_t a, std::int32_t b) {
-    return Short::saturate(Long::saturate(std::int64_t{a} + b));
-  }
-
   static std::int64_t clipped(std::int64_t x, std::int64_t bound) {
     return bound > 0 ? std::clamp(x, -bound, bound) : x;
   }
@@ -17827,16 +21059,16 @@ struct IntegerLstmKernel {
     const auto* peepholes = io.input<std::int16_t>(IntegerLstm::Peepholes);
     const auto* norm_scales = io.input<std::int16_t>(IntegerLstm::NormScales);
     const auto* biases = io.input<std::int32_t>(IntegerLstm::Biases);
-    for (std::size_t i = 0, row = g * p.cells; i < p.cells; ++i, ++row) {
-      const std::int8_t* direct = io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth;
-      const std::int8_t* recurrent = io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width;
-      const std::int32_t bias = norm_scales != nullptr ? 0 : biases[row];
-      gate[i] = Short::saturate(p.factors[4 * g].times(micro.gate_dot(direct, centred, p.depth, bias)));
-      gate[i] =
-          saturating_add(gate[i], p.factors[4 * g + 1].times(micro.gate_dot(recurrent, centred + p.depth, p.width, 0)));
-      if (peepholes != nullptr) {
-        gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row] * cell[i]));
-      }
+    const std::size_t row = g * p.cells;
+    std::fill_n(gate, p.cells, 0);
+    micro.add_gate_products({io.input<std::int8_t>(IntegerLstm::InputWeights) + row * p.depth, centred, p.cells,
+                             p.depth, norm_scales != nullptr ? nullptr : biases + row, p.factors[4 * g]},
+                            gate);
+    micro.add_gate_products({io.input<std::int8_t>(IntegerLstm::RecurrentWeights) + row * p.width, centred + p.depth,
+                             p.cells, p.width, nullptr, p.factors[4 * g + 1]},
+                            gate);
+    for (std::size_t i = 0; peepholes != nullptr && i < p.cells; ++i) {
+      gate[i] = saturating_add(gate[i], p.factors[4 * g + 2].times(peepholes[row + i] * cell[i]));
     }
     if (norm_scales != nullptr && p.cells > 0) {
       normalize(p, g, norm_scales + g * p.cells, biases + g * p.cells, gate);
@@ -17876,12 +21108,16 @@ struct IntegerLstmKernel {
         output[i] = static_cast<std::int8_t>(stored);
       }
     }
-    const auto* biases = io.input<std::int32_t>(IntegerLstm::ProjectionBias);
-    for (std::size_t i = 0; projection != nullptr && i < p.width; ++i) {
-      const std::int32_t sum =
-          micro.gate_dot(projection + i * p.cells, hidden, p.cells, biases != nullptr ? biases[i] : 0);
-      const std::int64_t stored = to_byte(p.factors[4 * p.gates + 1].times(sum) + layer.output_zero_point);
-      output[i] = static_cast<std::int8_t>(clipped(stored, layer.projection_clip));
+    if (projection != nullptr) {
+      // A result that saturates in 16 bits does so in 8.
+      std::fill_n(centred, p.width, 0);
+      micro.add_gate_products({projection, hidden, p.width, p.cells,
+                               io.input<std::int32_t>(IntegerLstm::ProjectionBias), p.factors[4 * p.gates + 1]},
+                              centred);
+      for (std::size_t i = 0; i < p.width; ++i) {
+        output[i] =
+            static_cast<std::int8_t>(clipped(to_byte(centred[i] + layer.output_zero_point), layer.projection_clip));
+      }
     }
   }
 };
@@ -18302,70 +21538,6 @@ struct IntegerLayout {
 
 }  // namespace inlay::detail
 
-// ---- inlay/kernels/integer/product/weights.hpp
-// An integer product's constants, as choosing a layout and filling it both read them.
-
-namespace inlay::detail {
-
-class IntegerWeights {
- public:
-  /// The sums of one channel's positive weights, and of the magnitudes of its negative ones.
-  struct Totals {
-    std::int64_t positive;
-    std::int64_t negative;
-  };
-
-  IntegerWeights(const IntegerProblem& problem, const Inputs& in)
-      : problem_(problem),
-        in_(in),
-        flip_(flip_of(problem.weight_type)),
-        zero_point_(problem.signed_weight_zero_point()) {}
-
-  /// The stored weights of output channel `o`, as [taps, channels].
-  [[nodiscard]] const std::uint8_t* channel(std::size_t o) const {
-    return in_.data<std::uint8_t>(1) + o * problem_.taps * problem_.channels;
-  }
-
-  /// As an int8, and less the zero point.
-  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t byte(std::uint8_t stored) const {
-    return static_cast<std::int8_t>(stored ^ flip_);
-  }
-  [[nodiscard]] INLAY_FORCE_INLINE std::int32_t value(std::uint8_t stored) const { return byte(stored) - zero_point_; }
-
-  /// Whether each value() is its byte().
-  [[nodiscard]] bool fit_bytes() const { return zero_point_ == 0; }
-
-  [[nodiscard, gnu::noinline]] Totals totals(std::size_t o) const {
-    std::int64_t sum = 0;
-    std::int64_t size = 0;
-    for (const std::uint8_t stored : std::span(channel(o), channel(o + 1))) {
-      sum += value(stored);
-      size += std::abs(value(stored));
-    }
-    return {(size + sum) / 2, (size - sum) / 2};
-  }
-
-  /// The weights' term in micro/gemm/paired_words.hpp, as it wraps in 32 bits.
-  [[nodiscard]] std::uint32_t sum_of_pairs(std::size_t o) const {
-    std::uint32_t sum = 0;
-    for (const std::uint8_t *w = channel(o), *end = channel(o + 1); w != end; w += 4) {
-      sum += static_cast<std::uint32_t>(value(w[0]) * value(w[2]) + value(w[1]) * value(w[3]));
-    }
-    return sum;
-  }
-
-  [[nodiscard]] std::int64_t bias(std::size_t o) const { return in_.has(2) ? in_.integer(2, o) : 0; }
-  [[nodiscard]] float scale(std::size_t o) const { return in_.data<float>(3)[problem_.per_channel ? o : 0]; }
-
- private:
-  const IntegerProblem& problem_;
-  const Inputs& in_;
-  std::uint8_t flip_;
-  std::int32_t zero_point_;
-};
-
-}  // namespace inlay::detail
-
 // ---- inlay/micro/gemm/paired_words.hpp
 // Winograd's inner product of 1968, which trades half of the multiplications for additions. For four steps:
 //
@@ -18587,8 +21759,9 @@ class IntegerLayoutChoice {
     total += layout.dot == DotKind::PairedWords ? costs.paired_row + costs.paired_row_step * depth : 0;
     if (layout.corrections != 0) {
       // They take a vector of rows, however few there are.
-      total += (costs.correction * layout.corrections / layout.groups + costs.correction_transpose * columns) *
-               std::max(8 / pixels(), 1.0);
+      const double unused_lanes = std::max(8 / pixels(), 1.0);
+      const double correction = pixels() == 1 ? costs.lone_correction : costs.correction * unused_lanes;
+      total += correction * layout.corrections / layout.groups + costs.correction_transpose * columns * unused_lanes;
     }
     return total;
   }
@@ -20207,9 +23380,7 @@ inline IntegerProblem dynamic_problem(const Inputs& in) {
 }
 
 [[gnu::cold]] inline Status pack_dynamic_dense(Packing& packing) {
-  if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
-    return unsupported("its weights, scales, zero points and bias must be constants");
-  }
+  INLAY_TRY(require_constant_weights(packing));
   const IntegerProblem problem = dynamic_problem(packing);
   if (problem.channels > max_extent / (4 * max_panel_width)) {
     return over_limit("{} weights for one output channel are too many", problem.channels);
@@ -20555,14 +23726,20 @@ struct ScaleWalk {
     return walk;
   }
 
-  /// Between float32 and bytes.
-  [[nodiscard]] bool vectorised() const {
-    return (input_type == DType::Float32 && size_of(output_type) == 1) ||
-           (output_type == DType::Float32 && size_of(input_type) == 1);
+  /// Between float32 and the types of the integer layers. That needs no doubles, and for bytes it has vectors.
+  [[nodiscard]] INLAY_FORCE_INLINE constexpr bool is_common() const {
+    return scale_type == DType::Float32 &&
+           (input_type == DType::Float32 ? is_quantized_type(output_type)
+                                         : output_type == DType::Float32 && is_quantized_type(input_type));
   }
 
-  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale.
-  template <class Visitor>
+  [[nodiscard]] const char* kernel_name() const {
+    return !is_common() ? "plain" : size_of(input_type) == 1 || size_of(output_type) == 1 ? "vector" : "words";
+  }
+
+  /// Calls visit(first, count, scale, zero_point) for each run of elements that share a scale. Zero points are int32
+  /// if it is_common(), and else double.
+  template <class ZeroPoint, class Visitor>
   void for_each_run(const Operands& io, DType stored_type, Visitor visit) const {
     const std::size_t run = block == 0 ? inner : 1;
     for (std::size_t first = 0; first < outer * extent * inner; first += run) {
@@ -20570,8 +23747,13 @@ struct ScaleWalk {
       const std::size_t index =
           block == 0 ? line % extent
                      : (line / extent * divide_up(extent, block) + line % extent / block) * inner + first % inner;
-      visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
-            io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
+      if constexpr (std::is_integral_v<ZeroPoint>) {
+        visit(first, run, io.input<float>(1)[index],
+              io.input(2) != nullptr ? load_integer(stored_type, io.input(2), index) : 0);
+      } else {
+        visit(first, run, static_cast<float>(load_element<double>(scale_type, io.input(1), index)),
+              io.input(2) != nullptr ? load_element<double>(stored_type, io.input(2), index) : 0);
+      }
     }
   }
 
@@ -20599,26 +23781,46 @@ struct Kernel<Quantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Quantize& layer, Setup& setup, Params& params) {
     params = {detail::ScaleWalk::of(setup, layer.axis, layer.block), layer.rounding};
-    setup.name_kernel(params.walk.vectorised() ? "vector" : "plain");
+    setup.name_kernel(params.walk.kernel_name());
     return {};
   }
 
-  static void run(const Params& params, const Operands& io) {
-    const detail::ScaleWalk& walk = params.walk;
+  /// It is inlined, so that a generated model links only the path that it takes.
+  INLAY_FORCE_INLINE static void run(const Params& params, const Operands& io) {
     const bool to_even = params.rounding == Rounding::NearestEven;
-    walk.for_each_run(io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised()) {
-        const IntegerOutput output{walk.output_type, {scale, static_cast<std::int64_t>(zero_point)}};
-        const std::size_t done = detail::micro_kernels<Backend>(io).quantize(
-            io.input<float>(0) + first, count, output, to_even, io.output<std::uint8_t>() + first);
-        first += done;
-        count -= done;
-      }
-      walk.map(io, first, count, [&](double x) {
-        const float scaled = static_cast<float>(x) / scale;
-        return std::isnan(scaled) ? zero_point : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
-      });
-    });
+    params.walk.is_common() ? run_common(params.walk, to_even, io) : run_plain(params.walk, to_even, io);
+  }
+
+ private:
+  static void run_common(const detail::ScaleWalk& walk, bool to_even, const Operands& io) {
+    walk.for_each_run<std::int32_t>(
+        io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, std::int32_t zero_point) {
+          const IntegerOutput output{walk.output_type, {scale, zero_point}};
+          const std::size_t end = first + count;
+          if (size_of(output.type) == 1) {
+            first += detail::micro_kernels<Backend>(io).quantize(io.input<float>(0) + first, count, output, to_even,
+                                                                 io.output<std::uint8_t>() + first);
+          }
+          for (; first < end; ++first) {
+            const float scaled =
+                std::clamp(io.input<float>(0)[first] / scale, -detail::beyond_any_type, detail::beyond_any_type);
+            const std::int32_t steps =
+                std::isnan(scaled) ? 0 : detail::ScalarIntegers::round(to_even ? scaled : std::round(scaled));
+            detail::store_integer(output.type, io.output(), first,
+                                  std::clamp(steps + zero_point, output.lowest(), output.highest()));
+          }
+        });
+  }
+
+  static void run_plain(const detail::ScaleWalk& walk, bool to_even, const Operands& io) {
+    walk.for_each_run<double>(
+        io, walk.output_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+          walk.map(io, first, count, [&](double x) {
+            const float scaled = static_cast<float>(x) / scale;
+            return std::isnan(scaled) ? zero_point
+                                      : (to_even ? std::nearbyint(scaled) : std::round(scaled)) + zero_point;
+          });
+        });
   }
 };
 
@@ -20628,21 +23830,36 @@ struct Kernel<Dequantize, Backend> {
 
   [[gnu::cold]] static Status configure(const Dequantize& layer, Setup& setup, Params& walk) {
     walk = detail::ScaleWalk::of(setup, layer.axis, layer.block);
-    setup.name_kernel(walk.vectorised() ? "vector" : "plain");
+    setup.name_kernel(walk.kernel_name());
     return {};
   }
 
-  static void run(const Params& walk, const Operands& io) {
-    walk.for_each_run(io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
-      if (walk.vectorised()) {
-        const std::size_t done = detail::micro_kernels<Backend>(io).dequantize(
-            io.input<std::uint8_t>(0) + first, count, walk.input_type, scale, static_cast<std::int32_t>(zero_point),
-            io.output<float>() + first);
-        first += done;
-        count -= done;
-      }
-      walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
-    });
+  INLAY_FORCE_INLINE static void run(const Params& walk, const Operands& io) {
+    walk.is_common() ? run_common(walk, io) : run_plain(walk, io);
+  }
+
+ private:
+  static void run_common(const Params& walk, const Operands& io) {
+    walk.for_each_run<std::int32_t>(
+        io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, std::int32_t zero_point) {
+          const std::size_t end = first + count;
+          if (size_of(walk.input_type) == 1) {
+            first +=
+                detail::micro_kernels<Backend>(io).dequantize(io.input<std::uint8_t>(0) + first, count, walk.input_type,
+                                                              scale, zero_point, io.output<float>() + first);
+          }
+          for (; first < end; ++first) {
+            io.output<float>()[first] =
+                static_cast<float>(detail::load_integer(walk.input_type, io.input(0), first) - zero_point) * scale;
+          }
+        });
+  }
+
+  static void run_plain(const Params& walk, const Operands& io) {
+    walk.for_each_run<double>(
+        io, walk.input_type, [&](std::size_t first, std::size_t count, float scale, double zero_point) {
+          walk.map(io, first, count, [&](double x) { return static_cast<float>(x - zero_point) * scale; });
+        });
   }
 };
 
@@ -20787,10 +24004,13 @@ struct IntegerSoftmaxKernel {
     parallel_pieces(io, p.rows, 8 * p.width, [&](std::size_t row, std::size_t rows, std::size_t worker) {
       auto* values = io.worker_scratch<std::int64_t>(worker);
       for (; rows > 0; --rows, ++row) {
-        const auto first = static_cast<std::ptrdiff_t>(row * p.width);
-        load_elements(p.type, io.input(0), first, 1, p.width, values);
+        for (std::size_t i = 0; i < p.width; ++i) {
+          values[i] = load_integer(p.type, io.input(0), row * p.width + i);
+        }
         normalize(p, io.table<std::int32_t>(), values);
-        store_elements(p.output.type, io.output(), first, 1, p.width, values);
+        for (std::size_t i = 0; i < p.width; ++i) {
+          store_integer(p.output.type, io.output(), row * p.width + i, static_cast<std::int32_t>(values[i]));
+        }
       }
     });
   }
@@ -20852,6 +24072,78 @@ struct IntegerSoftmaxKernel {
 
 template <class Backend>
 struct Kernel<IntegerSoftmax, Backend> : detail::IntegerSoftmaxKernel {};
+
+}  // namespace inlay
+
+// ---- inlay/kernels/integer/svdf.hpp
+// IntegerSvdf, bit for bit as TFLite's reference computes it. The memory may move in place.
+
+#include <cstring>
+
+namespace inlay {
+
+template <class Backend>
+struct Kernel<IntegerSvdf, Backend> {
+  struct Params {
+    IntegerEnds ends;
+    detail::FixedFactor factor;
+    DType type;
+    std::size_t batch;
+    std::size_t filters;
+    std::size_t steps;
+    std::size_t units;
+  };
+
+  [[gnu::cold]] static Status configure(const IntegerSvdf& layer, Setup& setup, Params& p) {
+    const Shape& memory = setup.shape(0);
+    p = {.ends = layer.ends,
+         .factor = detail::FixedFactor::of(layer.ends.input.scale / layer.ends.output.quantization.scale),
+         .type = setup.type(0),
+         .batch = memory.count(0, 1),
+         .filters = memory.count(1, 2),
+         .steps = memory.count(2),
+         .units = setup.output(1).shape.count(1)};
+    setup.allow_in_place(0);
+    return {};
+  }
+
+  [[gnu::noinline]] static void run(const Params& p, const Operands& io) {
+    const std::size_t size = size_of(p.type);
+    const std::size_t rows = p.batch * p.filters;
+    // Each row's newest step gets the next row's oldest, and is then overwritten.
+    std::memmove(io.output(), io.input<std::byte>(0) + size, (rows * p.steps - 1) * size);
+    for (std::size_t row = 0; row < rows; ++row) {
+      detail::store_integer(p.type, io.output(), (row + 1) * p.steps - 1,
+                            detail::load_integer(p.type, io.input(1), row));
+    }
+    const IntegerOutput& output = p.ends.output;
+    const std::size_t terms = p.filters / p.units * p.steps;
+    for (std::size_t i = 0; i < p.batch * p.units; ++i) {
+      const std::int32_t bias = io.input(3) != nullptr ? io.input<std::int32_t>(3)[i % p.units] : 0;
+      const std::int32_t sum = add_products(p, io, i * terms, i % p.units * terms, terms, bias);
+      const std::int64_t stored = detail::fixed_times(output.rounding, p.factor, sum) + output.quantization.zero_point;
+      detail::store_integer(
+          output.type, io.output(1), i,
+          static_cast<std::int32_t>(std::clamp<std::int64_t>(stored, output.lowest(), output.highest())));
+    }
+  }
+
+ private:
+  static std::int32_t add_products(const Params& p, const Operands& io, std::size_t first, std::size_t first_weight,
+                                   std::size_t count, std::int32_t sum) {
+    using Wrapping = detail::ScalarIntegers;
+    const auto zero_point = static_cast<std::int32_t>(p.ends.input.zero_point);
+    if (p.type == DType::Int16 && zero_point == 0) {
+      return detail::micro_kernels<Backend>(io).dot_words(io.input<std::int16_t>(2) + first_weight,
+                                                          io.output<std::int16_t>() + first, count, sum);
+    }
+    for (std::size_t k = 0; k < count; ++k) {
+      sum = Wrapping::add(sum, Wrapping::multiply(detail::load_integer(p.type, io.output(), first + k) - zero_point,
+                                                  detail::load_integer(p.type, io.input(2), first_weight + k)));
+    }
+    return sum;
+  }
+};
 
 }  // namespace inlay
 
@@ -21411,9 +24703,8 @@ class BlockGemm {
           const Float x = V::splat(*fields++);
           INLAY_UNROLL
           for (std::size_t v = 0; v < Row::vectors; ++v) {
-            const auto bits = is_highest_field(Bits, field)
-                                  ? I::shift_down(load_words(panel, v), 32 - Bits) & I::splat(mask)
-                                  : load_words(panel, v) & I::splat(mask << (Bits * field));
+            const auto bits = is_highest_field(Bits, field) ? I::shift_down_unsigned(load_words(panel, v), 32 - Bits)
+                                                            : load_words(panel, v) & I::splat(mask << (Bits * field));
             Float& sum = sums[field % ways * Row::vectors + v];
             sum = V::fma(I::to_float(bits), x, sum);
           }
@@ -21466,6 +24757,8 @@ class BlockGemm {
 //
 // A NibbleDot has `Integers`, `rows` for the height of its tile, add_products<Lane>(sum, weights, inputs), which adds
 // the products of each 32-bit lane's four weights with inputs 4 * Lane to 4 * Lane + 3 of sixteen, and total(sum).
+// One that is quicker on whole tiles also has add_run(sums, words, inputs, pitch), which does all of a run for `rows`
+// rows.
 
 #include <utility>
 
@@ -21560,7 +24853,12 @@ class NibbleGemm {
       }
       std::array<Int, Rows * vectors> sums;
       sums.fill(I::splat(0));
-      add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+      if constexpr (Rows > 1 && requires { &Dot::add_run; }) {
+        Dot::add_run(sums, reinterpret_cast<const std::int32_t*>(words), runs[run].steps.data(),
+                     row_runs * sizeof(RoundedRun));
+      } else {
+        add_run<Rows>(sums, runs + run, row_runs, words, std::make_index_sequence<2 * run_words>());
+      }
 
       const Row scales = Row::load(block);
       const Row zero_points = Row::zero_points(layout, block);
@@ -21708,9 +25006,7 @@ struct Kernel<BlockDense, Backend> {
   };
 
   [[gnu::cold]] static Status pack(const BlockDense& layer, Packing& packing) {
-    if (!packing.known(1) || !packing.known(2) || !packing.absent_or_known(3) || !packing.absent_or_known(4)) {
-      return detail::unsupported("its weights, scales, zero points and bias must be constants");
-    }
+    INLAY_TRY(detail::require_constant_weights(packing));
     const auto bits = static_cast<std::size_t>(layer.bits);
     const detail::BlockLayout layout{.bits = bits,
                                      .columns = packing.shape(1).count(0, 1),
@@ -21737,8 +25033,11 @@ struct Kernel<BlockDense, Backend> {
         std::clamp<std::size_t>(target.gemm_block_bytes() / row_bytes, 48, detail::Blocking::max_block_rows) / 24 * 24;
     const std::size_t unit = std::max(detail::block_panel_width, target.floats.nr());
     constexpr std::size_t wanted_tasks = 8;
+    constexpr std::size_t least_task_weights = 65536;
     const std::size_t task_columns =
-        std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), rows == 1 ? 1024 : 256);
+        rows == 1 ? std::max(std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), 1024),
+                             least_task_weights / layout.depth)
+                  : std::min<std::size_t>(detail::divide_up(layout.columns, wanted_tasks), 256);
     p = {.layout = layout,
          .path = path,
          .rounds_input = layer.rounds_input,
@@ -21816,75 +25115,6 @@ struct Kernel<BlockDense, Backend> {
       detail::multiply_block(detail::micro_kernels<Backend>(io), {task.rows, columns, layout.depth, task.rows, columns},
                              0, {input, layout.depth, panel, task.output + first, task.output_stride});
     }
-  }
-};
-
-}  // namespace inlay
-
-// ---- inlay/kernels/matmul/dense.hpp
-// The tuned Dense kernel.
-
-namespace inlay {
-namespace detail {
-
-struct DenseLayout {
-  GemmTile tile{};
-  std::size_t columns = 0;
-  std::size_t depth = 0;
-
-  static DenseLayout of(const Shape& weights, const GemmTile& tile) {
-    return {tile, weights.count(0, 1), weights.count(1)};
-  }
-
-  static PackedFormat format() { return PackedFormat::FloatPanels; }
-  [[nodiscard]] std::size_t size() const { return packed_gemm_size(tile, columns, depth); }
-
-  [[gnu::cold]] void pack(const float* weights, const float* bias, float* packed) const {
-    pack_gemm<float>(tile, columns, depth, {weights, depth, 1, bias}, packed);
-  }
-};
-
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<Dense, Backend> {
-  using Scalar = detail::ScalarOf<Backend>;
-
-  struct Params {
-    detail::DenseLayout layout;
-    DType short_weights;
-    detail::Blocking blocking;
-    detail::Epilogue epilogue;
-  };
-
-  [[gnu::cold]] static Status pack(const Dense& /*layer*/, Packing& packing) {
-    if (!detail::has_constant_weights(packing)) {
-      return {};
-    }
-    if (detail::has_short_weights(packing)) {
-      return detail::pack_short_panels(packing, 1);
-    }
-    return detail::pack_weights(packing, detail::DenseLayout::of(packing.shape(1), packing.target().floats));
-  }
-
-  [[gnu::cold]] static Status configure(const Dense& layer, Setup& setup, Params& p) {
-    p.layout = detail::DenseLayout::of(setup.shape(1), setup.target().floats);
-    p.short_weights = detail::short_panel_type(setup);
-    p.blocking = detail::Blocking::of(setup.target(), setup.output().count() / p.layout.columns, p.layout.columns,
-                                      p.layout.depth, p.layout.depth * sizeof(Scalar), p.short_weights);
-    p.epilogue = detail::Epilogue::of(layer.activation);
-    setup.request_scratch(detail::late_packing_bytes(setup, p.layout), detail::panel_scratch_bytes(setup, p.layout));
-    setup.allow_in_place(3);
-    setup.name_kernel("gemm");
-    return detail::require_product_types<Scalar>(setup);
-  }
-
-  static void run(const Params& p, const Operands& io) {
-    detail::multiply(
-        detail::micro_kernels<Backend>(io), p.blocking,
-        {io.input<Scalar>(0), p.layout.depth, detail::packed_weights<Scalar>(io, p.layout), io.output<Scalar>(),
-         p.layout.columns, io.input<Scalar>(3), p.layout.columns, p.epilogue, p.short_weights},
-        io);
   }
 };
 
@@ -22410,8 +25640,9 @@ struct Picks {
     finish(setup, end);
   }
 
-  [[gnu::noinline]] Fault resolve(const Operands& io) const {
-    auto* picks = io.scratch<std::size_t>();
+  Fault resolve(const Operands& io) const { return resolve(io.input(1), io.scratch<std::size_t>()); }
+
+  [[gnu::noinline]] Fault resolve(const void* indices, std::size_t* picks) const {
     std::size_t filled = 0;
     for (Cursor at(origins); at; at.advance()) {
       picks[filled++] = static_cast<std::size_t>(at[0]);
@@ -22423,7 +25654,7 @@ struct Picks {
       const std::int64_t least = index_type == DType::UInt64 ? 0 : -extent;
       for (std::size_t done = 0; done < count; done += wide_chunk) {
         const std::size_t size = std::min(wide_chunk, count - done);
-        load_elements(index_type, io.input(1), static_cast<std::ptrdiff_t>(done * length + entry),
+        load_elements(index_type, indices, static_cast<std::ptrdiff_t>(done * length + entry),
                       static_cast<std::ptrdiff_t>(length), size, chunk.data());
         for (std::size_t i = 0; i < size; ++i) {
           if (chunk[i] < least || chunk[i] >= extent) {
@@ -25174,6 +28405,9 @@ struct NeonIntegers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) {
+    return vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(x), vdupq_n_s32(-bits)));
+  }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return vmulq_s32(a, b); }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return vshlq_s32(x, bits); }
 
@@ -25273,10 +28507,17 @@ struct NeonIntegers {
                       vdupq_n_s16(zero_point));
   }
 };
+#endif
 
-#ifdef __aarch64__
-/// See micro/gemm/nibble_gemm.hpp.
-struct NeonNibbleDot {
+}  // namespace inlay::detail::INLAY_FLAGS
+
+// ---- inlay/isa/arm/nibble_dots.hpp
+// The NibbleDots of micro/gemm/nibble_gemm.hpp on AArch64.
+
+namespace inlay::detail::INLAY_FLAGS {
+
+#if defined(__ARM_NEON) && defined(__aarch64__)
+struct SdotNibbleDot {
   using Integers = NeonIntegers;
   using Int = Integers::Int;
   static constexpr std::size_t rows = 4;
@@ -25288,7 +28529,54 @@ struct NeonNibbleDot {
 
   INLAY_FORCE_INLINE static Int total(Int sum) { return sum; }
 };
-#endif
+
+/// smmla takes eight steps of two columns. Two words of a column, side by side, have the quads 0 and 2 of sixteen steps
+/// in their low halves, and the quads 1 and 3 in their high halves. The inputs are sorted to match.
+struct SmmlaNibbleDot : SdotNibbleDot {
+  static constexpr std::size_t vectors = integer_block / Integers::lanes;
+
+  INLAY_FORCE_INLINE static void add_run(std::array<Int, rows * vectors>& sums, const std::int32_t* words,
+                                         const std::int8_t* inputs, std::size_t pitch) {
+    add_sixteen_steps(sums, words, inputs, pitch);
+    add_sixteen_steps(sums, words + 2 * integer_block, inputs + 16, pitch);
+    INLAY_UNROLL
+    for (std::size_t i = 0; i < rows / 2 * vectors; ++i) {
+      const std::size_t upper = i / vectors * 2 * vectors + i % vectors;
+      NeonSmmla::exchange_halves(sums[upper], sums[upper + vectors]);
+    }
+  }
+
+ private:
+  /// The left square of four columns is in the place of their upper row, and the right one in that of the lower.
+  INLAY_FORCE_INLINE static void add_sixteen_steps(std::array<Int, rows * vectors>& squares, const std::int32_t* words,
+                                                   const std::int8_t* inputs, std::size_t pitch) {
+    std::array<int8x16_t, rows / 2> even_quads;
+    std::array<int8x16_t, rows / 2> odd_quads;
+    INLAY_UNROLL
+    for (std::size_t pair = 0; pair < rows / 2; ++pair) {
+      const int32x4_t upper = vreinterpretq_s32_s8(vld1q_s8(inputs + 2 * pair * pitch));
+      const int32x4_t lower = vreinterpretq_s32_s8(vld1q_s8(inputs + (2 * pair + 1) * pitch));
+      even_quads[pair] = vreinterpretq_s8_s32(vuzp1q_s32(upper, lower));
+      odd_quads[pair] = vreinterpretq_s8_s32(vuzp2q_s32(upper, lower));
+    }
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < vectors; ++v) {
+      const int32x4x2_t sides = vzipq_s32(vld1q_s32(words + 4 * v), vld1q_s32(words + integer_block + 4 * v));
+      INLAY_UNROLL
+      for (std::size_t side = 0; side < 2; ++side) {
+        const uint8x16_t bytes = vreinterpretq_u8_s32(sides.val[side]);
+        const int8x16_t low = vreinterpretq_s8_u8(vandq_u8(bytes, vdupq_n_u8(15)));
+        const int8x16_t high = vreinterpretq_s8_u8(vshrq_n_u8(bytes, 4));
+        INLAY_UNROLL
+        for (std::size_t pair = 0; pair < rows / 2; ++pair) {
+          Int& square = squares[(2 * pair + side) * vectors + v];
+          smmla(square, even_quads[pair], low);
+          smmla(square, odd_quads[pair], high);
+        }
+      }
+    }
+  }
+};
 #endif
 
 }  // namespace inlay::detail::INLAY_FLAGS
@@ -25440,13 +28728,14 @@ struct NeonIsa {
 struct NeonDotIsa : NeonIsa {
   static constexpr const Target& target = neon_dot_target;
   using ByteDot = NeonSdot;
-  using NibbleDot = NeonNibbleDot;
+  using NibbleDot = SdotNibbleDot;
   using Halves = NeonHalves;
 };
 
 struct NeonI8mmIsa : NeonDotIsa {
   static constexpr const Target& target = neon_i8mm_target;
   using ByteDot = NeonSmmla;
+  using NibbleDot = SmmlaNibbleDot;
 };
 
 using BaseNeonIsa = NeonIsa;
@@ -25482,6 +28771,7 @@ template <>
 struct SveI8mmIsa<sve_built_bits> : SveIsa<sve_built_bits> {
   static constexpr const Target& target = sve_i8mm_target<sve_built_bits>;
   using ByteDot = std::conditional_t<target.bytes == i8mm_byte_tile, NeonSmmla, SveDot>;
+  using NibbleDot = SmmlaNibbleDot;
 };
 #endif
 
@@ -25928,6 +29218,7 @@ struct SseIntegers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return _mm_srli_epi32(x, bits); }
 
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) {
     const __m128i even = _mm_mul_epu32(a, b);
@@ -26022,6 +29313,7 @@ struct Avx2Integers {
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return a + b; }
   INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return _mm256_srli_epi32(x, bits); }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm256_sllv_epi32(x, bits); }
 
@@ -26380,6 +29672,7 @@ struct Avx512Integers {
   INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) {
     return __m512i(VectorBlock<std::int32_t, lanes>(x.data) >> bits);
   }
+  INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) { return __m512i(Unsigned(x.data) >> bits); }
   INLAY_FORCE_INLINE static Int multiply(Int a, Int b) { return a * b; }
   INLAY_FORCE_INLINE static Int shift_left(Int x, Int bits) { return _mm512_maskz_sllv_epi32(all, x, bits); }
 
@@ -27636,11 +30929,8 @@ struct KernelSet {
 
 }  // namespace inlay::detail
 
-// ---- inlay/plan/tied_lookup.hpp
-// A language model often looks its tokens up in the matrix that its last layer multiplies by. The lookup then reads
-// that layer's packed panels, so that the matrix is held once.
-
-#include <map>
+// ---- inlay/kernels/movement/tied_lookup.hpp
+// A Gather of the rows of a matrix, from the panels that a Dense has packed it in. Only the plan makes this layer.
 
 namespace inlay {
 namespace detail {
@@ -27666,6 +30956,63 @@ struct TiedLookup {
   }
 };
 
+}  // namespace detail
+
+template <class Backend>
+struct Kernel<detail::TiedLookup, Backend> {
+  struct Params {
+    detail::DenseLayout layout;
+    detail::Picks picks;
+    std::size_t element_bytes;
+  };
+
+  static Status pack(const detail::TiedLookup& /*layer*/, Packing& packing) {
+    return Kernel<Dense, Backend>::pack({}, packing);
+  }
+
+  [[gnu::cold]] static Status configure(const detail::TiedLookup& /*layer*/, Setup& setup, Params& p) {
+    p = {detail::DenseLayout::of(setup.shape(1), setup.target().floats),
+         {.index_type = setup.type(0), .extents = {setup.shape(1)[0]}, .steps = {1}, .count = setup.input(0).count()},
+         size_of(setup.type(1))};
+    p.picks.origins.push(setup.shape(0).product(), {});
+    setup.request_scratch(p.picks.count * sizeof(std::size_t));
+    return {};
+  }
+
+  static Fault run(const Params& p, const Operands& io) {
+    auto* columns = io.scratch<std::size_t>();
+    if (const Fault fault = p.picks.resolve(io.input(0), columns)) {
+      return fault;
+    }
+    // The bits are only copied, so Half stands for bfloat16 too.
+    const auto copy = p.element_bytes == sizeof(float) ? copy_column<float> : copy_column<Half>;
+    for (std::size_t row = 0; row < p.picks.count; ++row) {
+      copy(p.layout, io, columns[row], row);
+    }
+    return {};
+  }
+
+ private:
+  template <class Weight>
+  static void copy_column(const detail::DenseLayout& layout, const Operands& io, std::size_t column, std::size_t row) {
+    const auto place = detail::PanelColumn::of<Weight>(layout.tile, layout.columns, layout.depth, column);
+    Weight* output = io.output<Weight>() + row * layout.depth;
+    for (std::size_t k = 0; k < layout.depth; ++k) {
+      output[k] = io.packed<Weight>()[place.first + k * place.stride];
+    }
+  }
+};
+
+}  // namespace inlay
+
+// ---- inlay/plan/tied_lookup.hpp
+// A language model often looks its tokens up in the matrix that its last layer multiplies by. The lookup then reads
+// that layer's packed panels, so that the matrix is held once.
+
+#include <map>
+
+namespace inlay::detail {
+
 [[gnu::cold]] inline void tie_lookups(Graph& graph) {
   std::map<const void*, TensorInfo> matrices;
   for (const Node& node : graph.nodes) {
@@ -27690,54 +31037,7 @@ struct TiedLookup {
   }
 }
 
-}  // namespace detail
-
-template <class Backend>
-struct Kernel<detail::TiedLookup, Backend> {
-  struct Params {
-    detail::DenseLayout layout;
-    DType index_type;
-    std::size_t count;
-    std::size_t element_bytes;
-  };
-
-  static Status pack(const detail::TiedLookup& /*layer*/, Packing& packing) {
-    return Kernel<Dense, Backend>::pack({}, packing);
-  }
-
-  [[gnu::cold]] static Status configure(const detail::TiedLookup& /*layer*/, Setup& setup, Params& p) {
-    p = {detail::DenseLayout::of(setup.shape(1), setup.target().floats), setup.type(0), setup.input(0).count(),
-         size_of(setup.type(1))};
-    return {};
-  }
-
-  static Fault run(const Params& p, const Operands& io) {
-    const auto extent = static_cast<std::int64_t>(p.layout.columns);
-    for (std::size_t i = 0; i < p.count; ++i) {
-      const auto index = detail::load_element<std::int64_t>(p.index_type, io.input(0), i);
-      if (index < (p.index_type == DType::UInt64 ? 0 : -extent) || index >= extent) {
-        return {"index {} is out of range for an axis of {} elements", index, extent};
-      }
-      // The bits are only copied, so Half stands for bfloat16 too.
-      (p.element_bytes == sizeof(float)
-           ? copy_column<float>
-           : copy_column<Half>)(p.layout, io, static_cast<std::size_t>(index < 0 ? index + extent : index), i);
-    }
-    return {};
-  }
-
- private:
-  template <class Weight>
-  static void copy_column(const detail::DenseLayout& layout, const Operands& io, std::size_t column, std::size_t row) {
-    const auto place = detail::PanelColumn::of<Weight>(layout.tile, layout.columns, layout.depth, column);
-    Weight* output = io.output<Weight>() + row * layout.depth;
-    for (std::size_t k = 0; k < layout.depth; ++k) {
-      output[k] = io.packed<Weight>()[place.first + k * place.stride];
-    }
-  }
-};
-
-}  // namespace inlay
+}  // namespace inlay::detail
 
 // ---- inlay/core/names.hpp
 // Lists of things that have a `name`: ports, values and bindings.
@@ -28812,69 +32112,6 @@ class Chain {
 
 }  // namespace inlay::detail
 
-// ---- inlay/plan/refit.hpp
-// Gives one step new shapes, and keeps the memory that was planned for its old ones if they still fit. From one token
-// to the next, a decoder changes the shapes of a few steps among thousands.
-
-namespace inlay::detail {
-
-/// What the memory plan decided for a step with one output. Configuring forgets that.
-class PlannedPlace {
- public:
-  PlannedPlace(const Node& node, const Step& step, std::span<const Slot> slots)
-      : node_(node),
-        output_(slots[node.outputs[0]]),
-        runs_(step.runs),
-        shares_(step.shares),
-        in_place_(step.needs.in_place),
-        scratch_block_(step.scratch_block),
-        scratch_(step.operands.shared_scratch) {}
-
-  /// Whether the step's memory depends on no other step's sizes, as it does in a chain, a Concat or a Split.
-  [[nodiscard]] static bool stands_alone(const Node& node, const Step& step, std::span<const Slot> slots) {
-    const ValueId id = node.outputs[0];
-    const auto shares_root = [&](ValueId input) { return input != no_value && slots[input].root == slots[id].root; };
-    const bool lies_on_an_input = std::any_of(node.inputs.begin(), node.inputs.end(), shares_root);
-    const bool is_own = slots[id].root == id;
-    return node.outputs.size() == 1 && !node.op.traits().data_dependent && step.chained == 0 &&
-           (is_own != lies_on_an_input) && (is_own || step.needs.joined_rows == 0) && step.needs.split_rows == 0;
-  }
-
-  /// After the step is configured again. False if it no longer fits, and then the whole segment needs a new plan.
-  [[nodiscard]] bool restore(Step& step, std::span<Slot> slots, std::span<const ArenaBlock> blocks) const {
-    Slot& output = slots[node_.outputs[0]];
-    const TensorInfo info = std::exchange(output, output_).info;
-    output.info = info;
-    step.shares = shares_;
-    step.scratch_block = scratch_block_;
-    if (step.runs != runs_ || step.needs.in_place != in_place_ ||
-        (runs_ && step.scratch_bytes() > (scratch_block_ != no_block ? blocks[scratch_block_].bytes : 0))) {
-      return false;
-    }
-    if (scratch_block_ != no_block) {
-      step.set_scratch(scratch_);
-    }
-    if (node_.op.traits().view) {
-      return true;
-    }
-    if (shares_) {
-      return info.bytes() == slots[output.root].info.bytes();
-    }
-    return output.elsewhere || info.bytes() <= blocks[output.block].bytes;
-  }
-
- private:
-  const Node& node_;
-  Slot output_;
-  bool runs_;
-  bool shares_;
-  std::uint32_t in_place_;
-  std::size_t scratch_block_;
-  std::byte* scratch_;
-};
-
-}  // namespace inlay::detail
-
 // ---- inlay/plan/step_memory.hpp
 // Decides which memory each tensor of a configured segment lives in, and for how long.
 
@@ -29231,6 +32468,20 @@ namespace inlay::detail {
 
 namespace inlay::detail {
 
+class Execution;
+
+/// Saves an Execution from planning a segment anew when shapes change. A program without decoders has no such object.
+class PlanKeeper {
+ public:
+  virtual ~PlanKeeper() = default;
+
+  /// The value's shape has changed, or the elements that a configuration reads.
+  virtual void note_change(ValueId id) = 0;
+  /// Configures the steps that those changes reach. False if the segment needs a new plan. Either way it then forgets
+  /// the changes.
+  virtual Result<bool> refit(Execution& execution, std::size_t segment, bool has_plan) = 0;
+};
+
 class Execution final : public DynamicOutputs {
  public:
   /// What an If or a Loop keeps between runs.
@@ -29244,7 +32495,6 @@ class Execution final : public DynamicOutputs {
         budget_(shared != nullptr ? shared : std::make_shared<Budget>(program.environment.limits)),
         slots_(make_slots(program.graph)),
         own_(slots_.size()),
-        changed_at_(slots_.size()),
         steps_(program.nodes.size()),
         nested_(steps_.size()),
         segments_(program.schedule.segments.size()) {
@@ -29292,17 +32542,6 @@ class Execution final : public DynamicOutputs {
     for (Nested& nested : nested_) {
       for (Execution& child : nested.children) {
         child.observe(observer, depth + 1);
-      }
-    }
-  }
-
-  /// From now on, a change of shape keeps the plan if it fits. That suits a decoder. Other networks gain more from a
-  /// plan for their new shapes.
-  void keep_plans() {
-    if (refit_ == nullptr && program_->environment.shares_memory) {
-      refit_ = &Execution::refit;
-      for (Nested& nested : nested_) {
-        std::for_each(nested.children.begin(), nested.children.end(), [](Execution& child) { child.keep_plans(); });
       }
     }
   }
@@ -29390,14 +32629,15 @@ class Execution final : public DynamicOutputs {
   }
 
  private:
+  friend class Refitter;
+
   struct SegmentMemory {
     Buffer arena;
     std::vector<ArenaBlock> blocks;
     std::vector<Chain> chains;
     /// The triggers' bytes when the segment was configured.
     std::vector<std::byte> triggers;
-    /// The clock at that time. 0 if it has no whole plan.
-    std::uint64_t configured_at = 0;
+    bool has_plan = false;
   };
 
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
@@ -29475,7 +32715,11 @@ class Execution final : public DynamicOutputs {
     return std::exchange(step.runs, false) ? run_step(index) : Status();
   }
 
-  void note_change(ValueId id) { changed_at_[id] = ++clock_; }
+  void note_change(ValueId id) {
+    if (keeper_ != nullptr) {
+      keeper_->note_change(id);
+    }
+  }
 
   [[gnu::noinline]] Status configure_node(std::size_t index) {
     const Node& node = graph().nodes[index];
@@ -29489,61 +32733,13 @@ class Execution final : public DynamicOutputs {
     return status ? status : located(describe(graph(), node), status.error());
   }
 
-  /// An early value counts as changed unless it is a short one with the same elements, as most extents are.
-  Status refit_early(std::size_t index) {
-    const Node& node = graph().nodes[index];
-    const Slot& output = slots_[node.outputs[0]];
-    const Slot before = output;
-    std::array<std::byte, 64> elements;
-    const bool is_short = node.outputs.size() == 1 && !node.op.traits().view && before.info.bytes() <= elements.size();
-    copy_bytes(elements.data(), before.data, is_short ? before.info.bytes() : 0);
-    INLAY_TRY(configure_node(index));
-    if (!is_short || output.info != before.info ||
-        !std::equal(elements.begin(), elements.begin() + before.info.bytes(), static_cast<std::byte*>(output.data))) {
-      std::for_each(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { note_change(id); });
-    }
-    return {};
-  }
-
-  /// Configures only the steps whose inputs have changed since `then`. False if one of them needs other memory.
-  [[gnu::noinline]] Result<bool> refit(const Segment& segment, const SegmentMemory& memory, std::uint64_t then) {
-    for (const ValueId id : segment.triggers) {
-      note_change(id);
-    }
-    const auto has_changed = [&](ValueId id) { return id != no_value && changed_at_[id] > then; };
-    for (std::size_t index = segment.first; index < segment.last; ++index) {
-      const Node& node = graph().nodes[index];
-      const ValueId id = node.outputs[0];
-      if (std::none_of(node.inputs.begin(), node.inputs.end(), has_changed)) {
-        continue;
-      }
-      if (program_->schedule.early[id] != 0) {
-        INLAY_TRY(refit_early(index));
-        continue;
-      }
-      if (!PlannedPlace::stands_alone(node, steps_[index], slots_)) {
-        return false;
-      }
-      const Shape before = slots_[id].info.shape;
-      const PlannedPlace place(node, steps_[index], slots_);
-      INLAY_TRY(configure_node(index));
-      if (!place.restore(steps_[index], slots_, memory.blocks)) {
-        return false;
-      }
-      if (slots_[id].info.shape != before) {
-        note_change(id);
-      }
-    }
-    return true;
-  }
-
   [[gnu::cold]] Status plan_anew(const Segment& segment, SegmentMemory& memory) {
     for (std::size_t index = segment.first; index < segment.last; ++index) {
       INLAY_TRY(configure_node(index));
     }
     // Their steps read this segment's values, which may all have changed.
     for (SegmentMemory& later : std::span(&memory, segments_.data() + segments_.size())) {
-      later.configured_at = 0;
+      later.has_plan = false;
     }
     return program_->environment.shares_memory ? share_arena(segment, memory) : keep_apart(segment, memory);
   }
@@ -29552,13 +32748,12 @@ class Execution final : public DynamicOutputs {
     configured_ = s;
     const Segment& segment = program_->schedule.segments[s];
     SegmentMemory& memory = segments_[s];
-    const std::uint64_t then = std::exchange(memory.configured_at, 0);
     bool fits = false;
-    if (then != 0 && refit_ != nullptr) {
-      INLAY_TRY_ASSIGN(fits, (this->*refit_)(segment, memory, then));
+    if (const bool had_plan = std::exchange(memory.has_plan, false); keeper_ != nullptr) {
+      INLAY_TRY_ASSIGN(fits, keeper_->refit(*this, s, had_plan));
     }
     INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
-    memory.configured_at = ++clock_;
+    memory.has_plan = true;
     memory.triggers.clear();
     for (const ValueId id : segment.triggers) {
       const std::size_t used = memory.triggers.size();
@@ -29620,11 +32815,7 @@ class Execution final : public DynamicOutputs {
   std::vector<Slot> slots_;
   /// By value: memory outside the arenas, for early values and those of data_dependent layers.
   std::vector<Buffer> own_;
-  /// By value: the clock when its shape last changed, or the elements that a configuration reads.
-  std::vector<std::uint64_t> changed_at_;
-  std::uint64_t clock_ = 0;
-  /// A pointer, so that a program without decoders leaves the function out.
-  Result<bool> (Execution::*refit_)(const Segment&, const SegmentMemory&, std::uint64_t) = nullptr;
+  std::unique_ptr<PlanKeeper> keeper_;
   StepWorkspace workspace_;
   std::vector<Step> steps_;
   std::vector<Nested> nested_;
@@ -30674,6 +33865,176 @@ class ContextImpl : public ContextInterface {
 
 }  // namespace inlay::detail
 
+// ---- inlay/plan/refit.hpp
+// Gives one step new shapes, and keeps the memory that was planned for its old ones if they still fit. From one token
+// to the next, a decoder changes the shapes of a few steps among thousands.
+
+namespace inlay::detail {
+
+/// What the memory plan decided for a step with one output. Configuring forgets that.
+class PlannedPlace {
+ public:
+  PlannedPlace(const Node& node, const Step& step, std::span<const Slot> slots)
+      : node_(node),
+        output_(slots[node.outputs[0]]),
+        runs_(step.runs),
+        shares_(step.shares),
+        in_place_(step.needs.in_place),
+        scratch_block_(step.scratch_block),
+        scratch_(step.operands.shared_scratch) {}
+
+  /// Whether the step's memory depends on no other step's sizes, as it does in a chain, a Concat or a Split.
+  [[nodiscard]] static bool stands_alone(const Node& node, const Step& step, std::span<const Slot> slots) {
+    const ValueId id = node.outputs[0];
+    const auto shares_root = [&](ValueId input) { return input != no_value && slots[input].root == slots[id].root; };
+    const bool lies_on_an_input = std::any_of(node.inputs.begin(), node.inputs.end(), shares_root);
+    const bool is_own = slots[id].root == id;
+    return node.outputs.size() == 1 && !node.op.traits().data_dependent && step.chained == 0 &&
+           (is_own != lies_on_an_input) && (is_own || step.needs.joined_rows == 0) && step.needs.split_rows == 0;
+  }
+
+  /// After the step is configured again. False if it no longer fits, and then the whole segment needs a new plan.
+  [[nodiscard]] bool restore(Step& step, std::span<Slot> slots, std::span<const ArenaBlock> blocks) const {
+    Slot& output = slots[node_.outputs[0]];
+    const TensorInfo info = std::exchange(output, output_).info;
+    output.info = info;
+    step.shares = shares_;
+    step.scratch_block = scratch_block_;
+    if (step.runs != runs_ || step.needs.in_place != in_place_ ||
+        (runs_ && step.scratch_bytes() > (scratch_block_ != no_block ? blocks[scratch_block_].bytes : 0))) {
+      return false;
+    }
+    if (scratch_block_ != no_block) {
+      step.set_scratch(scratch_);
+    }
+    if (node_.op.traits().view) {
+      return true;
+    }
+    if (shares_) {
+      return info.bytes() == slots[output.root].info.bytes();
+    }
+    return output.elsewhere || info.bytes() <= blocks[output.block].bytes;
+  }
+
+ private:
+  const Node& node_;
+  Slot output_;
+  bool runs_;
+  bool shares_;
+  std::uint32_t in_place_;
+  std::size_t scratch_block_;
+  std::byte* scratch_;
+};
+
+}  // namespace inlay::detail
+
+// ---- inlay/runtime/refitter.hpp
+// Keeps a plan when shapes change, if they still fit it. That suits a decoder, where each token changes a few steps
+// among thousands. Other networks gain more from a plan for their new shapes.
+
+#include <numeric>
+
+namespace inlay::detail {
+
+class Refitter final : public PlanKeeper {
+ public:
+  /// Gives one to the execution, and to each that is nested in it.
+  static void attach_to(Execution& execution) {
+    if (execution.keeper_ == nullptr && execution.program().environment.shares_memory) {
+      attach(execution);
+    }
+  }
+
+  void note_change(ValueId id) override {
+    for (std::uint32_t i = first_reader_[id]; i < first_reader_[id + 1]; ++i) {
+      is_stale_[readers_[i]] = 1;
+    }
+  }
+
+  Result<bool> refit(Execution& execution, std::size_t s, bool has_plan) override {
+    const Segment& segment = execution.program().schedule.segments[s];
+    for (const ValueId id : segment.triggers) {
+      note_change(id);
+    }
+    bool fits = has_plan;
+    for (std::size_t index = segment.first; index < segment.last; ++index) {
+      if (std::exchange(is_stale_[index], 0) != 0 && fits) {
+        const bool is_early = execution.program().schedule.early[execution.graph().nodes[index].outputs[0]] != 0;
+        INLAY_TRY_ASSIGN(fits, is_early ? refit_early(execution, index) : refit_step(execution, s, index));
+      }
+    }
+    return fits;
+  }
+
+ private:
+  [[gnu::cold]] explicit Refitter(const Program& program)
+      : first_reader_(program.graph.values.size() + 1), is_stale_(program.graph.nodes.size()) {
+    // Each begins at its end, and moves back as its readers are filled in.
+    std::partial_sum(program.schedule.readers.begin(), program.schedule.readers.end(), first_reader_.begin());
+    first_reader_.back() = first_reader_[first_reader_.size() - 2];
+    readers_ = std::vector<std::uint32_t>(first_reader_.back());
+    for (std::uint32_t index = 0; index < is_stale_.size(); ++index) {
+      for (const ValueId id : program.graph.nodes[index].inputs) {
+        if (id != no_value) {
+          readers_[--first_reader_[id]] = index;
+        }
+      }
+    }
+  }
+
+  [[gnu::cold]] static void attach(Execution& execution) {
+    execution.keeper_.reset(new Refitter(execution.program()));
+    // Nobody has noted what changed in these.
+    for (std::size_t s = execution.configured_; s < execution.segments_.size(); ++s) {
+      execution.segments_[s].has_plan = false;
+    }
+    for (Execution::Nested& nested : execution.nested_) {
+      std::for_each(nested.children.begin(), nested.children.end(), attach);
+    }
+  }
+
+  Result<bool> refit_step(Execution& execution, std::size_t segment, std::size_t index) {
+    const Node& node = execution.graph().nodes[index];
+    Step& step = execution.steps_[index];
+    if (!PlannedPlace::stands_alone(node, step, execution.slots_)) {
+      return false;
+    }
+    const Shape before = execution.slot(node.outputs[0]).info.shape;
+    const PlannedPlace place(node, step, execution.slots_);
+    INLAY_TRY(execution.configure_node(index));
+    if (execution.slot(node.outputs[0]).info.shape != before) {
+      note_change(node.outputs[0]);
+    }
+    return place.restore(step, execution.slots_, execution.blocks(segment));
+  }
+
+  /// An early value has memory of its own, so it always fits. It counts as changed unless it is a short one with the
+  /// same elements, as most extents are.
+  Result<bool> refit_early(Execution& execution, std::size_t index) {
+    const Node& node = execution.graph().nodes[index];
+    const Slot& output = execution.slot(node.outputs[0]);
+    const Slot before = output;
+    std::array<std::byte, 64> elements;
+    const bool is_short = node.outputs.size() == 1 && !node.op.traits().view && before.info.bytes() <= elements.size();
+    copy_bytes(elements.data(), before.data, is_short ? before.info.bytes() : 0);
+    INLAY_TRY(execution.configure_node(index));
+    if (!is_short || output.info != before.info ||
+        !std::equal(elements.begin(), elements.begin() + before.info.bytes(), static_cast<std::byte*>(output.data))) {
+      std::for_each(node.outputs.begin(), node.outputs.end(), [&](ValueId id) { note_change(id); });
+    }
+    return true;
+  }
+
+  /// The nodes that read value i are readers_[first_reader_[i], first_reader_[i + 1]). The weights push everything else
+  /// out of the cache with each token, so even a look at every node would cost a hundredth of its time.
+  std::vector<std::uint32_t> first_reader_;
+  std::vector<std::uint32_t> readers_;
+  /// By node.
+  std::vector<std::uint8_t> is_stale_;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/runtime/carrying_context.hpp
 // The context of a network that carries outputs. A program holds this code only if its layer list has CacheUpdate.
 
@@ -30724,7 +34085,7 @@ class CarryingContext final : public ContextImpl {
   }
 
   Status run(const std::atomic<bool>* cancelled) override {
-    execution_.keep_plans();
+    Refitter::attach_to(execution_);
     INLAY_TRY(begin_run());
     const Status aimed = allocation_free() ? carried_.aim(execution_) : Status();
     // Even if that failed, some may have moved.
@@ -31356,6 +34717,122 @@ class Network : public Context {
 
 }  // namespace inlay
 
+// ---- inlay/passes/channels/bundles.hpp
+// Finds the integer tensors that share their channels, so that a channel can only be dropped from all of them at once.
+
+namespace inlay::detail::channels {
+
+/// Element j of each tensor's last axis belongs to channel j % channels, which allows for flattening.
+struct Bundle {
+  /// Before any are dropped.
+  std::size_t channels = 0;
+  /// The nodes whose outputs it is, in an order in which they can run: full products, and layers that keep channels
+  /// apart.
+  std::vector<Node*> writers{};
+  /// The full products that take it.
+  std::vector<Node*> readers{};
+  /// Whether anything else sees one of the tensors.
+  bool pinned = false;
+};
+
+/// Null for any other layer than IntegerConv and IntegerDense.
+inline const IntegerProduct* product_of(const Node& node) {
+  const auto* conv = node.op.get_if<IntegerConv>();
+  const auto* dense = node.op.get_if<IntegerDense>();
+  return conv != nullptr ? &conv->product : dense != nullptr ? &dense->product : nullptr;
+}
+
+/// Whether each output channel is a sum over all input channels.
+inline bool is_full_product(const Node& node) {
+  const auto* conv = node.op.get_if<IntegerConv>();
+  return conv != nullptr ? conv->groups == 1 : node.op.is<IntegerDense>();
+}
+
+/// The inputs after these are weights and settings.
+inline std::size_t data_input_count(const Node& node) { return node.op.is<IntegerBinary>() ? 2 : 1; }
+
+/// The extent of the last axis, or 0 if there is no static one.
+inline std::size_t width_of(const Graph& graph, ValueId id) {
+  const Shape& shape = graph.values[id].info.shape;
+  return shape.rank() != 0 && shape.back() != dynamic ? static_cast<std::size_t>(shape.back()) : 0;
+}
+
+/// For a node whose settings are constants, and whose first input has a width.
+[[gnu::cold]] inline bool keeps_channels_apart(const Graph& graph, const Node& node) {
+  const std::vector<Operand> operands = operands_of(graph, node);
+  const Inputs in(operands);
+  const std::size_t width = width_of(graph, node.inputs[0]);
+  const std::size_t output_width = width_of(graph, node.outputs[0]);
+  if (node.op.traits().view) {
+    // In a target shape, 0 may copy the number of channels to another axis.
+    const Ints target = node.op.is<Reshape>() ? in.ints(1) : Ints{1};
+    return output_width != 0 && output_width % width == 0 && target.back() != 0 &&
+           target.at_or(in.shape(0).rank() - 1, 1) != 0;
+  }
+  if (output_width != width) {
+    return false;
+  }
+  if (const auto* conv = node.op.get_if<IntegerConv>()) {
+    return static_cast<std::size_t>(conv->groups) == width;
+  }
+  if (const auto* reduce = node.op.get_if<IntegerReduce>()) {
+    const Dims axes = *reduced_axes(in, reduce->reduce.empty_means_all);
+    return !has_axis(axes, 0) && !has_axis(axes, in.shape(0).rank() - 1);
+  }
+  if (node.op.is<Pad>()) {
+    const Dims before = pad_border(in)->begin;
+    return before[0] == 0 && before.back() == 0;
+  }
+  return node.op.is<IntegerBinary>() ? width_of(graph, node.inputs[1]) == width
+                                     : node.op.is<IntegerPool>() || node.op.is<Lookup>();
+}
+
+/// One begins at each full product, and a residual merges two.
+[[gnu::cold]] inline std::vector<Bundle> find_bundles(Graph& graph) {
+  // The first stands for all other values.
+  std::vector<Bundle> bundles(1, {.pinned = true});
+  std::vector<std::size_t> bundle_of(graph.values.size());
+  const auto merge = [&](std::size_t into, std::size_t from) {
+    const Bundle other = std::exchange(bundles[from], {.pinned = true});
+    Bundle& bundle = bundles[into];
+    for (Node* writer : other.writers) {
+      bundle_of[writer->outputs[0]] = into;
+      bundle.writers.push_back(writer);
+    }
+    for (Node* reader : other.readers) {
+      bundle.readers.push_back(reader);
+    }
+    bundle.pinned = bundle.pinned || other.pinned;
+  };
+  for (Node& node : graph.nodes) {
+    bool settled = node.input(0) != no_value;
+    for (std::size_t i = data_input_count(node); i < node.inputs.size(); ++i) {
+      settled = settled && (node.inputs[i] == no_value || graph.values[node.inputs[i]].constant);
+    }
+    const std::size_t first = settled ? bundle_of[node.inputs[0]] : 0;
+    const std::size_t second = settled ? bundle_of[node.inputs[data_input_count(node) - 1]] : 0;
+    if (settled && is_full_product(node) && width_of(graph, node.outputs[0]) != 0) {
+      bundles[first].readers.push_back(&node);
+      bundle_of[node.outputs[0]] = bundles.size();
+      bundles.push_back({width_of(graph, node.outputs[0]), {&node}});
+    } else if (first != 0 && bundles[first].channels == bundles[second].channels && keeps_channels_apart(graph, node)) {
+      if (second != first) {
+        merge(first, second);
+      }
+      bundle_of[node.outputs[0]] = first;
+      bundles[first].writers.push_back(&node);
+    } else {
+      for (const ValueId id : node.inputs) {
+        bundles[id != no_value ? bundle_of[id] : 0].pinned = true;
+      }
+    }
+  }
+  for_each_boundary_id(graph, [&](ValueId id) { bundles[bundle_of[id]].pinned = true; });
+  return bundles;
+}
+
+}  // namespace inlay::detail::channels
+
 // ---- inlay/passes/rewriter.hpp
 // The frame of every pass: it rebuilds the node list in order, and a rule may put other nodes in place of each one.
 //
@@ -31424,6 +34901,11 @@ class Rewriter {
   /// Whether only one node reads the value. Rules use it to avoid repeating work; no result depends on it.
   [[nodiscard]] bool has_one_use(ValueId id) const { return id >= links_.size() || links_[id].uses <= 1; }
 
+  /// What has replaced the value, or else itself.
+  [[nodiscard]] ValueId current(ValueId id) const {
+    return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
+  }
+
   /// Valid until the next emit.
   [[nodiscard]] const Node* producer(ValueId id) const {
     return id < links_.size() && links_[id].producer != no_node ? &graph_.nodes[links_[id].producer] : nullptr;
@@ -31480,6 +34962,7 @@ class Rewriter {
   /// Names the nodes that are emitted next.
   void label(const std::string& name) { label_ = name; }
 
+  [[nodiscard]] bool ok() const { return status_.ok(); }
   void fail(const Error& error) { status_ = status_ ? Status(error) : status_; }
 
  private:
@@ -31501,10 +34984,6 @@ class Rewriter {
       }
     }
     for_each_boundary_id(graph, [&](ValueId id) { ++links_[id].uses; });
-  }
-
-  [[nodiscard]] ValueId current(ValueId id) const {
-    return id < links_.size() && links_[id].replacement != no_value ? links_[id].replacement : id;
   }
 
   /// Of the values from `first` on.
@@ -31570,6 +35049,323 @@ class Rewriter {
 };
 
 }  // namespace inlay::detail
+
+// ---- inlay/passes/channels/constants.hpp
+// Finds the channels that hold one number whatever the input is. They begin at filters of zeros, and the kernels
+// themselves work out what each later layer makes of them, with its rounding and its padding.
+
+namespace inlay::detail::channels {
+
+/// By position on a tensor's last axis: its stored integer, or `varies`.
+using Constants = std::vector<std::int64_t>;
+inline constexpr std::int64_t varies = std::numeric_limits<std::int64_t>::max();
+
+/// The byte of a weight of 0.
+inline std::uint8_t zero_weight(const Node& node) {
+  return static_cast<std::uint8_t>(product_of(node)->weight_zero_point);
+}
+
+/// Whether the node is a product whose output channel has no weight but 0.
+[[gnu::cold]] inline bool has_zero_filter(const Graph& graph, const Node& node, std::size_t channel) {
+  if (product_of(node) == nullptr) {
+    return false;
+  }
+  const Tensor& weights = graph.values[node.inputs[1]].constant;
+  const std::size_t depth = weights.shape().count(1);
+  const std::uint8_t* filter = weights.data<std::uint8_t>() + channel * depth;
+  return depth == 0 || (filter[0] == zero_weight(node) && std::memcmp(filter, filter + 1, depth - 1) == 0);
+}
+
+/// A tensor with these numbers along its last axis. A dynamic batch counts as 1.
+[[gnu::cold]] inline Result<Tensor> repeated_row(TensorInfo info, const Constants& row) {
+  info.shape[0] = info.shape[0] == dynamic ? 1 : info.shape[0];
+  // A probe must not cost more than it could save.
+  constexpr std::uint64_t most_bytes = 16 << 20;
+  INLAY_TRY(check_bytes(info, most_bytes));
+  INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
+  for (std::size_t first = 0, count = info.count(); first < count; first += row.size()) {
+    store_elements(info.type, tensor.mutable_data(), static_cast<std::ptrdiff_t>(first), 1, row.size(), row.data());
+  }
+  return tensor;
+}
+
+/// Runs the node once. An output channel is constant if it `may_be`, and comes out the same everywhere.
+[[gnu::cold]] inline Result<Constants> probe(const Graph& graph, Node node, const std::vector<Constants>& known,
+                                             const std::vector<std::uint8_t>& may_be, const Evaluator& evaluator) {
+  Graph single;
+  const std::size_t width = may_be.size();
+  // Filters of zeros give their bias wherever they lie, so one pixel of one channel is enough.
+  const bool shrinks = is_full_product(node);
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (ValueId& id = node.inputs[i]; id != no_value) {
+      TensorInfo info = graph.values[id].info;
+      Result<Tensor> tensor = graph.values[id].constant;
+      if (shrinks && i < 2) {
+        info.shape = Dims::filled(graph.values[node.inputs[1]].info.shape.rank(), 1);
+        info.shape[0] = i == 1 ? static_cast<std::int64_t>(width) : 1;
+        tensor = repeated_row(info, {product_of(node)->weight_zero_point});
+      } else if (i < data_input_count(node)) {
+        tensor = repeated_row(info, known[id]);
+      }
+      INLAY_TRY_ASSIGN(Tensor input, std::move(tensor));
+      id = add_constant(single, std::move(input));
+    }
+  }
+  if (auto* conv = node.op.get_if<IntegerConv>(); conv != nullptr && shrinks) {
+    conv->window = {};
+  }
+  node.outputs[0] = add_value(single);
+  INLAY_TRY(infer_node(single, node));
+  single.outputs.push_back({.value = node.outputs[0]});
+  single.nodes.push_back(std::move(node));
+  INLAY_TRY_ASSIGN(const std::vector<Tensor> results, evaluator.evaluate(std::move(single)));
+  const Tensor& y = results[0];
+  const std::size_t count = y.size();
+  Constants found(width, varies);
+  for (std::size_t j = 0; j < width && count != 0; ++j) {
+    std::size_t other = j + width;
+    while (may_be[j] != 0 && other < count && y.integer(other) == y.integer(j)) {
+      other += width;
+    }
+    found[j] = may_be[j] != 0 && other >= count ? y.integer(j) : varies;
+  }
+  return found;
+}
+
+/// Fills in `known`, which is by value, for the bundle's tensors.
+[[gnu::cold]] inline void find_constants(const Graph& graph, const Bundle& bundle, const Evaluator& evaluator,
+                                         std::vector<Constants>& known) {
+  for (const Node* node : bundle.writers) {
+    const std::size_t width = width_of(graph, node->outputs[0]);
+    const Constants& first = known[node->inputs[0]];
+    const Constants& second = known[node->inputs[data_input_count(*node) - 1]];
+    Constants found(width, varies);
+    std::vector<std::uint8_t> may_be(width);
+    bool needs_probe = false;
+    for (std::size_t j = 0; j < width; ++j) {
+      if (node->op.traits().view) {
+        found[j] = first[j % first.size()];
+      } else if (has_zero_filter(graph, *node, j) ||
+                 (!is_full_product(*node) && first[j] != varies && second[j] != varies)) {
+        may_be[j] = 1;
+        needs_probe = true;
+      }
+    }
+    // It fails for a dynamic or huge image, which leaves the channels varying.
+    if (Result<Constants> probed = needs_probe ? probe(graph, *node, known, may_be, evaluator) : Result(found)) {
+      found = *std::move(probed);
+    }
+    known[node->outputs[0]] = std::move(found);
+  }
+}
+
+}  // namespace inlay::detail::channels
+
+// ---- inlay/passes/drop_channels.hpp
+// Drops the channels of integer layers that nothing depends on: each reader either multiplies them by 0, or sees a
+// constant that can join its bias. Float layers keep theirs, since 0 * inf is NaN, and a shorter sum may round
+// otherwise.
+
+namespace inlay::detail::channels {
+
+/// Kernels take channels four at a time, so fewer would save nothing.
+inline constexpr std::size_t channel_multiple = 4;
+
+/// By channel: 1 or 0.
+using ChannelSet = std::vector<std::uint8_t>;
+
+/// Adds the first of the other channels, to reach a multiple. Returns how many there are then.
+inline std::size_t round_up_set(ChannelSet& kept) {
+  auto count = static_cast<std::size_t>(std::count(kept.begin(), kept.end(), 1));
+  for (std::size_t c = 0; c < kept.size() && (count == 0 || count % channel_multiple != 0); ++c) {
+    count += std::exchange(kept[c], 1) == 0 ? 1 : 0;
+  }
+  return count;
+}
+
+/// By position on the input's last axis: whether a full product has a weight for it that is not 0.
+[[gnu::cold]] inline ChannelSet columns_read(const Graph& graph, const Node& reader) {
+  const Tensor& weights = graph.values[reader.inputs[1]].constant;
+  const std::uint8_t zero = zero_weight(reader);
+  ChannelSet read(width_of(graph, reader.inputs[1]));
+  // With ordinary weights, the first few rows settle it.
+  std::size_t unread = read.size();
+  for (std::size_t row = 0, count = weights.size(); row < count && unread != 0; row += read.size()) {
+    for (std::size_t j = 0; j < read.size(); ++j) {
+      if (read[j] == 0 && weights.data<std::uint8_t>()[row + j] != zero) {
+        read[j] = 1;
+        --unread;
+      }
+    }
+  }
+  return read;
+}
+
+/// Whether every output of a full product gets the same from a channel that holds this. Padding holds the zero point.
+[[gnu::cold]] inline bool can_join_bias(const Graph& graph, const Node& reader, std::int64_t constant) {
+  const auto* conv = reader.op.get_if<IntegerConv>();
+  const Shape& weights = graph.values[reader.inputs[1]].info.shape;
+  bool pads = false;
+  for (std::size_t axis = 0; conv != nullptr && axis + 2 < weights.rank(); ++axis) {
+    const WindowAxis a = stated_axis(conv->window, axis, dynamic, weights[axis + 1]);
+    pads = pads || (conv->window.padding != Padding::Explicit ? a.kernel > 1 : a.pad_begin + a.pad_end > 0);
+  }
+  return constant != varies && (!pads || constant == product_of(reader)->input.zero_point);
+}
+
+class ChannelDropper {
+ public:
+  /// Dropping a layer's outputs can leave its inputs unread, and dropping its inputs can leave filters of zeros.
+  [[gnu::cold]] static Status apply(Graph& graph, const Evaluator& evaluator) {
+    const std::vector<Bundle> bundles = find_bundles(graph);
+    ChannelDropper dropper(graph, evaluator);
+    for (bool again = true; again;) {
+      again = false;
+      for (std::size_t i = bundles.size(); i-- > 0;) {
+        INLAY_TRY_ASSIGN(const bool narrowed, bundles[i].pinned ? Result(false) : dropper.narrow(bundles[i]));
+        again = again || narrowed;
+      }
+    }
+    return {};
+  }
+
+ private:
+  enum class Along : std::uint8_t { FirstAxis, LastAxis, Elements };
+
+  ChannelDropper(Graph& graph, const Evaluator& evaluator)
+      : graph_(graph), evaluator_(evaluator), known_(graph.values.size()) {}
+
+  /// Returns whether it dropped any.
+  [[gnu::cold]] Result<bool> narrow(const Bundle& bundle) {
+    const std::size_t channels = width_of(graph_, bundle.writers[0]->outputs[0]);
+    // Finding constants runs kernels, so first suppose that every filter of zeros is one.
+    kept_.assign(channels, 0);
+    keep_what_is_read(bundle, false);
+    for (const Node* writer : bundle.writers) {
+      for (std::size_t j = 0, width = width_of(graph_, writer->outputs[0]); j < width; ++j) {
+        kept_[j % channels] &= has_zero_filter(graph_, *writer, j) ? 0 : 1;
+      }
+    }
+    if (round_up_set(kept_) == channels) {
+      return false;
+    }
+    find_constants(graph_, bundle, evaluator_, known_);
+    kept_.assign(channels, 0);
+    keep_what_is_read(bundle, true);
+    kept_count_ = round_up_set(kept_);
+    if (kept_count_ == channels) {
+      return false;
+    }
+    for (Node* reader : bundle.readers) {
+      INLAY_TRY(move_constants_to_bias(*reader));
+      INLAY_TRY(narrow_constant(reader->inputs[1], Along::LastAxis));
+    }
+    for (Node* writer : bundle.writers) {
+      INLAY_TRY(narrow_output(*writer));
+    }
+    return true;
+  }
+
+  [[gnu::cold]] void keep_what_is_read(const Bundle& bundle, bool but_constants) {
+    for (const Node* reader : bundle.readers) {
+      const ChannelSet read = columns_read(graph_, *reader);
+      for (std::size_t j = 0; j < read.size(); ++j) {
+        if (read[j] != 0 && !(but_constants && can_join_bias(graph_, *reader, known_[reader->inputs[0]][j]))) {
+          kept_[j % kept_.size()] = 1;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_kept(std::size_t position) const { return kept_[position % kept_.size()] != 0; }
+
+  [[nodiscard]] std::int64_t narrowed(std::int64_t extent) const {
+    return extent / std::ssize(kept_) * static_cast<std::int64_t>(kept_count_);
+  }
+
+  /// The bias wraps just as the sums do.
+  [[gnu::cold]] Status move_constants_to_bias(Node& reader) {
+    const IntegerProduct& product = *product_of(reader);
+    const Constants& constants = known_[reader.inputs[0]];
+    const Tensor weights = graph_.values[reader.inputs[1]].constant;
+    const std::size_t depth = weights.shape().count(1);
+    std::vector<std::int64_t> sums(weights.shape().count(0, 1));
+    bool changes = false;
+    for (std::size_t k = 0; k < depth; ++k) {
+      const std::int64_t constant = constants[k % constants.size()];
+      if (!is_kept(k) && constant != varies && constant != product.input.zero_point) {
+        for (std::size_t o = 0; o < sums.size(); ++o) {
+          sums[o] +=
+              (constant - product.input.zero_point) * (weights.integer(o * depth + k) - product.weight_zero_point);
+          changes = changes || sums[o] != 0;
+        }
+      }
+    }
+    if (!changes) {
+      return {};
+    }
+    for (std::size_t o = 0; o < sums.size() && reader.inputs[2] != no_value; ++o) {
+      __builtin_add_overflow(sums[o], graph_.values[reader.inputs[2]].constant.integer(o), &sums[o]);
+    }
+    const DType type = graph_.values[reader.inputs[0]].info.type == DType::Int16 ? DType::Int64 : DType::Int32;
+    INLAY_TRY_ASSIGN(Tensor bias, repeated_row({type, {std::ssize(sums)}}, sums));
+    reader.inputs[2] = add_constant(graph_, std::move(bias));
+    return {};
+  }
+
+  /// Other nodes may share the old one.
+  [[gnu::cold]] Status narrow_constant(ValueId& id, Along along) {
+    const Tensor old = graph_.values[id].constant;
+    TensorInfo info{old.type(), along == Along::Elements ? Shape{old.shape().product()} : old.shape()};
+    const std::size_t axis = along == Along::LastAxis ? info.shape.rank() - 1 : 0;
+    const std::size_t items = info.shape.count(0, axis + 1);
+    info.shape[axis] = narrowed(info.shape[axis]);
+    INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
+    const std::size_t item_bytes = info.shape.count(axis + 1) * size_of(info.type);
+    auto* next = tensor.mutable_data<std::byte>();
+    for (std::size_t item = 0; item < items; ++item) {
+      if (is_kept(item)) {
+        copy_bytes(std::exchange(next, next + item_bytes), old.data<std::byte>() + item * item_bytes, item_bytes);
+      }
+    }
+    id = add_constant(graph_, std::move(tensor));
+    return {};
+  }
+
+  [[gnu::cold]] Status narrow_output(Node& node) {
+    for (std::size_t i = 1; i < node.inputs.size() && product_of(node) != nullptr; ++i) {
+      // All channels may share one scale.
+      if (ValueId& id = node.inputs[i]; id != no_value && graph_.values[id].info.count() > 1) {
+        INLAY_TRY(narrow_constant(id, i == 1 ? Along::FirstAxis : Along::Elements));
+      }
+    }
+    if (auto* conv = node.op.get_if<IntegerConv>(); conv != nullptr && conv->groups != 1) {
+      conv->groups = narrowed(conv->groups);
+    }
+    if (node.op.is<Reshape>()) {
+      Ints target = Inputs(operands_of(graph_, node)).ints(1);
+      target.back() = target.back() > 0 ? narrowed(target.back()) : target.back();
+      INLAY_TRY_ASSIGN(Tensor shape, Tensor::of<std::int64_t>({std::ssize(target)}, target));
+      node.inputs[1] = add_constant(graph_, std::move(shape));
+    }
+    // It is no longer the tensor that the model's file has under that name.
+    Value& output = graph_.values[node.outputs[0]];
+    node.name = node.name.empty() ? output.name : node.name;
+    output.name.clear();
+    output.info.shape.back() = narrowed(output.info.shape.back());
+    return {};
+  }
+
+  Graph& graph_;
+  const Evaluator& evaluator_;
+  /// By value.
+  std::vector<Constants> known_;
+  /// These two are of the bundle at hand.
+  ChannelSet kept_;
+  std::size_t kept_count_ = 0;
+};
+
+}  // namespace inlay::detail::channels
 
 // ---- inlay/passes/fold.hpp
 // Computes what depends on constants alone, and drops layers that do nothing.
@@ -31672,6 +35468,38 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   return same && r.replace(node.outputs[0], x);
 }
 
+/// By value of the subgraph: the same constant in the rewritten graph, or no_value.
+[[gnu::cold]] inline std::vector<ValueId> lift_constants(Rewriter& r, const Graph& subgraph) {
+  std::vector<ValueId> outer(subgraph.values.size());
+  for (std::size_t id = 0; id < outer.size(); ++id) {
+    outer[id] = subgraph.values[id].constant ? add_constant(r.graph(), subgraph.values[id].constant) : no_value;
+  }
+  return outer;
+}
+
+/// Offers the rule a copy of each node of a subgraph, and returns its outputs. `outer` is from lift_constants().
+[[gnu::cold]] inline std::vector<ValueId> visit_subgraph(Rewriter& r, const Graph& subgraph, std::vector<ValueId> outer,
+                                                         std::span<const ValueId> arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    outer[subgraph.inputs[i].value] = arguments[i];
+  }
+  for (Node inner : subgraph.nodes) {
+    for (ValueId& id : inner.inputs) {
+      id = id == no_value ? id : outer[id];
+    }
+    for (ValueId& id : inner.outputs) {
+      ValueId& copy = outer[id];
+      id = copy = add_value(r.graph());
+    }
+    r.visit(std::move(inner));
+  }
+  std::vector<ValueId> results(subgraph.outputs.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    results[i] = r.current(outer[subgraph.outputs[i].value]);
+  }
+  return results;
+}
+
 [[gnu::cold]] inline bool inline_taken_branch(Rewriter& r, const Node& node) {
   if (!node.op.is<If>() || !r.scalar(node.inputs[0])) {
     return false;
@@ -31680,23 +35508,10 @@ inline bool is_weight(const Rewriter& r, ValueId id) { return r.is_constant(id) 
   if (branch.inputs.size() + 1 != node.inputs.size() || branch.outputs.size() != node.outputs.size()) {
     return false;
   }
-  std::vector<ValueId> outer(branch.values.size());
-  for (std::size_t id = 0; id < outer.size(); ++id) {
-    outer[id] = branch.values[id].constant ? add_constant(r.graph(), branch.values[id].constant) : add_value(r.graph());
-  }
-  for (std::size_t i = 0; i < branch.inputs.size(); ++i) {
-    outer[branch.inputs[i].value] = node.inputs[i + 1];
-  }
-  for (Node inner : branch.nodes) {
-    for (auto* ids : {&inner.inputs, &inner.outputs}) {
-      for (ValueId& id : *ids) {
-        id = id == no_value ? id : outer[id];
-      }
-    }
-    r.visit(std::move(inner));
-  }
+  const std::vector<ValueId> results =
+      visit_subgraph(r, branch, lift_constants(r, branch), std::span(node.inputs).subspan(1));
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-    r.replace(node.outputs[i], outer[branch.outputs[i].value]);
+    r.replace(node.outputs[i], results[i]);
   }
   return true;
 }
@@ -33057,6 +36872,11 @@ struct QuantizedRows {
     return result;
   }
 
+  /// The fewest that BlockDense can hold them in.
+  [[nodiscard]] std::int64_t bits() const {
+    return block % 2 == 0 && is_within(weights, 4, 0, 15) && (!zero_points || is_within(zero_points, 4, 0, 15)) ? 4 : 8;
+  }
+
   /// What makes the integers of so many bits unsigned.
   [[nodiscard]] int offset(std::int64_t bits) const { return weights.type() == DType::Int8 ? 1 << (bits - 1) : 0; }
 
@@ -33076,9 +36896,7 @@ struct QuantizedRows {
     return false;
   }
   const Tensor& zero_points = rows->zero_points;
-  const bool fits_nibbles = rows->block % 2 == 0 && rows->is_within(rows->weights, 4, 0, 15) &&
-                            (!zero_points || rows->is_within(zero_points, 4, 0, 15));
-  const std::int64_t bits = fits_nibbles ? 4 : 8;
+  const std::int64_t bits = rows->bits();
   const int middle = 1 << (bits - 1);
   const int offset = rows->offset(bits);
   const bool is_symmetric = zero_points ? rows->is_within(zero_points, bits, middle, middle) : offset == middle;
@@ -33090,7 +36908,19 @@ struct QuantizedRows {
        is_symmetric ? no_value : r.constant(rows->by_block(zero_points, DType::UInt8, offset)), node.input(2)});
 }
 
-/// Looks up the integers and their scales, and dequantizes only those.
+/// Each byte of `packed` as its two halves, on a new last axis.
+[[gnu::cold]] inline ValueId split_nibbles(Rewriter& r, ValueId packed) {
+  std::array<std::uint8_t, 512> halves{};
+  for (std::size_t byte = 0; byte < 256; ++byte) {
+    halves[2 * byte] = byte & 15;
+    halves[2 * byte + 1] = byte >> 4 & 15;
+  }
+  return r.emit(Gather{},
+                {r.constant(Tensor::copy({DType::UInt8, {256, 2}}, std::as_bytes(std::span(halves)))), packed});
+}
+
+/// Looks up the integers and their scales, and dequantizes only those. The table takes the form of BlockDense's weights
+/// where it can. Then it is as narrow as it came, and equals the weights of a last layer that is tied to it.
 [[gnu::cold]] inline bool gather_before_dequantizing(Rewriter& r, const Node& node) {
   const Gather& lookup = *node.op.get_if<Gather>();
   const std::optional<QuantizedRows> rows = QuantizedRows::of(r, node.inputs[0]);
@@ -33100,9 +36930,26 @@ struct QuantizedRows {
   const auto gathered = [&](Result<Tensor> table) {
     return r.emit(lookup, {r.constant(std::move(table)), node.inputs[1]});
   };
-  return r.emit_as(node.outputs, Dequantize{-1, rows->block},
-                   {gathered(rows->weights), gathered(rows->by_block(rows->scales, DType::Float32)),
-                    gathered(rows->by_block(rows->zero_points, rows->weights.type()))});
+  const auto dequantize = [&](ValueId integers, int offset) {
+    return r.emit_as(node.outputs, Dequantize{-1, rows->block},
+                     {integers, gathered(rows->by_block(rows->scales, DType::Float32)),
+                      gathered(rows->by_block(rows->zero_points, r.type(integers), offset))});
+  };
+  const std::int64_t width = rows->weights.shape()[1];
+  const Shape indices = r.shape(node.inputs[1]);
+  if (width % rows->block != 0 || !indices.ranked() || indices.rank() + 3 > max_rank ||
+      !r.evaluator().has(Reshape::traits)) {
+    return dequantize(gathered(rows->weights), 0);
+  }
+  const std::int64_t bits = rows->bits();
+  const ValueId blocks = gathered(pack_blocks(rows->weights, rows->block, bits, rows->offset(bits)));
+  Ints joined;
+  for (std::size_t axis = 0; axis <= indices.rank(); ++axis) {
+    joined.push_back(axis < indices.rank() ? 0 : width);
+  }
+  return dequantize(
+      r.emit(Reshape{.zero_copies = true}, {bits == 4 ? split_nibbles(r, blocks) : blocks, r.ints(joined)}),
+      rows->offset(bits));
 }
 
 [[gnu::cold]] inline bool keep_weights_narrow(Rewriter& r, const Node& node) {
@@ -33820,6 +37667,41 @@ constexpr Dims order_without(const Dims& order, const Dims& dropped) {
 
 }  // namespace inlay::detail
 
+// ---- inlay/passes/svdf_in_float.hpp
+// Takes an IntegerSvdf apart into float layers, for a layer list that lacks it. A result may then be one step off.
+
+namespace inlay::detail {
+
+[[gnu::cold]] inline bool svdf_in_float(Rewriter& r, const Node& node) {
+  const auto* layer = node.op.get_if<IntegerSvdf>();
+  if (layer == nullptr || r.evaluator().has(IntegerSvdf::traits) || !r.shape(node.inputs[2]).is_static()) {
+    return false;
+  }
+  const auto scalar = [&](double value, DType type) {
+    const Result<Tensor> number = Tensor::of(Shape{}, std::span(&std::as_const(value), 1));
+    return r.constant(number ? number->converted(type) : number);
+  };
+  const auto real = [&](ValueId x, IntegerScale scale) {
+    return r.emit(Dequantize{},
+                  {x, scalar(scale.scale, DType::Float32), scalar(static_cast<double>(scale.zero_point), r.type(x))});
+  };
+  const ValueId kept = r.emit(Slice{}, {node.inputs[0], r.ints(Dims{1}), r.ints(Dims{max_extent}), r.ints(Dims{2})});
+  r.emit_as({node.outputs[0]}, Concat{2}, {kept, r.emit(Unsqueeze{}, {node.inputs[1], r.ints(Dims{2})})});
+  const auto& [input, output] = layer->ends;
+  const ValueId products = r.emit(Binary{BinaryOp::Mul}, {real(node.outputs[0], input), real(node.inputs[2], {})});
+  const Dims by_unit{0, -1, layer->rank * r.shape(node.inputs[2])[1]};
+  ValueId sums =
+      r.emit(Reduce{.keep_dims = false}, {r.emit(Reshape{true}, {products, r.ints(by_unit)}), r.ints(Dims{2})});
+  if (node.input(3) != no_value) {
+    sums = r.emit(Binary{BinaryOp::Add}, {sums, real(node.inputs[3], {input.scale, 0})});
+  }
+  return r.emit_as({node.outputs[1]}, Quantize{output.type, output.rounding},
+                   {sums, scalar(output.quantization.scale, DType::Float32),
+                    scalar(static_cast<double>(output.quantization.zero_point), output.type)});
+}
+
+}  // namespace inlay::detail
+
 // ---- inlay/passes/shorten_weights.hpp
 // Stores large weights as float16 or bfloat16 where that changes no value. The other passes work in float32, so this
 // one comes last, and gives a model that came in 16 bits its size back.
@@ -34019,10 +37901,12 @@ inline Status rewrite(Graph& graph, const Evaluator& evaluator);
     return {};
   };
   // Before folding, which would widen its weights.
-  INLAY_TRY(apply({DynamicDenseFinder::rule, fold_but_dequantize}));
+  INLAY_TRY(apply({svdf_in_float, DynamicDenseFinder::rule, fold_but_dequantize}));
   INLAY_TRY(ExtentSharer::apply(graph, evaluator));
   INLAY_TRY(apply({fold_but_dequantize, find_patterns, sink_transposes, fuse, lower_to_integers, keep_weights_narrow,
                    fold_all, fuse, fuse_into_quantized_dense, transpose_to_view}));
+  prune(graph);
+  INLAY_TRY(channels::ChannelDropper::apply(graph, evaluator));
   prune(graph);
   for (Node& node : graph.nodes) {
     rewrite_subgraphs(graph, node, evaluator);

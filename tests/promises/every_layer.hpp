@@ -20,6 +20,7 @@ class EveryLayer {
     all.add_selection();
     all.add_sequences();
     all.add_audio();
+    all.add_memories();
     return all.b_.build().value();
   }
 
@@ -229,6 +230,15 @@ class EveryLayer {
                     .scale = 1,
                     .step = 1},
          {spectrum});
+  }
+
+  void add_memories() {
+    const IntegerEnds ends{{.scale = 0.001F},
+                           {.type = DType::Int8, .quantization = {0.5F, 3}, .rounding = Rounding::FixedDouble}};
+    show(IntegerSvdf{.rank = 2, .ends = ends},
+         {stored(DType::Int16, {1, 4, 3}), stored(DType::Int16, {1, 4}), stored(DType::Int16, {4, 3}),
+          stored(DType::Int32, {2})},
+         2);
   }
 
   GraphBuilder b_;

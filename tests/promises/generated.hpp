@@ -25,3 +25,17 @@ bool keeps_its_promises(std::type_identity<inlay::StaticModel<Plan>> /*type*/) {
   const auto y = model.template output<0>();
   return !fault && !y.quantization() && y[0] == 0 && y.data()[1] == 2 && std::count(y.begin(), y.end(), 2.0F) == 1;
 }
+
+/// Its state apart from its scratch, and its hooks.
+template <class Plan>
+bool keeps_later_promises(std::type_identity<inlay::StaticModel<Plan>> /*type*/) {
+  using Relu = inlay::StaticModel<Plan>;
+  static_assert(Relu::scratch_bytes == Relu::arena_bytes && Relu::state_bytes == 0 && Relu::layer_count == 1);
+  static typename Relu::Scratch scratch;
+  static typename Relu::State state;
+  std::size_t calls = 0;
+  const auto hook = [&](const inlay::StaticLayer& layer) {
+    calls += layer.index == 0 && layer.type != nullptr && layer.name != nullptr ? 1 : 0;
+  };
+  return !Relu(scratch, state).run(hook, hook) && calls == 2;
+}

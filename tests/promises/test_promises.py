@@ -14,13 +14,17 @@ GENERATED_MAIN = """
 #include "Relu.hpp"
 #include "generated.hpp"
 static_assert(Relu_input_count == 1 && Relu_output_count == 1);
+static_assert(Relu_scratch_bytes == int{Relu_arena_bytes} && Relu_state_bytes == 0);
 int main() {
   alignas(Relu_arena_alignment) static char arena[Relu_arena_bytes];
   size_t bytes = 0;
   Relu_reset(arena);
+  Relu_reset_state(arena + Relu_scratch_bytes);
+  if (Relu_run_with_state(arena, arena + Relu_scratch_bytes)) return 2;
   *static_cast<float*>(Relu_input(arena, 0, &bytes)) = 3;
   const bool from_c = !Relu_run(arena) && bytes == 8 && *static_cast<const float*>(Relu_output(arena, 0, NULL)) == 3;
-  return from_c && keeps_its_promises(std::type_identity<Relu>{}) ? 0 : 1;
+  const std::type_identity<Relu> type;
+  return from_c && keeps_its_promises(type) && keeps_later_promises(type) ? 0 : 1;
 }
 """
 

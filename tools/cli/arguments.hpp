@@ -85,6 +85,9 @@ struct Arguments {
   std::string name;
   /// A feature level of the backend, or what `generate` writes for.
   std::string target;
+  /// For `generate`: the weights' linker section, and by operator, the program's function for it.
+  std::string section;
+  std::map<std::string, std::string> custom_functions;
   bool extern_c = false;
   bool no_strips = false;
   bool no_winograd = false;

@@ -49,6 +49,7 @@ class CommandLine {
     arguments_.import.input_shapes = parse_shapes(shapes_);
     arguments_.import.named_extents = parse_named_extents(named_extents_);
     arguments_.time_axes = parse_time_axes(time_axes_);
+    arguments_.custom_functions = parse_custom_functions(custom_functions_);
     action_(arguments_);
     return 0;
   }
@@ -75,6 +76,10 @@ class CommandLine {
     command->add_flag("--dot", arguments_.dot, "Print the optimised graph for Graphviz")->excludes("--json");
     command->add_flag("--arena", arguments_.arena, "Print the arena's use over time as SVG")
         ->excludes("--json", "--dot");
+    command->add_option("--target", arguments_.target, "Give the sizes and the arena of a model generated for this")
+        ->type_name("T")
+        ->check(CLI::IsMember(targets()))
+        ->excludes("--dot");
   }
 
   void add_run() {
@@ -207,6 +212,9 @@ class CommandLine {
         ->check(CLI::IsMember(targets()))
         ->required();
     command->add_flag("--extern-c", arguments_.extern_c, "Add entry points for C");
+    command->add_option("--section", arguments_.section, "The linker section of the weights")->type_name("NAME");
+    add_list(command, "--custom", custom_functions_, "OPERATOR=FUNCTION",
+             "Call the program's own function for this operator");
     command->add_flag("--no-strips", arguments_.no_strips, "Keep layers whole: less code and time, and more arena");
     add_assembly(command);
     add_arithmetic(command);
@@ -361,6 +369,7 @@ class CommandLine {
   std::vector<std::string> shapes_;
   std::vector<std::string> named_extents_;
   std::vector<std::string> time_axes_;
+  std::vector<std::string> custom_functions_;
   Action action_ = nullptr;
 };
 

@@ -80,6 +80,21 @@ std::map<std::string, std::int64_t> parse_time_axes(const std::vector<std::strin
   return parse_named_integers("--stream", "an input's name and its time axis, such as features=1", -max_extent, items);
 }
 
+std::map<std::string, std::string> parse_custom_functions(const std::vector<std::string>& items) {
+  std::map<std::string, std::string> functions;
+  for (const std::string& item : items) {
+    const std::size_t equals = item.rfind('=');
+    if (equals == std::string::npos) {
+      throw UsageError(
+          detail::format("--custom takes an operator's name, then '=', then a function's; found '{}'", item));
+    }
+    if (!functions.emplace(item.substr(0, equals), item.substr(equals + 1)).second) {
+      throw UsageError(detail::format("--custom names '{}' twice", item.substr(0, equals)));
+    }
+  }
+  return functions;
+}
+
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items) {
   std::map<std::string, std::vector<std::string>> inputs;
   for (const std::string& item : items) {

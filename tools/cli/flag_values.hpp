@@ -14,6 +14,9 @@ std::map<std::string, std::int64_t> parse_named_extents(const std::vector<std::s
 /// Each is NAME=AXIS, which may be negative.
 std::map<std::string, std::int64_t> parse_time_axes(const std::vector<std::string>& items);
 
+/// Each is OPERATOR=FUNCTION.
+std::map<std::string, std::string> parse_custom_functions(const std::vector<std::string>& items);
+
 /// Each is NAME=PATH or PATH.
 std::map<std::string, std::vector<std::string>> parse_inputs(const std::vector<std::string>& items);
 

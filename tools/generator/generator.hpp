@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "generator/arena_plan.hpp"
 #include "inlay/codegen/options.hpp"
 #include "inlay/graph/graph.hpp"
 #include "inlay/runtime/options.hpp"
@@ -16,5 +17,8 @@ std::vector<std::string> generation_target_names();
 /// `target` is one of generation_target_names().
 Result<detail::GeneratedHeader> generate_header(std::string_view target, Graph graph, const NetworkOptions& network,
                                                 const detail::GenerateOptions& options);
+
+/// The arena of the model that generate_header() writes.
+Result<ArenaPlan> plan_target_arena(std::string_view target, Graph graph, const NetworkOptions& network);
 
 }  // namespace inlay::tools

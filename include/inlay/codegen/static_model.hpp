@@ -1,4 +1,4 @@
-// What a generated header builds on: tensors with their extents in their types, typed steps, and the model around them.
+// What a generated header builds on: typed steps, and the model around them.
 #pragma once
 
 #include <array>
@@ -7,69 +7,18 @@
 #include <string_view>
 #include <utility>
 
-#include "inlay/kernels/dispatch.hpp"
+#include "inlay/codegen/custom_call.hpp"
+#include "inlay/codegen/static_tensor.hpp"
+#include "inlay/codegen/with_activations.hpp"
 
 namespace inlay {
 
-/// Contiguous row-major elements that someone else owns.
-template <Element T, std::size_t... Extents>
-class StaticTensor {
- public:
-  using value_type = std::remove_const_t<T>;
-  static constexpr std::array<std::size_t, sizeof...(Extents)> shape{Extents...};
-
-  constexpr explicit StaticTensor(T* data, Quantization quantization = {}) : data_(data), quantization_(quantization) {}
-
-  template <class Other, std::size_t... Others>
-  constexpr StaticTensor(const StaticTensor<Other, Others...>& other)
-      : data_(static_cast<T*>(static_cast<Untyped*>(other.data()))), quantization_(other.quantization()) {
-    check<Other, (Others * ... * 1)>();
-    static_assert(std::is_same_v<std::index_sequence<Extents...>, std::index_sequence<Others...>>,
-                  "wrong shape: the two tensors have different extents");
-  }
-
-  [[nodiscard]] static constexpr std::size_t size() { return (Extents * ... * 1); }
-  [[nodiscard]] constexpr T* data() const { return data_; }
-  [[nodiscard]] constexpr T* begin() const { return data_; }
-  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
-  [[nodiscard]] constexpr Quantization quantization() const { return quantization_; }
-  constexpr T& operator[](std::size_t index) const { return data_[index]; }
-
-  /// Each copies exactly size() elements of exactly this type.
-  template <class Other, std::size_t Count>
-  void assign(const std::array<Other, Count>& from) const {
-    copy<Count>(from.data());
-  }
-  template <class Other, std::size_t Count>
-  void assign(const Other (&from)[Count]) const {
-    copy<Count>(from);
-  }
-  template <class Other, std::size_t... Others>
-  void assign(const StaticTensor<Other, Others...>& from) const {
-    copy<size()>(StaticTensor<const T, Extents...>(from).data());
-  }
-
- private:
-  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
-
-  template <class Other, std::size_t Count>
-  static constexpr void check() {
-    static_assert(std::is_same_v<value_type, std::remove_const_t<Other>>,
-                  "wrong type: the data's elements are not of the tensor's type");
-    static_assert(Count == size(), "wrong shape: the data does not have as many elements as the tensor");
-  }
-
-  template <std::size_t Count, class Other>
-  void copy(const Other* from) const {
-    static_assert(!std::is_const_v<T>, "an output is read-only");
-    check<Other, Count>();
-    if constexpr (Count != 0) {
-      std::memmove(const_cast<value_type*>(data_), from, Count * sizeof(T));
-    }
-  }
-
-  T* data_;
-  Quantization quantization_;
+/// What a hook is told. A layer that runs in strips, or in a loop, may come up several times in one run.
+struct StaticLayer {
+  /// Below the model's layer_count.
+  std::size_t index;
+  const char* type;
+  const char* name;
 };
 
 namespace detail {
@@ -79,20 +28,23 @@ struct OwnOffsets {
   INLAY_FORCE_INLINE constexpr std::size_t operator[](std::size_t offset) const { return offset; }
 };
 
-/// Where a tensor is: in the arena, in constant data, or nowhere.
+/// Where a tensor is: in the scratch, in the state, in constant data, or nowhere.
 struct Place {
   static constexpr std::size_t outside = ~std::size_t{0};
 
   const void* constant = nullptr;
   std::size_t offset = outside;
+  bool is_state = false;
 
   template <class Offsets = OwnOffsets>
-  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* arena, Offsets offsets = {}) const {
-    return offset != outside ? arena + offsets[offset] : constant;
+  [[nodiscard]] INLAY_FORCE_INLINE const void* in(const std::byte* scratch, const std::byte* state = nullptr,
+                                                  Offsets offsets = {}) const {
+    return offset == outside ? constant : is_state ? state + offset : scratch + offsets[offset];
   }
 };
 
 constexpr Place at(std::size_t offset) { return {nullptr, offset}; }
+constexpr Place in_state(std::size_t offset) { return {nullptr, offset, true}; }
 
 /// A value of whichever enum it initialises, some of which have no public name.
 struct Choice {
@@ -111,7 +63,7 @@ struct StaticStep {
 
   typename Typed::Params params{};
   std::array<Place, InputCount> inputs{};
-  std::array<std::size_t, OutputCount> outputs{};
+  std::array<Place, OutputCount> outputs{};
   const void* packed = nullptr;
   const void* table = nullptr;
   std::size_t scratch = 0;
@@ -119,26 +71,61 @@ struct StaticStep {
 };
 
 template <const auto& Step, class Offsets, std::size_t... In, std::size_t... Out>
-INLAY_FORCE_INLINE auto call_kernel(std::byte* arena, Offsets offsets, std::index_sequence<In...> /*inputs*/,
-                                    std::index_sequence<Out...> /*outputs*/) {
-  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(arena, offsets)...};
-  const std::array<void*, sizeof...(Out)> outputs{(arena + offsets[Step.outputs[Out]])...};
+INLAY_FORCE_INLINE auto call_kernel(std::byte* scratch, std::byte* state, Offsets offsets,
+                                    std::index_sequence<In...> /*inputs*/, std::index_sequence<Out...> /*outputs*/) {
+  const std::array<const void*, sizeof...(In)> inputs{Step.inputs[In].in(scratch, state, offsets)...};
+  const std::array<void*, sizeof...(Out)> outputs{const_cast<void*>(Step.outputs[Out].in(scratch, state, offsets))...};
   return std::remove_cvref_t<decltype(Step)>::Typed::run(
-      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, arena + offsets[Step.scratch],
-                            arena + offsets[Step.worker_scratch]});
+      Step.params, Operands{inputs.data(), outputs.data(), Step.packed, Step.table, scratch + offsets[Step.scratch],
+                            scratch + offsets[Step.worker_scratch]});
 }
 
 /// One function a step: the compiler then drops the paths that its parameters rule out, and the steps share their
 /// stack. In a loop, a step's numbers are indices into this trip's `offsets`.
-template <const auto& Step, class Offsets = OwnOffsets>
-[[gnu::noinline]] auto run_step(std::byte* arena, Offsets offsets = {}) {
+template <const auto& Step, class Offsets>
+[[gnu::noinline]] auto run_step(std::byte* scratch, std::byte* state, Offsets offsets) {
   refuse_to_link_with_other_flags();
-  return call_kernel<Step>(arena, offsets, std::make_index_sequence<Step.inputs.size()>{},
+  return call_kernel<Step>(scratch, state, offsets, std::make_index_sequence<Step.inputs.size()>{},
                            std::make_index_sequence<Step.outputs.size()>{});
 }
 
+template <class Before, class After>
+struct Hooks {
+  Before& before;
+  After& after;
+};
+
+struct NoHooks {
+  static void before(const StaticLayer& /*layer*/) {}
+  static void after(const StaticLayer& /*layer*/) {}
+};
+
+/// The second hook is called after a Fault too.
+template <const auto& Step, class Hooks, class Offsets = OwnOffsets>
+INLAY_FORCE_INLINE Fault run_layer(const Hooks& hooks, const StaticLayer& layer, std::byte* scratch, std::byte* state,
+                                   Offsets offsets = {}) {
+  Fault fault;
+  hooks.before(layer);
+  if constexpr (std::is_void_v<decltype(run_step<Step>(scratch, state, offsets))>) {
+    run_step<Step>(scratch, state, offsets);
+  } else {
+    fault = run_step<Step>(scratch, state, offsets);
+  }
+  hooks.after(layer);
+  return fault;
+}
+
+/// A state begins with its model's own word, which another model that is given the same memory overwrites.
+inline void mark_state(std::byte* state, std::uint32_t word) { std::memcpy(state, &word, sizeof word); }
+
+inline Fault check_state(const std::byte* state, std::uint32_t word) {
+  return {std::memcmp(state, &word, sizeof word) == 0
+              ? nullptr
+              : "the state was overwritten, or never reset: models can share a Scratch, but not a State"};
+}
+
 /// Raise it in any release that changes a kernel's Params, table or packed data, so that older headers fail to compile.
-inline constexpr std::uint32_t generated_format_version = 7;
+inline constexpr std::uint32_t generated_format_version = 8;
 
 /// A hash of all that the kernels must agree on with the generator.
 constexpr std::uint32_t tile_signature(const Target& target) {
@@ -228,21 +215,33 @@ BindingKey(const char (&)[Size]) -> BindingKey<Size>;
 
 }  // namespace detail
 
-/// A generated model. It is one pointer: all that changes is in the arena, which the caller owns.
+/// A generated model. It is only pointers: all that changes is in memory that the caller owns.
 template <class Plan>
 class StaticModel {
  public:
-  /// Inputs, outputs, state and scratch included.
-  static constexpr std::size_t arena_bytes = Plan::arena_bytes;
+  /// The scratch holds the inputs and the outputs too. The state is what lasts from one run to the next.
+  static constexpr std::size_t scratch_bytes = Plan::scratch_bytes;
+  static constexpr std::size_t state_bytes = Plan::state_bytes;
+  static constexpr std::size_t arena_bytes = scratch_bytes + state_bytes;
   static constexpr std::size_t weight_bytes = Plan::weight_bytes;
   static constexpr std::size_t input_count = Plan::inputs.size();
   static constexpr std::size_t output_count = Plan::outputs.size();
+  static constexpr std::size_t layer_count = Plan::layer_count;
 
   struct alignas(Plan::alignment) Arena {
     std::array<std::byte, arena_bytes> bytes;
   };
+  struct alignas(Plan::alignment) Scratch {
+    std::array<std::byte, scratch_bytes> bytes;
+  };
+  struct alignas(Plan::alignment) State {
+    std::array<std::byte, state_bytes> bytes;
+  };
 
-  explicit StaticModel(Arena& arena) : arena_(arena.bytes.data()) { reset(); }
+  explicit StaticModel(Arena& arena) : scratch_(arena.bytes.data()), state_(scratch_ + scratch_bytes) { reset(); }
+
+  /// Between runs, others may use the scratch.
+  StaticModel(Scratch& scratch, State& state) : scratch_(scratch.bytes.data()), state_(state.bytes.data()) { reset(); }
 
   /// `input<0>()` or `input<"image">()`. A run may overwrite it, and writing to it may overwrite the outputs.
   template <detail::BindingKey Key = 0>
@@ -260,24 +259,28 @@ class StaticModel {
   }
 
   /// A Fault is an error that only the data reveals, such as an index out of range. It leaves the state as it was.
-  [[nodiscard]] Fault run() const { return Plan::run(arena_); }
+  [[nodiscard]] Fault run() const { return Plan::run(scratch_, state_, detail::NoHooks{}); }
+
+  /// The same, with a call of each function around each layer.
+  template <std::invocable<const StaticLayer&> Before, std::invocable<const StaticLayer&> After>
+  [[nodiscard]] Fault run(Before&& before, After&& after) const {
+    return Plan::run(scratch_, state_, detail::Hooks<Before, After>{before, after});
+  }
 
   /// Gives the state of a streaming model its first value.
-  void reset() const { Plan::reset(arena_); }
+  void reset() const { Plan::reset(state_); }
 
  private:
   template <class List, const auto& Bindings, std::size_t Index>
   [[nodiscard]] auto tensor() const {
     using Tensor = typename decltype(detail::tensor_at<Index>(List{}))::type;
     constexpr detail::StaticBinding binding = Bindings[std::min(Index, Bindings.size() - 1)];
-    void* data = const_cast<void*>(binding.place.in(arena_));
+    void* data = const_cast<void*>(binding.place.in(scratch_));
     return Tensor(static_cast<typename Tensor::value_type*>(data), binding.quantization);
   }
 
-  std::byte* arena_;
+  std::byte* scratch_;
+  std::byte* state_;
 };
 
 }  // namespace inlay
-
-template <class T, std::size_t... Extents>
-inline constexpr bool std::ranges::enable_borrowed_range<inlay::StaticTensor<T, Extents...>> = true;

@@ -31,8 +31,6 @@ struct GenerationTarget {
   std::span<const KernelSource> sources;
 
   /// The same for the steps in float16, where the level has it.
-  const char* half_backend = backend;
-  const char* half_header = header;
   std::span<const KernelSource> half_sources{};
 
   [[nodiscard]] const KernelSource& source_of(const KernelEntry* kernel, bool in_half) const {

@@ -30,6 +30,8 @@ template <class L, class Backend>
 constexpr KernelSource kernel_source() {
   if constexpr (L::traits.data_dependent) {
     return {};
+  } else if constexpr (std::is_same_v<L, ExternalCall>) {
+    return {nullptr, true};
   } else {
     using Params = typename Kernel<L, Backend>::Params;
     using Returned = decltype(Kernel<L, Backend>::run(std::declval<const Params&>(), Operands{}));
@@ -37,7 +39,7 @@ constexpr KernelSource kernel_source() {
   }
 }
 
-template <class Backend, class Layers = AllLayers>
+template <class Backend, class Layers = JoinLayers<AllLayers, LayerList<ExternalCall>>>
 struct PlanningTable;
 
 template <class Backend, class... Layers>

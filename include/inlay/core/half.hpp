@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "inlay/core/standard.hpp"
+
 namespace inlay {
 
 struct Half {

@@ -4,6 +4,8 @@
 #include <cassert>
 #include <utility>
 
+#include "inlay/core/standard.hpp"
+
 /// Evaluates a Result or Status and returns its error, if any, from the enclosing function.
 #define INLAY_TRY(...)                                         \
   do {                                                         \

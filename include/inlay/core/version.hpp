@@ -1,6 +1,8 @@
 // The library's version. CMake reads it from here.
 #pragma once
 
+#include "inlay/core/standard.hpp"
+
 namespace inlay {
 
 inline constexpr int version_major = 1;

@@ -69,6 +69,11 @@ struct Graph {
 
 namespace detail {
 
+/// The node's name, or else that of its first output.
+inline const std::string& node_name(const Graph& graph, const Node& node) {
+  return node.name.empty() ? graph.values[node.outputs[0]].name : node.name;
+}
+
 /// "Conv node 'stem'", for messages.
 [[gnu::cold]] inline std::string describe(const Graph& graph, const Node& node) {
   const bool by_output = node.name.empty() && !node.outputs.empty() && node.outputs[0] < graph.values.size();

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "inlay/core/limits.hpp"
-#include "inlay/core/shape.hpp"
+#include "inlay/graph/custom_operator.hpp"
 
 namespace inlay {
 
@@ -18,6 +17,8 @@ struct ImportOptions {
   Limits limits{};
   /// For ONNX: fixes every extent of an input that the file calls by that name, such as "batch".
   std::map<std::string, std::int64_t> named_extents{};
+  /// By the operator's name, with ONNX's domain before it as in "com.example.Warp". A rule here replaces inlay's own.
+  std::map<std::string, CustomRule, std::less<>> custom_operators{};
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 // inlay inspect
 #include <set>
 
+#include "generator/generator.hpp"
 #include "inlay/compiled.hpp"
 #include "inlay/layers/quantize.hpp"
 #include "inlay/plan/macs.hpp"
@@ -84,6 +85,25 @@ void measure(Model model, const std::string& backend, Json& report) {
   }
 }
 
+/// Like `generate`, it guesses any dynamic extents.
+void measure_for_target(Model model, const std::string& target, Json& report) {
+  settle_shapes(model, {});
+  detail::specialize(model.graph, model.options.input_shapes, {}, model.options.limits).value();
+  describe_layers(model.graph, report);
+  const auto header = tools::generate_header(target, std::move(model.graph), model.options, {.name = "Model"}).value();
+  report.update({{"target", target},
+                 {"weight_bytes", header.weight_bytes},
+                 {"arena_bytes", header.arena_bytes},
+                 {"state_bytes", header.state_bytes},
+                 {"allocation_free", true},
+                 {"warnings", header.warnings}});
+}
+
+ArenaPlan plan_for_target(Model model, const std::string& target) {
+  settle_shapes(model, {});
+  return tools::plan_target_arena(target, std::move(model.graph), model.options).value();
+}
+
 std::string joined(const Json& names, const char* before = "", const char* after = "") {
   std::string list;
   for (const Json& name : names) {
@@ -114,6 +134,9 @@ void print_report(const Graph& graph, const Json& report) {
     print_line("weights: {} bytes", report["weight_bytes"].dump());
     print_line("arena: {} bytes{}", report["arena_bytes"].dump(),
                report["allocation_free"] == true ? "" : ", and more at run time, since data decides some shapes");
+  }
+  for (const Json& warning : report.value("warnings", Json::array())) {
+    print_line("{}", warning.get<std::string>());
   }
   if (!report["dequantizes_at"].empty()) {
     print_line("dequantizes to float at: {}", joined(report["dequantizes_at"], "'", "'"));
@@ -146,11 +169,14 @@ void inspect(const Arguments& arguments) {
     return print_dot(graph);
   }
   if (arguments.arena) {
-    return print_arena_svg(plan_arena({graph, {.optimize = false}}, arguments.backend), file_name(arguments.model));
+    return print_arena_svg(arguments.target.empty() ? plan_arena({graph, {.optimize = false}}, arguments.backend)
+                                                    : plan_for_target({graph, {}}, arguments.target),
+                           file_name(arguments.model));
   }
   report["inputs"] = describe_ports(graph, graph.inputs);
   report["outputs"] = describe_ports(graph, graph.outputs);
-  measure({graph, {.optimize = false}}, arguments.backend, report);
+  arguments.target.empty() ? measure({graph, {.optimize = false}}, arguments.backend, report)
+                           : measure_for_target({graph, {}}, arguments.target, report);
   if (arguments.json) {
     print_json(report);
   } else {

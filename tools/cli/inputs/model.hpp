@@ -40,10 +40,7 @@ struct Model {
   [[nodiscard]] bool is_caffe() const { return format != nullptr && format->forms[0] == detail::FileFormat::Caffe; }
 };
 
-/// The node's name, or else that of its first output.
-inline const std::string& node_name(const Graph& graph, const Node& node) {
-  return node.name.empty() ? graph.values[node.outputs[0]].name : node.name;
-}
+using detail::node_name;
 
 using NamedTensors = std::map<std::string, Tensor>;
 

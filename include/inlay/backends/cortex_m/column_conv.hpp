@@ -80,7 +80,8 @@ class ColumnKernel {
     setup.request_scratch(layout.nibbles ? plan.widened_offset + round_up(quad_lanes * plan.padded_depth, 32)
                                          : scratch);
 
-    const bool copies_whole_windows = !layout.depthwise && p.groups == 1 && (plan.direct == 0 || params.path == Path::TwoPixels);
+    const bool copies_whole_windows =
+        !layout.depthwise && p.groups == 1 && (plan.direct == 0 || params.path == Path::TwoPixels);
     const std::size_t pixels_in_flight = copies_whole_windows ? 0 : params.path == Path::TwoPixels ? 2 : 1;
     setup.allow_overlap(lead(g, layout.input_size, p.outputs() * plan.output_size, pixels_in_flight));
     setup.name_kernel(layout.depthwise                 ? "depthwise"
@@ -104,8 +105,8 @@ class ColumnKernel {
 
   template <class Element, QuadScaling Scaling>
   INLAY_FORCE_INLINE static void run_depthwise(const Params& p, const Operands& io) {
-    DepthwiseLoop<Q>::run(*io.table<ColumnPlan>(), QuadDepthwise<Q, Element, Scaling>::choose(p.has_plain_weights), io.input<std::byte>(0), io.packed<std::byte>(),
-                                            io.output<std::byte>(), io.shared_scratch);
+    DepthwiseLoop<Q>::run(*io.table<ColumnPlan>(), QuadDepthwise<Q, Element, Scaling>::choose(p.has_plain_weights),
+                          io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(), io.shared_scratch);
   }
 
   template <class Element, QuadScaling Scaling>
@@ -115,8 +116,9 @@ class ColumnKernel {
       return run_depthwise<Element, Scaling>(p, io);
     }
     const bool pairs = p.path == Path::TwoPixels;
-    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), pairs ? Product::for_pairs(p.has_plain_weights) : Product::one_pixel, pairs,
-                       io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(), io.shared_scratch);
+    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), pairs ? Product::for_pairs(p.has_plain_weights) : Product::one_pixel,
+                       pairs, io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(),
+                       io.shared_scratch);
   }
 
   [[gnu::cold]] static void describe_input(const IntegerProblem& p, const Geometry& g, const QuadLayout& layout,
@@ -141,7 +143,8 @@ class ColumnKernel {
     plan.weight_zero_point = p.signed_weight_zero_point();
     plan.input_size = layout.input_size;
     plan.input_flip = flip_of(p.input_type);
-    plan.direct = is_one_tap_inside(g.height) && is_one_tap_inside(g.width) && plan.input_flip == 0 && plan.depth % 4 == 0;
+    plan.direct =
+        is_one_tap_inside(g.height) && is_one_tap_inside(g.width) && plan.input_flip == 0 && plan.depth % 4 == 0;
     plan.consecutive = plan.direct != 0 && g.height.output == g.height.input && g.width.output == g.width.input &&
                        plan.groups == 1 && plan.outputs >= quad_lanes;
   }

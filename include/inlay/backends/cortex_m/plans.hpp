@@ -20,9 +20,14 @@ inline constexpr std::int32_t max_column_extent = 1 << 28;
 
 [[gnu::cold]] inline ColumnAxis narrowed(const WindowAxis& a) {
   const auto narrow = [](std::int64_t value) { return static_cast<std::int32_t>(value); };
-  return {narrow(a.input),  narrow(a.output),   narrow(a.kernel),
-          narrow(a.stride), narrow(a.dilation), narrow(a.pad_begin),
- static_cast<std::uint32_t>(std::max<std::int64_t>(a.input - a.span() + 1, 0)), narrow(a.output * a.stride - a.pad_begin)};
+  return {narrow(a.input),
+          narrow(a.output),
+          narrow(a.kernel),
+          narrow(a.stride),
+          narrow(a.dilation),
+          narrow(a.pad_begin),
+          static_cast<std::uint32_t>(std::max<std::int64_t>(a.input - a.span() + 1, 0)),
+          narrow(a.output * a.stride - a.pad_begin)};
 }
 
 /// A table of one Plan, with zeros between its members too, so that generated headers repeat exactly.

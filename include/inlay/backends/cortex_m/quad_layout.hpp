@@ -40,7 +40,8 @@ struct QuadLayout {
     });
     const QuadScaling scaling = scaling_of(p, weights);
     const std::size_t count = quad_lanes * (depthwise ? p.taps : round_up(p.taps * p.channels, 4));
-    return {static_cast<std::uint32_t>(sizeof(QuadChannels) + (nibbles ? round_up(count, 32) / 2 : count) + long_bias_bytes(scaling)),
+    return {static_cast<std::uint32_t>(sizeof(QuadChannels) + (nibbles ? round_up(count, 32) / 2 : count) +
+                                       long_bias_bytes(scaling)),
             static_cast<std::uint32_t>(depthwise ? divide_up(p.groups, quad_lanes)
                                                  : p.groups * divide_up(p.columns, quad_lanes)),
             scaling,
@@ -75,7 +76,9 @@ struct QuadLayout {
   }
 
  private:
-  static constexpr std::size_t long_bias_bytes(QuadScaling scaling) { return scaling == QuadScaling::General ? sizeof(LongBiases) : 0; }
+  static constexpr std::size_t long_bias_bytes(QuadScaling scaling) {
+    return scaling == QuadScaling::General ? sizeof(LongBiases) : 0;
+  }
 
   [[gnu::cold]] static QuadScaling scaling_of(const IntegerProblem& p, const IntegerWeights& weights) {
     const IntegerOutput& output = p.product.output;
@@ -101,7 +104,8 @@ struct QuadLayout {
     const std::uint64_t bias = static_cast<std::uint64_t>(weights.bias(o)) -
                                static_cast<std::uint64_t>((positive - negative) * input_zero_point(p));
     if (scaling == QuadScaling::General) {
-      (*reinterpret_cast<LongBiases*>(quad + quad_bytes - sizeof(LongBiases)))[lane] = {static_cast<std::uint32_t>(bias), static_cast<std::uint32_t>(bias >> 32)};
+      (*reinterpret_cast<LongBiases*>(quad + quad_bytes - sizeof(LongBiases)))[lane] = {
+          static_cast<std::uint32_t>(bias), static_cast<std::uint32_t>(bias >> 32)};
     } else {
       channels.bias[lane] = static_cast<std::int32_t>(bias);
     }

@@ -28,6 +28,35 @@ inline const Rule* find_rule(std::string_view name) {
   return nullptr;
 }
 
+/// The signature has -1 for the extents that may change.
+inline Shape signature_shape(const FlatTable& tensor, const Shape& stated) {
+  const Shape signature = shape_in(tensor, TensorField::ShapeSignature);
+  return signature.agrees_with(stated) ? signature : stated;
+}
+
+/// Null if the program has none for it.
+inline const CustomRule* find_custom_rule(const ImportOptions& options, std::string_view name) {
+  const auto found = options.custom_operators.find(name.substr(0, name.rfind(" (custom)")));
+  return found != options.custom_operators.end() ? &found->second : nullptr;
+}
+
+inline void lower_custom(Scope& scope, Operation& op, const CustomRule& rule) {
+  CustomOperator use{.builder = op.builder, .options = op.custom_options()};
+  for (std::size_t i = 0; i < op.input_count(); ++i) {
+    use.inputs.push_back(op.has(i) ? op.stored(i) : no_value);
+    use.input_quantization.push_back(op.has(i) ? op.declared(i).quantization() : Quantization());
+  }
+  for (std::size_t i = 0; i < op.output_count(); ++i) {
+    const Declaration& output = op.declared_output(i);
+    const Shape shape = signature_shape(scope.tensor(op.output_index(i)), output.info.shape);
+    use.outputs.push_back({output.info.type, shape, output.quantization()});
+  }
+  const std::vector<ValueId> outputs = apply_custom_rule(rule, std::move(use));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    op.yield(outputs[i], i);
+  }
+}
+
 inline std::vector<std::string> operator_names() {
   std::set<std::string> names;
   for (const std::span<const Rule> rules : all_rules) {
@@ -43,13 +72,14 @@ inline std::vector<FlatTable> operators_of(const FlatTable& subgraph) {
 }
 
 /// Among `operators` and the subgraphs that they call, sorted.
-inline Result<std::vector<std::string>> unsupported_among(const Model& model, std::vector<FlatTable> operators) {
+inline Result<std::vector<std::string>> unsupported_among(const Model& model, std::vector<FlatTable> operators,
+                                                          const ImportOptions& options = {}) {
   std::set<std::string> names;
   std::set<std::uint32_t> visited;
   for (std::size_t i = 0; i < operators.size(); ++i) {
     INLAY_TRY(model.check());
     INLAY_TRY_ASSIGN(const std::string_view name, model.operator_name(operators[i]));
-    if (find_rule(name) == nullptr) {
+    if (find_rule(name) == nullptr && find_custom_rule(options, name) == nullptr) {
       names.emplace(name);
     }
     for (const std::uint32_t index : callees(name, operators[i])) {
@@ -71,11 +101,12 @@ inline Status lower_operator(Scope& scope, const FlatTable& table) {
     return over_limit("with its subgraphs in place, the model exceeds the limit of {} nodes", import.limits.nodes);
   }
   INLAY_TRY_ASSIGN(const std::string_view name, import.model.operator_name(table));
-  const Rule& rule = *find_rule(name);
-  Operation op(scope, table, rule.options_type);
+  const CustomRule* custom = find_custom_rule(import.options, name);
+  const Rule* rule = find_rule(name);
+  Operation op(scope, table, custom != nullptr ? 0 : rule->options_type);
   const std::string label = op.output_count() > 0 ? scope.name(op.output_index()) : "";
   scope.builder.label_nodes(label);
-  rule.lower(op);
+  custom != nullptr ? lower_custom(scope, op, *custom) : rule->lower(op);
   if (const Status& status = scope.builder.status(); !status) {
     return located(format("{} operator '{}'", name, label), status.error());
   }
@@ -135,12 +166,6 @@ inline Result<std::vector<FlatTable>> needed_operators(const Scope& scope, const
   return std::vector(kept.rbegin(), kept.rend());
 }
 
-/// The signature has -1 for the extents that may change.
-inline Shape input_shape(const FlatTable& tensor, const Shape& stated) {
-  const Shape signature = shape_in(tensor, TensorField::ShapeSignature);
-  return signature.agrees_with(stated) ? signature : stated;
-}
-
 inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overrides) {
   std::map<std::string, Shape> unused = overrides;
   std::string names;
@@ -148,7 +173,7 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
     const Declaration& tensor = scope.declared(index);
     const std::string name = scope.name(index);
     const auto given = unused.extract(name);
-    const Shape shape = given ? given.mapped() : input_shape(scope.tensor(index), tensor.info.shape);
+    const Shape shape = given ? given.mapped() : signature_shape(scope.tensor(index), tensor.info.shape);
     if (given && !tensor.info.shape.empty() && shape.rank() != tensor.info.shape.rank()) {
       return wrong_argument("input '{}' has shape {}, so it cannot take {}", name, tensor.info.shape, shape);
     }
@@ -164,13 +189,13 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
 
 [[gnu::cold]] inline Result<Graph> import_graph(Model& model, const ImportOptions& options) {
   GraphBuilder builder(options.limits);
-  Import import{model, options.limits,
+  Import import{model, options, options.limits,
                 [](Scope& scope) { return lower_operators(scope, operators_of(scope.subgraph)); }, &builder};
   Scope scope(import, builder, *model.subgraph(0));
   INLAY_TRY_ASSIGN(const std::vector<std::int32_t> outputs, choose_outputs(scope, options.outputs));
   INLAY_TRY_ASSIGN(const std::vector<FlatTable> operators,
                    options.outputs.empty() ? operators_of(scope.subgraph) : needed_operators(scope, outputs));
-  INLAY_TRY_ASSIGN(const std::vector<std::string> missing, unsupported_among(model, operators));
+  INLAY_TRY_ASSIGN(const std::vector<std::string> missing, unsupported_among(model, operators, options));
   if (!missing.empty()) {
     std::string names;
     for (const std::string& name : missing) {

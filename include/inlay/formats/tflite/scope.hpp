@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "inlay/formats/tflite/tensors.hpp"
-#include "inlay/graph/builder.hpp"
+#include "inlay/graph/import_options.hpp"
 #include "inlay/layers/quantize.hpp"
 
 namespace inlay::detail::tflite {
@@ -22,6 +22,7 @@ struct Variable {
 /// What all the subgraphs of one import share.
 struct Import {
   Model& model;
+  const ImportOptions& options;
   const Limits& limits;
   /// Lowers all operators of a scope. Control flow calls back through it.
   Status (*lower)(Scope&);

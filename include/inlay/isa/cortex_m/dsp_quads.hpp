@@ -17,7 +17,11 @@ struct DspQuads : PlainProducts {
   class Narrower {
    public:
     INLAY_FORCE_INLINE explicit Narrower(const Narrowing& n)
-        : half_steps_(2 * n.zero_point + 1), low_(repeated(n.low)), high_(repeated(n.high)), flips_(repeated(n.flip)), is_whole_int8_(n.low == -128 && n.high == 127 && n.flip == 0) {}
+        : half_steps_(2 * n.zero_point + 1),
+          low_(repeated(n.low)),
+          high_(repeated(n.high)),
+          flips_(repeated(n.flip)),
+          is_whole_int8_(n.low == -128 && n.high == 127 && n.flip == 0) {}
 
     INLAY_FORCE_INLINE void store(std::uint8_t* to, const Quad& steps) const {
       store_halved(to, [&](std::size_t i) { return saturating_add(steps[i], steps[i]); });
@@ -122,35 +126,36 @@ struct DspQuads : PlainProducts {
     [[nodiscard]] INLAY_FORCE_INLINE Columns from(std::size_t step) const { return {steps + 2 * step}; }
   };
 
-  /// Twice two pixels by two channels, each of which takes all the registers.
+  /// Twice two pixels by two channels, each of which takes thirteen registers. Compilers cannot find so many for
+  /// operands at -O0 or beside a frame pointer, so the loop names them. Its one operand points to its arguments, and
+  /// then holds the pitch.
   template <class Element>
-  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights, Lanes* sums) {
-    const std::size_t pitch = weights.pitch;
-    for (std::size_t channel = 0; channel < quad_lanes; channel += 2) {
-      std::int32_t a = bias[channel];
-      std::int32_t b = bias[channel + 1];
-      std::int32_t c = a;
-      std::int32_t d = b;
-      const std::int16_t* x = columns.steps;
-      const std::int8_t* at = weights.first + channel * pitch;
-      repeat<8>(x, 2 * weights.depth, [&]() __attribute__((always_inline)) {
-        std::uint32_t w;
-        std::uint32_t half;
-        asm volatile(
-            "ldm %[x]!, {r4, r5, r6, r8}\n\t"
-            "ldr %[w], [%[at], %[pitch]]\n\tsxtb16 %[h], %[w]\n\tsxtb16 %[w], %[w], ror #8\n\t"
-            "smlad %1, %[h], r4, %1\n\tsmlad %1, %[w], r5, %1\n\tsmlad %3, %[h], r6, %3\n\tsmlad %3, %[w], r8, %3\n\t"
-            "ldr %[w], [%[at]], #4\n\tsxtb16 %[h], %[w]\n\tsxtb16 %[w], %[w], ror #8\n\t"
-            "smlad %0, %[h], r4, %0\n\tsmlad %0, %[w], r5, %0\n\tsmlad %2, %[h], r6, %2\n\tsmlad %2, %[w], r8, %2"
-            : "+&r"(a), "+&r"(b), "+&r"(c), "+&r"(d), [x] "+&r"(x), [at] "+&r"(at), [w] "=&r"(w), [h] "=&r"(half)
-            : [pitch] "r"(pitch)
-            : "r4", "r5", "r6", "r8", "memory");
-      });
-      sums[0][channel] = a;
-      sums[0][channel + 1] = b;
-      sums[1][channel] = c;
-      sums[1][channel + 1] = d;
-    }
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights,
+                                          Lanes* sums) {
+    const std::array<const void*, 7> arguments{
+        bias,          sums,          columns.from(weights.depth).steps, sums->data() + 2,
+        columns.steps, weights.first, weights.first + weights.pitch};
+    // clang-format off
+    // Four steps. The sums are in r0 to r3, the columns at r9, and the first channel's weights at r10.
+#define INLAY_STEP                                                                                      \
+  "ldm r9!, {r4, r5, r6, r8}\n\t"                                                                       \
+  "ldr r12, [r10, %[pitch]]\n\tsxtb16 lr, r12\n\tsxtb16 r12, r12, ror #8\n\t"                           \
+  "smlad r1, lr, r4, r1\n\tsmlad r1, r12, r5, r1\n\tsmlad r3, lr, r6, r3\n\tsmlad r3, r12, r8, r3\n\t"  \
+  "ldr r12, [r10], #4\n\tsxtb16 lr, r12\n\tsxtb16 r12, r12, ror #8\n\t"                                 \
+  "smlad r0, lr, r4, r0\n\tsmlad r0, r12, r5, r0\n\tsmlad r2, lr, r6, r2\n\tsmlad r2, r12, r8, r2\n\t"
+    asm volatile(
+        "push {%[pitch]}\n\tldm %[pitch], {r4, r5, r6, r8, r9, r10, r12}\n\tsub %[pitch], r12, r10\n"
+        "0:\tpush {r4, r5, r6, r8, r9, r10}\n\tldrd r0, r1, [r4]\n\tldrd r2, r3, [r4]\n\t"
+        "subs r12, r6, r9\n\tbeq 3f\n\ttst r12, #63\n\tbeq 2f\n"
+        "1:\t" INLAY_STEP "ldr r12, [sp, #8]\n\tsubs r12, r9\n\tbeq 3f\n\ttst r12, #63\n\tbne 1b\n"
+        "2:\t" INLAY_STEP INLAY_STEP INLAY_STEP INLAY_STEP "ldr r12, [sp, #8]\n\tcmp r12, r9\n\tbne 2b\n"
+        "3:\tpop {r4, r5, r6, r8, r9, r10}\n\tcmp r5, r8\n\tstrd r2, r3, [r5, #16]\n\tstrd r0, r1, [r5], #8\n\t"
+        "add r4, r4, #8\n\tadd r10, r10, %[pitch], lsl #1\n\tbne 0b\n\tpop {%[pitch]}"
+        :
+        : [pitch] "r"(arguments.data())
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r9", "r10", "r12", "lr", "cc", "memory");
+#undef INLAY_STEP
+    // clang-format on
   }
 
   template <class Element, std::size_t Quads>
@@ -216,8 +221,8 @@ struct DspQuads : PlainProducts {
     }
   }
 
-  INLAY_FORCE_INLINE static void add_two_channels(std::int32_t& upper, std::int32_t& lower, std::uint32_t even, std::uint32_t odd,
-                                                  const std::int8_t*& weights, std::size_t pitch) {
+  INLAY_FORCE_INLINE static void add_two_channels(std::int32_t& upper, std::int32_t& lower, std::uint32_t even,
+                                                  std::uint32_t odd, const std::int8_t*& weights, std::size_t pitch) {
     std::uint32_t w;
     std::uint32_t half;
     asm volatile(

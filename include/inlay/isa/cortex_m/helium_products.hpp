@@ -81,7 +81,8 @@ struct HeliumProducts : HeliumQuads {
 
   /// Twice two pixels by two channels, which is as many loads as products. The two overlap.
   template <class Element>
-  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights, Lanes* sums) {
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights weights,
+                                          Lanes* sums) {
     const std::size_t depth = weights.depth;
     INLAY_UNROLL
     for (std::size_t channel = 0; channel < quad_lanes; channel += 2) {
@@ -103,8 +104,8 @@ struct HeliumProducts : HeliumQuads {
           "vldrb.s%c[bits] %q[w], [%[lower]], %[lanes]\n\tvmladava.s%c[bits] %[b], %q[x], %q[w]\n\t"
           "vmladava.s%c[bits] %[d], %q[y], %q[w]\n\t"
           "letp lr, 1b"
-          : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [xs] "+&r"(xs), [ys] "+&r"(ys), [upper] "+&l"(upper),
-            [lower] "+&l"(lower), [x] "=&w"(x), [y] "=&w"(y), [w] "=&w"(w)
+          : [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [xs] "+&r"(xs), [ys] "+&r"(ys),
+            [upper] "+&l"(upper), [lower] "+&l"(lower), [x] "=&w"(x), [y] "=&w"(y), [w] "=&w"(w)
           : [depth] "r"(depth), [bits] "i"(8 * sizeof(Element)), [lanes] "i"(16 / sizeof(Element))
           : "lr", "memory");
       sums[0][channel] = a;

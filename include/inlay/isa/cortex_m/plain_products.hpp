@@ -103,7 +103,8 @@ struct PlainProducts : PlainQuads {
 
   /// As dot(), for two pixels, which share each weight's load. It writes a quad for each.
   template <class Element>
-  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights w, Lanes* sums) {
+  INLAY_FORCE_INLINE static void dot_pair(const std::int32_t* bias, Columns<Element> columns, QuadWeights w,
+                                          Lanes* sums) {
     for (std::size_t channel = 0; channel < quad_lanes; channel += 2, w.first += 2 * w.pitch) {
       const std::int8_t* upper = w.first;
       const std::int8_t* lower = upper + w.pitch;

@@ -32,7 +32,7 @@ struct ScaleWalk {
   }
 
   /// Between float32 and the types of the integer layers. That needs no doubles, and for bytes it has vectors.
-  [[nodiscard]] constexpr bool is_common() const {
+  [[nodiscard]] INLAY_FORCE_INLINE constexpr bool is_common() const {
     return scale_type == DType::Float32 &&
            (input_type == DType::Float32 ? is_quantized_type(output_type)
                                          : output_type == DType::Float32 && is_quantized_type(input_type));
@@ -92,7 +92,8 @@ struct Kernel<Quantize, Backend> {
 
   /// It is inlined, so that a generated model links only the path that it takes.
   INLAY_FORCE_INLINE static void run(const Params& params, const Operands& io) {
-    (params.walk.is_common() ? run_common : run_plain)(params.walk, params.rounding == Rounding::NearestEven, io);
+    const bool to_even = params.rounding == Rounding::NearestEven;
+    params.walk.is_common() ? run_common(params.walk, to_even, io) : run_plain(params.walk, to_even, io);
   }
 
  private:
@@ -139,7 +140,7 @@ struct Kernel<Dequantize, Backend> {
   }
 
   INLAY_FORCE_INLINE static void run(const Params& walk, const Operands& io) {
-    (walk.is_common() ? run_common : run_plain)(walk, io);
+    walk.is_common() ? run_common(walk, io) : run_plain(walk, io);
   }
 
  private:

@@ -46,8 +46,8 @@ struct DepthwiseLoop {
   using Multiply = void (*)(const ColumnPlan&, const DepthwiseTask&);
 
   /// Writes the pixels in order. While it writes one, it reads no window of an earlier one.
-  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, const std::byte* input, const std::byte* packed,
-                                    std::byte* output, std::byte* scratch) {
+  [[gnu::noinline]] static void run(const ColumnPlan& plan, Multiply multiply, const std::byte* input,
+                                    const std::byte* packed, std::byte* output, std::byte* scratch) {
     auto* offsets = reinterpret_cast<std::uintptr_t*>(scratch);
     std::byte* padding = scratch + tap_offset_bytes(plan.depth);
     Q::fill(padding, plan.padding, round_up<std::size_t>(plan.channel_bytes, 4));
@@ -89,29 +89,37 @@ class QuadDepthwise {
   using Lanes = typename Q::Lanes;
 
   [[gnu::noinline]] static void write_pixels(const ColumnPlan& plan, const DepthwiseTask& task) {
-    for_each_chunk(plan, task, chunk_sums, [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
-      std::array<Lanes, chunk_sums> sums;
-      for_each_group<Q::depthwise_quads>(taps, 0, quads, [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
-        Q::template depthwise<Element, Quads>(group, &sums[first]);
-      });
-      if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
-        take_off_zero_point(taps, plan.weight_zero_point, quads, sums.data());
-      }
-      Output::template store<1>(plan, reinterpret_cast<const std::byte*>(taps.bias()), quads, sums.data(), to, 0);
-    });
+    for_each_chunk(
+        plan, task, chunk_sums,
+        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+          std::array<Lanes, chunk_sums> sums;
+          for_each_group<Q::depthwise_quads>(
+              taps, 0, quads,
+              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first)
+                  __attribute__((always_inline)) { Q::template depthwise<Element, Quads>(group, &sums[first]); });
+          if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
+            take_off_zero_point(taps, plan.weight_zero_point, quads, sums.data());
+          }
+          Output::template store<1>(plan, reinterpret_cast<const std::byte*>(taps.bias()), quads, sums.data(), to, 0);
+        });
   }
 
   [[gnu::noinline]] static void write_bytes(const ColumnPlan& plan, const DepthwiseTask& task) {
     const typename Q::ToBytes loops(plan.narrowing);
-    for_each_chunk(plan, task, plan.outputs, [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
-      for_each_group<Q::depthwise_quads>(taps, 0, quads, [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
-        loops.template depthwise<Element, Quads, Scaling == QuadScaling::Float>(group, to + first * quad_lanes);
-      });
-    });
+    for_each_chunk(
+        plan, task, plan.outputs,
+        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+          for_each_group<Q::depthwise_quads>(
+              taps, 0, quads,
+              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
+                loops.template depthwise<Element, Quads, Scaling == QuadScaling::Float>(group, to + first * quad_lanes);
+              });
+        });
   }
 
   template <class Visitor>
-  INLAY_FORCE_INLINE static void for_each_chunk(const ColumnPlan& plan, const DepthwiseTask& task, std::size_t most_quads, Visitor visit) {
+  INLAY_FORCE_INLINE static void for_each_chunk(const ColumnPlan& plan, const DepthwiseTask& task,
+                                                std::size_t most_quads, Visitor visit) {
     std::uintptr_t corner = task.corner;
     std::byte* output = task.output;
     for (std::size_t left = task.pixels; left > 0; --left) {
@@ -128,17 +136,20 @@ class QuadDepthwise {
 
   /// Takes the quads [first, end) `Quads` at a time, and what is left by halves of that.
   template <std::size_t Quads, class Visitor>
-  INLAY_FORCE_INLINE static void for_each_group(const QuadTaps& taps, std::size_t first, std::size_t end, Visitor visit) {
+  INLAY_FORCE_INLINE static void for_each_group(const QuadTaps& taps, std::size_t first, std::size_t end,
+                                                Visitor visit) {
     for (; first + Quads <= end; first += Quads) {
       visit.template operator()<Quads>({taps.corner + first * quad_lanes * sizeof(Element), taps.offsets, taps.count,
-                                        taps.weights + first * taps.quad_bytes, taps.quad_bytes}, first);
+                                        taps.weights + first * taps.quad_bytes, taps.quad_bytes},
+                                       first);
     }
     if constexpr (Quads > 1) {
       for_each_group<Quads / 2>(taps, first, end, visit);
     }
   }
 
-  [[gnu::noinline]] static void take_off_zero_point(QuadTaps taps, std::int32_t zero_point, std::size_t quads, Lanes* sums) {
+  [[gnu::noinline]] static void take_off_zero_point(QuadTaps taps, std::int32_t zero_point, std::size_t quads,
+                                                    Lanes* sums) {
     for (std::size_t i = 0; i < quads; ++i, taps.corner += quad_lanes * sizeof(Element)) {
       auto inputs = Q::splat(0);
       for (std::size_t tap = 0; tap < taps.count; ++tap) {

@@ -39,13 +39,14 @@ class ColumnProduct {
   }
 
   [[gnu::noinline]] static void two_pixels(const ColumnPlan& plan, const ColumnTask& task) {
-    for_each_pair(plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
-      const std::array excess{excess_of(plan, first), excess_of(plan, second)};
-      const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
-      multiply<2>(plan, task, output, excess,
-                  [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
-                      __attribute__((always_inline)) { Q::dot_pair(bias, columns.from(step), weights, sums); });
-    });
+    for_each_pair(
+        plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+          const std::array excess{excess_of(plan, first), excess_of(plan, second)};
+          const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+          multiply<2>(plan, task, output, excess,
+                      [&](const std::int32_t* bias, QuadWeights weights, std::size_t step, Lanes* sums)
+                          __attribute__((always_inline)) { Q::dot_pair(bias, columns.from(step), weights, sums); });
+        });
   }
 
   /// The quickest that suits the layer.
@@ -77,14 +78,16 @@ class ColumnProduct {
 
   [[gnu::noinline]] static void two_pixels_to_bytes(const ColumnPlan& plan, const ColumnTask& task) {
     const typename Q::ToBytes loops(plan.narrowing);
-    for_each_pair(plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
-      const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
-      const std::byte* packed = task.packed;
-      for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
-        loops.template dot_pair<Scaling == QuadScaling::Float>(columns.first, columns.second, plan.padded_depth, packed,
-                                                               chunk.quads, output + chunk.channel, task.output_pitch);
-      }
-    });
+    for_each_pair(
+        plan, task, [&](const Element* first, const Element* second, std::byte* output) __attribute__((always_inline)) {
+          const auto columns = Q::template Columns<Element>::arrange(first, second, plan.padded_depth, task.scratch);
+          const std::byte* packed = task.packed;
+          for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
+            loops.template dot_pair<Scaling == QuadScaling::Float>(columns.first, columns.second, plan.padded_depth,
+                                                                   packed, chunk.quads, output + chunk.channel,
+                                                                   task.output_pitch);
+          }
+        });
   }
 
   /// What the weights' zero point takes from every sum. With int16 there is none.
@@ -92,7 +95,8 @@ class ColumnProduct {
     if (sizeof(Element) == 2 || plan.weight_zero_point == 0) [[likely]] {
       return 0;
     }
-    return ScalarIntegers::multiply(std::accumulate(column, column + plan.depth, std::int32_t{0}, ScalarIntegers::add), -plan.weight_zero_point);
+    return ScalarIntegers::multiply(std::accumulate(column, column + plan.depth, std::int32_t{0}, ScalarIntegers::add),
+                                    -plan.weight_zero_point);
   }
 
   /// A chunk's sums are finished before any is scaled. Done in one loop, the two would not fit the registers.
@@ -116,7 +120,8 @@ class ColumnProduct {
       } else {
         std::array<Lanes, Pixels * chunk_sums / 2> sums;
         for (std::size_t i = 0, offset = 0; i < chunk.quads; ++i, offset += plan.quad_bytes) {
-          dot(reinterpret_cast<const std::int32_t*>(packed + offset), {weights + offset, depth, depth}, 0, &sums[i * Pixels]);
+          dot(reinterpret_cast<const std::int32_t*>(packed + offset), {weights + offset, depth, depth}, 0,
+              &sums[i * Pixels]);
         }
         if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
           for (std::size_t i = 0; i < chunk.quads * Pixels; ++i) {
@@ -176,7 +181,8 @@ class ColumnLoop {
       task.output_pitch = has_second ? output_pitch : 0;
       for (std::size_t group = 0; group < plan.groups; ++group) {
         task.columns[0] = column_of(plan, first, group, columns, column_bytes);
-        task.columns[1] = has_second ? column_of(plan, window, group, columns + column_bytes, column_bytes) : task.columns[0];
+        task.columns[1] =
+            has_second ? column_of(plan, window, group, columns + column_bytes, column_bytes) : task.columns[0];
         task.output = output + group * group_bytes;
         plan.outputs >= quad_lanes ? multiply(plan, task) : multiply_few(plan, multiply, task, pairs ? 2 : 1);
         task.packed += divide_up<std::size_t>(plan.outputs, quad_lanes) * plan.quad_bytes;
@@ -194,7 +200,8 @@ class ColumnLoop {
     alignas(std::int32_t) std::array<std::byte, 2 * quad_bytes> quads;
     multiply(plan, {task.columns, quads.data(), quad_bytes, task.packed, task.scratch, 1});
     for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
-      PlainQuads::copy(task.output + pixel * task.output_pitch, &quads[pixel * quad_bytes], plan.outputs * plan.output_size, 0);
+      PlainQuads::copy(task.output + pixel * task.output_pitch, &quads[pixel * quad_bytes],
+                       plan.outputs * plan.output_size, 0);
     }
   }
 
