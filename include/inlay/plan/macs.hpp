@@ -30,7 +30,8 @@ std::int64_t count_macs(const Node& node, const InputShape& input, const Shape& 
     return extent_product(x.product(0, x.rank() - 1), weights.product());
   }
   if (op.is<Recurrent>() || op.is<IntegerLstm>()) {
-    const std::size_t projection = op.is<Recurrent>() ? std::size_t{Recurrent::Projection} : IntegerLstm::Projection;
+    const std::size_t projection =
+        op.is<Recurrent>() ? std::size_t{Recurrent::Projection} : std::size_t{IntegerLstm::Projection};
     const std::int64_t projected = node.input(projection) != no_value ? input(projection).product() : 0;
     return input(2).is_static() && projected >= 0
                ? extent_product(x.product(0, 2), weights.product() + input(2).product() + projected)
