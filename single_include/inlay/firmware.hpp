@@ -2634,7 +2634,7 @@ namespace inlay {
 struct CustomCall {
   std::span<const TensorInfo> input_infos;
   std::span<const TensorInfo> output_infos;
-  /// TFLite's custom options, or ONNX's and Caffe's attributes as lines of `name=value,value`.
+  /// TFLite's custom options, or ONNX's attributes as lines of `name=value,value`.
   std::span<const std::byte> options;
   /// Null for an input that is left out.
   const void* const* inputs;
@@ -6770,10 +6770,25 @@ struct Resize {
 // Quantize.
 
 namespace inlay {
+namespace detail {
+
+/// What a parser has tabulated, for the formats that have no tables. Both scales are 0 if nothing is known.
+struct LookupOrigin {
+  Unary function{};
+  Quantization from{};
+  Quantization to{};
+};
+
+}  // namespace detail
 
 /// Inputs: x (int8, uint8 or int16), table. The table has an entry for each value of x's type, from the lowest up.
 struct Lookup {
   static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
+
+  /// It changes no result, and is not saved.
+  detail::LookupOrigin origin{};
+
+  static void fields(Fields& /*field*/) {}
 
   [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
@@ -9161,7 +9176,7 @@ struct QuadWeights {
 };
 
 /// The inputs of one depthwise window, for some channels, and their weights: four for each tap.
-struct QuadTaps {
+struct WindowTaps {
   /// An address, to which a tap's offset is added. That sum may wrap, and lead outside the input.
   std::uintptr_t corner;
   const std::uintptr_t* offsets;
@@ -9269,7 +9284,7 @@ struct PlainProducts : PlainQuads {
 
   /// For each of some neighbouring quads: the biases plus the products of each lane's inputs with its weights.
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     auto [a, b, c, d] = load(taps.bias());
     for (const std::uintptr_t* end = taps.offsets + taps.count; taps.offsets != end; taps.weights += quad_lanes) {
       const auto* x = taps.at<Element>(*taps.offsets++);
@@ -9984,7 +9999,7 @@ struct DspQuads : PlainProducts {
   }
 
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     std::int32_t a = taps.bias()[0];
     std::int32_t b = taps.bias()[1];
     std::int32_t c = taps.bias()[2];
@@ -10261,14 +10276,14 @@ class HeliumToBytes {
   }
 
   template <class Element, std::size_t Quads, bool InFloat>
-  INLAY_FORCE_INLINE void depthwise(QuadTaps taps, std::byte* to) const {
+  INLAY_FORCE_INLINE void depthwise(WindowTaps taps, std::byte* to) const {
     constexpr QuadFinish finish = InFloat ? QuadFinish::Float : QuadFinish::Fixed;
     depthwise<Element, Quads, finish>(taps, to, vdupq_n_s32(low_), vdupq_n_s32(high_), offset_);
   }
 
   /// It may also stop at the sums, and store those.
   template <class Element, std::size_t Quads, QuadFinish Finish>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, void* to, int32x4_t low, int32x4_t high,
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, void* to, int32x4_t low, int32x4_t high,
                                            std::int32_t offset) {
     const struct {
       const std::int8_t* weights;
@@ -10442,7 +10457,7 @@ struct HeliumProducts : HeliumQuads {
   }
 
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     HeliumToBytes::depthwise<Element, Quads, QuadFinish::Sums>(taps, sums, splat(0), splat(0), 0);
   }
 };
@@ -10627,11 +10642,11 @@ class QuadDepthwise {
   [[gnu::noinline]] static void write_pixels(const ColumnPlan& plan, const DepthwiseTask& task) {
     for_each_chunk(
         plan, task, chunk_sums,
-        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+        [&](const WindowTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
           std::array<Lanes, chunk_sums> sums;
           for_each_group<Q::depthwise_quads>(
               taps, 0, quads,
-              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first)
+              [&]<std::size_t Quads>(const WindowTaps& group, std::size_t first)
                   __attribute__((always_inline)) { Q::template depthwise<Element, Quads>(group, &sums[first]); });
           if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
             take_off_zero_point(taps, plan.weight_zero_point, quads, sums.data());
@@ -10644,10 +10659,10 @@ class QuadDepthwise {
     const typename Q::ToBytes loops(plan.narrowing);
     for_each_chunk(
         plan, task, plan.outputs,
-        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+        [&](const WindowTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
           for_each_group<Q::depthwise_quads>(
               taps, 0, quads,
-              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
+              [&]<std::size_t Quads>(const WindowTaps& group, std::size_t first) __attribute__((always_inline)) {
                 loops.template depthwise<Element, Quads, Scaling == QuadScaling::Float>(group, to + first * quad_lanes);
               });
         });
@@ -10661,8 +10676,8 @@ class QuadDepthwise {
     for (std::size_t left = task.pixels; left > 0; --left) {
       const std::byte* packed = task.packed;
       for (QuadChunk chunk; chunk.advance(plan.outputs, most_quads); packed += chunk.quads * plan.quad_bytes) {
-        visit(QuadTaps{corner + chunk.channel * sizeof(Element), task.offsets, plan.depth,
-                       reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels)), plan.quad_bytes},
+        visit(WindowTaps{corner + chunk.channel * sizeof(Element), task.offsets, plan.depth,
+                         reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels)), plan.quad_bytes},
               chunk.quads, output + chunk.channel * Output::element_size(plan));
       }
       corner += static_cast<std::uintptr_t>(plan.width.stride) * plan.channel_bytes;
@@ -10672,7 +10687,7 @@ class QuadDepthwise {
 
   /// Takes the quads [first, end) `Quads` at a time, and what is left by halves of that.
   template <std::size_t Quads, class Visitor>
-  INLAY_FORCE_INLINE static void for_each_group(const QuadTaps& taps, std::size_t first, std::size_t end,
+  INLAY_FORCE_INLINE static void for_each_group(const WindowTaps& taps, std::size_t first, std::size_t end,
                                                 Visitor visit) {
     for (; first + Quads <= end; first += Quads) {
       visit.template operator()<Quads>({taps.corner + first * quad_lanes * sizeof(Element), taps.offsets, taps.count,
@@ -10684,7 +10699,7 @@ class QuadDepthwise {
     }
   }
 
-  [[gnu::noinline]] static void take_off_zero_point(QuadTaps taps, std::int32_t zero_point, std::size_t quads,
+  [[gnu::noinline]] static void take_off_zero_point(WindowTaps taps, std::int32_t zero_point, std::size_t quads,
                                                     Lanes* sums) {
     for (std::size_t i = 0; i < quads; ++i, taps.corner += quad_lanes * sizeof(Element)) {
       auto inputs = Q::splat(0);

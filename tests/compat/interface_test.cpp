@@ -38,6 +38,51 @@ TEST(Compat, NetworksSurviveSerialization) {
   }
 }
 
+TEST(Compat, AnOptimizedNetworkShowsItsBindings) {
+  struct Reader : IStrategy {
+    void ExecuteStrategy(const IConnectableLayer* layer, const BaseDescriptor& /*descriptor*/,
+                         const std::vector<ConstTensor>& /*constants*/, const char* /*name*/,
+                         LayerBindingId /*id*/) override {
+      seen += GetLayerTypeAsCString(layer->GetType());
+      if (layer->GetType() == LayerType::Output) {
+        seen += std::to_string(layer->GetInputSlot(0).GetTensorInfo().GetNumElements());
+      }
+    }
+    std::string seen;
+  };
+  Sketch s;
+  Doubling(s);
+  Reader reader;
+  Optimized(s)->ExecuteStrategy(reader);
+  EXPECT_EQ(reader.seen, "InputStandInOutput2");
+}
+
+TEST(Compat, LogsNamesAndLocations) {
+  testing::internal::CaptureStdout();
+  ARMNN_LOG(error) << "not asked for";
+  ConfigureLogging(true, false, LogSeverity::Info);
+  ARMNN_LOG(debug) << "too slight";
+  ARMNN_LOG(info) << Compute::CpuAcc << ' ' << GetActivationFunctionAsCString(ActivationFunction::HardSwish);
+  ConfigureLogging(false, false, LogSeverity::Info);
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "Info: CpuAcc HardSwish\n");
+  ExpectThrows<InvalidArgumentException>([] { throw InvalidArgumentException("no", CHECK_LOCATION()); },
+                                         "interface_test.cpp:");
+  EXPECT_EQ(TensorInfo({1}, DataType::Float32).GetQuantizationScale(), 1);
+}
+
+TEST(Compat, OlderRuntimeOptionsAreTakenOrRefused) {
+  using Tuned = IGpuAccTunedParameters;
+  IRuntime::CreationOptions options;
+  options.m_GpuAccTunedParameters = Tuned::Create(Tuned::Mode::UpdateTunedParameters, Tuned::TuningLevel::Rapid);
+  ExpectThrows<UnimplementedException>([&] { options.m_GpuAccTunedParameters->Save("tuning"); }, "Load");
+  options.m_GpuAccTunedParameters->Load("tuning");
+  const inlay::OpenClOptions opencl = GpuOptions(IRuntime::Create(options)->GetDeviceSpec(), {}, false);
+  EXPECT_TRUE(opencl.tune);
+  EXPECT_EQ(opencl.cache_folder, "tuning.inlay-cache");
+  options.m_ProfilingOptions.m_EnableProfiling = true;
+  ExpectThrows<UnimplementedException>([&] { IRuntime::Create(options); }, "profiling");
+}
+
 TEST(Compat, RunsTheCallsOf2308) {
   const INetworkPtr net = INetwork::Create();
   // [1, H, W, I * M], with two multiples of one channel.

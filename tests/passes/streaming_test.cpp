@@ -29,6 +29,14 @@ StreamedModel streamed(const Graph& graph, std::int64_t axis = 1) {
   return stream_model<CpuAny>(graph, {{"x", axis}}).value();
 }
 
+/// The tuned kernel for these adds its taps by columns. The general one, which takes wide padding, adds them by rows.
+bool has_float_depthwise_3x3(const Graph& graph) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
+    return node.op.is<Conv>() && graph.values[node.inputs[1]].constant &&
+           graph.values[node.inputs[1]].info.shape.agrees_with({dynamic, 3, 3, 1});
+  });
+}
+
 /// `output_axis` is where the output has the time axis, if it does.
 void expect_windows(const Graph& graph, std::size_t axis, std::optional<std::size_t> output_axis,
                     const std::string& backend = "ref") {
@@ -44,7 +52,9 @@ void expect_windows(const Graph& graph, std::size_t axis, std::optional<std::siz
     const Tensor got = infer(stream, rows_of(signal, axis, frame, 1));
     if (frame + 1 >= window) {
       const Tensor y = infer(whole, rows_of(signal, axis, frame + 1 - window, window));
-      ASSERT_TRUE(same_bits(got, output_axis ? rows_of(y, *output_axis, y.shape()[*output_axis] - 1, 1) : y))
+      const Tensor want = output_axis ? rows_of(y, *output_axis, y.shape()[*output_axis] - 1, 1) : y;
+      ASSERT_TRUE(backend != "ref" && has_float_depthwise_3x3(graph) ? near(got, want, 1e-6, 1e-6)
+                                                                     : same_bits(got, want))
           << "frame " << frame << " on " << backend;
     }
   }

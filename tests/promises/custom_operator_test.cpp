@@ -32,6 +32,14 @@ TEST(Promised, CustomRule) {
   EXPECT_EQ(b.build().value().nodes.size(), 1U);
 }
 
+TEST(Promised, SignaturesOpsetsAndNotes) {
+  std::string told;
+  const ImportOptions options{
+      .signature = "encode", .allow_newer_opset = true, .on_note = [&](const std::string& note) { told = note; }};
+  options.on_note(options.signature);
+  EXPECT_EQ(told, "encode");
+}
+
 TEST(Promised, IntegerSvdfKeepsItsId) { EXPECT_EQ(IntegerSvdf::traits.id, 95U); }
 
 }  // namespace inlay::test::promises

@@ -1,9 +1,11 @@
 // The commands and their flags.
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <set>
 
 #include "examples.hpp"
 #include "flag_values.hpp"
+#include "reports/output.hpp"
 
 namespace inlay::cli {
 namespace {
@@ -47,6 +49,12 @@ class CommandLine {
     inputs_.insert(inputs_.end(), more_inputs_.begin(), more_inputs_.end());
     arguments_.inputs = parse_inputs(inputs_);
     arguments_.import.input_shapes = parse_shapes(shapes_);
+    // A command may load a model several times.
+    arguments_.import.on_note = [told = std::make_shared<std::set<std::string>>()](const std::string& note) {
+      if (told->insert(note).second) {
+        notice("{}", note);
+      }
+    };
     arguments_.import.named_extents = parse_named_extents(named_extents_);
     arguments_.time_axes = parse_time_axes(time_axes_);
     arguments_.custom_functions = parse_custom_functions(custom_functions_);
@@ -241,6 +249,10 @@ class CommandLine {
     add_list(command, "--shape", shapes_, "NAME=1x3x224x224", "Fix or override an input's shape");
     add_list(command, "--dim", named_extents_, "NAME=1", "Fix the extents of that name in an ONNX model's inputs");
     add_list(command, "--output", arguments_.import.outputs, "NAME", "Compute this tensor; inner ones too");
+    command->add_option("--signature", arguments_.import.signature, "The signature of a TFLite model")
+        ->type_name("NAME");
+    command->add_flag("--allow-newer-opset", arguments_.import.allow_newer_opset,
+                      "Try an ONNX model of an unknown opset");
     command->add_flag("--json", arguments_.json, "Print one JSON object");
     return command;
   }

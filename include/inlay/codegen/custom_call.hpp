@@ -11,7 +11,7 @@ namespace inlay {
 struct CustomCall {
   std::span<const TensorInfo> input_infos;
   std::span<const TensorInfo> output_infos;
-  /// TFLite's custom options, or ONNX's and Caffe's attributes as lines of `name=value,value`.
+  /// TFLite's custom options, or ONNX's attributes as lines of `name=value,value`.
   std::span<const std::byte> options;
   /// Null for an input that is left out.
   const void* const* inputs;

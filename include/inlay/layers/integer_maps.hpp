@@ -7,12 +7,28 @@
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/requantize.hpp"
 #include "inlay/layers/resize.hpp"
+#include "inlay/layers/unary.hpp"
 
 namespace inlay {
+namespace detail {
+
+/// What a parser has tabulated, for the formats that have no tables. Both scales are 0 if nothing is known.
+struct LookupOrigin {
+  Unary function{};
+  Quantization from{};
+  Quantization to{};
+};
+
+}  // namespace detail
 
 /// Inputs: x (int8, uint8 or int16), table. The table has an entry for each value of x's type, from the lowest up.
 struct Lookup {
   static constexpr LayerTraits traits{.id = 70, .name = "Lookup", .inputs = {2}};
+
+  /// It changes no result, and is not saved.
+  detail::LookupOrigin origin{};
+
+  static void fields(Fields& /*field*/) {}
 
   [[gnu::cold]] static Status infer_types(Inference& in) {
     in.output().type = in.type(1);

@@ -49,6 +49,20 @@ TEST(ArmnnWrite, RandomWindowsSurviveBothLayouts) {
   }
 }
 
+TEST(ArmnnWrite, TransposesOfSixAxesSurvive) {
+  Random random(3);
+  const std::vector inputs{random_tensor(random, {2, 6, 4, 3})};
+  Dims order = detail::axis_range(0, 6);
+  for (int trial = 0; trial < 20; ++trial) {
+    std::shuffle(order.begin(), order.end(), random);
+    const Graph graph = make_graph(inputs, [&](GraphBuilder& b, const Ids& x) {
+      const ValueId turned = b.add(Transpose{order}, {b.add(Reshape{}, {x[0], b.ints({2, 3, 2, 2, 2, 3})})});
+      return Ids{b.add(Reshape{}, {turned, b.ints({12, 12})})};
+    });
+    expect_round_trip(graph, inputs, Release2308, 0);
+  }
+}
+
 TEST(ArmnnWrite, ShapeArithmeticAndMovementSurvive) {
   Random random(2);
   const std::vector inputs{random_tensor(random, {2, 4, 6}), random_tensor(random, {6})};

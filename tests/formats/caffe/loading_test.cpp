@@ -78,7 +78,7 @@ TEST(CaffeLoading, RefusesWeightsThatAreMissingOrDoNotFit) {
            {stored("other", three_four), "missing"},
            {stored("fc", sized(7, sized(1, "\2\1")) + sized(5, raw<float>({3, 4}))), "[2, 1]"},
            {stored("fc", one_by_two + sized(5, raw<float>({3}))), "1 values"},
-           {stored("fc", one_by_two + sized(12, "raw")), "field 12"},
+           {stored("fc", one_by_two + sized(14, "raw")), "field 14"},
            {stored("fc", three_four) + stored("fc", three_four), "several"},
            {sized(100, sized(1, "fc") + sized(7, three_four) + sized(7, three_four)), "2 are stored"}}) {
     EXPECT_TRUE(fails_with(load_pair(text, caffemodel), {"'fc'", word}));
@@ -212,6 +212,33 @@ TEST(CaffeLoading, ARecurrentLayerKeepsItsStateBetweenRuns) {
                           .value();
   const Outcome second = run(graph, {floats({1, 1, 1}, {0.5}), floats({1, 1}, {1})}, {.runs = 2}).value();
   EXPECT_TRUE(near(second.outputs[0], floats({1, 1, 1}, {std::tanh(std::tanh(0.5 + std::tanh(0.5)))}), 1e-5));
+}
+
+TEST(CaffeLoading, ReadsRawBlobsOfEachType) {
+  const auto load = [](const std::string& type, const std::string& data) {
+    return load_pair(input + product + "}", stored("fc", one_by_two + type + sized(12, data)));
+  };
+  EXPECT_TRUE(gives(load("\x50\x01", raw<float>({3, 4})), {5}));
+  EXPECT_TRUE(gives(load("\x50\x02", raw<std::uint16_t>({0x4200, 0x4400})), {5}));
+  EXPECT_TRUE(fails_with(load("", raw<float>({3, 4})), {"type"}));
+  EXPECT_TRUE(fails_with(load("\x50\x02", raw<float>({3, 4})), {"4 values"}));
+}
+
+TEST(CaffeLoading, AProgramsRuleGetsSettingsAndBlobs) {
+  const std::string layer = R"(layer { name: "fc" type: "Mix" bottom: "x" top: "y"  # comment {
+      mix_param { by: -2 rates: [0.5, -1e1] mode: FAST inner < text: "a\tb" > by: 3 } })";
+  std::map<std::string, CustomAttribute> seen;
+  ImportOptions options;
+  options.custom_operators["Mix"] = [&](CustomOperator& use) {
+    seen = use.attributes;
+    return std::vector{use.builder.add(Binary{BinaryOp::Mul}, use.inputs)};
+  };
+  EXPECT_TRUE(gives(load_pair(input + layer, stored("fc", three_four), options), {-3, 8}));
+  EXPECT_EQ(seen.size(), 4U);
+  EXPECT_EQ(seen["mix_param.by"].integers, (std::vector<std::int64_t>{-2, 3}));
+  EXPECT_EQ(seen["mix_param.rates"].reals, (std::vector{0.5F, -10.0F}));
+  EXPECT_EQ(seen["mix_param.mode"].texts, std::vector<std::string>{"FAST"});
+  EXPECT_EQ(seen["mix_param.inner.text"].texts, std::vector<std::string>{"a\tb"});
 }
 
 }  // namespace inlay::test::caffe_loading

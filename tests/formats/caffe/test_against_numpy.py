@@ -17,8 +17,25 @@ def windows(x, size, pad=0):
     return sliding_window_view(np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)]), (size, size), (2, 3))
 
 
+def bilinear(x, height, width):
+    """With the corners aligned."""
+    for axis, size in [(2, height), (3, width)]:
+        cells = np.arange(x.shape[axis])
+        weights = np.maximum(1 - abs(np.linspace(0, cells[-1], size)[:, None] - cells), 0)
+        x = np.moveaxis(np.tensordot(weights, x, (1, axis)), 0, axis)
+    return x
+
+
 # The layer, its result, and its inputs where they are not A.
 CASES = {
+    "upsample": (Layer("Upsample", "upsample_param { scale: 3 }"), A.repeat(3, 2).repeat(3, 3)),
+    "interp to a size": (Layer("Interp", "interp_param { height: 9 width: 4 }"), bilinear(A, 9, 4)),
+    "interp by zoom": (Layer("Interp", "interp_param { zoom_factor: 2 }"), bilinear(A, 11, 11)),
+    "interp that crops and shrinks": (
+        Layer("Interp", "interp_param { shrink_factor: 2 pad_end: -1 }"),
+        A[:, :, :5:2, :5:2],
+    ),
+    "interp like a second bottom": (Layer("Interp", bottoms="a b"), bilinear(A, 2, 3), A, A[:, :, :2, :3]),
     "bias": (Layer("Bias", "bias_param { axis: 1 num_axes: 2 }", [A[0, :, 0]]), A + A[0, :, 0, :, None]),
     "scale to the end": (Layer("Scale", "scale_param { axis: -2 num_axes: -1 }", [A[0, 0]]), A * A[0, 0]),
     "scalar scale": (Layer("Scale", "scale_param { num_axes: 0 }", [np.array(3.0)]), A * 3),

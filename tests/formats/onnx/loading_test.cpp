@@ -39,6 +39,27 @@ void expect_output(const Result<Graph>& graph, const std::vector<double>& expect
   EXPECT_TRUE(near(run(*graph, {floats({1, 2}, {1, 1})}).value().outputs.at(0), floats({1, 2}, expected)));
 }
 
+TEST(OnnxLoading, ALaterOpsetLoadsOnRequestWithANote) {
+  std::string notes;
+  const ImportOptions options{.allow_newer_opset = true, .on_note = [&](const std::string& note) { notes += note; }};
+  expect_output(parse_onnx_text(model_text, options));
+  EXPECT_EQ(notes, "");
+  expect_output(edited("version: 17", "version: 99", options));
+  EXPECT_NE(notes.find("opset 99"), std::string::npos);
+}
+
+TEST(OnnxLoading, AProgramsRuleTakesAnOperator) {
+  const std::string node = R"(op_type: "Ramp" domain: "example" attribute { name: "slope" type: FLOAT f: 0.5 })";
+  EXPECT_TRUE(fails_with(edited(R"(op_type: "Relu")", node), {"example.Ramp"}));
+  ImportOptions options;
+  options.custom_operators["example.Ramp"] = [](CustomOperator& use) {
+    return std::vector{use.builder.add(Unary{UnaryOp::LeakyRelu, use.attributes.at("slope").reals.at(0)}, use.inputs)};
+  };
+  expect_output(edited(R"(op_type: "Relu")", node, options), {2.5, -0.5});
+  options.custom_operators["example.Ramp"] = [](CustomOperator& /*use*/) { return std::vector<ValueId>(); };
+  EXPECT_TRUE(fails_with(edited(R"(op_type: "Relu")", node, options), {"Ramp", "a value for each"}));
+}
+
 TEST(OnnxLoading, EveryWayInTakesOptions) {
   const ScratchFolder folder;
   const std::string binary = binary_of(model_text);
@@ -134,7 +155,7 @@ TEST(OnnxLoading, WhatIsNotSupportedIsNamed) {
   EXPECT_TRUE(fails_with(edited("\"Relu\"", R"("Relu" attribute { name: "alpha" type: FLOAT f: 1 })"), {"'alpha'"}));
   EXPECT_TRUE(
       fails_with(edited("\"Relu\"", R"("Elu" attribute { name: "alpha" type: INT i: 1 })"), {"'alpha'", "FLOAT"}));
-  EXPECT_TRUE(fails_with(edited("data_type: 1", "data_type: 17"), {"'w'", "float8"}));
+  EXPECT_TRUE(fails_with(edited("data_type: 1", "data_type: 27"), {"'w'", "float6"}));
   EXPECT_TRUE(fails_with(edited("elem_type: 1", "elem_type: 8"), {"'x'", "string"}));
   EXPECT_TRUE(fails_with(edited("version: 17", "version: 99"), {"opset 99"}));
 }

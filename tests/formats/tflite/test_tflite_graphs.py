@@ -247,8 +247,8 @@ def test_unsupported_operators_are_named_together_unless_unneeded(command):
     model = Model()
     graph = model.main
     inner = graph.add("ABS", [graph.input(real(3))], [graph.tensor(F32)])
-    graph.add("FlexErf", [graph.add("RFFT2D", [inner], [graph.tensor(F32)])], [graph.output(F32)])
-    command.refuses("run", model.saved(command), words=["FlexErf (custom), RFFT2D"])
+    graph.add("FlexErf", [graph.add("SKIP_GRAM", [inner], [graph.tensor(F32)])], [graph.output(F32)])
+    command.refuses("run", model.saved(command), words=["FlexErf (custom), SKIP_GRAM"])
     (result,) = command.infer(model.saved(command), "--output", "t1", inputs=model.feeds)
     np.testing.assert_array_equal(result, np.abs(real(3)))
 

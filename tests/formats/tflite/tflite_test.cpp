@@ -3,6 +3,7 @@
 
 #include <flatbuffers/flatbuffer_builder.h>
 
+#include "inlay/formats/armnn.hpp"
 #include "support/damage.hpp"
 
 namespace inlay::test::tflite {
@@ -101,7 +102,7 @@ TEST(Tflite, WrongNamesListTheRightOnes) {
 
 TEST(Tflite, NamesAnOperatorFromANewerSchema) {
   EXPECT_TRUE(fails_with(load_tflite(accumulator(999)), {"unsupported", "builtin operator 999"}));
-  EXPECT_EQ(detail::tflite::unsupported_operators(accumulator(131)).value(), std::vector<std::string>{"RFFT2D"});
+  EXPECT_EQ(detail::tflite::unsupported_operators(accumulator(136)).value(), std::vector<std::string>{"HASHTABLE"});
 }
 
 TEST(Tflite, EveryOperatorIsOneOfTheSchemas) {
@@ -125,6 +126,28 @@ TEST(Tflite, DamagedBytesAndMisusedOperatorsGiveAResultOrAnError) {
     EXPECT_TRUE(status.ok() || !status.error().message().empty());
   }
   expect_survives_damage(accumulator(), [](auto bytes, const auto& options) { return load_tflite(bytes, options); });
+}
+
+TEST(Tflite, TabulatedFunctionsGoThroughArmnnFiles) {
+  const Quantization from{0.05F, 3};
+  const Quantization to{0.03F, -80};
+  Random random(1);
+  const std::vector inputs{random_tensor(random, {200}, DType::Int8, -128, 127)};
+  for (const Unary& function : {Unary{}, Unary{UnaryOp::LeakyRelu, 0.2F}, Unary::relu(), Unary{UnaryOp::HardSwish}}) {
+    std::vector<std::int8_t> table;
+    for (std::int32_t x = -128; x < 128; ++x) {
+      const std::int32_t steps =
+          *detail::tflite::fixed_point_steps(function, x - from.zero_point, from.scale, to.scale);
+      table.push_back(static_cast<std::int8_t>(std::clamp(steps + to.zero_point, -128, 127)));
+    }
+    GraphBuilder b;
+    b.output("y",
+             b.add(Lookup{{function, from, to}}, {b.input("x", {DType::Int8, {200}, from}), b.constant({256}, table)}),
+             to);
+    const Graph graph = b.build().value();
+    const Graph reloaded = load_armnn(serialize_armnn(graph).value()).value();
+    EXPECT_TRUE(near(run(reloaded, inputs).value().outputs[0], run(graph, inputs).value().outputs[0], 0, 1));
+  }
 }
 
 }  // namespace inlay::test::tflite

@@ -25,6 +25,7 @@ std::vector<Arguments> arguments_by_model(const Arguments& arguments) {
       part.model = arguments.later_models[i - 1];
       part.weights.clear();
       part.import.named_extents.clear();
+      part.import.signature.clear();
     }
     if (i + 1 < parts.size()) {
       part.import.outputs.clear();

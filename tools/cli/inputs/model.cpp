@@ -63,6 +63,7 @@ Model load_model(const Arguments& arguments, const NamedTensors& inputs) {
   const FormatEntry* format = format_of(files);
   if (format == nullptr) {
     detail::refuse_named_extents(import).value();
+    detail::refuse_signature(import).value();
   }
   std::shared_ptr<const WeightStore> cache;
   if (!arguments.weight_cache.empty()) {

@@ -15,6 +15,10 @@ constexpr const char* GetComputeDeviceAsCString(Compute compute) {
   return std::array{"Unknown", "CpuRef", "CpuAcc", "GpuAcc"}.at(static_cast<std::size_t>(compute));
 }
 
+inline std::ostream& operator<<(std::ostream& stream, Compute compute) {
+  return stream << GetComputeDeviceAsCString(compute);
+}
+
 class BackendId {
  public:
   BackendId(Compute compute = Compute::Undefined) : name_(GetComputeDeviceAsCString(compute)) {}

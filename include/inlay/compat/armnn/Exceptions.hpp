@@ -9,9 +9,23 @@
 
 namespace armnn {
 
+struct CheckLocation {
+  const char* m_Function;
+  const char* m_File;
+  unsigned int m_Line;
+
+  [[nodiscard]] std::string FileLine() const { return inlay::detail::format(" [{}:{}]", m_File, m_Line); }
+  [[nodiscard]] std::string AsString() const { return " at function " + (m_Function + FileLine()); }
+};
+
+#define CHECK_LOCATION() (::armnn::CheckLocation{__func__, __FILE__, __LINE__})
+
 class Exception : public std::exception {
  public:
   explicit Exception(std::string message) : message_(std::move(message)) {}
+  Exception(const std::string& message, const CheckLocation& location) : message_(message + location.AsString()) {}
+  Exception(const Exception& cause, const std::string& message, const CheckLocation& location)
+      : message_(cause.message_ + "\n" + message + location.AsString()) {}
   [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
 
  private:
@@ -19,6 +33,7 @@ class Exception : public std::exception {
 };
 
 // clang-format off
+struct BackendCapabilityException : Exception { using Exception::Exception; };
 struct BackendUnavailableException : Exception { using Exception::Exception; };
 struct BadOptionalAccessException : Exception { using Exception::Exception; };
 struct FileNotFoundException : Exception { using Exception::Exception; };
@@ -27,13 +42,16 @@ struct InvalidArgumentException : Exception { using Exception::Exception; };
 struct LayerValidationException : Exception { using Exception::Exception; };
 struct MemoryExportException : Exception { using Exception::Exception; };
 struct MemoryImportException : Exception { using Exception::Exception; };
+struct MemoryValidationException : Exception { using Exception::Exception; };
 struct NullPointerException : Exception { using Exception::Exception; };
 struct ParseException : Exception { using Exception::Exception; };
+struct PolymorphicDowncastException : Exception { using Exception::Exception; };
 struct RuntimeException : Exception { using Exception::Exception; };
 struct TimeoutException : Exception { using Exception::Exception; };
 // clang-format on
 
 struct UnimplementedException : Exception {
+  using Exception::Exception;
   explicit UnimplementedException(std::string message = "not implemented") : Exception(std::move(message)) {}
 };
 

@@ -1,8 +1,11 @@
 // INetwork: a network that is built layer by layer, or by a parser.
 #pragma once
 
+#include "armnn/TypesUtils.hpp"
+#include "armnn/Utils.hpp"
 #include "armnn/detail/add_layers.hpp"
 #include "armnn/detail/optimize.hpp"
+#include "armnn/utility/IgnoreUnused.hpp"
 
 namespace armnn {
 
@@ -15,13 +18,6 @@ class INetwork : public detail::AddLayers {
   static INetwork* CreateRaw(const NetworkOptions& /*options*/ = {}) { return new INetwork(); }
   static INetworkPtr Create(const NetworkOptions& options = {}) { return {CreateRaw(options), Destroy}; }
   static void Destroy(INetwork* network) { delete network; }
-
-  void ExecuteStrategy(IStrategy& strategy) const {
-    for (const IConnectableLayer* layer : Sorted()) {
-      layer->ExecuteStrategy(strategy);
-    }
-    strategy.FinishStrategy();
-  }
 
   void Accept(ILayerVisitor& visitor) const {
     visitor.StartVisit();

@@ -13,7 +13,45 @@ namespace armnn {
 struct INetworkProperties {
   INetworkProperties(bool /*importEnabled*/ = false, bool /*exportEnabled*/ = false) {}
   INetworkProperties(bool /*asyncEnabled*/, MemorySource /*input*/, MemorySource /*output*/,
-                     bool /*profilingEnabled*/ = false) {}
+                     bool /*profilingEnabled*/ = false,
+                     ProfilingDetailsMethod /*details*/ = ProfilingDetailsMethod::Undefined,
+                     bool /*externalMemoryManagementEnabled*/ = false) {}
+};
+
+class IGpuAccTunedParameters;
+using IGpuAccTunedParametersPtr = std::shared_ptr<IGpuAccTunedParameters>;
+
+/// The older way to give GpuAcc its TuningLevel and TuningFile. inlay reads and writes its own folder beside that file.
+class IGpuAccTunedParameters {
+ public:
+  enum class Mode : unsigned char { UseTunedParameters, UpdateTunedParameters };
+  enum class TuningLevel : unsigned char { Rapid = 1, Normal, Exhaustive };
+
+  IGpuAccTunedParameters(Mode mode, TuningLevel level)
+      : level_(mode == Mode::UpdateTunedParameters ? static_cast<int>(level) : 0) {}
+  static IGpuAccTunedParameters* CreateRaw(Mode mode, TuningLevel level) {
+    return new IGpuAccTunedParameters(mode, level);
+  }
+  static IGpuAccTunedParametersPtr Create(Mode mode, TuningLevel level) {
+    return std::make_shared<IGpuAccTunedParameters>(mode, level);
+  }
+  static void Destroy(IGpuAccTunedParameters* parameters) { delete parameters; }
+
+  /// Call it before the runtime is made, even if the file is not there yet.
+  void Load(const char* filename) { file_ = filename; }
+  void Save(const char* filename) const {
+    detail::Require<UnimplementedException>(
+        level_ == 0 || file_ == filename,
+        "tuning is saved as it is done, so '{}' must be named to Load before the runtime is made", filename);
+  }
+
+  [[nodiscard]] BackendOptions AsBackendOptions() const {
+    return {Compute::GpuAcc, {{"TuningLevel", level_}, {"TuningFile", file_}}};
+  }
+
+ private:
+  int level_;
+  std::string file_;
 };
 
 class IRuntime;
@@ -26,13 +64,30 @@ class IRuntime {
     /// Must stay empty: there are no backend plug-ins.
     std::string m_DynamicBackendsPath;
     std::vector<BackendOptions> m_BackendOptions;
+    IGpuAccTunedParametersPtr m_GpuAccTunedParameters{};
+    /// For Arm's Streamline, which inlay does not talk to. m_EnableProfiling must stay false.
+    struct ExternalProfilingOptions {
+      bool m_EnableProfiling = false;
+      bool m_TimelineEnabled = false;
+      std::string m_OutgoingCaptureFile;
+      std::string m_IncomingCaptureFile;
+      bool m_FileOnly = false;
+      std::uint32_t m_CapturePeriod = 10000;
+      std::string m_FileFormat = "binary";
+    } m_ProfilingOptions{};
   };
 
   static IRuntime* CreateRaw(const CreationOptions& options) {
     detail::Require<UnimplementedException>(options.m_DynamicBackendsPath.empty(),
                                             "dynamic backends are not supported");
+    detail::Require<UnimplementedException>(!options.m_ProfilingOptions.m_EnableProfiling,
+                                            "external profiling is not supported");
+    std::vector<BackendOptions> backend_options = options.m_BackendOptions;
+    if (options.m_GpuAccTunedParameters != nullptr) {
+      backend_options.insert(backend_options.begin(), options.m_GpuAccTunedParameters->AsBackendOptions());
+    }
     auto* runtime = new IRuntime();
-    runtime->device_ = IDeviceSpec(options.m_BackendOptions);
+    runtime->device_ = IDeviceSpec(std::move(backend_options));
     return runtime;
   }
   static IRuntimePtr Create(const CreationOptions& options) { return {CreateRaw(options), Destroy}; }

@@ -106,9 +106,9 @@ inline std::ostream& operator<<(std::ostream& stream, const TensorShape& shape) 
 class TensorInfo {
  public:
   TensorInfo() = default;
-  TensorInfo(const TensorShape& shape, DataType type, float scale = 0, std::int32_t offset = 0, bool constant = false)
+  TensorInfo(const TensorShape& shape, DataType type, float scale = 1, std::int32_t offset = 0, bool constant = false)
       : shape_(shape), type_(type), scales_{scale}, offset_(offset), constant_(constant) {}
-  TensorInfo(unsigned int rank, const unsigned int* extents, DataType type, float scale = 0, std::int32_t offset = 0,
+  TensorInfo(unsigned int rank, const unsigned int* extents, DataType type, float scale = 1, std::int32_t offset = 0,
              bool constant = false)
       : TensorInfo(TensorShape(rank, extents), type, scale, offset, constant) {}
   TensorInfo(const TensorShape& shape, DataType type, const std::vector<float>& scales, unsigned int axis,

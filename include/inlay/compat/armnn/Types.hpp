@@ -26,6 +26,7 @@ enum class DataType {
 enum class DataLayout { NCHW = 1, NHWC, NDHWC, NCDHW };
 enum class Dimensionality { NotSpecified, Specified, Scalar };
 enum class ShapeInferenceMethod { ValidateOnly, InferAndValidate };
+enum class ProfilingDetailsMethod { Undefined, DetailsWithEvents, DetailsOnly };
 enum class MemorySource { Undefined, Malloc, DmaBuf, DmaBufProtected = 4, Gralloc };
 
 enum class ActivationFunction {

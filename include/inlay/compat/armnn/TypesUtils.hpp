@@ -24,6 +24,67 @@ constexpr const char* GetDataLayoutName(DataLayout layout) {
   return std::array{"NCHW", "NHWC", "NDHWC", "NCDHW"}.at(static_cast<std::size_t>(layout) - 1);
 }
 
+constexpr const char* GetActivationFunctionAsCString(ActivationFunction value) {
+  return std::array{"Sigmoid", "TanH", "Linear", "ReLu", "BoundedReLu", "SoftReLu", "LeakyReLu",
+                    "Abs",     "Sqrt", "Square", "Elu",  "HardSwish",   "Gelu"}
+      .at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetArgMinMaxFunctionAsCString(ArgMinMaxFunction value) {
+  return std::array{"Min", "Max"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetBinaryOperationAsCString(BinaryOperation value) {
+  return std::array{"Add", "Div", "Maximum", "Minimum", "Mul", "Sub", "SqDiff", "Power", "FloorDiv"}.at(
+      static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetComparisonOperationAsCString(ComparisonOperation value) {
+  return std::array{"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "NotEqual"}.at(
+      static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetLogicalBinaryOperationAsCString(LogicalBinaryOperation value) {
+  return std::array{"LogicalAnd", "LogicalOr"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetNormalizationAlgorithmChannelAsCString(NormalizationAlgorithmChannel value) {
+  return std::array{"Across", "Within"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetNormalizationAlgorithmMethodAsCString(NormalizationAlgorithmMethod value) {
+  return std::array{"LocalBrightness", "LocalContrast"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetOutputShapeRoundingAsCString(OutputShapeRounding value) {
+  return std::array{"Floor", "Ceiling"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetPaddingMethodAsCString(PaddingMethod value) {
+  return std::array{"IgnoreValue", "Exclude"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetPaddingModeAsCString(PaddingMode value) {
+  return std::array{"Constant", "Reflect", "Symmetric"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetPoolingAlgorithmAsCString(PoolingAlgorithm value) {
+  return std::array{"Max", "Average", "L2"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetReduceOperationAsCString(ReduceOperation value) {
+  return std::array{"Sum", "Max", "Mean", "Min", "Prod"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetResizeMethodAsCString(ResizeMethod value) {
+  return std::array{"Bilinear", "NearestNeighbour"}.at(static_cast<std::size_t>(value));
+}
+
+constexpr const char* GetUnaryOperationAsCString(UnaryOperation value) {
+  return std::array{"Abs", "Exp", "Sqrt", "Rsqrt", "Neg", "LogicalNot", "Log", "Sin", "Ceil"}.at(
+      static_cast<std::size_t>(value));
+}
+
 constexpr const char* GetStatusAsCString(Status status) {
   return status == Status::Success ? "Status::Success" : "Status::Failure";
 }

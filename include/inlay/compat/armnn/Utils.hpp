@@ -1,6 +1,10 @@
-// Arm NN's logging set-up. inlay writes no log: it reports through exceptions and messages.
+// ARMNN_LOG, for the program's own messages. inlay writes none: it reports through exceptions and Optimize's messages.
 #pragma once
 
+#include <array>
+#include <atomic>
+#include <iostream>
+#include <sstream>
 #include <string>
 
 #include "armnn/Version.hpp"
@@ -9,8 +13,56 @@ namespace armnn {
 
 enum class LogSeverity : unsigned char { Trace, Debug, Info, Warning, Error, Fatal };
 
-inline void ConfigureLogging(bool /*toStandardOutput*/, bool /*toDebugOutput*/, LogSeverity /*severity*/) {}
+inline std::string LevelToString(LogSeverity level) {
+  return std::array{"Trace", "Debug", "Info", "Warning", "Error", "Fatal"}.at(static_cast<std::size_t>(level));
+}
+
+namespace detail {
+
+/// The severities as the macro spells them.
+enum class LogName : unsigned char { trace, debug, info, warning, error, fatal };
+
+inline std::atomic<bool> logs_to_standard_output = false;
+inline std::atomic<LogSeverity> least_logged = LogSeverity::Info;
+
+class LogLine {
+ public:
+  explicit LogLine(LogName name) : level_(static_cast<LogSeverity>(name)) {}
+  LogLine(const LogLine&) = delete;
+  LogLine& operator=(const LogLine&) = delete;
+  ~LogLine() {
+    if (logs_to_standard_output && level_ >= least_logged.load()) {
+      std::cout << LevelToString(level_) + ": " + text_.str() + "\n";
+    }
+  }
+
+  template <class T>
+  LogLine& operator<<(const T& value) {
+    text_ << value;
+    return *this;
+  }
+
+ private:
+  LogSeverity level_;
+  std::ostringstream text_;
+};
+
+}  // namespace detail
+
+inline void SetLogFilter(LogSeverity level) { detail::least_logged = level; }
+
+/// The debug output is Windows's and Android's, and is not written.
+inline void SetAllLoggingSinks(bool standardOut, bool /*debugOut*/, bool /*coloured*/) {
+  detail::logs_to_standard_output = standardOut;
+}
+
+inline void ConfigureLogging(bool toStandardOutput, bool toDebugOutput, LogSeverity severity) {
+  SetAllLoggingSinks(toStandardOutput, toDebugOutput, false);
+  SetLogFilter(severity);
+}
 
 inline std::string GetVersion() { return ARMNN_VERSION; }
 
 }  // namespace armnn
+
+#define ARMNN_LOG(severity) ::armnn::detail::LogLine(::armnn::detail::LogName::severity)

@@ -4,6 +4,7 @@
 #include "inlay/formats/armnn/export_step.hpp"
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/cast.hpp"
+#include "inlay/layers/integer_maps.hpp"
 #include "inlay/layers/matmul.hpp"
 #include "inlay/layers/normalize.hpp"
 #include "inlay/layers/quantize.hpp"
@@ -18,11 +19,12 @@ inline Status expect_float(const ExportStep& step) {
 
 inline Result<Connection> add_unary(const ExportStep& step, const Connection& x, const Unary& f) {
   using enum UnaryOp;
+  const TensorType type = step.model.type_of(x);
   const auto activation = [&](const Connection& from, UnaryOp op, float a = 0, float b = 0) {
     // Identity stands in for ReLu.
     const int number = number_among(
         op, {Sigmoid, Tanh, Affine, Identity, Clamp, Softplus, LeakyRelu, Abs, Sqrt, Square, Elu, HardSwish, Gelu});
-    return step.add(Kind::Activation, {from}, {{"activationFunction", number}, {"a", a}, {"b", b}});
+    return step.add(Kind::Activation, {from}, {{"activationFunction", number}, {"a", a}, {"b", b}}, type);
   };
   switch (f.op) {
     case Identity: return x;
@@ -213,16 +215,12 @@ inline Status export_quantize(const ExportStep& step, const Quantize& quantize) 
   return step.yield(step.add(Kind::Quantize, {step.input(0)}, {}, type));
 }
 
-inline Status export_dequantize(const ExportStep& step, const Dequantize& dequantize) {
-  const Exported& x = step.value(0);
-  INLAY_TRY_ASSIGN(const TensorType type, with_scales(step, *type_for({step.inputs().type(0), step.shape(0)}),
-                                                      dequantize.axis, dequantize.block));
-  if (x.constant.data) {
-    return step.yield(Exported{{}, {type, x.constant.data}, true});
-  }
+/// Of input 0, which is no constant, and has the scale of `type`.
+inline Result<Connection> add_dequantize(const ExportStep& step, const TensorType& type) {
+  const Connection x = step.input(0);
   INLAY_TRY(check_activation_type(type));
   // In Arm NN the scale belongs to the tensor. Integers that had none get it here, back to where they came from.
-  for (Connection at = *x.connection;;) {
+  for (Connection at = x;;) {
     Layer& layer = step.model.layers[at.layer];
     TensorType& held = layer.outputs[at.slot];
     if (held.quantization() && held.quantization() != type.quantization()) {
@@ -238,7 +236,30 @@ inline Status export_dequantize(const ExportStep& step, const Dequantize& dequan
     }
     at = layer.inputs[0];
   }
-  return step.yield(step.add(Kind::Dequantize, {*x.connection}));
+  return step.add(Kind::Dequantize, {x}, {}, {ElementType::Float32, type.shape});
+}
+
+inline Status export_dequantize(const ExportStep& step, const Dequantize& dequantize) {
+  const Exported& x = step.value(0);
+  INLAY_TRY_ASSIGN(const TensorType type, with_scales(step, *type_for({step.inputs().type(0), step.shape(0)}),
+                                                      dequantize.axis, dequantize.block));
+  if (x.constant.data) {
+    return step.yield(Exported{{}, {type, x.constant.data}, true});
+  }
+  INLAY_TRY_ASSIGN(const Connection y, add_dequantize(step, type));
+  return step.yield(y);
+}
+
+inline Status export_lookup(const ExportStep& step, const Lookup& lookup) {
+  const auto& [function, from, to] = lookup.origin;
+  if (!from) {
+    return unsupported("a table of an unknown function");
+  }
+  const TensorType type = *type_for({step.result().type, step.result().shape, to});
+  INLAY_TRY(check_activation_type(type));
+  INLAY_TRY_ASSIGN(const Connection x, add_dequantize(step, *type_for({step.inputs().type(0), step.shape(0), from})));
+  INLAY_TRY_ASSIGN(const Connection y, add_unary(step, x, function));
+  return step.yield(step.add(Kind::Quantize, {y}, {}, type));
 }
 
 inline constexpr std::array math_exports{
@@ -247,6 +268,7 @@ inline constexpr std::array math_exports{
     export_rule<MatMul, export_matmul>,     export_rule<Softmax, export_softmax>,
     export_rule<Reduce, export_reduce>,     export_rule<ArgReduce, export_arg_reduce>,
     export_rule<Quantize, export_quantize>, export_rule<Dequantize, export_dequantize>,
+    export_rule<Lookup, export_lookup>,
 };
 
 }  // namespace inlay::detail::armnn

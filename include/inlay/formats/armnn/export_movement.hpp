@@ -11,12 +11,13 @@
 
 namespace inlay::detail::armnn {
 
-/// Reshape, Squeeze, Unsqueeze and Flatten.
+/// Reshape, Squeeze, Unsqueeze and Flatten. Where a result has too many axes for Arm NN, it keeps the shape that it
+/// had.
 inline Status export_view(const ExportStep& step) {
   const Exported& x = step.value(0);
   const Shape& shape = step.result().shape;
   if (!x.constant.data) {
-    return step.yield(step.reshape(step.input(0), shape));
+    return step.yield(shape.rank() > most_axes ? step.input(0) : step.reshape(step.input(0), shape));
   }
   const bool keeps_scales = x.constant.type.scales.size() == 1;
   INLAY_TRY_ASSIGN(const Constant source, keeps_scales ? x.constant : step.real_constant(0));
@@ -24,8 +25,30 @@ inline Status export_view(const ExportStep& step) {
   return step.yield(Exported{{}, result, x.dequantized && keeps_scales});
 }
 
+/// For too many axes. Each in turn comes to its place, by a transpose of four: those in place, those that it passes,
+/// itself and the rest.
+inline Connection transpose_in_steps(const ExportStep& step, const Dims& order) {
+  Connection x = step.input(0);
+  Dims axes = axis_range(0, order.size());
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const auto from = static_cast<std::size_t>(std::find(axes.begin(), axes.end(), order[place]) - axes.begin());
+    if (from != place) {
+      const Shape now = permute(step.shape(0), axes);
+      const Shape merged{now.product(0, place), now.product(place, from), now[from], now.product(from + 1, now.rank())};
+      const Dims swap{0, 2, 1, 3};
+      x = step.add(Kind::Transpose, {step.reshape(x, merged)}, {{"dimMappings", swap}},
+                   step.like(x, permute(merged, swap)));
+      std::rotate(axes.begin() + place, axes.begin() + from, axes.begin() + from + 1);
+    }
+  }
+  return x;
+}
+
 inline Status export_transpose(const ExportStep& step, const Transpose& transpose) {
   INLAY_TRY_ASSIGN(const Dims order, resolve_order(transpose.order, step.shape(0).rank()));
+  if (order.size() > most_axes) {
+    return step.yield(transpose_in_steps(step, order));
+  }
   INLAY_TRY_ASSIGN(const Exported y, step.transpose(step.value(0), order));
   return step.yield(y);
 }

@@ -21,10 +21,12 @@ inline Status fix_shapes(Graph& graph) {
 }
 
 inline Status export_node(const ExportStep& step) {
+  const bool takes_any_rank =
+      (step.node.op.traits().view || step.node.op.is<Transpose>()) && !step.value(0).constant.data;
   for (const auto* ids : {&step.node.inputs, &step.node.outputs}) {
     for (const ValueId id : *ids) {
       const TensorInfo info = id == no_value ? TensorInfo{} : step.graph.values[id].info;
-      if (!info.shape.is_static() || !type_for(info)) {
+      if (!info.shape.is_static() || !type_for({info.type, takes_any_rank ? Shape() : info.shape})) {
         return unsupported("the tensor {}", info);
       }
     }

@@ -124,6 +124,7 @@ class Importer {
 
   Status add_inputs() {
     INLAY_TRY(refuse_named_extents(options_));
+    INLAY_TRY(refuse_signature(options_));
     std::map<std::string, Shape> unused = options_.input_shapes;
     std::string names;
     for (std::size_t index = 0; index < model_.layers.size(); ++index) {

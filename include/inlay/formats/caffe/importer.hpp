@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "inlay/formats/caffe/attributes.hpp"
 #include "inlay/formats/caffe/rules.hpp"
 
 namespace inlay::detail::caffe {
 
-inline std::set<std::string> unsupported_types(const Net& net) {
+inline std::set<std::string> unsupported_types(const Net& net, const ImportOptions& options = {}) {
   std::set<std::string> types;
   for (const NetLayer& layer : net.layers) {
-    if (layer.needed && find_rule(layer.type) == nullptr) {
+    if (layer.needed && find_rule(layer.type) == nullptr && find_custom_rule(options, layer.type) == nullptr) {
       types.insert(layer.type.empty() ? format("'{}' (no known type)", layer.name) : layer.type);
     }
   }
@@ -21,7 +22,9 @@ inline std::set<std::string> unsupported_types(const Net& net) {
 
 class Importer {
  public:
-  Importer(const Net& net, const ImportOptions& options) : net_(net), options_(options), cache_(options.limits) {}
+  /// `attributes` are by layer, and only a prototxt has them.
+  Importer(const Net& net, const ImportOptions& options, std::span<const Attributes> attributes)
+      : net_(net), options_(options), attributes_(attributes), cache_(options.limits) {}
 
   /// A Caffe net can be reshaped, so an input that the caller has not fixed is dynamic but for its channels, and starts
   /// with the file's shape. The first build checks the net at those shapes; it stays where a layer needs fixed ones.
@@ -36,7 +39,7 @@ class Importer {
   Status check_request() const {
     std::string types;
     bool trains = false;
-    for (const std::string& type : unsupported_types(net_)) {
+    for (const std::string& type : unsupported_types(net_, options_)) {
       append_item(types, type);
       trains = trains || type_key(type).ends_with("loss") || type_key(type) == "accuracy";
     }
@@ -55,6 +58,7 @@ class Importer {
         return wrong_argument("the model has no input named '{}'; its inputs are {}", name, names);
       }
     }
+    INLAY_TRY(refuse_signature(options_));
     return refuse_named_extents(options_);
   }
 
@@ -98,20 +102,42 @@ class Importer {
     return result;
   }
 
+  /// Its inputs are the bottoms, and then the blobs.
+  Status lower_custom(Lowering& in, const CustomRule& rule) {
+    CustomOperator use{.builder = in.graph, .inputs = in.bottoms};
+    if (in.layer.position < attributes_.size()) {
+      use.attributes = attributes_[in.layer.position];
+    } else if (!in.layer.unknown_field.empty()) {
+      return unsupported("a rule can read a layer's settings only from a prototxt");
+    }
+    for (const Extent& blob : in.layer.weights) {
+      use.inputs.push_back(in.graph.constant(cache_.get(blob)));
+    }
+    use.input_quantization.resize(use.inputs.size());
+    use.outputs.assign(in.layer.tops.size(), {.shape = Shape::unranked()});
+    in.tops = apply_custom_rule(rule, std::move(use));
+    return in.graph.status();
+  }
+
+  static Status lower_known(Lowering& in, const Rule& rule) {
+    if (!in.layer.unknown_field.empty()) {
+      return unknown_field_error(in.layer.unknown_field);
+    }
+    if (in.bottoms.size() < rule.bottoms.least || in.bottoms.size() > rule.bottoms.most) {
+      return malformed("it cannot have {} bottom(s)", in.bottoms.size());
+    }
+    in.settings = in.layer.settings.child(rule.settings);
+    return rule.lower(in);
+  }
+
   Status lower(const NetLayer& layer, GraphBuilder& graph) {
-    if (!layer.unknown_field.empty()) {
-      return unknown_field_error(layer.unknown_field);
-    }
-    const Rule& rule = *find_rule(layer.type);
-    if (layer.bottoms.size() < rule.bottoms.least || layer.bottoms.size() > rule.bottoms.most) {
-      return malformed("it cannot have {} bottom(s)", layer.bottoms.size());
-    }
-    Lowering in{graph, cache_, layer, layer.settings.child(rule.settings), {}};
+    Lowering in{graph, cache_, layer, Settings(), {}};
     for (const std::size_t bottom : layer.bottoms) {
       in.bottoms.push_back(values_[bottom]);
     }
     graph.label_nodes(layer.name);
-    INLAY_TRY(rule.lower(in));
+    const CustomRule* custom = find_custom_rule(options_, layer.type);
+    INLAY_TRY(custom != nullptr ? lower_custom(in, *custom) : lower_known(in, *find_rule(layer.type)));
     if (in.tops.size() != layer.tops.size()) {
       return unsupported("it has {} top(s), expected {}", layer.tops.size(), in.tops.size());
     }
@@ -131,6 +157,7 @@ class Importer {
 
   const Net& net_;
   const ImportOptions& options_;
+  std::span<const Attributes> attributes_;
   BlobCache cache_;
   /// For each of the net's blobs.
   std::vector<ValueId> values_;

@@ -16,6 +16,7 @@ class Model {
 
   Status read_text(std::string_view text) {
     INLAY_TRY_ASSIGN(const UnknownFields unknown, parse_text(text, *message_));
+    attributes_ = options_.custom_operators.empty() ? std::vector<Attributes>() : read_attributes(text);
     // Blobs that are written in the text are then read as a binary file's are.
     encoded_ = message_->SerializeAsString();
     INLAY_TRY_ASSIGN(const Records records, scan_records(sources_.emplace_back(std::as_bytes(std::span(encoded_)))));
@@ -59,7 +60,7 @@ class Model {
 
   Result<Graph> import() {
     share_weights(net_, Settings(message_.get()).has("layers"));
-    return Importer(net_, options_).import();
+    return Importer(net_, options_, attributes_).import();
   }
 
  private:
@@ -82,6 +83,7 @@ class Model {
   /// The net's blobs point into these.
   std::deque<ByteSource> sources_;
   Net net_;
+  std::vector<Attributes> attributes_;
 };
 
 inline Result<ByteSource> open_source(const std::string& path) {

@@ -37,6 +37,8 @@ struct NetLayer {
   std::string type;
   std::string unknown_field;
   std::vector<Extent> weights;
+  /// Among the file's layers.
+  std::size_t position = 0;
   /// Indices into Net::blobs.
   std::vector<std::size_t> bottoms{};
   std::vector<std::size_t> tops{};
@@ -182,8 +184,12 @@ inline Result<Net> connect(const Settings& file, const UnknownFields& unknown, c
     if (settings.has("layer")) {
       return unsupported("the net is in Caffe's oldest (V0) form; upgrade it with Caffe's upgrade_net_proto_text");
     }
-    NetLayer layer{settings, settings.text("name"), settings.text("type"),
-                   unknown.contains(i) ? unknown.at(i) : settings.unknown_field("the layer"), stored[i].blobs};
+    NetLayer layer{settings,
+                   settings.text("name"),
+                   settings.text("type"),
+                   unknown.contains(i) ? unknown.at(i) : settings.unknown_field("the layer"),
+                   stored[i].blobs,
+                   i};
     const std::string key = type_key(layer.type);
     const bool is_source = !settings.has("bottom") && (key == "input" || (key.ends_with("data") && key != "dummydata"));
     INLAY_TRY_ASSIGN(const bool runs, runs_at_test_time(file.child("state"), settings));

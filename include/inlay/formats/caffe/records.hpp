@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "inlay/core/limits.hpp"
@@ -76,15 +78,18 @@ inline Result<Records> scan_records(ByteSource& source) {
   return records;
 }
 
-/// A blob's shape, and how many bytes of floats and of doubles it holds.
+/// A blob's shape, and how many bytes it holds in each form. Raw bytes are NVCaffe's and OpenCV's.
 struct BlobLayout {
   static constexpr std::uint64_t float_field = 5;
   static constexpr std::uint64_t double_field = 8;
+  static constexpr std::uint64_t raw_field = 12;
 
   Shape shape;
   Shape legacy_shape;
   std::uint64_t float_bytes = 0;
   std::uint64_t double_bytes = 0;
+  std::uint64_t raw_bytes = 0;
+  std::optional<DType> raw_type;
 
   Status add_dims(const WireField& field) {
     if (field.number != 1 || (field.type != WireType::Varint && field.type != WireType::Sized)) {
@@ -101,7 +106,7 @@ struct BlobLayout {
   }
 
   Status add(const WireField& field) {
-    const bool is_gradient = field.number == 6 || field.number == 9;
+    const bool is_gradient = field.number == 6 || field.number == 9 || field.number == 11 || field.number == 13;
     if (field.number >= 1 && field.number <= 4 && field.type == WireType::Varint) {
       legacy_shape = legacy_shape.empty() ? Shape{0, 0, 0, 0} : legacy_shape;
       legacy_shape[static_cast<std::size_t>(field.number - 1)] = static_cast<std::int64_t>(field.value);
@@ -109,6 +114,10 @@ struct BlobLayout {
       float_bytes += field.payload.size();
     } else if (field.is_sized(double_field) || (field.number == double_field && field.type == WireType::Fixed64)) {
       double_bytes += field.payload.size();
+    } else if (field.is_sized(raw_field)) {
+      raw_bytes += field.payload.size();
+    } else if (field.number == 10 && field.type == WireType::Varint && field.value <= 2) {
+      raw_type = std::array{DType::Float64, DType::Float32, DType::Float16}[static_cast<std::size_t>(field.value)];
     } else if (field.is_sized(7)) {
       return for_each_field(field.payload, [&](const WireField& dims) { return add_dims(dims); });
     } else if (!is_gradient) {
@@ -123,10 +132,14 @@ struct BlobLayout {
 inline Result<Tensor> read_blob(const Extent& blob, const Limits& limits) {
   BlobLayout layout;
   INLAY_TRY(for_each_field(blob, [&](const WireField& field) { return layout.add(field); }));
-  const bool doubles = layout.double_bytes > 0;
-  const std::uint64_t bytes = doubles ? layout.double_bytes : layout.float_bytes;
-  TensorInfo info{doubles ? DType::Float64 : DType::Float32,
-                  layout.legacy_shape.empty() ? layout.shape : layout.legacy_shape};
+  if (layout.raw_bytes > 0 && !layout.raw_type) {
+    return malformed("it has raw data, but does not state their type");
+  }
+  const auto [number, bytes, type] =
+      layout.raw_bytes > 0      ? std::tuple(BlobLayout::raw_field, layout.raw_bytes, *layout.raw_type)
+      : layout.double_bytes > 0 ? std::tuple(BlobLayout::double_field, layout.double_bytes, DType::Float64)
+                                : std::tuple(BlobLayout::float_field, layout.float_bytes, DType::Float32);
+  TensorInfo info{type, layout.legacy_shape.empty() ? layout.shape : layout.legacy_shape};
   if (info.shape.empty() && bytes > size_of(info.type)) {
     // Arm NN reads blobs that state no shape.
     info.shape = {static_cast<std::int64_t>(bytes / size_of(info.type))};
@@ -138,8 +151,8 @@ inline Result<Tensor> read_blob(const Extent& blob, const Limits& limits) {
   INLAY_TRY(check_bytes(info, limits.tensor_bytes));
   INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
   std::span<std::byte> unfilled(tensor.mutable_data<std::byte>(), info.bytes());
-  INLAY_TRY(for_each_field(blob, [&](const WireField& field) -> Status {
-    if (field.number != (doubles ? BlobLayout::double_field : BlobLayout::float_field)) {
+  INLAY_TRY(for_each_field(blob, [&, wanted = number](const WireField& field) -> Status {
+    if (field.number != wanted) {
       return {};
     }
     const std::span<std::byte> piece =

@@ -5,6 +5,7 @@
 
 #include "inlay/formats/caffe/math_rules.hpp"
 #include "inlay/formats/caffe/recurrent_rules.hpp"
+#include "inlay/formats/caffe/resize_rules.hpp"
 #include "inlay/formats/caffe/shape_rules.hpp"
 #include "inlay/formats/caffe/spatial_rules.hpp"
 #include "inlay/formats/caffe/ssd_rules.hpp"
@@ -36,6 +37,7 @@ inline constexpr auto rules = std::to_array<Rule>({
     {"Flatten", "flatten_param", {1}, lower_flatten},
     {"Im2col", "convolution_param", {1}, lower_im2col},
     {"InnerProduct", "inner_product_param", {1}, lower_inner_product},
+    {"Interp", "interp_param", {1, 2}, lower_interp},
     {"Log", "log_param", {1}, lower_log},
     {"LRN", "lrn_param", {1}, lower_lrn},
     {"LSTM", "recurrent_param", {2, 5}, lower_lstm},
@@ -64,6 +66,7 @@ inline constexpr auto rules = std::to_array<Rule>({
     {"TanH", "", {1}, lower_function<UnaryOp::Tanh>},
     {"Threshold", "threshold_param", {1}, lower_threshold},
     {"Tile", "tile_param", {1}, lower_tile},
+    {"Upsample", "upsample_param", {1}, lower_upsample},
 });
 
 inline const Rule* find_rule(std::string_view type) {

@@ -38,7 +38,8 @@ Layer 1:name:string 2:type:string 3:bottom:string* 4:top:string* 5:loss_weight:f
   140:elu_param:Elu 141:bias_param:Bias 142:scale_param:Scale 143:input_param:Input 144:crop_param:Crop
   145:parameter_param:Parameter 146:recurrent_param:Recurrent 147:swish_param:Swish 148:clip_param:Clip
   202:permute_param:Permute 203:prior_box_param:PriorBox 204:detection_output_param:DetectionOutput
-  206:norm_param:Normalize 5000:shuffle_channel_param:ShuffleChannel
+  206:norm_param:Normalize 5000:shuffle_channel_param:ShuffleChannel 5001:upsample_param:Upsample
+  5002:interp_param:Interp
 OldLayer 1:layer:Ignored 2:bottom:string* 3:top:string* 4:name:string
   5:type:NONE|ACCURACY|BNLL|CONCAT|CONVOLUTION|DATA|DROPOUT|EUCLIDEAN_LOSS|FLATTEN|HDF5_DATA|HDF5_OUTPUT|IM2COL|
   IMAGE_DATA|INFOGAIN_LOSS|INNER_PRODUCT|LRN|MULTINOMIAL_LOGISTIC_LOSS|POOLING|RELU|SIGMOID|SOFTMAX|SOFTMAX_LOSS|SPLIT|
@@ -68,6 +69,7 @@ Exp 1:base:float 2:scale:float 3:shift:float
 Flatten 1:axis:int 2:end_axis:int
 InnerProduct 1:num_output:int 2:bias_term:bool 3:weight_filler:Ignored 4:bias_filler:Ignored 5:axis:int 6:transpose:bool
 Input 1:shape:Shape*
+Interp 1:height:int 2:width:int 3:zoom_factor:int 4:shrink_factor:int 5:pad_beg:int 6:pad_end:int
 Lrn 1:local_size:int 2:alpha:float 3:beta:float 4:norm_region:ACROSS_CHANNELS|WITHIN_CHANNEL 5:k:float
   6:engine:DEFAULT|CAFFE|CUDNN
 MemoryData 1:batch_size:int 2:channels:int 3:height:int 4:width:int
@@ -90,6 +92,7 @@ Spp 1:pyramid_height:int 2:pool:MAX|AVE|STOCHASTIC 6:engine:DEFAULT|CAFFE|CUDNN
 Swish 1:beta:float
 Threshold 1:threshold:float
 Tile 1:axis:int 2:tiles:int
+Upsample 1:scale:float
 DetectionOutput 1:num_classes:int 2:share_location:bool 3:background_label_id:int 4:nms_param:Nms
   5:save_output_param:Ignored 6:code_type:CORNER=1|CENTER_SIZE|CORNER_SIZE 7:keep_top_k:int
   8:variance_encoded_in_target:bool 9:confidence_threshold:float 10:visualize:bool 11:visualize_threshold:float

@@ -5,19 +5,34 @@
 #include <string_view>
 #include <vector>
 
-#include "inlay/formats/common/term_arrays.hpp"
+#include "inlay/formats/common/term_loops.hpp"
 #include "inlay/formats/onnx/attributes.hpp"
 #include "inlay/formats/onnx/schedule.hpp"
 
 namespace inlay::detail::onnx {
 
 // The functions that take a Term are found through it.
-using formula::add, formula::add_node, formula::concat, formula::infinity, formula::Part, formula::Parts, formula::Term,
-    formula::Terms;
+using formula::add, formula::add_node, formula::Captures, formula::concat, formula::infinity, formula::NamedTerm,
+    formula::Part, formula::Parts, formula::Subgraph, formula::Term, formula::Terms, formula::Trip;
 
-struct NamedTerm {
-  std::string_view name;
+/// What a name in the graph stands for.
+struct Operand {
   Term term;
+  /// The type whose values the term holds.
+  const NarrowType* narrow = nullptr;
+  /// In place of the term. Its length is known when the model is loaded.
+  std::optional<Terms> sequence{};
+
+  /// Unless it is an ordinary tensor.
+  [[nodiscard]] Status expect_plain() const {
+    if (sequence) {
+      return unsupported("it is a sequence, which only the sequence operators of the same graph can take");
+    }
+    return narrow == nullptr
+               ? Status()
+               : unsupported("it has the type {}, which is supported only in weights, casts and quantization",
+                             narrow->name);
+  }
 };
 
 /// What a rule may ask of the importer.
@@ -41,15 +56,14 @@ class Call : public Attributes {
         opset(version),
         node_(node),
         none_{&builder},
-        outputs_(static_cast<std::size_t>(node.output_size()), none_) {}
+        outputs_(static_cast<std::size_t>(node.output_size()), Operand{none_}) {}
 
   Host& host;
   const std::int64_t opset;
   /// What the node's subgraphs read from outside.
   std::vector<NamedTerm> captured;
 
-  /// With `nibbles`, it is a tensor of 4 bits that comes as bytes.
-  void push_input(Term term, bool nibbles = false) { inputs_.push_back({term, !term, nibbles}); }
+  void push_input(const Operand& operand) { inputs_.push_back({operand, !operand.term && !operand.sequence}); }
 
   [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
@@ -63,8 +77,8 @@ class Call : public Attributes {
       return none_;
     }
     inputs_[i].read = true;
-    if (inputs_[i].nibbles && !takes_nibbles_) {
-      return fail(unsupported("input {} has the type int4 or uint4, which is supported only in weights", i));
+    if (const Status plain = inputs_[i].expect_plain(); !plain && !(takes_narrow_ && narrow_type(i) != nullptr)) {
+      return fail(located(format("input {}", i), plain.error()));
     }
     const Term term = inputs_[i].term;
     return widened_ && is_short_float(term.type()) ? cast(term, DType::Float32) : term;
@@ -95,9 +109,33 @@ class Call : public Attributes {
   /// input 0 is one of those, the float32 outputs become so again.
   void widen() { widened_ = true; }
 
-  /// For a rule whose results do not depend on whether its integers have 4 bits or 8.
-  void take_nibbles() { takes_nibbles_ = true; }
-  [[nodiscard]] bool has_nibbles(std::size_t i) const { return i < inputs_.size() && inputs_[i].nibbles; }
+  /// Gives the rule its inputs of a narrow type in the types that hold them.
+  void take_narrow() { takes_narrow_ = true; }
+  [[nodiscard]] const NarrowType* narrow_type(std::size_t i) const {
+    return i < inputs_.size() ? inputs_[i].narrow : nullptr;
+  }
+  /// Says that output 0 holds values of that type, which may be null.
+  void give_narrow(const NarrowType* type) {
+    if (wants(0)) {
+      outputs_[0].narrow = type;
+    }
+  }
+
+  Terms sequence(std::size_t i) {
+    if (i >= inputs_.size() || !inputs_[i].sequence) {
+      fail(unsupported("input {} is not a sequence whose length is known", i));
+      return {};
+    }
+    inputs_[i].read = true;
+    return *inputs_[i].sequence;
+  }
+
+  Term give_sequence(Terms terms) {
+    if (wants(0)) {
+      outputs_[0].sequence = std::move(terms);
+    }
+    return none_;
+  }
 
   /// For an attribute that is supported only with its default.
   void expect_integer(std::string_view name, std::int64_t fallback) {
@@ -114,7 +152,7 @@ class Call : public Attributes {
   [[gnu::noinline]] void set_output(std::size_t i, Term term) {
     if (wants(i)) {
       const bool narrow = widened_ && !inputs_.empty() && is_short_float(inputs_[0].term.type());
-      outputs_[i] = narrow && term.type() == DType::Float32 ? narrowed(term, inputs_[0].term.type()) : term;
+      outputs_[i].term = narrow && term.type() == DType::Float32 ? narrowed(term, inputs_[0].term.type()) : term;
     }
   }
 
@@ -165,7 +203,7 @@ class Call : public Attributes {
     return resolved ? *resolved : (fail(resolved.error()), 0);
   }
 
-  [[gnu::cold]] Result<Terms> finish(Term first) {
+  [[gnu::cold]] Result<std::vector<Operand>> finish(Term first) {
     set_output(0, first);
     INLAY_TRY(failure_);
     INLAY_TRY(status());
@@ -178,7 +216,7 @@ class Call : public Attributes {
       }
     }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      if (wants(i) && !outputs_[i]) {
+      if (wants(i) && !outputs_[i].term && !outputs_[i].sequence) {
         return malformed("it has no output {} at opset {}", i, opset);
       }
     }
@@ -191,19 +229,17 @@ class Call : public Attributes {
     return term.data() ? cast(term, type) : formula::add(Cast{.to = type, .may_stay_wide = true}, {term});
   }
 
-  struct Input {
-    Term term;
+  struct Input : Operand {
     bool read;
-    bool nibbles;
   };
 
   const proto::NodeProto& node_;
   Term none_;
   std::vector<Input> inputs_;
-  Terms outputs_;
+  std::vector<Operand> outputs_;
   Status failure_;
   bool widened_ = false;
-  bool takes_nibbles_ = false;
+  bool takes_narrow_ = false;
 };
 
 struct Operator {

@@ -2,92 +2,23 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 
+#include "inlay/formats/onnx/custom.hpp"
 #include "inlay/formats/onnx/functions.hpp"
+#include "inlay/formats/onnx/scope.hpp"
 
 namespace inlay::detail::onnx {
 
-/// The tensors that the nodes of one graph or function can name. Initializers are converted when first read.
-class Scope {
- public:
-  Scope(GraphBuilder& target, TensorReader& tensors, bool names_values = false)
-      : builder(target), tensors_(tensors), names_values_(names_values) {}
-
-  GraphBuilder& builder;
-
-  [[gnu::cold]] Status add_initializers(const proto::GraphProto& graph) {
-    for (const auto& tensor : graph.initializer()) {
-      INLAY_TRY(insert(tensor.name(), {.dense = &tensor, .nibbles = onnx::holds_nibbles(tensor.data_type())}));
-    }
-    for (const auto& tensor : graph.sparse_initializer()) {
-      INLAY_TRY(insert(tensor.values().name(), {.sparse = &tensor}));
-    }
-    return {};
-  }
-
-  [[nodiscard]] bool contains(std::string_view name) const { return entries_.contains(name); }
-
-  Status define(std::string_view name, ValueId id) {
-    label(id, name);
-    return name.empty() ? Status() : insert(name, {.id = id});
-  }
-
-  /// For what is handed to a subgraph or function. It may be absent.
-  void bind(std::string_view name, ValueId id) { entries_[name] = {.id = id}; }
-
-  /// Whether it is an initializer of 4 bits, which comes as bytes.
-  [[nodiscard]] bool holds_nibbles(std::string_view name) const { return contains(name) && entries_.at(name).nibbles; }
-
-  /// The empty name gives an absent term.
-  [[gnu::cold]] Result<Term> find(std::string_view name, bool takes_nibbles = false) {
-    if (name.empty()) {
-      return Term{&builder};
-    }
-    const auto found = entries_.find(name);
-    if (found == entries_.end()) {
-      return malformed("no node, input or initializer defines the tensor '{}'", name);
-    }
-    if (found->second.nibbles && !takes_nibbles) {
-      return unsupported("tensor '{}' has the type int4 or uint4, which is supported only in weights", name);
-    }
-    if (Entry& entry = found->second; entry.dense != nullptr || entry.sparse != nullptr) {
-      INLAY_TRY_ASSIGN(Tensor data, entry.nibbles ? tensors_.read_nibbles(*entry.dense)
-                                    : entry.dense ? tensors_.read(*entry.dense)
-                                                  : tensors_.read(*entry.sparse));
-      entry = {.id = builder.constant(std::move(data)), .nibbles = entry.nibbles};
-      label(entry.id, name);
-    }
-    return Term{&builder, found->second.id};
-  }
-
- private:
-  struct Entry {
-    ValueId id = no_value;
-    const proto::TensorProto* dense = nullptr;
-    const proto::SparseTensorProto* sparse = nullptr;
-    bool nibbles = false;
-  };
-
-  Status insert(std::string_view name, const Entry& entry) {
-    return entries_.emplace(name, entry).second ? Status() : malformed("tensor '{}' is defined twice", name);
-  }
-
-  void label(ValueId id, std::string_view name) {
-    if (names_values_) {
-      builder.name(id, std::string(name));
-    }
-  }
-
-  TensorReader& tensors_;
-  bool names_values_;
-  std::unordered_map<std::string_view, Entry> entries_;
-};
-
 class Lowering final : public Host {
  public:
-  Lowering(const proto::ModelProto& model, const Catalogue& catalogue, TensorReader& tensors, const Limits& limits)
-      : model_(model), catalogue_(catalogue), tensors_(tensors), limits_(limits), frame_{&model.opset_import()} {}
+  Lowering(const proto::ModelProto& model, const Catalogue& catalogue, TensorReader& tensors,
+           const ImportOptions& options)
+      : model_(model),
+        catalogue_(catalogue),
+        tensors_(tensors),
+        options_(options),
+        limits_(options.limits),
+        frame_{&model.opset_import()} {}
 
   TensorReader& tensors() override { return tensors_; }
 
@@ -167,8 +98,8 @@ class Lowering final : public Host {
 
   Status gather_operands(const proto::NodeProto& node, Scope& scope, Call& call) const {
     for (const std::string& name : node.input()) {
-      INLAY_TRY_ASSIGN(const Term term, scope.find(name, true));
-      call.push_input(term, scope.holds_nibbles(name));
+      INLAY_TRY_ASSIGN(const Operand operand, scope.find_operand(name));
+      call.push_input(operand);
     }
     for (const std::string_view name : captured_names(node)) {
       INLAY_TRY_ASSIGN(const Term term, scope.find(name));
@@ -215,8 +146,11 @@ class Lowering final : public Host {
     if (!plain_domain(node.domain()).empty()) {
       return opset;
     }
-    if (opset > newest_opset) {
-      return unsupported("the model uses opset {}, and the newest that is supported is {}", opset, newest_opset);
+    if (opset > newest_opset && !options_.allow_newer_opset) {
+      return unsupported(
+          "the model uses opset {}, and the newest that is supported is {}; --allow-newer-opset or allow_newer_opset "
+          "tries it all the same",
+          opset, newest_opset);
     }
     // Files from before IR version 3 list no opsets, and mean the first.
     if (opset < 1 && (model_.ir_version() < 1 || model_.ir_version() > 2)) {
@@ -226,21 +160,24 @@ class Lowering final : public Host {
   }
 
   Status lower_node(const proto::NodeProto& node, Scope& scope) {
+    const CustomRule* custom = find_custom_rule(options_, qualified_name(node.domain(), node.op_type()));
     const Operator* rule = catalogue_.find_operator(node);
     const Function* function = rule == nullptr ? catalogue_.find_function(node) : nullptr;
-    if (rule == nullptr && function == nullptr) {
+    if (custom == nullptr && rule == nullptr && function == nullptr) {
       return unsupported("the operator is not supported");
     }
     INLAY_TRY_ASSIGN(const std::int64_t opset, opset_of(node));
     Call call(*this, scope.builder, node, opset);
     INLAY_TRY(gather_operands(node, scope, call));
     scope.builder.label_nodes(label_of(node));
-    const Result<Terms> outputs = call.finish(rule != nullptr ? rule->lower(call) : expand(*function, call));
+    const auto outputs = call.finish(custom != nullptr ? lower_custom(call, *custom, node, model_.graph(), options_)
+                                     : rule != nullptr ? rule->lower(call)
+                                                       : expand(*function, call));
     if (!outputs) {
       return without_layer(outputs.error(), label_of(node));
     }
     for (int i = 0; i < node.output_size(); ++i) {
-      INLAY_TRY(scope.define(node.output(i), (*outputs)[static_cast<std::size_t>(i)].id));
+      INLAY_TRY(scope.define(node.output(i), (*outputs)[static_cast<std::size_t>(i)]));
     }
     return {};
   }
@@ -256,6 +193,7 @@ class Lowering final : public Host {
   const proto::ModelProto& model_;
   const Catalogue& catalogue_;
   TensorReader& tensors_;
+  const ImportOptions& options_;
   const Limits& limits_;
   Frame frame_;
   std::size_t depth_ = 0;

@@ -8,25 +8,6 @@
 
 namespace inlay::detail::onnx {
 
-[[gnu::cold]] inline Result<TensorInfo> declared_info(const proto::TypeProto& type, const ImportOptions& options) {
-  switch (type.value_case()) {
-    case proto::TypeProto::kTensorType: break;
-    case proto::TypeProto::kSequenceType: return unsupported("sequences are not supported");
-    case proto::TypeProto::kOptionalType: return unsupported("optionals are not supported");
-    case proto::TypeProto::kMapType: return unsupported("maps are not supported");
-    case proto::TypeProto::kSparseTensorType: return unsupported("sparse tensors are not supported");
-    default: return malformed("it has no tensor type");
-  }
-  TensorInfo info{.shape = type.tensor_type().has_shape() ? Shape() : Shape::unranked()};
-  INLAY_TRY_ASSIGN(info.type, element_type(type.tensor_type().elem_type()));
-  for (const auto& dim : type.tensor_type().shape().dim()) {
-    const auto named = dim.has_dim_param() ? options.named_extents.find(dim.dim_param()) : options.named_extents.end();
-    const std::int64_t stated = dim.has_dim_value() && dim.dim_value() >= 0 ? dim.dim_value() : dynamic;
-    info.shape.push_back(named != options.named_extents.end() ? named->second : stated);
-  }
-  return info;
-}
-
 [[gnu::cold]] inline Status check_named_extents(std::span<const proto::ValueInfoProto* const> inputs,
                                                 const ImportOptions& options) {
   std::set<std::string> known;
@@ -69,7 +50,7 @@ namespace inlay::detail::onnx {
     if (const auto given = overrides.extract(input->name())) {
       info->shape = given.mapped();
     }
-    INLAY_TRY(scope.define(input->name(), scope.builder.input(input->name(), *info)));
+    INLAY_TRY(scope.define(input->name(), {{&scope.builder, scope.builder.input(input->name(), *info)}}));
     append_item(names, format("'{}'", input->name()));
   }
   if (!overrides.empty()) {
@@ -106,7 +87,7 @@ namespace inlay::detail::onnx {
   INLAY_TRY(scope.add_initializers(model.graph()));
   INLAY_TRY(add_inputs(model.graph(), options, scope));
   INLAY_TRY_ASSIGN(const Names outputs, chosen_outputs(model.graph(), options, scope));
-  Lowering lowering(model, catalogue, tensors, options.limits);
+  Lowering lowering(model, catalogue, tensors, options);
   INLAY_TRY_ASSIGN(const Terms terms, lowering.lower(model.graph().node(), outputs, scope));
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!terms[i]) {
@@ -124,7 +105,9 @@ namespace inlay::detail::onnx {
   const Names requested(options.outputs.begin(), options.outputs.end());
   const auto needed =
       Scheduler::order(model.graph().node(), requested.empty() ? output_names(model.graph()) : requested);
-  return needed && catalogue.add_functions(model) ? catalogue.unsupported(*needed) : std::vector<std::string>();
+  auto names = needed && catalogue.add_functions(model) ? catalogue.unsupported(*needed) : std::vector<std::string>();
+  std::erase_if(names, [&](const std::string& name) { return find_custom_rule(options, name) != nullptr; });
+  return names;
 }
 
 /// `folder` is canonical. The model loses its weights.
@@ -132,6 +115,13 @@ namespace inlay::detail::onnx {
                                                 const ImportOptions& options) {
   if (!model.has_graph()) {
     return malformed("the file holds no graph: it is truncated, or is not an ONNX model");
+  }
+  INLAY_TRY(refuse_signature(options));
+  if (const std::int64_t opset = version_of(model.opset_import(), "");
+      opset > newest_opset && options.allow_newer_opset) {
+    note(options,
+         format("opset {} is read as opset {}, so an operator whose meaning has changed since gives wrong results",
+                opset, newest_opset));
   }
   Catalogue catalogue;
   INLAY_TRY(catalogue.add_functions(model));

@@ -12,6 +12,7 @@
 
 #include "inlay/core/tensor.hpp"
 #include "inlay/formats/common/input_file.hpp"
+#include "inlay/formats/onnx/narrow_types.hpp"
 
 namespace inlay::detail::onnx {
 
@@ -22,7 +23,7 @@ namespace proto = ::onnx;
   const std::string_view name = word_at(
       "undefined float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 complex64 "
       "complex128 bfloat16 float8e4m3fn float8e4m3fnuz float8e5m2 float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 "
-      "uint2 int2",
+      "uint2 int2 float6e2m3 float6e3m2",
       static_cast<std::size_t>(std::clamp<std::int64_t>(code, 0, max_extent)));
   for (std::uint8_t type = 0; type <= static_cast<std::uint8_t>(DType::BFloat16); ++type) {
     if (to_string(DType{type}) == name) {
@@ -32,9 +33,6 @@ namespace proto = ::onnx;
   return name.empty() ? unsupported("the element type number {} is not known", code)
                       : unsupported("the element type {} is not supported", name);
 }
-
-/// uint4 or int4.
-constexpr bool holds_nibbles(std::int64_t code) { return code == 21 || code == 22; }
 
 template <class Extents>
 Result<Shape> stored_shape(const Extents& extents) {
@@ -69,21 +67,30 @@ class TensorReader {
     return done_[&stored] = *tensor;
   }
 
-  /// Widens uint4 to uint8, and int4 to int8. Two share a byte, the first in its low half.
-  [[gnu::cold]] Result<Tensor> read_nibbles(const proto::TensorProto& stored) {
+  /// Into the type that holds it. Of the elements that share a byte, the first has the lowest bits.
+  [[gnu::cold]] Result<Tensor> read_narrow(const proto::TensorProto& stored, const NarrowType& type) {
     INLAY_TRY_ASSIGN(const Shape shape, stored_shape(stored.dims()));
-    const bool is_signed = stored.data_type() == 22;
-    Tensor& packed = packed_nibbles_[&stored];
+    const auto per_byte = static_cast<std::size_t>(8 / type.bits);
+    Tensor& packed = packed_[&stored];
     if (!packed) {
-      const TensorInfo bytes{DType::UInt8, {divide_up<std::int64_t>(shape.product(), 2)}};
+      const TensorInfo bytes{DType::UInt8, {divide_up<std::int64_t>(shape.product(), 8 / type.bits)}};
       Result<Tensor> taken = take_data(const_cast<proto::TensorProto&>(stored), bytes);
       INLAY_TRY_ASSIGN(packed, taken ? taken : located(format("tensor '{}'", stored.name()), taken.error()));
     }
-    INLAY_TRY_ASSIGN(Tensor wide, allocate_within_limit({is_signed ? DType::Int8 : DType::UInt8, shape}));
-    const int sign = is_signed ? 8 : 0;
+    const int mask = (1 << type.bits) - 1;
+    std::array<float, 256> values{};
+    for (int pattern = 0; pattern <= mask; ++pattern) {
+      values[static_cast<std::size_t>(pattern)] = static_cast<float>(type.decode(pattern));
+    }
+    INLAY_TRY_ASSIGN(Tensor wide, allocate_within_limit({type.holder, shape}));
+    const auto* bytes = packed.data<std::uint8_t>();
     for (std::size_t i = 0, count = wide.size(); i < count; ++i) {
-      const int nibble = packed.data<std::uint8_t>()[i / 2] >> (i % 2 * 4) & 15;
-      wide.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>((nibble ^ sign) - sign);
+      const float value = values[static_cast<std::size_t>(bytes[i / per_byte] >> (i % per_byte * type.bits) & mask)];
+      if (type.holder == DType::Float32) {
+        wide.mutable_data<float>()[i] = value;
+      } else {
+        wide.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>(value);
+      }
     }
     return wide;
   }
@@ -152,6 +159,14 @@ class TensorReader {
     return Tensor::allocate(info);
   }
 
+  /// The Hugging Face cache keeps a model in models--NAME/snapshots/REVISION, as links to files in models--NAME/blobs.
+  [[nodiscard]] bool is_cached_blob(const std::filesystem::path& file) const {
+    const std::filesystem::path repository = file.parent_path().parent_path();
+    const std::filesystem::path within = folder_->lexically_relative(repository);
+    return file.parent_path().filename() == "blobs" && repository.filename().string().starts_with("models--") &&
+           !within.empty() && *within.begin() == "snapshots";
+  }
+
   /// Links are followed first, so that none leads out of the folder.
   [[nodiscard]] Result<std::filesystem::path> locate(const std::string& location) const {
     if (!folder_) {
@@ -159,7 +174,8 @@ class TensorReader {
     }
     std::error_code error;
     std::filesystem::path file = std::filesystem::weakly_canonical(*folder_ / location, error);
-    const std::filesystem::path inside = file.lexically_relative(*folder_);
+    const std::filesystem::path inside =
+        (is_cached_blob(file) ? (*folder_ / location).lexically_normal() : file).lexically_relative(*folder_);
     if (!error && (inside.empty() || *inside.begin() == ".." || location.find('\0') != std::string::npos)) {
       return malformed("its external data '{}' lies outside the model's folder", location);
     }
@@ -233,7 +249,7 @@ class TensorReader {
   std::optional<std::filesystem::path> folder_;
   Limits limits_;
   std::unordered_map<const proto::TensorProto*, Tensor> done_;
-  std::unordered_map<const proto::TensorProto*, Tensor> packed_nibbles_;
+  std::unordered_map<const proto::TensorProto*, Tensor> packed_;
 };
 
 }  // namespace inlay::detail::onnx

@@ -1,21 +1,26 @@
-// Turns a model's first subgraph into a Graph.
+// Turns one of a model's subgraphs into a Graph.
 #pragma once
 
 #include <set>
 
+#include "inlay/formats/tflite/complex.hpp"
 #include "inlay/formats/tflite/control_flow.hpp"
 #include "inlay/formats/tflite/indexing.hpp"
 #include "inlay/formats/tflite/math.hpp"
+#include "inlay/formats/tflite/mediapipe.hpp"
 #include "inlay/formats/tflite/movement.hpp"
 #include "inlay/formats/tflite/sequences.hpp"
 #include "inlay/formats/tflite/signal.hpp"
+#include "inlay/formats/tflite/signatures.hpp"
 #include "inlay/formats/tflite/spatial.hpp"
+#include "inlay/formats/tflite/suppression.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::detail::tflite {
 
-inline constexpr std::array<std::span<const Rule>, 7> all_rules{
-    math_rules, spatial_rules, movement_rules, indexing_rules, sequence_rules, control_rules, signal_rules};
+inline constexpr std::array<std::span<const Rule>, 10> all_rules{
+    math_rules,    spatial_rules, movement_rules, indexing_rules,  sequence_rules,
+    control_rules, signal_rules,  complex_rules,  mediapipe_rules, suppression_rules};
 
 inline const Rule* find_rule(std::string_view name) {
   for (const std::span<const Rule> rules : all_rules) {
@@ -34,10 +39,8 @@ inline Shape signature_shape(const FlatTable& tensor, const Shape& stated) {
   return signature.agrees_with(stated) ? signature : stated;
 }
 
-/// Null if the program has none for it.
-inline const CustomRule* find_custom_rule(const ImportOptions& options, std::string_view name) {
-  const auto found = options.custom_operators.find(name.substr(0, name.rfind(" (custom)")));
-  return found != options.custom_operators.end() ? &found->second : nullptr;
+inline const CustomRule* own_rule(const ImportOptions& options, std::string_view name) {
+  return find_custom_rule(options, name.substr(0, name.rfind(" (custom)")));
 }
 
 inline void lower_custom(Scope& scope, Operation& op, const CustomRule& rule) {
@@ -79,7 +82,7 @@ inline Result<std::vector<std::string>> unsupported_among(const Model& model, st
   for (std::size_t i = 0; i < operators.size(); ++i) {
     INLAY_TRY(model.check());
     INLAY_TRY_ASSIGN(const std::string_view name, model.operator_name(operators[i]));
-    if (find_rule(name) == nullptr && find_custom_rule(options, name) == nullptr) {
+    if (find_rule(name) == nullptr && own_rule(options, name) == nullptr) {
       names.emplace(name);
     }
     for (const std::uint32_t index : callees(name, operators[i])) {
@@ -101,12 +104,18 @@ inline Status lower_operator(Scope& scope, const FlatTable& table) {
     return over_limit("with its subgraphs in place, the model exceeds the limit of {} nodes", import.limits.nodes);
   }
   INLAY_TRY_ASSIGN(const std::string_view name, import.model.operator_name(table));
-  const CustomRule* custom = find_custom_rule(import.options, name);
+  const CustomRule* custom = own_rule(import.options, name);
   const Rule* rule = find_rule(name);
   Operation op(scope, table, custom != nullptr ? 0 : rule->options_type);
   const std::string label = op.output_count() > 0 ? scope.name(op.output_index()) : "";
   scope.builder.label_nodes(label);
-  custom != nullptr ? lower_custom(scope, op, *custom) : rule->lower(op);
+  if (touches_complex(op)) {
+    lower_with_complex(op, custom == nullptr ? rule : nullptr);
+  } else if (custom != nullptr) {
+    lower_custom(scope, op, *custom);
+  } else {
+    rule->lower(op);
+  }
   if (const Status& status = scope.builder.status(); !status) {
     return located(format("{} operator '{}'", name, label), status.error());
   }
@@ -127,23 +136,42 @@ inline Status lower_operators(Scope& scope, const std::vector<FlatTable>& operat
   return status;
 }
 
-/// The model's own outputs, or the tensors with the requested names.
-inline Result<std::vector<std::int32_t>> choose_outputs(const Scope& scope, const std::vector<std::string>& requested) {
-  const std::vector<std::int32_t> own = scope.subgraph.vector<std::int32_t>(SubgraphField::Outputs).to_vector();
-  std::vector<std::int32_t> chosen;
+/// The name that the caller has used for an input or an output, or else the signature's, or else the tensor's own.
+inline std::string port_name(const Scope& scope, std::int32_t index, const EntryPoint::Aliases& aliases,
+                             const Names& used) {
+  const auto alias = aliases.find(index);
+  return alias == aliases.end() || used.contains(scope.name(index)) ? scope.name(index) : alias->second;
+}
+
+struct Outputs {
+  std::vector<std::int32_t> tensors;
+  std::vector<std::string> names;
+};
+
+/// The subgraph's own outputs, or the tensors with the requested names.
+inline Result<Outputs> choose_outputs(const Scope& scope, const EntryPoint& entry,
+                                      const std::vector<std::string>& requested) {
+  Outputs own{scope.subgraph.vector<std::int32_t>(SubgraphField::Outputs).to_vector(), {}};
+  std::string names;
+  for (const std::int32_t index : own.tensors) {
+    INLAY_TRY(scope.import.model.check());
+    own.names.push_back(port_name(scope, index, entry.outputs, {}));
+    if (own.names.size() <= 32) {
+      append_item(names, own.names.back());
+    }
+  }
+  Outputs chosen{{}, requested};
   for (const std::string& name : requested) {
-    std::int32_t index = 0;
-    for (; scope.tensor(index) && scope.name(index) != name; ++index) {
+    const auto alias = std::find_if(entry.outputs.begin(), entry.outputs.end(),
+                                    [&](const auto& output) { return output.second == name; });
+    std::int32_t index = alias != entry.outputs.end() ? alias->first : 0;
+    for (; alias == entry.outputs.end() && scope.tensor(index) && scope.name(index) != name; ++index) {
       INLAY_TRY(scope.import.model.check());
     }
     if (!scope.tensor(index)) {
-      std::string names;
-      for (std::size_t i = 0; i < std::min<std::size_t>(own.size(), 32); ++i) {
-        append_item(names, scope.name(own[i]));
-      }
       return wrong_argument("the model has no tensor '{}'; its outputs are: {}", name, names);
     }
-    chosen.push_back(index);
+    chosen.tensors.push_back(index);
   }
   return requested.empty() ? own : chosen;
 }
@@ -166,12 +194,13 @@ inline Result<std::vector<FlatTable>> needed_operators(const Scope& scope, const
   return std::vector(kept.rbegin(), kept.rend());
 }
 
-inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overrides) {
-  std::map<std::string, Shape> unused = overrides;
+inline Status add_inputs(Scope& scope, const EntryPoint& entry, const Names& used) {
+  std::map<std::string, Shape> unused = scope.import.options.input_shapes;
   std::string names;
   for (const std::int32_t index : scope.subgraph.vector<std::int32_t>(SubgraphField::Inputs)) {
     const Declaration& tensor = scope.declared(index);
-    const std::string name = scope.name(index);
+    const std::string name = port_name(scope, index, entry.inputs, used);
+    INLAY_TRY(refuse_complex_port(tensor, name));
     const auto given = unused.extract(name);
     const Shape shape = given ? given.mapped() : signature_shape(scope.tensor(index), tensor.info.shape);
     if (given && !tensor.info.shape.empty() && shape.rank() != tensor.info.shape.rank()) {
@@ -187,14 +216,19 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
   return {};
 }
 
-[[gnu::cold]] inline Result<Graph> import_graph(Model& model, const ImportOptions& options) {
+[[gnu::cold]] inline Result<Graph> import_graph(Model& model, const ImportOptions& options, Names used) {
+  used.insert(options.outputs.begin(), options.outputs.end());
+  for (const auto& [name, shape] : options.input_shapes) {
+    used.insert(name);
+  }
+  INLAY_TRY_ASSIGN(const EntryPoint entry, choose_entry_point(model, options, used));
   GraphBuilder builder(options.limits);
   Import import{model, options, options.limits,
                 [](Scope& scope) { return lower_operators(scope, operators_of(scope.subgraph)); }, &builder};
-  Scope scope(import, builder, *model.subgraph(0));
-  INLAY_TRY_ASSIGN(const std::vector<std::int32_t> outputs, choose_outputs(scope, options.outputs));
+  Scope scope(import, builder, entry.subgraph);
+  INLAY_TRY_ASSIGN(const Outputs outputs, choose_outputs(scope, entry, options.outputs));
   INLAY_TRY_ASSIGN(const std::vector<FlatTable> operators,
-                   options.outputs.empty() ? operators_of(scope.subgraph) : needed_operators(scope, outputs));
+                   options.outputs.empty() ? operators_of(scope.subgraph) : needed_operators(scope, outputs.tensors));
   INLAY_TRY_ASSIGN(const std::vector<std::string> missing, unsupported_among(model, operators, options));
   if (!missing.empty()) {
     std::string names;
@@ -204,13 +238,15 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
     return unsupported("unsupported TFLite operators: {}", names);
   }
   INLAY_TRY(refuse_named_extents(options));
-  INLAY_TRY(add_inputs(scope, options.input_shapes));
+  INLAY_TRY(add_inputs(scope, entry, used));
   INLAY_TRY(lower_operators(scope, operators));
-  for (const std::int32_t index : outputs) {
+  for (std::size_t i = 0; i < outputs.tensors.size(); ++i) {
+    const std::int32_t index = outputs.tensors[i];
     INLAY_TRY(model.check());
-    builder.output(scope.name(index), scope.value(index), scope.declared(index).quantization());
+    INLAY_TRY(refuse_complex_port(scope.declared(index), outputs.names[i]));
+    builder.output(outputs.names[i], scope.value(index), scope.declared(index).quantization());
   }
-  INLAY_TRY_ASSIGN(Graph graph, outputs.empty() ? malformed("the model has no outputs") : builder.build());
+  INLAY_TRY_ASSIGN(Graph graph, outputs.tensors.empty() ? malformed("the model has no outputs") : builder.build());
   const FlatVector<std::int32_t> inputs = scope.subgraph.vector<std::int32_t>(SubgraphField::Inputs);
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     const Shape& open = graph.values[graph.inputs[i].value].info.shape;
@@ -222,11 +258,12 @@ inline Status add_inputs(Scope& scope, const std::map<std::string, Shape>& overr
   return graph;
 }
 
-/// The file must keep its bytes alive, since the graph's constants point into them.
-inline Result<Graph> load(FileBytes file, const ImportOptions& options) {
+/// The file must keep its bytes alive, since the graph's constants point into them. `used` has any
+/// names by which the caller knows the inputs, beyond those in the options.
+inline Result<Graph> load(FileBytes file, const ImportOptions& options, const Names& used = {}) {
   Model model(std::move(file));
   INLAY_TRY(model.open());
-  Result<Graph> graph = import_graph(model, options);
+  Result<Graph> graph = import_graph(model, options, used);
   INLAY_TRY(model.check());
   return graph;
 }

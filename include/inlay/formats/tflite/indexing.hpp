@@ -4,6 +4,7 @@
 #include "inlay/formats/tflite/operation.hpp"
 #include "inlay/layers/expand.hpp"
 #include "inlay/layers/pad.hpp"
+#include "inlay/layers/random.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/scatter.hpp"
 #include "inlay/layers/selection.hpp"
@@ -39,7 +40,7 @@ inline void lower_embedding_lookup(Operation& op) {
     const ValueId scales = builder.constant(column, table.scales);
     rows = op.binary(BinaryOp::Mul, rows, column[0] == 1 ? scales : builder.add(Gather{}, {scales, op.stored(0)}));
   }
-  op.yield(rows);
+  op.yield(is_float(builder.type(rows)) ? op.cast(rows, op.declared_output().info.type) : rows);
 }
 
 inline void lower_scatter_nd(Operation& op) {
@@ -108,6 +109,37 @@ inline void lower_matrix_diag(Operation& op) {
                           {diagonal(op, size, size), op.unsqueeze(op.stored(0), -1), zeros(op, op.builder.ints({}))}));
 }
 
+inline void lower_matrix_set_diag(Operation& op) {
+  const Term x = op.term(0);
+  const Term entries = pad_end(op.term(1), -1, extent(x, -2) - minimum(extent(x, -2), extent(x, -1)));
+  op.yield(where(equal(positions(x, -2), positions(x, -1)), unsqueeze(entries, {-1}), x).id);
+}
+
+/// The numbers are not TFLite's, so its seeds would not help: Context::seed() sets inlay's.
+template <bool Normal>
+void lower_random(Operation& op) {
+  GraphBuilder& builder = op.builder;
+  if (&builder != op.scope.import.main) {
+    return op.fail(unsupported("random numbers inside IF or WHILE are not supported"));
+  }
+  const ValueId generator = builder.state(Scope::filled({DType::Int64, {2}}, 0));
+  const std::vector<ValueId> results = builder.add_multi(RandomNumbers{Normal, generator}, {generator, op.int64(0)}, 2);
+  builder.assign(generator, results[1]);
+  op.yield(results[0]);
+}
+
+/// Inputs: x, a dilation for each axis, and the value between the elements.
+inline void lower_dilate(Operation& op) {
+  Term x = op.term(0);
+  for (std::int64_t axis = 0; axis < op.rank(0); ++axis) {
+    const Term gap = gather(cast(op.term(1), DType::Int64), x.ints({axis})) - 1;
+    const Term spaced = pad_end(unsqueeze(x, {axis + 1}), axis + 1, gap, op.term(2));
+    const Term length = extent(x, axis) * (gap + 1);
+    x = slice(reshape(spaced, {shape_of(x, 0, axis), length, shape_of(x, axis + 1)}), axis, 0, length - gap);
+  }
+  op.yield(x.id);
+}
+
 inline void lower_bucketize(Operation& op) {
   const std::vector<float> bounds = op.options.vector<float>(0).to_vector();
   const ValueId list = op.builder.constant({static_cast<std::int64_t>(bounds.size())}, bounds);
@@ -119,32 +151,6 @@ inline void lower_bucketize(Operation& op) {
 inline void lower_broadcast_args(Operation& op) {
   const ValueId both = spread_over(op, spread_over(op, op.builder.scalar(0, DType::Bool), op.int64(0)), op.int64(1));
   op.yield(op.cast(op.extents(both), op.declared_output().info.type));
-}
-
-/// Inputs: boxes, scores, the most to keep, the overlap and score thresholds, and in V5 a sigma. Outputs: the kept
-/// boxes' indices, in V5 their scores, both filled up with zeros, and their number.
-template <bool WithScores>
-void lower_suppression(Operation& op) {
-  GraphBuilder& builder = op.builder;
-  if (const Tensor sigma = WithScores ? builder.data(op.stored(5)) : Tensor();
-      WithScores && (!sigma || sigma.size() != 1 || sigma.real(0) != 0)) {
-    op.fail(unsupported("soft suppression is not supported: sigma must be the constant 0"));
-  }
-  // TFLite also suppresses at an overlap equal to the threshold, so this takes the float just below it.
-  const ValueId overlap =
-      builder.add(Unary{UnaryOp::Affine, 1 - 0x1p-24F, -std::numeric_limits<float>::min()}, {op.stored(3)});
-  const ValueId most = op.flat(op.int64(2));
-  const ValueId triples = builder.add(
-      NonMaxSuppression{},
-      {op.unsqueeze(op.stored(0), 0), op.reshape(op.stored(1), builder.ints({1, 1, -1})), most, overlap, op.stored(4)});
-  const ValueId kept = builder.add(Gather{1}, {triples, builder.scalar(2, DType::Int64)});
-  const ValueId pads = op.joined({builder.ints({0}), op.binary(BinaryOp::Sub, most, op.extents(kept))});
-  const auto filled_up = [&](ValueId list) { return op.reshape(builder.add(Pad{}, {list, pads}), most); };
-  op.yield(filled_up(op.cast(kept, DType::Int32)));
-  if (WithScores) {
-    op.yield(filled_up(builder.add(Gather{}, {op.stored(1), kept})), 1);
-  }
-  op.yield(op.cast(op.squeeze(op.extents(kept), 0), DType::Int32), WithScores ? 2 : 1);
 }
 
 /// Inputs: x, update, where it starts. That place moves so that the update fits.
@@ -194,15 +200,17 @@ inline void lower_zeros_like(Operation& op) { op.yield(zeros(op, op.extents(op.s
 inline constexpr auto indexing_rules = std::to_array<Rule>({
     {"BROADCAST_ARGS", 0, lower_broadcast_args},
     {"BUCKETIZE", 115, lower_bucketize},
+    {"DILATE", 0, lower_dilate},
     {"DYNAMIC_UPDATE_SLICE", 0, lower_dynamic_update_slice},
     {"EMBEDDING_LOOKUP", 0, lower_embedding_lookup},
     {"FILL", 0, [](Operation& op) { op.yield(spread_over(op, op.stored(1), op.int64(0))); }},
     {"GATHER", 23, lower_gather},
     {"GATHER_ND", 0, [](Operation& op) { op.yield(op.builder.add(GatherNd{}, {op.stored(0), op.stored(1)})); }},
     {"MATRIX_DIAG", 0, lower_matrix_diag},
-    {"NON_MAX_SUPPRESSION_V4", 0, lower_suppression<false>},
-    {"NON_MAX_SUPPRESSION_V5", 0, lower_suppression<true>},
+    {"MATRIX_SET_DIAG", 0, lower_matrix_set_diag},
     {"ONE_HOT", 61, lower_one_hot},
+    {"RANDOM_STANDARD_NORMAL", 0, lower_random<true>},
+    {"RANDOM_UNIFORM", 0, lower_random<false>},
     {"RANGE", 0, lower_range},
     {"RANK", 0, [](Operation& op) { op.yield(op.builder.scalar(static_cast<double>(op.rank(0)), DType::Int32)); }},
     {"REVERSE_SEQUENCE", 87, lower_reverse_sequence},

@@ -161,6 +161,29 @@ inline void lower_local_response(Operation& op) {
   apply(op, Lrn{radius, radius, op.options.scalar<float>(2), op.options.scalar<float>(3), op.options.scalar<float>(1)});
 }
 
+/// Between sizes, the narrower type has a last axis more, whose first element has the lowest bits.
+inline void lower_bitcast(Operation& op) {
+  const auto unsigned_like = [](DType type) {
+    constexpr std::array types{DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};
+    return types[static_cast<std::size_t>(std::countr_zero(size_of(type)))];
+  };
+  const DType to = op.declared_output().info.type;
+  Term x = op.term(0);
+  const auto from_bits = static_cast<std::int64_t>(8 * size_of(x.type()));
+  const auto to_bits = static_cast<std::int64_t>(8 * size_of(to));
+  if (from_bits != to_bits) {
+    const std::int64_t parts = std::max(from_bits / to_bits, to_bits / from_bits);
+    const Term shifts = cast(counting(x.ints({parts})) * std::min(from_bits, to_bits), DType::UInt64);
+    const Term bits = cast(add(Cast{unsigned_like(x.type()), true}, {x}), DType::UInt64);
+    x = from_bits > to_bits
+            ? binary(BinaryOp::ShiftRight, unsqueeze(bits, {-1}), shifts)
+            : reduce(ReduceOp::Sum, binary(BinaryOp::ShiftLeft, reshape(bits, {shape_of(x, 0, -1), parts}), shifts),
+                     x.ints({-1}), false);
+    x = cast(x, unsigned_like(to));
+  }
+  op.yield(add(Cast{to, true}, {x}).id);
+}
+
 inline constexpr auto math_rules = std::to_array<Rule>({
     {"ABS", 0, lower_unary<UnaryOp::Abs>},
     {"ADD", 11, lower_binary<BinaryOp::Add>},
@@ -168,8 +191,7 @@ inline constexpr auto math_rules = std::to_array<Rule>({
     {"ARG_MAX", 0, lower_arg<true>},
     {"ARG_MIN", 0, lower_arg<false>},
     {"ATAN2", 0, lower_binary<BinaryOp::Atan2>},
-    {"BITCAST", 0,
-     [](Operation& op) { op.yield(op.builder.add(Cast{op.declared_output().info.type, true}, {op.stored(0)})); }},
+    {"BITCAST", 0, lower_bitcast},
     {"BITWISE_XOR", 0, lower_binary<BinaryOp::Xor>},
     {"CAST", 0, [](Operation& op) { op.yield(op.cast(op.stored(0), op.declared_output().info.type)); }},
     {"CEIL", 0, lower_unary<UnaryOp::Ceil>},
@@ -228,6 +250,12 @@ inline constexpr auto math_rules = std::to_array<Rule>({
     {"SQRT", 0, lower_unary<UnaryOp::Sqrt>},
     {"SQUARE", 0, lower_unary<UnaryOp::Square>},
     {"SQUARED_DIFFERENCE", 0, lower_binary<BinaryOp::SquaredDifference>},
+    {"STABLEHLO_ADD", 0, lower_binary<BinaryOp::Add>},
+    {"STABLEHLO_AND", 0, lower_binary<BinaryOp::And>},
+    {"STABLEHLO_MAXIMUM", 0, lower_binary<BinaryOp::Max>},
+    {"STABLEHLO_MINIMUM", 0, lower_binary<BinaryOp::Min>},
+    {"STABLEHLO_MULTIPLY", 0, lower_binary<BinaryOp::Mul>},
+    {"STABLEHLO_SHIFT_LEFT", 0, lower_binary<BinaryOp::ShiftLeft>},
     {"SUB", 28, lower_binary<BinaryOp::Sub>},
     {"SUM", 27, lower_reduce<ReduceOp::Sum>},
     {"TANH", 0, lower_unary<UnaryOp::Tanh>},

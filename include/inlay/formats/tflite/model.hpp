@@ -1,4 +1,4 @@
-// A TFLite file's top level: its operator names, buffers and subgraphs.
+// A TFLite file's top level: its operator names, buffers, subgraphs and signatures.
 #pragma once
 
 #include <string>
@@ -24,6 +24,7 @@ class Model {
     }
     const FlatTable root = flat_.root();
     subgraphs_ = root.tables(ModelField::Subgraphs);
+    signatures_ = root.tables(ModelField::Signatures);
     for (const FlatTable code : root.tables(ModelField::OperatorCodes)) {
       operator_names_.push_back(name_of(code));
       INLAY_TRY(check());
@@ -53,6 +54,8 @@ class Model {
   }
 
   [[nodiscard]] const std::shared_ptr<const void>& owner() const { return file_.owner; }
+
+  [[nodiscard]] const FlatVector<FlatTable>& signatures() const { return signatures_; }
 
   Result<FlatTable> subgraph(std::size_t index) const {
     if (index >= subgraphs_.size()) {
@@ -104,6 +107,7 @@ class Model {
   FileBytes file_;
   FlatBuffer flat_;
   FlatVector<FlatTable> subgraphs_;
+  FlatVector<FlatTable> signatures_;
   std::vector<std::string> operator_names_;
   std::vector<std::span<const std::byte>> buffers_;
   std::uint64_t opening_bytes_ = 0;

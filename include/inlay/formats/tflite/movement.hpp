@@ -85,6 +85,10 @@ inline void lower_split_v(Operation& op) {
       entries[i] = stated[i] == -1 ? rest : op.builder.ints({stated[i]});
     }
     sizes = std::count(stated.begin(), stated.end(), -1) == 0 ? op.builder.ints(stated) : op.joined(entries);
+  } else {
+    const Term stated{&op.builder, sizes};
+    const Term rest = extent(op.term(0), axis) - reduce_all(ReduceOp::Sum, maximum(stated, 0));
+    sizes = where(equal(stated, -1), rest, stated).id;
   }
   split(op, op.stored(0), axis, sizes, false);
 }

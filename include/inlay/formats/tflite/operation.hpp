@@ -2,6 +2,7 @@
 // Quantize, so that one lowering serves float and quantized models. Errors collect in the builder.
 #pragma once
 
+#include "inlay/formats/common/term_arrays.hpp"
 #include "inlay/formats/tflite/scope.hpp"
 #include "inlay/layers/binary.hpp"
 #include "inlay/layers/cast.hpp"
@@ -13,6 +14,8 @@
 #include "inlay/layers/views.hpp"
 
 namespace inlay::detail::tflite {
+
+using formula::add, formula::Term, formula::Terms;
 
 /// An end for Slice that lies past any axis.
 inline constexpr std::int64_t far_end = max_extent;
@@ -50,6 +53,8 @@ class Operation {
   /// An input as it is stored.
   ValueId stored(std::size_t i) { return scope.value(input_index(i)); }
   Shape shape(std::size_t i) { return builder.shape(stored(i)); }
+  /// For a lowering that is written as a formula.
+  Term term(std::size_t i) { return {&builder, stored(i)}; }
   ValueId int64(std::size_t i) { return cast(stored(i), DType::Int64); }
 
   /// An input as real numbers, if it is quantized.

@@ -7,7 +7,24 @@
 namespace inlay::detail::tflite {
 
 struct ModelField {
-  enum Id : std::uint8_t { Version, OperatorCodes, Subgraphs, Description, Buffers };
+  enum Id : std::uint8_t {
+    Version,
+    OperatorCodes,
+    Subgraphs,
+    Description,
+    Buffers,
+    MetadataBuffers,
+    Metadata,
+    Signatures
+  };
+};
+
+struct SignatureField {
+  enum Id : std::uint8_t { Inputs, Outputs, Key, Tag, Subgraph };
+};
+
+struct SignatureTensorField {
+  enum Id : std::uint8_t { Name, Tensor };
 };
 
 struct OperatorCodeField {

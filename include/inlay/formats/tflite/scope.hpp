@@ -44,6 +44,8 @@ class Scope {
     /// As stored, and dequantized.
     ValueId value = no_value;
     ValueId real = no_value;
+    /// Of a complex tensor, whose `value` is the real part.
+    ValueId imaginary = no_value;
     /// Of a variable tensor.
     ValueId state = no_value;
     /// The variable that a handle stands for.
@@ -61,6 +63,11 @@ class Scope {
   [[nodiscard]] std::string name(std::int32_t index) const {
     const std::string_view stated = tensor(index).string(TensorField::Name);
     return stated.empty() ? format("tensor_{}", index) : std::string(stated);
+  }
+
+  /// Unlike declared(), it accepts a tensor of any type.
+  [[nodiscard]] bool is_complex(std::int32_t index) const {
+    return word_at(type_names, tensor(index).scalar<std::uint8_t>(TensorField::Type)) == "complex64";
   }
 
   Slot& slot(std::int32_t index) { return slots_[index]; }
@@ -132,6 +139,7 @@ class Scope {
     INLAY_TRY(tensor(index) ? import.declared.check(import.limits)
                             : malformed("the subgraph has only {} tensors", tensors_.size()));
     INLAY_TRY_ASSIGN(Declaration read, read_declaration(import.model, tensor(index), import.limits));
+    INLAY_TRY(mend_infinite_scales(read));
     import.declared.constant_bytes += read.data || read.variable ? read.info.bytes() : 0;
     import.declared.constant_bytes += read.blockwise ? read.info.count() : 0;
     return read;

@@ -54,38 +54,61 @@ inline void lower_conv_3d(Operation& op) {
   convolve(op, window_of(op, 3, 5), op.weights(1, &order), 4);
 }
 
-/// Inputs: the output's shape, weights, x, bias.
-inline void spread(Operation& op, const Window& window, ValueId weights, int activation_id) {
+/// A transposed convolution, whose output has the shape `size`. The padding is that of the convolution from
+/// the output back to the input. Gives real numbers to `finish`, which yields them.
+template <class Finish>
+void spread(Operation& op, const Window& window, const std::vector<ValueId>& operands, Term size, Finish finish) {
   ConvTranspose layer{window};
-  const Shape kernel = op.builder.shape(weights);
+  const Term weights = size.sibling(operands[1]);
+  const Shape kernel = weights.shape();
   const std::size_t axes = window.strides.size();
   if (const Status status = check_window(window, axes); !status) {
     op.builder.fail(status.error());
+    return;
   }
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    if (const Tensor size = op.builder.data(op.entry(op.int64(0), static_cast<std::int64_t>(axis) + 1))) {
-      layer.output_size.push_back(std::clamp<std::int64_t>(size.integer(0), 0, max_extent));
+    if (const Tensor known = op.builder.data(op.entry(size.id, static_cast<std::int64_t>(axis) + 1))) {
+      layer.output_size.push_back(std::clamp<std::int64_t>(known.integer(0), 0, max_extent));
     }
   }
-  const bool known = layer.output_size.size() == axes && kernel.is_static() && op.builder.status();
-  for (std::size_t axis = 0; known && axis < axes; ++axis) {
-    // The padding is that of the convolution from the output back to the input.
-    layer.window.pads_begin.push_back(slide_window(window, axis, layer.output_size[axis], kernel[axis + 1]).pad_begin);
-    layer.window.padding = Padding::Explicit;
+  layer.window.padding = Padding::Explicit;
+  if (layer.output_size.size() == axes && kernel.is_static() && kernel.rank() == axes + 2) {
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      layer.window.pads_begin.push_back(
+          slide_window(window, axis, layer.output_size[axis], kernel[axis + 1]).pad_begin);
+    }
+    return finish(op.builder.add(layer, operands));
   }
-  layer.output_size = known ? layer.output_size : Dims();
-  op.yield_activated(op.builder.add(layer, {op.real(2), weights, op.bias(3, 2, 1)}), activation_id);
-  if (!known) {
-    // The run then fails unless the usual size is the stated one.
-    op.yield(op.reshape(op.scope.value(op.output_index()), op.int64(0)));
+  // The size is known only at run time, so the largest output is computed, and cut.
+  layer.output_size = {};
+  for (const std::int64_t stride : window.strides) {
+    layer.output_padding.push_back(stride - 1);
   }
+  finish(op.builder.add(layer, operands));
+  const Term wanted = slice(size, 0, 1, -1);
+  Term start = wanted * 0;
+  if (window.padding != Padding::Explicit) {
+    const Term strides = size.ints(window.strides);
+    const Term reach =
+        (shape_of(weights, 1, -1) - 1) * (window.dilations.empty() ? size.ints({1}) : size.ints(window.dilations));
+    start = maximum((wanted - 1) / strides * strides + reach + 1 - wanted, 0) / 2;
+  }
+  const Term whole = size.sibling(op.scope.value(op.output_index()));
+  const Term cut = add(Slice{}, {whole, start, start + wanted, size.ints(axis_range(1, axes + 1))});
+  op.yield(reshape(cut, {shape_of(whole, 0, 1), wanted, shape_of(whole, -1)}).id);
 }
 
-inline void lower_transpose_conv(Operation& op) { spread(op, window_of(op, 2), op.weights(1), 3); }
+/// Inputs: the output's shape, weights, x, bias.
+inline void spread_builtin(Operation& op, const Window& window, ValueId weights, int activation_id) {
+  spread(op, window, {op.real(2), weights, op.bias(3, 2, 1)}, cast(op.term(0), DType::Int64),
+         [&](ValueId y) { op.yield_activated(y, activation_id); });
+}
+
+inline void lower_transpose_conv(Operation& op) { spread_builtin(op, window_of(op, 2), op.weights(1), 3); }
 
 inline void lower_conv_3d_transpose(Operation& op) {
   const Op order = Transpose{{3, 0, 1, 2, 4}};
-  spread(op, window_of(op, 3, 5), op.weights(1, &order), 4);
+  spread_builtin(op, window_of(op, 3, 5), op.weights(1, &order), 4);
 }
 
 inline void lower_fully_connected(Operation& op) {
@@ -100,8 +123,13 @@ inline void lower_fully_connected(Operation& op) {
   op.yield_activated(op.builder.add(Dense{}, {x, op.weights(1), op.bias(2, 0, 1)}), 0);
 }
 
+/// For an int32 output, TFLite multiplies the stored integers, whatever their scales and zero points are.
 inline void lower_batch_matmul(Operation& op) {
-  op.yield_real(op.builder.add(MatMul{op.flag(0), op.flag(1)}, {op.real(0), op.real(1)}));
+  const MatMul layer{op.flag(0), op.flag(1)};
+  if (op.declared_output().info.type != DType::Int32) {
+    return op.yield_real(op.builder.add(layer, {op.real(0), op.real(1)}));
+  }
+  op.yield(op.builder.add(layer, {op.cast(op.stored(0), DType::Int32), op.cast(op.stored(1), DType::Int32)}));
 }
 
 inline ValueId pooled(Operation& op, PoolOp function, ValueId x) {

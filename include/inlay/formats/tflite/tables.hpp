@@ -60,7 +60,8 @@ inline bool yield_fixed_point_table(Operation& op, const Unary& f) {
                             lowest_stored(entry_type), highest_stored(entry_type));
   }
   const Result<Tensor> table = Tensor::of({256}, entries);
-  op.yield(op.builder.add(Lookup{}, {op.stored(0), op.builder.constant(table ? table->converted(entry_type) : table)}));
+  op.yield(op.builder.add(Lookup{{f, from, to}},
+                          {op.stored(0), op.builder.constant(table ? table->converted(entry_type) : table)}));
   return true;
 }
 

@@ -28,6 +28,8 @@ struct Declaration {
   /// A constant has one or the other.
   Tensor data{};
   std::optional<Blockwise> blockwise{};
+  /// Then `info` is that of each of its two parts.
+  bool complex = false;
 
   /// Wider integers may carry a scale too, but only a bias or DEQUANTIZE reads it.
   [[nodiscard]] bool quantized() const { return !scales.empty() && size_of(info.type) <= 2; }
@@ -121,13 +123,30 @@ inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   for (std::size_t i = 0; i < tensor.scales.size(); ++i) {
     std::uint64_t stored = 0;
     store_element(tensor.info.type, &stored, 0, tensor.zero_points[i]);
-    if (!std::isfinite(tensor.scales[i]) || tensor.scales[i] < 0 ||
-        load_element<std::int64_t>(tensor.info.type, &stored, 0) != tensor.zero_points[i]) {
+    if (!(tensor.scales[i] >= 0) || load_element<std::int64_t>(tensor.info.type, &stored, 0) != tensor.zero_points[i]) {
       return malformed("the scale {} and zero point {} do not suit {}", tensor.scales[i], tensor.zero_points[i],
                        tensor.info.type);
     }
   }
   return {};
+}
+
+/// Converters give an infinite scale to a channel whose weights are all zero. Any other scale means the same there.
+inline Status mend_infinite_scales(Declaration& tensor) {
+  const auto is_infinite = [](float scale) { return std::isinf(scale); };
+  if (std::none_of(tensor.scales.begin(), tensor.scales.end(), is_infinite)) {
+    return {};
+  }
+  const Shape& shape = tensor.info.shape;
+  const bool has_axis = tensor.axis >= 0 && tensor.axis < static_cast<std::int64_t>(shape.rank());
+  const std::size_t run = has_axis && tensor.data ? shape.count(static_cast<std::size_t>(tensor.axis) + 1) : 1;
+  bool only_zeros = static_cast<bool>(tensor.data);
+  for (std::size_t i = 0; only_zeros && i < tensor.data.size(); ++i) {
+    const std::size_t channel = i / run % tensor.scales.size();
+    only_zeros = !is_infinite(tensor.scales[channel]) || tensor.data.integer(i) == tensor.zero_points[channel];
+  }
+  std::replace_if(tensor.scales.begin(), tensor.scales.end(), is_infinite, 0x1p-20F);
+  return only_zeros ? Status() : malformed("the scale inf suits only constants that are zero");
 }
 
 [[gnu::cold]] inline Result<Declaration> read_declaration(const Model& model, const FlatTable& table,
@@ -136,6 +155,11 @@ inline Status read_quantization(const FlatTable& table, Declaration& tensor) {
   const std::string_view type_name = word_at(type_names, code);
   const std::optional<DType> type = element_type(type_name);
   INLAY_TRY_ASSIGN(const auto bytes, model.buffer(table.scalar<std::uint32_t>(TensorField::Buffer)));
+  if (type_name == "complex64" && bytes.empty()) {
+    const Shape shape = shape_in(table, TensorField::Shape);
+    INLAY_TRY(check_shape(shape));
+    return Declaration{.info = {DType::Float32, shape}, .complex = true};
+  }
   if (!type || (to_string(*type) != type_name && bytes.empty())) {
     return type_name.empty() ? unsupported("it has the unknown type {}", code)
                              : unsupported("type {} is not supported{}", type_name, type ? " except in constants" : "");

@@ -159,7 +159,7 @@ struct DspQuads : PlainProducts {
   }
 
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     std::int32_t a = taps.bias()[0];
     std::int32_t b = taps.bias()[1];
     std::int32_t c = taps.bias()[2];

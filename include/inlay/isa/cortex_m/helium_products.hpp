@@ -116,7 +116,7 @@ struct HeliumProducts : HeliumQuads {
   }
 
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     HeliumToBytes::depthwise<Element, Quads, QuadFinish::Sums>(taps, sums, splat(0), splat(0), 0);
   }
 };

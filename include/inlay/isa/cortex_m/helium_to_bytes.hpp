@@ -69,14 +69,14 @@ class HeliumToBytes {
   }
 
   template <class Element, std::size_t Quads, bool InFloat>
-  INLAY_FORCE_INLINE void depthwise(QuadTaps taps, std::byte* to) const {
+  INLAY_FORCE_INLINE void depthwise(WindowTaps taps, std::byte* to) const {
     constexpr QuadFinish finish = InFloat ? QuadFinish::Float : QuadFinish::Fixed;
     depthwise<Element, Quads, finish>(taps, to, vdupq_n_s32(low_), vdupq_n_s32(high_), offset_);
   }
 
   /// It may also stop at the sums, and store those.
   template <class Element, std::size_t Quads, QuadFinish Finish>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, void* to, int32x4_t low, int32x4_t high,
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, void* to, int32x4_t low, int32x4_t high,
                                            std::int32_t offset) {
     const struct {
       const std::int8_t* weights;

@@ -22,7 +22,7 @@ struct QuadWeights {
 };
 
 /// The inputs of one depthwise window, for some channels, and their weights: four for each tap.
-struct QuadTaps {
+struct WindowTaps {
   /// An address, to which a tap's offset is added. That sum may wrap, and lead outside the input.
   std::uintptr_t corner;
   const std::uintptr_t* offsets;
@@ -130,7 +130,7 @@ struct PlainProducts : PlainQuads {
 
   /// For each of some neighbouring quads: the biases plus the products of each lane's inputs with its weights.
   template <class Element, std::size_t Quads>
-  INLAY_FORCE_INLINE static void depthwise(QuadTaps taps, Lanes* sums) {
+  INLAY_FORCE_INLINE static void depthwise(WindowTaps taps, Lanes* sums) {
     auto [a, b, c, d] = load(taps.bias());
     for (const std::uintptr_t* end = taps.offsets + taps.count; taps.offsets != end; taps.weights += quad_lanes) {
       const auto* x = taps.at<Element>(*taps.offsets++);

@@ -91,11 +91,11 @@ class QuadDepthwise {
   [[gnu::noinline]] static void write_pixels(const ColumnPlan& plan, const DepthwiseTask& task) {
     for_each_chunk(
         plan, task, chunk_sums,
-        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+        [&](const WindowTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
           std::array<Lanes, chunk_sums> sums;
           for_each_group<Q::depthwise_quads>(
               taps, 0, quads,
-              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first)
+              [&]<std::size_t Quads>(const WindowTaps& group, std::size_t first)
                   __attribute__((always_inline)) { Q::template depthwise<Element, Quads>(group, &sums[first]); });
           if (sizeof(Element) == 1 && plan.weight_zero_point != 0) [[unlikely]] {
             take_off_zero_point(taps, plan.weight_zero_point, quads, sums.data());
@@ -108,10 +108,10 @@ class QuadDepthwise {
     const typename Q::ToBytes loops(plan.narrowing);
     for_each_chunk(
         plan, task, plan.outputs,
-        [&](const QuadTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
+        [&](const WindowTaps& taps, std::size_t quads, std::byte* to) __attribute__((always_inline)) {
           for_each_group<Q::depthwise_quads>(
               taps, 0, quads,
-              [&]<std::size_t Quads>(const QuadTaps& group, std::size_t first) __attribute__((always_inline)) {
+              [&]<std::size_t Quads>(const WindowTaps& group, std::size_t first) __attribute__((always_inline)) {
                 loops.template depthwise<Element, Quads, Scaling == QuadScaling::Float>(group, to + first * quad_lanes);
               });
         });
@@ -125,8 +125,8 @@ class QuadDepthwise {
     for (std::size_t left = task.pixels; left > 0; --left) {
       const std::byte* packed = task.packed;
       for (QuadChunk chunk; chunk.advance(plan.outputs, most_quads); packed += chunk.quads * plan.quad_bytes) {
-        visit(QuadTaps{corner + chunk.channel * sizeof(Element), task.offsets, plan.depth,
-                       reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels)), plan.quad_bytes},
+        visit(WindowTaps{corner + chunk.channel * sizeof(Element), task.offsets, plan.depth,
+                         reinterpret_cast<const std::int8_t*>(packed + sizeof(QuadChannels)), plan.quad_bytes},
               chunk.quads, output + chunk.channel * Output::element_size(plan));
       }
       corner += static_cast<std::uintptr_t>(plan.width.stride) * plan.channel_bytes;
@@ -136,7 +136,7 @@ class QuadDepthwise {
 
   /// Takes the quads [first, end) `Quads` at a time, and what is left by halves of that.
   template <std::size_t Quads, class Visitor>
-  INLAY_FORCE_INLINE static void for_each_group(const QuadTaps& taps, std::size_t first, std::size_t end,
+  INLAY_FORCE_INLINE static void for_each_group(const WindowTaps& taps, std::size_t first, std::size_t end,
                                                 Visitor visit) {
     for (; first + Quads <= end; first += Quads) {
       visit.template operator()<Quads>({taps.corner + first * quad_lanes * sizeof(Element), taps.offsets, taps.count,
@@ -148,7 +148,7 @@ class QuadDepthwise {
     }
   }
 
-  [[gnu::noinline]] static void take_off_zero_point(QuadTaps taps, std::int32_t zero_point, std::size_t quads,
+  [[gnu::noinline]] static void take_off_zero_point(WindowTaps taps, std::int32_t zero_point, std::size_t quads,
                                                     Lanes* sums) {
     for (std::size_t i = 0; i < quads; ++i, taps.corner += quad_lanes * sizeof(Element)) {
       auto inputs = Q::splat(0);

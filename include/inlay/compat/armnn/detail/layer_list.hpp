@@ -44,6 +44,32 @@ struct Bindings {
     };
     return {listed(graph.inputs), listed(graph.outputs)};
   }
+
+  /// A model with these bindings, and a StandIn layer between them.
+  [[nodiscard]] file::Model Outline() const {
+    file::Model model;
+    file::Layer body(file::Kind::StandIn, "inlay");
+    body.set("numInputs", {static_cast<double>(inputs.size())});
+    body.set("numOutputs", {static_cast<double>(outputs.size())});
+    for (const Binding& input : inputs) {
+      file::Layer layer(file::Kind::Input, input.name);
+      layer.binding_id = input.id;
+      layer.outputs = {ToModel(input.info)};
+      body.inputs.push_back(file::add_layer(model, std::move(layer)));
+    }
+    for (const Binding& output : outputs) {
+      body.outputs.push_back(ToModel(output.info));
+    }
+    file::Connection result = file::add_layer(model, std::move(body));
+    for (const Binding& output : outputs) {
+      file::Layer layer(file::Kind::Output, output.name);
+      layer.binding_id = output.id;
+      layer.inputs = {result};
+      file::add_layer(model, std::move(layer));
+      ++result.slot;
+    }
+    return model;
+  }
 };
 
 /// A parser's Graph runs as it is, since it may hold layers that Arm NN never had. It is restated as Arm NN layers
@@ -98,6 +124,13 @@ class LayerList {
       }
     }
     return model;
+  }
+
+  void ExecuteStrategy(IStrategy& strategy) const {
+    for (const IConnectableLayer* layer : Sorted()) {
+      layer->ExecuteStrategy(strategy);
+    }
+    strategy.FinishStrategy();
   }
 
  protected:

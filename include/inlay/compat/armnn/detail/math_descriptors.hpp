@@ -128,6 +128,14 @@ struct LstmDescriptor : BaseDescriptor {
   bool m_ProjectionEnabled = false;
   bool m_LayerNormEnabled = false;
   bool m_TimeMajor = false;
+  /// Arm NN's integer kernels round to these between the gates. inlay does not, and the file format has no place for
+  /// them.
+  float m_InputIntermediateScale = 0;
+  float m_ForgetIntermediateScale = 0;
+  float m_CellIntermediateScale = 0;
+  float m_OutputIntermediateScale = 0;
+  std::int32_t m_HiddenStateZeroPoint = 0;
+  float m_HiddenStateScale = 0;
 
   auto Fields(auto visit) {
     return visit(m_ActivationFunc, m_ClippingThresCell, m_ClippingThresProj, m_CifgEnabled, m_PeepholeEnabled,

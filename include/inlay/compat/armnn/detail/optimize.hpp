@@ -101,6 +101,14 @@ class IOptimizedNetwork {
   [[nodiscard]] std::size_t GetNumOutputs() const { return contents_.bindings.outputs.size(); }
   Status PrintGraph() const { return SerializeToDot(std::cout); }
 
+  /// It meets the inputs, one StandIn layer for all that lies between, and the outputs.
+  void ExecuteStrategy(IStrategy& strategy) const {
+    if (!outline_) {
+      outline_.emplace().Assign(contents_.bindings.Outline());
+    }
+    outline_->ExecuteStrategy(strategy);
+  }
+
   /// Shows inlay's layers, as they are after fusion.
   Status SerializeToDot(std::ostream& stream) const {
     const inlay::Graph& graph = contents_.graph;
@@ -136,6 +144,7 @@ class IOptimizedNetwork {
   friend class IRuntime;
 
   detail::Optimized contents_;
+  mutable std::optional<detail::LayerList> outline_;
   LayerGuid guid_ = detail::NextGuid();
 };
 

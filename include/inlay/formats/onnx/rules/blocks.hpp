@@ -48,7 +48,10 @@ inline Term mat_mul_n_bits(Call& c) {
 
 /// The table stays packed, and only the rows that are looked up are widened.
 inline Term gather_block_quantized(Call& c) {
-  c.take_nibbles();
+  const bool has_nibbles = c.narrow_type(0) != nullptr && c.narrow_type(0)->is_nibble();
+  if (has_nibbles) {
+    c.take_narrow();
+  }
   const std::int64_t block = c.bounded("block_size", 128, 1);
   if (c.rank(c.input(0), 1) != 2 || c.resolve(c.integer("gather_axis", 0), 2) != 0 ||
       c.resolve(c.integer("quantize_axis", 1), 2) != 1) {
@@ -59,7 +62,7 @@ inline Term gather_block_quantized(Call& c) {
   const Term scales = rows(c.input(2));
   Term zero_points = rows(c.optional(3));
   Term weights;
-  if (const Tensor table = c.has_nibbles(0) ? c.input(0).data() : Tensor()) {
+  if (const Tensor table = has_nibbles ? c.input(0).data() : Tensor()) {
     const int offset = table.type() == DType::Int8 ? 8 : 0;
     const std::int64_t width = table.shape()[1];
     const Term packed = scales.constant(pack_blocks(table, 2, 4, offset));

@@ -1,7 +1,7 @@
 // If, Loop and Scan.
 #pragma once
 
-#include "inlay/formats/onnx/subgraphs.hpp"
+#include "inlay/formats/onnx/call.hpp"
 #include "inlay/layers/require.hpp"
 
 namespace inlay::detail::onnx::rules {

@@ -119,6 +119,33 @@ inline Term swish(Call& c) {
   return alpha == 1 ? unary(UnaryOp::Silu, x) : x * unary(UnaryOp::Sigmoid, x * alpha);
 }
 
+/// The activation of input 0, times input 1.
+template <Term (*Activation)(Call&)>
+Term gated(Call& c) {
+  c.widen();
+  if (!c.input(0).shape().agrees_with(c.input(1).shape())) {
+    return c.fail(malformed("the gate has shape {}, but the values have {}", c.input(0).shape(), c.input(1).shape()));
+  }
+  return Activation(c) * c.input(1);
+}
+
+/// The quotient makes up for the rounding of 1 + x. x is float64, which no pass rearranges.
+inline Term log_of_one_plus(Term x) {
+  const Term sum = x + 1;
+  const Term is_itself = binary(BinaryOp::Or, equal(sum, 1), equal(sum, infinity));
+  return where(is_itself, x, unary(UnaryOp::Log, sum) * (x / (sum - 1)));
+}
+
+inline Term log1p(Call& c) { return cast(log_of_one_plus(cast(c.input(0), DType::Float64)), c.input(0).type()); }
+
+/// Near 0, the quotient makes up for the rounding of the exponential.
+inline Term expm1(Call& c) {
+  const Term x = cast(c.input(0), DType::Float64);
+  const Term power = unary(UnaryOp::Exp, x);
+  const Term small = where(equal(power, 1), x, (power - 1) * (x / unary(UnaryOp::Log, power)));
+  return cast(where(unary(UnaryOp::Abs, x) < 1, small, power - 1), c.input(0).type());
+}
+
 inline Term thresholded_relu(Call& c) {
   c.widen();
   return where(c.input(0) > c.real("alpha", 1), c.input(0), 0);
@@ -147,23 +174,6 @@ inline Term is_inf(Call& c) {
 
 inline Term select(Call& c) { return where(c.input(0), c.input(1), c.input(2)); }
 
-/// The two attributes that are ignored concern 8-bit floats alone.
-inline Term cast_to(Call& c) {
-  c.ignore("saturate round_mode");
-  c.require("to");
-  return cast(c.input(0), c.type("to", DType::Float32));
-}
-
-inline Term cast_like(Call& c) {
-  c.ignore("saturate round_mode");
-  return cast(c.input(0), c.input(1).type());
-}
-
-inline Term bit_cast(Call& c) {
-  c.require("to");
-  return add(Cast{c.type("to", DType::Float32), true}, {c.input(0)});
-}
-
 inline constexpr auto elementwise = std::to_array<Operator>({
     {"Abs", function<UnaryOp::Abs>},
     {"Acos", function<UnaryOp::Acos>},
@@ -174,14 +184,11 @@ inline constexpr auto elementwise = std::to_array<Operator>({
     {"Asinh", function<UnaryOp::Asinh>},
     {"Atan", function<UnaryOp::Atan>},
     {"Atanh", function<UnaryOp::Atanh>},
-    {"BitCast", bit_cast},
     {"BitShift", bit_shift},
     {"BitwiseAnd", arithmetic<BinaryOp::And>},
     {"BitwiseNot", function<UnaryOp::Not>},
     {"BitwiseOr", arithmetic<BinaryOp::Or>},
     {"BitwiseXor", arithmetic<BinaryOp::Xor>},
-    {"Cast", cast_to},
-    {"CastLike", cast_like},
     {"Ceil", function<UnaryOp::Ceil>},
     {"Celu", celu},
     {"Clip", clip},
@@ -192,7 +199,9 @@ inline constexpr auto elementwise = std::to_array<Operator>({
     {"Equal", arithmetic<BinaryOp::Equal>},
     {"Erf", function<UnaryOp::Erf>},
     {"Exp", function<UnaryOp::Exp>},
+    {"Expm1", expm1},
     {"Floor", function<UnaryOp::Floor>},
+    {"GeGLU", gated<gelu>},
     {"Gelu", gelu},
     {"Greater", arithmetic<BinaryOp::Greater>},
     {"GreaterOrEqual", arithmetic<BinaryOp::GreaterEqual>},
@@ -204,6 +213,7 @@ inline constexpr auto elementwise = std::to_array<Operator>({
     {"Less", arithmetic<BinaryOp::Less>},
     {"LessOrEqual", arithmetic<BinaryOp::LessEqual>},
     {"Log", function<UnaryOp::Log>},
+    {"Log1p", log1p},
     {"Max", variadic<BinaryOp::Max>},
     {"Mean", mean},
     {"Min", variadic<BinaryOp::Min>},
@@ -229,6 +239,7 @@ inline constexpr auto elementwise = std::to_array<Operator>({
     {"Sqrt", function<UnaryOp::Sqrt>},
     {"Sub", arithmetic<BinaryOp::Sub>},
     {"Sum", variadic<BinaryOp::Add>},
+    {"SwiGLU", gated<swish>},
     {"Swish", swish},
     {"Tan", function<UnaryOp::Tan>},
     {"Tanh", function<UnaryOp::Tanh>},

@@ -11,13 +11,25 @@ inline Term gather_slices(Call& c) { return gather(c.input(0), c.input(1), c.axi
 inline Term gather_elements(Call& c) { return add(GatherElements{c.axis(0)}, {c.input(0), c.input(1)}); }
 inline Term gather_nd(Call& c) { return add(GatherNd{c.integer("batch_dims", 0)}, {c.input(0), c.input(1)}); }
 
-inline ScatterOp scatter_op(Call& c) { return c.choice<ScatterOp>("reduction", "none add mul min max"); }
-
-inline Term scatter_elements(Call& c) {
-  return add(ScatterElements{c.axis(0), scatter_op(c)}, {c.input(0), c.input(1), c.input(2)});
+/// A mean counts the old value too, and rounds integers down.
+template <class Scatter>
+Term scatter(Call& c, Scatter layer) {
+  const Term x = c.input(0);
+  const Term updates = c.input(2);
+  if (c.opset < 29 || c.text("reduction") != "mean") {
+    layer.op = c.choice<ScatterOp>("reduction", "none add mul min max");
+    return add(layer, {x, c.input(1), updates});
+  }
+  layer.op = ScatterOp::Add;
+  const DType wide = is_float(x.type()) ? DType::Float64 : is_signed_integer(x.type()) ? DType::Int64 : DType::UInt64;
+  const auto ones = [&](Term like) { return expand(like.scalar(1, wide), {shape_of(like)}); };
+  const Term sums = add(layer, {cast(x, wide), c.input(1), cast(updates, wide)});
+  const Term counts = add(layer, {ones(x), c.input(1), ones(updates)});
+  return cast(binary(is_float(wide) ? BinaryOp::Div : BinaryOp::FloorDiv, sums, counts), x.type());
 }
 
-inline Term scatter_nd(Call& c) { return add(ScatterNd{scatter_op(c)}, {c.input(0), c.input(1), c.input(2)}); }
+inline Term scatter_elements(Call& c) { return scatter(c, ScatterElements{c.axis(0)}); }
+inline Term scatter_nd(Call& c) { return scatter(c, ScatterNd{}); }
 
 inline Term tensor_scatter(Call& c) {
   const Term cache = c.input(0);

@@ -7,7 +7,11 @@
 namespace inlay::detail::onnx::rules {
 
 inline Term stored_value(Call& c) {
-  return c.none().constant(c.host.tensors().read(c.or_empty("value", Call::Stored::TENSOR).t()));
+  const proto::TensorProto& stored = c.or_empty("value", Call::Stored::TENSOR).t();
+  const NarrowType* narrow = find_narrow_type(stored.data_type());
+  c.give_narrow(narrow);
+  return c.none().constant(narrow != nullptr ? c.host.tensors().read_narrow(stored, *narrow)
+                                             : c.host.tensors().read(stored));
 }
 
 inline Term float_list(Call& c, std::span<const float> items) {
@@ -67,7 +71,13 @@ inline Term shape(Call& c) {
 }
 
 inline Term size(Call& c) { return as_scalar(product_of(shape_of(c.input(0)))); }
-inline Term range(Call& c) { return add(Range{}, {c.input(0), c.input(1), c.input(2)}); }
+
+/// Range counts in double, whatever the type.
+inline Term range(Call& c) {
+  c.ignore(c.opset >= 27 ? "stash_type" : "");
+  c.widen();
+  return add(Range{}, {c.input(0), c.input(1), c.input(2)});
+}
 
 inline Term reshape_to(Call& c) {
   return add(Reshape{!c.flag("allowzero")}, {c.input(0), c.list_argument("shape", 5, 1)});
@@ -132,7 +142,13 @@ inline Term depth_to_space(Call& c) {
 }
 
 inline Term space_to_depth(Call& c) {
-  return channels_first(add(SpaceToDepth{c.count("blocksize")}, {channels_last(c.input(0), 4)}), 4);
+  const SpaceToDepth layer{c.count("blocksize")};
+  const Term y = channels_first(add(layer, {channels_last(c.input(0), 4)}), 4);
+  if (c.opset < 28 || !c.choice<bool>("mode", "DCR CRD")) {
+    return y;
+  }
+  const Term by_cell = reshape(y, {extent(y, 0), layer.block * layer.block, extent(c.input(0), 1), shape_of(y, 2)});
+  return reshape(move_axis(by_cell, 5, 1, 2), {shape_of(y)});
 }
 
 inline constexpr auto movement = std::to_array<Operator>({

@@ -112,7 +112,7 @@ inline Term mean_variance_normalization(Call& c) {
   const Term x = c.input(0);
   const Dims axes = c.has("axes") ? c.dims("axes") : Dims{0, 2, 3};
   const Moments m = moments(x, axes.empty() ? x.absent() : x.ints(axes));
-  return m.centred / (unary(UnaryOp::Sqrt, m.variance) + 1e-9);
+  return m.centred / (unary(UnaryOp::Sqrt, m.variance) + (c.opset >= 29 ? c.real("epsilon", 1e-9F) : 1e-9));
 }
 
 inline Term lp_normalization(Call& c) {

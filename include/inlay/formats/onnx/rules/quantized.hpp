@@ -1,6 +1,7 @@
 // The quantized operators. Most become Dequantize, a float layer and Quantize, which the passes make integer again.
 #pragma once
 
+#include "inlay/formats/onnx/rules/casts.hpp"
 #include "inlay/formats/onnx/rules/elementwise.hpp"
 #include "inlay/formats/onnx/rules/integer_sums.hpp"
 #include "inlay/formats/onnx/rules/linear.hpp"
@@ -18,14 +19,8 @@ inline Term spread_scale(Term scale, Term x, const Quantize& layer) {
   return scale.shape().product() == 1 ? as_scalar(scale) : along_axis(scale, x, layer.axis);
 }
 
-/// From opset 23 the division has the scale's precision, unless another is stated. `saturate` concerns float8 alone.
-inline Term quantize_linear(Call& c) {
-  c.ignore("saturate");
-  const Term x = c.input(0);
-  const Term scale = c.input(1);
-  const Term zero_point = c.optional(2);
-  const Quantize layer{c.type("output_dtype", zero_point ? zero_point.type() : DType::UInt8), Rounding::NearestEven,
-                       c.axis(1), c.integer("block_size", 0)};
+/// From opset 23 the division has the scale's precision, unless another is stated.
+inline Term quantize_to_integers(Call& c, const Quantize& layer, Term x, Term scale, Term zero_point) {
   const DType precision = c.type("precision", c.opset >= 23 && is_float(scale.type()) ? scale.type() : DType::Float32);
   if (precision == DType::Float32) {
     return add(layer, {cast(x, precision), cast(scale, precision), zero_point});
@@ -41,12 +36,39 @@ inline Term quantize_linear(Call& c) {
   return add(layer, {cast(steps, DType::Float32), ones, zero_point});
 }
 
-inline Term dequantize_linear(Call& c) {
-  c.take_nibbles();
+/// `saturate` concerns the narrow floats alone.
+inline Term quantize_linear(Call& c) {
+  c.ignore("saturate");
+  const Term x = c.input(0);
   const Term scale = c.input(1);
+  c.take_narrow();
+  const Term zero_point = c.optional(2);
+  const NarrowType* narrow = zero_point ? c.narrow_type(2) : find_narrow_type(c.integer("output_dtype", 0));
+  const DType type = narrow != nullptr ? (c.ignore("output_dtype"), narrow->holder)
+                                       : c.type("output_dtype", zero_point ? zero_point.type() : DType::UInt8);
+  const Quantize layer{type, Rounding::NearestEven, c.axis(1), c.integer("block_size", 0)};
+  c.give_narrow(narrow);
+  if (narrow != nullptr && type == DType::Float32) {
+    const Term steps = cast(x, type) / spread_scale(cast(scale, type), x, layer);
+    return rounded_to(c, zero_point ? steps + spread_scale(zero_point, x, layer) : steps, *narrow);
+  }
+  const Term stored = quantize_to_integers(c, layer, x, scale, zero_point);
+  return narrow != nullptr ? maximum(minimum(stored, narrow->largest), type == DType::Int8 ? -narrow->largest - 1 : 0)
+                           : stored;
+}
+
+inline Term dequantize_linear(Call& c) {
+  c.take_narrow();
+  const Term x = c.input(0);
+  const Term scale = cast(c.input(1), DType::Float32);
+  const Term zero_point = c.optional(2);
   const Dequantize layer{c.axis(1), c.integer("block_size", 0)};
-  return cast(add(layer, {c.input(0), cast(scale, DType::Float32), c.optional(2)}),
-              c.type("output_dtype", scale.type()));
+  const DType type = c.type("output_dtype", c.input(1).type());
+  if (c.narrow_type(0) == nullptr || x.type() != DType::Float32) {
+    return cast(add(layer, {x, scale, zero_point}), type);
+  }
+  const Quantize along{.axis = layer.axis, .block = layer.block};
+  return cast((zero_point ? x - spread_scale(zero_point, x, along) : x) * spread_scale(scale, x, along), type);
 }
 
 /// The bytes, their scale and their zero point. passes/dynamic_dense.hpp recognises just this form.

@@ -68,7 +68,10 @@ inline Term cosine_window(Call& c, double a0, double a1, double a2) {
 }
 
 inline Term hann_window(Call& c) { return cosine_window(c, 0.5, 0.5, 0); }
-inline Term hamming_window(Call& c) { return cosine_window(c, 25.0 / 46, 21.0 / 46, 0); }
+inline Term hamming_window(Call& c) {
+  return c.opset < 29 ? cosine_window(c, 25.0 / 46, 21.0 / 46, 0)
+                      : cosine_window(c, c.real("alpha", 0.54F), c.real("beta", 0.46F), 0);
+}
 inline Term blackman_window(Call& c) { return cosine_window(c, 0.42, 0.5, 0.08); }
 
 /// Triangles whose corners are whole bins, spaced evenly in log(1 + hertz / 700).

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace armnn {
+
+template <class... Values>
+void IgnoreUnused(const Values&... /*values*/) {}
+
+}  // namespace armnn
