@@ -17,6 +17,9 @@ inline std::vector<std::uint32_t> callees(std::string_view name, const FlatTable
   if (name == "STABLEHLO_COMPOSITE") {
     return {op.table(OperatorField::NewerOptions).scalar<std::uint32_t>(1)};
   }
+  if (name == "STABLEHLO_CASE") {
+    return op.table(OperatorField::NewerOptions).vector<std::uint32_t>(0).to_vector();
+  }
   return name == "CALL_ONCE" ? std::vector{options.scalar<std::uint32_t>(0)} : std::vector<std::uint32_t>();
 }
 
@@ -79,20 +82,54 @@ inline Graph finish_subgraph(Operation& op, GraphBuilder& inner, const Values& r
   return graph ? *std::move(graph) : Graph();
 }
 
+/// A branch of an If in `outer`. `lower` takes the branch's builder and its view of the arguments, and gives the
+/// results.
+template <class Lower>
+Graph branch(Operation& op, const GraphBuilder& outer, std::span<const ValueId> arguments, const Lower& lower) {
+  GraphBuilder inner(outer.limits());
+  Values parameters;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    parameters.push_back(parameter(inner, i + 1, outer.info(arguments[i]), outer.data(arguments[i])));
+  }
+  return op.builder.status() ? finish_subgraph(op, inner, lower(inner, parameters)) : Graph();
+}
+
 inline void lower_if(Operation& op) {
-  const Values inputs = stored_inputs(op);
+  const Values arguments = stored_inputs(op, 1);
   std::vector<Graph> branches;
   for (const std::uint32_t index : callees("IF", op.table)) {
-    GraphBuilder inner(op.builder.limits());
-    Values arguments;
-    for (std::size_t i = 1; i < inputs.size(); ++i) {
-      arguments.push_back(parameter(inner, i, op.builder.info(inputs[i]), op.builder.data(inputs[i])));
-    }
-    if (op.builder.status()) {
-      branches.push_back(finish_subgraph(op, inner, inline_subgraph(op.scope.import, inner, index, arguments)));
-    }
+    branches.push_back(branch(op, op.builder, arguments, [&](GraphBuilder& inner, const Values& parameters) {
+      return inline_subgraph(op.scope.import, inner, index, parameters);
+    }));
   }
-  yield_all(op, op.builder.add_multi(If{}, inputs, op.output_count(), std::move(branches)));
+  yield_all(op, op.builder.add_multi(If{}, stored_inputs(op), op.output_count(), std::move(branches)));
+}
+
+/// Chooses among `cases`, the first of which has the number `first`, by halving them. `inputs` begins with the choice.
+inline Values choose_case(Operation& op, GraphBuilder& builder, std::span<const std::uint32_t> cases, std::size_t first,
+                          Values inputs) {
+  if (cases.size() == 1) {
+    return inline_subgraph(op.scope.import, builder, cases[0], Values(inputs.begin() + 1, inputs.end()));
+  }
+  const std::size_t half = cases.size() / 2;
+  std::vector<Graph> branches;
+  for (const std::size_t skipped : {std::size_t{0}, half}) {
+    branches.push_back(branch(op, builder, inputs, [&](GraphBuilder& inner, const Values& parameters) {
+      return choose_case(op, inner, skipped == 0 ? cases.first(half) : cases.subspan(half), first + skipped,
+                         parameters);
+    }));
+  }
+  const Term choice{&builder, inputs[0]};
+  // A number that no case has chooses the last.
+  inputs.insert(inputs.begin(), ((choice >= 0) & (choice < static_cast<double>(first + half))).id);
+  return builder.add_multi(If{}, inputs, op.output_count(), std::move(branches));
+}
+
+inline void lower_case(Operation& op) {
+  const std::vector<std::uint32_t> cases = callees("STABLEHLO_CASE", op.table);
+  if (op.require(!cases.empty() && op.has(0), "it needs an index and at least one branch")) {
+    yield_all(op, choose_case(op, op.builder, cases, 0, stored_inputs(op)));
+  }
 }
 
 inline ValueId loop_condition(Import& import, GraphBuilder& builder, std::uint32_t index, const Values& carried) {
@@ -202,6 +239,7 @@ inline constexpr auto control_rules = std::to_array<Rule>({
     {"CALL_ONCE", 0, lower_call_once},
     {"IF", 0, lower_if},
     {"READ_VARIABLE", 0, lower_read_variable},
+    {"STABLEHLO_CASE", 0, lower_case},
     {"STABLEHLO_COMPOSITE", 0, lower_composite},
     {"VAR_HANDLE", 111, lower_var_handle},
     {"WHILE", 0, lower_while},

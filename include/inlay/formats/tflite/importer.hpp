@@ -6,21 +6,26 @@
 #include "inlay/formats/tflite/complex.hpp"
 #include "inlay/formats/tflite/control_flow.hpp"
 #include "inlay/formats/tflite/indexing.hpp"
+#include "inlay/formats/tflite/lookups.hpp"
 #include "inlay/formats/tflite/math.hpp"
 #include "inlay/formats/tflite/mediapipe.hpp"
 #include "inlay/formats/tflite/movement.hpp"
+#include "inlay/formats/tflite/random.hpp"
 #include "inlay/formats/tflite/sequences.hpp"
 #include "inlay/formats/tflite/signal.hpp"
 #include "inlay/formats/tflite/signatures.hpp"
 #include "inlay/formats/tflite/spatial.hpp"
+#include "inlay/formats/tflite/stablehlo_indexing.hpp"
+#include "inlay/formats/tflite/stablehlo_windows.hpp"
 #include "inlay/formats/tflite/suppression.hpp"
 #include "inlay/graph/import_options.hpp"
 
 namespace inlay::detail::tflite {
 
-inline constexpr std::array<std::span<const Rule>, 10> all_rules{
-    math_rules,    spatial_rules, movement_rules, indexing_rules,  sequence_rules,
-    control_rules, signal_rules,  complex_rules,  mediapipe_rules, suppression_rules};
+inline constexpr std::array<std::span<const Rule>, 14> all_rules{
+    math_rules,    spatial_rules, movement_rules, indexing_rules,      sequence_rules,
+    control_rules, signal_rules,  complex_rules,  mediapipe_rules,     suppression_rules,
+    lookup_rules,  random_rules,  window_rules,   indexed_window_rules};
 
 inline const Rule* find_rule(std::string_view name) {
   for (const std::span<const Rule> rules : all_rules) {

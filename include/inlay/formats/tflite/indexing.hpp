@@ -4,7 +4,6 @@
 #include "inlay/formats/tflite/operation.hpp"
 #include "inlay/layers/expand.hpp"
 #include "inlay/layers/pad.hpp"
-#include "inlay/layers/random.hpp"
 #include "inlay/layers/reduce.hpp"
 #include "inlay/layers/scatter.hpp"
 #include "inlay/layers/selection.hpp"
@@ -24,23 +23,6 @@ inline void lower_gather(Operation& op) {
   const std::int64_t batch_axes = op.integer_option(1);
   const Gather layer{op.integer_option(0), batch_axes < 0 ? batch_axes + op.rank(1) : batch_axes};
   op.yield(op.builder.add(layer, {op.stored(0), op.stored(1)}));
-}
-
-/// Only the rows that are looked up are dequantized, so that the table stays small.
-inline void lower_embedding_lookup(Operation& op) {
-  GraphBuilder& builder = op.builder;
-  const Declaration& table = op.declared(1);
-  ValueId rows = builder.add(Gather{}, {op.stored(1), op.stored(0)});
-  if (table.quantized() && is_float(op.declared_output().info.type)) {
-    // The values are signed and symmetric, whatever the tensor says.
-    rows = op.cast(builder.add(Cast{DType::Int8, true}, {rows}), DType::Float32);
-    Shape column = Shape::filled(std::max<std::size_t>(table.info.shape.rank(), 1), 1);
-    column[0] = static_cast<std::int64_t>(table.scales.size());
-    op.require(column[0] == 1 || table.axis == 0, "the scales go along axis {}, expected 0", table.axis);
-    const ValueId scales = builder.constant(column, table.scales);
-    rows = op.binary(BinaryOp::Mul, rows, column[0] == 1 ? scales : builder.add(Gather{}, {scales, op.stored(0)}));
-  }
-  op.yield(is_float(builder.type(rows)) ? op.cast(rows, op.declared_output().info.type) : rows);
 }
 
 inline void lower_scatter_nd(Operation& op) {
@@ -115,31 +97,6 @@ inline void lower_matrix_set_diag(Operation& op) {
   op.yield(where(equal(positions(x, -2), positions(x, -1)), unsqueeze(entries, {-1}), x).id);
 }
 
-/// The numbers are not TFLite's, so its seeds would not help: Context::seed() sets inlay's.
-template <bool Normal>
-void lower_random(Operation& op) {
-  GraphBuilder& builder = op.builder;
-  if (&builder != op.scope.import.main) {
-    return op.fail(unsupported("random numbers inside IF or WHILE are not supported"));
-  }
-  const ValueId generator = builder.state(Scope::filled({DType::Int64, {2}}, 0));
-  const std::vector<ValueId> results = builder.add_multi(RandomNumbers{Normal, generator}, {generator, op.int64(0)}, 2);
-  builder.assign(generator, results[1]);
-  op.yield(results[0]);
-}
-
-/// Inputs: x, a dilation for each axis, and the value between the elements.
-inline void lower_dilate(Operation& op) {
-  Term x = op.term(0);
-  for (std::int64_t axis = 0; axis < op.rank(0); ++axis) {
-    const Term gap = gather(cast(op.term(1), DType::Int64), x.ints({axis})) - 1;
-    const Term spaced = pad_end(unsqueeze(x, {axis + 1}), axis + 1, gap, op.term(2));
-    const Term length = extent(x, axis) * (gap + 1);
-    x = slice(reshape(spaced, {shape_of(x, 0, axis), length, shape_of(x, axis + 1)}), axis, 0, length - gap);
-  }
-  op.yield(x.id);
-}
-
 inline void lower_bucketize(Operation& op) {
   const std::vector<float> bounds = op.options.vector<float>(0).to_vector();
   const ValueId list = op.builder.constant({static_cast<std::int64_t>(bounds.size())}, bounds);
@@ -200,17 +157,13 @@ inline void lower_zeros_like(Operation& op) { op.yield(zeros(op, op.extents(op.s
 inline constexpr auto indexing_rules = std::to_array<Rule>({
     {"BROADCAST_ARGS", 0, lower_broadcast_args},
     {"BUCKETIZE", 115, lower_bucketize},
-    {"DILATE", 0, lower_dilate},
     {"DYNAMIC_UPDATE_SLICE", 0, lower_dynamic_update_slice},
-    {"EMBEDDING_LOOKUP", 0, lower_embedding_lookup},
     {"FILL", 0, [](Operation& op) { op.yield(spread_over(op, op.stored(1), op.int64(0))); }},
     {"GATHER", 23, lower_gather},
     {"GATHER_ND", 0, [](Operation& op) { op.yield(op.builder.add(GatherNd{}, {op.stored(0), op.stored(1)})); }},
     {"MATRIX_DIAG", 0, lower_matrix_diag},
     {"MATRIX_SET_DIAG", 0, lower_matrix_set_diag},
     {"ONE_HOT", 61, lower_one_hot},
-    {"RANDOM_STANDARD_NORMAL", 0, lower_random<true>},
-    {"RANDOM_UNIFORM", 0, lower_random<false>},
     {"RANGE", 0, lower_range},
     {"RANK", 0, [](Operation& op) { op.yield(op.builder.scalar(static_cast<double>(op.rank(0)), DType::Int32)); }},
     {"REVERSE_SEQUENCE", 87, lower_reverse_sequence},
