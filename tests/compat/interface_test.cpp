@@ -3,6 +3,12 @@
 #include <gtest/gtest.h>
 
 #include <armnn/LayerVisitorBase.hpp>
+#include <armnn/StrategyBase.hpp>
+#include <armnn/utility/NumericCast.hpp>
+#include <armnn/utility/PolymorphicDowncast.hpp>
+#include <armnn/utility/Timer.hpp>
+#include <armnnOnnxParser/Version.hpp>
+#include <armnnTfLiteParser/Version.hpp>
 
 #include "compat/networks.hpp"
 
@@ -241,6 +247,33 @@ TEST(Compat, BothVisitorsSeeAFilesLayers) {
   EXPECT_EQ(visitor.calls, 1);
   LayerVisitorBase<VisitorThrowingPolicy> strict;
   EXPECT_THROW(net->Accept(strict), UnimplementedException);
+}
+
+TEST(Compat, SmallHelpers) {
+  static_assert(ParseComputeDevice("GpuAcc") == Compute::GpuAcc && ParseComputeDevice("Npu") == Compute::Undefined);
+  static_assert(CheckFlag(Combine(MemorySource::Malloc, MemorySource::DmaBuf), MemorySource::DmaBuf));
+  static_assert(ONNX_PARSER_MAJOR_VERSION == 24 && TFLITE_PARSER_MAJOR_VERSION == 24);
+  EXPECT_TRUE(BackendId("CpuAcc").IsCpuAcc() && !BackendId("CpuAcc").IsGpuAcc());
+  EXPECT_EQ(StringToLogLevel("WARNING"), LogSeverity::Warning);
+  ExpectThrows<Exception>([] { StringToLogLevel("loud"); }, "'loud'");
+  ExpectThrows<Exception>([] { VerifyTensorInfoDataType({{1}, DataType::Float32}, DataType::Boolean); }, "Boolean");
+  EXPECT_EQ(numeric_cast<unsigned int>(std::int64_t{7}), 7U);
+  EXPECT_GE(GetTimeDuration(GetTimeNow() - std::chrono::seconds(1)).count(), 1000);
+
+  std::string seen;
+  const ModelOptions options{{"CpuAcc", {{"a", 2}, {"b", true}, {"c", std::string("x")}}}, {"GpuAcc", {{"d", 1}}}};
+  ParseOptions(options, "CpuAcc", [&](const std::string& name, const BackendOptions::Var& value) {
+    seen += name + std::to_string(ParseIntBackendOption(value, 0)) + ParseStringBackendOption(value, "-") +
+            (ParseBooleanBackendOption(value, false) ? "!" : "");
+  });
+  EXPECT_EQ(seen, "a2-b0-!c0x");
+
+  Sketch s;
+  Classifier(s);
+  const std::shared_ptr<IStrategy> lenient = std::make_shared<StrategyBase<NoThrowStrategy>>();
+  s.net->ExecuteStrategy(*PolymorphicPointerDowncast<StrategyBase<NoThrowStrategy>>(lenient));
+  StrategyBase<ThrowingStrategy> strict;
+  ExpectThrows<UnimplementedException>([&] { s.net->ExecuteStrategy(strict); }, "Input");
 }
 
 TEST(Compat, EveryKindOfLayerHasItsDescriptor) {

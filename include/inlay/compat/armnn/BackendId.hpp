@@ -15,6 +15,15 @@ constexpr const char* GetComputeDeviceAsCString(Compute compute) {
   return std::array{"Unknown", "CpuRef", "CpuAcc", "GpuAcc"}.at(static_cast<std::size_t>(compute));
 }
 
+constexpr Compute ParseComputeDevice(std::string_view name) {
+  for (const Compute compute : {Compute::CpuRef, Compute::CpuAcc, Compute::GpuAcc}) {
+    if (name == GetComputeDeviceAsCString(compute)) {
+      return compute;
+    }
+  }
+  return Compute::Undefined;
+}
+
 inline std::ostream& operator<<(std::ostream& stream, Compute compute) {
   return stream << GetComputeDeviceAsCString(compute);
 }
@@ -28,6 +37,8 @@ class BackendId {
   operator std::string() const { return name_; }
   [[nodiscard]] const std::string& Get() const { return name_; }
   [[nodiscard]] bool IsCpuRef() const { return *this == Compute::CpuRef; }
+  [[nodiscard]] bool IsCpuAcc() const { return *this == Compute::CpuAcc; }
+  [[nodiscard]] bool IsGpuAcc() const { return *this == Compute::GpuAcc; }
   [[nodiscard]] bool IsEmpty() const { return name_.empty(); }
   [[nodiscard]] bool IsUndefined() const { return *this == Compute::Undefined; }
   bool operator==(const BackendId& other) const { return name_ == other.name_; }

@@ -61,4 +61,26 @@ class BackendOptions {
 using NetworkOptions = std::vector<BackendOptions>;
 using ModelOptions = std::vector<BackendOptions>;
 
+/// Calls `visit` with the name and the value of each option for that backend.
+template <class Visitor>
+void ParseOptions(const std::vector<BackendOptions>& groups, const BackendId& backend, Visitor visit) {
+  for (const BackendOptions& group : groups) {
+    for (std::size_t i = 0; group.GetBackendId() == backend && i < group.GetOptionCount(); ++i) {
+      visit(group.GetOption(i).GetName(), group.GetOption(i).GetValue());
+    }
+  }
+}
+
+inline bool ParseBooleanBackendOption(const BackendOptions::Var& value, bool fallback) {
+  return value.IsBool() ? value.AsBool() : fallback;
+}
+
+inline int ParseIntBackendOption(const BackendOptions::Var& value, int fallback) {
+  return value.IsInt() ? value.AsInt() : fallback;
+}
+
+inline std::string ParseStringBackendOption(const BackendOptions::Var& value, const std::string& fallback) {
+  return value.IsString() ? value.AsString() : fallback;
+}
+
 }  // namespace armnn

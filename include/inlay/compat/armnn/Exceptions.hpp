@@ -36,6 +36,7 @@ class Exception : public std::exception {
 struct BackendCapabilityException : Exception { using Exception::Exception; };
 struct BackendUnavailableException : Exception { using Exception::Exception; };
 struct BadOptionalAccessException : Exception { using Exception::Exception; };
+struct ClRuntimeUnavailableException : Exception { using Exception::Exception; };
 struct FileNotFoundException : Exception { using Exception::Exception; };
 struct GraphValidationException : Exception { using Exception::Exception; };
 struct InvalidArgumentException : Exception { using Exception::Exception; };

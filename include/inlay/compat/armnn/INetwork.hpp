@@ -1,6 +1,8 @@
 // INetwork: a network that is built layer by layer, or by a parser.
 #pragma once
 
+#include "armnn/Deprecated.hpp"
+#include "armnn/MemorySources.hpp"
 #include "armnn/TypesUtils.hpp"
 #include "armnn/Utils.hpp"
 #include "armnn/detail/add_layers.hpp"

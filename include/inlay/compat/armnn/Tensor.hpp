@@ -202,4 +202,9 @@ using BindingPointInfo = std::pair<LayerBindingId, TensorInfo>;
 using InputTensors = std::vector<std::pair<LayerBindingId, ConstTensor>>;
 using OutputTensors = std::vector<std::pair<LayerBindingId, Tensor>>;
 
+inline void VerifyTensorInfoDataType(const TensorInfo& info, DataType expected) {
+  detail::Require<Exception>(info.GetDataType() == expected, "the tensor is {}, expected {}",
+                             GetDataTypeName(info.GetDataType()), GetDataTypeName(expected));
+}
+
 }  // namespace armnn

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "armnn/BackendId.hpp"
 #include "armnn/Types.hpp"
 #include "inlay/core/convert.hpp"
 

@@ -1,12 +1,15 @@
 // ARMNN_LOG, for the program's own messages. inlay writes none: it reports through exceptions and Optimize's messages.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cctype>
 #include <iostream>
 #include <sstream>
 #include <string>
 
+#include "armnn/Exceptions.hpp"
 #include "armnn/Version.hpp"
 
 namespace armnn {
@@ -15,6 +18,17 @@ enum class LogSeverity : unsigned char { Trace, Debug, Info, Warning, Error, Fat
 
 inline std::string LevelToString(LogSeverity level) {
   return std::array{"Trace", "Debug", "Info", "Warning", "Error", "Fatal"}.at(static_cast<std::size_t>(level));
+}
+
+/// Capitals do not matter.
+inline LogSeverity StringToLogLevel(const std::string& name) {
+  const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+  for (int level = 0; level <= static_cast<int>(LogSeverity::Fatal); ++level) {
+    if (std::ranges::equal(name, LevelToString(static_cast<LogSeverity>(level)), same_letter)) {
+      return static_cast<LogSeverity>(level);
+    }
+  }
+  throw Exception("'" + name + "' is none of trace, debug, info, warning, error and fatal");
 }
 
 namespace detail {
