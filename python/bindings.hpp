@@ -16,6 +16,10 @@ struct ModelSource {
   std::string weights;
   std::map<std::string, std::vector<std::int64_t>> input_shapes;
   std::vector<std::string> outputs;
+  std::string signature;
+  bool allow_newer_opset = false;
+  /// What the parser has chosen for the caller, once load() has run.
+  mutable std::vector<std::string> notes{};
 
   /// It does not need the GIL.
   [[nodiscard]] cli::Model load(const std::string& weight_cache = {}) const;

@@ -11,6 +11,9 @@ cli::Model ModelSource::load(const std::string& weight_cache) const {
   arguments.model = path;
   arguments.weights = weights;
   arguments.import.outputs = outputs;
+  arguments.import.signature = signature;
+  arguments.import.allow_newer_opset = allow_newer_opset;
+  arguments.import.on_note = [this](const std::string& note) { notes.push_back(note); };
   for (const auto& [name, extents] : input_shapes) {
     if (extents.size() > max_rank) {
       throw Error(ErrorCode::WrongArgument, detail::format("the shape of '{}' has more than {} axes", name, max_rank));
@@ -67,12 +70,20 @@ NB_MODULE(_inlay, module) {
   module.attr("version") =
       inlay::detail::format("{}.{}.{}", inlay::version_major, inlay::version_minor, inlay::version_patch);
   nb::class_<ModelSource>(module, "ModelSource")
-      .def("__init__", [](ModelSource* self, const nb::bytes& path, const nb::bytes& weights,
-                          decltype(ModelSource::input_shapes) input_shapes, std::vector<std::string> outputs) {
-        new (self) ModelSource{{path.c_str(), path.size()},
-                               {weights.c_str(), weights.size()},
-                               std::move(input_shapes),
-                               std::move(outputs)};
+      .def("__init__",
+           [](ModelSource* self, const nb::bytes& path, const nb::bytes& weights,
+              decltype(ModelSource::input_shapes) input_shapes, std::vector<std::string> outputs, std::string signature,
+              bool allow_newer_opset) {
+             new (self) ModelSource{{path.c_str(), path.size()}, {weights.c_str(), weights.size()},
+                                    std::move(input_shapes),     std::move(outputs),
+                                    std::move(signature),        allow_newer_opset};
+           })
+      .def("notes", [](const ModelSource& source) {
+        nb::list notes;
+        for (const std::string& note : source.notes) {
+          notes.append(text_of(note));
+        }
+        return notes;
       });
   module.def("convert", convert, nb::call_guard<nb::gil_scoped_release>());
   module.def("command", command);

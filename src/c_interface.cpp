@@ -7,11 +7,13 @@
 #include "inlay/core/convert.hpp"
 #include "inlay/inlay.h"
 #include "inlay/runtime/thread_pool.hpp"
+#include "inlay/runtime/weight_cache.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are C's
 struct inlay_options {
   inlay::NetworkOptions network{};
   std::size_t threads = 1;
+  std::optional<inlay::WeightCache> weight_cache{};
 };
 
 struct inlay_network {
@@ -75,6 +77,7 @@ Status load(const Source& source, const inlay_options* given, inlay_network** ne
   inlay_options options = given != nullptr ? *given : inlay_options{};
   auto pool = std::make_shared<ThreadPool>(ThreadOptions{.threads = options.threads});
   options.network.executor = pool->workers() > 1 ? pool.get() : nullptr;
+  options.network.weight_cache = options.weight_cache ? &*options.weight_cache : nullptr;
   INLAY_TRY_ASSIGN(Context context, Network<CpuAny>::load(source, options.network));
   *network = new inlay_network{std::move(pool), std::move(context)};
   return {};
@@ -166,6 +169,13 @@ inlay_status inlay_options_set_precision(inlay_options* options, inlay_type prec
 inlay_status inlay_options_set_target(inlay_options* options, const char* target) {
   return c::guarded({options, target}, [&] {
     options->network.target = target;
+    return Status();
+  });
+}
+
+inlay_status inlay_options_set_weight_cache(inlay_options* options, const char* folder) {
+  return c::guarded({options, folder}, [&] {
+    options->weight_cache.emplace(folder);
     return Status();
   });
 }

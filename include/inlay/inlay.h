@@ -77,6 +77,8 @@ inlay_status inlay_options_set_threads(inlay_options* options, size_t threads);
 inlay_status inlay_options_set_precision(inlay_options* options, inlay_type precision);
 /* A feature level, such as "neon". The default is the fastest that the processor runs. */
 inlay_status inlay_options_set_target(inlay_options* options, const char* target);
+/* A folder that keeps the packed weights, for later loads and other processes to share. The default is none. */
+inlay_status inlay_options_set_weight_cache(inlay_options* options, const char* folder);
 
 /* These load an .inlay file. `options` may be null. After a failure, *network is null. */
 inlay_status inlay_load(const char* path, const inlay_options* options, inlay_network** network);

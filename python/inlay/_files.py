@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Literal
@@ -35,8 +36,14 @@ def names(given: str | Iterable[str]) -> list[str]:
 
 @contextmanager
 def opened(
-    model: File, weights: File | None, input_shapes: Shapes | None, outputs: Iterable[str]
+    model: File,
+    weights: File | None,
+    input_shapes: Shapes | None,
+    outputs: Iterable[str],
+    signature: str | None,
+    allow_newer_opset: bool,
 ) -> Iterator[_inlay.ModelSource]:
+    """The parser's notes become warnings, at the line that called the function which uses this."""
     with ExitStack() as files:
 
         def path_of(file: File, label: str) -> bytes:
@@ -49,7 +56,12 @@ def opened(
 
         shapes = {name: [-1 if n is None else n for n in shape] for name, shape in (input_shapes or {}).items()}
         weights_path = b"" if weights is None else path_of(weights, "weights")
-        yield _inlay.ModelSource(path_of(model, "model"), weights_path, shapes, names(outputs))
+        source = _inlay.ModelSource(
+            path_of(model, "model"), weights_path, shapes, names(outputs), signature or "", allow_newer_opset
+        )
+        yield source
+        for note in dict.fromkeys(source.notes()):
+            warnings.warn(note, stacklevel=4)
 
 
 def convert(
@@ -59,7 +71,9 @@ def convert(
     weights: File | None = None,
     input_shapes: Shapes | None = None,
     outputs: Iterable[str] = (),
+    signature: str | None = None,
+    allow_newer_opset: bool = False,
 ) -> None:
     """Writes the optimised, portable graph as an .inlay file. The other arguments are as for Network."""
-    with opened(model, weights, input_shapes, outputs) as source:
+    with opened(model, weights, input_shapes, outputs, signature, allow_newer_opset) as source:
         _inlay.convert(source, os.fspath(destination))

@@ -10,7 +10,17 @@ version: str
 class Error(RuntimeError): ...
 
 class ModelSource:
-    def __init__(self, path: bytes, weights: bytes, shapes: dict[str, list[int]], outputs: list[str], /) -> None: ...
+    def __init__(
+        self,
+        path: bytes,
+        weights: bytes,
+        shapes: dict[str, list[int]],
+        outputs: list[str],
+        signature: str,
+        allow_newer_opset: bool,
+        /,
+    ) -> None: ...
+    def notes(self) -> list[str]: ...
 
 class Network:
     @staticmethod

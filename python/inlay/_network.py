@@ -55,6 +55,8 @@ class Network:
         outputs: Iterable[str] = (),
         carry: Mapping[str, str] | None = None,
         weight_cache: Path | None = None,
+        signature: str | None = None,
+        allow_newer_opset: bool = False,
     ) -> None:
         """Loads a model of any format, from its path or its bytes.
 
@@ -69,9 +71,11 @@ class Network:
             carry: Each of these outputs becomes the named input for the next run, and is left out of the results.
                 It starts as zeros, and empty along its last dynamic axis.
             weight_cache: A folder that keeps the packed weights, for later loads and other processes to share.
+            signature: The TFLite signature to load.
+            allow_newer_opset: Reads an ONNX model of a later opset than this release knows, with a warning.
         """
         half = one_of("precision", precision, ["float32", "float16"]) == "float16"
-        with opened(model, weights, input_shapes, outputs) as source:
+        with opened(model, weights, input_shapes, outputs, signature, allow_newer_opset) as source:
             count, kept = thread_count(threads), names(float32_layers)
             folder = "" if weight_cache is None else os.path.abspath(weight_cache)
             self._net = _inlay.Network.load(source, backend, count, half, kept, dict(carry or {}), folder)

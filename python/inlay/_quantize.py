@@ -83,6 +83,8 @@ def quantize(
     weights: File | None = None,
     input_shapes: Shapes | None = None,
     outputs: Iterable[str] = (),
+    signature: str | None = None,
+    allow_newer_opset: bool = False,
 ) -> QuantizeReport:
     """Writes an .inlay file that runs on integers, with int8 weights.
 
@@ -104,7 +106,10 @@ def quantize(
     options.equalize, options.correct_bias = equalize, correct_bias
     options.float_layers, options.int16_layers = names(float_layers), names(int16_layers)
     options.error_budget = error_budget or 0
-    with opened(model, weights, input_shapes, outputs) as source, _indexed(calibration) as (count, read):
+    with (
+        opened(model, weights, input_shapes, outputs, signature, allow_newer_opset) as source,
+        _indexed(calibration) as (count, read),
+    ):
         return _report(_inlay.quantize(source, os.fspath(destination), count, read, options, thread_count(threads)))
 
 
@@ -118,6 +123,8 @@ def quantize_weights(
     weights: File | None = None,
     input_shapes: Shapes | None = None,
     outputs: Iterable[str] = (),
+    signature: str | None = None,
+    allow_newer_opset: bool = False,
 ) -> QuantizeReport:
     """Writes an .inlay file with integer weights in its dense layers and embeddings. It needs no samples.
 
@@ -130,5 +137,5 @@ def quantize_weights(
     The other arguments are as for quantize().
     """
     int4 = one_of("mode", mode, ["int4", "dynamic"]) == "int4"
-    with opened(model, weights, input_shapes, outputs) as source:
+    with opened(model, weights, input_shapes, outputs, signature, allow_newer_opset) as source:
         return _report(_inlay.quantize_weights(source, os.fspath(destination), int4, block, names(float_layers)))

@@ -6,6 +6,7 @@
 #include "inlay/inlay.h"
 #include "inlay/inlay.hpp"
 #include "support/harness.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace inlay::test::promises {
 
@@ -101,6 +102,25 @@ TEST(Promised, CInterfaceErrors) {
   EXPECT_TRUE(failed(inlay_output_binding(net, 2, &binding), INLAY_WRONG_ARGUMENT, "'total'"));
   EXPECT_TRUE(failed(inlay_find_input(net, "z", &index), INLAY_WRONG_ARGUMENT, "'z'"));
   EXPECT_TRUE(failed(inlay_run(net), INLAY_WRONG_ARGUMENT, "'v'"));
+  inlay_destroy(net);
+}
+
+TEST(Promised, CInterfaceKeepsPackedWeightsInAFolder) {
+  GraphBuilder b;
+  const ValueId x = b.input("x", {DType::Float32, {1, 128}});
+  b.output("y", b.add(Dense{}, {x, b.constant({128, 128}, std::vector(16384, 0.1F)),
+                                b.constant({128}, std::vector(128, 3.0F))}));
+  const ScratchFolder models;
+  const ScratchFolder cache;
+  detail::write_inlay(b.build().value(), models.path("dense.inlay")).value();
+  inlay_options* options = nullptr;
+  ASSERT_EQ(inlay_options_create(&options), INLAY_OK);
+  EXPECT_EQ(inlay_options_set_weight_cache(options, cache.path("").c_str()), INLAY_OK);
+  inlay_network* net = nullptr;
+  ASSERT_EQ(inlay_load(models.path("dense.inlay").c_str(), options, &net), INLAY_OK) << inlay_error_message();
+  inlay_options_destroy(options);
+  EXPECT_EQ(cache.file_count(), 1);
+  EXPECT_EQ(first_output_after_run(net), 3);
   inlay_destroy(net);
 }
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import inlay
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from python_models import APPEND, FASHION, NEGATE, ROOT, onnx_bytes, pictures
@@ -147,3 +148,20 @@ def test_profile():
     steps = inlay.Network(FASHION).profile({"image": pictures(1)[0]}, runs=2)
     assert sum(step.macs for step in steps) == 14 * 14 * 16 * 9 + 7 * 7 * 32 * 9 * (16 + 32) + 1568 * 10
     assert all(step.seconds >= 0 for step in steps) and "Dense" in {step.layer for step in steps}
+
+
+def test_a_later_opset_loads_on_request_with_a_warning():
+    model = onnx.load(FASHION)
+    model.opset_import[0].version = 99
+    with pytest.raises(inlay.Error, match="99"):
+        inlay.Network(model.SerializeToString())
+    with pytest.warns(UserWarning, match="99") as caught:
+        inlay.Network(model.SerializeToString(), allow_newer_opset=True)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_signature_is_chosen_by_name():
+    model = ROOT / "tests/fuzz/seeds/tflite/signatures.tflite"
+    np.testing.assert_equal(inlay.Network(model, signature="square").run({"x": [3.0, -2.0]})["y"], [9, 4])
+    with pytest.warns(UserWarning, match="square"):
+        inlay.Network(model)
