@@ -21,6 +21,7 @@ class EveryLayer {
     all.add_sequences();
     all.add_audio();
     all.add_memories();
+    all.add_language();
     return all.b_.build().value();
   }
 
@@ -239,6 +240,38 @@ class EveryLayer {
          {stored(DType::Int16, {1, 4, 3}), stored(DType::Int16, {1, 4}), stored(DType::Int16, {4, 3}),
           stored(DType::Int32, {2})},
          2);
+  }
+
+  void add_language() {
+    const auto bytes = [&](const Shape& shape, float most) {
+      return b_.constant(b_.data(reals(shape, most / 2, most / 2)).converted(DType::UInt8));
+    };
+    const ValueId wide = b_.add(Tile{}, {rows_, b_.ints({1, 16})});
+    show(BlockDense{.depth = 64, .bits = 4, .rounds_input = true, .activation = Unary::relu()},
+         {wide, bytes({5, 2, 16}, 255), reals({5, 2}, 0.01F, 0.02F), bytes({5, 2}, 15), reals({5})});
+    show(DynamicDense{.by_row = true, .activation = Unary::relu()},
+         {rows_, stored(DType::Int8, {5, 4}), reals({5}, 0.01F, 0.02F), no_value, reals({5})});
+    show(Attention{.query_order = {0, 2, 1, 3},
+                   .key_order = {0, 2, 1, 3},
+                   .value_order = {0, 2, 1, 3},
+                   .output_order = {0, 2, 1, 3},
+                   .scale = 0.5F,
+                   .softcap = 4,
+                   .mask_scale = 2,
+                   .masked_score = -100,
+                   .mask_hides = false,
+                   .group = 2,
+                   .causal = true,
+                   .window = 3,
+                   .zeros_for_nan = true},
+         {image_, reals({1, 4, 2, 4}), reals({1, 4, 2, 3}), reals({4, 4})});
+    show(CacheUpdate{.axis = 1, .batch_axis = 0}, {rows_, reals({3, 2}), b_.ints({4, 0, 3}), b_.ints({6})});
+    show(RandomNumbers{.normal = true, .stream = 3}, {b_.ints({5, 2}), b_.ints({2, 3})}, 2);
+    for (const DType type : {DType::Float16, DType::BFloat16}) {
+      b_.label_nodes(std::string(to_string(type)) + " weights");
+      b_.output(std::string(to_string(type)),
+                b_.add(Dense{}, {rows_, b_.constant(b_.data(reals({5, 4})).converted(type))}));
+    }
   }
 
   GraphBuilder b_;

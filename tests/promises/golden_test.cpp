@@ -1,5 +1,6 @@
 // The promise that a released .inlay file opens, whole, in every later release. The files in golden/ never change.
-// Each holds every layer, and as constant outputs, the inputs and results that CpuRef had when it was written.
+// Each holds every layer of its day, and as constant outputs, the inputs and results that CpuRef had when it was
+// written.
 #include <fstream>
 #include <set>
 
@@ -9,8 +10,39 @@
 
 namespace inlay::test::promises {
 
-std::string golden_path(std::uint32_t version, const char* extension = ".inlay") {
-  return "tests/promises/golden/v" + std::to_string(version) + extension;
+/// A format version has a further edition for each release that adds layers or fields: v1, v1-2, and so on.
+std::string golden_name(std::uint32_t version, int edition = 1) {
+  return detail::format("tests/promises/golden/v{}{}", version, edition == 1 ? "" : detail::format("-{}", edition));
+}
+
+int golden_editions(std::uint32_t version) {
+  int count = 0;
+  while (std::ifstream(golden_name(version, count + 1) + ".inlay").is_open()) {
+    ++count;
+  }
+  return count;
+}
+
+/// Oldest first.
+std::vector<std::string> golden_names() {
+  std::vector<std::string> names;
+  for (std::uint32_t version = 1; version <= detail::native::format_version; ++version) {
+    EXPECT_GT(golden_editions(version), 0) << "format version " << version << " has no golden file";
+    for (int edition = 1; edition <= golden_editions(version); ++edition) {
+      names.push_back(golden_name(version, edition));
+    }
+  }
+  return names;
+}
+
+std::set<std::string> lines_of(const std::string& path) {
+  std::ifstream file(path);
+  EXPECT_TRUE(file.is_open()) << path;
+  std::set<std::string> lines;
+  for (std::string line; std::getline(file, line);) {
+    lines.insert(line);
+  }
+  return lines;
 }
 
 /// The ids and defaults, which files rely on, and of which one file can show only some.
@@ -27,8 +59,8 @@ std::set<std::string> stored_meanings(LayerList<Layers...> /*list*/) {
   return lines;
 }
 
-Graph read_golden(std::uint32_t version) {
-  return detail::read_inlay(golden_path(version), detail::network_kernels<CpuNative, AllLayers>().layers).value();
+Graph read_golden(const std::string& name) {
+  return detail::read_inlay(name + ".inlay", detail::network_kernels<CpuNative, AllLayers>().layers).value();
 }
 
 Tensor recorded(const Graph& graph, const std::string& name) {
@@ -36,9 +68,9 @@ Tensor recorded(const Graph& graph, const std::string& name) {
 }
 
 TEST(Golden, EveryVersionsFileGivesItsRecordedResults) {
-  for (std::uint32_t version = 1; version <= detail::native::format_version; ++version) {
-    const Graph file = read_golden(version);
-    auto net = Network<CpuNative>::load(golden_path(version)).value();
+  for (const std::string& name : golden_names()) {
+    const Graph file = read_golden(name);
+    auto net = Network<CpuNative>::load(name + ".inlay").value();
     for (const Binding& input : net.inputs()) {
       net.set_input(input.name, recorded(file, input.name)).value();
     }
@@ -55,7 +87,7 @@ TEST(Golden, EveryVersionsFileGivesItsRecordedResults) {
 }
 
 TEST(Golden, VersionOneKeepsItsBindingsAndEveryField) {
-  auto net = Network<CpuNative>::load(golden_path(1)).value();
+  auto net = Network<CpuNative>::load(golden_name(1) + ".inlay").value();
   EXPECT_EQ(net.inputs()[0].id, 7);
   EXPECT_EQ(net.inputs()[1].info.shape, (Shape{1, 4, 4, 4}));
   EXPECT_TRUE(succeeds(net.reshape("image", {2, 4, 4, 4})));
@@ -69,7 +101,7 @@ TEST(Golden, VersionOneKeepsItsBindingsAndEveryField) {
     built.insert(node.name + ": " + to_string(node.op));
   }
   std::set<std::uint32_t> layers;
-  for (const Node& node : read_golden(1).nodes) {
+  for (const Node& node : read_golden(golden_name(1)).nodes) {
     EXPECT_TRUE(built.contains(node.name + ": " + to_string(node.op))) << to_string(node.op);
     layers.insert(node.op.traits().id);
   }
@@ -78,28 +110,30 @@ TEST(Golden, VersionOneKeepsItsBindingsAndEveryField) {
 
 TEST(Golden, IdsAndDefaultsArePermanent) {
   const std::set<std::string> present = stored_meanings(AllLayers{});
-  for (std::uint32_t version = 1; version <= detail::native::format_version; ++version) {
-    std::ifstream released(golden_path(version, ".txt"));
-    ASSERT_TRUE(released.is_open());
-    for (std::string line; std::getline(released, line);) {
+  for (const std::string& name : golden_names()) {
+    for (const std::string& line : lines_of(name + ".txt")) {
       EXPECT_TRUE(present.contains(line)) << line;
     }
   }
 }
 
-TEST(Golden, TheAudioLayersIdsAndDefaultsArePermanent) {
-  const std::set<std::string> present = stored_meanings(LayerList<AudioStage, RealFourier>{});
-  std::ifstream released(golden_path(1, "-audio.txt"));
-  ASSERT_TRUE(released.is_open());
-  for (std::string line; std::getline(released, line);) {
-    EXPECT_TRUE(present.contains(line)) << line;
+TEST(Golden, TheNewestFileHoldsEveryLayer) {
+  const std::string newest = golden_names().back();
+  const std::set<std::string> present = stored_meanings(AllLayers{});
+  EXPECT_EQ(lines_of(newest + ".txt"), present);
+  const auto layers = detail::network_kernels<CpuNative, AllLayers>().layers;
+  const Graph file = read_golden(newest);
+  for (const detail::LayerType* layer : layers) {
+    EXPECT_TRUE(std::any_of(file.nodes.begin(), file.nodes.end(), [&](const Node& node) {
+      return node.op.traits().id == layer->traits.id;
+    })) << layer->traits.name;
   }
 }
 
-/// Run it once, with --gtest_also_run_disabled_tests, after raising the format version.
+/// Run it once, with --gtest_also_run_disabled_tests, after raising the format version or adding a layer or a field.
 TEST(Golden, DISABLED_WriteTheFilesOfANewVersion) {
   constexpr std::uint32_t version = detail::native::format_version;
-  ASSERT_FALSE(std::ifstream(golden_path(version)).is_open()) << "a golden file is never written again";
+  const std::string name = golden_name(version, golden_editions(version) + 1);
   Graph graph = EveryLayer::build();
   graph.inputs[1].initial_shape = Shape{1, 4, 4, 4};
   Random random(1);
@@ -114,8 +148,8 @@ TEST(Golden, DISABLED_WriteTheFilesOfANewVersion) {
     graph.outputs.push_back(
         {"recorded " + ports[i].name, static_cast<std::int32_t>(1000 + i), detail::add_constant(graph, tensors[i])});
   }
-  ASSERT_TRUE(succeeds(detail::write_inlay(graph, golden_path(version))));
-  std::ofstream meanings(golden_path(version, ".txt"));
+  ASSERT_TRUE(succeeds(detail::write_inlay(graph, name + ".inlay")));
+  std::ofstream meanings(name + ".txt");
   for (const std::string& line : stored_meanings(AllLayers{})) {
     meanings << line << '\n';
   }
