@@ -57,7 +57,9 @@ def test_a_custom_operator_and_the_hooks_call_the_program(command):
         int main() {
           static Net::Arena arena;
           const Net net(arena);
-          const auto before = [](const inlay::StaticLayer& layer) { std::printf("%zu %s %s", layer.index, layer.type, layer.name); };
+          const auto before = [](const inlay::StaticLayer& layer) {
+            std::printf("%zu %s %s", layer.index, layer.type, layer.name);
+          };
           const auto after = [](const inlay::StaticLayer&) { std::puts("."); };
           net.input().assign(std::array<float, 4>{1, -2, 3, 4});
           CHECK(!net.run(before, after) && Net::layer_count == 3);
@@ -135,7 +137,8 @@ def test_cpp14_can_call_a_header_for_c(command):
         alignas(Delay_arena_alignment) static char state[Delay_state_bytes];
         int main() {
           Delay_reset_state(state);
-          return Delay_run_with_state(scratch, state) || *static_cast<const float*>(Delay_output(scratch, 0, nullptr)) != 1;
+          return Delay_run_with_state(scratch, state) ||
+                 *static_cast<const float*>(Delay_output(scratch, 0, nullptr)) != 1;
         }
     """)
     execute(command.folder, COMPILER, *FLAGS, "-std=c++14", "-c", "old.cpp")

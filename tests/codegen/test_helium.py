@@ -10,7 +10,6 @@ import pytest
 from codegen_models import half_layers, many_layers, short_weights
 from generated import ROOT, execute
 
-
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ["arm-none-eabi-g++", "qemu-system-arm"])), reason="no Cortex-M tools"
 )

@@ -1,6 +1,7 @@
 // The checksums would stop every mutation at the door, so they are repaired first, as an attacker would repair them.
 #include <sstream>
 
+#include "cached_weights.hpp"
 #include "fuzzer.hpp"
 #include "inlay/formats/native.hpp"
 #include "inlay/plan/kernel_set.hpp"
@@ -153,7 +154,11 @@ bool mutate_structure(std::string& file, Random& random) {
 
 void consume(std::span<const std::byte> file) {
   std::vector<std::byte> repaired(file.begin(), file.end());
-  static_cast<void>(test::exercise(load(repaired), file));
+  // A smaller file seldom packs enough for the cache to keep.
+  if (test::exercise(load(repaired), file) && file.size() >= least_cached_bytes / 4) {
+    static CacheTrial trial;
+    trial.check(repaired);
+  }
 }
 
 }  // namespace inlay::fuzz

@@ -36,7 +36,9 @@ inline void fill_with_trouble(Tensor& tensor, std::minstd_rand& random) {
   }
 }
 
-inline Status run_on_trouble(Context& context, std::span<const Binding> declared, std::minstd_rand& random) {
+/// Gives a checksum of the outputs.
+inline Result<std::uint64_t> run_on_trouble(Context& context, std::span<const Binding> declared,
+                                            std::minstd_rand& random) {
   const auto open_extent = static_cast<std::int64_t>((random() + 1) % 5);
   for (std::size_t i = 0; i < declared.size(); ++i) {
     TensorInfo info = declared[i].info;
@@ -48,12 +50,14 @@ inline Status run_on_trouble(Context& context, std::span<const Binding> declared
     INLAY_TRY(context.set_input(i, input));
   }
   INLAY_TRY(context.run());
+  std::uint64_t sum = 0;
   for (std::size_t i = 0; i < context.outputs().size(); ++i) {
     INLAY_TRY_ASSIGN(const Tensor output, context.output_tensor(i));
-    // Reading every byte lets ASan see an output that is smaller than its shape says.
-    random.discard(detail::native::checksum(output.bytes(), 0) == 0 ? 1 : 0);
+    sum = detail::native::checksum(output.bytes(), sum);
   }
-  return {};
+  // Using every byte lets ASan see an output that is smaller than its shape says.
+  random.discard(sum == 0 ? 1 : 0);
+  return sum;
 }
 
 /// The file's bytes choose the backend, the passes and the inputs, so a finding can be replayed from the file alone.
@@ -67,7 +71,8 @@ inline Status exercise(Result<Graph>&& loaded, std::span<const std::byte> file) 
   INLAY_TRY_ASSIGN(Context context, create_network(backend, std::move(graph), options));
   const std::vector<Binding> declared(context.inputs().begin(), context.inputs().end());
   static_cast<void>(run_on_trouble(context, declared, random));
-  return run_on_trouble(context, declared, random);
+  INLAY_TRY(run_on_trouble(context, declared, random));
+  return {};
 }
 
 }  // namespace inlay::test
