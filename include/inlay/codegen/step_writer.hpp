@@ -101,6 +101,7 @@ class StepWriter {
   void write_steps(const std::vector<std::size_t>& indices) {
     std::vector<std::string> forms;
     std::vector<std::vector<std::uint64_t>> offsets;
+    forms.reserve(indices.size());
     for (const std::size_t index : indices) {
       forms.push_back(definition(index, "", &offsets.emplace_back()));
     }

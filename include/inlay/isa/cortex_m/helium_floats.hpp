@@ -12,7 +12,7 @@ namespace inlay::detail {
 
 /// What needs the lanes one by one, on any processor.
 template <class V, class Float>
-struct FourLanes {
+struct FourLanes {  // NOLINT(bugprone-crtp-constructor-accessibility): it has only static members, and no objects
   using Scalar = float;
   using Lanes = std::array<float, 4>;
   static constexpr GemmTile tile = helium_tile;

@@ -64,7 +64,7 @@ struct DepthwiseLoop {
       const std::int32_t stop = std::min(static_cast<std::int32_t>(plan.width.inside), plan.width.end);
       const std::int32_t more = inside ? (stop - 1 - window.left) / plan.width.stride : 0;
       window.left += more * plan.width.stride;
-      const auto count = static_cast<std::size_t>(more + 1);
+      const auto count = static_cast<std::size_t>(more) + 1;
       multiply(plan, {corner, offsets, packed, output, count});
       output += count * plan.outputs * plan.output_size;
       left -= count;
