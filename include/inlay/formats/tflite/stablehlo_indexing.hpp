@@ -52,7 +52,7 @@ struct IndexedWindows {
       vectors = move_axis(vectors, index_rank, static_cast<std::size_t>(vector_axis), index_rank - 1);
     }
     batch = shape_of(vectors, 0, -1);
-    batch_rank = index_rank - (vector_axis == op.rank(1) ? 0 : 1);
+    batch_rank = std::max<std::size_t>(vectors.shape().rank(), 1) - 1;
     starts = pad_end(reshape(vectors, {product_of(batch), given}), 1,
                      static_cast<std::int64_t>(partial_sizes.size()) - given);
   }
