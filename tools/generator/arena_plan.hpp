@@ -75,7 +75,9 @@ void name_blocks(const Planned& planned, const std::vector<std::size_t>& firsts,
 inline detail::ArenaBlock in_steps(detail::ArenaBlock block, const std::vector<std::size_t>& before) {
   const std::size_t last_step = std::max<std::size_t>(before.back(), 1) - 1;
   block.first = std::min(before[block.first], last_step);
-  block.last = std::max(before[std::min(block.last + 1, before.size() - 1)], block.first + 1) - 1;
+  // An output's last node is the largest number there is.
+  const std::size_t steps_alive = block.last < before.size() - 1 ? before[block.last + 1] : before.back();
+  block.last = std::max(steps_alive, block.first + 1) - 1;
   return block;
 }
 
