@@ -10615,7 +10615,7 @@ struct DepthwiseLoop {
       const std::int32_t stop = std::min(static_cast<std::int32_t>(plan.width.inside), plan.width.end);
       const std::int32_t more = inside ? (stop - 1 - window.left) / plan.width.stride : 0;
       window.left += more * plan.width.stride;
-      const auto count = static_cast<std::size_t>(more + 1);
+      const auto count = static_cast<std::size_t>(more) + 1;
       multiply(plan, {corner, offsets, packed, output, count});
       output += count * plan.outputs * plan.output_size;
       left -= count;
@@ -13574,7 +13574,7 @@ namespace inlay::detail {
 
 /// What needs the lanes one by one, on any processor.
 template <class V, class Float>
-struct FourLanes {
+struct FourLanes {  // NOLINT(bugprone-crtp-constructor-accessibility): it has only static members, and no objects
   using Scalar = float;
   using Lanes = std::array<float, 4>;
   static constexpr GemmTile tile = helium_tile;

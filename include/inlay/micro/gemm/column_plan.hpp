@@ -8,6 +8,7 @@
 //     depthwise:     tap 0 | tap 1 | ..                                 each with its four channels
 #pragma once
 
+#include "inlay/core/dtype.hpp"
 #include "inlay/core/quantization.hpp"
 #include "inlay/isa/cortex_m/plain_products.hpp"
 
