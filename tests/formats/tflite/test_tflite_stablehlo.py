@@ -123,6 +123,10 @@ def test_gather_by_indices_that_have_no_vector_axis(command):
     np.testing.assert_equal(result, x[:, np.minimum(indices, 3), :2])
 
 
+def test_a_window_larger_than_the_tensor_is_refused(command):
+    command.refuses("run", gather_model([1, 2], [0], [0], [1, 5, 3], (6, 1), 1).saved(command), words=["index"])
+
+
 def test_a_vector_axis_that_the_indices_lack_is_refused(command):
     command.refuses("run", gather_model([0, 1], [0], [0], [1, 4, 3], (), 2).saved(command), words=["no axis 2"])
 

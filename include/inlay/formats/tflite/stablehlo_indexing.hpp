@@ -88,13 +88,13 @@ inline Dims after_first_axis(const Dims& order) {
   return shifted;
 }
 
-/// A window that starts too far out is moved until it fits.
+/// A window that starts too far out is moved until it fits. One that is too large starts at 0, and fails in GatherNd.
 inline void lower_stablehlo_gather(Operation& op) {
   const auto rank = static_cast<std::size_t>(op.rank(0));
   const Dims sizes(option_list(op, 4, rank, 1));
   const IndexedWindows windows(op, sizes, 2, newer_options(op).scalar<std::int64_t>(3));
   const Term last = windows.extents - windows.extents.ints(windows.partial_sizes);
-  const Term cells = windows.cells(minimum(maximum(windows.starts, 0), last));
+  const Term cells = windows.cells(maximum(minimum(windows.starts, last), 0));
   const Term read = add(GatherNd{}, {transpose(op.term(0), windows.order), cells});
 
   const Dims kept = other_axes(option_axes(op, 1, rank), rank);

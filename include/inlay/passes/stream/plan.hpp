@@ -4,8 +4,9 @@
 // had its value some runs ago, so only the newest is computed. Rows that depend on padding are not steady:
 //
 //      head         steady rows        tail
-//    | . . | x x x x x x x x x x x X | . . |      X is computed, each x is an earlier X, and the ends are computed
-//    anew.
+//    | . . | x x x x x x x x x x x X | . . |
+//
+// X is computed, and each x is an earlier X. The head and the tail are computed anew.
 #pragma once
 
 #include <array>
