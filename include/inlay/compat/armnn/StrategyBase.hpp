@@ -1,18 +1,14 @@
 // An IStrategy that treats every layer in one way, for a program to override in part.
 #pragma once
 
+#include "armnn/ILayerVisitor.hpp"
 #include "armnn/INetwork.hpp"
 #include "armnn/IStrategy.hpp"
 
 namespace armnn {
 
-struct ThrowingStrategy {
-  static void Apply(const std::string& what = "") { throw UnimplementedException(what); }
-};
-
-struct NoThrowStrategy {
-  static void Apply(const std::string& /*what*/) {}
-};
+struct ThrowingStrategy : VisitorThrowingPolicy {};
+struct NoThrowStrategy : VisitorNoThrowPolicy {};
 
 template <class DefaultStrategy>
 class StrategyBase : public IStrategy {

@@ -8,20 +8,17 @@ namespace inlay::detail::tflite {
 inline Dims other_axes(const Dims& axes, std::size_t rank) {
   Dims others;
   for (const std::int64_t axis : axis_range(0, rank)) {
-    if (!lists(axes, axis)) {
+    if (!has_axis(axes, static_cast<std::size_t>(axis))) {
       others.push_back(axis);
     }
   }
   return others;
 }
 
-/// Undoes transpose(x, order).
+/// Undoes transpose(x, order). An order that is no permutation is left for Transpose to refuse.
 inline Term transpose_back(Term x, const Dims& order) {
-  Dims inverse;
-  for (const std::int64_t axis : axis_range(0, order.size())) {
-    inverse.push_back(std::find(order.begin(), order.end(), axis) - order.begin());
-  }
-  return transpose(x, inverse);
+  const Result<Dims> checked = resolve_order(order, order.size());
+  return transpose(x, checked ? inverse_permutation(*checked) : order);
 }
 
 /// The windows of input 0 that a gather reads or a scatter writes, in the terms of GatherNd and ScatterNd. Those take
@@ -48,7 +45,7 @@ struct IndexedWindows {
     const auto index_rank = static_cast<std::size_t>(op.rank(1));
     if (vector_axis == op.rank(1)) {
       vectors = unsqueeze(vectors, {-1});
-    } else if (op.require(lists(axis_range(0, index_rank), vector_axis), "the indices have no axis {}", vector_axis)) {
+    } else if (op.require(vector_axis >= 0 && vector_axis < op.rank(1), "the indices have no axis {}", vector_axis)) {
       vectors = move_axis(vectors, index_rank, static_cast<std::size_t>(vector_axis), index_rank - 1);
     }
     batch = shape_of(vectors, 0, -1);
@@ -121,7 +118,7 @@ inline void lower_stablehlo_scatter(Operation& op) {
   for (std::size_t i = 0; i < kept.size() && op.builder.status(); ++i) {
     sizes[static_cast<std::size_t>(kept[i])] = op.shape(2)[static_cast<std::size_t>(window_axes[i])];
   }
-  if (lists(sizes, dynamic)) {
+  if (!Shape(sizes).is_static()) {
     return op.fail(unsupported("the size of its window must be fixed"));
   }
   const IndexedWindows windows(op, sizes, 3, newer_options(op).scalar<std::int64_t>(4));

@@ -18,15 +18,12 @@ inline Ints option_list(Operation& op, int id, std::size_t count = 0, std::int64
   return sound && !items.empty() ? Ints(items) : Ints::filled(count, fallback);
 }
 
-inline bool lists(std::span<const std::int64_t> items, std::int64_t item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
-}
-
 /// An option that lists different axes of a tensor.
 inline Dims option_axes(Operation& op, int id, std::size_t rank) {
   Dims axes;
   for (const std::int64_t axis : option_list(op, id)) {
-    if (op.require(lists(axis_range(0, rank), axis) && !lists(axes, axis), "its option {} cannot list axis {}", id,
+    const bool exists = axis >= 0 && axis < static_cast<std::int64_t>(rank);
+    if (op.require(exists && !has_axis(axes, static_cast<std::size_t>(axis)), "its option {} cannot list axis {}", id,
                    axis)) {
       axes.push_back(axis);
     }

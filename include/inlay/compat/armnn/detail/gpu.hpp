@@ -49,13 +49,11 @@ inline inlay::Result<Offloaded> OffloadToGpu(inlay::Graph& /*graph*/, const inla
 inline std::optional<BackendOptions::Var> FindOption(const std::vector<BackendOptions>& all, const BackendId& backend,
                                                      const std::string& name) {
   std::optional<BackendOptions::Var> value;
-  for (const BackendOptions& options : all) {
-    for (std::size_t i = 0; options.GetBackendId() == backend && i < options.GetOptionCount(); ++i) {
-      if (options.GetOption(i).GetName() == name) {
-        value = options.GetOption(i).GetValue();
-      }
+  ParseOptions(all, backend, [&](const std::string& found, const BackendOptions::Var& given) {
+    if (found == name) {
+      value = given;
     }
-  }
+  });
   return value;
 }
 
