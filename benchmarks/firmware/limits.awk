@@ -18,7 +18,7 @@ BEGIN {
   limits("kws_dscnn_int8", 10550, 5.1, 1.3)
   limits("resnet8_int8", 35128, 18, 3.4)
   limits("vww_mobilenet_int8", 33222, 12, 3.8)
-  limits("anomaly_autoencoder_int8", 1160, 0.45, 0.065)
+  limits("anomaly_autoencoder_int8", 1160, 0.45, 0.055)
   limits("arm_kws_dscnn_int16", 21100, 9.5, 3.5)
   limits("dtln_lstm_int8", 4096, 0.9, 0.25)
 }

@@ -116,9 +116,8 @@ class ColumnKernel {
       return run_depthwise<Element, Scaling>(p, io);
     }
     const bool pairs = p.path == Path::TwoPixels;
-    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), pairs ? Product::for_pairs(p.has_plain_weights) : Product::one_pixel,
-                       pairs, io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(),
-                       io.shared_scratch);
+    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), Product::choose(pairs, p.has_plain_weights), pairs,
+                       io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(), io.shared_scratch);
   }
 
   [[gnu::cold]] static void describe_input(const IntegerProblem& p, const Geometry& g, const QuadLayout& layout,

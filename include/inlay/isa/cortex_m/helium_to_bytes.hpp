@@ -26,6 +26,42 @@ class HeliumToBytes {
   INLAY_FORCE_INLINE explicit HeliumToBytes(const Narrowing& n)
       : low_(n.low - n.zero_point), high_(n.high - n.zero_point), offset_(n.zero_point + n.flip) {}
 
+  /// One int8 column by whole quads.
+  template <bool InFloat>
+  INLAY_FORCE_INLINE void dot(const std::int8_t* column, std::size_t depth, const std::byte* packed, std::size_t quads,
+                              std::byte* to) const {
+    const struct {
+      /// How far the last whole vector reaches past a channel's weights.
+      std::size_t excess;
+      std::int32_t offset;
+      const std::byte* end;
+      const std::int8_t* column;
+      const std::byte* packed;
+      std::byte* to;
+      std::size_t depth;
+    } arguments{(0 - depth) % 16, offset_, to + quad_lanes * quads, column, packed, to, depth};
+    // The quad is at r0, and the output at r1. The channels' weights are then at r0 and r2 to r4, and the column at r5.
+    // r9 has the depth.
+    asm volatile(
+        "add r0, %[arguments], #16\n\tldm r0, {r0, r1, r9}\n"
+        "1:\tldm r0!, {r6, r8, r10, r12}\n\tvldrw.32 q4, [r0], #16\n\tvldrb.s32 q5, [r0], #8\n\t"
+        "add r2, r0, r9\n\tadd r3, r2, r9\n\tadd r4, r3, r9\n\tldr r5, [%[arguments], #12]\n\t"
+        "dlstp.8 lr, r9\n"
+        "2:\tvldrb.8 q2, [r5], #16\n\t"
+        "vldrb.8 q3, [r0], #16\n\tvmladava.s8 r6, q2, q3\n\tvldrb.8 q3, [r2], #16\n\tvmladava.s8 r8, q2, q3\n\t"
+        "vldrb.8 q3, [r3], #16\n\tvmladava.s8 r10, q2, q3\n\tvldrb.8 q3, [r4], #16\n\tvmladava.s8 r12, q2, q3\n\t"
+        "letp lr, 2b\n\t"
+        "vmov q0[2], q0[0], r6, r10\n\tvmov q0[3], q0[1], r8, r12\n\t"
+        INLAY_SCALE("q0", "q2")
+        "ldm %[arguments], {r2, r3, r5}\n\tsub r0, r4, r2\n\tvadd.i32 q0, q0, r3\n\tvstrb.32 q0, [r1], #4\n\t"
+        "cmp r1, r5\n\tbne 1b"
+        :
+        : [arguments] "r"(&arguments), [low] "w"(vdupq_n_s32(low_)), [high] "w"(vdupq_n_s32(high_)),
+          [finish] "i"(InFloat ? 2 : 1)
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r9", "r10", "r12", "lr", "q0", "q2", "q3", "q4", "q5", "cc",
+          "memory");
+  }
+
   /// Two int8 columns by whole quads. The second pixel's outputs begin `pitch` after the first's.
   template <bool InFloat>
   INLAY_FORCE_INLINE void dot_pair(const std::int8_t* first, const std::int8_t* second, std::size_t depth,

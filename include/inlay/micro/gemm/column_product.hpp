@@ -50,11 +50,13 @@ class ColumnProduct {
   }
 
   /// The quickest that suits the layer.
-  INLAY_FORCE_INLINE static auto for_pairs(bool has_plain_weights) {
+  INLAY_FORCE_INLINE static auto choose(bool pairs, bool has_plain_weights) {
     if constexpr (StoresBytesItself<Q, Element, Scaling>) {
-      return has_plain_weights ? two_pixels_to_bytes : two_pixels;
+      if (has_plain_weights) {
+        return pairs ? two_pixels_to_bytes : one_pixel_to_bytes;
+      }
     }
-    return two_pixels;
+    return pairs ? two_pixels : one_pixel;
   }
 
  private:
@@ -73,6 +75,16 @@ class ColumnProduct {
         return;
       }
       output += 2 * task.output_pitch;
+    }
+  }
+
+  [[gnu::noinline]] static void one_pixel_to_bytes(const ColumnPlan& plan, const ColumnTask& task) {
+    const typename Q::ToBytes loops(plan.narrowing);
+    const auto* column = reinterpret_cast<const Element*>(task.columns[0]);
+    const std::byte* packed = task.packed;
+    for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
+      loops.template dot<Scaling == QuadScaling::Float>(column, plan.padded_depth, packed, chunk.quads,
+                                                        task.output + chunk.channel);
     }
   }
 
