@@ -26,7 +26,7 @@ if(INLAY_BUILD_TOOLS)
   target_link_libraries(inlay_commands PUBLIC inlay_generator PRIVATE inlay_dependency_cli11 inlay_dependency_json
                                                                       inlay_dependency_stb)
   # Of each inline function the linker keeps the first copy, and some files here hold kernels that are not optimised.
-  # So the compiled library's objects come before them.
+  # So the compiled library's objects come before them, which check_link_order.sh checks.
   add_executable(inlay_cli cli/main.cpp $<TARGET_OBJECTS:inlay_compiled>)
   set_target_properties(inlay_cli PROPERTIES OUTPUT_NAME inlay)
   target_link_libraries(inlay_cli PRIVATE inlay_commands)

@@ -93,6 +93,7 @@ stage_x86() {
   need_recent_xsimd
   need_cli
   tools/check_level_symbols.sh build/release/CMakeFiles/inlay_compiled.dir/src/levels/avx*.o
+  tools/check_link_order.sh "$inlay" build/release/CMakeFiles/inlay_compiled.dir/src/{*,levels/*}.o
   compile_level avx512 build/avx512.o clang++-19 -march=x86-64-v4 -isystem "$recent_xsimd"
   local core
   for core in qemu64:sse Nehalem:sse max:avx2; do

@@ -2,30 +2,15 @@
 #pragma once
 
 #include <atomic>
-#include <cstring>
 #include <vector>
 
-#include "inlay/plan/chain.hpp"
-#include "inlay/plan/step_memory.hpp"
+#include "inlay/plan/segment_memory.hpp"
 #include "inlay/runtime/budget.hpp"
 #include "inlay/runtime/observer.hpp"
+#include "inlay/runtime/plan_keeper.hpp"
 #include "inlay/runtime/program.hpp"
 
 namespace inlay::detail {
-
-class Execution;
-
-/// Saves an Execution from planning a segment anew when shapes change. A program without decoders has no such object.
-class PlanKeeper {
- public:
-  virtual ~PlanKeeper() = default;
-
-  /// The value's shape has changed, or the elements that a configuration reads.
-  virtual void note_change(ValueId id) = 0;
-  /// Configures the steps that those changes reach. False if the segment needs a new plan. Either way it then forgets
-  /// the changes.
-  virtual Result<bool> refit(Execution& execution, std::size_t segment, bool has_plan) = 0;
-};
 
 class Execution final : public DynamicOutputs {
  public:
@@ -105,7 +90,7 @@ class Execution final : public DynamicOutputs {
     INLAY_TRY(check_cancelled());
     for (std::size_t s = 0; s < segments_.size(); ++s) {
       const Segment& segment = program_->schedule.segments[s];
-      if (s >= configured_ || triggers_changed(s)) {
+      if (s >= configured_ || segments_[s].triggers_changed(segment, slots_)) {
         INLAY_TRY(configure(s));
       }
       for (std::size_t index = segment.first; index < segment.last; ++index) {
@@ -176,15 +161,6 @@ class Execution final : public DynamicOutputs {
  private:
   friend class Refitter;
 
-  struct SegmentMemory {
-    Buffer arena;
-    std::vector<ArenaBlock> blocks;
-    std::vector<Chain> chains;
-    /// The triggers' bytes when the segment was configured.
-    std::vector<std::byte> triggers;
-    bool has_plan = false;
-  };
-
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
   [[nodiscard]] Status check_cancelled() const {
@@ -200,18 +176,6 @@ class Execution final : public DynamicOutputs {
     INLAY_TRY(reserve(own_[id], grows ? program_->environment.with_room(bytes) : bytes));
     slots_[id].data = own_[id].data();
     return {};
-  }
-
-  [[nodiscard]] bool triggers_changed(std::size_t s) const {
-    const std::byte* before = segments_[s].triggers.data();
-    for (const ValueId id : program_->schedule.segments[s].triggers) {
-      const std::size_t bytes = slots_[id].info.bytes();
-      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
-        return true;
-      }
-      before += bytes;
-    }
-    return false;
   }
 
   Status run_step(std::size_t index) {
@@ -299,40 +263,14 @@ class Execution final : public DynamicOutputs {
     }
     INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
     memory.has_plan = true;
-    memory.triggers.clear();
-    for (const ValueId id : segment.triggers) {
-      const std::size_t used = memory.triggers.size();
-      memory.triggers.resize(used + slots_[id].info.bytes());
-      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
-    }
+    memory.note_triggers(segment, slots_);
     configured_ = s + 1;
     return {};
   }
 
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
-    if (program_->environment.merge_steps) {
-      memory.chains = Chain::plan(*program_, segment, steps_, slots_);
-      // Where a cache's new entries go changes with each run.
-      for (const Carry& carry : program_->carries) {
-        if (carry.in_place) {
-          steps_[program_->schedule.producer[graph().outputs[carry.output].value]].needs.joined_rows = 0;
-        }
-      }
-      place_joined_parts(*program_, segment, steps_, slots_);
-    }
-    MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
-    find_lifetimes(*program_, segment, steps_, slots_, plan);
-    for (const Port& port : graph().outputs) {
-      if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
-        plan.leave_out(port.value);
-      }
-    }
-    for (ArenaBlock& block : plan.blocks()) {
-      block.bytes = program_->environment.with_room(block.bytes);
-    }
-    INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
-    point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
-    memory.blocks = std::move(plan.blocks());
+    INLAY_TRY(reserve(memory.arena, memory.plan(*program_, segment, steps_, slots_, outputs_elsewhere_)));
+    point_into_arena(*program_, segment, steps_, slots_, memory.blocks, memory.arena.data());
     return {};
   }
 

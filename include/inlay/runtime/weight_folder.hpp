@@ -1,18 +1,14 @@
-// The files of a WeightCache. Each holds one block of bytes and then their checksum.
+// The files of a WeightCache, as one network has mapped them.
 #pragma once
 
-#include <filesystem>
 #include <map>
 
 #include "inlay/core/version.hpp"
-#include "inlay/formats/common/mapped_file.hpp"
-#include "inlay/formats/common/output_file.hpp"
-#include "inlay/formats/native/checksum.hpp"
+#include "inlay/formats/common/cache_entry.hpp"
 
 namespace inlay::detail {
 
-/// A block's `recipe` is all that its bytes depend on. Two hashes of it give the file's name and the checksum's seed,
-/// so a file that was made from anything else is never taken. The blocks stay mapped for as long as this object lives.
+/// A block's `recipe` is all that its bytes depend on. The blocks stay mapped for as long as this object lives.
 class WeightFolder {
  public:
   explicit WeightFolder(std::string folder) : folder_(std::move(folder)) {}
@@ -22,23 +18,20 @@ class WeightFolder {
     if (const auto known = blocks_.find(recipe); known != blocks_.end()) {
       return known->second;
     }
-    const Result<FileBytes> file = map_file(path_of(recipe));
-    if (!file || file->bytes.size() != size + sizeof(std::uint64_t) ||
-        load_unaligned<std::uint64_t>(file->bytes.data() + size) != checksum(recipe, file->bytes.first(size))) {
+    const FileBytes block = entry_of(recipe).map();
+    if (block.bytes.size() != size) {
       return {};
     }
-    return blocks_[recipe] = {file->bytes.first(size), file->owner};
+    return blocks_[recipe] = block;
   }
 
   /// Gives the file's copy of the bytes.
   [[gnu::cold]] Result<FileBytes> add(const std::string& recipe, std::span<const std::byte> bytes) {
-    std::error_code shows_when_writing;
-    std::filesystem::create_directories(folder_, shows_when_writing);
-    const std::uint64_t sum = checksum(recipe, bytes);
-    INLAY_TRY(write_file(path_of(recipe), {bytes, std::as_bytes(std::span(&sum, 1))}));
+    const CacheEntry entry = entry_of(recipe);
+    INLAY_TRY(entry.write(bytes));
     FileBytes block = find(recipe, bytes.size());
     if (block.bytes.empty()) {
-      return fail(ErrorCode::Io, "'{}' cannot be read back as it was written", path_of(recipe));
+      return fail(ErrorCode::Io, "'{}' cannot be read back as it was written", entry.path());
     }
     return block;
   }
@@ -46,17 +39,8 @@ class WeightFolder {
   [[nodiscard]] bool has_mapped(const std::string& recipe) const { return blocks_.contains(recipe); }
 
  private:
-  static std::uint64_t hash(const std::string& recipe, std::uint64_t seed) {
-    const std::string versioned = format("{}.{}.{} {}", version_major, version_minor, version_patch, recipe);
-    return native::checksum(std::as_bytes(std::span(versioned)), seed);
-  }
-
-  static std::uint64_t checksum(const std::string& recipe, std::span<const std::byte> bytes) {
-    return native::checksum(bytes, hash(recipe, 2));
-  }
-
-  [[nodiscard]] std::string path_of(const std::string& recipe) const {
-    return format("{}/{}.weights", folder_, hash(recipe, 1));
+  [[nodiscard]] CacheEntry entry_of(const std::string& recipe) const {
+    return {folder_, format("{}.{}.{} {}", version_major, version_minor, version_patch, recipe), "weights"};
   }
 
   std::string folder_;

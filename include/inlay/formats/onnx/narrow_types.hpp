@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "inlay/formats/common/bit_fields.hpp"
 #include "inlay/formats/common/term_arrays.hpp"
 
 namespace inlay::detail::onnx {
@@ -27,7 +28,7 @@ struct NarrowType {
   [[nodiscard]] double decode(int pattern) const {
     const int sign_bit = 1 << (bits - 1);
     if (holder != DType::Float32) {
-      return holder == DType::Int8 ? (pattern ^ sign_bit) - sign_bit : pattern;
+      return holder == DType::Int8 ? sign_extended(pattern, bits) : pattern;
     }
     if (exponent_bits == bits) {
       return pattern == 255 ? NAN : std::ldexp(1.0, pattern - bias);

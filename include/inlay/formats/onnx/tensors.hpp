@@ -67,25 +67,22 @@ class TensorReader {
     return done_[&stored] = *tensor;
   }
 
-  /// Into the type that holds it. Of the elements that share a byte, the first has the lowest bits.
+  /// Into the type that holds it.
   [[gnu::cold]] Result<Tensor> read_narrow(const proto::TensorProto& stored, const NarrowType& type) {
     INLAY_TRY_ASSIGN(const Shape shape, stored_shape(stored.dims()));
-    const auto per_byte = static_cast<std::size_t>(8 / type.bits);
     Tensor& packed = packed_[&stored];
     if (!packed) {
       const TensorInfo bytes{DType::UInt8, {divide_up<std::int64_t>(shape.product(), 8 / type.bits)}};
       Result<Tensor> taken = take_data(const_cast<proto::TensorProto&>(stored), bytes);
       INLAY_TRY_ASSIGN(packed, taken ? taken : located(format("tensor '{}'", stored.name()), taken.error()));
     }
-    const int mask = (1 << type.bits) - 1;
     std::array<float, 256> values{};
-    for (int pattern = 0; pattern <= mask; ++pattern) {
+    for (int pattern = 0; pattern < 1 << type.bits; ++pattern) {
       values[static_cast<std::size_t>(pattern)] = static_cast<float>(type.decode(pattern));
     }
     INLAY_TRY_ASSIGN(Tensor wide, allocate_within_limit({type.holder, shape}));
-    const auto* bytes = packed.data<std::uint8_t>();
     for (std::size_t i = 0, count = wide.size(); i < count; ++i) {
-      const float value = values[static_cast<std::size_t>(bytes[i / per_byte] >> (i % per_byte * type.bits) & mask)];
+      const float value = values[static_cast<std::size_t>(bit_field(packed.data<std::byte>(), i, type.bits))];
       if (type.holder == DType::Float32) {
         wide.mutable_data<float>()[i] = value;
       } else {

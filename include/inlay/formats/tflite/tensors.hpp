@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "inlay/formats/common/bit_fields.hpp"
 #include "inlay/formats/tflite/model.hpp"
 #include "inlay/formats/tflite/sparse.hpp"
 
@@ -61,21 +62,21 @@ inline Shape shape_in(const FlatTable& table, int id) {
   return shape;
 }
 
-/// Several elements share a byte, lowest bits first.
+/// From bfloat16 to float32, and from 4 or 2 bits to bytes.
 inline Result<Tensor> widened(std::string_view type, const TensorInfo& info, std::span<const std::byte> bytes) {
-  const std::size_t bits = type == "bfloat16" ? 16 : (type == "int2" ? 2 : 4);
-  if (const std::size_t needed = divide_up(info.count() * bits, 8); bytes.size() != needed) {
+  const int bits = type == "bfloat16" ? 16 : (type == "int2" ? 2 : 4);
+  if (const std::size_t needed = divide_up(info.count() * static_cast<std::size_t>(bits), 8); bytes.size() != needed) {
     return malformed("{}{} needs {} bytes of data, but has {}", type, info.shape, needed, bytes.size());
   }
   INLAY_TRY_ASSIGN(Tensor tensor, Tensor::allocate(info));
-  const int sign = type == "uint4" ? 0 : 1 << (bits - 1);
-  for (std::size_t i = 0; i < tensor.size(); ++i) {
+  const bool is_signed = type != "uint4";
+  for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
     if (bits == 16) {
       const std::uint32_t high = load_unaligned<std::uint16_t>(&bytes[2 * i]);
       tensor.mutable_data<float>()[i] = std::bit_cast<float>(high << 16);
     } else {
-      const int field = static_cast<int>(bytes[i * bits / 8] >> (i * bits % 8)) & ((1 << bits) - 1);
-      tensor.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>((field ^ sign) - sign);
+      const int field = bit_field(bytes.data(), i, bits);
+      tensor.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>(is_signed ? sign_extended(field, bits) : field);
     }
   }
   return tensor;

@@ -12,6 +12,8 @@ inline Term split_heads(Term x, std::int64_t heads) {
 }
 inline Term merge_heads(Term x) { return reshape_keeping(transpose(x, {0, 2, 1, 3}), {0, 0, -1}); }
 
+inline Term after_past(Term past, Term x) { return past ? concat({past, x}, 2) : x; }
+
 /// Repeats each head of x for the query heads that share it.
 inline Term shared_heads(Term x, Term queries) {
   const Term repeats = extent(queries, 1) / extent(x, 1);
@@ -74,11 +76,10 @@ inline Term attention(Call& c) {
   const auto heads = [&](std::size_t i, const char* count) {
     return packed ? split_heads(c.with_rank(c.input(i), 3), c.count(count)) : c.with_rank(c.input(i), 4);
   };
-  const auto after = [](Term past, Term x) { return past ? concat({past, x}, 2) : x; };
   const Term past_keys = c.optional(4);
   const Term queries = heads(0, "q_num_heads");
-  const Term keys = after(past_keys, heads(1, "kv_num_heads"));
-  const Term values = after(c.optional(5), heads(2, "kv_num_heads"));
+  const Term keys = after_past(past_keys, heads(1, "kv_num_heads"));
+  const Term values = after_past(c.optional(5), heads(2, "kv_num_heads"));
   const Term scale = c.has("scale") ? queries.scalar(c.real("scale", 1))
                                     : as_scalar(unary(UnaryOp::Rsqrt, cast(extent(queries, 3), queries.type())));
 

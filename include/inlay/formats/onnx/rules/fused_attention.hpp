@@ -45,8 +45,6 @@ inline Term padding_bias(Call& c, Term padding, Term bias, Term queries, Term ke
   return plus_optional(terms, bias);
 }
 
-inline Term after_past(Term past, Term x) { return past ? concat({past, x}, 2) : x; }
-
 /// With `unidirectional`, the queries follow the past.
 inline Term attend_after(Call& c, Term past_keys, Term queries, Term keys, Term values, Term mask) {
   const bool causal = c.flag("unidirectional");
