@@ -300,9 +300,7 @@ void append_text(std::string& out, const T& value) {
 class Printable {
  public:
   template <class T>
-  explicit Printable(const T& value)
-      : value_(&value),
-        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
+  explicit Printable(const T& value) : value_(&value), append_(&append<T>) {}
 
   explicit Printable(const char* text)
       : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
@@ -310,6 +308,11 @@ class Printable {
   void append_to(std::string& out) const { append_(out, value_); }
 
  private:
+  template <class T>
+  [[gnu::cold]] static void append(std::string& out, const void* value) {
+    append_text(out, *static_cast<const T*>(value));
+  }
+
   const void* value_;
   void (*append_)(std::string&, const void*);
 };
@@ -1458,10 +1461,11 @@ struct LayerType {
   LayerTraits traits;
   std::size_t size;
   void (*construct)(void* layer);
-  void (*fields)(void* layer, Fields&);
-  Status (*infer_types)(const void* layer, Inference&);
   Status (*infer_shapes)(const void* layer, Inference&);
-  Ints (*infer_elements)(const void* layer, const Inputs&);
+  /// These are null where the layer has none.
+  void (*fields)(void* layer, Fields&) = nullptr;
+  Status (*infer_types)(const void* layer, Inference&) = nullptr;
+  Ints (*infer_elements)(const void* layer, const Inputs&) = nullptr;
 };
 
 /// Rules run once per node, so they are marked cold: compilers then build them small, and sooner.
@@ -1469,41 +1473,37 @@ template <Layer L>
 struct ErasedLayer {
   [[gnu::cold]] static void construct(void* layer) { new (layer) L{}; }
 
-  [[gnu::cold]] static void fields([[maybe_unused]] void* layer, [[maybe_unused]] Fields& field) {
-    if constexpr (!std::is_empty_v<L>) {
-      static_cast<L*>(layer)->fields(field);
-    }
-  }
+  [[gnu::cold]] static void fields(void* layer, Fields& field) { static_cast<L*>(layer)->fields(field); }
 
-  [[gnu::cold]] static Status infer_types([[maybe_unused]] const void* layer, [[maybe_unused]] Inference& in) {
-    if constexpr (requires { &L::infer_types; }) {
-      return static_cast<const L*>(layer)->infer_types(in);
-    } else {
-      return {};
-    }
+  [[gnu::cold]] static Status infer_types(const void* layer, Inference& in) {
+    return static_cast<const L*>(layer)->infer_types(in);
   }
 
   [[gnu::cold]] static Status infer_shapes(const void* layer, Inference& in) {
     return static_cast<const L*>(layer)->infer_shapes(in);
   }
 
-  static constexpr auto infer_elements() -> Ints (*)(const void*, const Inputs&) {
-    if constexpr (requires { &L::infer_elements; }) {
-      return [](const void* layer, const Inputs& in) { return static_cast<const L*>(layer)->infer_elements(in); };
-    } else {
-      return nullptr;
+  [[gnu::cold]] static Ints infer_elements(const void* layer, const Inputs& in) {
+    return static_cast<const L*>(layer)->infer_elements(in);
+  }
+
+  static constexpr LayerType type() {
+    LayerType type{L::traits, sizeof(L), &construct, &infer_shapes};
+    if constexpr (!std::is_empty_v<L>) {
+      type.fields = &fields;
     }
+    if constexpr (requires { &L::infer_types; }) {
+      type.infer_types = &infer_types;
+    }
+    if constexpr (requires { &L::infer_elements; }) {
+      type.infer_elements = &infer_elements;
+    }
+    return type;
   }
 };
 
 template <Layer L>
-inline constexpr LayerType layer_type{L::traits,
-                                      sizeof(L),
-                                      &ErasedLayer<L>::construct,
-                                      &ErasedLayer<L>::fields,
-                                      &ErasedLayer<L>::infer_types,
-                                      &ErasedLayer<L>::infer_shapes,
-                                      ErasedLayer<L>::infer_elements()};
+inline constexpr LayerType layer_type = ErasedLayer<L>::type();
 
 template <class... Lists>
 struct Joined;
@@ -2601,14 +2601,17 @@ struct Operands {
   /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
   template <class Work>
   void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
-    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
-      (*static_cast<const Work*>(erased))(index, worker);
-    });
+    dispatch(count, cost, &work, &call<Work>);
   }
 
   [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
 
  private:
+  template <class Work>
+  static void call(const void* work, std::size_t index, std::size_t worker) {
+    (*static_cast<const Work*>(work))(index, worker);
+  }
+
   [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
     constexpr std::uint64_t worth_a_fork = 200'000;
     if (executor != nullptr && count > 1 && cost >= worth_a_fork) {
@@ -5980,24 +5983,56 @@ struct IntegerArithmetic {
   }
 };
 
+/// The operations of `I` on a whole block. A choice among them then costs one branch, and one copy of what follows it.
+template <class I>
+struct BlockIntegers {
+  using Int = typename I::Block;
+
+  template <class Function>
+  INLAY_FORCE_INLINE static Int each(Function function) {
+    Int block;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / I::lanes; ++v) {
+      block[v] = function(v);
+    }
+    return block;
+  }
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) {
+    return each([&](std::size_t) { return I::splat(value); });
+  }
+  INLAY_FORCE_INLINE static Int add(const Int& a, const Int& b) {
+    return each([&](std::size_t v) { return I::add(a[v], b[v]); });
+  }
+  INLAY_FORCE_INLINE static Int multiply(const Int& a, const Int& b) {
+    return each([&](std::size_t v) { return I::multiply(a[v], b[v]); });
+  }
+  INLAY_FORCE_INLINE static Int shift_up(const Int& x, int bits) {
+    return each([&](std::size_t v) { return I::shift_up(x[v], bits); });
+  }
+};
+
 /// For 8-bit tensors. `InFloat` is for NearestEven, and the other is for FixedDouble.
 template <class I, bool InFloat>
-void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& whole, const std::uint8_t* a,
-                          const std::uint8_t* b, std::uint8_t* output) {
-  using Int = typename I::Int;
+[[gnu::flatten]] void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& whole,
+                                           const std::uint8_t* a, const std::uint8_t* b, std::uint8_t* output) {
+  using Blocks = BlockIntegers<I>;
+  using Block = typename I::Block;
   constexpr std::size_t block = integer_block;
   const IntegerArithmetic f = original;
   const auto narrowing = narrowing_of(f.layer.output);
-  const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
-  const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-  const auto times = [](FixedFactor factor, Int x, bool is_term) -> Int {
-    // One term of every sum is halved, and its low bits are 0.
+  const Block a_offset = Blocks::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
+  const Block b_offset = Blocks::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
+  const auto times = [](FixedFactor factor, Block x, bool is_term) {
+    // One term of every sum is halved, and its low bits are 0. The other's factor is no larger.
     if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
-      return I::shift_down(x, 1);
+      return Blocks::each([&](std::size_t v) { return I::shift_down(x[v], 1); });
     }
-    x = factor.shift > 0 ? I::shift_up(x, factor.shift) : x;
-    return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
+    x = !is_term && factor.shift > 0 ? Blocks::shift_up(x, factor.shift) : x;
+    const auto right = I::splat(std::max<int>(-factor.shift, 0));
+    return Blocks::each([&](std::size_t v) { return I::scale(x[v], I::splat(factor.mantissa), right); });
   };
+
   const BinaryPlane plane = whole;
   // A row is at least a block here. An operand that repeats along it, and a shorter row, are read from copies.
   const std::size_t columns = std::max(plane.columns, block);
@@ -6018,13 +6053,12 @@ void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& 
     const std::size_t last = columns - block;
     for (std::size_t index = 0; index < divide_up(columns, block); ++index) {
       const std::size_t column = index == 0 ? last : (index - 1) * block;
-      typename I::Block x = I::load_bytes(left + column * plane.a.step, narrowing.flip);
-      const typename I::Block y = I::load_bytes(right + column * plane.b.step, narrowing.flip);
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int first = I::add(x[i], a_offset);
-        const Int second = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(first, second) : f.in_fixed_point<I>(first, second, times);
+      Block x = Blocks::add(I::load_bytes(left + column * plane.a.step, narrowing.flip), a_offset);
+      const Block y = Blocks::add(I::load_bytes(right + column * plane.b.step, narrowing.flip), b_offset);
+      if constexpr (InFloat) {
+        x = Blocks::each([&](std::size_t v) { return f.in_float<I>(x[v], y[v]); });
+      } else {
+        x = f.in_fixed_point<Blocks>(x, y, times);
       }
       I::store_bytes(index == 0 ? copies[2].data() : results + column, x, narrowing);
     }
@@ -8810,6 +8844,9 @@ class StaticModel {
 
 namespace inlay::detail {
 
+/// Tables are sized for 64-bit pointers on every target, so that a plan does not depend on its host.
+inline constexpr std::size_t planned_pointer_bytes = 8;
+
 struct Geometry {
   std::size_t batch = 1;
   std::size_t channels = 1;
@@ -8938,8 +8975,7 @@ struct Indirection {
   }
 
   [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {
-    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
-    return segments * pixels * (8 + (whole_rows ? segment_depth * element_size : 0));
+    return segments * pixels * (planned_pointer_bytes + (whole_rows ? segment_depth * element_size : 0));
   }
 
   /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.
@@ -10233,6 +10269,42 @@ class HeliumToBytes {
   INLAY_FORCE_INLINE explicit HeliumToBytes(const Narrowing& n)
       : low_(n.low - n.zero_point), high_(n.high - n.zero_point), offset_(n.zero_point + n.flip) {}
 
+  /// One int8 column by whole quads.
+  template <bool InFloat>
+  INLAY_FORCE_INLINE void dot(const std::int8_t* column, std::size_t depth, const std::byte* packed, std::size_t quads,
+                              std::byte* to) const {
+    const struct {
+      /// How far the last whole vector reaches past a channel's weights.
+      std::size_t excess;
+      std::int32_t offset;
+      const std::byte* end;
+      const std::int8_t* column;
+      const std::byte* packed;
+      std::byte* to;
+      std::size_t depth;
+    } arguments{(0 - depth) % 16, offset_, to + quad_lanes * quads, column, packed, to, depth};
+    // The quad is at r0, and the output at r1. The channels' weights are then at r0 and r2 to r4, and the column at r5.
+    // r9 has the depth.
+    asm volatile(
+        "add r0, %[arguments], #16\n\tldm r0, {r0, r1, r9}\n"
+        "1:\tldm r0!, {r6, r8, r10, r12}\n\tvldrw.32 q4, [r0], #16\n\tvldrb.s32 q5, [r0], #8\n\t"
+        "add r2, r0, r9\n\tadd r3, r2, r9\n\tadd r4, r3, r9\n\tldr r5, [%[arguments], #12]\n\t"
+        "dlstp.8 lr, r9\n"
+        "2:\tvldrb.8 q2, [r5], #16\n\t"
+        "vldrb.8 q3, [r0], #16\n\tvmladava.s8 r6, q2, q3\n\tvldrb.8 q3, [r2], #16\n\tvmladava.s8 r8, q2, q3\n\t"
+        "vldrb.8 q3, [r3], #16\n\tvmladava.s8 r10, q2, q3\n\tvldrb.8 q3, [r4], #16\n\tvmladava.s8 r12, q2, q3\n\t"
+        "letp lr, 2b\n\t"
+        "vmov q0[2], q0[0], r6, r10\n\tvmov q0[3], q0[1], r8, r12\n\t"
+        INLAY_SCALE("q0", "q2")
+        "ldm %[arguments], {r2, r3, r5}\n\tsub r0, r4, r2\n\tvadd.i32 q0, q0, r3\n\tvstrb.32 q0, [r1], #4\n\t"
+        "cmp r1, r5\n\tbne 1b"
+        :
+        : [arguments] "r"(&arguments), [low] "w"(vdupq_n_s32(low_)), [high] "w"(vdupq_n_s32(high_)),
+          [finish] "i"(InFloat ? 2 : 1)
+        : "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r8", "r9", "r10", "r12", "lr", "q0", "q2", "q3", "q4", "q5", "cc",
+          "memory");
+  }
+
   /// Two int8 columns by whole quads. The second pixel's outputs begin `pitch` after the first's.
   template <bool InFloat>
   INLAY_FORCE_INLINE void dot_pair(const std::int8_t* first, const std::int8_t* second, std::size_t depth,
@@ -10762,11 +10834,13 @@ class ColumnProduct {
   }
 
   /// The quickest that suits the layer.
-  INLAY_FORCE_INLINE static auto for_pairs(bool has_plain_weights) {
+  INLAY_FORCE_INLINE static auto choose(bool pairs, bool has_plain_weights) {
     if constexpr (StoresBytesItself<Q, Element, Scaling>) {
-      return has_plain_weights ? two_pixels_to_bytes : two_pixels;
+      if (has_plain_weights) {
+        return pairs ? two_pixels_to_bytes : one_pixel_to_bytes;
+      }
     }
-    return two_pixels;
+    return pairs ? two_pixels : one_pixel;
   }
 
  private:
@@ -10785,6 +10859,16 @@ class ColumnProduct {
         return;
       }
       output += 2 * task.output_pitch;
+    }
+  }
+
+  [[gnu::noinline]] static void one_pixel_to_bytes(const ColumnPlan& plan, const ColumnTask& task) {
+    const typename Q::ToBytes loops(plan.narrowing);
+    const auto* column = reinterpret_cast<const Element*>(task.columns[0]);
+    const std::byte* packed = task.packed;
+    for (QuadChunk chunk; chunk.advance(plan.outputs, plan.outputs); packed += chunk.quads * plan.quad_bytes) {
+      loops.template dot<Scaling == QuadScaling::Float>(column, plan.padded_depth, packed, chunk.quads,
+                                                        task.output + chunk.channel);
     }
   }
 
@@ -11089,9 +11173,8 @@ class ColumnKernel {
       return run_depthwise<Element, Scaling>(p, io);
     }
     const bool pairs = p.path == Path::TwoPixels;
-    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), pairs ? Product::for_pairs(p.has_plain_weights) : Product::one_pixel,
-                       pairs, io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(),
-                       io.shared_scratch);
+    ColumnLoop<Q>::run(*io.table<ColumnPlan>(), Product::choose(pairs, p.has_plain_weights), pairs,
+                       io.input<std::byte>(0), io.packed<std::byte>(), io.output<std::byte>(), io.shared_scratch);
   }
 
   [[gnu::cold]] static void describe_input(const IntegerProblem& p, const Geometry& g, const QuadLayout& layout,
@@ -11692,7 +11775,7 @@ struct PoolWalk {
   [[gnu::cold]] static PoolWalk configure(const Pool& layer, Setup& setup) {
     const Geometry g = Geometry::sliding(layer.window, setup.shape(0), layer.kernel, layer.overhang);
     const auto inside = [](const WindowAxis& a) { return static_cast<std::size_t>(std::min(a.kernel, a.input)); };
-    setup.request_scratch(0, inside(g.depth) * inside(g.height) * inside(g.width) * 8);
+    setup.request_scratch(0, inside(g.depth) * inside(g.height) * inside(g.width) * planned_pointer_bytes);
     return {g, layer.count_padding};
   }
 
@@ -13000,34 +13083,56 @@ struct RowDenseKernel : Kernel<Dense, Backend> {
 
 namespace inlay::detail {
 
+/// Loops of this fixed length have no remainder.
+inline constexpr std::size_t narrow_chunk = 32;
+
+/// The bits of floats or of int32.
+using NarrowChunk = std::array<std::uint32_t, narrow_chunk>;
+
 template <class In, class Out, class Function>
-void map_narrow_plane(const BinaryPlane& plane, const void* a, const void* b, void* output) {
-  // Copies of a fixed size tell the compiler that nothing overlaps, and that no loop has a remainder.
-  constexpr std::size_t chunk = 32;
-  std::array<In, chunk> left{};
-  std::array<In, chunk> right{};
-  std::array<Out, chunk> results;
-  const auto copy = [](auto* to, const auto* from, std::size_t count) {
-    count == chunk ? std::memcpy(to, from, chunk * sizeof *to) : std::memcpy(to, from, count * sizeof *to);
-  };
+void map_narrow_chunk(const NarrowChunk& left, const NarrowChunk& right, void* output) {
+  std::array<Out, narrow_chunk> results;
+  for (std::size_t i = 0; i < narrow_chunk; ++i) {
+    results[i] = static_cast<Out>(Function()(std::bit_cast<In>(left[i]), std::bit_cast<In>(right[i])));
+  }
+  std::memcpy(output, results.data(), sizeof results);
+}
+
+using NarrowBinary = void (*)(const NarrowChunk& left, const NarrowChunk& right, void* output);
+
+/// The output may be one of the inputs.
+inline void map_narrow_plane(NarrowBinary function, std::size_t result_size, const BinaryPlane& plane, const void* a,
+                             const void* b, void* output) {
+  NarrowChunk left{};
+  NarrowChunk right{};
+  auto* to = static_cast<std::byte*>(output) + plane.output * result_size;
   for (std::size_t row = 0; row < plane.rows; ++row) {
-    for (std::size_t done = 0; done < plane.columns; done += chunk) {
-      const std::size_t count = std::min(chunk, plane.columns - done);
-      const auto load = [&](const BinaryPlane::Side& side, const void* data, std::array<In, chunk>& to) {
-        const In* first = static_cast<const In*>(data) + side.first + row * side.row_stride;
-        side.step != 0 ? copy(to.data(), first + done, count) : to.fill(*first);
+    for (std::size_t done = 0; done < plane.columns; done += narrow_chunk) {
+      const std::size_t count = std::min(narrow_chunk, plane.columns - done);
+      const auto load = [&](const BinaryPlane::Side& side, const void* data, NarrowChunk& chunk) {
+        const std::size_t first = side.first + row * side.row_stride + done * side.step;
+        const std::byte* from = static_cast<const std::byte*>(data) + first * sizeof chunk[0];
+        if (side.step == 0) {
+          std::memcpy(chunk.data(), from, sizeof chunk[0]);
+          chunk.fill(std::uint32_t{chunk[0]});
+        } else if (count == narrow_chunk) {
+          std::memcpy(chunk.data(), from, sizeof chunk);
+        } else {
+          std::memcpy(chunk.data(), from, count * sizeof chunk[0]);
+        }
       };
       load(plane.a, a, left);
       load(plane.b, b, right);
-      for (std::size_t i = 0; i < chunk; ++i) {
-        results[i] = static_cast<Out>(Function()(left[i], right[i]));
+      if (count == narrow_chunk) {
+        function(left, right, to);
+      } else {
+        function(left, right, left.data());
+        std::memcpy(to, left.data(), count * result_size);
       }
-      copy(static_cast<Out*>(output) + plane.output + row * plane.columns + done, results.data(), count);
+      to += count * result_size;
     }
   }
 }
-
-using NarrowBinary = void (*)(const BinaryPlane&, const void* a, const void* b, void* output);
 
 /// Null if there is none. Signed integers wrap, so they are computed as unsigned ones.
 inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
@@ -13039,15 +13144,15 @@ inline NarrowBinary narrow_binary(BinaryOp op, DType type) {
   using Flag = std::uint8_t;
   const auto only_for = [type](DType served, NarrowBinary loop) { return type == served ? loop : nullptr; };
   switch (op) {
-    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::plus<>>);
-    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::minus<>>);
-    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_plane<Word, Word, std::multiplies<>>);
-    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::equal_to<>>);
-    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::not_equal_to<>>);
-    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less<>>);
-    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::less_equal<>>);
-    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater<>>);
-    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_plane<float, Flag, std::greater_equal<>>);
+    case BinaryOp::Add: return only_for(DType::Int32, map_narrow_chunk<Word, Word, std::plus<>>);
+    case BinaryOp::Sub: return only_for(DType::Int32, map_narrow_chunk<Word, Word, std::minus<>>);
+    case BinaryOp::Mul: return only_for(DType::Int32, map_narrow_chunk<Word, Word, std::multiplies<>>);
+    case BinaryOp::Equal: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::equal_to<>>);
+    case BinaryOp::NotEqual: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::not_equal_to<>>);
+    case BinaryOp::Less: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::less<>>);
+    case BinaryOp::LessEqual: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::less_equal<>>);
+    case BinaryOp::Greater: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::greater<>>);
+    case BinaryOp::GreaterEqual: return only_for(DType::Float32, map_narrow_chunk<float, Flag, std::greater_equal<>>);
     default: return nullptr;
   }
 }
@@ -13104,7 +13209,8 @@ struct Kernel<Binary, Backend> {
     const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
     for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
       if (quick != nullptr) {
-        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+        detail::map_narrow_plane(quick, size_of(params.result_type), params.walk.plane(task), io.input(0), io.input(1),
+                                 io.output());
       } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
                                              io.output())) {
         return {"integer division by zero"};
@@ -16755,8 +16861,9 @@ class Op {
   /// Calls `visitor` with each detail::Field. Only the visitor of a mutable Op may write through one.
   template <class Visitor>
   void for_each_field(Visitor visitor) const {
-    Fields fields(visitor);
-    type_->fields(const_cast<void*>(layer()), fields);
+    if (Fields fields(visitor); type_->fields != nullptr) {
+      type_->fields(const_cast<void*>(layer()), fields);
+    }
   }
 
  private:
@@ -16925,7 +17032,9 @@ namespace inlay::detail {
                                         std::span<TensorInfo> outputs, std::span<const TensorInfo> subgraph_outputs) {
   Inference in(operands, outputs, subgraph_outputs);
   std::fill(outputs.begin(), outputs.end(), TensorInfo{in.has(0) ? in.type(0) : DType::Float32, Shape::unranked()});
-  INLAY_TRY(node.op.type().infer_types(node.op.layer(), in));
+  if (const auto infer_types = node.op.type().infer_types) {
+    INLAY_TRY(infer_types(node.op.layer(), in));
+  }
   const auto ranked = [](const Operand& operand) { return operand.info == nullptr || operand.info->shape.ranked(); };
   if (node.op.traits().takes_unranked || std::all_of(operands.begin(), operands.end(), ranked)) {
     INLAY_TRY(node.op.type().infer_shapes(node.op.layer(), in));
@@ -19810,7 +19919,8 @@ struct Kernel<Conv, Backend> {
       INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(Scalar) : 0;
-    setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
+    setup.request_scratch(p.repeated_offset + repeated,
+                          p.geometry.kernel_rows() * p.table_columns * detail::planned_pointer_bytes);
     setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
   }
@@ -23052,8 +23162,7 @@ struct IntegerSlidingPath {
     const std::size_t most = std::max<std::size_t>(setup.target().sliding_sum_bytes() / line_bytes, 1);
     p.task_size = divide_up(g.lines(), divide_up(g.lines(), most));
     p.scratch.row_pointers = p.task_size * line_bytes;
-    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
-    const std::size_t pointer_bytes = p.task_size * 3 * 8;
+    const std::size_t pointer_bytes = p.task_size * 3 * planned_pointer_bytes;
     const std::size_t padding = DepthwiseInput::request_scratch(setup, p, p.scratch.row_pointers + pointer_bytes);
     INLAY_TRY_ASSIGN(std::byte* const table, setup.allocate_table<std::byte>(padding));
     std::memset(table, static_cast<int>(p.problem.product.input.zero_point), padding);
@@ -27797,6 +27906,20 @@ struct NeonVectors : NeonGeneration {
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
   INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
 
+  // For each of these xsimd builds tuples of function pointers, which take g++ two seconds in all.
+  INLAY_FORCE_INLINE static Float abs(Float x) { return vabsq_f32(x); }
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return vbslq_f32(vcltq_f32(a, b), yes, no);
+  }
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) { return vbslq_f32(vceqq_f32(x, x), no, yes); }
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const float32x4x2_t even = vzipq_f32(rows[0], rows[2]);
+    const float32x4x2_t odd = vzipq_f32(rows[1], rows[3]);
+    const float32x4x2_t left = vzipq_f32(even.val[0], odd.val[0]);
+    const float32x4x2_t right = vzipq_f32(even.val[1], odd.val[1]);
+    rows = {left.val[0], left.val[1], right.val[0], right.val[1]};
+  }
+
   INLAY_FORCE_INLINE static Float opaque(Float x) {
     asm("" : "+w"(x.data));
     return x;
@@ -28418,8 +28541,8 @@ struct NeonIntegers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
-  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x.data << bits; }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x.data >> bits; }
   INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) {
     return vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(x), vdupq_n_s32(-bits)));
   }
@@ -30858,7 +30981,7 @@ struct KernelEntry {
 };
 
 /// A rewrite that the plan applies, and that is never saved.
-using Fusion = void (*)(Graph&, std::span<const std::string> float32_layers);
+using Fusion = void (*)(Graph&);
 
 struct KernelSet;
 struct Program;
@@ -30869,6 +30992,8 @@ struct HalfSupport {
   Status (*plan)(Graph&, std::span<const std::string> float32_layers) = nullptr;
   /// For the nodes that read or write float16. One that is not here only moves its elements.
   const KernelSet* kernels = nullptr;
+  /// Applies a fusion, unless it would swallow one of those layers. It copies the graph, which takes much code.
+  void (*fuse_unless_named)(Fusion, Graph&, std::span<const std::string> float32_layers) = nullptr;
 };
 
 /// The level that a network runs at.
@@ -30955,8 +31080,6 @@ struct TiedLookup {
   static constexpr LayerTraits traits{
       .id = first_user_layer_id - 2, .name = "TiedLookup", .inputs = {2}, .takes_unranked = true};
 
-  static void fields(Fields& /*field*/) {}
-
   static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
     return {};
@@ -31029,12 +31152,12 @@ struct Kernel<detail::TiedLookup, Backend> {
 namespace inlay::detail {
 
 [[gnu::cold]] inline void tie_lookups(Graph& graph) {
-  std::map<const void*, TensorInfo> matrices;
+  std::map<const void*, std::size_t> matrices;
   for (const Node& node : graph.nodes) {
     if (node.op.is<Dense>() && node.input(2) == no_value) {
       const Tensor& weights = graph.values[node.inputs[1]].constant;
       if (weights && weights.size() != 0 && (weights.type() == DType::Float32 || is_short_float(weights.type()))) {
-        matrices[weights.data()] = weights.info();
+        matrices[weights.data()] = node.inputs[1];
       }
     }
   }
@@ -31045,7 +31168,7 @@ namespace inlay::detail {
     }
     const Tensor& table = graph.values[node.inputs[0]].constant;
     const auto tied = matrices.find(table.data());
-    if (tied != matrices.end() && tied->second == table.info()) {
+    if (tied != matrices.end() && graph.values[tied->second].constant.info() == table.info()) {
       node.op = TiedLookup{};
       std::swap(node.inputs[0], node.inputs[1]);
     }
@@ -31403,11 +31526,9 @@ namespace inlay::detail {
   });
 }
 
-/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
-template <void (*Rewrite)(Graph&)>
-[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
-  Graph before = float32_layers.empty() ? Graph() : graph;
-  Rewrite(graph);
+[[gnu::cold]] inline void fuse_unless_named(Fusion fusion, Graph& graph, std::span<const std::string> float32_layers) {
+  Graph before = graph;
+  fusion(graph);
   for (const std::string& name : float32_layers) {
     if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
       graph = std::move(before);
@@ -31418,7 +31539,11 @@ template <void (*Rewrite)(Graph&)>
 
 inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
   for (const Fusion fusion : kernels.fusions) {
-    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
+    if (program.environment.half_target && !float32_layers.empty()) {
+      kernels.half.fuse_unless_named(fusion, program.graph, float32_layers);
+    } else {
+      fusion(program.graph);
+    }
   }
 }
 
@@ -32230,6 +32355,74 @@ inline bool fills_a_block(std::span<const Slot> slots, ValueId id) {
 
 }  // namespace inlay::detail
 
+// ---- inlay/plan/segment_memory.hpp
+// One segment's arena, its plan, and what that plan was made for.
+
+#include <cstring>
+#include <vector>
+
+namespace inlay::detail {
+
+struct SegmentMemory {
+  Buffer arena;
+  std::vector<ArenaBlock> blocks;
+  std::vector<Chain> chains;
+  /// The triggers' bytes when the segment was configured.
+  std::vector<std::byte> triggers;
+  bool has_plan = false;
+
+  /// For configured steps. Returns the bytes that the arena needs. With `outputs_elsewhere`, an output that fills a
+  /// block gets no room in it.
+  [[gnu::cold]] std::uint64_t plan(const Program& program, const Segment& segment, std::span<Step> steps,
+                                   std::span<Slot> slots, bool outputs_elsewhere) {
+    if (program.environment.merge_steps) {
+      chains = Chain::plan(program, segment, steps, slots);
+      // Where a cache's new entries go changes with each run.
+      for (const Carry& carry : program.carries) {
+        if (carry.in_place) {
+          steps[program.schedule.producer[program.graph.outputs[carry.output].value]].needs.joined_rows = 0;
+        }
+      }
+      place_joined_parts(program, segment, steps, slots);
+    }
+    MemoryPlan memory(slots, program.schedule.last_use, buffer_alignment, segment.first);
+    find_lifetimes(program, segment, steps, slots, memory);
+    for (const Port& port : program.graph.outputs) {
+      if (outputs_elsewhere && fills_a_block(slots, port.value)) {
+        memory.leave_out(port.value);
+      }
+    }
+    blocks = std::move(memory.blocks());
+    for (ArenaBlock& block : blocks) {
+      block.bytes = program.environment.with_room(block.bytes);
+    }
+    return place_blocks(blocks);
+  }
+
+  void note_triggers(const Segment& segment, std::span<const Slot> slots) {
+    triggers.clear();
+    for (const ValueId id : segment.triggers) {
+      const std::size_t used = triggers.size();
+      triggers.resize(used + slots[id].info.bytes());
+      copy_bytes(triggers.data() + used, slots[id].data, slots[id].info.bytes());
+    }
+  }
+
+  [[nodiscard]] bool triggers_changed(const Segment& segment, std::span<const Slot> slots) const {
+    const std::byte* before = triggers.data();
+    for (const ValueId id : segment.triggers) {
+      const std::size_t bytes = slots[id].info.bytes();
+      if (bytes != 0 && std::memcmp(before, slots[id].data, bytes) != 0) {
+        return true;
+      }
+      before += bytes;
+    }
+    return false;
+  }
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/runtime/budget.hpp
 // Budget: what one context has used up of the limits on memory and on loops.
 
@@ -32361,6 +32554,27 @@ class Observer {
 
 }  // namespace inlay
 
+// ---- inlay/runtime/plan_keeper.hpp
+// What an Execution asks of a Refitter. Behind this interface, that costs a program no code unless it can carry.
+
+namespace inlay::detail {
+
+class Execution;
+
+/// Saves an Execution from planning a segment anew when shapes change.
+class PlanKeeper {
+ public:
+  virtual ~PlanKeeper() = default;
+
+  /// The value's shape has changed, or the elements that a configuration reads.
+  virtual void note_change(ValueId id) = 0;
+  /// Configures the steps that those changes reach. False if the segment needs a new plan. Either way it then forgets
+  /// the changes.
+  virtual Result<bool> refit(Execution& execution, std::size_t segment, bool has_plan) = 0;
+};
+
+}  // namespace inlay::detail
+
 // ---- inlay/plan/precision.hpp
 // The choice of arithmetic for a network's floats.
 
@@ -32478,24 +32692,9 @@ namespace inlay::detail {
 // Execution: one caller's shapes, parameters and arenas for one Program, and the loop that runs its steps.
 
 #include <atomic>
-#include <cstring>
 #include <vector>
 
 namespace inlay::detail {
-
-class Execution;
-
-/// Saves an Execution from planning a segment anew when shapes change. A program without decoders has no such object.
-class PlanKeeper {
- public:
-  virtual ~PlanKeeper() = default;
-
-  /// The value's shape has changed, or the elements that a configuration reads.
-  virtual void note_change(ValueId id) = 0;
-  /// Configures the steps that those changes reach. False if the segment needs a new plan. Either way it then forgets
-  /// the changes.
-  virtual Result<bool> refit(Execution& execution, std::size_t segment, bool has_plan) = 0;
-};
 
 class Execution final : public DynamicOutputs {
  public:
@@ -32575,7 +32774,7 @@ class Execution final : public DynamicOutputs {
     INLAY_TRY(check_cancelled());
     for (std::size_t s = 0; s < segments_.size(); ++s) {
       const Segment& segment = program_->schedule.segments[s];
-      if (s >= configured_ || triggers_changed(s)) {
+      if (s >= configured_ || segments_[s].triggers_changed(segment, slots_)) {
         INLAY_TRY(configure(s));
       }
       for (std::size_t index = segment.first; index < segment.last; ++index) {
@@ -32646,15 +32845,6 @@ class Execution final : public DynamicOutputs {
  private:
   friend class Refitter;
 
-  struct SegmentMemory {
-    Buffer arena;
-    std::vector<ArenaBlock> blocks;
-    std::vector<Chain> chains;
-    /// The triggers' bytes when the segment was configured.
-    std::vector<std::byte> triggers;
-    bool has_plan = false;
-  };
-
   [[nodiscard]] const Graph& graph() const { return program_->graph; }
 
   [[nodiscard]] Status check_cancelled() const {
@@ -32670,18 +32860,6 @@ class Execution final : public DynamicOutputs {
     INLAY_TRY(reserve(own_[id], grows ? program_->environment.with_room(bytes) : bytes));
     slots_[id].data = own_[id].data();
     return {};
-  }
-
-  [[nodiscard]] bool triggers_changed(std::size_t s) const {
-    const std::byte* before = segments_[s].triggers.data();
-    for (const ValueId id : program_->schedule.segments[s].triggers) {
-      const std::size_t bytes = slots_[id].info.bytes();
-      if (bytes != 0 && std::memcmp(before, slots_[id].data, bytes) != 0) {
-        return true;
-      }
-      before += bytes;
-    }
-    return false;
   }
 
   Status run_step(std::size_t index) {
@@ -32769,40 +32947,14 @@ class Execution final : public DynamicOutputs {
     }
     INLAY_TRY(fits ? Status() : plan_anew(segment, memory));
     memory.has_plan = true;
-    memory.triggers.clear();
-    for (const ValueId id : segment.triggers) {
-      const std::size_t used = memory.triggers.size();
-      memory.triggers.resize(used + slots_[id].info.bytes());
-      copy_bytes(memory.triggers.data() + used, slots_[id].data, slots_[id].info.bytes());
-    }
+    memory.note_triggers(segment, slots_);
     configured_ = s + 1;
     return {};
   }
 
   [[gnu::cold]] Status share_arena(const Segment& segment, SegmentMemory& memory) {
-    if (program_->environment.merge_steps) {
-      memory.chains = Chain::plan(*program_, segment, steps_, slots_);
-      // Where a cache's new entries go changes with each run.
-      for (const Carry& carry : program_->carries) {
-        if (carry.in_place) {
-          steps_[program_->schedule.producer[graph().outputs[carry.output].value]].needs.joined_rows = 0;
-        }
-      }
-      place_joined_parts(*program_, segment, steps_, slots_);
-    }
-    MemoryPlan plan(slots_, program_->schedule.last_use, buffer_alignment, segment.first);
-    find_lifetimes(*program_, segment, steps_, slots_, plan);
-    for (const Port& port : graph().outputs) {
-      if (outputs_elsewhere_ && fills_a_block(slots_, port.value)) {
-        plan.leave_out(port.value);
-      }
-    }
-    for (ArenaBlock& block : plan.blocks()) {
-      block.bytes = program_->environment.with_room(block.bytes);
-    }
-    INLAY_TRY(reserve(memory.arena, place_blocks(plan.blocks())));
-    point_into_arena(*program_, segment, steps_, slots_, plan.blocks(), memory.arena.data());
-    memory.blocks = std::move(plan.blocks());
+    INLAY_TRY(reserve(memory.arena, memory.plan(*program_, segment, steps_, slots_, outputs_elsewhere_)));
+    point_into_arena(*program_, segment, steps_, slots_, memory.blocks, memory.arena.data());
     return {};
   }
 
@@ -34469,10 +34621,10 @@ template <bool FindsAttention, bool TiesLookups>
 inline constexpr auto fusions = [] {
   std::array<Fusion, std::size_t{FindsAttention} + std::size_t{TiesLookups}> list{};
   if constexpr (FindsAttention) {
-    list.front() = &fuse_unless_named<&AttentionFinder::apply>;
+    list.front() = &AttentionFinder::apply;
   }
   if constexpr (TiesLookups) {
-    list.back() = &fuse_unless_named<&tie_lookups>;
+    list.back() = &tie_lookups;
   }
   return list;
 }();
@@ -34493,7 +34645,7 @@ constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
     using Halves = JoinLayers<HalfLayers<Layers...>, LayerIf<fuses || is_one_of<Attention, Layers...>, Attention>>;
-    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
+    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set, &fuse_unless_named};
   }
   if constexpr (is_one_of<CacheUpdate, Layers...>) {
     set.build_carrying = &CarryingContext::build;

@@ -66,10 +66,11 @@ struct LayerType {
   LayerTraits traits;
   std::size_t size;
   void (*construct)(void* layer);
-  void (*fields)(void* layer, Fields&);
-  Status (*infer_types)(const void* layer, Inference&);
   Status (*infer_shapes)(const void* layer, Inference&);
-  Ints (*infer_elements)(const void* layer, const Inputs&);
+  /// These are null where the layer has none.
+  void (*fields)(void* layer, Fields&) = nullptr;
+  Status (*infer_types)(const void* layer, Inference&) = nullptr;
+  Ints (*infer_elements)(const void* layer, const Inputs&) = nullptr;
 };
 
 /// Rules run once per node, so they are marked cold: compilers then build them small, and sooner.
@@ -77,41 +78,37 @@ template <Layer L>
 struct ErasedLayer {
   [[gnu::cold]] static void construct(void* layer) { new (layer) L{}; }
 
-  [[gnu::cold]] static void fields([[maybe_unused]] void* layer, [[maybe_unused]] Fields& field) {
-    if constexpr (!std::is_empty_v<L>) {
-      static_cast<L*>(layer)->fields(field);
-    }
-  }
+  [[gnu::cold]] static void fields(void* layer, Fields& field) { static_cast<L*>(layer)->fields(field); }
 
-  [[gnu::cold]] static Status infer_types([[maybe_unused]] const void* layer, [[maybe_unused]] Inference& in) {
-    if constexpr (requires { &L::infer_types; }) {
-      return static_cast<const L*>(layer)->infer_types(in);
-    } else {
-      return {};
-    }
+  [[gnu::cold]] static Status infer_types(const void* layer, Inference& in) {
+    return static_cast<const L*>(layer)->infer_types(in);
   }
 
   [[gnu::cold]] static Status infer_shapes(const void* layer, Inference& in) {
     return static_cast<const L*>(layer)->infer_shapes(in);
   }
 
-  static constexpr auto infer_elements() -> Ints (*)(const void*, const Inputs&) {
-    if constexpr (requires { &L::infer_elements; }) {
-      return [](const void* layer, const Inputs& in) { return static_cast<const L*>(layer)->infer_elements(in); };
-    } else {
-      return nullptr;
+  [[gnu::cold]] static Ints infer_elements(const void* layer, const Inputs& in) {
+    return static_cast<const L*>(layer)->infer_elements(in);
+  }
+
+  static constexpr LayerType type() {
+    LayerType type{L::traits, sizeof(L), &construct, &infer_shapes};
+    if constexpr (!std::is_empty_v<L>) {
+      type.fields = &fields;
     }
+    if constexpr (requires { &L::infer_types; }) {
+      type.infer_types = &infer_types;
+    }
+    if constexpr (requires { &L::infer_elements; }) {
+      type.infer_elements = &infer_elements;
+    }
+    return type;
   }
 };
 
 template <Layer L>
-inline constexpr LayerType layer_type{L::traits,
-                                      sizeof(L),
-                                      &ErasedLayer<L>::construct,
-                                      &ErasedLayer<L>::fields,
-                                      &ErasedLayer<L>::infer_types,
-                                      &ErasedLayer<L>::infer_shapes,
-                                      ErasedLayer<L>::infer_elements()};
+inline constexpr LayerType layer_type = ErasedLayer<L>::type();
 
 template <class... Lists>
 struct Joined;

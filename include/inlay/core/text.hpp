@@ -51,9 +51,7 @@ void append_text(std::string& out, const T& value) {
 class Printable {
  public:
   template <class T>
-  explicit Printable(const T& value)
-      : value_(&value),
-        append_([](std::string& out, const void* erased) { append_text(out, *static_cast<const T*>(erased)); }) {}
+  explicit Printable(const T& value) : value_(&value), append_(&append<T>) {}
 
   explicit Printable(const char* text)
       : value_(text), append_([](std::string& out, const void* erased) { out += static_cast<const char*>(erased); }) {}
@@ -61,6 +59,11 @@ class Printable {
   void append_to(std::string& out) const { append_(out, value_); }
 
  private:
+  template <class T>
+  [[gnu::cold]] static void append(std::string& out, const void* value) {
+    append_text(out, *static_cast<const T*>(value));
+  }
+
   const void* value_;
   void (*append_)(std::string&, const void*);
 };

@@ -43,8 +43,9 @@ class Op {
   /// Calls `visitor` with each detail::Field. Only the visitor of a mutable Op may write through one.
   template <class Visitor>
   void for_each_field(Visitor visitor) const {
-    Fields fields(visitor);
-    type_->fields(const_cast<void*>(layer()), fields);
+    if (Fields fields(visitor); type_->fields != nullptr) {
+      type_->fields(const_cast<void*>(layer()), fields);
+    }
   }
 
  private:

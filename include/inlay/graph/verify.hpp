@@ -14,7 +14,9 @@ namespace inlay::detail {
                                         std::span<TensorInfo> outputs, std::span<const TensorInfo> subgraph_outputs) {
   Inference in(operands, outputs, subgraph_outputs);
   std::fill(outputs.begin(), outputs.end(), TensorInfo{in.has(0) ? in.type(0) : DType::Float32, Shape::unranked()});
-  INLAY_TRY(node.op.type().infer_types(node.op.layer(), in));
+  if (const auto infer_types = node.op.type().infer_types) {
+    INLAY_TRY(infer_types(node.op.layer(), in));
+  }
   const auto ranked = [](const Operand& operand) { return operand.info == nullptr || operand.info->shape.ranked(); };
   if (node.op.traits().takes_unranked || std::all_of(operands.begin(), operands.end(), ranked)) {
     INLAY_TRY(node.op.type().infer_shapes(node.op.layer(), in));

@@ -290,14 +290,17 @@ struct Operands {
   /// of all the calls, repays waking them. Split work by shape alone, so that results do not vary with the threads.
   template <class Work>
   void parallel(std::size_t count, std::uint64_t cost, const Work& work) const {
-    dispatch(count, cost, &work, [](const void* erased, std::size_t index, std::size_t worker) {
-      (*static_cast<const Work*>(erased))(index, worker);
-    });
+    dispatch(count, cost, &work, &call<Work>);
   }
 
   [[nodiscard]] std::size_t workers() const { return executor != nullptr ? executor->workers() : 1; }
 
  private:
+  template <class Work>
+  static void call(const void* work, std::size_t index, std::size_t worker) {
+    (*static_cast<const Work*>(work))(index, worker);
+  }
+
   [[gnu::noinline]] void dispatch(std::size_t count, std::uint64_t cost, const void* work, Executor::Task task) const {
     constexpr std::uint64_t worth_a_fork = 200'000;
     if (executor != nullptr && count > 1 && cost >= worth_a_fork) {

@@ -27,11 +27,9 @@ namespace inlay::detail {
   });
 }
 
-/// Makes a Fusion of a rewrite. It is left out if it would swallow a layer that is to stay in float32.
-template <void (*Rewrite)(Graph&)>
-[[gnu::cold]] void fuse_unless_named(Graph& graph, std::span<const std::string> float32_layers) {
-  Graph before = float32_layers.empty() ? Graph() : graph;
-  Rewrite(graph);
+[[gnu::cold]] inline void fuse_unless_named(Fusion fusion, Graph& graph, std::span<const std::string> float32_layers) {
+  Graph before = graph;
+  fusion(graph);
   for (const std::string& name : float32_layers) {
     if (has_layer_named(before, name) && !has_layer_named(graph, name)) {
       graph = std::move(before);
@@ -42,7 +40,11 @@ template <void (*Rewrite)(Graph&)>
 
 inline void apply_fusions(Program& program, const KernelSet& kernels, std::span<const std::string> float32_layers) {
   for (const Fusion fusion : kernels.fusions) {
-    fusion(program.graph, float32_layers.first(program.environment.half_target ? float32_layers.size() : 0));
+    if (program.environment.half_target && !float32_layers.empty()) {
+      kernels.half.fuse_unless_named(fusion, program.graph, float32_layers);
+    } else {
+      fusion(program.graph);
+    }
   }
 }
 

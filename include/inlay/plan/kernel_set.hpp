@@ -25,7 +25,7 @@ struct KernelEntry {
 };
 
 /// A rewrite that the plan applies, and that is never saved.
-using Fusion = void (*)(Graph&, std::span<const std::string> float32_layers);
+using Fusion = void (*)(Graph&);
 
 struct KernelSet;
 struct Program;
@@ -36,6 +36,8 @@ struct HalfSupport {
   Status (*plan)(Graph&, std::span<const std::string> float32_layers) = nullptr;
   /// For the nodes that read or write float16. One that is not here only moves its elements.
   const KernelSet* kernels = nullptr;
+  /// Applies a fusion, unless it would swallow one of those layers. It copies the graph, which takes much code.
+  void (*fuse_unless_named)(Fusion, Graph&, std::span<const std::string> float32_layers) = nullptr;
 };
 
 /// The level that a network runs at.

@@ -104,10 +104,10 @@ template <bool FindsAttention, bool TiesLookups>
 inline constexpr auto fusions = [] {
   std::array<Fusion, std::size_t{FindsAttention} + std::size_t{TiesLookups}> list{};
   if constexpr (FindsAttention) {
-    list.front() = &fuse_unless_named<&AttentionFinder::apply>;
+    list.front() = &AttentionFinder::apply;
   }
   if constexpr (TiesLookups) {
-    list.back() = &fuse_unless_named<&tie_lookups>;
+    list.back() = &tie_lookups;
   }
   return list;
 }();
@@ -128,7 +128,7 @@ constexpr KernelSet whole_set(LayerList<Layers...> /*layers*/) {
   // Its plan needs Cast. So a short list of layers pays for float16 only by naming that.
   if constexpr (Backend::tuned && any_has_halves<LevelsOf<Backend>> && is_one_of<Cast, Layers...>) {
     using Halves = JoinLayers<HalfLayers<Layers...>, LayerIf<fuses || is_one_of<Attention, Layers...>, Attention>>;
-    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set};
+    set.half = {&HalfPlan::apply, &KernelTable<InHalf<Backend>, Halves>::set, &fuse_unless_named};
   }
   if constexpr (is_one_of<CacheUpdate, Layers...>) {
     set.build_carrying = &CarryingContext::build;

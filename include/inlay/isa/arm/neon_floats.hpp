@@ -69,6 +69,20 @@ struct NeonVectors : NeonGeneration {
   INLAY_FORCE_INLINE static Float max(Float x, Float bound) { return vmaxq_f32(x, bound); }
   INLAY_FORCE_INLINE static Float min(Float x, Float bound) { return vminq_f32(x, bound); }
 
+  // For each of these xsimd builds tuples of function pointers, which take g++ two seconds in all.
+  INLAY_FORCE_INLINE static Float abs(Float x) { return vabsq_f32(x); }
+  INLAY_FORCE_INLINE static Float if_less(Float a, Float b, Float yes, Float no) {
+    return vbslq_f32(vcltq_f32(a, b), yes, no);
+  }
+  INLAY_FORCE_INLINE static Float if_nan(Float x, Float yes, Float no) { return vbslq_f32(vceqq_f32(x, x), no, yes); }
+  INLAY_FORCE_INLINE static void transpose(std::array<Float, lanes>& rows) {
+    const float32x4x2_t even = vzipq_f32(rows[0], rows[2]);
+    const float32x4x2_t odd = vzipq_f32(rows[1], rows[3]);
+    const float32x4x2_t left = vzipq_f32(even.val[0], odd.val[0]);
+    const float32x4x2_t right = vzipq_f32(even.val[1], odd.val[1]);
+    rows = {left.val[0], left.val[1], right.val[0], right.val[1]};
+  }
+
   INLAY_FORCE_INLINE static Float opaque(Float x) {
     asm("" : "+w"(x.data));
     return x;

@@ -16,8 +16,8 @@ struct NeonIntegers {
   INLAY_FORCE_INLINE static Int load(const std::int32_t* from) { return vld1q_s32(from); }
   INLAY_FORCE_INLINE static void store(std::int32_t* to, Int value) { vst1q_s32(to, value); }
   INLAY_FORCE_INLINE static Int add(Int a, Int b) { return vaddq_s32(a, b); }
-  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x << bits; }
-  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x >> bits; }
+  INLAY_FORCE_INLINE static Int shift_up(Int x, int bits) { return x.data << bits; }
+  INLAY_FORCE_INLINE static Int shift_down(Int x, int bits) { return x.data >> bits; }
   INLAY_FORCE_INLINE static Int shift_down_unsigned(Int x, int bits) {
     return vreinterpretq_s32_u32(vshlq_u32(vreinterpretq_u32_s32(x), vdupq_n_s32(-bits)));
   }

@@ -9,6 +9,9 @@
 
 namespace inlay::detail {
 
+/// Tables are sized for 64-bit pointers on every target, so that a plan does not depend on its host.
+inline constexpr std::size_t planned_pointer_bytes = 8;
+
 struct Geometry {
   std::size_t batch = 1;
   std::size_t channels = 1;
@@ -137,8 +140,7 @@ struct Indirection {
   }
 
   [[nodiscard]] constexpr std::size_t scratch_bytes(std::size_t pixels, std::size_t element_size) const {
-    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
-    return segments * pixels * (8 + (whole_rows ? segment_depth * element_size : 0));
+    return segments * pixels * (planned_pointer_bytes + (whole_rows ? segment_depth * element_size : 0));
   }
 
   /// Segment s of pixel p goes to table[s * count + p]. Copies of border rows follow the table.

@@ -177,7 +177,8 @@ struct Kernel<Conv, Backend> {
       INLAY_TRY_ASSIGN(p.table_columns, detail::depthwise_columns(p.geometry));
     }
     const std::size_t repeated = p.layout.columns > 1 ? p.input_count * p.layout.columns * sizeof(Scalar) : 0;
-    setup.request_scratch(p.repeated_offset + repeated, p.geometry.kernel_rows() * p.table_columns * 8);
+    setup.request_scratch(p.repeated_offset + repeated,
+                          p.geometry.kernel_rows() * p.table_columns * detail::planned_pointer_bytes);
     setup.name_kernel(slides ? "depthwise3x3" : "depthwise");
     return {};
   }

@@ -53,7 +53,8 @@ struct Kernel<Binary, Backend> {
     const detail::NarrowBinary quick = detail::narrow_binary(f.op, params.type);
     for (std::size_t task = 0; task < params.walk.tasks(); ++task) {
       if (quick != nullptr) {
-        quick(params.walk.plane(task), io.input(0), io.input(1), io.output());
+        detail::map_narrow_plane(quick, size_of(params.result_type), params.walk.plane(task), io.input(0), io.input(1),
+                                 io.output());
       } else if (!detail::plain_binary_plane(f, params.type, params.walk.plane(task), io.input(0), io.input(1),
                                              io.output())) {
         return {"integer division by zero"};

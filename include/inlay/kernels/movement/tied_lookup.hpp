@@ -12,8 +12,6 @@ struct TiedLookup {
   static constexpr LayerTraits traits{
       .id = first_user_layer_id - 2, .name = "TiedLookup", .inputs = {2}, .takes_unranked = true};
 
-  static void fields(Fields& /*field*/) {}
-
   static Status infer_types(Inference& in) {
     in.output().type = in.type(1);
     return {};

@@ -32,7 +32,7 @@ struct PoolWalk {
   [[gnu::cold]] static PoolWalk configure(const Pool& layer, Setup& setup) {
     const Geometry g = Geometry::sliding(layer.window, setup.shape(0), layer.kernel, layer.overhang);
     const auto inside = [](const WindowAxis& a) { return static_cast<std::size_t>(std::min(a.kernel, a.input)); };
-    setup.request_scratch(0, inside(g.depth) * inside(g.height) * inside(g.width) * 8);
+    setup.request_scratch(0, inside(g.depth) * inside(g.height) * inside(g.width) * planned_pointer_bytes);
     return {g, layer.count_padding};
   }
 

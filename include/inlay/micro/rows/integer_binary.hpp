@@ -48,24 +48,56 @@ struct IntegerArithmetic {
   }
 };
 
+/// The operations of `I` on a whole block. A choice among them then costs one branch, and one copy of what follows it.
+template <class I>
+struct BlockIntegers {
+  using Int = typename I::Block;
+
+  template <class Function>
+  INLAY_FORCE_INLINE static Int each(Function function) {
+    Int block;
+    INLAY_UNROLL
+    for (std::size_t v = 0; v < integer_block / I::lanes; ++v) {
+      block[v] = function(v);
+    }
+    return block;
+  }
+
+  INLAY_FORCE_INLINE static Int splat(std::int32_t value) {
+    return each([&](std::size_t) { return I::splat(value); });
+  }
+  INLAY_FORCE_INLINE static Int add(const Int& a, const Int& b) {
+    return each([&](std::size_t v) { return I::add(a[v], b[v]); });
+  }
+  INLAY_FORCE_INLINE static Int multiply(const Int& a, const Int& b) {
+    return each([&](std::size_t v) { return I::multiply(a[v], b[v]); });
+  }
+  INLAY_FORCE_INLINE static Int shift_up(const Int& x, int bits) {
+    return each([&](std::size_t v) { return I::shift_up(x[v], bits); });
+  }
+};
+
 /// For 8-bit tensors. `InFloat` is for NearestEven, and the other is for FixedDouble.
 template <class I, bool InFloat>
-void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& whole, const std::uint8_t* a,
-                          const std::uint8_t* b, std::uint8_t* output) {
-  using Int = typename I::Int;
+[[gnu::flatten]] void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& whole,
+                                           const std::uint8_t* a, const std::uint8_t* b, std::uint8_t* output) {
+  using Blocks = BlockIntegers<I>;
+  using Block = typename I::Block;
   constexpr std::size_t block = integer_block;
   const IntegerArithmetic f = original;
   const auto narrowing = narrowing_of(f.layer.output);
-  const Int a_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
-  const Int b_offset = I::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
-  const auto times = [](FixedFactor factor, Int x, bool is_term) -> Int {
-    // One term of every sum is halved, and its low bits are 0.
+  const Block a_offset = Blocks::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.a.zero_point));
+  const Block b_offset = Blocks::splat(static_cast<std::int32_t>(narrowing.flip - f.layer.b.zero_point));
+  const auto times = [](FixedFactor factor, Block x, bool is_term) {
+    // One term of every sum is halved, and its low bits are 0. The other's factor is no larger.
     if (is_term && factor.mantissa == 1 << 30 && factor.shift == 0) {
-      return I::shift_down(x, 1);
+      return Blocks::each([&](std::size_t v) { return I::shift_down(x[v], 1); });
     }
-    x = factor.shift > 0 ? I::shift_up(x, factor.shift) : x;
-    return I::scale(x, I::splat(factor.mantissa), I::splat(std::max<int>(-factor.shift, 0)));
+    x = !is_term && factor.shift > 0 ? Blocks::shift_up(x, factor.shift) : x;
+    const auto right = I::splat(std::max<int>(-factor.shift, 0));
+    return Blocks::each([&](std::size_t v) { return I::scale(x[v], I::splat(factor.mantissa), right); });
   };
+
   const BinaryPlane plane = whole;
   // A row is at least a block here. An operand that repeats along it, and a shorter row, are read from copies.
   const std::size_t columns = std::max(plane.columns, block);
@@ -86,13 +118,12 @@ void integer_binary_plane(const IntegerArithmetic& original, const BinaryPlane& 
     const std::size_t last = columns - block;
     for (std::size_t index = 0; index < divide_up(columns, block); ++index) {
       const std::size_t column = index == 0 ? last : (index - 1) * block;
-      typename I::Block x = I::load_bytes(left + column * plane.a.step, narrowing.flip);
-      const typename I::Block y = I::load_bytes(right + column * plane.b.step, narrowing.flip);
-      INLAY_UNROLL
-      for (std::size_t i = 0; i < block / I::lanes; ++i) {
-        const Int first = I::add(x[i], a_offset);
-        const Int second = I::add(y[i], b_offset);
-        x[i] = InFloat ? f.in_float<I>(first, second) : f.in_fixed_point<I>(first, second, times);
+      Block x = Blocks::add(I::load_bytes(left + column * plane.a.step, narrowing.flip), a_offset);
+      const Block y = Blocks::add(I::load_bytes(right + column * plane.b.step, narrowing.flip), b_offset);
+      if constexpr (InFloat) {
+        x = Blocks::each([&](std::size_t v) { return f.in_float<I>(x[v], y[v]); });
+      } else {
+        x = f.in_fixed_point<Blocks>(x, y, times);
       }
       I::store_bytes(index == 0 ? copies[2].data() : results + column, x, narrowing);
     }

@@ -20,8 +20,7 @@ struct IntegerSlidingPath {
     const std::size_t most = std::max<std::size_t>(setup.target().sliding_sum_bytes() / line_bytes, 1);
     p.task_size = divide_up(g.lines(), divide_up(g.lines(), most));
     p.scratch.row_pointers = p.task_size * line_bytes;
-    // Sized for 64-bit pointers on every target, so that a plan does not depend on its host.
-    const std::size_t pointer_bytes = p.task_size * 3 * 8;
+    const std::size_t pointer_bytes = p.task_size * 3 * planned_pointer_bytes;
     const std::size_t padding = DepthwiseInput::request_scratch(setup, p, p.scratch.row_pointers + pointer_bytes);
     INLAY_TRY_ASSIGN(std::byte* const table, setup.allocate_table<std::byte>(padding));
     std::memset(table, static_cast<int>(p.problem.product.input.zero_point), padding);
