@@ -62,7 +62,7 @@ typedef struct inlay_binding {
 typedef struct inlay_options inlay_options;
 typedef struct inlay_network inlay_network;
 
-/* "1.0.0" */
+/* As in "1.1.0". */
 const char* inlay_version(void);
 
 /* Of the calling thread's last failure. It lasts until that thread's next one. */

@@ -6,7 +6,7 @@
 namespace inlay {
 
 inline constexpr int version_major = 1;
-inline constexpr int version_minor = 0;
+inline constexpr int version_minor = 1;
 inline constexpr int version_patch = 0;
 
 }  // namespace inlay

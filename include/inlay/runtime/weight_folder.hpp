@@ -4,7 +4,7 @@
 #include <map>
 
 #include "inlay/core/version.hpp"
-#include "inlay/formats/common/cache_entry.hpp"
+#include "inlay/formats/native/cache_entry.hpp"
 
 namespace inlay::detail {
 

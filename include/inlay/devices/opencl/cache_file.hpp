@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "inlay/formats/common/cache_entry.hpp"
+#include "inlay/formats/native/cache_entry.hpp"
 
 namespace inlay::detail::opencl {
 
