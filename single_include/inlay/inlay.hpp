@@ -36779,6 +36779,13 @@ class Tabulation {
 
 namespace inlay::detail {
 
+/// Whether each element of the outputs is a copy of one of the first input, whatever the layer's fields.
+inline bool copies_elements(const Op& op) {
+  return op.traits().view || op.is<Transpose>() || op.is<DepthToSpace>() || op.is<SpaceToDepth>() || op.is<Split>() ||
+         op.is<Slice>() || op.is<Gather>() || op.is<GatherElements>() || op.is<GatherNd>() || op.is<Expand>() ||
+         op.is<Tile>();
+}
+
 /// Whether each element of the outputs is a copy of one of the first input, or of any input of a Concat, or is 0.
 [[gnu::cold]] inline bool only_moves(const Rewriter& r, const Node& node) {
   const Op& op = node.op;
@@ -36791,9 +36798,7 @@ namespace inlay::detail {
   if (const auto* reduce = op.get_if<Reduce>()) {
     return (reduce->op == ReduceOp::Min || reduce->op == ReduceOp::Max) && r.shape(node.inputs[0]).product() > 0;
   }
-  return op.traits().view || op.is<Transpose>() || op.is<DepthToSpace>() || op.is<SpaceToDepth>() || op.is<Concat>() ||
-         op.is<Split>() || op.is<Slice>() || op.is<Gather>() || op.is<GatherElements>() || op.is<GatherNd>() ||
-         op.is<Expand>() || op.is<Tile>();
+  return op.is<Concat>() || copies_elements(op);
 }
 
 /// Moves the stored integers, and dequantizes afterwards, where a Quantize often undoes it.

@@ -62,10 +62,7 @@ enum class IntegerRole : std::uint8_t {
   if (op.is<Unary>() || op.is<Concat>()) {
     return op.is<Unary>() ? IntegerRole::Table : IntegerRole::Rescales;
   }
-  const bool moves = op.traits().view || op.is<Transpose>() || op.is<DepthToSpace>() || op.is<SpaceToDepth>() ||
-                     op.is<Split>() || op.is<Slice>() || op.is<Gather>() || op.is<GatherElements>() ||
-                     op.is<GatherNd>() || op.is<Expand>() || op.is<Tile>();
-  return moves ? IntegerRole::Keeps : role_if(has_weights(graph, node), IntegerRole::Product);
+  return copies_elements(op) ? IntegerRole::Keeps : role_if(has_weights(graph, node), IntegerRole::Product);
 }
 
 struct Storage {
