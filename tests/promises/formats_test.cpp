@@ -45,6 +45,8 @@ TEST(Promised, Caffe) {
   EXPECT_TRUE(rectifies(load_caffe(bytes_of(text), {})));
   EXPECT_TRUE(rectifies(load_caffe(path)));
   EXPECT_TRUE(rectifies(load_caffe(path, ImportOptions{})));
+  EXPECT_TRUE(rectifies(load_caffe(path, {})));
+  EXPECT_FALSE(load_caffe(path, {.outputs = {std::string("missing")}}));
   EXPECT_EQ(load_caffe(path, folder.path("missing.caffemodel"), {}).error().code(), ErrorCode::Io);
 }
 

@@ -25,8 +25,10 @@ inline Result<Graph> load_caffe(std::span<const std::byte> bytes, const ImportOp
 }
 
 /// The usual pair: the net's description, and weights that are matched to its layers by name.
-inline Result<Graph> load_caffe(const std::string& prototxt, const std::string& caffemodel,
-                                const ImportOptions& options = {}) {
+/// It is a template so that it loses ties: g++ 12 would also take `{.outputs = {"a"}}` for the second path.
+template <class = void>
+Result<Graph> load_caffe(const std::string& prototxt, const std::string& caffemodel,
+                         const ImportOptions& options = {}) {
   detail::caffe::Model model(options);
   INLAY_TRY_ASSIGN(detail::caffe::ByteSource description, detail::caffe::open_source(prototxt));
   INLAY_TRY(detail::in_file(prototxt, model.read(std::move(description))));
