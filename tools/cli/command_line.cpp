@@ -152,10 +152,8 @@ class CommandLine : SharedFlags {
               100'000'000);
     add_threads(command);
     const std::string group = "Accuracy";
-    add_list(command, "--keep-float32", arguments_.float32_layers, "NAME", "Leave this layer in float");
-    add_list(command, "--keep-int16", asked.int16_layers, "NAME", "Give this layer int16 activations");
-    command->get_option("--keep-float32")->group(group);
-    command->get_option("--keep-int16")->group(group);
+    add_list(command, "--keep-float32", arguments_.float32_layers, "NAME", "Leave this layer in float")->group(group);
+    add_list(command, "--keep-int16", asked.int16_layers, "NAME", "Give this layer int16 activations")->group(group);
     command
         ->add_option_function<std::string>(
             "--error-budget",

@@ -11,9 +11,9 @@ namespace inlay::cli {
 
 class SharedFlags {
  protected:
-  static void add_list(CLI::App* command, const char* flag, std::vector<std::string>& items, const char* type,
-                       const char* help) {
-    command->add_option(flag, items, help)->type_name(type)->allow_extra_args(false);
+  static CLI::Option* add_list(CLI::App* command, const char* flag, std::vector<std::string>& items, const char* type,
+                               const char* help) {
+    return command->add_option(flag, items, help)->type_name(type)->allow_extra_args(false);
   }
 
   /// An empty path, as from a variable that is not set, must not pass for leaving the flag out.
@@ -91,11 +91,8 @@ class SharedFlags {
                                      "Compute floats in this type, where the processor can")
                                  ->type_name("P")
                                  ->check(CLI::IsMember({"float32", "float16"}));
-    command
-        ->add_option("--keep-float32", arguments_.float32_layers,
-                     "Leave this layer in float32, by its name or its output's")
-        ->type_name("NAME")
-        ->allow_extra_args(false)
+    add_list(command, "--keep-float32", arguments_.float32_layers, "NAME",
+             "Leave this layer in float32, by its name or its output's")
         ->needs(precision);
   }
 

@@ -11,12 +11,12 @@
 namespace inlay::detail {
 
 [[gnu::cold]] inline void tie_lookups(Graph& graph) {
-  std::map<const void*, std::size_t> matrices;
+  std::map<const void*, TensorInfo> matrices;
   for (const Node& node : graph.nodes) {
     if (node.op.is<Dense>() && node.input(2) == no_value) {
       const Tensor& weights = graph.values[node.inputs[1]].constant;
       if (weights && weights.size() != 0 && (weights.type() == DType::Float32 || is_short_float(weights.type()))) {
-        matrices[weights.data()] = node.inputs[1];
+        matrices[weights.data()] = weights.info();
       }
     }
   }
@@ -27,7 +27,7 @@ namespace inlay::detail {
     }
     const Tensor& table = graph.values[node.inputs[0]].constant;
     const auto tied = matrices.find(table.data());
-    if (tied != matrices.end() && graph.values[tied->second].constant.info() == table.info()) {
+    if (tied != matrices.end() && tied->second == table.info()) {
       node.op = TiedLookup{};
       std::swap(node.inputs[0], node.inputs[1]);
     }

@@ -72,8 +72,7 @@ inline Result<Tensor> widened(std::string_view type, const TensorInfo& info, std
   const bool is_signed = type != "uint4";
   for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
     if (bits == 16) {
-      const std::uint32_t high = load_unaligned<std::uint16_t>(&bytes[2 * i]);
-      tensor.mutable_data<float>()[i] = std::bit_cast<float>(high << 16);
+      tensor.mutable_data<float>()[i] = static_cast<float>(load_unaligned<BFloat16>(&bytes[2 * i]));
     } else {
       const int field = bit_field(bytes.data(), i, bits);
       tensor.mutable_data<std::int8_t>()[i] = static_cast<std::int8_t>(is_signed ? sign_extended(field, bits) : field);
